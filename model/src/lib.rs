@@ -1,0 +1,37 @@
+//! What each target is: its registers, the layouts that they offer, its instructions and its rules.
+//!
+//! Everything outside the targets' own folders is generic and never asks which target it has.
+
+pub mod instruction;
+pub mod layout;
+pub mod register;
+pub mod reshape;
+pub mod rule;
+pub mod sequence;
+pub mod target;
+mod x86;
+
+use std::sync::OnceLock;
+
+use target::Target;
+
+/// Builds a target's model.
+type Build = fn() -> Target;
+
+const TARGETS: [(&str, Build); 3] = [
+    ("x86-sse2", || x86::target(x86::Level::Sse2)),
+    ("x86-sse4", || x86::target(x86::Level::Sse4)),
+    ("x86-avx2", || x86::target(x86::Level::Avx2)),
+];
+
+/// The names that `--target` takes.
+pub fn target_names() -> impl Iterator<Item = &'static str> {
+    TARGETS.iter().map(|(name, _)| *name)
+}
+
+/// The target with this name. Its model is built on first use.
+pub fn target(name: &str) -> Option<&'static Target> {
+    static BUILT: [OnceLock<Target>; TARGETS.len()] = [const { OnceLock::new() }; TARGETS.len()];
+    let index = target_names().position(|candidate| candidate == name)?;
+    Some(BUILT[index].get_or_init(TARGETS[index].1))
+}

@@ -1,0 +1,132 @@
+//! A rule with its parameters filled in.
+
+use lanelaw_spec::diagnostic::Position;
+use lanelaw_spec::semantics::{Flags, Lane, TypedOp};
+use lanelaw_spec::term::Term;
+use lanelaw_spec::types::{Count, Element};
+
+use crate::layout::{Fill, Layout};
+use crate::sequence::{Number, Sequence};
+
+/// One named rule of a file, at one target.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub name: String,
+    pub file: String,
+    pub position: Position,
+    /// The rule as written, with the comment above it.
+    pub text: String,
+    /// Empty where the target lacks the features that the rule asks for.
+    pub instances: Vec<Instance>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Instance {
+    /// The parameters' values, such as `R=xmm E=i16`.
+    pub binding: String,
+    /// The names and types of the constants that the pattern matches. A constant is the same in every lane.
+    pub constants: Vec<(String, Element)>,
+    /// The instance applies only where all of these are non-zero.
+    pub guards: Vec<Number>,
+    pub statement: Statement,
+}
+
+#[derive(Clone, Debug)]
+pub enum Statement {
+    Machine(MachineRule),
+    Equality(Equality),
+    Promotion(Promotion),
+}
+
+/// Lanewise IR without flags. A `bitcast` between elements of one width leaves no trace: patterns match bits.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Pattern {
+    /// Any value. The same index twice is the same value.
+    Operand(usize),
+    /// The same number in every lane, cut to the element's width. Where a pattern is matched, a bare
+    /// [`Number::Constant`] takes any such number, and anything else mentions no constant.
+    Number(Number, Element),
+    Apply(TypedOp, Vec<Pattern>),
+}
+
+/// An operand or result of a machine rule.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Held {
+    pub name: String,
+    pub element: Element,
+    pub lanes: Count,
+    pub layout: Layout,
+}
+
+/// Instructions that do a goal for vectors of exactly `lanes` lanes.
+///
+/// The sequence's inputs are the parts of each operand in turn, and its results are the result's parts. Lane `i` of
+/// the result must be right whatever the operands' other lanes hold, even bits that break their fill. That is what
+/// lets a rule serve fewer lanes by padding, and more by repetition when `lanes` fills all its registers.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct MachineRule {
+    pub goal: Goal,
+    pub lanes: Count,
+    pub operands: Vec<Held>,
+    pub result: Option<Held>,
+    pub sequence: Sequence,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Goal {
+    /// The result is the pattern's value. A bare operand makes the rule a conversion between two layouts.
+    Compute(Pattern),
+    /// The scalar result is this lane of the one operand, which takes one register.
+    Extract(u32),
+    /// The result, in one register, is the first operand with this lane replaced by the scalar second. With only
+    /// the scalar operand, the other lanes are poison.
+    Insert(u32),
+    /// The result is loaded from the one operand, an address with this alignment. No other byte is read.
+    Load { align: u32 },
+    /// The first operand is stored at the second, an address with this alignment. No other byte is touched.
+    Store { align: u32 },
+    /// The last step branches exactly when the pattern, a scalar `i1`, is true.
+    Branch(Pattern),
+}
+
+/// Two patterns that allow the same results, poison included.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Equality {
+    pub operands: Vec<(String, Element)>,
+    /// Neither side is a bare operand.
+    pub left: Pattern,
+    pub right: Pattern,
+    /// The search uses the rule only where no machine rule does the left side's operation in vector registers
+    /// (for a scalar, in any).
+    pub fallback: bool,
+}
+
+/// How an operation on narrow elements is done by one on wider lanes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Promotion {
+    pub narrow: TypedOp,
+    /// `None` where the operand's lane already is the result's, as for a `trunc`.
+    pub wide: Option<TypedOp>,
+    /// The width of the lane that holds each operand, and its fill. One that is not promoted has its own width.
+    pub operands: Vec<(u32, Fill)>,
+    pub result: (u32, Fill),
+}
+
+impl Pattern {
+    /// The pattern's value on one lane, and whether the behaviour is undefined there. `choose` gives the choice of
+    /// each operation that has one.
+    pub fn eval(&self, operands: &[Lane], constants: &[Term], choose: &mut dyn FnMut(u32) -> Term) -> (Lane, Term) {
+        match self {
+            Pattern::Operand(index) => (operands[*index], Term::FALSE),
+            Pattern::Number(number, element) => {
+                (Lane::exactly(number.eval(constants).resize(element.bits())), Term::FALSE)
+            }
+            Pattern::Apply(op, patterns) => {
+                let (lanes, undefined): (Vec<Lane>, Vec<Term>) =
+                    patterns.iter().map(|pattern| pattern.eval(operands, constants, choose)).unzip();
+                let choice = op.choice_width().map_or(Term::FALSE, choose);
+                (op.apply(Flags::NONE, &lanes, choice), Term::any(undefined) | op.is_undefined(&lanes))
+            }
+        }
+    }
+}

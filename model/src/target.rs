@@ -1,0 +1,105 @@
+//! A processor as lanelaw sees it.
+
+use std::ops::Index;
+
+use lanelaw_spec::abi::Convention;
+use lanelaw_spec::types::Count;
+
+use crate::instruction::{Input, Instruction, InstructionId};
+use crate::layout::{Fill, Layout, Shape};
+use crate::register::{Bank, Class, ClassId, ClassKind, Register};
+
+#[derive(Clone, Debug)]
+pub struct Target {
+    /// As `--target` spells it.
+    pub name: &'static str,
+    /// What the guards of rules may ask for.
+    pub features: Vec<&'static str>,
+    pub pointer_bits: u32,
+    pub convention: Convention,
+    /// Every value that `vscale` can have; just 1 where there are no scalable vectors.
+    pub vscales: Vec<u32>,
+    pub banks: Vec<Bank>,
+    pub classes: Vec<Class>,
+    pub shapes: Vec<Shape>,
+    pub instructions: Vec<Instruction>,
+}
+
+impl Target {
+    pub fn class_named(&self, name: &str) -> Option<ClassId> {
+        self.classes.iter().position(|class| class.name == name).map(ClassId::new)
+    }
+
+    /// The register with this assembly name, and the first class that calls it so.
+    pub fn register_named(&self, name: &str) -> Option<(Register, ClassId)> {
+        self.classes.iter().enumerate().find_map(|(id, class)| {
+            let unit = class.names.iter().position(|candidate| candidate == name)?;
+            Some((Register { bank: class.bank, unit: unit as u8 }, ClassId::new(id)))
+        })
+    }
+
+    pub fn instructions_named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = InstructionId> + 'a {
+        (0..self.instructions.len()).map(InstructionId::new).filter(move |&id| self[id].name == name)
+    }
+
+    /// The width at which a meaning receives an input.
+    pub fn input_bits(&self, input: Input) -> Count {
+        match input {
+            Input::Register { class, .. } => self[class].bits,
+            Input::Immediate { bits, .. } => Count::fixed(bits),
+            Input::Address => Count::fixed(self.pointer_bits),
+        }
+    }
+
+    /// The layout of `shape` with lanes of `lane_bits`, if it has one.
+    pub fn layout(&self, shape: &Shape, lane_bits: u32, fill: Fill) -> Option<Layout> {
+        let bits = self[shape.class].bits;
+        shape.lane_bits.contains(&lane_bits).then(|| {
+            let lanes = shape.lanes.unwrap_or(Count { min: bits.min / lane_bits, ..bits });
+            Layout { class: shape.class, lanes, lane_bits, fill }
+        })
+    }
+
+    /// Every layout that can hold elements of `bits` bits.
+    pub fn layouts(&self, bits: u32) -> Vec<Layout> {
+        let mut layouts = Vec::new();
+        for shape in &self.shapes {
+            for &lane_bits in shape.lane_bits.iter().filter(|&&lane_bits| lane_bits >= bits) {
+                let fills = if lane_bits == bits { &[Fill::Any][..] } else { &Fill::ALL };
+                layouts.extend(fills.iter().filter_map(|&fill| self.layout(shape, lane_bits, fill)));
+            }
+        }
+        layouts
+    }
+
+    pub fn is_address(&self, layout: Layout) -> bool {
+        self[layout.class].kind == ClassKind::Address
+    }
+
+    /// A layout for elements of `bits` bits as rules spell it, such as `xmm i1 in 32 sign`.
+    pub fn describe(&self, layout: Layout, bits: u32) -> String {
+        let shape = self.shapes.iter().find(|shape| self.layout(shape, layout.lane_bits, layout.fill) == Some(layout));
+        let name = shape.map_or(self[layout.class].name, |shape| shape.name);
+        if bits == layout.lane_bits {
+            format!("{name} i{bits}")
+        } else {
+            format!("{name} i{bits} in {} {}", layout.lane_bits, layout.fill.name())
+        }
+    }
+}
+
+impl Index<ClassId> for Target {
+    type Output = Class;
+
+    fn index(&self, id: ClassId) -> &Class {
+        &self.classes[id.index()]
+    }
+}
+
+impl Index<InstructionId> for Target {
+    type Output = Instruction;
+
+    fn index(&self, id: InstructionId) -> &Instruction {
+        &self.instructions[id.index()]
+    }
+}

@@ -1,0 +1,36 @@
+//! x86-64, at the levels v1 (SSE2), v2 (SSE4.2) and v3 (AVX2).
+
+pub(crate) mod registers;
+
+use lanelaw_spec::abi::Convention;
+
+use crate::target::Target;
+
+/// Each level has all that those before it have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Level {
+    Sse2,
+    /// With SSSE3 and `popcnt`.
+    Sse4,
+    /// With F16C, FMA, BMI1, BMI2 and `lzcnt`.
+    Avx2,
+}
+
+pub(crate) fn target(level: Level) -> Target {
+    let (name, features, vector_bytes) = match level {
+        Level::Sse2 => ("x86-sse2", vec!["sse2"], 16),
+        Level::Sse4 => ("x86-sse4", vec!["sse2", "sse4"], 16),
+        Level::Avx2 => ("x86-avx2", vec!["sse2", "sse4", "avx2"], 32),
+    };
+    Target {
+        name,
+        features,
+        pointer_bits: 64,
+        convention: Convention::SystemV { vector_bytes },
+        vscales: vec![1],
+        banks: registers::banks(level),
+        classes: registers::classes(level),
+        shapes: registers::shapes(level),
+        instructions: Vec::new(),
+    }
+}

@@ -1,0 +1,5 @@
+//! From selected instructions to assembly: scheduling, register allocation, frames and printing.
+//!
+//! Nothing here chooses a lowering, and nothing here needs an e-graph or a solver.
+
+pub mod ssa;

@@ -1,0 +1,1 @@
+//! Proves rules with z3.

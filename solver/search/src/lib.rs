@@ -1,0 +1,1 @@
+//! Chooses layouts and instructions for a whole function at once.

@@ -1,0 +1,21 @@
+//! Typed indices.
+
+/// Declares a number that indexes one kind of thing and cannot be taken for another.
+#[macro_export]
+macro_rules! index_type {
+    ($(#[$doc:meta])* $visibility:vis $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        $visibility struct $name(u32);
+
+        impl $name {
+            pub const fn new(index: usize) -> $name {
+                $name(index as u32)
+            }
+
+            pub const fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    };
+}

@@ -1,0 +1,257 @@
+//! Modules, functions and instructions in SSA form.
+
+use crate::diagnostic::{Diagnostic, Position};
+use crate::index_type;
+use crate::semantics::{Flags, Op};
+use crate::types::Type;
+
+index_type!(
+    /// A parameter or an instruction's result, in [`Body::values`]. The parameters come first.
+    pub ValueId
+);
+index_type!(
+    /// A block of [`Body::blocks`]. The first is the entry.
+    pub BlockId
+);
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Module {
+    pub triple: Option<String>,
+    /// Whether the module has `!llvm.ident`, so that a front end has already fitted its signatures to llc.
+    pub has_ident: bool,
+    pub globals: Vec<Global>,
+    pub functions: Vec<Function>,
+}
+
+/// Who can see a symbol, and whether another definition may replace it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Linkage {
+    #[default]
+    External,
+    /// `internal` and `private`.
+    Internal,
+    /// `weak`, `linkonce` and their `_odr` forms.
+    Weak,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Global {
+    pub name: String,
+    pub position: Position,
+    pub linkage: Linkage,
+    pub ty: Type,
+    pub read_only: bool,
+    pub align: u64,
+    /// `None` for a declaration.
+    pub initializer: Option<Constant>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Function {
+    pub name: String,
+    pub position: Position,
+    pub linkage: Linkage,
+    pub signature: Signature,
+    /// The string attributes, such as `target-cpu`, with those of attribute groups.
+    pub attributes: Vec<(String, String)>,
+    /// `None` for a declaration. A body that uses something unsupported says what, and spoils no other function.
+    pub body: Option<Result<Body, Diagnostic>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Signature {
+    /// The calling convention's keyword, if it is not C's.
+    pub convention: Option<String>,
+    pub result: Parameter,
+    pub parameters: Vec<Parameter>,
+    /// For a variadic signature, how many parameters are named. At a call, the unnamed arguments follow them.
+    pub named: Option<usize>,
+}
+
+/// A parameter or a result, with the attributes that bear on meaning or on the ABI.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Parameter {
+    pub ty: Type,
+    pub extension: Option<Extension>,
+    pub noalias: bool,
+    pub align: Option<u64>,
+    pub dereferenceable: u64,
+    pub byval: Option<Type>,
+    pub sret: Option<Type>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extension {
+    Zero,
+    Sign,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Body {
+    pub values: Vec<Value>,
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Value {
+    /// Without the `%`.
+    pub name: String,
+    pub ty: Type,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Block {
+    pub name: String,
+    /// The phis come first.
+    pub instructions: Vec<Instruction>,
+    pub terminator: Terminator,
+    pub terminator_position: Position,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Instruction {
+    pub position: Position,
+    pub result: Option<ValueId>,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Operand {
+    Value(ValueId),
+    Constant(Type, Constant),
+}
+
+/// A constant, read at the type of the place where it stands.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Constant {
+    Poison,
+    Undef,
+    Zero,
+    /// The bits of a scalar.
+    Bits(u128),
+    /// The same scalar in every lane.
+    Splat(Box<Constant>),
+    /// The lanes of a vector, or the members of a struct or array.
+    List(Vec<Constant>),
+    /// The address of a global or function, plus an offset in bytes.
+    Symbol(String, i64),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Kind {
+    /// An instruction or intrinsic that works lane by lane. `select` may have a scalar condition and vector arms.
+    Lanewise {
+        op: Op,
+        flags: Flags,
+        operands: Vec<Operand>,
+    },
+    Bitcast(Operand),
+    ExtractElement {
+        vector: Operand,
+        index: Operand,
+    },
+    InsertElement {
+        vector: Operand,
+        lane: Operand,
+        index: Operand,
+    },
+    /// `None` in the mask gives poison. A scalable shuffle is a splat of lane 0, and has one entry.
+    Shuffle {
+        first: Operand,
+        second: Operand,
+        mask: Vec<Option<u32>>,
+    },
+    /// `llvm.vector.reduce.*`: folds the lanes in order, from `start` if there is one.
+    Reduce {
+        op: Op,
+        flags: Flags,
+        start: Option<Operand>,
+        vector: Operand,
+    },
+    /// `llvm.vector.deinterleaveN`; the result's fields give N.
+    Deinterleave(Operand),
+    ExtractValue {
+        aggregate: Operand,
+        path: Vec<u32>,
+    },
+    InsertValue {
+        aggregate: Operand,
+        member: Operand,
+        path: Vec<u32>,
+    },
+    Alloca {
+        ty: Type,
+        count: u64,
+        align: u64,
+    },
+    Load {
+        address: Operand,
+        align: u64,
+        volatile: bool,
+    },
+    Store {
+        value: Operand,
+        address: Operand,
+        align: u64,
+        volatile: bool,
+    },
+    GetElementPtr {
+        ty: Type,
+        inbounds: bool,
+        base: Operand,
+        indices: Vec<Operand>,
+    },
+    Call {
+        callee: Operand,
+        signature: Box<Signature>,
+        arguments: Vec<Operand>,
+    },
+    Phi(Vec<(Operand, BlockId)>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Terminator {
+    Return(Option<Operand>),
+    Jump(BlockId),
+    Branch { condition: Operand, then: BlockId, otherwise: BlockId },
+    Switch { value: Operand, cases: Vec<(u128, BlockId)>, default: BlockId },
+    Unreachable,
+}
+
+impl Module {
+    pub fn function(&self, name: &str) -> Option<&Function> {
+        self.functions.iter().find(|function| function.name == name)
+    }
+}
+
+impl Function {
+    pub fn attribute(&self, key: &str) -> Option<&str> {
+        self.attributes.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+    }
+}
+
+impl From<Type> for Parameter {
+    fn from(ty: Type) -> Parameter {
+        Parameter { ty, extension: None, noalias: false, align: None, dereferenceable: 0, byval: None, sret: None }
+    }
+}
+
+impl Body {
+    pub fn type_of<'a>(&'a self, operand: &'a Operand) -> &'a Type {
+        match operand {
+            Operand::Value(value) => &self.values[value.index()].ty,
+            Operand::Constant(ty, _) => ty,
+        }
+    }
+}
+
+impl Terminator {
+    pub fn successors(&self) -> Vec<BlockId> {
+        match self {
+            Terminator::Return(_) | Terminator::Unreachable => Vec::new(),
+            Terminator::Jump(to) => vec![*to],
+            Terminator::Branch { then, otherwise, .. } => vec![*then, *otherwise],
+            Terminator::Switch { cases, default, .. } => cases.iter().map(|case| case.1).chain([*default]).collect(),
+        }
+    }
+}

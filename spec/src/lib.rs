@@ -1,0 +1,12 @@
+//! What vector IR means, and where its values go at a call.
+//!
+//! This crate knows nothing of instructions or layouts. Each operation is defined once, over [`term::Term`], and that
+//! definition is what both the interpreter and the prover read.
+
+pub mod abi;
+pub mod diagnostic;
+mod index;
+pub mod ir;
+pub mod semantics;
+pub mod term;
+pub mod types;

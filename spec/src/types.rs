@@ -1,0 +1,228 @@
+//! The types of the IR, and how much memory each takes.
+
+use std::fmt;
+
+/// An IEEE 754 binary format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Format {
+    Half,
+    BFloat,
+    Float,
+    Double,
+}
+
+impl Format {
+    pub const ALL: [Format; 4] = [Format::Half, Format::BFloat, Format::Float, Format::Double];
+
+    pub const fn bits(self) -> u32 {
+        1 + self.exponent_bits() + self.fraction_bits()
+    }
+
+    pub const fn exponent_bits(self) -> u32 {
+        match self {
+            Format::Half => 5,
+            Format::BFloat | Format::Float => 8,
+            Format::Double => 11,
+        }
+    }
+
+    /// The stored bits of the significand, without the hidden one.
+    pub const fn fraction_bits(self) -> u32 {
+        match self {
+            Format::Half => 10,
+            Format::BFloat => 7,
+            Format::Float => 23,
+            Format::Double => 52,
+        }
+    }
+
+    pub const fn infinity(self) -> u128 {
+        ((1 << self.exponent_bits()) - 1) << self.fraction_bits()
+    }
+
+    /// The positive quiet NaN with an empty payload.
+    pub const fn quiet_nan(self) -> u128 {
+        self.infinity() | 1 << (self.fraction_bits() - 1)
+    }
+
+    pub const fn name(self) -> &'static str {
+        match self {
+            Format::Half => "half",
+            Format::BFloat => "bfloat",
+            Format::Float => "float",
+            Format::Double => "double",
+        }
+    }
+}
+
+/// The type of one lane, or of a scalar.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Element {
+    /// An integer of 1 to 128 bits.
+    Int(u32),
+    Float(Format),
+    /// A pointer, whose width is the target's.
+    Pointer(u32),
+}
+
+impl Element {
+    pub const BOOL: Element = Element::Int(1);
+
+    pub const fn bits(self) -> u32 {
+        match self {
+            Element::Int(bits) | Element::Pointer(bits) => bits,
+            Element::Float(format) => format.bits(),
+        }
+    }
+
+    pub const fn format(self) -> Option<Format> {
+        match self {
+            Element::Float(format) => Some(format),
+            _ => None,
+        }
+    }
+}
+
+/// A count that is either fixed or a multiple of `vscale`: of lanes, bits or bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Count {
+    /// The count when `vscale` is 1.
+    pub min: u32,
+    pub scalable: bool,
+}
+
+impl Count {
+    pub const ONE: Count = Count::fixed(1);
+
+    pub const fn fixed(min: u32) -> Count {
+        Count { min, scalable: false }
+    }
+
+    pub const fn scalable(min: u32) -> Count {
+        Count { min, scalable: true }
+    }
+
+    pub const fn at(self, vscale: u32) -> u32 {
+        if self.scalable { self.min * vscale } else { self.min }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Void,
+    Scalar(Element),
+    Vector(Count, Element),
+    Array(u64, Box<Type>),
+    Struct { fields: Vec<Type>, packed: bool },
+}
+
+impl Type {
+    /// The lane type of a vector, or the scalar itself.
+    pub fn element(&self) -> Option<Element> {
+        match self {
+            Type::Scalar(element) | Type::Vector(_, element) => Some(*element),
+            _ => None,
+        }
+    }
+
+    /// The lane count of a vector; a scalar has one lane.
+    pub fn lanes(&self) -> Option<Count> {
+        match self {
+            Type::Scalar(_) => Some(Count::ONE),
+            Type::Vector(lanes, _) => Some(*lanes),
+            _ => None,
+        }
+    }
+
+    /// The fields of a struct or the items of an array.
+    pub fn member(&self, index: u64) -> Option<&Type> {
+        match self {
+            Type::Array(length, item) => (index < *length).then_some(item),
+            Type::Struct { fields, .. } => fields.get(usize::try_from(index).ok()?),
+            _ => None,
+        }
+    }
+
+    /// Whether the type's size is a multiple of `vscale`. Its sizes and offsets are then those at `vscale` 1.
+    pub fn is_scalable(&self) -> bool {
+        match self {
+            Type::Void | Type::Scalar(_) => false,
+            Type::Vector(lanes, _) => lanes.scalable,
+            Type::Array(_, item) => item.is_scalable(),
+            Type::Struct { fields, .. } => fields.iter().any(Type::is_scalable),
+        }
+    }
+
+    /// The bytes that a store writes. Vectors are bit-packed.
+    pub fn store_size(&self) -> u64 {
+        match self {
+            Type::Void => 0,
+            Type::Scalar(element) => u64::from(element.bits()).div_ceil(8),
+            Type::Vector(lanes, element) => (u64::from(lanes.min) * u64::from(element.bits())).div_ceil(8),
+            Type::Array(length, item) => length.saturating_mul(item.alloc_size()),
+            Type::Struct { fields, .. } => self.offset_of(fields.len() as u64),
+        }
+    }
+
+    /// The distance between the items of an array of this type.
+    pub fn alloc_size(&self) -> u64 {
+        self.store_size().checked_next_multiple_of(self.alignment()).unwrap_or(u64::MAX)
+    }
+
+    /// The natural alignment in bytes.
+    pub fn alignment(&self) -> u64 {
+        match self {
+            Type::Void | Type::Struct { packed: true, .. } => 1,
+            Type::Scalar(_) | Type::Vector(..) => self.store_size().next_power_of_two(),
+            Type::Array(_, item) => item.alignment(),
+            Type::Struct { fields, .. } => fields.iter().map(Type::alignment).max().unwrap_or(1),
+        }
+    }
+
+    /// The byte offset of a member; one past the last gives the size, with tail padding.
+    pub fn offset_of(&self, index: u64) -> u64 {
+        match self {
+            Type::Array(_, item) => index.saturating_mul(item.alloc_size()),
+            Type::Struct { fields, packed } => {
+                let aligned = |offset: u64, ty: &Type| {
+                    offset.checked_next_multiple_of(if *packed { 1 } else { ty.alignment() }).unwrap_or(u64::MAX)
+                };
+                let before = fields.iter().take(index as usize);
+                let end = before.fold(0, |offset, field| aligned(offset, field).saturating_add(field.alloc_size()));
+                aligned(end, self.member(index).unwrap_or(self))
+            }
+            _ => 0,
+        }
+    }
+}
+
+impl fmt::Display for Element {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Element::Int(bits) => write!(f, "i{bits}"),
+            Element::Float(format) => f.write_str(format.name()),
+            Element::Pointer(_) => f.write_str("ptr"),
+        }
+    }
+}
+
+impl fmt::Display for Count {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}{}", if self.scalable { "vscale x " } else { "" }, self.min)
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Type::Void => f.write_str("void"),
+            Type::Scalar(element) => element.fmt(f),
+            Type::Vector(lanes, element) => write!(f, "<{lanes} x {element}>"),
+            Type::Array(length, item) => write!(f, "[{length} x {item}]"),
+            Type::Struct { fields, packed } => {
+                let fields = fields.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
+                if *packed { write!(f, "<{{ {fields} }}>") } else { write!(f, "{{ {fields} }}") }
+            }
+        }
+    }
+}
