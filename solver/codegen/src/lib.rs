@@ -2,4 +2,5 @@
 //!
 //! Nothing here chooses a lowering, and nothing here needs an e-graph or a solver.
 
+pub mod shuffle;
 pub mod ssa;
