@@ -4,6 +4,7 @@
 
 pub mod instruction;
 pub mod layout;
+pub mod program;
 pub mod register;
 pub mod reshape;
 pub mod rule;

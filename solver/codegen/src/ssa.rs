@@ -1,6 +1,7 @@
 //! Selected machine instructions over virtual registers, in SSA form: what a search hands over to be finished.
 
 use lanelaw_model::instruction::InstructionId;
+pub use lanelaw_model::program::{Data, Symbol};
 use lanelaw_model::register::{ClassId, Register};
 use lanelaw_spec::index_type;
 use lanelaw_spec::ir::Linkage;
@@ -22,18 +23,6 @@ index_type!(
 pub struct Module {
     pub functions: Vec<Function>,
     pub data: Vec<Data>,
-}
-
-/// A global variable.
-#[derive(Clone, Debug)]
-pub struct Data {
-    pub name: String,
-    pub linkage: Linkage,
-    pub read_only: bool,
-    pub align: u64,
-    pub bytes: Vec<u8>,
-    /// Offsets at which the address of a symbol, plus an addend, stands instead of the bytes.
-    pub addresses: Vec<(u64, String, i64)>,
 }
 
 #[derive(Clone, Debug)]
@@ -64,13 +53,6 @@ pub enum Constant {
     /// The register's bytes, lowest first; repeated `vscale` times in a scalable class.
     Bytes(Vec<u8>),
     Address(Symbol),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Symbol {
-    pub name: String,
-    /// Whether the symbol is internal to this module, so that no table stands between.
-    pub local: bool,
 }
 
 /// Memory in the frame, which lives as long as the call.
