@@ -2,6 +2,7 @@
 //!
 //! Everything outside the targets' own folders is generic and never asks which target it has.
 
+mod define;
 pub mod instruction;
 pub mod layout;
 pub mod program;

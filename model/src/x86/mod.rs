@@ -1,6 +1,8 @@
 //! x86-64, at the levels v1 (SSE2), v2 (SSE4.2) and v3 (AVX2).
 
+mod instructions;
 pub(crate) mod registers;
+pub(crate) mod syntax;
 
 use lanelaw_spec::abi::Convention;
 
@@ -31,6 +33,6 @@ pub(crate) fn target(level: Level) -> Target {
         banks: registers::banks(level),
         classes: registers::classes(level),
         shapes: registers::shapes(level),
-        instructions: Vec::new(),
+        instructions: instructions::all(level),
     }
 }

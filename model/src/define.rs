@@ -1,0 +1,111 @@
+//! The words in which every target writes its instructions.
+//!
+//! A definition starts from a name and a syntax, says what is out of the ordinary, and ends with its meaning.
+
+use std::sync::Arc;
+
+use lanelaw_spec::term::{Bits, Term};
+
+use crate::instruction::{Constraint, Cost, Effect, Input, Instruction, Machine, Output, SIMPLE};
+use crate::register::{ClassId, Register};
+
+/// The instructions of one target, as they are defined.
+#[derive(Default)]
+pub(crate) struct Table(pub Vec<Instruction>);
+
+/// An instruction that has no meaning yet.
+#[must_use = "an instruction joins its table once it has a meaning"]
+pub(crate) struct Draft<'a> {
+    table: &'a mut Table,
+    instruction: Instruction,
+}
+
+impl Table {
+    pub fn define(&mut self, name: impl Into<String>, syntax: impl Into<String>) -> Draft<'_> {
+        let instruction = Instruction {
+            name: name.into(),
+            syntax: syntax.into(),
+            inputs: Vec::new(),
+            output: None,
+            clobbers: Vec::new(),
+            commutes: None,
+            effect: Effect::None,
+            cost: SIMPLE,
+            meaning: Arc::new(|_, _| Bits::default()),
+        };
+        Draft { table: self, instruction }
+    }
+}
+
+impl Draft<'_> {
+    pub fn takes(mut self, inputs: impl IntoIterator<Item = Input>) -> Self {
+        self.instruction.inputs.extend(inputs);
+        self
+    }
+
+    pub fn gives(self, class: ClassId) -> Self {
+        self.gives_at(class, Constraint::Free)
+    }
+
+    pub fn gives_at(mut self, class: ClassId, constraint: Constraint) -> Self {
+        self.instruction.output = Some(Output { class, constraint });
+        self
+    }
+
+    pub fn clobbers(mut self, registers: impl IntoIterator<Item = Register>) -> Self {
+        self.instruction.clobbers.extend(registers);
+        self
+    }
+
+    pub fn commutes(mut self, inputs: Option<(usize, usize)>) -> Self {
+        self.instruction.commutes = inputs;
+        self
+    }
+
+    pub fn effect(mut self, effect: Effect) -> Self {
+        self.instruction.effect = effect;
+        self
+    }
+
+    pub fn cost(mut self, cost: Cost) -> Self {
+        self.instruction.cost = cost;
+        self
+    }
+
+    pub fn means(self, meaning: impl Fn(&mut dyn Machine, &[Bits]) -> Bits + Send + Sync + 'static) {
+        self.table.0.push(Instruction { meaning: Arc::new(meaning), ..self.instruction });
+    }
+
+    /// The meaning of an instruction that has no output.
+    pub fn does(self, action: impl Fn(&mut dyn Machine, &[Bits]) + Send + Sync + 'static) {
+        self.means(move |machine, inputs| {
+            action(machine, inputs);
+            Bits::default()
+        });
+    }
+}
+
+/// An operation on two lanes.
+pub(crate) type Binary = fn(Term, Term) -> Term;
+
+/// Applies `op` to the lanes of `bits` bits that stand side by side in `a` and `b`.
+pub(crate) fn zip(bits: u32, a: &Bits, b: &Bits, mut op: impl FnMut(Term, Term) -> Term) -> Bits {
+    a.lanes(bits).into_iter().zip(b.lanes(bits)).map(|(a, b)| op(a, b)).collect()
+}
+
+/// The one of `lanes` that the low bits of `index` name. There are a power of two of them.
+pub(crate) fn pick(lanes: &[Term], index: Term) -> Term {
+    match (index.value(), lanes) {
+        (Some(index), _) => lanes[index as usize % lanes.len()],
+        (None, [only]) => *only,
+        (None, _) => {
+            let (low, high) = lanes.split_at(lanes.len() / 2);
+            index.bit(low.len().ilog2()).select(pick(high, index), pick(low, index))
+        }
+    }
+}
+
+/// `lane` over and over, to `width` bits.
+pub(crate) fn splat(lane: Term, width: u32) -> Bits {
+    std::iter::repeat_n(lane, (width / lane.width()) as usize).collect()
+}
