@@ -35,7 +35,7 @@ pub struct Data {
     pub addresses: Vec<(u64, String, i64)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Symbol {
     pub name: String,
     /// Whether the symbol is internal to this module, so that no table stands between.

@@ -2,6 +2,7 @@
 //!
 //! Nothing here chooses a lowering, and nothing here needs an e-graph or a solver.
 
+pub mod build;
 mod error;
 pub mod shuffle;
 pub mod ssa;

@@ -119,7 +119,7 @@ pub struct Address {
     pub offset: i64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Base {
     Register(Value),
     Slot(SlotId),
@@ -130,7 +130,7 @@ pub enum Base {
 }
 
 /// What is known of a load or a store, for ordering and folding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Memory {
     pub object: Object,
     /// Of the address actually accessed.
@@ -139,7 +139,7 @@ pub struct Memory {
 }
 
 /// What an address points into.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Object {
     Unknown,
     /// Something that an ordinary parameter or a global's name points into.
