@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use lanelaw_spec::term::{Bits, Term};
 
-use crate::instruction::{Constraint, Cost, Effect, Input, Instruction, Machine, Output, SIMPLE};
+use crate::instruction::{Access, Constraint, Cost, Effect, Input, Instruction, Machine, Output, SIMPLE};
 use crate::register::{ClassId, Register};
 
 /// The instructions of one target, as they are defined.
@@ -74,6 +74,23 @@ impl Draft<'_> {
 
     pub fn means(self, meaning: impl Fn(&mut dyn Machine, &[Bits]) -> Bits + Send + Sync + 'static) {
         self.table.0.push(Instruction { meaning: Arc::new(meaning), ..self.instruction });
+    }
+
+    /// The meaning of a load from an address into a register of `width` bits, whose other bits it clears.
+    pub fn loads(self, class: ClassId, width: u32, access: Access) {
+        let draft = self.takes([Input::Address]).gives(class).effect(Effect::Loads(access));
+        draft.means(move |machine, x| machine.load(x[0].term(), access.bytes).resize(width));
+    }
+
+    /// The meaning of a store of a register's lowest bytes. The address comes first.
+    pub fn stores(self, class: ClassId, access: Access) {
+        let draft = self.takes([Input::Address, Input::register(class)]).effect(Effect::Stores(access));
+        draft.does(move |machine, x| machine.store(x[0].term(), &x[1].slice(0, access.bytes * 8)));
+    }
+
+    /// The meaning of a copy within a class.
+    pub fn copies(self, class: ClassId) {
+        self.takes([Input::register(class)]).gives(class).means(|_, x| x[0].clone());
     }
 
     /// The meaning of an instruction that has no output.

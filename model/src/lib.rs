@@ -3,12 +3,14 @@
 //! Everything outside the targets' own folders is generic and never asks which target it has.
 
 mod define;
+mod hexagon;
 pub mod instruction;
 pub mod layout;
 pub mod program;
 pub mod register;
 pub mod reshape;
 pub mod rule;
+mod rvv;
 pub mod sequence;
 pub mod target;
 mod x86;
@@ -20,10 +22,12 @@ use target::Target;
 /// Builds a target's model.
 type Build = fn() -> Target;
 
-const TARGETS: [(&str, Build); 3] = [
+const TARGETS: [(&str, Build); 5] = [
     ("x86-sse2", || x86::target(x86::Level::Sse2)),
     ("x86-sse4", || x86::target(x86::Level::Sse4)),
     ("x86-avx2", || x86::target(x86::Level::Avx2)),
+    ("hexagon-v66", hexagon::target),
+    ("rvv", rvv::target),
 ];
 
 /// The names that `--target` takes.

@@ -4,9 +4,8 @@
 //! address comes before its value.
 
 use super::{IMM8, LONG, QUAD, SIZES, Set};
-use crate::define::{Draft, splat, zip};
+use crate::define::{splat, zip};
 use crate::instruction::{Access, Constraint, Effect, Input};
-use crate::register::ClassId;
 use crate::x86::Level;
 use crate::x86::registers::{GPR, XMM, YMM};
 
@@ -20,24 +19,13 @@ const fn unaligned(bytes: u32) -> Access {
     Access { bytes, align: 1 }
 }
 
-fn load(draft: Draft, class: ClassId, width: u32, access: Access) {
-    let draft = draft.takes([Input::Address]).gives(class).effect(Effect::Loads(access));
-    draft.means(move |machine, x| machine.load(x[0].term(), access.bytes).resize(width));
-}
-
-/// Stores the bytes of a register from bit `low` up.
-fn store(draft: Draft, class: ClassId, low: u32, access: Access) {
-    let draft = draft.takes([Input::Address, Input::register(class)]).effect(Effect::Stores(access));
-    draft.does(move |machine, x| machine.store(x[0].term(), &x[1].slice(low, access.bytes * 8)));
-}
-
 fn general(set: &mut Set) {
-    set.table.define("copy", "movq {0}, {out}").takes([Input::register(GPR)]).gives(GPR).means(|_, x| x[0].clone());
+    set.table.define("copy", "movq {0}, {out}").copies(GPR);
     for (size, mnemonic) in SIZES.into_iter().zip(["movzbl", "movzwl", "movl", "movq"]) {
         let (bytes, register) = (size.bits / 8, if size.bits == 64 { QUAD } else { LONG });
         let syntax = register.syntax(&format!("{mnemonic} {{0}}, {{out:#}}"));
-        load(set.table.define(format!("load.{bytes}"), syntax), GPR, 64, unaligned(bytes));
-        store(set.table.define(format!("store.{bytes}"), size.syntax("mov# {1:#}, {0}")), GPR, 0, unaligned(bytes));
+        set.table.define(format!("load.{bytes}"), syntax).loads(GPR, 64, unaligned(bytes));
+        set.table.define(format!("store.{bytes}"), size.syntax("mov# {1:#}, {0}")).stores(GPR, unaligned(bytes));
         set.table
             .define(format!("store.{bytes}"), size.syntax("mov# {1}, {0}"))
             .takes([Input::Address, size.immediate()])
@@ -47,24 +35,15 @@ fn general(set: &mut Set) {
 }
 
 fn vector(set: &mut Set) {
+    let mut moves = vec![("", "movd", XMM, 128, unaligned(4)), ("", "movq", XMM, 128, unaligned(8))];
     for &(class, width) in set.vectors() {
-        let copy = set.either("copy", "movaps {0}, {out}");
-        copy.takes([Input::register(class)]).gives(class).means(|_, x| x[0].clone());
-        let bytes = width / 8;
-        for (kind, mnemonic, align) in [("", "movups", 1), (".aligned", "movaps", bytes)] {
-            let access = Access { bytes, align };
-            load(
-                set.either(format!("load{kind}.{bytes}"), &format!("{mnemonic} {{0}}, {{out}}")),
-                class,
-                width,
-                access,
-            );
-            store(set.either(format!("store{kind}.{bytes}"), &format!("{mnemonic} {{1}}, {{0}}")), class, 0, access);
-        }
+        set.either("copy", "movaps {0}, {out}").copies(class);
+        moves.push(("", "movups", class, width, unaligned(width / 8)));
+        moves.push((".aligned", "movaps", class, width, Access { bytes: width / 8, align: width / 8 }));
     }
-    for (bytes, mnemonic) in [(4, "movd"), (8, "movq")] {
-        load(set.either(format!("load.{bytes}"), &format!("{mnemonic} {{0}}, {{out}}")), XMM, 128, unaligned(bytes));
-        store(set.either(format!("store.{bytes}"), &format!("{mnemonic} {{1}}, {{0}}")), XMM, 0, unaligned(bytes));
+    for (kind, mnemonic, class, width, access @ Access { bytes, .. }) in moves {
+        set.either(format!("load{kind}.{bytes}"), &format!("{mnemonic} {{0}}, {{out}}")).loads(class, width, access);
+        set.either(format!("store{kind}.{bytes}"), &format!("{mnemonic} {{1}}, {{0}}")).stores(class, access);
     }
 }
 
@@ -82,7 +61,10 @@ fn halves(set: &mut Set) {
             halves.into_iter().collect()
         });
     }
-    store(set.either("movhps", "movhps {1}, {0}"), XMM, 64, unaligned(8));
+    set.either("movhps", "movhps {1}, {0}")
+        .takes([Input::Address, Input::register(XMM)])
+        .effect(Effect::Stores(unaligned(8)))
+        .does(|machine, x| machine.store(x[0].term(), &x[1].slice(64, 64)));
 
     if set.level >= Level::Avx2 {
         set.either("broadcasti128", "broadcasti128 {0}, {out}")

@@ -1,0 +1,23 @@
+//! Hexagon v66 with 128-byte HVX: all of its registers, and a core of its instructions.
+
+mod instructions;
+pub(crate) mod registers;
+pub(crate) mod syntax;
+
+use lanelaw_spec::abi::Convention;
+
+use crate::target::Target;
+
+pub(crate) fn target() -> Target {
+    Target {
+        name: "hexagon-v66",
+        features: vec!["hvx"],
+        pointer_bits: 32,
+        convention: Convention::Hexagon,
+        vscales: vec![1],
+        banks: registers::banks(),
+        classes: registers::classes(),
+        shapes: registers::shapes(),
+        instructions: instructions::all(),
+    }
+}

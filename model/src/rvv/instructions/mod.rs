@@ -1,0 +1,16 @@
+//! The instructions of RISC-V. Inputs are in the order in which they are written, but a store's address comes first.
+
+mod configuration;
+mod scalar;
+mod vector;
+
+use crate::define::Table;
+use crate::instruction::Instruction;
+
+pub(super) fn all() -> Vec<Instruction> {
+    let mut table = Table::default();
+    scalar::define(&mut table);
+    configuration::define(&mut table);
+    vector::define(&mut table);
+    table.0
+}

@@ -1,0 +1,25 @@
+//! RV64GCV at every vector length from 128 bits: all of its registers, and a core of its instructions.
+//!
+//! `vscale` is VLEN / 64.
+
+mod instructions;
+pub(crate) mod registers;
+pub(crate) mod syntax;
+
+use lanelaw_spec::abi::Convention;
+
+use crate::target::Target;
+
+pub(crate) fn target() -> Target {
+    Target {
+        name: "rvv",
+        features: vec!["v"],
+        pointer_bits: 64,
+        convention: Convention::RiscV,
+        vscales: (7..=16).map(|log_vlen| (1 << log_vlen) / registers::BITS_PER_VSCALE).collect(),
+        banks: registers::banks(),
+        classes: registers::classes(),
+        shapes: registers::shapes(),
+        instructions: instructions::all(),
+    }
+}
