@@ -7,6 +7,11 @@ pub mod abi;
 pub mod diagnostic;
 mod index;
 pub mod ir;
+pub mod limits;
 pub mod semantics;
 pub mod term;
+pub mod text;
 pub mod types;
+mod validate;
+
+pub use validate::validate;

@@ -134,6 +134,47 @@ impl Type {
         }
     }
 
+    /// The type with the same lanes as this scalar or vector, and another element.
+    pub fn with_element(&self, element: Element) -> Type {
+        match self {
+            Type::Vector(lanes, _) => Type::Vector(*lanes, element),
+            _ => Type::Scalar(element),
+        }
+    }
+
+    pub fn is_aggregate(&self) -> bool {
+        matches!(self, Type::Array(..) | Type::Struct { .. })
+    }
+
+    /// How many fields a struct has, or items an array; 0 for any other type.
+    pub fn member_count(&self) -> u64 {
+        match self {
+            Type::Array(length, _) => *length,
+            Type::Struct { fields, .. } => fields.len() as u64,
+            _ => 0,
+        }
+    }
+
+    /// The member that the indices of an `extractvalue` lead to.
+    pub fn member_at(&self, path: &[u32]) -> Option<&Type> {
+        path.iter().try_fold(self, |ty, &index| ty.member(index.into()))
+    }
+
+    /// The scalars and vectors that make up the type, in order, each with its byte offset.
+    pub fn leaves(&self) -> Vec<(u64, &Type)> {
+        if self.element().is_some() {
+            return vec![(0, self)];
+        }
+        let (mut leaves, mut end) = (Vec::new(), 0_u64);
+        for member in (0..self.member_count()).filter_map(|index| self.member(index)) {
+            let packed = matches!(self, Type::Struct { packed: true, .. });
+            let start = if packed { end } else { end.next_multiple_of(member.alignment()) };
+            leaves.extend(member.leaves().into_iter().map(|(offset, leaf)| (start + offset, leaf)));
+            end = start + member.alloc_size();
+        }
+        leaves
+    }
+
     /// The fields of a struct or the items of an array.
     pub fn member(&self, index: u64) -> Option<&Type> {
         match self {

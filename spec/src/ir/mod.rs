@@ -1,5 +1,10 @@
 //! Modules, functions and instructions in SSA form.
 
+mod cfg;
+mod walk;
+
+pub use cfg::Cfg;
+
 use crate::diagnostic::{Diagnostic, Position};
 use crate::index_type;
 use crate::semantics::{Flags, Op};
@@ -17,10 +22,16 @@ index_type!(
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Module {
     pub triple: Option<String>,
+    /// `None` also where the reader was told the target, which wins.
+    pub data_layout: Option<String>,
     /// Whether the module has `!llvm.ident`, so that a front end has already fitted its signatures to llc.
     pub has_ident: bool,
     pub globals: Vec<Global>,
+    /// Without the declarations of intrinsics.
     pub functions: Vec<Function>,
+    /// Why some definitions are missing here: a thread-local global, an alias, module assembly. The functions that
+    /// use them are spoiled already, but no output can stand for the *whole* module unless this is empty.
+    pub left_out: Vec<Diagnostic>,
 }
 
 /// Who can see a symbol, and whether another definition may replace it.
@@ -30,8 +41,17 @@ pub enum Linkage {
     External,
     /// `internal` and `private`.
     Internal,
-    /// `weak`, `linkonce` and their `_odr` forms.
+    /// `weak`, `linkonce`, their `_odr` forms and `common`; on a declaration, `extern_weak`.
     Weak,
+}
+
+/// Whether other shared objects see a symbol.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Visibility {
+    #[default]
+    Default,
+    Hidden,
+    Protected,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -39,6 +59,7 @@ pub struct Global {
     pub name: String,
     pub position: Position,
     pub linkage: Linkage,
+    pub visibility: Visibility,
     pub ty: Type,
     pub read_only: bool,
     pub align: u64,
@@ -51,6 +72,7 @@ pub struct Function {
     pub name: String,
     pub position: Position,
     pub linkage: Linkage,
+    pub visibility: Visibility,
     pub signature: Signature,
     /// The string attributes, such as `target-cpu`, with those of attribute groups.
     pub attributes: Vec<(String, String)>,
@@ -66,6 +88,8 @@ pub struct Signature {
     pub parameters: Vec<Parameter>,
     /// For a variadic signature, how many parameters are named. At a call, the unnamed arguments follow them.
     pub named: Option<usize>,
+    /// What in the signature is not supported, such as `x86_fp80` or `inreg`. The other fields then say nothing.
+    pub unsupported: Option<String>,
 }
 
 /// A parameter or a result, with the attributes that bear on meaning or on the ABI.
@@ -179,6 +203,7 @@ pub enum Kind {
         member: Operand,
         path: Vec<u32>,
     },
+    /// Only in the entry block.
     Alloca {
         ty: Type,
         count: u64,
@@ -206,6 +231,7 @@ pub enum Kind {
         signature: Box<Signature>,
         arguments: Vec<Operand>,
     },
+    /// One entry for each edge, so a block with two edges to this one is there twice, with the same value.
     Phi(Vec<(Operand, BlockId)>),
 }
 
@@ -230,6 +256,14 @@ impl Function {
     }
 }
 
+impl Signature {
+    /// A C signature with no attributes.
+    pub fn new(result: Type, parameters: impl IntoIterator<Item = Type>) -> Signature {
+        let parameters = parameters.into_iter().map(Parameter::from).collect();
+        Signature { convention: None, result: result.into(), parameters, named: None, unsupported: None }
+    }
+}
+
 impl From<Type> for Parameter {
     fn from(ty: Type) -> Parameter {
         Parameter { ty, extension: None, noalias: false, align: None, dereferenceable: 0, byval: None, sret: None }
@@ -237,6 +271,11 @@ impl From<Type> for Parameter {
 }
 
 impl Body {
+    pub fn cfg(&self) -> Cfg {
+        let successors = |block: &Block| block.terminator.successors().into_iter().map(BlockId::index).collect();
+        Cfg::new(self.blocks.iter().map(successors).collect())
+    }
+
     pub fn type_of<'a>(&'a self, operand: &'a Operand) -> &'a Type {
         match operand {
             Operand::Value(value) => &self.values[value.index()].ty,

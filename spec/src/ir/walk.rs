@@ -1,0 +1,85 @@
+//! Visiting the operands of instructions, and the parts of constants.
+
+use super::{BlockId, Constant, Kind, Operand, Terminator};
+
+/// The operands of a `&Kind` or a `&mut Kind`, borrowed in the same way.
+macro_rules! operands {
+    ($kind:expr) => {
+        match $kind {
+            Kind::Alloca { .. } => Vec::new(),
+            Kind::Bitcast(a) | Kind::Deinterleave(a) => vec![a],
+            Kind::ExtractValue { aggregate: a, .. } | Kind::Load { address: a, .. } => vec![a],
+            Kind::ExtractElement { vector: a, index: b }
+            | Kind::Shuffle { first: a, second: b, .. }
+            | Kind::InsertValue { aggregate: a, member: b, .. }
+            | Kind::Store { value: a, address: b, .. } => vec![a, b],
+            Kind::InsertElement { vector, lane, index } => vec![vector, lane, index],
+            Kind::Lanewise { operands, .. } => IntoIterator::into_iter(operands).collect(),
+            Kind::Reduce { start, vector, .. } => IntoIterator::into_iter(start).chain([vector]).collect(),
+            Kind::GetElementPtr { base: first, indices: rest, .. }
+            | Kind::Call { callee: first, arguments: rest, .. } => std::iter::once(first).chain(rest).collect(),
+            Kind::Phi(incoming) => IntoIterator::into_iter(incoming).map(|(operand, _)| operand).collect(),
+        }
+    };
+}
+
+impl Kind {
+    /// In the order in which they are written.
+    pub fn operands(&self) -> Vec<&Operand> {
+        operands!(self)
+    }
+
+    pub fn operands_mut(&mut self) -> Vec<&mut Operand> {
+        operands!(self)
+    }
+}
+
+impl Terminator {
+    pub fn operand(&self) -> Option<&Operand> {
+        match self {
+            Terminator::Return(value) => value.as_ref(),
+            Terminator::Branch { condition: value, .. } | Terminator::Switch { value, .. } => Some(value),
+            Terminator::Jump(_) | Terminator::Unreachable => None,
+        }
+    }
+
+    pub fn operand_mut(&mut self) -> Option<&mut Operand> {
+        match self {
+            Terminator::Return(value) => value.as_mut(),
+            Terminator::Branch { condition: value, .. } | Terminator::Switch { value, .. } => Some(value),
+            Terminator::Jump(_) | Terminator::Unreachable => None,
+        }
+    }
+
+    pub fn successors_mut(&mut self) -> Vec<&mut BlockId> {
+        match self {
+            Terminator::Return(_) | Terminator::Unreachable => Vec::new(),
+            Terminator::Jump(to) => vec![to],
+            Terminator::Branch { then, otherwise, .. } => vec![then, otherwise],
+            Terminator::Switch { cases, default, .. } => {
+                cases.iter_mut().map(|case| &mut case.1).chain([default]).collect()
+            }
+        }
+    }
+}
+
+impl Constant {
+    /// A lane of a vector, or a member of a struct or array. A scalar is its own lane 0.
+    pub fn part(&self, index: usize) -> &Constant {
+        match self {
+            Constant::List(parts) => &parts[index],
+            Constant::Splat(lane) => lane,
+            uniform => uniform,
+        }
+    }
+
+    /// The globals and functions whose addresses it holds.
+    pub fn symbols(&self) -> Vec<&str> {
+        match self {
+            Constant::Symbol(name, _) => vec![name],
+            Constant::Splat(lane) => lane.symbols(),
+            Constant::List(parts) => parts.iter().flat_map(Constant::symbols).collect(),
+            Constant::Poison | Constant::Undef | Constant::Zero | Constant::Bits(_) => Vec::new(),
+        }
+    }
+}

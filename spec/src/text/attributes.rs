@@ -1,0 +1,170 @@
+//! Reads attributes, and sorts them into those that are kept, those that are skipped and those that are refused.
+//!
+//! An attribute is skipped only if code that ignores it is still right: it is a promise, a hint or a hardening.
+
+use super::Result;
+use super::lexer::{Class, Token};
+use super::parser::{Parser, among};
+use crate::diagnostic::Diagnostic;
+use crate::ir::{Extension, Parameter};
+use crate::types::Type;
+
+const SKIPPED_ON_VALUES: &str = "noundef nocapture captures readonly readnone writeonly nonnull returned nofree immarg \
+    dereferenceable_or_null range nofpclass initializes writable dead_on_unwind dead_on_return allocalign allocptr \
+    elementtype byref noext";
+const REFUSED_ON_VALUES: &str = "inreg nest inalloca preallocated swiftself swiftasync swifterror alignstack";
+
+const SKIPPED_ON_FUNCTIONS: &str = "nounwind uwtable readnone readonly writeonly memory willreturn mustprogress nofree \
+    nosync norecurse nocallback noinline alwaysinline inlinehint optnone optsize minsize optdebug optforfuzzing cold hot \
+    noreturn speculatable argmemonly inaccessiblememonly inaccessiblemem_or_argmemonly convergent noduplicate nomerge \
+    nobuiltin builtin nonlazybind allockind allocsize vscale_range null_pointer_is_valid nocf_check noprofile \
+    skipprofile nooutline nodivergencesource nocreateundeforpoison ssp sspstrong sspreq jumptable noredzone \
+    disable_sanitizer_instrumentation nosanitize_bounds nosanitize_coverage sanitize_address sanitize_hwaddress \
+    sanitize_memory sanitize_thread";
+const REFUSED_ON_FUNCTIONS: &str = "strictfp denormal_fpenv naked returns_twice alignstack noimplicitfloat safestack \
+    shadowcallstack speculative_load_hardening presplitcoroutine preallocated fn_ret_thunk_extern sanitize_memtag";
+const REFUSED_STRINGS: &str = "interrupt no_caller_saved_registers no_callee_saved_registers split-stack stackrealign \
+    fentry-call patchable-function patchable-function-entry patchable-function-prefix instrument-function-entry-inlined \
+    instrument-function-exit-inlined use-soft-float thunk";
+
+/// The attributes of a function, a call or a group.
+#[derive(Clone, Debug, Default)]
+pub struct FunctionAttributes {
+    pub strings: Vec<(String, String)>,
+    /// The first attribute that is not supported.
+    pub refusal: Option<Diagnostic>,
+    /// Set by `returns_twice`, which bears on the callers too.
+    pub refusal_of_calls: Option<Diagnostic>,
+}
+
+impl FunctionAttributes {
+    fn refuse(&mut self, token: Token) {
+        let refusal = token.unsupported(format_args!("the attribute `{}`", token.text));
+        if token.text == "returns_twice" {
+            self.refusal_of_calls = Some(refusal.clone());
+        }
+        self.refusal.get_or_insert(refusal);
+    }
+
+    fn set(&mut self, key: String, value: String) {
+        self.strings.retain(|(earlier, _)| *earlier != key);
+        self.strings.push((key, value));
+    }
+}
+
+impl Parser<'_> {
+    /// Adds the attributes that come next to those of a parameter or a result.
+    pub fn value_attributes(&mut self, parameter: &mut Parameter) -> Result<()> {
+        loop {
+            let token = self.take();
+            match token.text {
+                "signext" => parameter.extension = Some(Extension::Sign),
+                "zeroext" => parameter.extension = Some(Extension::Zero),
+                "noalias" => parameter.noalias = true,
+                "align" => parameter.align = Some(self.alignment()?),
+                "dereferenceable" => parameter.dereferenceable = self.parenthesized(Self::number)?,
+                "byval" | "sret" if !self.sees("(") => {
+                    return Err(token.unsupported(format_args!("`{}` without its type", token.text)));
+                }
+                "byval" => parameter.byval = Some(self.parenthesized(Self::memory_type)?),
+                "sret" => parameter.sret = Some(self.parenthesized(Self::memory_type)?),
+                _ if token.class == Class::String => _ = self.string_value()?,
+                word if token.class == Class::Word && among(word, SKIPPED_ON_VALUES) => _ = self.skip_group("("),
+                word if token.class == Class::Word && among(word, REFUSED_ON_VALUES) => {
+                    return Err(token.unsupported(format_args!("the attribute `{word}`")));
+                }
+                _ => {
+                    self.at -= 1;
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    /// A type and the attributes after it.
+    pub fn parameter(&mut self) -> Result<Parameter> {
+        let mut parameter = Parameter::from(self.ty()?);
+        self.value_attributes(&mut parameter).map(|()| parameter)
+    }
+
+    /// Attributes and the type after them.
+    pub fn result(&mut self) -> Result<Parameter> {
+        let mut result = Parameter::from(Type::Void);
+        self.value_attributes(&mut result)?;
+        self.address_space()?;
+        Ok(Parameter { ty: self.type_or_void()?, ..result })
+    }
+
+    /// The keyword of a calling convention other than C's, if one comes next.
+    pub fn convention(&mut self) -> Result<Option<String>> {
+        let word = if self.peek().class == Class::Word { self.peek().text } else { "" };
+        let numbered = word.strip_prefix("cc").is_some_and(|number| number.parse::<u32>().is_ok());
+        let families = ["amdgpu_", "ptx_", "spir_", "hhvm"];
+        if !(word.ends_with("cc") || numbered || families.iter().any(|family| word.starts_with(family))) {
+            return Ok(None);
+        }
+        self.at += 1;
+        let keyword = match word {
+            "cc" => format!("cc{}", self.number()?),
+            _ if self.sees("(") => format!("{word}({})", self.parenthesized(Self::number)?),
+            _ => word.to_owned(),
+        };
+        Ok(Some(keyword).filter(|keyword| keyword != "ccc" && keyword != "cc0"))
+    }
+
+    fn string_value(&mut self) -> Result<String> {
+        if self.eat("=") { self.expect_class(Class::String, "a string")?.name() } else { Ok(String::new()) }
+    }
+
+    /// Adds the function attribute that comes next, if one does.
+    pub fn function_attribute(&mut self, attributes: &mut FunctionAttributes) -> Result<bool> {
+        let token = self.take();
+        match token.class {
+            Class::AttributeGroup => {
+                let group = self.groups.get(token.text).cloned().unwrap_or_default();
+                group.strings.into_iter().for_each(|(key, value)| attributes.set(key, value));
+                attributes.refusal = attributes.refusal.take().or(group.refusal);
+                attributes.refusal_of_calls = attributes.refusal_of_calls.take().or(group.refusal_of_calls);
+            }
+            Class::String => {
+                let (key, value) = (token.name()?, self.string_value()?);
+                let flushes = key.starts_with("denormal-fp-math") && value.split(',').any(|mode| mode != "ieee");
+                if flushes || among(&key, REFUSED_STRINGS) && value != "false" && value != "0" {
+                    attributes.refuse(token);
+                }
+                attributes.set(key, value);
+            }
+            Class::Word if among(token.text, SKIPPED_ON_FUNCTIONS) => _ = self.skip_group("("),
+            Class::Word if among(token.text, REFUSED_ON_FUNCTIONS) => {
+                attributes.refuse(token);
+                self.skip_group("(");
+            }
+            _ => {
+                self.at -= 1;
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// `attributes #0 = { ... }`.
+    pub fn attribute_group(&mut self) -> Result<()> {
+        self.expect("attributes")?;
+        let name = self.expect_class(Class::AttributeGroup, "a group such as `#0`")?.text;
+        self.expect("=")?;
+        self.expect("{")?;
+        let mut attributes = self.groups.remove(name).unwrap_or_default();
+        while !self.eat("}") {
+            if !self.function_attribute(&mut attributes)? {
+                // A newer LLVM may have given the word a meaning.
+                attributes.refuse(self.expect_class(Class::Word, "an attribute")?);
+                self.skip_group("(");
+            }
+            if self.eat("=") {
+                self.number()?;
+            }
+        }
+        self.groups.insert(name, attributes);
+        Ok(())
+    }
+}

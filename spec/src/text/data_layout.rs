@@ -1,0 +1,126 @@
+//! What a module's `target datalayout` says of pointers and alignments.
+//!
+//! [`Type`] knows only natural alignments. A module may state others, as long as no address depends on them.
+
+use std::collections::BTreeMap;
+
+use super::Result;
+use super::lexer::Token;
+use crate::diagnostic::Diagnostic;
+use crate::types::{Element, Type};
+
+#[derive(Clone, Debug)]
+pub struct DataLayout {
+    pub pointer_bits: u32,
+    /// Alignments in bytes, by the letter of a kind of type and its width. Those not here are natural.
+    alignments: BTreeMap<(char, u64), u64>,
+    /// What in the layout no function can be given a meaning under.
+    pub refusal: Option<Diagnostic>,
+}
+
+impl Default for DataLayout {
+    fn default() -> DataLayout {
+        DataLayout::natural(64)
+    }
+}
+
+impl DataLayout {
+    pub fn natural(pointer_bits: u32) -> DataLayout {
+        DataLayout { pointer_bits, alignments: BTreeMap::new(), refusal: None }
+    }
+
+    pub fn of_triple(triple: &str) -> DataLayout {
+        let architecture = triple.split('-').next().unwrap_or_default();
+        let narrow = matches!(architecture, "hexagon" | "i386" | "i486" | "i586" | "i686" | "riscv32" | "wasm32")
+            || architecture.starts_with("thumb")
+            || architecture.starts_with("arm") && !architecture.starts_with("arm64")
+            || triple.ends_with("x32");
+        DataLayout::natural(if narrow { 32 } else { 64 })
+    }
+
+    /// Reads the string `token`. `target_bits` is the pointer width of a target that wins over it.
+    pub fn read(token: Token, triple: &str, target_bits: Option<u32>) -> Result<DataLayout> {
+        let mut layout = DataLayout::natural(64);
+        layout.alignments.extend([(('i', 8), 1), (('i', 16), 2), (('i', 32), 4), (('i', 64), 4)]);
+        let text = token.name()?;
+        for entry in text.split('-').filter(|entry| !entry.is_empty()) {
+            let mut characters = entry.chars();
+            let letter = characters.next().unwrap_or_default();
+            let numbers: Option<Vec<u64>> = characters
+                .as_str()
+                .split(':')
+                .map(|field| if field.is_empty() { Some(0) } else { field.parse().ok() })
+                .collect();
+            let mut refuse = |what| layout.refusal = Some(token.unsupported(format_args!("`{entry}`, {what},")));
+            match (letter, numbers.as_deref()) {
+                ('p', Some(&[0, bits, align, ref rest @ ..])) => {
+                    if matches!(bits, 32 | 64) && rest.get(1).is_none_or(|&index_bits| index_bits == bits) {
+                        layout.pointer_bits = bits as u32;
+                        layout.alignments.insert(('p', bits), (align / 8).max(1));
+                    } else {
+                        refuse("a pointer that is not a plain one of 32 or 64 bits");
+                    }
+                }
+                ('i' | 'f' | 'v' | 'a', Some(&[bits, align, ..])) => {
+                    layout.alignments.insert((letter, bits), (align / 8).max(1));
+                }
+                ('A' | 'G' | 'P', Some(&[1..=u64::MAX])) => refuse("an address space other than 0"),
+                ('e' | 'E' | 'm' | 'n' | 'p' | 's' | 'A' | 'F' | 'G' | 'P' | 'S', _) => {}
+                _ => return Err(token.invalid(format!("`{}` is no entry of a data layout", entry.escape_debug()))),
+            }
+        }
+        if layout.alignments.values().any(|align| !align.is_power_of_two()) {
+            return Err(token.invalid("an alignment in the data layout is not a power of two"));
+        }
+        // LLVM adds this entry to the layouts that its older releases wrote.
+        if triple.starts_with("x86_64") {
+            layout.alignments.entry(('i', 128)).or_insert(16);
+        }
+        let mut layout = target_bits.map_or(layout, DataLayout::natural);
+        if text.split('-').any(|entry| entry == "E") {
+            layout.refusal = Some(token.unsupported("a big-endian data layout"));
+        }
+        Ok(layout)
+    }
+
+    /// The alignment of a load or store that states none.
+    pub fn alignment(&self, ty: &Type) -> u64 {
+        let stated = |letter, bits: u32| self.alignments.get(&(letter, bits.into()));
+        let stated = match *ty {
+            Type::Scalar(Element::Int(bits)) => {
+                let integers = || self.alignments.range(('i', 0)..=('i', u64::MAX));
+                let next_wider = integers().find(|((_, wider), _)| *wider >= bits.into());
+                next_wider.or(integers().next_back()).map(|(_, align)| align)
+            }
+            Type::Scalar(Element::Float(format)) => stated('f', format.bits()),
+            Type::Scalar(Element::Pointer(bits)) => stated('p', bits),
+            Type::Vector(lanes, element) => stated('v', lanes.min * element.bits()),
+            Type::Array(_, ref item) => return self.alignment(item),
+            Type::Struct { ref fields, packed: false } => {
+                let aligns = fields.iter().map(|field| self.alignment(field));
+                return aligns.chain(stated('a', 0).copied()).max().unwrap_or(1);
+            }
+            Type::Struct { .. } | Type::Void => None,
+        };
+        stated.copied().unwrap_or_else(|| ty.alignment())
+    }
+
+    /// Refuses a type whose size or offsets are not the natural ones under this layout.
+    pub fn check(&self, ty: &Type, at: Token) -> Result<()> {
+        if self.alignments.is_empty() || self.is_natural(ty) {
+            return Ok(());
+        }
+        Err(at.unsupported(format_args!("a data layout that gives `{ty}` other than its natural size and offsets")))
+    }
+
+    fn is_natural(&self, ty: &Type) -> bool {
+        let members = match ty {
+            Type::Array(_, item) => self.is_natural(item),
+            Type::Struct { fields, packed } => fields
+                .iter()
+                .all(|field| self.is_natural(field) && (*packed || self.alignment(field) == field.alignment())),
+            _ => true,
+        };
+        members && ty.store_size().checked_next_multiple_of(self.alignment(ty)).unwrap_or(u64::MAX) == ty.alloc_size()
+    }
+}

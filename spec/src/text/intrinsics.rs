@@ -1,0 +1,134 @@
+//! How LLVM spells each operation: as an instruction, or as a call of an intrinsic.
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+use super::Result;
+use super::lexer::Token;
+use super::parser::among;
+use crate::ir::{Constant, Kind, Operand};
+use crate::semantics::{Flag, Flags, Op};
+use crate::term::Rounding;
+use crate::types::{Element, Type};
+
+static BY_NAME: LazyLock<FxHashMap<String, Op>> = LazyLock::new(|| Op::all().map(|op| (op.to_string(), op)).collect());
+
+/// The last part of the name of each `llvm.vector.reduce.*`.
+pub const REDUCTIONS: [(&str, Op); 15] = [
+    ("add", Op::Add),
+    ("mul", Op::Mul),
+    ("and", Op::And),
+    ("or", Op::Or),
+    ("xor", Op::Xor),
+    ("smin", Op::SMin),
+    ("smax", Op::SMax),
+    ("umin", Op::UMin),
+    ("umax", Op::UMax),
+    ("fadd", Op::FAdd),
+    ("fmul", Op::FMul),
+    ("fmin", Op::MinNum),
+    ("fmax", Op::MaxNum),
+    ("fminimum", Op::Minimum),
+    ("fmaximum", Op::Maximum),
+];
+
+pub fn is_instruction(op: Op) -> bool {
+    use Op::*;
+    matches!(op, Add | Sub | Mul | UDiv | SDiv | URem | SRem | And | Or | Xor | Shl | LShr | AShr | ICmp(_) | FCmp(_))
+        || matches!(op, FAdd | FSub | FMul | FDiv | FNeg | Select | Freeze)
+        || op.is_cast() && !matches!(op, FPToSISat | FPToUISat)
+}
+
+/// The operation that an instruction's keyword stands for.
+pub fn instruction(keyword: &str) -> Option<Op> {
+    BY_NAME.get(keyword).copied().filter(|&op| is_instruction(op))
+}
+
+/// The flag that an intrinsic takes as its last argument.
+pub fn flag_argument(op: Op) -> Option<Flag> {
+    match op {
+        Op::Ctlz | Op::Cttz => Some(Flag::ZeroPoison),
+        Op::Abs => Some(Flag::MinPoison),
+        _ => None,
+    }
+}
+
+/// The name of an intrinsic without `llvm.`, `experimental.` and the types at its end; `None` for any other name.
+pub fn stem(name: &str) -> Option<&str> {
+    let mut stem = name.strip_prefix("llvm.")?;
+    let is_type = |part: &str| {
+        let digits = ["nxv", "v", "i", "bf", "f", "p"].iter().find_map(|prefix| part.strip_prefix(prefix));
+        digits.is_some_and(|digits| digits.starts_with(|first: char| first.is_ascii_digit()))
+    };
+    while let Some((rest, _)) = stem.rsplit_once('.').filter(|(_, last)| is_type(last)) {
+        stem = rest;
+    }
+    Some(stem.strip_prefix("experimental.").unwrap_or(stem))
+}
+
+/// Whether code that leaves the call out is still right.
+pub fn has_no_effect(stem: &str) -> bool {
+    stem.starts_with("dbg.")
+        || among(stem, "lifetime.start lifetime.end assume noalias.scope.decl donothing sideeffect prefetch fake.use")
+}
+
+#[derive(Clone, Copy)]
+pub enum Intrinsic {
+    Lanewise(Op),
+    Reduce(Op),
+    Deinterleave,
+    /// Gives its first argument, and a hint.
+    Expect,
+}
+
+pub fn named(stem: &str, token: Token) -> Result<Intrinsic> {
+    let intrinsic = if let Some(name) = stem.strip_prefix("vector.reduce.") {
+        // Before their second version, the float reductions could ignore their start.
+        let first_version = token.text.contains("experimental") && among(name, "fadd fmul");
+        let reduction = REDUCTIONS.iter().find(|reduction| reduction.0 == name.trim_start_matches("v2."));
+        reduction.filter(|_| !first_version).map(|reduction| Intrinsic::Reduce(reduction.1))
+    } else if let Some(factor) = stem.strip_prefix("vector.deinterleave") {
+        matches!(factor.parse(), Ok(2..=8)).then_some(Intrinsic::Deinterleave)
+    } else {
+        match stem {
+            "expect" | "expect.with.probability" => Some(Intrinsic::Expect),
+            "trunc" => Some(Intrinsic::Lanewise(Op::Round(Rounding::TowardZero))),
+            // They differ from `roundeven` only under `strictfp`.
+            "rint" | "nearbyint" => Some(Intrinsic::Lanewise(Op::Round(Rounding::NearestEven))),
+            "ftrunc" => None,
+            _ => BY_NAME.get(stem).copied().filter(|&op| !is_instruction(op)).map(Intrinsic::Lanewise),
+        }
+    };
+    intrinsic.ok_or_else(|| token.unsupported(format_args!("the intrinsic `{}`", token.text)))
+}
+
+impl Intrinsic {
+    /// The instruction that a call stands for. Its types are left to the validator.
+    pub fn apply(self, token: Token, mut flags: Flags, mut arguments: Vec<Operand>) -> Result<Kind> {
+        let miscounted = || token.invalid(format!("`{}` is given the wrong number of arguments", token.text));
+        match self {
+            Intrinsic::Lanewise(op) => {
+                if let (Some(flag), [_, last]) = (flag_argument(op), &arguments[..]) {
+                    match last {
+                        Operand::Constant(Type::Scalar(Element::BOOL), Constant::Bits(1)) => flags = flags.with(flag),
+                        Operand::Constant(Type::Scalar(Element::BOOL), Constant::Bits(0) | Constant::Zero) => {}
+                        _ => return Err(token.invalid("the last argument must be `i1 true` or `i1 false`")),
+                    }
+                    arguments.pop();
+                }
+                let counted = arguments.len() == op.arity();
+                counted.then_some(Kind::Lanewise { op, flags, operands: arguments }).ok_or_else(miscounted)
+            }
+            Intrinsic::Reduce(op) => {
+                let (vector, start) = (arguments.pop().ok_or_else(miscounted)?, arguments.pop());
+                let counted = arguments.is_empty() && start.is_some() == matches!(op, Op::FAdd | Op::FMul);
+                counted.then_some(Kind::Reduce { op, flags, start, vector }).ok_or_else(miscounted)
+            }
+            Intrinsic::Deinterleave => {
+                arguments.pop().filter(|_| arguments.is_empty()).map(Kind::Deinterleave).ok_or_else(miscounted)
+            }
+            Intrinsic::Expect => arguments.into_iter().next().map(Kind::Bitcast).ok_or_else(miscounted),
+        }
+    }
+}

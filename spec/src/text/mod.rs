@@ -1,0 +1,33 @@
+//! LLVM IR as text.
+//!
+//! The reader skips what has no bearing on meaning. Whatever has one is either honoured or refused as unsupported,
+//! and a refusal spoils only the function that has it, or the users of the global that has it.
+
+mod attributes;
+mod body;
+mod constants;
+mod data_layout;
+mod floats;
+mod instructions;
+mod intrinsics;
+mod lexer;
+mod module;
+mod parser;
+mod symbols;
+mod types;
+
+use crate::diagnostic::Diagnostic;
+use crate::ir::Module;
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// Reads and validates a module.
+///
+/// `pointer_bits` is given when the user has named a target, which then wins over the module's data layout in all
+/// but byte order. Without it, the width of a pointer comes from the data layout or the triple, or is 64.
+pub fn read(text: &str, pointer_bits: Option<u32>) -> Result<Module> {
+    let tokens = lexer::lex(text)?;
+    let module = parser::Parser::new(&tokens).module(pointer_bits)?;
+    crate::validate(&module)?;
+    Ok(module)
+}

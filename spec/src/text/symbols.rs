@@ -1,0 +1,184 @@
+//! Reads globals and the headers of functions.
+
+use super::Result;
+use super::attributes::FunctionAttributes;
+use super::lexer::{Class, Token};
+use super::parser::{Parser, contain};
+use crate::ir::{Function, Global, Linkage, Signature, Visibility};
+use crate::types::Type;
+
+/// Every function starts on a boundary of this many bytes, on every target.
+const FUNCTION_ALIGNMENT: u64 = 4;
+
+/// The words before a global's or a function's type.
+#[derive(Default)]
+struct Prefix {
+    linkage: Linkage,
+    visibility: Visibility,
+    /// Whether the linkage says that the definition is in another module.
+    elsewhere: bool,
+}
+
+/// A function without its body.
+pub struct Header<'a> {
+    pub function: Function,
+    /// The name of each parameter that has one.
+    pub parameters: Vec<Option<Token<'a>>>,
+    /// The token at which the body starts, or what spoils it; `None` for a declaration.
+    pub body: Option<Result<usize>>,
+}
+
+impl<'a> Parser<'a> {
+    fn prefix(&mut self) -> Prefix {
+        let mut prefix = Prefix::default();
+        loop {
+            match self.peek().text {
+                "private" | "internal" => prefix.linkage = Linkage::Internal,
+                "weak" | "weak_odr" | "linkonce" | "linkonce_odr" | "common" => prefix.linkage = Linkage::Weak,
+                "extern_weak" => (prefix.linkage, prefix.elsewhere) = (Linkage::Weak, true),
+                "external" | "available_externally" => prefix.elsewhere = true,
+                "hidden" => prefix.visibility = Visibility::Hidden,
+                "protected" => prefix.visibility = Visibility::Protected,
+                "default" | "dso_local" | "dso_preemptable" | "dllimport" | "dllexport" => {}
+                "unnamed_addr" | "local_unnamed_addr" => {}
+                _ => return prefix,
+            }
+            self.at += 1;
+        }
+    }
+
+    /// `@name = ...`.
+    pub fn global(&mut self) -> Result<Global> {
+        let token = self.take();
+        self.expect("=")?;
+        let has_initializer = !self.sees("external") && !self.sees("extern_weak");
+        let Prefix { linkage, visibility, elsewhere } = self.prefix();
+        self.address_space()?;
+        if let Some(word) = self.eat_any("thread_local appending alias ifunc") {
+            return Err(word.unsupported(format_args!("`{}`", word.text)));
+        }
+        self.eat("externally_initialized");
+        let kind = self.eat_any("global constant").ok_or_else(|| self.peek().expected("`global` or `constant`"))?;
+        let ty = match contain(self.memory_type())? {
+            Ok(ty) => ty,
+            // Only the address of a declared global is needed.
+            Err(refusal) if refusal.message.contains("opaque") && !has_initializer => {
+                Type::Struct { fields: Vec::new(), packed: false }
+            }
+            Err(refusal) => return Err(refusal),
+        };
+        let initializer = has_initializer.then(|| self.constant(&ty)).transpose()?.filter(|_| !elsewhere);
+        let mut align = self.layout.alignment(&ty).max(if elsewhere { 1 } else { ty.alignment() });
+        while self.eat_comma() {
+            let word = self.take();
+            match word.text {
+                "align" => align = self.alignment()?,
+                "comdat" => _ = self.skip_group("("),
+                "no_sanitize_address" | "no_sanitize_hwaddress" | "sanitize_address_dyninit" => {}
+                "section" | "partition" | "code_model" | "sanitize_memtag" => {
+                    return Err(word.unsupported(format_args!("`{}`", word.text)));
+                }
+                _ => return Err(word.expected("`align`, `comdat` or `section`")),
+            }
+        }
+        self.skip_attachments()?;
+        let mut attributes = FunctionAttributes::default();
+        while self.function_attribute(&mut attributes)? {}
+        let (name, position, read_only) = (token.name()?, token.position, kind.text == "constant");
+        Ok(Global { name, position, linkage, visibility, ty, read_only, align, initializer })
+    }
+
+    /// `define ...` or `declare ...`, up to the body. `name` is the index of the function's name.
+    pub fn header(&mut self, name: usize) -> Result<Header<'a>> {
+        let (keyword, token) = (self.take(), self.token(name));
+        while self.peek().class == Class::Metadata {
+            self.at += 1;
+            self.skip_metadata()?;
+        }
+        let borrowed = self.sees("available_externally");
+        let Prefix { linkage, visibility, .. } = self.prefix();
+        let (mut parameters, mut attributes) = (Vec::new(), FunctionAttributes::default());
+        let signature = contain(self.signature(name, &mut parameters))?;
+        self.at = self.token(name + 1).after;
+        self.header_suffix(keyword, &mut attributes)?;
+        let start = self.at;
+        if keyword.text == "define" && !self.skip_group("{") {
+            return Err(self.peek().expected("an attribute or `{`"));
+        }
+
+        let name = token.name()?;
+        self.callees.insert(name.clone(), attributes.refusal_of_calls.map_or(signature.clone(), Err));
+        let refusal = self.layout.refusal.clone().or(signature.clone().err()).or(attributes.refusal);
+        let body = (keyword.text == "define" && !borrowed).then(|| refusal.map_or(Ok(start), Err));
+        let signature = signature.unwrap_or_else(|refusal| Signature {
+            unsupported: Some(refusal.message),
+            ..Signature::new(Type::Void, [])
+        });
+        let (position, attributes) = (token.position, attributes.strings);
+        let function = Function { name, position, linkage, visibility, signature, attributes, body: None };
+        Ok(Header { function, parameters, body })
+    }
+
+    fn signature(&mut self, name: usize, names: &mut Vec<Option<Token<'a>>>) -> Result<Signature> {
+        let (convention, result) = (self.convention()?, self.result()?);
+        if self.at != name {
+            return Err(self.peek().expected("the function's name"));
+        }
+        self.at += 1;
+        let (mut parameters, mut named) = (Vec::new(), None);
+        self.list("(", |parser| {
+            if named.is_some() {
+                return Err(parser.peek().invalid("no parameter may follow `...`"));
+            } else if parser.eat("...") {
+                named = Some(parameters.len());
+            } else {
+                parameters.push(parser.parameter()?);
+                names.push((parser.peek().class == Class::Local).then(|| parser.take()));
+            }
+            Ok(())
+        })?;
+        Ok(Signature { convention, result, parameters, named, unsupported: None })
+    }
+
+    /// What stands between the parameters and the body.
+    fn header_suffix(&mut self, keyword: Token, attributes: &mut FunctionAttributes) -> Result<()> {
+        loop {
+            while self.function_attribute(attributes)? {}
+            let word = self.take();
+            let mut refuse = || _ = attributes.refusal.get_or_insert(word.unsupported(format_args!("`{}`", word.text)));
+            match word.text {
+                "unnamed_addr" | "local_unnamed_addr" => {}
+                "comdat" => _ = self.skip_group("("),
+                "align" if self.alignment()? <= FUNCTION_ALIGNMENT => {}
+                "align" => refuse(),
+                "addrspace" => {
+                    refuse();
+                    self.skip_group("(");
+                }
+                "section" | "partition" | "gc" => {
+                    refuse();
+                    self.expect_class(Class::String, "a string")?;
+                }
+                // A personality only matters to `invoke`, which is refused.
+                "personality" => self.skip_typed_constant(),
+                "prefix" | "prologue" => {
+                    refuse();
+                    self.skip_typed_constant();
+                }
+                _ if word.class == Class::Metadata && keyword.text == "define" => self.skip_metadata()?,
+                _ => {
+                    self.at -= 1;
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    fn skip_typed_constant(&mut self) {
+        self.at = self.peek().after;
+        while self.eat("*") || self.skip_group("(") {}
+        self.at = self.peek().after;
+        self.eat("inbounds");
+        self.skip_group("(");
+    }
+}
