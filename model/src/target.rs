@@ -8,6 +8,7 @@ use lanelaw_spec::types::Count;
 use crate::instruction::{Input, Instruction, InstructionId};
 use crate::layout::{Fill, Layout, Shape};
 use crate::register::{Bank, Class, ClassId, ClassKind, Register};
+use crate::rule::Library;
 
 #[derive(Clone, Debug)]
 pub struct Target {
@@ -23,6 +24,7 @@ pub struct Target {
     pub classes: Vec<Class>,
     pub shapes: Vec<Shape>,
     pub instructions: Vec<Instruction>,
+    pub rules: Library,
 }
 
 impl Target {

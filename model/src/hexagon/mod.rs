@@ -19,5 +19,6 @@ pub(crate) fn target() -> Target {
         classes: registers::classes(),
         shapes: registers::shapes(),
         instructions: instructions::all(),
+        rules: crate::rule::Library::default(),
     }
 }

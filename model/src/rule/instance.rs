@@ -31,7 +31,7 @@ pub struct Instance {
     pub statement: Statement,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Statement {
     Machine(MachineRule),
     Equality(Equality),

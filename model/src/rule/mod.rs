@@ -1,7 +1,21 @@
 //! Rules: the text that says how operations become instructions, and the instances that it stands for.
 //!
-//! The search applies exactly the instances that the prover is given.
+//! The search applies exactly the instances that the prover is given. The book's page on rules defines the format.
 
+mod code;
+mod context;
+mod eval;
+mod file;
+mod function;
+mod goal;
 mod instance;
+mod lex;
+mod parse;
+mod pattern;
+mod statement;
+mod syntax;
+mod value;
 
+pub(crate) use file::library;
+pub use file::{Embedded, Library, RuleFile, builtin};
 pub use instance::{Equality, Goal, Held, Instance, MachineRule, Pattern, Promotion, Rule, Statement};

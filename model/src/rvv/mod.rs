@@ -21,5 +21,6 @@ pub(crate) fn target() -> Target {
         classes: registers::classes(),
         shapes: registers::shapes(),
         instructions: instructions::all(),
+        rules: crate::rule::Library::default(),
     }
 }

@@ -6,7 +6,13 @@ pub(crate) mod syntax;
 
 use lanelaw_spec::abi::Convention;
 
+use crate::rule::{Library, library};
 use crate::target::Target;
+
+const RULES: Library = library!(
+    "x86/rules": "scalar", "condition", "memory", "convert", "lane",
+    "integer", "shift", "mask", "narrow", "float", "cast", "half",
+);
 
 /// Each level has all that those before it have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,5 +40,6 @@ pub(crate) fn target(level: Level) -> Target {
         classes: registers::classes(level),
         shapes: registers::shapes(level),
         instructions: instructions::all(level),
+        rules: RULES,
     }
 }

@@ -1,0 +1,190 @@
+//! Makes a machine rule, and checks that its operands, results and effects are those of its goal.
+
+use lanelaw_spec::diagnostic::Position;
+use lanelaw_spec::types::{Count, Element};
+
+use super::code::{describe, source};
+use super::eval::{Evaluator, Outcome, Stop, error};
+use super::statement::Place;
+use super::syntax::{Expr, Form, Template};
+use super::value::Value;
+use super::{Goal, Held, MachineRule, Pattern};
+use crate::instruction::{Effect, Input};
+use crate::sequence::{Sequence, Source};
+
+const MAX_LANES: u64 = 1024;
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn machine_rule(&mut self, rule: &'a Template, result: Option<Place>) -> Outcome<MachineRule> {
+        let at = rule.left.position;
+        let goal = self.goal(rule, result)?;
+        let mut operands = Vec::new();
+        for (index, (name, place)) in self.draft.operands.iter().enumerate() {
+            let is_scalar = match goal {
+                Goal::Insert(_) | Goal::Load { .. } | Goal::Store { .. } => index + 1 == self.draft.operands.len(),
+                Goal::Compute(_) | Goal::Extract(_) | Goal::Branch(_) => false,
+            };
+            operands.push((held(name, *place)?, is_scalar));
+        }
+        let result = result.map(|place| held("result", place)).transpose()?;
+        let mut result = result.map(|result| (result, matches!(goal, Goal::Extract(_))));
+        let lanes = self.lanes(rule, operands.iter_mut().chain(&mut result))?;
+        let operands: Vec<Held> = operands.into_iter().map(|(operand, _)| operand).collect();
+        let result = result.map(|(result, _)| result);
+        let Some(first) = result.iter().chain(&operands).next() else { return error(at, "a branch needs an operand") };
+
+        self.draft.ambient = Some(first.layout.class);
+        let mut inputs = 0..;
+        self.rebind(|index, _| {
+            let Held { layout, lanes, .. } = operands[index];
+            let parts = inputs.by_ref().take(layout.parts(lanes));
+            let mut parts: Vec<Value> =
+                parts.map(|input| Value::Register(Source::Input(input), layout.class)).collect();
+            if parts.len() == 1 { parts.remove(0) } else { Value::List(parts) }
+        });
+        let mut machine = MachineRule { goal, lanes, operands, result, sequence: Sequence::default() };
+        self.check_goal(at, &machine)?;
+        self.body(rule)?;
+        machine.sequence = self.right_side(&rule.right, machine.result.as_ref())?;
+        self.check_effects(rule.right[0].position, &machine)?;
+        Ok(machine)
+    }
+
+    fn goal(&mut self, rule: &'a Template, result: Option<Place>) -> Outcome<Goal> {
+        let at = rule.left.position;
+        let (name, arguments) = match &rule.left.form {
+            Form::Call(name, arguments) => (name.as_str(), arguments.as_slice()),
+            _ => ("", &[][..]),
+        };
+        let element = result.map(|place| place.element);
+        match (matches!(name, "store" | "branch"), result) {
+            (true, Some(place)) => return error(place.position, format!("a {name} has no result")),
+            (false, None) => return error(at, "say how the result is held, as in `: SHAPE TYPE`"),
+            _ => {}
+        }
+        let align = match &rule.align {
+            Some(align) if !matches!(name, "load" | "store") => {
+                return error(align.position, "only a load or a store has an alignment");
+            }
+            Some(align) => self.power_of_two(align, "an alignment", crate::reshape::PAGE_BYTES.into())?,
+            None => 1,
+        };
+        let pointer = Some(Element::Int(self.context.target.pointer_bits));
+        let (goal, declared) = match (name, arguments) {
+            ("branch", [condition]) => return Ok(Goal::Branch(self.left_side(condition, Some(Element::BOOL))?.0)),
+            ("convert", [value]) => (Goal::Compute(Pattern::Operand(0)), vec![(value, element)]),
+            ("extract", [lane, vector]) => (Goal::Extract(self.lane_index(lane)?), vec![(vector, element)]),
+            ("insert", [lane, values @ ..]) if matches!(values.len(), 1 | 2) => {
+                (Goal::Insert(self.lane_index(lane)?), values.iter().map(|value| (value, element)).collect())
+            }
+            ("load", [address]) => (Goal::Load { align }, vec![(address, pointer)]),
+            ("store", [value, address]) => (Goal::Store { align }, vec![(value, None), (address, pointer)]),
+            ("branch" | "convert" | "extract" | "insert" | "load" | "store", _) => {
+                return error(at, format!("`{name}` cannot take {} arguments", arguments.len()));
+            }
+            _ => return Ok(Goal::Compute(self.left_side(&rule.left, element)?.0)),
+        };
+        for (index, (expr, element)) in declared.into_iter().enumerate() {
+            if self.left_side(expr, element)?.0 != Pattern::Operand(index) {
+                return error(expr.position, "expected an operand, as in `(a: SHAPE TYPE)`");
+            }
+        }
+        Ok(goal)
+    }
+
+    fn lane_index(&mut self, expr: &'a Expr) -> Outcome<u32> {
+        Ok(self.known(expr)?.try_into().unwrap_or(u32::MAX))
+    }
+
+    fn power_of_two(&mut self, expr: &'a Expr, what: &str, most: u64) -> Outcome<u32> {
+        match self.known(expr)? {
+            value if value.is_power_of_two() && value <= most => Ok(value as u32),
+            value => error(expr.position, format!("{what} is a power of two up to {most}, and {value} is not")),
+        }
+    }
+
+    /// Settles the rule's lane count, and gives it to each value that is not marked as a scalar.
+    fn lanes<'h>(&mut self, rule: &'a Template, values: impl Iterator<Item = &'h mut (Held, bool)>) -> Outcome<Count> {
+        let vectors: Vec<&mut Held> = values.filter_map(|(value, is_scalar)| (!*is_scalar).then_some(value)).collect();
+        let mut lanes = vectors.iter().map(|vector| vector.layout.lanes).max().unwrap_or(Count::ONE);
+        if vectors.iter().any(|vector| vector.layout.lanes.scalable != lanes.scalable) {
+            return error(rule.left.position, "a rule cannot mix scalable and fixed layouts");
+        }
+        if let Some(expr) = &rule.lanes {
+            lanes.min = self.power_of_two(expr, "a lane count", MAX_LANES)?;
+        }
+        vectors.into_iter().for_each(|vector| vector.lanes = lanes);
+        Ok(lanes)
+    }
+
+    fn check_goal(&self, at: Position, rule: &MachineRule) -> Outcome<()> {
+        let values = || rule.operands.iter().chain(&rule.result);
+        let layout = |held: Option<&Held>| held.map(|held| held.layout);
+        let unchanged = layout(rule.operands.first()) == layout(rule.result.as_ref());
+        let takes_address = layout(rule.operands.last()).is_some_and(|last| self.context.target.is_address(last));
+        match rule.goal {
+            Goal::Compute(Pattern::Operand(_)) if unchanged => Err(Stop::Dropped),
+            Goal::Extract(lane) | Goal::Insert(lane) if lane >= rule.lanes.min => {
+                error(at, format!("there is no lane {lane} among {}", rule.lanes))
+            }
+            Goal::Extract(_) | Goal::Insert(_) if values().any(|held| held.layout.parts(held.lanes) > 1) => {
+                error(at, "the vector must fit one register")
+            }
+            Goal::Load { .. } | Goal::Store { .. } if !takes_address => {
+                error(at, "the last operand must be held as an address")
+            }
+            Goal::Branch(_) if rule.lanes != Count::ONE => error(at, "a branch tests one lane; say `lanes 1`"),
+            _ => Ok(()),
+        }
+    }
+
+    fn right_side(&mut self, exprs: &'a [Expr], result: Option<&Held>) -> Outcome<Sequence> {
+        let (target, mut results) = (self.context.target, Vec::new());
+        for expr in exprs {
+            let mut values = Vec::new();
+            self.eval(expr)?.flatten_into(&mut values);
+            for value in values.into_iter().filter(|value| *value != Value::Effect) {
+                let class = result.map(|result| result.layout.class);
+                let Some(part) = class.and_then(|class| source(target, &value, Input::register(class))) else {
+                    let wanted = class.map_or("a step with no result", |class| target[class].name);
+                    return error(expr.position, format!("expected {wanted}, found {}", describe(target, &value)));
+                };
+                results.push(part);
+            }
+        }
+        let parts = result.map_or(0, |result| result.layout.parts(result.lanes));
+        if results.len() != parts {
+            return error(exprs[0].position, format!("the result takes {parts} registers, not {}", results.len()));
+        }
+        Ok(self.sequence(results))
+    }
+
+    fn check_effects(&self, at: Position, rule: &MachineRule) -> Outcome<()> {
+        let steps = &rule.sequence.steps;
+        for (index, step) in steps.iter().enumerate() {
+            let instruction = &self.context.target[step.instruction];
+            let allowed = match instruction.effect {
+                Effect::None | Effect::Traps => true,
+                Effect::Loads(_) => matches!(rule.goal, Goal::Load { .. }),
+                Effect::Stores(_) => matches!(rule.goal, Goal::Store { .. }),
+                Effect::Branches { .. } => matches!(rule.goal, Goal::Branch(_)) && index + 1 == steps.len(),
+            };
+            if !allowed {
+                return error(at, format!("`{}` has an effect that the goal does not ask for", instruction.name));
+            }
+        }
+        let last = steps.last().map(|step| &self.context.target[step.instruction].effect);
+        if matches!(rule.goal, Goal::Branch(_)) && !matches!(last, Some(Effect::Branches { .. })) {
+            return error(at, "a branch rule must end with a branch");
+        }
+        Ok(())
+    }
+}
+
+/// A value of one lane; [`Evaluator::lanes`] then gives the vectors theirs.
+fn held(name: &str, place: Place) -> Outcome<Held> {
+    let Some(layout) = place.layout else {
+        return error(place.position, "name the shape that holds this, as in `SHAPE TYPE`");
+    };
+    Ok(Held { name: name.into(), element: place.element, lanes: Count::ONE, layout })
+}
