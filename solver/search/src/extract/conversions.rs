@@ -1,0 +1,122 @@
+//! What a value's conversions cost, and where they go.
+//!
+//! A value takes the union of the paths from the layout it is made in to those it is needed in. Each step of that
+//! union is paid once at each site of the cheapest *cover*: a set of sites that dominates all who need the step.
+//! More needs never cost less, which every bound in the extractor relies on.
+
+use std::collections::BTreeMap;
+
+use super::routes::Step;
+use super::{Conversion, Infeasible, Problem, Routes, Site, Solution, Value};
+
+/// A layout that a value is needed in, and where.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Demand {
+    pub layout: usize,
+    pub site: usize,
+}
+
+/// Prices the conversions of one value.
+#[derive(Clone, Copy)]
+pub(super) struct Tariff<'p> {
+    sites: &'p [Site],
+    pub routes: &'p Routes,
+    /// Where the value is made.
+    home: usize,
+}
+
+impl<'p> Tariff<'p> {
+    pub fn new(sites: &'p [Site], routes: &'p [Routes], value: &Value) -> Tariff<'p> {
+        Tariff { sites, routes: &routes[value.routes], home: value.site }
+    }
+
+    /// The highest of the lightest sites from `site` up to the value's own. Needing the value there costs the same
+    /// as needing it at `site`, whatever else is needed, so most demands become demands at `home`.
+    pub fn hoist(&self, site: usize) -> usize {
+        let upwards = std::iter::successors(Some(site), |&at| self.sites[at].parent.filter(|_| at != self.home));
+        upwards.fold(site, |best, at| if self.sites[at].weight <= self.sites[best].weight { at } else { best })
+    }
+
+    /// The cost of meeting demands that are already hoisted, if routes reach them all.
+    pub fn price(&self, made: usize, demands: impl Iterator<Item = Demand> + Clone) -> Option<u64> {
+        let mut costly = demands.filter(|demand| self.routes.cost(made, demand.layout) != Some(0));
+        let all = costly.clone();
+        let Some(first) = costly.next() else { return Some(0) };
+        if costly.all(|demand| demand == first) {
+            return Some(self.routes.cost(made, first.layout)?.saturating_mul(self.sites[first.site].weight));
+        }
+        let steps = self.steps(made, all)?;
+        let prices = steps.chunk_by(|a, b| a.0 == b.0).map(|uses| {
+            // A dominator comes before the sites under it, so `home` is first if it is there at all.
+            let (step, site) = uses[0];
+            let weight =
+                if uses.len() == 1 || site == self.home { self.sites[site].weight } else { self.cover(uses).0 };
+            step.cost.saturating_mul(weight)
+        });
+        Some(prices.fold(0, u64::saturating_add))
+    }
+
+    /// Each step with each site that needs it, sorted.
+    fn steps(&self, made: usize, demands: impl Iterator<Item = Demand>) -> Option<Vec<(Step, usize)>> {
+        let mut steps = Vec::with_capacity(8);
+        for demand in demands {
+            steps.extend(self.routes.steps_back(made, demand.layout)?.map(|step| (step, demand.site)));
+        }
+        steps.sort_unstable();
+        steps.dedup();
+        Some(steps)
+    }
+
+    /// The weight and the sites of the cheapest cover of one step's uses; of two as cheap, the deeper.
+    fn cover(&self, uses: &[(Step, usize)]) -> (u64, Vec<usize>) {
+        let mut subtrees = BTreeMap::<usize, (u64, Vec<usize>)>::new();
+        subtrees.extend(uses.iter().map(|&(_, site)| (site, (0, Vec::new()))));
+        while let Some((at, mut cover)) = subtrees.pop_last() {
+            let site = self.sites[at];
+            if site.weight < cover.0 || uses.binary_search_by_key(&at, |&(_, site)| site).is_ok() {
+                cover = (site.weight, vec![at]);
+            }
+            let Some(parent) = site.parent.filter(|_| at != self.home) else { return cover };
+            let above = subtrees.entry(parent).or_default();
+            above.0 = above.0.saturating_add(cover.0);
+            if above.1.len() < cover.1.len() {
+                std::mem::swap(&mut above.1, &mut cover.1);
+            }
+            above.1.append(&mut cover.1);
+        }
+        (0, Vec::new())
+    }
+}
+
+/// Turns a choice of ways into a solution: drops the values that nothing needs and places the conversions.
+/// The lower bound is left at zero.
+pub(super) fn complete(problem: &Problem, chosen: &[Option<usize>]) -> Result<Solution, Infeasible> {
+    let values = &problem.values;
+    let mut solution = Solution { ways: vec![None; values.len()], conversions: Vec::new(), cost: 0, lower_bound: 0 };
+    let mut demands = vec![Vec::new(); values.len()];
+    let mut wanted: Vec<usize> = (0..values.len()).filter(|&value| values[value].required).collect();
+    while let Some(value) = wanted.pop() {
+        let way = chosen[value].ok_or(Infeasible { value })?;
+        if solution.ways[value].replace(way).is_none() {
+            let way = &values[value].ways[way];
+            solution.cost = solution.cost.saturating_add(way.cost);
+            for need in &way.needs {
+                demands[need.value].push(Demand { layout: need.layout, site: need.site });
+                wanted.push(need.value);
+            }
+        }
+    }
+    for (value, demands) in demands.into_iter().enumerate().filter(|(_, demands)| !demands.is_empty()) {
+        let tariff = Tariff::new(&problem.sites, &problem.routes, &values[value]);
+        let made = solution.ways[value].and_then(|way| values[value].ways[way].makes);
+        let steps = made.and_then(|made| tariff.steps(made, demands.into_iter())).ok_or(Infeasible { value })?;
+        for uses in steps.chunk_by(|a, b| a.0 == b.0) {
+            let Step { from, to, cost, .. } = uses[0].0;
+            let (weight, mut sites) = tariff.cover(uses);
+            sites.sort_unstable();
+            solution.cost = solution.cost.saturating_add(cost.saturating_mul(weight));
+            solution.conversions.extend(sites.into_iter().map(|site| Conversion { value, from, to, site }));
+        }
+    }
+    Ok(solution)
+}

@@ -1,0 +1,68 @@
+//! The choices that are worth considering at all.
+//!
+//! A way goes if something it needs cannot be made in a layout that converts. A value goes if no remaining way
+//! leads to it from a required one. No solution is lost.
+
+use super::{Infeasible, Routes, Value};
+
+/// For each value, the ways it may take, and `None` if it may be left unmade.
+pub(super) fn choices(routes: &[Routes], values: &[Value]) -> Result<Vec<Vec<Option<usize>>>, Infeasible> {
+    let ways = feasible_ways(routes, values)?;
+    let needs = |value: usize, way: usize| values[value].ways[way].needs.iter().map(|need| need.value);
+    let possible = reach(values, |value| ways[value].iter().flat_map(|&way| needs(value, way)).collect());
+    let certain = reach(values, |value| {
+        let common = ways[value].iter().take(1).flat_map(|&way| needs(value, way));
+        common.filter(|&operand| ways[value].iter().all(|&way| needs(value, way).any(|it| it == operand))).collect()
+    });
+    let choices = (0..values.len()).map(|value| {
+        let made = ways[value].iter().filter(|_| possible[value]).map(|&way| Some(way));
+        (!certain[value]).then_some(None).into_iter().chain(made).collect()
+    });
+    Ok(choices.collect())
+}
+
+/// Marks what `operands` leads to from the required values.
+fn reach(values: &[Value], operands: impl Fn(usize) -> Vec<usize>) -> Vec<bool> {
+    let mut reached = vec![false; values.len()];
+    let mut pending: Vec<usize> = (0..values.len()).filter(|&value| values[value].required).collect();
+    while let Some(value) = pending.pop() {
+        if !std::mem::replace(&mut reached[value], true) {
+            pending.extend(operands(value));
+        }
+    }
+    reached
+}
+
+fn feasible_ways(routes: &[Routes], values: &[Value]) -> Result<Vec<Vec<usize>>, Infeasible> {
+    let mut users = vec![Vec::new(); values.len()];
+    for (user, value) in values.iter().enumerate() {
+        for need in value.ways.iter().flat_map(|way| &way.needs) {
+            if users[need.value].last() != Some(&user) {
+                users[need.value].push(user);
+            }
+        }
+    }
+    let mut ways: Vec<Vec<usize>> = values.iter().map(|value| (0..value.ways.len()).collect()).collect();
+    // For a value left without ways, the one where the trouble began.
+    let mut blame: Vec<usize> = (0..values.len()).collect();
+    let mut pending: std::collections::BTreeSet<usize> = (0..values.len()).collect();
+    while let Some(user) = pending.pop_first() {
+        let unmet = |way: usize| {
+            values[user].ways[way].needs.iter().find(|need| {
+                let operand = &values[need.value];
+                let mut layouts = ways[need.value].iter().filter_map(|&way| operand.ways[way].makes);
+                layouts.all(|made| routes[operand.routes].cost(made, need.layout).is_none())
+            })
+        };
+        let Some(cause) = ways[user].iter().find_map(|&way| unmet(way)) else { continue };
+        ways[user] = ways[user].iter().copied().filter(|&way| unmet(way).is_none()).collect();
+        if ways[user].is_empty() {
+            blame[user] = blame[cause.value];
+        }
+        pending.extend(&users[user]);
+    }
+    match (0..values.len()).find(|&value| values[value].required && ways[value].is_empty()) {
+        Some(value) => Err(Infeasible { value: blame[value] }),
+        None => Ok(ways),
+    }
+}
