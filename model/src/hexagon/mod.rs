@@ -6,6 +6,7 @@ pub(crate) mod syntax;
 
 use lanelaw_spec::abi::Convention;
 
+use crate::rule::library;
 use crate::target::Target;
 
 pub(crate) fn target() -> Target {
@@ -19,6 +20,6 @@ pub(crate) fn target() -> Target {
         classes: registers::classes(),
         shapes: registers::shapes(),
         instructions: instructions::all(),
-        rules: crate::rule::Library::default(),
+        rules: library!("hexagon/rules": "scalar", "vector"),
     }
 }

@@ -16,7 +16,7 @@ pub struct Embedded {
 }
 
 /// The rule files of one folder.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Library {
     /// Files whose definitions every rule file can use.
     pub definitions: &'static [Embedded],
@@ -40,7 +40,10 @@ macro_rules! library {
 }
 pub(crate) use library;
 
-const GENERIC: Library = library!("generic": "promote", "equal", "expand-integer", "expand-float");
+impl Library {
+    /// The rules that hold on every target.
+    pub const GENERIC: Library = library!("generic": "promote", "equal", "expand-integer", "expand-float");
+}
 
 #[derive(Clone, Debug)]
 pub struct RuleFile {
@@ -51,7 +54,7 @@ pub struct RuleFile {
 
 /// The target-independent rule files, then the target's own.
 pub fn builtin(target: &Target) -> Vec<RuleFile> {
-    let files = GENERIC.rules.iter().chain(target.rules.rules);
+    let files = Library::GENERIC.rules.iter().chain(target.rules.rules);
     files.map(|file| RuleFile { name: file.name.into(), syntax: file.syntax(), built_in: true }).collect()
 }
 
@@ -74,7 +77,8 @@ impl RuleFile {
     ///
     /// `widths` are the integer widths that a range of types takes. Fewer widths give a subset of the instances.
     pub fn instantiate(&self, target: &Target, widths: &[u32]) -> Result<Vec<Rule>, Diagnostic> {
-        let shared: Vec<_> = GENERIC.definitions.iter().chain(target.rules.definitions).map(Embedded::syntax).collect();
+        let shared: Vec<_> =
+            Library::GENERIC.definitions.iter().chain(target.rules.definitions).map(Embedded::syntax).collect();
         let context = Context::new(target, widths, &self.syntax, &shared, !self.built_in);
         let mut evaluator = Evaluator::new(&context);
         let mut rules = Vec::new();

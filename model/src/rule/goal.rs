@@ -154,7 +154,8 @@ impl<'a> Evaluator<'a> {
         }
         let parts = result.map_or(0, |result| result.layout.parts(result.lanes));
         if results.len() != parts {
-            return error(exprs[0].position, format!("the result takes {parts} registers, not {}", results.len()));
+            let registers = if parts == 1 { "register" } else { "registers" };
+            return error(exprs[0].position, format!("the result takes {parts} {registers}, not {}", results.len()));
         }
         Ok(self.sequence(results))
     }
