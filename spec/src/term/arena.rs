@@ -10,6 +10,8 @@ use super::{Node, Term};
 struct Arena {
     nodes: Vec<Node>,
     indices: FxHashMap<(u32, Node), usize>,
+    /// The bits taken so far of each term, by lowest bit and width.
+    slices: FxHashMap<(Term, u32, u32), Term>,
     variables: u32,
 }
 
@@ -45,4 +47,13 @@ pub(super) fn variable(width: u32) -> Term {
 
 pub(super) fn node(term: Term) -> Node {
     ARENA.with_borrow(|arena| arena.nodes[term.payload as usize])
+}
+
+/// Calls `take` once for each slice. Slicing goes down through operands, which is exponential on shared ones otherwise.
+pub(super) fn slice(term: Term, low: u32, width: u32, take: impl FnOnce() -> Term) -> Term {
+    ARENA.with_borrow(|arena| arena.slices.get(&(term, low, width)).copied()).unwrap_or_else(|| {
+        let slice = take();
+        ARENA.with_borrow_mut(|arena| arena.slices.insert((term, low, width), slice));
+        slice
+    })
 }

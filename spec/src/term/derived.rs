@@ -142,8 +142,16 @@ impl Term {
     }
 
     pub fn count_ones(self) -> Term {
-        let enough = self.width.ilog2() + 1;
-        (0..self.width).fold(Term::constant(enough, 0), |sum, i| sum + self.bit(i).zext(enough)).zext(self.width)
+        self.ones_in_halves().zext(self.width)
+    }
+
+    /// The count in as few bits as hold it. Machine code sums by halves too, and z3 can match the two step by step.
+    fn ones_in_halves(self) -> Term {
+        if self.width == 1 {
+            return self;
+        }
+        let (half, enough) = (self.width.next_power_of_two() / 2, self.width.ilog2() + 1);
+        self.trunc(half).ones_in_halves().zext(enough) + self.high(self.width - half).ones_in_halves().zext(enough)
     }
 
     pub fn leading_zeros(self) -> Term {

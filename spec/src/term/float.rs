@@ -70,13 +70,34 @@ impl FloatOp {
         }
     }
 
-    fn result_width(self) -> u32 {
+    /// Whether the first two operands may change places.
+    pub fn commutes(self) -> bool {
+        matches!(self, FloatOp::Add(_) | FloatOp::Mul(_) | FloatOp::Fma(_) | FloatOp::Equal(_))
+    }
+
+    /// The format of the operands, unless they are integers.
+    pub fn operand_format(self) -> Option<Format> {
         use FloatOp::*;
         match self {
-            Add(to) | Mul(to) | Div(to) | Sqrt(to) | Fma(to) | Round(to, _) => to.bits(),
-            Convert { to, .. } | FromInt { to, .. } => to.bits(),
-            Less(_) | Equal(_) => 1,
-            ToInt { width, .. } => width,
+            Add(from) | Mul(from) | Div(from) | Sqrt(from) | Fma(from) | Round(from, _) => Some(from),
+            Less(from) | Equal(from) | Convert { from, .. } | ToInt { from, .. } => Some(from),
+            FromInt { .. } => None,
+        }
+    }
+
+    /// The format of the result, unless it is an integer or a condition.
+    pub fn result_format(self) -> Option<Format> {
+        match self {
+            FloatOp::Convert { to, .. } | FloatOp::FromInt { to, .. } => Some(to),
+            FloatOp::Less(_) | FloatOp::Equal(_) | FloatOp::ToInt { .. } => None,
+            _ => self.operand_format(),
+        }
+    }
+
+    pub fn result_width(self) -> u32 {
+        match self {
+            FloatOp::ToInt { width, .. } => width,
+            _ => self.result_format().map_or(1, Format::bits),
         }
     }
 
@@ -139,10 +160,17 @@ impl From<Rounding> for Round {
 impl Term {
     pub fn float(op: FloatOp, operands: &[Term]) -> Term {
         assert_eq!(operands.len(), op.arity(), "the operand count of {op:?}");
+        match (op, operands[0].node()) {
+            (FloatOp::FromInt { signed: true, .. }, Node::SignExtend(short)) => return Term::float(op, &[short]),
+            (FloatOp::FromInt { to, .. }, Node::Concat(high, low)) if high.value() == Some(0) => {
+                return Term::float(FloatOp::FromInt { signed: false, to }, &[low]);
+            }
+            _ => {}
+        }
         let mut operands = [0, 1, 2].map(|i| *operands.get(i).unwrap_or(&operands[0]));
-        if matches!(op, FloatOp::Add(_) | FloatOp::Mul(_) | FloatOp::Equal(_)) {
+        if op.commutes() {
             operands[..2].sort_by_key(|term| (!term.symbolic, term.payload));
-            operands[2] = operands[0];
+            operands[2] = operands[if op.arity() == 3 { 2 } else { 0 }];
         }
         match op.fold(operands) {
             Some(value) => Term::constant(op.result_width(), value),

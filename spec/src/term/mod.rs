@@ -8,13 +8,16 @@ mod arena;
 mod bits;
 mod derived;
 mod float;
+mod formula;
 mod simplify;
+mod slicing;
 
 use std::marker::PhantomData;
 
 pub use arena::scope;
 pub use bits::Bits;
 pub use float::{FloatOp, Rounding};
+pub use formula::Formula;
 
 /// The widest term. Registers and memory, which are wider, are [`Bits`].
 pub const MAX_WIDTH: u32 = 128;
@@ -50,22 +53,39 @@ pub enum BinaryOp {
     Slt,
 }
 
-/// The outermost step of a term. Its width is the term's.
+/// The outermost step of a term, over operands of type `T`. Its width is the term's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Node {
+pub enum Node<T = Term> {
     Constant(u128),
     /// An unknown, numbered in order of creation within its scope.
     Variable(u32),
-    Not(Term),
-    Binary(BinaryOp, Term, Term),
-    Select(Term, Term, Term),
+    Not(T),
+    Binary(BinaryOp, T, T),
+    Select(T, T, T),
     /// The bits from the given one up.
-    Extract(Term, u32),
+    Extract(T, u32),
     /// The high part, then the low part.
-    Concat(Term, Term),
-    SignExtend(Term),
+    Concat(T, T),
+    SignExtend(T),
     /// Operands past the operator's arity repeat the first.
-    Float(FloatOp, [Term; 3]),
+    Float(FloatOp, [T; 3]),
+}
+
+impl<T> Node<T> {
+    /// The same step over other operands, which `map` is given in order.
+    pub fn map<U>(self, mut map: impl FnMut(T) -> U) -> Node<U> {
+        match self {
+            Node::Constant(value) => Node::Constant(value),
+            Node::Variable(number) => Node::Variable(number),
+            Node::Not(a) => Node::Not(map(a)),
+            Node::Binary(op, a, b) => Node::Binary(op, map(a), map(b)),
+            Node::Select(condition, a, b) => Node::Select(map(condition), map(a), map(b)),
+            Node::Extract(a, low) => Node::Extract(map(a), low),
+            Node::Concat(high, low) => Node::Concat(map(high), map(low)),
+            Node::SignExtend(a) => Node::SignExtend(map(a)),
+            Node::Float(op, operands) => Node::Float(op, operands.map(map)),
+        }
+    }
 }
 
 /// The value with the low `width` bits set.
@@ -107,18 +127,24 @@ impl Term {
         self.value().map_or_else(|| arena::node(self), Node::Constant)
     }
 
-    /// The same step over other operands, simplified again.
-    pub fn map_operands(self, mut map: impl FnMut(Term) -> Term) -> Term {
-        match self.node() {
-            Node::Constant(_) | Node::Variable(_) => self,
-            Node::Not(a) => !map(a),
-            Node::Binary(op, a, b) => map(a).binary(op, map(b)),
-            Node::Select(condition, a, b) => map(condition).select(map(a), map(b)),
-            Node::Extract(a, low) => map(a).extract(low, self.width),
-            Node::Concat(high, low) => map(high).concat(map(low)),
-            Node::SignExtend(a) => map(a).sext(self.width),
-            Node::Float(op, operands) => Term::float(op, &operands.map(map)[..op.arity()]),
+    /// The term of `width` bits that `node` computes, simplified.
+    pub fn from_node(width: u32, node: Node) -> Term {
+        match node {
+            Node::Constant(value) => Term::constant(width, value),
+            Node::Variable(_) => arena::intern(width, node),
+            Node::Not(a) => !a,
+            Node::Binary(op, a, b) => a.binary(op, b),
+            Node::Select(condition, a, b) => condition.select(a, b),
+            Node::Extract(a, low) => a.extract(low, width),
+            Node::Concat(high, low) => high.concat(low),
+            Node::SignExtend(a) => a.sext(width),
+            Node::Float(op, operands) => Term::float(op, &operands[..op.arity()]),
         }
+    }
+
+    /// The same step over other operands, simplified again.
+    pub fn map_operands(self, map: impl FnMut(Term) -> Term) -> Term {
+        Term::from_node(self.width, self.node().map(map))
     }
 }
 

@@ -1,7 +1,10 @@
-//! The constructors of integer terms. Each folds constants and undoes data movement, and keeps the term's meaning.
+//! The constructors of integer arithmetic and logic. Each folds constants, and keeps the term's meaning.
 
 use super::arena::intern;
 use super::{BinaryOp, Node, Term, low_bits};
+
+/// A mask that changes between 0 and 1 at most this often is read as a choice of bit fields.
+const MASK_EDGES: u32 = 4;
 
 impl BinaryOp {
     fn commutes(self) -> bool {
@@ -9,7 +12,7 @@ impl BinaryOp {
         matches!(self, And | Or | Xor | Add | Mul | Eq)
     }
 
-    fn is_bitwise(self) -> bool {
+    pub(super) fn is_bitwise(self) -> bool {
         matches!(self, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)
     }
 
@@ -59,7 +62,7 @@ impl Term {
             None if a == b => a.with_itself(op),
             None => None,
         };
-        simpler.unwrap_or_else(|| intern(width, Node::Binary(op, a, b)))
+        simpler.or_else(|| a.with_related(op, b)).unwrap_or_else(|| intern(width, Node::Binary(op, a, b)))
     }
 
     fn with_constant(self, op: BinaryOp, value: u128) -> Option<Term> {
@@ -72,7 +75,14 @@ impl Term {
             And if value == ones => self,
             Or if value == ones => self.like(ones),
             Xor if value == ones => !self,
-            Mul if value == 1 => self,
+            And if (value ^ value >> 1).count_ones() <= MASK_EDGES => {
+                let run = if value & 1 == 1 { value.trailing_ones() } else { value.trailing_zeros() };
+                self.piecewise(op, self.like(value), run)
+            }
+            Sub => self + value.wrapping_neg(),
+            Mul if value.is_power_of_two() => self << u128::from(value.ilog2()),
+            UDiv if value.is_power_of_two() => self >> u128::from(value.ilog2()),
+            URem if value.is_power_of_two() => self & (value - 1),
             Eq if width == 1 && value == 1 => self,
             Eq if width == 1 => !self,
             Ult if value == 0 => Term::FALSE,
@@ -94,6 +104,40 @@ impl Term {
         }
     }
 
+    /// Simplifies by what the operands are made of.
+    fn with_related(self, op: BinaryOp, other: Term) -> Option<Term> {
+        use BinaryOp::*;
+        use Node::{Binary, Concat, Constant, Not, SignExtend};
+        Some(match (op, self.node(), other.node()) {
+            (And, _, Not(a)) if a == self => self.like(0),
+            (Or | Xor, _, Not(a)) if a == self => self.like(u128::MAX),
+            (Add, Binary(Add, a, offset), Constant(more)) if !offset.symbolic => a + (offset + more),
+            (Sub, Binary(Add, a, offset), _) if a == other => offset,
+            (And | Or | Xor, SignExtend(a), SignExtend(b)) if a.width == b.width => a.binary(op, b).sext(self.width),
+            (And | Or | Xor, Concat(_, low), _) if self.has_constant_piece() => self.piecewise(op, other, low.width),
+            (And | Or | Xor, _, Concat(_, low)) if other.has_constant_piece() => self.piecewise(op, other, low.width),
+            (Eq, SignExtend(a), SignExtend(b)) if a.width == b.width => a.equals(b),
+            (Eq, Concat(high, low), Constant(_)) => {
+                high.equals(other.high(high.width)) & low.equals(other.trunc(low.width))
+            }
+            (Eq, Concat(a, b), Concat(c, d)) if a.width == c.width => a.equals(c) & b.equals(d),
+            _ => return None,
+        })
+    }
+
+    fn has_constant_piece(self) -> bool {
+        match self.node() {
+            Node::Concat(high, low) => !high.symbolic || low.has_constant_piece(),
+            _ => !self.symbolic,
+        }
+    }
+
+    /// A bitwise operation on the bits below `cut`, and on the rest.
+    fn piecewise(self, op: BinaryOp, other: Term, cut: u32) -> Term {
+        let above = self.width - cut;
+        self.high(above).binary(op, other.high(above)).concat(self.trunc(cut).binary(op, other.trunc(cut)))
+    }
+
     /// `a` where this condition holds, and `b` where it does not.
     pub fn select(self, a: Term, b: Term) -> Term {
         assert!(self.width == 1 && a.width == b.width, "select takes a condition and two terms of one width");
@@ -103,55 +147,8 @@ impl Term {
             _ if a == b => a,
             Node::Not(opposite) => opposite.select(b, a),
             _ if a.width == 1 => self & a | !self & b,
+            _ if a == a.like(u128::MAX) && b == b.like(0) => self.sext(a.width),
             _ => intern(a.width, Node::Select(self, a, b)),
-        }
-    }
-
-    /// The `width` bits from bit `low` up.
-    pub fn extract(self, low: u32, width: u32) -> Term {
-        assert!(low + width <= self.width, "bits {low}..{} of a {}-bit term", low + width, self.width);
-        if width == self.width {
-            return self;
-        }
-        let part = |term: Term| term.extract(low, width);
-        match self.node() {
-            Node::Constant(value) => Term::constant(width, value >> low),
-            Node::Extract(whole, start) => whole.extract(start + low, width),
-            Node::Concat(_, below) if low + width <= below.width => part(below),
-            Node::Concat(above, below) if low >= below.width => above.extract(low - below.width, width),
-            Node::Concat(above, below) => {
-                above.trunc(low + width - below.width).concat(below.extract(low, below.width - low))
-            }
-            Node::SignExtend(short) => {
-                let start = low.min(short.width - 1);
-                short.extract(start, width.min(short.width - start)).sext(width)
-            }
-            Node::Not(a) => !part(a),
-            Node::Binary(op, a, b) if op.is_bitwise() => part(a).binary(op, part(b)),
-            _ => intern(width, Node::Extract(self, low)),
-        }
-    }
-
-    /// This term above `below`.
-    pub fn concat(self, below: Term) -> Term {
-        let width = self.width + below.width;
-        match (self.node(), below.node()) {
-            (Node::Constant(high), Node::Constant(low)) => Term::constant(width, high << below.width | low),
-            (Node::Extract(a, start), Node::Extract(b, low)) if a == b && start == low + below.width => {
-                a.extract(low, width)
-            }
-            _ => intern(width, Node::Concat(self, below)),
-        }
-    }
-
-    /// Sign-extends to `width` bits.
-    pub fn sext(self, width: u32) -> Term {
-        assert!(width >= self.width, "sext cannot narrow");
-        match (self.signed_value(), self.node()) {
-            _ if width == self.width => self,
-            (Some(value), _) => Term::constant(width, value as u128),
-            (_, Node::SignExtend(short)) => short.sext(width),
-            _ => intern(width, Node::SignExtend(self)),
         }
     }
 }
@@ -163,6 +160,7 @@ impl std::ops::Not for Term {
         match self.node() {
             Node::Constant(value) => self.like(!value),
             Node::Not(a) => a,
+            Node::SignExtend(short) => (!short).sext(self.width),
             _ => intern(self.width, Node::Not(self)),
         }
     }
