@@ -3,6 +3,8 @@
 mod failure;
 mod input;
 mod output;
+mod prove;
+mod rules;
 mod run;
 
 use std::process::ExitCode;
@@ -14,11 +16,14 @@ use clap::Parser;
 enum Command {
     /// Run a function on the executable semantics
     Run(run::Arguments),
+    /// Prove the built-in rules, or those of the given files
+    Prove(prove::Arguments),
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(arguments) => run::run(&arguments),
+        Command::Prove(arguments) => prove::run(&arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

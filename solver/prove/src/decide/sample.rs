@@ -1,0 +1,41 @@
+//! Tries a formula on a fixed series of inputs. Most wrong rules fall to this at once, on inputs that are easy to read
+//! and the same with every z3. It never proves anything.
+
+use lanelaw_spec::term::{Formula, Node, Term, low_bits};
+
+/// How many inputs are tried before each round of z3.
+const INPUTS: [usize; 3] = [64, 2_000, 50_000];
+
+/// Whether the formula is false on these values.
+pub(super) fn falsifies(formula: &Formula, values: &[u128]) -> bool {
+    let arguments: Vec<Term> =
+        formula.parameters().zip(values).map(|(width, &value)| Term::constant(width, value)).collect();
+    arguments.len() == formula.parameters().count() && formula.apply(&arguments) == Term::FALSE
+}
+
+pub(super) fn counterexample(formula: &Formula, round: usize) -> Option<Vec<u128>> {
+    let constant = |(_, node): &(u32, Node<usize>)| if let Node::Constant(value) = node { Some(*value) } else { None };
+    let constants: Vec<u128> = formula.steps().iter().filter_map(constant).chain([0]).collect();
+    let mut random = fastrand::Rng::with_seed(round as u64);
+    let mut value = |width: u32| {
+        let near = |center: u128, random: &mut fastrand::Rng| center.wrapping_add(random.u128(..3)).wrapping_sub(1);
+        let value = match random.u8(..6) {
+            0 => near(0, &mut random),
+            1 => near(1 << (width - 1), &mut random),
+            2 => near(1 << random.u32(..width), &mut random),
+            3 => near(constants[random.usize(..constants.len())], &mut random),
+            _ => random.u128(..),
+        };
+        value & low_bits(width)
+    };
+    let mut inputs = (0..INPUTS[round]).map(|_| formula.parameters().map(&mut value).collect::<Vec<u128>>());
+    let mut values = inputs.find(|values| falsifies(formula, values))?;
+    // Zero whatever plays no part in the fault.
+    for index in 0..values.len() {
+        let value = std::mem::take(&mut values[index]);
+        if !falsifies(formula, &values) {
+            values[index] = value;
+        }
+    }
+    Some(values)
+}

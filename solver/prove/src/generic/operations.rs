@@ -1,0 +1,55 @@
+//! The steps by which the search makes operations plainer before any rule sees them. Each only refines.
+
+use lanelaw_model::layout::Fill;
+use lanelaw_model::rule::Pattern;
+use lanelaw_spec::semantics::{Flag, Flags, Lane, Op, TypedOp};
+use lanelaw_spec::term::Term;
+use lanelaw_spec::types::{Element, Format};
+
+use super::WIDTHS;
+use crate::obligation::outcomes::alone;
+use crate::obligation::{Obligation, refinement};
+use crate::sheet::{HeldLane, Sheet};
+
+pub(super) fn obligations() -> [Obligation<'static>; 2] {
+    let elements =
+        || WIDTHS.map(Element::Int).chain(Format::ALL.map(Element::Float)).chain([32, 64].map(Element::Pointer));
+    let mut flags = Obligation::generic("drop-flags");
+    for (op, from) in Op::all().flat_map(|op| elements().map(move |from| (op, from))) {
+        for typed in elements().map(|to| TypedOp { op, from, to }).filter(|typed| typed.is_valid()) {
+            flags.add_case(format!("{op} {from} to {}", typed.to), move |sheet| drop_flags(sheet, typed));
+        }
+    }
+    let mut fused = Obligation::generic("split-fmuladd");
+    for format in Format::ALL {
+        fused.add_case(format.name().into(), move |sheet| split_fmuladd(sheet, Element::Float(format)));
+    }
+    [flags, fused]
+}
+
+fn operands(sheet: &mut Sheet, op: TypedOp) -> Vec<HeldLane> {
+    let operand = |(index, name)| sheet.operand(name, op.operand(index).bits(), (op.operand(index).bits(), Fill::Any));
+    ["a", "b", "c"].into_iter().take(op.op.arity()).enumerate().map(operand).collect()
+}
+
+/// With each flag, and with all at once, the operation is poison or else just what it is with none.
+fn drop_flags(sheet: &mut Sheet, op: TypedOp) {
+    let values: Vec<Lane> = operands(sheet, op).into_iter().map(HeldLane::value).collect();
+    let choice = op.choice_width().map_or(Term::FALSE, |width| sheet.unknown(width));
+    let plain = op.apply(Flags::NONE, &values, choice);
+    let every = Flag::ALL.iter().fold(Flags::NONE, |flags, &flag| flags.with(flag));
+    for (name, flags) in
+        Flag::ALL.iter().map(|&flag| (flag.name(), Flags::NONE.with(flag))).chain([("every flag", every)])
+    {
+        let flagged = op.apply(flags, &values, choice);
+        let same = !plain.poison & flagged.bits.equals(plain.bits) & plain.any_nan.implies(flagged.any_nan);
+        sheet.claim(&[], flagged.poison | same, format_args!("dropping {name} changes the result"));
+    }
+}
+
+fn split_fmuladd(sheet: &mut Sheet, element: Element) {
+    let on = |op| TypedOp::on(op, element);
+    let operands = operands(sheet, on(Op::FMulAdd));
+    let apart = Pattern::Apply(on(Op::FAdd), vec![alone(on(Op::FMul)), Pattern::Operand(2)]);
+    refinement(sheet, &operands, &[], ("fmuladd", &alone(on(Op::FMulAdd))), ("fmul, then fadd", &apart));
+}

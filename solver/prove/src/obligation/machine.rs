@@ -1,0 +1,245 @@
+//! The obligation of a machine rule, at one `vscale`.
+//!
+//! The sequence runs once, on registers of which nothing is known. Each lane of the result then gets a claim that
+//! assumes only the lanes that it comes from, so no padding lane and no poison lane can spoil it.
+
+use lanelaw_model::instruction::{Effect, Input, Machine};
+use lanelaw_model::layout::Fill;
+use lanelaw_model::reshape;
+use lanelaw_model::rule::{Goal, Held, MachineRule, Pattern};
+use lanelaw_model::sequence::{Sequence, viewed};
+use lanelaw_model::target::Target;
+use lanelaw_spec::semantics::Lane;
+use lanelaw_spec::term::{Bits, Term};
+
+use super::outcomes::{Allowed, Applied};
+use super::processor::{Access, Processor};
+use crate::sheet::{HeldLane, Sheet, hex};
+
+/// Where the lanes of an operand or result are, at one `vscale`.
+struct Placement {
+    lanes: u32,
+    per_part: u32,
+    parts: usize,
+    register_bits: u32,
+}
+
+impl Placement {
+    fn new(target: &Target, vscale: u32, held: &Held) -> Placement {
+        Placement {
+            lanes: held.lanes.at(vscale),
+            per_part: held.layout.lanes.at(if held.lanes.scalable { vscale } else { 1 }),
+            parts: held.layout.parts(held.lanes),
+            register_bits: target[held.layout.class].bits.at(vscale),
+        }
+    }
+
+    /// The value's lanes, from the lanes of each part.
+    fn gather(&self, parts: &[Vec<Term>]) -> Vec<Term> {
+        let at = |function: fn([Term; 2]) -> Term, lane| reshape::run(function, [lane, self.per_part]) as usize;
+        (0..self.lanes).map(|lane| parts[at(reshape::part_of, lane)][at(reshape::index_in_part, lane)]).collect()
+    }
+}
+
+/// What the sequence did.
+struct Run<'a> {
+    constants: &'a [Term],
+    trap: Term,
+}
+
+pub(super) fn pose(sheet: &mut Sheet, target: &Target, vscale: u32, rule: &MachineRule, constants: &[Term]) {
+    let mut inputs = Vec::new();
+    let operands: Vec<Vec<HeldLane>> =
+        rule.operands.iter().map(|held| operand(sheet, target, vscale, held, &mut inputs)).collect();
+    let (base, moved) = match rule.goal {
+        Goal::Load { align } => (address(sheet, operands[0][0], align), rule.result.as_ref()),
+        Goal::Store { align } => (address(sheet, operands[1][0], align), rule.operands.first()),
+        _ => (Term::constant(target.pointer_bits, 0), None),
+    };
+    let moved_bits = moved.map_or(0, |held| held.lanes.at(vscale) * held.element.bits());
+    let before: Vec<Term> = (0..moved_bits.div_ceil(8)).map(|_| sheet.named("memory before", 8)).collect();
+
+    let (accesses, branches, memory) = (Vec::new(), Vec::new(), before.clone());
+    let mut processor = Processor { sheet, vscale, base, memory, accesses, trap: Term::FALSE, branches };
+    let results = execute(&mut processor, target, &rule.sequence, &inputs, constants);
+    let got = rule.result.as_ref().map_or_else(Vec::new, |held| result(&mut processor, target, held, &results));
+    let Processor { memory: after, accesses, trap, branches, .. } = processor;
+
+    claim_accesses(sheet, &rule.goal, &accesses, before.len());
+    let ends_block = rule
+        .sequence
+        .steps
+        .last()
+        .is_some_and(|step| matches!(target[step.instruction].effect, Effect::Branches { .. }));
+    let (run, copy) = (Run { constants, trap }, &Pattern::Operand(0));
+    match (&rule.goal, &rule.result) {
+        (Goal::Branch(pattern), _) => {
+            let last_only = Term::from(ends_block && branches.len() == 1);
+            sheet.claim(&[], last_only, "the last instruction, and no other, must be a branch");
+            let sources: Vec<HeldLane> = operands.iter().map(|lanes| lanes[0]).collect();
+            return run.claim_branch(sheet, pattern, &sources, Term::any(branches));
+        }
+        (Goal::Store { .. }, _) => run.claim_stored(sheet, &operands[0], &after.into_iter().collect()),
+        (goal, Some(held)) => {
+            let loaded = before.into_iter().collect::<Bits>().lanes(held.element.bits());
+            for (index, &lane) in got.iter().enumerate() {
+                let sources: Vec<HeldLane> = match goal {
+                    Goal::Load { .. } => {
+                        vec![HeldLane {
+                            raw: loaded[index],
+                            poison: Term::FALSE,
+                            bits: held.element.bits(),
+                            fill: Fill::Any,
+                        }]
+                    }
+                    Goal::Extract(from) => vec![operands[0][*from as usize]],
+                    Goal::Insert(at) if index == *at as usize => vec![operands[operands.len() - 1][0]],
+                    Goal::Insert(_) if operands.len() == 1 => vec![HeldLane { poison: Term::TRUE, ..operands[0][0] }],
+                    Goal::Insert(_) => vec![operands[0][index]],
+                    _ => operands.iter().map(|lanes| lanes[index]).collect(),
+                };
+                let pattern = if let Goal::Compute(pattern) = goal { pattern } else { copy };
+                run.claim_lane(sheet, pattern, &sources, index, lane, (held.element.bits(), held.layout.fill));
+            }
+        }
+        (_, None) => sheet.claim(&[], Term::FALSE, "the rule has no result"),
+    }
+    sheet.claim(&[], Term::from(branches.is_empty() && !ends_block), "it branches");
+}
+
+/// Runs the sequence. An instruction whose address lacks the alignment that it declares traps.
+fn execute(
+    processor: &mut Processor,
+    target: &Target,
+    sequence: &Sequence,
+    inputs: &[Bits],
+    constants: &[Term],
+) -> Vec<Bits> {
+    let (mut observed, mut alignments) = (sequence.clone(), Vec::new());
+    for step in &sequence.steps {
+        let instruction = &target[step.instruction];
+        let (Effect::Loads(access) | Effect::Stores(access)) = instruction.effect else { continue };
+        for (source, _) in step.inputs.iter().zip(&instruction.inputs).filter(|(_, input)| **input == Input::Address) {
+            observed.results.push(source.clone());
+            alignments.push(access.align);
+        }
+    }
+    let mut results = observed.run(target, processor, inputs, constants);
+    for (address, align) in results.split_off(sequence.results.len()).iter().zip(alignments) {
+        processor.trap_if(!is_aligned(address.lane(target.pointer_bits, 0), align));
+    }
+    results
+}
+
+fn is_aligned(address: Term, align: u32) -> Term {
+    (address & u128::from(align - 1)).is(0)
+}
+
+/// Adds an operand's registers to `inputs`, and gives its lanes.
+fn operand(sheet: &mut Sheet, target: &Target, vscale: u32, held: &Held, inputs: &mut Vec<Bits>) -> Vec<HeldLane> {
+    let (place, layout, bits) = (Placement::new(target, vscale, held), held.layout, held.element.bits());
+    let (mut parts, mut spare) = (Vec::new(), Vec::new());
+    for part in 0..place.parts as u32 {
+        let live = reshape::run(reshape::live_lanes, [place.lanes, place.per_part, part]);
+        let lanes: Vec<Term> = (0..live).map(|_| sheet.unknown(layout.lane_bits)).collect();
+        let above = Bits::filled(place.register_bits - live * layout.lane_bits, |width| sheet.unknown(width));
+        inputs.push(lanes.iter().copied().collect::<Bits>().then(above.clone()));
+        parts.push(lanes);
+        spare.push(above);
+    }
+    // Each claim reads one lane of the operand, so one unknown can say whether that lane is poison.
+    let poison = sheet.unknown(1);
+    let lanes: Vec<HeldLane> =
+        place.gather(&parts).into_iter().map(|raw| HeldLane { raw, poison, bits, fill: layout.fill }).collect();
+    if sheet.is_replay() {
+        let label = format!("{}: {}", held.name, target.describe(layout, bits));
+        lanes.iter().for_each(|lane| sheet.show(&label, || lane.describe()));
+        let spare: Vec<Term> = spare.into_iter().collect::<Bits>().lanes(layout.lane_bits);
+        if spare.iter().any(|lane| lane.value() != Some(0)) {
+            spare.iter().for_each(|&lane| sheet.show(&format!("{}, past its lanes", held.name), || hex(lane)));
+        }
+    }
+    lanes
+}
+
+/// The address of an access, which is undefined behaviour unless it is aligned and not poison.
+fn address(sheet: &mut Sheet, lane: HeldLane, align: u32) -> Term {
+    let address = lane.value().bits;
+    sheet.assume(!lane.poison & lane.is_sound() & is_aligned(address, align));
+    address
+}
+
+/// The raw lanes of the result.
+fn result(processor: &mut Processor, target: &Target, held: &Held, registers: &[Bits]) -> Vec<Term> {
+    let place = Placement::new(target, processor.vscale, held);
+    let used = place.per_part.min(place.lanes) * held.layout.lane_bits;
+    let part = |register: &Bits| viewed(register, used, processor).lanes(held.layout.lane_bits);
+    place.gather(&registers.iter().map(part).collect::<Vec<_>>())
+}
+
+fn claim_accesses(sheet: &mut Sheet, goal: &Goal, accesses: &[Access], size: usize) {
+    for access in accesses {
+        let (verb, bytes) = (if access.writes { "writes" } else { "reads" }, access.bytes);
+        if !matches!((goal, access.writes), (Goal::Store { .. }, _) | (Goal::Load { .. }, false)) {
+            sheet.claim(&[], Term::FALSE, format_args!("it {verb} memory"));
+        }
+        let offset = access.offset.signed_value().unwrap_or_default();
+        sheet.claim(
+            &[],
+            access.within,
+            format_args!("it {verb} {bytes} bytes at offset {offset} of a {size}-byte value"),
+        );
+    }
+}
+
+impl Run<'_> {
+    fn allowed(&self, pattern: &Pattern, sources: &[HeldLane], result: Term) -> Allowed {
+        let operands: Vec<Lane> = sources.iter().map(|lane| lane.value()).collect();
+        Allowed::new(Applied { pattern, operands: &operands, constants: self.constants }, result, &[])
+    }
+
+    /// Claims that `got` holds the pattern's value on `sources`, as an element of these bits and this fill.
+    fn claim_lane(
+        &self,
+        sheet: &mut Sheet,
+        pattern: &Pattern,
+        sources: &[HeldLane],
+        index: usize,
+        got: Term,
+        (bits, fill): (u32, Fill),
+    ) {
+        let (element, filled) = fill.decode(got, bits);
+        let allowed = self.allowed(pattern, sources, element);
+        let sound = || sources.iter().all(|lane| lane.is_sound() == Term::TRUE);
+        sheet.show("expected", || if sound() { allowed.describe(fill, got) } else { "-".into() });
+        sheet.show("got", || if self.trap == Term::TRUE { "trap".into() } else { hex(got) });
+        if self.trap != Term::FALSE {
+            sheet.claim_unless(sources, allowed.undefined | !self.trap, allowed.doubt, "it traps");
+        }
+        let holds = allowed.undefined | allowed.poison | allowed.allows & filled;
+        let fault = if allowed.allows == Term::TRUE { "breaks its fill" } else { "is wrong" };
+        sheet.claim_unless(sources, holds, allowed.doubt, format_args!("lane {index} {fault}"));
+    }
+
+    /// A branch on poison is undefined behaviour, so it may go either way, as any lane may stand for poison.
+    fn claim_branch(&self, sheet: &mut Sheet, pattern: &Pattern, sources: &[HeldLane], taken: Term) {
+        let allowed = self.allowed(pattern, sources, taken);
+        sheet.show("expected", || allowed.describe(Fill::Any, taken));
+        sheet.show("got", || hex(taken));
+        sheet.claim_unless(sources, allowed.undefined | !self.trap, allowed.doubt, "it traps");
+        sheet.claim_unless(sources, allowed.undefined | allowed.allows, allowed.doubt, "it branches the wrong way");
+    }
+
+    fn claim_stored(&self, sheet: &mut Sheet, lanes: &[HeldLane], memory: &Bits) {
+        let bits = lanes[0].bits;
+        for (index, (&lane, stored)) in lanes.iter().zip(memory.lanes(bits)).enumerate() {
+            self.claim_lane(sheet, &Pattern::Operand(0), &[lane], index, stored, (bits, Fill::Any));
+        }
+        let used = lanes.len() as u32 * bits;
+        if used < memory.width() {
+            let spare = memory.slice(used, memory.width() - used).term();
+            sheet.assume(Term::all(lanes.iter().map(|lane| !lane.poison & lane.is_sound())));
+            sheet.claim(&[], spare.is(0), "the bits that round the value up to a byte are not zero");
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! What must be true of a rule, or of a generic rewrite, for the compiler to use it.
+
+mod lanewise;
+mod machine;
+pub(crate) mod outcomes;
+mod processor;
+
+use lanelaw_model::rule::{Instance, Rule, Statement};
+use lanelaw_model::target::Target;
+use lanelaw_spec::term::Term;
+use rustc_hash::FxHashMap;
+
+pub(crate) use lanewise::refinement;
+
+use crate::decide::{Decider, Evidence};
+use crate::report::{Kind, Outcome, Source, Verdict};
+use crate::sheet::{Sheet, check};
+
+/// An obligation is given up after this many undecided cases. Until then a later case may still refute it.
+const UNDECIDED_CASES: usize = 3;
+
+/// Poses one case.
+type Pose<'a> = Box<dyn Fn(&mut Sheet) + Send + Sync + 'a>;
+
+/// A named statement, made of cases that must all hold.
+pub struct Obligation<'a> {
+    name: String,
+    kind: Kind,
+    source: Option<Source>,
+    /// For a rule, the instances on each target.
+    instances: Vec<(&'a Target, &'a [Instance])>,
+    cases: Vec<(String, Pose<'a>)>,
+}
+
+impl<'a> Obligation<'a> {
+    /// One obligation for each rule, over all the targets that it is given with, in order of first appearance.
+    pub fn of_rules(rules: impl IntoIterator<Item = (&'a Target, &'a Rule)>) -> Vec<Obligation<'a>> {
+        let (mut obligations, mut indices) = (Vec::new(), FxHashMap::default());
+        for (target, rule) in rules {
+            let index = *indices.entry((&rule.file, rule.position, &rule.name)).or_insert_with(|| {
+                let source = Some(Source { file: rule.file.clone(), line: rule.position.line });
+                obligations.push(Obligation { kind: Kind::Rule, source, ..Obligation::generic(&rule.name) });
+                obligations.len() - 1
+            });
+            obligations[index].add_instances(target, &rule.instances);
+        }
+        obligations
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether it is of a rule that has no instance on the targets given.
+    pub fn is_empty(&self) -> bool {
+        self.cases.is_empty()
+    }
+
+    pub(crate) fn generic(name: impl Into<String>) -> Obligation<'a> {
+        Obligation { name: name.into(), kind: Kind::Generic, source: None, instances: Vec::new(), cases: Vec::new() }
+    }
+
+    pub(crate) fn add_case(&mut self, label: String, pose: impl Fn(&mut Sheet) + Send + Sync + 'a) {
+        self.cases.push((label, Box::new(pose)));
+    }
+
+    fn add_instances(&mut self, target: &'a Target, instances: &'a [Instance]) {
+        self.instances.extend((!instances.is_empty()).then_some((target, instances)));
+        for instance in instances {
+            let label = format!("{} {}", target.name, instance.binding).trim_end().to_string();
+            match &instance.statement {
+                Statement::Machine(rule) => {
+                    for &vscale in &target.vscales {
+                        let label =
+                            if target.vscales == [1] { label.clone() } else { format!("{label} vscale={vscale}") };
+                        self.add_case(label, move |sheet| {
+                            let constants = guarded_constants(sheet, instance);
+                            machine::pose(sheet, target, vscale, rule, &constants);
+                        });
+                    }
+                }
+                Statement::Equality(equality) => self.add_case(label, move |sheet| {
+                    let constants = guarded_constants(sheet, instance);
+                    lanewise::equality(sheet, equality, &constants);
+                }),
+                Statement::Promotion(promotion) => self.add_case(label, |sheet| lanewise::promotion(sheet, promotion)),
+            }
+        }
+    }
+
+    pub(crate) fn discharge(&self, decider: &Decider) -> Outcome {
+        let mut evidence = Evidence::default();
+        let verdict = self.applies(decider).and_then(|()| self.holds(decider, &mut evidence)).err();
+        Outcome {
+            kind: self.kind,
+            source: self.source.clone(),
+            targets: self.instances.iter().map(|(target, _)| target.name).collect(),
+            cases: self.cases.len(),
+            ..evidence.outcome(self.name.clone(), verdict)
+        }
+    }
+
+    fn holds(&self, decider: &Decider, evidence: &mut Evidence) -> Result<(), Verdict> {
+        let mut undecided = Vec::new();
+        for (label, pose) in &self.cases {
+            match check(decider, label, pose, evidence) {
+                Err(unknown @ Verdict::Unknown { .. }) => undecided.push(unknown),
+                other => other?,
+            }
+            if undecided.len() == UNDECIDED_CASES {
+                break;
+            }
+        }
+        undecided.into_iter().next().map_or(Ok(()), Err)
+    }
+
+    /// Requires that some instance has constants that pass its guards, since anything can be proved of none.
+    fn applies(&self, decider: &Decider) -> Result<(), Verdict> {
+        if self.is_empty() {
+            return Err(Verdict::Vacuous("it has no instance on any target"));
+        }
+        if self.kind != Kind::Rule {
+            return Ok(());
+        }
+        let mut verdict = Verdict::Vacuous("its guard can never hold");
+        for instance in self.instances.iter().flat_map(|(_, instances)| *instances) {
+            let never = |sheet: &mut Sheet| {
+                guarded_constants(sheet, instance);
+                sheet.claim(&[], Term::FALSE, "the guards hold");
+            };
+            match check(decider, &instance.binding, &never, &mut Evidence::default()) {
+                Ok(()) => {}
+                Err(Verdict::Refuted(_)) => return Ok(()),
+                Err(_) => {
+                    let reason = "z3 cannot tell whether its guard ever holds";
+                    verdict = Verdict::Unknown { case: instance.binding.clone(), reason };
+                }
+            }
+        }
+        Err(verdict)
+    }
+}
+
+/// Any constants that pass the instance's guards.
+fn guarded_constants(sheet: &mut Sheet, instance: &Instance) -> Vec<Term> {
+    let constants: Vec<Term> = instance.constants.iter().map(|(name, ty)| sheet.named(name, ty.bits())).collect();
+    sheet.assume(Term::all(instance.guards.iter().map(|guard| guard.holds(&constants))));
+    constants
+}
