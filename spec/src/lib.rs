@@ -6,6 +6,7 @@
 pub mod abi;
 pub mod diagnostic;
 mod index;
+pub mod interpret;
 pub mod ir;
 pub mod limits;
 pub mod semantics;

@@ -20,3 +20,12 @@ pub const OBJECT_BYTES: u64 = 1 << 30;
 
 /// The largest alignment, which is LLVM's too.
 pub const ALIGNMENT: u64 = 1 << 32;
+
+/// The steps of a run of the interpreter, unless it is given another number.
+pub const RUN_STEPS: u64 = 50_000_000;
+
+/// The bytes of all the live objects of a run.
+pub const RUN_BYTES: u64 = 16 << 20;
+
+/// How deep the calls of a run nest.
+pub const RUN_CALL_DEPTH: usize = 10_000;

@@ -165,14 +165,29 @@ impl Type {
         if self.element().is_some() {
             return vec![(0, self)];
         }
-        let (mut leaves, mut end) = (Vec::new(), 0_u64);
-        for member in (0..self.member_count()).filter_map(|index| self.member(index)) {
-            let packed = matches!(self, Type::Struct { packed: true, .. });
-            let start = if packed { end } else { end.next_multiple_of(member.alignment()) };
-            leaves.extend(member.leaves().into_iter().map(|(offset, leaf)| (start + offset, leaf)));
-            end = start + member.alloc_size();
-        }
-        leaves
+        let within =
+            |start: u64, member| Type::leaves(member).into_iter().map(move |(offset, leaf)| (start + offset, leaf));
+        self.members().flat_map(|(start, member)| within(start, member)).collect()
+    }
+
+    /// The fields of a struct or the items of an array, each with its byte offset.
+    pub fn members(&self) -> impl Iterator<Item = (u64, &Type)> {
+        let packed = matches!(self, Type::Struct { packed: true, .. });
+        (0..).map_while(|index| self.member(index)).scan(0_u64, move |end, member| {
+            let start = if packed { *end } else { end.next_multiple_of(member.alignment()) };
+            *end = start + member.alloc_size();
+            Some((start, member))
+        })
+    }
+
+    /// Where a valid index of `getelementptr` leads from this type: how many bytes on, modulo 2^64, and to what.
+    pub fn step(&self, index: u64) -> (u64, Type) {
+        let item = match self {
+            Type::Struct { fields, .. } => return (self.offset_of(index), fields[index as usize].clone()),
+            Type::Array(_, item) => (**item).clone(),
+            _ => self.element().map_or(Type::Void, Type::Scalar),
+        };
+        (index.wrapping_mul(item.alloc_size()), item)
     }
 
     /// The fields of a struct or the items of an array.

@@ -7,10 +7,9 @@ use crate::term::{FloatOp, Term, low_bits};
 use crate::types::Format;
 
 /// What to do with a number that its format cannot hold.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Inexact {
     /// As LLVM does in a module.
-    #[default]
     Refuse,
     Round,
 }
@@ -33,7 +32,13 @@ pub fn parse(text: &str, format: Format, inexact: Inexact) -> Result<u128, Strin
     let double = match text.trim_start_matches(['-', '+']) {
         "inf" => return Ok(sign | format.infinity()),
         "nan" | "qnan" => return Ok(sign | format.quiet_nan()),
-        digits if text.starts_with("0x") && !text.contains(['p', 'P']) => hex(&digits[2..], 64)?,
+        digits if text.starts_with("0x") && !text.contains(['p', 'P']) => {
+            // LLVM reads these digits as a double's, which a person who writes fewer than 16 does not mean.
+            if inexact == Inexact::Round && digits.len() != 18 {
+                return hex(&digits[2..], format.bits());
+            }
+            hex(&digits[2..], 64)?
+        }
         _ if inexact == Inexact::Round => return round(text, format).ok_or_else(malformed),
         _ if text.contains(['.', 'p', 'P']) => round(text, Format::Double).ok_or_else(malformed)?,
         _ => return Err(format!("{}: a float needs a decimal point", malformed())),

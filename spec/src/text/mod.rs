@@ -13,8 +13,12 @@ mod intrinsics;
 mod lexer;
 mod module;
 mod parser;
+mod print;
 mod symbols;
 mod types;
+mod values;
+
+pub use values::{read_type, read_value, spell_scalar};
 
 use crate::diagnostic::Diagnostic;
 use crate::ir::Module;

@@ -5,6 +5,8 @@
 
 mod types;
 
+pub(crate) use types::value as value_type;
+
 use crate::diagnostic::{Diagnostic, Position};
 use crate::ir::{Block, BlockId, Body, Cfg, Function, Kind, Module, Operand};
 

@@ -46,7 +46,7 @@ fn scalars(ty: &Type) -> u64 {
     }
 }
 
-fn value(ty: &Type) -> Checked {
+pub fn value(ty: &Type) -> Checked {
     let limit = limits::SCALARS_IN_VALUE;
     require!(scalars(ty) <= limit, "a value of type `{ty}` is past the limit of {limit} scalars");
     Ok(())
