@@ -6,6 +6,7 @@ mod define;
 mod hexagon;
 pub mod instruction;
 pub mod layout;
+pub mod permute;
 pub mod program;
 pub mod register;
 pub mod reshape;

@@ -7,6 +7,7 @@ use lanelaw_spec::types::Count;
 
 use crate::instruction::{Input, Instruction, InstructionId};
 use crate::layout::{Fill, Layout, Shape};
+use crate::permute::Permute;
 use crate::register::{Bank, Class, ClassId, ClassKind, Register};
 use crate::rule::Library;
 
@@ -24,6 +25,8 @@ pub struct Target {
     pub classes: Vec<Class>,
     pub shapes: Vec<Shape>,
     pub instructions: Vec<Instruction>,
+    /// What shuffles are synthesized from.
+    pub permutes: Vec<Permute>,
     pub rules: Library,
 }
 

@@ -21,5 +21,6 @@ pub(crate) fn target() -> Target {
         shapes: registers::shapes(),
         instructions: instructions::all(),
         rules: library!("hexagon/rules": "scalar", "vector"),
+        permutes: Vec::new(),
     }
 }

@@ -23,5 +23,6 @@ pub(crate) fn target() -> Target {
         shapes: registers::shapes(),
         instructions: instructions::all(),
         rules: library!("rvv/rules": "scalar", "vector"),
+        permutes: Vec::new(),
     }
 }

@@ -1,6 +1,7 @@
 //! x86-64, at the levels v1 (SSE2), v2 (SSE4.2) and v3 (AVX2).
 
 mod instructions;
+mod permutes;
 pub(crate) mod registers;
 pub(crate) mod syntax;
 
@@ -30,6 +31,7 @@ pub(crate) fn target(level: Level) -> Target {
         Level::Sse4 => ("x86-sse4", vec!["sse2", "sse4"], 16),
         Level::Avx2 => ("x86-avx2", vec!["sse2", "sse4", "avx2"], 32),
     };
+    let instructions = instructions::all(level);
     Target {
         name,
         features,
@@ -39,7 +41,8 @@ pub(crate) fn target(level: Level) -> Target {
         banks: registers::banks(level),
         classes: registers::classes(level),
         shapes: registers::shapes(level),
-        instructions: instructions::all(level),
+        permutes: permutes::all(level, &instructions),
+        instructions,
         rules: RULES,
     }
 }

@@ -1,6 +1,18 @@
 //! Shuffle synthesis: finds instructions that put wanted bytes into one register.
+//!
+//! It knows no target. What each of a target's permutes moves is derived from the instruction's definition, and
+//! [`Synthesizer::check`] runs a finished gather through the same definitions without trusting the search.
 
+mod bank;
+mod catalog;
+mod goal;
 mod labels;
+mod moves;
+mod plan;
+mod propose;
+mod route;
+mod search;
+mod split;
 
 use std::rc::Rc;
 
@@ -8,6 +20,10 @@ use lanelaw_model::instruction::Cost;
 use lanelaw_model::register::ClassId;
 use lanelaw_model::sequence::{Sequence, Source};
 use lanelaw_model::target::Target;
+use rustc_hash::FxHashMap;
+
+use bank::Bank;
+use goal::{FIRST_TEMPORARY, Goal};
 
 /// What one byte of a register is to hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -39,19 +55,33 @@ pub struct Gather {
 /// Finds gathers for one target, and remembers them.
 pub struct Synthesizer<'t> {
     target: &'t Target,
+    /// By the class of the sources and the goal.
+    known: FxHashMap<(ClassId, Goal), Option<Rc<Gather>>>,
 }
 
 impl<'t> Synthesizer<'t> {
     pub fn new(target: &'t Target) -> Self {
-        Synthesizer { target }
+        Synthesizer { target, known: FxHashMap::default() }
     }
 
     /// A register of `class` with these bytes, one entry for each byte of the class, from sources that all have
     /// `source_class`. None where the target cannot make it.
     pub fn gather(&mut self, source_class: ClassId, class: ClassId, wanted: &[Byte]) -> Option<Rc<Gather>> {
-        let gather = Gather { sequence: Sequence { steps: Vec::new(), results: vec![Source::Input(0)] }, cost: 0 };
-        let same_bank = self.target[source_class].bank == self.target[class].bank;
-        (same_bank && self.check(source_class, wanted, &gather)).then(|| Rc::new(gather))
+        let target = self.target;
+        let (goal, source_bytes) = (Goal::new(wanted.to_vec()), class_bytes(target, source_class));
+        let one_bank =
+            (target[source_class].bank, target[source_class].span) == (target[class].bank, target[class].span);
+        let in_range = goal.picks().all(|pick| pick.index < source_bytes && pick.source < FIRST_TEMPORARY);
+        if !one_bank || !in_range || wanted.len() > class_bytes(target, class) {
+            return None;
+        }
+        let find = |(_, goal): &(ClassId, Goal)| {
+            // Between wide registers every step is wide, even one of which only the low part is used: the gathers of
+            // a value's other registers can then share it.
+            let bank = Bank::new(target, class, source_bytes.min(goal.bytes().len()));
+            search::search(&bank, goal).map(|plan| Rc::new(plan.gather(target)))
+        };
+        self.known.entry((source_class, goal)).or_insert_with_key(find).clone()
     }
 
     /// Whether the gather gives the wanted bytes, by pushing labelled bytes through its instructions' definitions.
@@ -61,10 +91,14 @@ impl<'t> Synthesizer<'t> {
             Source::Input(number) => number + 1,
             _ => 0,
         });
-        let bytes = self.target[source_class].bits.min as usize / 8;
+        let bytes = class_bytes(self.target, source_class);
         let inputs: Vec<_> = (0..read.max().unwrap_or(0)).map(|source| labels::labelled(source, bytes)).collect();
         labels::trace(self.target, &gather.sequence, &inputs).is_some_and(|found| {
             wanted.iter().enumerate().all(|(at, byte)| byte.accepts(found.get(at).copied().unwrap_or(Byte::Any)))
         })
     }
+}
+
+fn class_bytes(target: &Target, class: ClassId) -> usize {
+    target[class].bits.min as usize / 8
 }

@@ -1,0 +1,72 @@
+//! The classes of one register bank, as one gather sees them: each goal is met in the narrowest class that holds it.
+
+use std::cell::OnceCell;
+
+use lanelaw_model::register::{ClassId, ClassKind};
+use lanelaw_model::target::Target;
+
+use super::catalog::Catalog;
+use super::goal::{Goal, Pick};
+use super::plan::Plan;
+use super::split::{self, Split};
+use super::{Byte, class_bytes};
+
+pub(super) struct Bank<'t> {
+    target: &'t Target,
+    /// With their sizes in bytes, the narrowest first.
+    classes: Vec<(usize, ClassId, OnceCell<&'static Catalog>)>,
+    /// No instruction of a narrower class than this is used.
+    least_bytes: usize,
+    finest_grain: OnceCell<usize>,
+}
+
+impl<'t> Bank<'t> {
+    /// The classes that a register of `class` can be read at.
+    pub fn new(target: &'t Target, class: ClassId, least_bytes: usize) -> Self {
+        let kin = |&other: &ClassId| {
+            let (a, b) = (&target[class], &target[other]);
+            other == class || (a.bank, a.span, ClassKind::Data) == (b.bank, b.span, b.kind)
+        };
+        let classes = (0..target.classes.len()).map(ClassId::new).filter(kin);
+        let mut classes: Vec<_> = classes.map(|class| (class_bytes(target, class), class, OnceCell::new())).collect();
+        classes.sort_by_key(|&(bytes, ..)| bytes);
+        Bank { target, classes, least_bytes, finest_grain: OnceCell::new() }
+    }
+
+    fn holding(&self, bytes: usize) -> &(usize, ClassId, OnceCell<&'static Catalog>) {
+        self.classes.iter().find(|class| class.0 >= bytes).expect("a goal fits the classes of its gather")
+    }
+
+    /// The size of the narrowest class that has this many bytes.
+    pub fn bytes(&self, bytes: usize) -> usize {
+        self.holding(bytes).0
+    }
+
+    /// The moves for registers of at least this many bytes.
+    pub fn catalog(&self, bytes: usize) -> &'static Catalog {
+        let (_, class, catalog) = self.holding(bytes.max(self.least_bytes));
+        catalog.get_or_init(|| Catalog::of(self.target, *class))
+    }
+
+    /// A source, zero or one instruction that meets the goal.
+    pub fn direct(&self, goal: &Goal) -> Option<Plan> {
+        if goal.picks().next().is_none() {
+            return Some(Plan::zero(self.holding(goal.reach()).1));
+        }
+        goal.as_source().map(Plan::source).or_else(|| self.catalog(goal.reach()).one_instruction(goal))
+    }
+
+    /// See [`split::or`].
+    pub fn or(&self, goal: &Goal, chosen: impl Fn(Pick) -> bool) -> Option<Split> {
+        split::or(goal, self.catalog(goal.bytes().len()).moves.or.as_ref()?, chosen)
+    }
+
+    /// The size of the smallest elements of which one instruction can swap two.
+    pub fn finest_grain(&self) -> usize {
+        *self.finest_grain.get_or_init(|| {
+            let swap = |size: usize| Goal::new((0..2 * size).map(|at| Byte::of(0, at ^ size)).collect());
+            let mut sizes = (0..self.bytes(0).ilog2()).map(|power| 1 << power);
+            sizes.find(|&size| self.direct(&swap(size)).is_some()).unwrap_or(self.bytes(0))
+        })
+    }
+}
