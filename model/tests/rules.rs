@@ -61,6 +61,17 @@ fn built_in_files_are_valid_and_each_rule_serves_some_target() {
     assert_eq!(Vec::from_iter(all.difference(&used)), Vec::<&(&str, String)>::new());
 }
 
+/// Reports and `--rule` go by the name alone.
+#[test]
+fn no_two_built_in_rules_of_a_target_share_a_name() {
+    for target in targets() {
+        let mut seen = HashSet::new();
+        for rule in builtin(target).iter().flat_map(|file| file.instantiate(target, &[]).expect("valid")) {
+            assert!(seen.insert(rule.name.clone()), "{} repeats `{}`", rule.file, rule.name);
+        }
+    }
+}
+
 /// The search takes few widths, and must see nothing that the prover, which takes all, has not.
 #[test]
 fn fewer_widths_give_a_subset_of_the_instances() {
@@ -149,6 +160,14 @@ fn line_ends_tabs_and_comments_change_nothing() {
         assert_eq!(statements(other), statements(plain), "{other:?}");
     }
     assert_eq!(rule(&crlf).text, plain[plain.find(';').expect("a comment")..].trim_end());
+}
+
+#[test]
+fn the_books_example_file_is_valid() {
+    let page = include_str!("../../book/src/rules.md");
+    let example = page.split("```").find(|block| block.starts_with("text\nlanelaw rules")).expect("an example");
+    let rules = read("x86-sse4", &example["text".len()..]).unwrap_or_else(|error| panic!("{error}"));
+    assert_eq!(Vec::from_iter(rules.iter().map(|rule| rule.instances.len())), [3, 2]);
 }
 
 #[test]

@@ -42,7 +42,7 @@ pub(crate) use library;
 
 impl Library {
     /// The rules that hold on every target.
-    pub const GENERIC: Library = library!("generic": "promote", "equal", "expand-integer", "expand-float");
+    pub const GENERIC: Library = library!("generic": "promote", "equal", "divide", "expand-integer", "expand-float");
 }
 
 #[derive(Clone, Debug)]

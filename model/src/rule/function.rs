@@ -11,12 +11,11 @@ use crate::register::ClassId;
 use crate::sequence::Number;
 
 /// Each function, and the arguments that it takes.
-const FUNCTIONS: [(&str, &str); 11] = [
+const FUNCTIONS: [(&str, &str); 10] = [
     ("int", "a width"),
     ("ints", "the least width and the greatest"),
     ("real", "a float type and a whole number"),
     ("when", "a condition and two values"),
-    ("size", "a shape"),
     ("const", "a name, and perhaps a type"),
     ("bitcast", "a type and a value"),
     ("splat", "a type, and a number or a list of numbers"),
@@ -42,7 +41,6 @@ impl<'a> Evaluator<'a> {
                 let chosen = if self.known(condition)? != 0 { then } else { otherwise };
                 self.eval(chosen)?
             }
-            ("size", [shape]) => Value::literal(self.context.target[self.class(shape)?].bits.min),
             ("const", [name]) => self.matched_constant(name, None)?,
             ("const", [name, element]) => self.matched_constant(name, Some(element))?,
             ("bitcast", [element, value]) => self.typed_as(element, value)?,
