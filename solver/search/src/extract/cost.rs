@@ -23,6 +23,15 @@ impl Work {
         self.left = self.left.saturating_sub(steps as u64);
     }
 
+    /// Runs `task` on `part` in `whole` of what is left, and takes back what it does not use.
+    pub fn share<T>(&mut self, part: usize, whole: usize, task: impl FnOnce(&mut Work) -> T) -> T {
+        let allowed = (u128::from(self.left) * part as u128 / whole as u128) as u64;
+        let mut share = Work { left: allowed };
+        let result = task(&mut share);
+        self.left -= allowed - share.left;
+        result
+    }
+
     pub fn exhausted(&self) -> bool {
         self.left == 0
     }

@@ -12,15 +12,13 @@ use rustc_hash::FxHashMap;
 use super::conversions::{Demand, Tariff};
 use super::cost::{Cost, Work, scaled};
 use super::star::{Port, Stance, Star};
-use super::{Routes, Site, Value};
+use super::{Routes, Site, Value, Way};
 
-/// The ways that a row stands for.
+/// What a row stands for.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Origin {
-    Choice {
-        value: usize,
-        way: Option<usize>,
-    },
+    /// A row of the graph that the search began with.
+    Row { node: usize, row: usize },
     /// Two earlier origins together.
     Pair(usize, usize),
 }
@@ -61,7 +59,6 @@ impl<'p> Graph<'p> {
         routes: &'p [Routes],
         values: &[Value],
         choices: &[Vec<Option<usize>>],
-        origins: &mut Vec<Origin>,
         work: &mut Work,
     ) -> Graph<'p> {
         let stars = values.iter().enumerate().map(|(index, value)| Star::new(Tariff::new(sites, routes, value), index));
@@ -69,11 +66,8 @@ impl<'p> Graph<'p> {
         let mut hoisted = FxHashMap::default();
         for (value, choices) in choices.iter().enumerate() {
             let ways: Vec<_> = choices.iter().map(|choice| choice.map(|way| &values[value].ways[way])).collect();
-            let mut node = Node::default();
-            for (&choice, way) in choices.iter().zip(&ways) {
-                node.rows.push(Row { belief: way.map_or(0, |way| scaled(way.cost)), bound: 0, origin: origins.len() });
-                origins.push(Origin::Choice { value, way: choice });
-            }
+            let row = |way: &Option<&Way>| Row { belief: way.map_or(0, |way| scaled(way.cost)), bound: 0, origin: 0 };
+            let mut node = Node { rows: ways.iter().map(row).collect(), ..Node::default() };
             node.stars = ways.iter().flatten().flat_map(|way| &way.needs).map(|need| need.value).collect();
             node.stars.push(value);
             node.stars.sort_unstable();
@@ -102,7 +96,7 @@ impl<'p> Graph<'p> {
     }
 
     /// What it truly costs to give each node the row that `row_of` names.
-    pub fn cost(&self, row_of: impl Fn(usize) -> usize, work: &mut Work) -> Cost {
+    fn cost(&self, row_of: impl Fn(usize) -> usize, work: &mut Work) -> Cost {
         work.spend(self.nodes.len() + self.stars.iter().map(|star| 16 * star.ports.len()).sum::<usize>());
         let rows = self.nodes.iter().enumerate().filter_map(|(index, node)| node.rows.get(row_of(index)));
         let beliefs: Cost = rows.map(|row| row.belief).sum();
@@ -111,6 +105,15 @@ impl<'p> Graph<'p> {
 
     pub fn incumbent_cost(&self, work: &mut Work) -> Cost {
         self.cost(|node| self.nodes[node].best, work)
+    }
+
+    /// Makes `rows` the incumbent if that is cheaper, and gives the incumbent's cost.
+    pub fn offer(&mut self, rows: &[usize], work: &mut Work) -> Cost {
+        let (offered, incumbent) = (self.cost(|node| rows[node], work), self.incumbent_cost(work));
+        if offered < incumbent {
+            self.nodes.iter_mut().zip(rows).for_each(|(node, &row)| node.best = row);
+        }
+        offered.min(incumbent)
     }
 
     /// The number of rows.
@@ -159,13 +162,25 @@ impl<'p> Graph<'p> {
         parts
     }
 
-    /// Writes the incumbent's ways into `ways`.
-    pub fn record(&self, origins: &[Origin], ways: &mut [Option<usize>]) {
+    /// Makes each row its own origin.
+    pub fn label(&mut self) -> Vec<Origin> {
+        let mut origins = Vec::new();
+        for (node, Node { rows, .. }) in self.nodes.iter_mut().enumerate() {
+            for (row, Row { origin, .. }) in rows.iter_mut().enumerate() {
+                *origin = origins.len();
+                origins.push(Origin::Row { node, row });
+            }
+        }
+        origins
+    }
+
+    /// Writes the incumbent into `rows`, in terms of the graph as it was when labelled.
+    pub fn record(&self, origins: &[Origin], rows: &mut [usize]) {
         let mut pending: Vec<usize> =
             self.nodes.iter().filter_map(|node| Some(node.rows.get(node.best)?.origin)).collect();
         while let Some(origin) = pending.pop() {
             match origins[origin] {
-                Origin::Choice { value, way } => ways[value] = way,
+                Origin::Row { node, row } => rows[node] = row,
                 Origin::Pair(a, b) => pending.extend([a, b]),
             }
         }

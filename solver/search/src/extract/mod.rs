@@ -33,7 +33,9 @@ pub const DEFAULT_BUDGET: u64 = 500_000_000;
 pub fn solve(problem: &Problem, budget: u64) -> Result<Solution, Infeasible> {
     let found = search::search(&problem.sites, &problem.routes, &problem.values, &mut Work { left: budget })?;
     match conversions::complete(problem, &found.ways) {
-        Ok(solution) => Ok(Solution { lower_bound: u64::try_from(found.bound / UNIT).unwrap_or(u64::MAX), ..solution }),
+        Ok(solution) => {
+            Ok(Solution { lower_bound: u64::try_from(found.outcome.bound / UNIT).unwrap_or(u64::MAX), ..solution })
+        }
         Err(_) if budget < DEFAULT_BUDGET => solve(problem, DEFAULT_BUDGET),
         Err(infeasible) => Err(infeasible),
     }

@@ -39,6 +39,24 @@ impl Graph<'_> {
                 best = group as usize;
             }
         }
+        self.keep_rows(index, &kept, best);
+    }
+
+    /// A copy with only the `kept` rows of each node. Where the incumbent's row is not kept, the first one stands in.
+    pub fn restricted(&self, kept: &[Vec<usize>], work: &mut Work) -> Self {
+        let mut graph = self.clone();
+        for (index, (node, kept)) in self.nodes.iter().zip(kept).enumerate() {
+            work.spend(4 * (node.rows.len() + 32) * (node.stars.len() + 1));
+            graph.keep_rows(index, kept, kept.iter().position(|&row| row == node.best).unwrap_or(0));
+        }
+        for star in 0..graph.stars.len() {
+            graph.refresh(star, work);
+        }
+        graph
+    }
+
+    fn keep_rows(&mut self, index: usize, kept: &[usize], best: usize) {
+        let node = &mut self.nodes[index];
         node.best = best;
         node.rows = kept.iter().map(|&row| node.rows[row]).collect();
         for &star in &node.stars {

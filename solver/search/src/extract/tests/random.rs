@@ -131,3 +131,27 @@ proptest! {
         prop_assert_eq!(alternatives(&problem, &solution, value), expected);
     }
 }
+
+proptest! {
+    #![proptest_config(config(60))]
+
+    /// Too large for brute force, but every bound must lie under every cost, in whichever order the values come.
+    #[test]
+    fn larger_problems_agree_across_budgets_and_orders(problem in problem(30..=60, 6, true)) {
+        let best = solve(&problem, DEFAULT_BUDGET).unwrap();
+        check(&problem, &best);
+        prop_assert_eq!(best.lower_bound, best.cost);
+        for budget in [0, 100_000, 300_000] {
+            let solution = solve(&problem, budget).unwrap();
+            check(&problem, &solution);
+            prop_assert!(solution.lower_bound <= best.cost && best.cost <= solution.cost);
+        }
+
+        let mut reversed = problem.clone();
+        reversed.values.reverse();
+        for need in reversed.values.iter_mut().flat_map(|value| &mut value.ways).flat_map(|way| &mut way.needs) {
+            need.value = problem.values.len() - 1 - need.value;
+        }
+        prop_assert_eq!(solve(&reversed, DEFAULT_BUDGET).unwrap().cost, best.cost);
+    }
+}
