@@ -1,7 +1,10 @@
 //! The `lanelaw` command: one variant here, and one file, for each thing that it does.
 
+mod compilation;
+mod explain;
 mod failure;
 mod input;
+mod lower;
 mod output;
 mod prove;
 mod rules;
@@ -14,6 +17,10 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "lanelaw", version, about)]
 enum Command {
+    /// Lower LLVM IR to assembly
+    Lower(lower::Arguments),
+    /// Show the layout chosen for each value, and the runners-up
+    Explain(explain::Arguments),
     /// Run a function on the executable semantics
     Run(run::Arguments),
     /// Prove the built-in rules, or those of the given files
@@ -22,6 +29,8 @@ enum Command {
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Lower(arguments) => lower::lower(&arguments),
+        Command::Explain(arguments) => explain::explain(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Prove(arguments) => prove::run(&arguments),
     };

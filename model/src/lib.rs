@@ -7,6 +7,7 @@ mod hexagon;
 pub mod instruction;
 pub mod layout;
 pub mod permute;
+pub mod processor;
 pub mod program;
 pub mod register;
 pub mod reshape;

@@ -1,6 +1,7 @@
 //! Hexagon v66 with 128-byte HVX: all of its registers, and a core of its instructions.
 
 mod instructions;
+pub(crate) mod processor;
 pub(crate) mod registers;
 pub(crate) mod syntax;
 

@@ -3,6 +3,7 @@
 //! `vscale` is VLEN / 64.
 
 mod instructions;
+pub(crate) mod processor;
 pub(crate) mod registers;
 pub(crate) mod syntax;
 

@@ -2,6 +2,7 @@
 
 mod instructions;
 mod permutes;
+pub(crate) mod processor;
 pub(crate) mod registers;
 pub(crate) mod syntax;
 

@@ -207,7 +207,7 @@ impl<'t> Builder<'t> {
 }
 
 /// A register stands for the address that it holds.
-fn address(operand: Operand) -> Address {
+pub fn address(operand: Operand) -> Address {
     match operand {
         Operand::Address(address) => address,
         Operand::Register(base) => Address { base: Base::Register(base), index: None, offset: 0 },

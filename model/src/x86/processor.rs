@@ -1,0 +1,116 @@
+//! Which level a function is for, from what its module and attributes say.
+
+use lanelaw_spec::abi::Convention;
+
+use crate::processor::{Attributes, Processor};
+
+/// Processors by the last of SSE2, SSE4.2, AVX, AVX2 and AVX-512 that they have in full.
+const PROCESSORS: [(usize, &[&str]); 5] = [
+    (
+        0,
+        &[
+            "x86-64", "generic", "k8", "opteron", "athlon64", "nocona", "core2", "penryn", "bonnell", "atom",
+            "amdfam10", "btver1",
+        ],
+    ),
+    (1, &["x86-64-v2", "nehalem", "corei7", "westmere", "silvermont", "slm", "goldmont", "goldmont-plus", "tremont"]),
+    (2, &["sandybridge", "corei7-avx", "ivybridge", "core-avx-i", "btver2", "bdver1", "bdver2", "bdver3"]),
+    (
+        3,
+        &[
+            "x86-64-v3",
+            "haswell",
+            "core-avx2",
+            "broadwell",
+            "skylake",
+            "alderlake",
+            "raptorlake",
+            "meteorlake",
+            "arrowlake",
+            "lunarlake",
+            "pantherlake",
+            "gracemont",
+            "sierraforest",
+            "bdver4",
+            "znver1",
+            "znver2",
+            "znver3",
+        ],
+    ),
+    (
+        4,
+        &[
+            "x86-64-v4",
+            "skylake-avx512",
+            "skx",
+            "cascadelake",
+            "cooperlake",
+            "cannonlake",
+            "icelake-client",
+            "icelake-server",
+            "tigerlake",
+            "rocketlake",
+            "sapphirerapids",
+            "emeraldrapids",
+            "graniterapids",
+            "znver4",
+            "znver5",
+        ],
+    ),
+];
+
+/// Each feature, with the first row of [`PROCESSORS`] that has it. A vector extension implies those before it.
+const VECTORS: [(&str, usize); 9] = [
+    ("sse", 0),
+    ("sse2", 0),
+    ("sse3", 1),
+    ("ssse3", 1),
+    ("sse4.1", 1),
+    ("sse4.2", 1),
+    ("avx", 2),
+    ("avx2", 3),
+    ("avx512f", 4),
+];
+const OTHERS: [(&str, usize); 6] = [("popcnt", 1), ("f16c", 3), ("fma", 3), ("bmi", 3), ("bmi2", 3), ("lzcnt", 3)];
+
+pub(crate) fn processor(attributes: Attributes) -> Result<Processor, String> {
+    let cpu = attributes.cpu.unwrap_or("x86-64");
+    let known = PROCESSORS.iter().find(|(_, names)| names.contains(&cpu));
+    let row = known.ok_or_else(|| format!("the x86 processor `{cpu}` is not known"))?.0;
+    let mut vectors = VECTORS.iter().filter(|feature| feature.1 <= row).count();
+    let mut others = OTHERS.map(|feature| feature.1 <= row);
+    for (name, on) in attributes.features() {
+        let name = if on && name.starts_with("avx512") { "avx512f" } else { name };
+        if let Some(index) = VECTORS.iter().position(|feature| feature.0 == name) {
+            vectors = if on { vectors.max(index + 1) } else { vectors.min(index) };
+        } else if let Some(index) = OTHERS.iter().position(|feature| feature.0 == name) {
+            others[index] = on;
+        } else if name == "soft-float" && on {
+            vectors = 0;
+        }
+    }
+    let has = |name: &str| VECTORS[..vectors].iter().any(|feature| feature.0 == name);
+    let target = match () {
+        _ if has("avx2") && others.iter().all(|&has| has) => "x86-avx2",
+        _ if has("sse4.2") && others[0] => "x86-sse4",
+        _ if has("sse2") => "x86-sse2",
+        _ => return Err("x86 without SSE2 is not supported".into()),
+    };
+    let vector_bytes = 16 << (u32::from(has("avx")) + u32::from(has("avx512f")));
+    Ok(Processor { target, convention: Some(Convention::SystemV { vector_bytes }) })
+}
+
+/// The highest level that this machine runs, if it is an x86-64.
+pub(crate) fn host() -> Option<&'static str> {
+    #[cfg(target_arch = "x86_64")]
+    {
+        macro_rules! has {
+            ($($feature:tt)*) => { $(std::arch::is_x86_feature_detected!($feature))&&* };
+        }
+        let levels =
+            [(has!("avx2" "f16c" "fma" "bmi1" "bmi2" "lzcnt"), "x86-avx2"), (has!("sse4.2" "popcnt"), "x86-sse4")];
+        Some(levels.into_iter().find(|level| level.0).map_or("x86-sse2", |level| level.1))
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    None
+}

@@ -1,0 +1,167 @@
+//! The source's instructions, as e-graph values. Flags are dropped, which only takes poison away.
+
+use egg::Id;
+use lanelaw_spec::ir::{Instruction, Kind, Operand};
+use lanelaw_spec::semantics::{IntPredicate, Op, TypedOp};
+use lanelaw_spec::types::{Element, Type};
+
+use super::memory::memory;
+use super::operands::member_count;
+use super::{Importer, Outcome, packing};
+use crate::graph::{Pick, Ty, Values};
+use crate::rewrite::reduce;
+
+impl Importer<'_> {
+    /// The members of an instruction's result, of type `ty`.
+    pub fn instruction(&mut self, instruction: &Instruction, ty: &Type) -> Outcome<Vec<Id>> {
+        let members = self.members(ty)?;
+        let result = members.first().map_or(Ty::scalar(1), |member| member.1);
+        let value = match &instruction.kind {
+            Kind::Lanewise { op, operands, .. } => return self.lanewise(*op, operands, ty),
+            Kind::Bitcast(operand) => {
+                let value = self.single(operand)?;
+                packing::bitcast(&mut self.graph, value, result)
+            }
+            Kind::ExtractElement { vector, index } => self.extract_element(vector, index, result)?,
+            Kind::InsertElement { vector, lane, index } => self.insert_element(vector, lane, index, result)?,
+            Kind::Shuffle { first, second, mask } => {
+                let (lanes, mut operands) = (self.plain(self.body.type_of(first))?.lanes.min, Vec::new());
+                let pick = |entry: &Option<u32>| match *entry {
+                    None => Ok(Pick::Poison),
+                    Some(lane) if lane < lanes => self.pick(first, lane, &mut operands),
+                    Some(lane) => self.pick(second, lane - lanes, &mut operands),
+                };
+                let picks = mask.iter().map(pick).collect::<Outcome<Vec<Pick>>>()?;
+                self.shuffle(result, &operands, &picks)
+            }
+            Kind::Reduce { op, start, vector, .. } => self.reduction(*op, start.as_ref(), vector, ty)?,
+            Kind::Deinterleave(operand) => {
+                let (vector, fields) = (self.fixed(operand, "deinterleaving a scalable vector")?, members.len() as u32);
+                let picks =
+                    |field| (0..result.lanes.min).map(move |i| Pick::Lane { operand: 0, lane: i * fields + field });
+                return Ok((0..fields)
+                    .map(|field| self.shuffle(result, &[vector], &picks(field).collect::<Vec<_>>()))
+                    .collect());
+            }
+            Kind::ExtractValue { aggregate, path } => {
+                let first = first_member(self.body.type_of(aggregate), path);
+                return Ok(self.operand(aggregate)?[first..][..members.len()].to_vec());
+            }
+            Kind::InsertValue { aggregate, member, path } => {
+                let (mut whole, member) = (self.operand(aggregate)?, self.operand(member)?);
+                whole[first_member(ty, path)..][..member.len()].copy_from_slice(&member);
+                return Ok(whole);
+            }
+            Kind::Alloca { ty, count, align } => self.slot(ty, *count, *align)?,
+            Kind::Load { address, align, volatile } => {
+                let pointer = self.single(address)?;
+                return self.load(ty, pointer, memory(self.objects.of(address), *align, *volatile));
+            }
+            Kind::Store { value, address, align, volatile } => {
+                let (members, pointer) = (self.operand(value)?, self.single(address)?);
+                let memory = memory(self.objects.of(address), *align, *volatile);
+                return self.store(self.body.type_of(value), &members, pointer, memory).map(|()| Vec::new());
+            }
+            Kind::GetElementPtr { ty, base, indices, .. } => self.element_address(ty, base, indices, result)?,
+            Kind::Call { callee, signature, arguments } => return self.call(callee, signature, arguments),
+            Kind::Phi(_) => return Ok(members.into_iter().map(|(_, ty)| self.phi(ty)).collect()),
+        };
+        Ok(vec![value])
+    }
+
+    fn lanewise(&mut self, op: Op, operands: &[Operand], ty: &Type) -> Outcome<Vec<Id>> {
+        let values = operands.iter().map(|operand| self.operand(operand)).collect::<Outcome<Vec<_>>>()?;
+        if op == Op::Freeze {
+            return Ok(values[0].iter().map(|&member| self.integer(op, &[member])).collect());
+        }
+        if let (Op::Select, [condition, yes, no]) = (op, &values[..]) {
+            let select = |(&yes, &no): (&Id, &Id)| {
+                let like = self.ty(yes);
+                let condition = self.spread_value(condition[0], like);
+                self.integer(op, &[condition, yes, no])
+            };
+            return Ok(yes.iter().zip(no).map(select).collect());
+        }
+        let (Some(from), Some(to)) = (self.body.type_of(&operands[0]).element(), ty.element()) else {
+            return self.unsupported(&format!("`{op}` on an aggregate"));
+        };
+        let values = values.concat();
+        Ok(vec![match op {
+            Op::PtrToInt | Op::IntToPtr => self.resize(values[0], to.bits(), Op::ZExt),
+            Op::FMulAdd => {
+                let product = self.apply(TypedOp::on(Op::FMul, from), &values[..2]);
+                self.apply(TypedOp::on(Op::FAdd, from), &[product, values[2]])
+            }
+            _ => self.apply(TypedOp { op, from, to }, &values),
+        }])
+    }
+
+    fn fixed(&mut self, operand: &Operand, otherwise: &str) -> Outcome<Id> {
+        let value = self.single(operand)?;
+        if self.ty(value).lanes.scalable { self.unsupported(otherwise) } else { Ok(value) }
+    }
+
+    fn reduction(&mut self, op: Op, start: Option<&Operand>, vector: &Operand, ty: &Type) -> Outcome<Id> {
+        let vector = self.fixed(vector, "reducing a scalable vector")?;
+        let Some(element @ Element::Float(_)) = ty.element() else { return Ok(reduce(&mut self.graph, op, vector)) };
+        let mut sum = start.map(|start| self.single(start)).transpose()?;
+        for index in 0..self.ty(vector).lanes.min {
+            let lane = self.lane(vector, index);
+            sum = Some(sum.map_or(lane, |sum| self.apply(TypedOp::on(op, element), &[sum, lane])));
+        }
+        Ok(sum.unwrap_or(vector))
+    }
+
+    fn extract_element(&mut self, vector: &Operand, index: &Operand, result: Ty) -> Outcome<Id> {
+        let (index, ty) = (self.single(index)?, self.plain(self.body.type_of(vector))?);
+        match self.known(index).map(|lanes| lanes.get(0)) {
+            Some(lane) if lane < ty.lanes.min.into() => {
+                let mut operands = Vec::new();
+                let pick = self.pick(vector, lane as u32, &mut operands)?;
+                Ok(self.shuffle(result, &operands, &[pick]))
+            }
+            _ => {
+                let vector = self.fixed(vector, "this lane of a scalable vector")?;
+                let (is_wanted, zero) = (self.is_lane(index, ty), self.constant(ty, &[0]));
+                let alone = self.integer(Op::Select, &[is_wanted, vector, zero]);
+                Ok(reduce(&mut self.graph, Op::Or, alone))
+            }
+        }
+    }
+
+    fn insert_element(&mut self, vector: &Operand, lane: &Operand, index: &Operand, ty: Ty) -> Outcome<Id> {
+        let (whole, index) = (self.fixed(vector, "inserting into a scalable vector")?, self.single(index)?);
+        let Some(at) = self.known(index).map(|lanes| lanes.get(0)) else {
+            let (is_wanted, everywhere) = (self.is_lane(index, ty), self.spread(lane, ty)?);
+            return Ok(self.integer(Op::Select, &[is_wanted, everywhere, whole]));
+        };
+        let mut operands = Vec::new();
+        let pick = |i: u32| {
+            if u64::from(i) == at { self.pick(lane, 0, &mut operands) } else { self.pick(vector, i, &mut operands) }
+        };
+        let picks = (0..ty.lanes.min).map(pick).collect::<Outcome<Vec<Pick>>>()?;
+        Ok(self.shuffle(ty, &operands, &picks))
+    }
+
+    /// The mask that is set in lane `index` of `ty` alone. An index out of range gives poison, so any mask will do.
+    fn is_lane(&mut self, index: Id, ty: Ty) -> Id {
+        let counter = ty.with_bits(packing::container(ty.bits.max(ty.lanes.min.ilog2() + 1).into()));
+        let index = self.resize(index, counter.bits, Op::ZExt);
+        let everywhere = self.splat(index, counter);
+        let numbers = self.constant(counter, &(0..ty.lanes.min.into()).collect::<Vec<u64>>());
+        self.integer(Op::ICmp(IntPredicate::Eq), &[everywhere, numbers])
+    }
+}
+
+/// How many scalars and vectors of `ty` come before the member at `path`.
+fn first_member(mut ty: &Type, path: &[u32]) -> usize {
+    let mut before = 0;
+    for &index in path {
+        before += match ty {
+            Type::Array(_, item) => u64::from(index) * member_count(item),
+            _ => (0..index.into()).filter_map(|earlier| ty.member(earlier)).map(member_count).sum(),
+        };
+        ty = ty.member(index.into()).unwrap_or(ty);
+    }
+    before as usize
+}

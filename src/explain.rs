@@ -1,0 +1,124 @@
+//! `lanelaw explain`: each value's layout, the runners-up, and the cost against node-by-node choice.
+
+use std::fmt::Write;
+
+use lanelaw_search::{ExplainedLayout, ExplainedValue, Explanation, Made};
+use serde_json::{Value, json};
+
+use crate::compilation;
+use crate::failure::Failure;
+use crate::output::{self, Format};
+
+/// Of the JSON report.
+const VERSION: u32 = 1;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    compilation: compilation::Arguments,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+struct Explained {
+    function: String,
+    target: &'static str,
+    explanation: Explanation,
+}
+
+pub fn explain(arguments: &Arguments) -> Result<(), Failure> {
+    let compilation = arguments.compilation.read()?;
+    let functions = compilation.each(|unit| {
+        let explanation = unit.search.explain(unit.symbols, unit.function, unit.options)?;
+        Ok(Explained { function: unit.function.name.clone(), target: unit.target.name, explanation })
+    })?;
+    for (position, warning) in functions.iter().flat_map(|explained| &explained.explanation.scalarized) {
+        output::note(format!(
+            "{}:{}:{}: warning: scalarized: {warning}",
+            compilation.input.name, position.line, position.column
+        ));
+    }
+    match arguments.format {
+        Format::Text => output::print(&functions.iter().map(text).collect::<Vec<_>>().join("\n")),
+        Format::Json => output::print_json(
+            &json!({ "version": VERSION, "functions": functions.iter().map(report).collect::<Value>() }),
+        ),
+    }
+}
+
+fn text(Explained { function, target, explanation }: &Explained) -> String {
+    let Explanation { cost, lower_bound, node_by_node_cost, values, .. } = explanation;
+    let other = node_by_node_cost.map_or("cannot lower it".into(), |cost| format!("{cost:.1}"));
+    let gap = if cost == lower_bound { "0".into() } else { format!("{:.2}", (cost - lower_bound).max(0.01)) };
+    let mut text =
+        format!("@{} on {target}: cost {cost:.1}, gap {gap}; node by node {other}\n", function.escape_debug());
+
+    let heading = |value: &ExplainedValue| format!("%{}: {}", value.name.escape_debug(), value.ty);
+    let width = values.iter().map(|value| heading(value).chars().count()).max().unwrap_or(0).min(48);
+    for value in values {
+        let lines = value.made.as_ref().map_or_else(|| vec!["folded into its users, or unused".into()], lines);
+        for (index, line) in lines.iter().enumerate() {
+            _ = writeln!(text, "  {:width$}  {line}", if index == 0 { heading(value) } else { String::new() });
+        }
+    }
+    text
+}
+
+fn lines(made: &Made) -> Vec<String> {
+    let steps: Vec<&str> = made.layout.derivation.iter().map(|reshape| reshape.name()).collect();
+    let derivation = if steps.is_empty() { String::new() } else { format!(" ({})", steps.join(", ")) };
+    let mut lines = vec![format!("{}{derivation} by {}, cost {:.1}", spelled(&made.layout), made.rule, made.cost)];
+    for conversion in &made.conversions {
+        let place = if conversion.block.contains(" -> ") { "on the edge" } else { "in" };
+        lines.push(format!(
+            "  converted to {} {place} {}, cost {:.1}",
+            spelled(&conversion.to),
+            conversion.block,
+            conversion.cost
+        ));
+    }
+    let others: Vec<String> =
+        made.runners_up.iter().map(|(layout, more)| format!("{} +{more:.1}", spelled(layout))).collect();
+    lines.extend((!others.is_empty()).then(|| format!("  runners-up: {}", others.join("; "))));
+    lines
+}
+
+fn spelled(layout: &ExplainedLayout) -> String {
+    if layout.registers == 1 { layout.name.clone() } else { format!("{} x {}", layout.registers, layout.name) }
+}
+
+fn report(Explained { function, target, explanation }: &Explained) -> Value {
+    let layout = |layout: &ExplainedLayout| {
+        let derivation: Value = layout.derivation.iter().map(|reshape| reshape.name()).collect();
+        json!({ "name": layout.name, "registers": layout.registers, "derivation": derivation })
+    };
+    let made = |made: &Made| {
+        let conversions = made
+            .conversions
+            .iter()
+            .map(|step| json!({ "to": layout(&step.to), "block": step.block, "cost": step.cost }));
+        let others = made.runners_up.iter().map(|(other, more)| json!({ "layout": layout(other), "extra_cost": more }));
+        json!({
+            "layout": layout(&made.layout),
+            "rule": made.rule,
+            "cost": made.cost,
+            "conversions": conversions.collect::<Value>(),
+            "runners_up": others.collect::<Value>(),
+        })
+    };
+    let value = |value: &ExplainedValue| json!({ "name": value.name, "type": value.ty.to_string(), "made": value.made.as_ref().map(made) });
+    let warnings = explanation
+        .scalarized
+        .iter()
+        .map(|(at, message)| json!({ "line": at.line, "column": at.column, "message": message }));
+    json!({
+        "name": function,
+        "target": target,
+        "cost": explanation.cost,
+        "lower_bound": explanation.lower_bound,
+        "gap": explanation.cost - explanation.lower_bound,
+        "node_by_node_cost": explanation.node_by_node_cost,
+        "values": explanation.values.iter().map(value).collect::<Value>(),
+        "scalarized": warnings.collect::<Value>(),
+    })
+}
