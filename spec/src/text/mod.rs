@@ -18,6 +18,7 @@ mod symbols;
 mod types;
 mod values;
 
+pub use print::constant as spell_constant;
 pub use values::{read_type, read_value, spell_scalar};
 
 use crate::diagnostic::Diagnostic;
