@@ -3,6 +3,7 @@
 //! Everything outside the targets' own folders is generic and never asks which target it has.
 
 mod define;
+pub mod frame;
 mod hexagon;
 pub mod instruction;
 pub mod layout;

@@ -5,6 +5,7 @@ use std::ops::Index;
 use lanelaw_spec::abi::Convention;
 use lanelaw_spec::types::Count;
 
+use crate::frame::Frame;
 use crate::instruction::{Input, Instruction, InstructionId};
 use crate::layout::{Fill, Layout, Shape};
 use crate::permute::Permute;
@@ -25,6 +26,7 @@ pub struct Target {
     pub classes: Vec<Class>,
     pub shapes: Vec<Shape>,
     pub instructions: Vec<Instruction>,
+    pub frame: Frame,
     /// What shuffles are synthesized from.
     pub permutes: Vec<Permute>,
     pub rules: Library,

@@ -1,5 +1,6 @@
 //! Hexagon v66 with 128-byte HVX: all of its registers, and a core of its instructions.
 
+mod frame;
 mod instructions;
 pub(crate) mod processor;
 pub(crate) mod registers;
@@ -7,10 +8,12 @@ pub(crate) mod syntax;
 
 use lanelaw_spec::abi::Convention;
 
+use crate::frame::Catalog;
 use crate::rule::library;
 use crate::target::Target;
 
 pub(crate) fn target() -> Target {
+    let instructions = instructions::all();
     Target {
         name: "hexagon-v66",
         features: vec!["hvx"],
@@ -20,7 +23,8 @@ pub(crate) fn target() -> Target {
         banks: registers::banks(),
         classes: registers::classes(),
         shapes: registers::shapes(),
-        instructions: instructions::all(),
+        frame: frame::frame(Catalog(&instructions)),
+        instructions,
         rules: library!("hexagon/rules": "scalar", "vector"),
         permutes: Vec::new(),
     }

@@ -2,6 +2,7 @@
 //!
 //! `vscale` is VLEN / 64.
 
+mod frame;
 mod instructions;
 pub(crate) mod processor;
 pub(crate) mod registers;
@@ -9,10 +10,12 @@ pub(crate) mod syntax;
 
 use lanelaw_spec::abi::Convention;
 
+use crate::frame::Catalog;
 use crate::rule::library;
 use crate::target::Target;
 
 pub(crate) fn target() -> Target {
+    let instructions = instructions::all();
     Target {
         name: "rvv",
         features: vec!["v"],
@@ -22,7 +25,8 @@ pub(crate) fn target() -> Target {
         banks: registers::banks(),
         classes: registers::classes(),
         shapes: registers::shapes(),
-        instructions: instructions::all(),
+        frame: frame::frame(Catalog(&instructions)),
+        instructions,
         rules: library!("rvv/rules": "scalar", "vector"),
         permutes: Vec::new(),
     }

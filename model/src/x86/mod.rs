@@ -1,5 +1,6 @@
 //! x86-64, at the levels v1 (SSE2), v2 (SSE4.2) and v3 (AVX2).
 
+mod frame;
 mod instructions;
 mod permutes;
 pub(crate) mod processor;
@@ -8,6 +9,7 @@ pub(crate) mod syntax;
 
 use lanelaw_spec::abi::Convention;
 
+use crate::frame::Catalog;
 use crate::rule::{Library, library};
 use crate::target::Target;
 
@@ -42,6 +44,7 @@ pub(crate) fn target(level: Level) -> Target {
         banks: registers::banks(level),
         classes: registers::classes(level),
         shapes: registers::shapes(level),
+        frame: frame::frame(level, Catalog(&instructions)),
         permutes: permutes::all(level, &instructions),
         instructions,
         rules: RULES,

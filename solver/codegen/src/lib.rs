@@ -1,29 +1,31 @@
 //! From selected instructions to assembly: scheduling, register allocation, frames and printing.
 //!
-//! Nothing here chooses a lowering, and nothing here needs an e-graph or a solver.
+//! Nothing here chooses a lowering, and nothing here needs an e-graph or a solver. [`build`] and [`shuffle`] make an
+//! [`ssa::Module`], [`finish_module`] turns that into a program over physical registers, and [`print()`] spells it.
 
+mod allocate;
+mod allocated;
 pub mod build;
+mod check;
+mod constants;
+mod context;
+mod dead;
+mod emit;
 mod error;
+mod expand;
+mod finish;
+mod fold;
+mod layout;
+mod liveness;
+mod loops;
+mod operands;
+mod print;
+mod probe;
+mod schedule;
 pub mod shuffle;
 pub mod ssa;
-
-use lanelaw_model::program::{self, Program};
-use lanelaw_model::target::Target;
+mod units;
 
 pub use error::Error;
-
-/// Schedules a function, allocates its registers and lays out its frame and its blocks.
-pub fn finish(function: &ssa::Function, target: &Target) -> Result<program::Function, Error> {
-    Err(Error::Unsupported(format!("{} has no frames", target.name)).within(&function.name))
-}
-
-/// Finishes every function of a module.
-pub fn finish_module(module: &ssa::Module, target: &Target) -> Result<Program, Error> {
-    let functions = module.functions.iter().map(|function| finish(function, target)).collect::<Result<_, _>>()?;
-    Ok(Program { functions, data: module.data.clone() })
-}
-
-/// The program as GNU assembly for position-independent ELF.
-pub fn print(program: &Program, target: &Target) -> String {
-    format!("# {} functions for {}\n", program.functions.len(), target.name)
-}
+pub use finish::{finish, finish_module};
+pub use print::print;

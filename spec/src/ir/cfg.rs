@@ -15,6 +15,7 @@ pub struct Cfg {
     /// The preorder numbers of each block's subtree of the dominator tree.
     subtree: Vec<std::ops::Range<usize>>,
     loop_depth: Vec<u32>,
+    enclosing_header: Vec<Option<usize>>,
 }
 
 impl Cfg {
@@ -31,7 +32,8 @@ impl Cfg {
             }
         }
         let (dominator, subtree, loop_depth) = ((0..count).collect(), vec![0..0; count], vec![0; count]);
-        let mut cfg = Cfg { successors, predecessors, order, rank, dominator, subtree, loop_depth };
+        let enclosing_header = Vec::new();
+        let mut cfg = Cfg { successors, predecessors, order, rank, dominator, subtree, loop_depth, enclosing_header };
         cfg.find_dominators();
         cfg.number_dominator_tree();
         cfg.find_loops();
@@ -79,6 +81,11 @@ impl Cfg {
     /// How many natural loops hold `block`. A cycle with several entries is not one.
     pub fn loop_depth(&self, block: usize) -> u32 {
         self.loop_depth[block]
+    }
+
+    /// The header of the innermost natural loop that holds `block`, leaving aside any that `block` itself heads.
+    pub fn enclosing_header(&self, block: usize) -> Option<usize> {
+        self.enclosing_header[block]
     }
 
     /// Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm".
@@ -130,6 +137,7 @@ impl Cfg {
         for &block in &self.order {
             self.loop_depth[block] += header_of[block].map_or(0, |header| self.loop_depth[header]);
         }
+        self.enclosing_header = header_of;
     }
 }
 

@@ -1,0 +1,151 @@
+//! What finishing code needs from a target besides the instructions that rules select: its stack, its moves, its
+//! address forms and its assembler's spellings.
+//!
+//! Wherever a modelled instruction exists, a frame names it, so that it is tested and interpreted like any other.
+
+use crate::instruction::{Effect, Input, Instruction, InstructionId};
+use crate::register::{ClassId, Register};
+use crate::sequence::Sequence;
+use crate::target::Target;
+
+#[derive(Clone, Debug)]
+pub struct Frame {
+    pub stack: Stack,
+    /// The class of a pointer.
+    pub word: ClassId,
+    /// Never allocated, and free for use within one step, as to reach a far offset.
+    pub scratch: Option<Register>,
+    /// By class.
+    pub moves: Vec<Moves>,
+    /// The instructions that make a value from nothing, or from one immediate, the cheapest first.
+    pub sources: Vec<InstructionId>,
+    /// On two words.
+    pub add: InstructionId,
+    /// On a word and a signed immediate.
+    pub add_immediate: InstructionId,
+    pub and_immediate: InstructionId,
+    /// Whether an instruction can spell an address with an index at this scale, or none, and this offset.
+    pub encodes: fn(&Instruction, Option<u8>, i64) -> bool,
+    /// Whether an operand can name a pool entry. If not, its address is put into the scratch register.
+    pub reaches_pool: bool,
+    /// Proposes steps, without inputs, whose last leaves these bytes in a register of the class.
+    pub build_constant: fn(&Target, ClassId, &[u8]) -> Option<Sequence>,
+    /// Other code runs slowly while a register of this class's bank holds more bits than the class has.
+    pub narrow: Option<ClassId>,
+    pub syntax: Syntax,
+}
+
+/// The stack grows downward.
+#[derive(Clone, Copy, Debug)]
+pub struct Stack {
+    pub pointer: Register,
+    /// Keeps the way back when the stack pointer is rounded down. Every convention preserves it.
+    pub frame_pointer: Register,
+    /// Where a call leaves the return address. With `None` it is pushed, and saved registers are pushed too.
+    pub link: Option<Register>,
+    /// Of the stack pointer, just before a call.
+    pub alignment: u64,
+    /// The bytes below the stack pointer that only a call disturbs.
+    pub red_zone: u64,
+}
+
+/// How a whole register of a class is moved, where one instruction does it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Moves {
+    pub copy: Option<InstructionId>,
+    pub load: Option<InstructionId>,
+    pub store: Option<InstructionId>,
+}
+
+/// The assembler's spellings. In a template, `{0}` is a register and `{label}` a label or a symbol.
+#[derive(Clone, Copy, Debug)]
+pub struct Syntax {
+    /// Directives that open a file.
+    pub preamble: &'static [&'static str],
+    pub comment: &'static str,
+    /// From a register's name in its class, its unit, and the letter in the template.
+    pub register: fn(&str, u8, Option<char>) -> String,
+    pub immediate: fn(i128) -> String,
+    pub address: SpellAddress,
+    /// A pool entry as an operand.
+    pub literal: &'static str,
+    pub jump: &'static str,
+    pub call: ByReach,
+    pub call_indirect: &'static str,
+    pub locate: ByReach,
+    pub ret: &'static str,
+    pub trap: &'static str,
+    /// These three are empty on a target whose frames have no such step.
+    pub push: &'static str,
+    pub pop: &'static str,
+    pub narrow: &'static str,
+    /// Marks a function that takes or gives scalable registers.
+    pub scalable_signature: &'static str,
+}
+
+/// From the names of the base and the index, the offset, and the letter in the template.
+pub type SpellAddress = fn(&str, Option<(&str, u8)>, i64, Option<char>) -> String;
+
+#[derive(Clone, Copy, Debug)]
+pub struct ByReach {
+    /// For a symbol of this module that nothing can replace.
+    pub local: &'static str,
+    /// Through the dynamic linker's tables.
+    pub global: &'static str,
+}
+
+impl Frame {
+    pub fn moves(&self, class: ClassId) -> Moves {
+        self.moves.get(class.index()).copied().unwrap_or_default()
+    }
+}
+
+/// A target's instructions, while its frame is being described.
+#[derive(Clone, Copy)]
+pub(crate) struct Catalog<'a>(pub &'a [Instruction]);
+
+impl Catalog<'_> {
+    fn find(self, name: &str, fits: impl Fn(&Instruction) -> bool) -> Option<InstructionId> {
+        self.0.iter().position(|instruction| instruction.name == name && fits(instruction)).map(InstructionId::new)
+    }
+
+    /// The form of an instruction whose last input is an immediate, or is not.
+    pub fn form(self, name: &str, immediate: bool) -> InstructionId {
+        let fits = |found: &Instruction| matches!(found.inputs.last(), Some(Input::Immediate { .. })) == immediate;
+        self.find(name, fits).expect("a frame names instructions of its own target")
+    }
+
+    /// For each class, `copy` and the `load` and `store` with the given suffix, as far as they exist.
+    pub fn moves(self, suffixes: &[(ClassId, &str)]) -> Vec<Moves> {
+        let mut moves = Vec::new();
+        for &(class, suffix) in suffixes {
+            let gives = |found: &Instruction| found.output.is_some_and(|output| output.class == class);
+            let takes = |found: &Instruction| found.inputs.iter().any(|input| input.class() == Some(class));
+            moves.resize(moves.len().max(class.index() + 1), Moves::default());
+            moves[class.index()] = Moves {
+                copy: self.find("copy", gives),
+                load: self.find(&format!("load.{suffix}"), gives),
+                store: self.find(&format!("store.{suffix}"), takes),
+            };
+        }
+        moves
+    }
+
+    pub fn sources(self) -> Vec<InstructionId> {
+        let is_source = |found: &Instruction| {
+            matches!(found.inputs[..], [] | [Input::Immediate { .. }]) && found.effect == Effect::None
+        };
+        let mut sources: Vec<usize> = (0..self.0.len()).filter(|&id| is_source(&self.0[id])).collect();
+        sources.sort_by_key(|&id| (self.0[id].cost, self.0[id].inputs.len()));
+        sources.into_iter().map(InstructionId::new).collect()
+    }
+}
+
+/// The narrowest lane, of `widths` bits, that `bytes` repeat.
+pub(crate) fn repeated_lane(bytes: &[u8], widths: &[u32]) -> Option<(u32, u64)> {
+    widths.iter().find_map(|&bits| {
+        let lane =
+            bytes.get(..bits as usize / 8).filter(|lane| bytes.chunks(lane.len()).all(|other| other == *lane))?;
+        Some((bits, lane.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))))
+    })
+}

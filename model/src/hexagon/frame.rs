@@ -1,0 +1,91 @@
+//! The stack, the moves and the assembler of Hexagon.
+
+use super::registers::{GENERAL, P, Q, R, RR, V, VECTOR_BYTES, VV};
+use super::syntax;
+use crate::frame::{ByReach, Catalog, Frame, Stack, Syntax, repeated_lane};
+use crate::instruction::{Effect, Instruction, InstructionId};
+use crate::register::{ClassId, Register};
+use crate::sequence::{Number, Sequence, Source, Step};
+use crate::target::Target;
+
+const fn general(unit: u8) -> Register {
+    Register { bank: GENERAL, unit }
+}
+
+const STACK: Stack =
+    Stack { pointer: general(29), frame_pointer: general(30), link: Some(general(31)), alignment: 8, red_zone: 0 };
+
+const SYNTAX: Syntax = Syntax {
+    preamble: &[],
+    comment: "//",
+    register: syntax::register,
+    immediate: syntax::immediate,
+    address: |base, _, offset, letter| syntax::address(base, offset, letter),
+    literal: "",
+    jump: "jump {label}",
+    call: ByReach { local: "call {label}", global: "call {label}@PLT" },
+    call_indirect: "callr {0}",
+    locate: ByReach {
+        local: "{0} = add(pc,##{label}@PCREL)",
+        global: "{0} = add(pc,##_GLOBAL_OFFSET_TABLE_@PCREL)\n{0} = memw({0}+##{label}@GOT)",
+    },
+    ret: "jumpr r31",
+    trap: "r28 = #1\nr28 = memw(r28+#0)",
+    push: "",
+    pop: "",
+    narrow: "",
+    scalable_signature: "",
+};
+
+pub(super) fn frame(catalog: Catalog) -> Frame {
+    Frame {
+        stack: STACK,
+        word: R,
+        scratch: Some(general(28)),
+        moves: catalog.moves(&[(R, "4"), (RR, "8"), (P, ""), (V, "aligned.128"), (VV, ""), (Q, "")]),
+        sources: catalog.sources(),
+        add: catalog.form("add.i32", false),
+        add_immediate: catalog.form("add.i32", true),
+        and_immediate: catalog.form("and.i32", true),
+        encodes,
+        reaches_pool: false,
+        build_constant,
+        narrow: None,
+        syntax: SYNTAX,
+    }
+}
+
+/// An offset counts in units of the access. That of a vector has four bits, and no extender widens it.
+fn encodes(instruction: &Instruction, scale: Option<u8>, offset: i64) -> bool {
+    let unit = match instruction.effect {
+        Effect::Loads(access) | Effect::Stores(access) => i64::from(access.bytes),
+        _ => 1,
+    };
+    let in_range =
+        if unit == VECTOR_BYTES.into() { (-8..8).contains(&(offset / unit)) } else { i32::try_from(offset).is_ok() };
+    scale.is_none() && offset % unit == 0 && in_range
+}
+
+fn build_constant(target: &Target, class: ClassId, bytes: &[u8]) -> Option<Sequence> {
+    let step = |name, inputs| {
+        let gives = |&id: &InstructionId| target[id].output.is_some_and(|output| output.class == class);
+        Some(Step { instruction: target.instructions_named(name).find(gives)?, inputs })
+    };
+    let constant = |class, lane_bits, lanes: Vec<u64>| Source::Constant {
+        class,
+        lane_bits,
+        lanes: lanes.into_iter().map(Number::Literal).collect(),
+    };
+    let vector = |bytes: &[u8]| constant(V, 8, bytes.iter().map(|&byte| byte.into()).collect());
+    let step = match class {
+        P => step("transfer", vec![constant(R, 8, vec![bytes[0].into()])]),
+        V => step("vsplat.i32", vec![constant(R, 32, vec![repeated_lane(bytes, &[32])?.1])]),
+        VV => step("vcombine", bytes.rchunks(VECTOR_BYTES as usize).map(vector).collect()),
+        Q => {
+            let spread: Vec<u8> = bytes.iter().flat_map(|byte| (0..8).map(move |bit| byte >> bit & 1)).collect();
+            step("vand.v.q", vec![vector(&spread), constant(R, 8, vec![1])])
+        }
+        _ => None,
+    };
+    Some(Sequence { steps: vec![step?], results: vec![Source::Step(0)] })
+}

@@ -1,0 +1,52 @@
+//! The stack, the moves and the assembler of x86-64.
+
+use super::registers::{GENERAL, GPR, XMM, YMM};
+use super::{Level, syntax};
+use crate::frame::{ByReach, Catalog, Frame, Stack, Syntax};
+use crate::register::Register;
+
+const STACK: Stack = Stack {
+    pointer: Register { bank: GENERAL, unit: 4 },
+    frame_pointer: Register { bank: GENERAL, unit: 5 },
+    link: None,
+    alignment: 16,
+    red_zone: 128,
+};
+
+const SYNTAX: Syntax = Syntax {
+    preamble: &[],
+    comment: "#",
+    register: syntax::register,
+    immediate: syntax::immediate,
+    address: |base, index, offset, _| syntax::address(base, index, offset),
+    literal: "{label}(%rip)",
+    jump: "jmp {label}",
+    call: ByReach { local: "callq {label}", global: "callq {label}@PLT" },
+    call_indirect: "callq *{0}",
+    locate: ByReach { local: "leaq {label}(%rip), {0}", global: "movq {label}@GOTPCREL(%rip), {0}" },
+    ret: "retq",
+    trap: "ud2",
+    push: "pushq {0}",
+    pop: "popq {0}",
+    narrow: "vzeroupper",
+    scalable_signature: "",
+};
+
+pub(super) fn frame(level: Level, catalog: Catalog) -> Frame {
+    Frame {
+        stack: STACK,
+        word: GPR,
+        scratch: None,
+        // A `ymm` is moved unaligned, so that spilling one never realigns the stack.
+        moves: catalog.moves(&[(GPR, "8"), (XMM, "aligned.16"), (YMM, "32")]),
+        sources: catalog.sources(),
+        add: catalog.form("add.i64", false),
+        add_immediate: catalog.form("add.i64", true),
+        and_immediate: catalog.form("and.i64", true),
+        encodes: |_, scale, offset| matches!(scale, None | Some(1 | 2 | 4 | 8)) && i32::try_from(offset).is_ok(),
+        reaches_pool: true,
+        build_constant: |_, _, _| None,
+        narrow: (level >= Level::Avx2).then_some(XMM),
+        syntax: SYNTAX,
+    }
+}

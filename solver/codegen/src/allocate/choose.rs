@@ -1,0 +1,144 @@
+//! Which register a value gets, and which values give way when none is free.
+
+use std::ops::Range;
+
+use lanelaw_model::register::{ClassId, Register};
+
+use super::survey::{Goal, UseKind};
+use super::{Allocator, Assignment};
+use crate::Error;
+use crate::liveness::Point;
+use crate::ssa::Value;
+use crate::units::{Units, members};
+
+/// How far a chain of goals is followed, and how many claims on a unit are looked at.
+const HORIZON: usize = 8;
+
+/// Further than any point.
+const FAR: u64 = 1 << 32;
+
+impl Allocator<'_> {
+    /// The register that would save a later copy of this value.
+    pub(super) fn goal(&self, mut value: Value) -> Option<Register> {
+        for _ in 0..HORIZON {
+            match self.survey.goals[value.index()]? {
+                Goal::Register(register) => return Some(register),
+                Goal::Parameter(parameter) => match self.assigned[parameter.index()] {
+                    Assignment::Register(register) => return Some(register),
+                    Assignment::Memory => return None,
+                    Assignment::Open => value = parameter,
+                },
+            }
+        }
+        None
+    }
+
+    /// Notes the goals of the values that these blocks write, so that others keep out of their way.
+    pub(super) fn announce(&mut self, blocks: Range<usize>) {
+        let statements = self.function.blocks[blocks].iter().flat_map(|block| &block.statements);
+        for value in statements.flat_map(|statement| statement.writes()) {
+            let at = self.liveness.hull(value).start;
+            for unit in members(self.goal(value).map_or(0, |goal| self.units(value, goal))) {
+                self.wanted.insert((unit, at), value);
+            }
+        }
+    }
+
+    /// The points over which a value, and those that take over from it, will hold the register that it gets now.
+    pub(super) fn tenure(&self, value: Value) -> Range<Point> {
+        let end = if self.is_constant(value) {
+            let last = self.survey.needs[value.index()].last().map_or(0, |at| at + 1);
+            self.innermost.as_ref().filter(|_| self.pinned.contains(&value)).map_or(last, |points| points.end)
+        } else {
+            self.liveness.hull(value).end.max(self.liveness.hull(self.survey.heirs[value.index()]).end)
+        };
+        self.now + 2..end.max(self.now + 2)
+    }
+
+    /// Whether something else will need one of these units within `points`.
+    pub(super) fn is_claimed(&self, value: Value, units: Units, points: &Range<Point>) -> bool {
+        let heirs = &self.survey.heirs;
+        members(units).any(|unit| {
+            let claims = self.survey.claims_from(unit, points.start).iter().take(HORIZON);
+            let mut within = claims.take_while(|&&(at, _)| at < points.end);
+            within.any(|&(_, by)| by.is_none_or(|by| heirs[by.index()] != heirs[value.index()]))
+        })
+    }
+
+    fn is_wanted(&self, value: Value, units: Units, points: &Range<Point>) -> bool {
+        let heirs = &self.survey.heirs;
+        members(units).any(|unit| {
+            let mut wishes = self.wanted.range((unit, points.start)..(unit, points.end)).take(HORIZON);
+            wishes.any(|(_, by)| heirs[by.index()] != heirs[value.index()])
+        })
+    }
+
+    /// The best free register of a class for `value`, outside `avoid`.
+    pub(super) fn choose_free(&self, class: ClassId, value: Value, avoid: Units) -> Option<Register> {
+        let (goal, points) = (self.goal(value), self.tenure(value));
+        let free = self.context.registers(class).iter().filter(|(_, units)| units & (self.occupied | avoid) == 0);
+        let mut best = None;
+        for &(register, units) in free.clone().filter(|&&(register, _)| Some(register) == goal).chain(free) {
+            let is_goal = Some(register) == goal;
+            let drawbacks = [
+                self.is_claimed(value, units, &points),
+                !is_goal && self.is_wanted(value, units, &points),
+                !is_goal && units & self.context.preserved & !self.used != 0,
+            ];
+            if drawbacks == [false; 3] {
+                return Some(register);
+            }
+            if best.is_none_or(|(least, _)| drawbacks < least) {
+                best = Some((drawbacks, register));
+            }
+        }
+        best.map(|(_, register)| register)
+    }
+
+    /// A register outside `avoid`: a free one, or else the one whose holders can best be spared.
+    pub(super) fn choose(&self, class: ClassId, value: Value, avoid: Units) -> Result<Register, Error> {
+        let dispensability = |units: Units| {
+            let holders = members(units).filter_map(|unit| self.holders[unit]);
+            let count = holders.clone().count() as u64;
+            holders.map(|holder| self.dispensability(holder)).min().map(|least| least / count)
+        };
+        let evicting = || {
+            let candidates = self.context.registers(class).iter().rev().filter(|(_, units)| units & avoid == 0);
+            candidates.max_by_key(|&&(_, units)| dispensability(units)).map(|&(register, _)| register)
+        };
+        self.choose_free(class, value, avoid).or_else(evicting).ok_or_else(|| {
+            Error::Unsupported(format!(
+                "an instruction needs more `{}` registers than there are",
+                self.context.target[class].name
+            ))
+        })
+    }
+
+    /// The higher, the less is lost by taking a value's register: it is needed late, or is in memory already.
+    pub(super) fn dispensability(&self, value: Value) -> u64 {
+        let from = self.now + Point::from(self.inputs_are_placed);
+        let Some(next) = self.survey.uses_within(value, from..Point::MAX).first() else {
+            return if self.pinned.contains(&value) { 2 } else { 4 * FAR };
+        };
+        if next.at == self.now {
+            return 0;
+        }
+        if self.pinned.contains(&value) {
+            return 1;
+        }
+        let distance = |at: Point| {
+            let is_after_loop = self.innermost.as_ref().is_some_and(|points| at >= points.end);
+            u64::from(at - self.now) + 2 + if is_after_loop { FAR } else { 0 }
+        };
+        if matches!(next.kind, UseKind::Argument(parameter) if self.assigned[parameter.index()] == Assignment::Memory) {
+            return 8 * FAR;
+        }
+        // A store and a load cost an instruction each, and a folded operand none.
+        match (self.is_constant(value) || self.stored[value.index()], self.survey.next_need(value, from)) {
+            (true, None) => 8 * FAR,
+            (true, Some(at)) => 2 * distance(at),
+            (false, None) => 2 * distance(next.at),
+            (false, Some(at)) => distance(at),
+        }
+    }
+}

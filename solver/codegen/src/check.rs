@@ -1,0 +1,362 @@
+//! Checks an allocation against the scheduled function that it was made from, trusting nothing of the allocator.
+//!
+//! It runs the allocated code over symbols. A *cell* is a register unit or a spill, and the state says which values
+//! each cell surely holds. Where paths meet, only what holds on all of them is kept, until nothing changes. Then:
+//!
+//! - every statement is there once, in order, and each operand holds the value that the statement names, at least as
+//!   many bits of it as are read, whether it is in a register, in implicit state or folded from memory;
+//! - fixed, tied and early-clobber operands, clobbers and the registers of each class are respected;
+//! - arguments and results are in their registers, and no value outlasts a call in a register that it may change.
+
+use std::collections::BTreeSet;
+
+use lanelaw_model::instruction::{Constraint, Input, Instruction, InstructionId};
+use lanelaw_model::register::{ClassId, ClassKind, Register};
+use lanelaw_model::target::Target;
+use rustc_hash::FxHashMap;
+
+use crate::Error;
+use crate::allocated::{Allocated, Anchor, Place, SpillId, Step};
+use crate::ssa::{Base, Call, Callee, Constant, Exit, Function, Operand, Statement, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Cell {
+    Unit(Register),
+    /// A spill has a cell for each unit of its class.
+    Spill(SpillId, u8),
+}
+
+/// A cell holds one unit's worth of a value, which was last moved at a class of `bits` bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Fact {
+    value: Value,
+    unit: u8,
+    bits: u32,
+}
+
+type State = FxHashMap<Cell, Vec<Fact>>;
+type Verdict = Result<(), String>;
+
+pub(crate) fn check(function: &Function, allocated: &Allocated, target: &Target) -> Result<(), Error> {
+    let mut checker = Checker { function, allocated, target, state: State::default() };
+    function.parameters.iter().for_each(|&(value, register)| checker.define(value, register, function.class_of(value)));
+    let mut entries: Vec<Option<State>> = vec![None; function.blocks.len()];
+    entries[0] = Some(std::mem::take(&mut checker.state));
+    let mut work = BTreeSet::from([0]);
+    while let Some(index) = work.pop_first() {
+        let block = &function.blocks[index];
+        checker.state = entries[index].clone().unwrap_or_default();
+        // States only shrink, so a fault found on the way is a fault at the end.
+        checker
+            .block(index)
+            .map_err(|fault| Error::Internal(format!("bad allocation in `{}`: {fault}", block.name)))?;
+        for to in block.exit.targets().map(|to| to.index()) {
+            let changed = match &mut entries[to] {
+                Some(known) => meet(known, &checker.state),
+                unvisited => unvisited.replace(checker.state.clone()).is_none(),
+            };
+            work.extend(changed.then_some(to));
+        }
+    }
+    Ok(())
+}
+
+/// Keeps what both states say, and tells whether that is less than `known` said.
+fn meet(known: &mut State, other: &State) -> bool {
+    let mut changed = false;
+    known.retain(|cell, facts| {
+        facts.retain_mut(|fact| {
+            let twin =
+                other.get(cell).into_iter().flatten().find(|twin| (twin.value, twin.unit) == (fact.value, fact.unit));
+            changed |= twin.is_none_or(|twin| twin.bits < fact.bits);
+            twin.inspect(|twin| fact.bits = fact.bits.min(twin.bits)).is_some()
+        });
+        !facts.is_empty()
+    });
+    changed
+}
+
+fn ensure(holds: bool, fault: impl FnOnce() -> String) -> Verdict {
+    if holds { Ok(()) } else { Err(fault()) }
+}
+
+struct Checker<'a> {
+    function: &'a Function,
+    allocated: &'a Allocated,
+    target: &'a Target,
+    state: State,
+}
+
+impl Checker<'_> {
+    fn block(&mut self, index: usize) -> Verdict {
+        let block = &self.function.blocks[index];
+        let mut statements = block.statements.iter();
+        let mut has_branched = false;
+        for step in &self.allocated.blocks[index] {
+            ensure(!has_branched, || "code follows the branch".into())?;
+            let verdict = match step {
+                Step::Run { instruction, inputs: places, output: register } => match (statements.next(), &block.exit) {
+                    (Some(Statement::Run { instruction: id, inputs, output, .. }), _) if id == instruction => {
+                        self.run(*id, inputs, *output, places, *register)
+                    }
+                    (None, Exit::Branch { instruction: id, inputs, .. }) if id == instruction => {
+                        has_branched = true;
+                        self.run(*id, inputs, None, places, *register)
+                    }
+                    _ => Err("it is not the next statement".into()),
+                },
+                Step::Call { pointer } => match statements.next() {
+                    Some(Statement::Call(call)) => self.call(call, *pointer),
+                    _ => Err("it is not the next statement".into()),
+                },
+                _ => self.inserted(step),
+            };
+            verdict.map_err(|fault| format!("{step:?}: {fault}"))?;
+        }
+        let is_whole = statements.next().is_none() && has_branched == matches!(block.exit, Exit::Branch { .. });
+        ensure(is_whole, || "a statement is missing".into())?;
+        match &block.exit {
+            Exit::Jump(to, arguments) => self.bind(&self.function.blocks[to.index()].parameters, arguments),
+            Exit::Return(results) => self.all_in_place(results)?,
+            Exit::Branch { .. } | Exit::Unreachable => {}
+        }
+        Ok(())
+    }
+
+    fn cells(&self, register: Register, class: ClassId) -> Vec<Cell> {
+        (0..self.target[class].span).map(|i| Cell::Unit(Register { unit: register.unit + i, ..register })).collect()
+    }
+
+    /// The cells of a register that the allocator was free to choose.
+    fn chosen_cells(&self, register: Register, class: ClassId) -> Result<Vec<Cell>, String> {
+        let class_has_it =
+            register.bank == self.target[class].bank && self.target[class].allocatable.contains(&register.unit);
+        ensure(class_has_it, || format!("{register:?} is not a `{}` register", self.target[class].name))?;
+        Ok(self.cells(register, class))
+    }
+
+    fn spill_cells(&self, spill: SpillId, bits: u32, class: ClassId) -> Result<Vec<Cell>, String> {
+        let size = self.allocated.spills.get(spill.index()).map(|&class| &self.target[class]);
+        let fits = size.is_some_and(|size| bits <= size.bits.min && size.span == self.target[class].span);
+        ensure(fits, || format!("{spill:?} is too small"))?;
+        Ok((0..self.target[class].span).map(|unit| Cell::Spill(spill, unit)).collect())
+    }
+
+    fn bits(&self, class: ClassId) -> u32 {
+        self.target[class].bits.min
+    }
+
+    /// The cells hold all of `value` that a read of `bits` bits sees.
+    fn holds(&self, cells: &[Cell], value: Value, bits: u32) -> Verdict {
+        let bits = bits.min(self.bits(self.function.class_of(value)));
+        let has = |(cell, unit): (&Cell, u8)| {
+            self.state
+                .get(cell)
+                .into_iter()
+                .flatten()
+                .any(|fact| (fact.value, fact.unit) == (value, unit) && fact.bits >= bits)
+        };
+        ensure(cells.iter().zip(0..).all(has), || format!("{cells:?} does not hold {value:?}"))
+    }
+
+    fn all_in_place(&self, values: &[(Value, Register)]) -> Verdict {
+        let in_place = |&(value, register): &(Value, Register)| {
+            self.holds(&self.cells(register, self.function.class_of(value)), value, u32::MAX)
+        };
+        values.iter().try_for_each(in_place)
+    }
+
+    fn define(&mut self, value: Value, register: Register, class: ClassId) {
+        // An instruction writes no more than its class, and the rest of the value is unspecified anyway.
+        let bits = self.bits(self.function.class_of(value));
+        for (cell, unit) in self.cells(register, class).into_iter().zip(0..) {
+            self.state.insert(cell, vec![Fact { value, unit, bits }]);
+        }
+    }
+
+    fn clobber(&mut self, instruction: Option<InstructionId>) {
+        for &register in instruction.iter().flat_map(|&id| &self.target[id].clobbers) {
+            self.state.remove(&Cell::Unit(register));
+        }
+    }
+
+    /// A step that the allocator put in.
+    fn inserted(&mut self, step: &Step) -> Verdict {
+        let moves = |class| self.target.frame.moves(class);
+        let (class, from, to, instruction) = match *step {
+            Step::Copy { class, from, to } => {
+                (class, self.cells(from, class), self.cells(to, class), moves(class).copy)
+            }
+            Step::Spill { class, from, to } => {
+                (class, self.cells(from, class), self.spill_cells(to, self.bits(class), class)?, moves(class).store)
+            }
+            Step::Reload { class, from, to } => {
+                (class, self.spill_cells(from, self.bits(class), class)?, self.cells(to, class), moves(class).load)
+            }
+            Step::Make { constant, maker, to } => {
+                ensure(self.function.constant_of(constant).is_some(), || "it is no constant".into())?;
+                self.clobber(maker.instruction());
+                self.define(constant, to, self.function.class_of(constant));
+                return self.is_usable(to, self.function.class_of(constant));
+            }
+            Step::Run { .. } | Step::Call { .. } => return Err("it stands for a statement".into()),
+        };
+        if let Step::Copy { to, .. } | Step::Reload { to, .. } = *step {
+            self.is_usable(to, class)?;
+        }
+        ensure(self.target[class].kind == ClassKind::Data, || "implicit state cannot be moved".into())?;
+        let narrowed = |fact: &Fact| Fact { bits: fact.bits.min(self.bits(class)), ..*fact };
+        let contents: Vec<Vec<Fact>> =
+            from.iter().map(|cell| self.state.get(cell).into_iter().flatten().map(narrowed).collect()).collect();
+        self.clobber(instruction);
+        self.state.extend(to.into_iter().zip(contents));
+        Ok(())
+    }
+
+    /// A move may write any register that some class of the same shape allocates.
+    fn is_usable(&self, register: Register, class: ClassId) -> Verdict {
+        let span = self.target[class].span;
+        let mut alike =
+            self.target.classes.iter().filter(|other| (other.bank, other.span) == (self.target[class].bank, span));
+        let is_allocatable =
+            alike.any(|other| other.bank == register.bank && other.allocatable.contains(&register.unit));
+        ensure(is_allocatable, || format!("{register:?} is reserved"))
+    }
+
+    fn run(
+        &mut self,
+        id: InstructionId,
+        operands: &[Operand],
+        value: Option<Value>,
+        places: &[Place],
+        register: Option<Register>,
+    ) -> Verdict {
+        let instruction = &self.target[id];
+        let count = instruction.inputs.len();
+        ensure(operands.len() == count && places.len() == count, || "the inputs are miscounted".into())?;
+        let in_memory = places.iter().filter(|place| matches!(place, Place::Address { .. } | Place::Memory(_)));
+        ensure(in_memory.count() <= 1, || "two operands are in memory".into())?;
+        let read = self.inputs(instruction, operands, places).or_else(|fault| {
+            let (a, b) = instruction.commutes.ok_or(fault.clone())?;
+            let mut swapped = operands.to_vec();
+            swapped.swap(a, b);
+            self.inputs(instruction, &swapped, places).map_err(|_| fault)
+        })?;
+
+        self.clobber(Some(id));
+        let (value, register, output) = match (value, register, instruction.output) {
+            (Some(value), Some(register), Some(output)) => (value, register, output),
+            (None, None, None) => return Ok(()),
+            _ => return Err("the output is missing".into()),
+        };
+        match output.constraint {
+            Constraint::Fixed(fixed) => ensure(register == fixed, || "the output is not in its fixed register".into())?,
+            Constraint::Tied(input) => {
+                ensure(places[input] == Place::Register(register), || "the output is not in its tied register".into())?;
+            }
+            Constraint::Free | Constraint::EarlyClobber => {
+                let written = self.chosen_cells(register, output.class)?;
+                self.avoids_clobbers(instruction, output.class, &written)?;
+                let is_apart = output.constraint == Constraint::Free || written.iter().all(|cell| !read.contains(cell));
+                ensure(is_apart, || "the early output overlaps an input".into())?;
+            }
+        }
+        self.define(value, register, output.class);
+        Ok(())
+    }
+
+    /// Checks every input, and gives the register units that are read.
+    fn inputs(&self, instruction: &Instruction, operands: &[Operand], places: &[Place]) -> Result<Vec<Cell>, String> {
+        let mut read = Vec::new();
+        let mut in_register = |value: Value, register: Register, class: ClassId, fixed: Option<Register>| {
+            ensure(fixed.is_none_or(|fixed| fixed == register), || "an input is not in its fixed register".into())?;
+            let cells = if fixed.is_some() { self.cells(register, class) } else { self.chosen_cells(register, class)? };
+            self.avoids_clobbers(instruction, class, if fixed.is_some() { &[] } else { &cells })?;
+            read.extend(&cells);
+            self.holds(&cells, value, self.bits(class))
+        };
+        for ((&input, &operand), &place) in instruction.inputs.iter().zip(operands).zip(places) {
+            match (input, operand, place) {
+                (Input::Immediate { .. }, Operand::Immediate(a), Place::Immediate(b)) if a == b => {}
+                (Input::Register { class, fixed, .. }, Operand::Register(value), Place::Register(register)) => {
+                    in_register(value, register, class, fixed)?;
+                }
+                (Input::Register { memory: Some(access), .. }, Operand::Register(value), Place::Memory(named)) => {
+                    match self.function.constant_of(named) {
+                        Some(Constant::Bytes(bytes)) if named == value && access.bytes as usize <= bytes.len() => {}
+                        _ => {
+                            let spill = self.allocated.spill_of[named.index()].ok_or("the operand has no spill")?;
+                            let cells = self.spill_cells(spill, access.bytes * 8, self.function.class_of(value))?;
+                            self.holds(&cells, value, access.bytes * 8)?;
+                        }
+                    }
+                }
+                (
+                    Input::Address | Input::Register { memory: Some(_), .. },
+                    Operand::Address(address),
+                    Place::Address { base, index, offset },
+                ) if offset == address.offset && index.map(|index| index.1) == address.index.map(|index| index.1) => {
+                    let word = self.target.frame.word;
+                    match (address.base, base) {
+                        (Base::Register(value), Anchor::Register(register)) => {
+                            in_register(value, register, word, None)?
+                        }
+                        (Base::Slot(a), Anchor::Slot(b)) if a == b => {}
+                        (Base::Incoming, Anchor::Incoming) | (Base::Outgoing, Anchor::Outgoing) => {}
+                        _ => return Err("the address has another base".into()),
+                    }
+                    if let Some(((value, _), (register, _))) = address.index.zip(index) {
+                        in_register(value, register, word, None)?;
+                    }
+                }
+                _ => return Err(format!("{place:?} cannot stand for {operand:?}")),
+            }
+        }
+        Ok(read)
+    }
+
+    fn avoids_clobbers(&self, instruction: &Instruction, class: ClassId, cells: &[Cell]) -> Verdict {
+        let is_clear = instruction.clobbers.iter().all(|&register| !cells.contains(&Cell::Unit(register)));
+        ensure(is_clear || self.target[class].kind == ClassKind::State, || {
+            "an operand is in a clobbered register".into()
+        })
+    }
+
+    fn call(&mut self, call: &Call, pointer: Option<Register>) -> Verdict {
+        self.all_in_place(&call.arguments)?;
+        match (&call.callee, pointer) {
+            (Callee::Direct(_), None) => {}
+            (Callee::Indirect(value), Some(register)) => self.all_in_place(&[(*value, register)])?,
+            _ => return Err("it calls something else".into()),
+        }
+        self.state.retain(|cell, _| !matches!(cell, Cell::Unit(register) if !call.preserved.contains(register)));
+        call.results.iter().for_each(|&(value, register)| self.define(value, register, self.function.class_of(value)));
+        Ok(())
+    }
+
+    /// What held an argument now holds its parameter, and what held the parameter's last value no longer does.
+    fn bind(&mut self, parameters: &[Value], arguments: &[Value]) {
+        let mut becomes: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
+        arguments
+            .iter()
+            .zip(parameters)
+            .for_each(|(&argument, &parameter)| becomes.entry(argument).or_default().push(parameter));
+        let rebound: BTreeSet<Value> = parameters.iter().copied().collect();
+        let bits = |value: Value| self.target[self.function.class_of(value)].bits.min;
+        for facts in self.state.values_mut().filter(|_| !parameters.is_empty()) {
+            let mut bound = Vec::new();
+            for fact in facts.iter() {
+                for &parameter in becomes.get(&fact.value).into_iter().flatten() {
+                    let is_whole = fact.bits >= bits(fact.value);
+                    bound.push(Fact {
+                        value: parameter,
+                        bits: if is_whole { bits(parameter) } else { fact.bits },
+                        ..*fact
+                    });
+                }
+            }
+            facts.retain(|fact| !rebound.contains(&fact.value));
+            facts.extend(bound);
+        }
+    }
+}

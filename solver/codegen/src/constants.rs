@@ -1,0 +1,93 @@
+//! Finds the ways to make a constant in a register. Each way is checked by running its instructions' definitions.
+
+use lanelaw_model::instruction::{Input, InstructionId};
+use lanelaw_model::register::ClassId;
+use lanelaw_model::sequence::{Number, Sequence, Source, Step};
+use lanelaw_model::target::Target;
+use lanelaw_spec::term::{Bits, low_bits, scope};
+
+use crate::Error;
+use crate::probe::Probe;
+use crate::ssa::{Constant, Function, ValueInfo};
+
+/// A way that needs no register but the constant's own, so that it can be repeated anywhere.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Maker {
+    /// An instruction whose only input, if it has one, is this immediate.
+    Run(InstructionId, u64),
+    /// This load, from the pool.
+    Load(InstructionId),
+    /// The linker.
+    Locate,
+}
+
+impl Maker {
+    pub fn instruction(self) -> Option<InstructionId> {
+        match self {
+            Maker::Run(instruction, _) | Maker::Load(instruction) => Some(instruction),
+            Maker::Locate => None,
+        }
+    }
+}
+
+/// Whether the sequence leaves exactly `bytes`, for every `vscale`. Its input is the address of those bytes.
+pub(crate) fn makes(target: &Target, sequence: &Sequence, class: ClassId, bytes: &[u8]) -> bool {
+    target.vscales.iter().all(|&vscale| {
+        let width = target[class].bits.at(vscale);
+        let unit = Bits::from_bytes(bytes).resize(target[class].bits.min);
+        let expected: Bits = std::iter::repeat_n(unit, (width / target[class].bits.min) as usize).collect();
+        scope(|| {
+            let mut probe = Probe::new(vscale, Bits::from_bytes(bytes));
+            let made = sequence.run(target, &mut probe, &[Bits::zeros(target.pointer_bits)], &[]);
+            !probe.disturbed && matches!(&made[..], [made] if made.to_bytes() == expected.to_bytes())
+        })
+    })
+}
+
+fn one_step(instruction: InstructionId, input: Option<Source>) -> Sequence {
+    Sequence { steps: vec![Step { instruction, inputs: input.into_iter().collect() }], results: vec![Source::Step(0)] }
+}
+
+/// The single instructions that make `bytes` without memory, the cheapest first.
+pub(crate) fn idioms<'a>(target: &'a Target, class: ClassId, bytes: &'a [u8]) -> impl Iterator<Item = Maker> + 'a {
+    let low = bytes.iter().take(8).rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+    target.frame.sources.iter().filter_map(move |&id| {
+        target[id].output.filter(|output| output.class == class)?;
+        let immediate = match target[id].inputs[..] {
+            [Input::Immediate { bits, .. }] => Some(low & low_bits(bits) as u64),
+            _ => None,
+        };
+        let sequence = one_step(id, immediate.map(|value| Source::Immediate(Number::Literal(value))));
+        makes(target, &sequence, class, bytes).then_some(Maker::Run(id, immediate.unwrap_or(0)))
+    })
+}
+
+/// The ways to make a constant, the cheapest first, up to the first that clobbers nothing.
+fn makers(target: &Target, class: ClassId, constant: &Constant) -> Vec<Maker> {
+    let Constant::Bytes(bytes) = constant else { return vec![Maker::Locate] };
+    let pooled = std::iter::once_with(|| {
+        let load = target.frame.moves(class).load.filter(|_| !target[class].bits.scalable)?;
+        makes(target, &one_step(load, Some(Source::Input(0))), class, bytes).then_some(Maker::Load(load))
+    });
+    let mut found = Vec::new();
+    for maker in idioms(target, class, bytes).chain(pooled.flatten()) {
+        found.push(maker);
+        if maker.instruction().is_none_or(|instruction| target[instruction].clobbers.is_empty()) {
+            break;
+        }
+    }
+    found
+}
+
+/// For each value, its makers. Only a constant that is read has any, and each such has one at least.
+pub(crate) fn all_makers(function: &Function, target: &Target) -> Result<Vec<Vec<Maker>>, Error> {
+    let of = |(info, reads): (&ValueInfo, u32)| match &info.constant {
+        Some(constant) if reads > 0 => {
+            Some(makers(target, info.class, constant)).filter(|makers| !makers.is_empty()).ok_or_else(|| {
+                Error::Unsupported(format!("{} cannot make a `{}` constant", target.name, target[info.class].name))
+            })
+        }
+        _ => Ok(Vec::new()),
+    };
+    function.values.iter().zip(function.read_counts()).map(of).collect()
+}

@@ -1,0 +1,98 @@
+//! What is settled about a function's registers and constants before it is scheduled.
+
+use lanelaw_model::instruction::{Access, Effect, Input, Instruction, InstructionId};
+use lanelaw_model::register::{ClassId, ClassKind, Register};
+use lanelaw_model::target::Target;
+
+use crate::Error;
+use crate::constants::{Maker, all_makers};
+use crate::operands::tied_input;
+use crate::ssa::{Constant, Function, Statement, Value};
+use crate::units::{Numbering, Units};
+
+pub(crate) struct Context<'a> {
+    pub target: &'a Target,
+    pub units: Numbering<'a>,
+    /// For each class, the registers that may be allocated, the best first, with their units.
+    registers: Vec<Vec<(Register, Units)>>,
+    /// The units that cost a save and a restore to use.
+    pub preserved: Units,
+    makers: Vec<Vec<Maker>>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(function: &Function, target: &'a Target) -> Result<Context<'a>, Error> {
+        let units = Numbering::new(target);
+        let outgoing =
+            function.blocks.iter().flat_map(|block| &block.statements).filter_map(|statement| match statement {
+                Statement::Call(call) => Some(call.stack_alignment),
+                Statement::Run { .. } => None,
+            });
+        let spills = function.values.iter().map(|info| spill_alignment(target, info.class));
+        let mut alignments = function.slots.iter().map(|slot| slot.align).chain(outgoing).chain(spills);
+        let stack = target.frame.stack;
+        let may_realign = alignments.any(|align| align > stack.alignment);
+        let reserved = if may_realign { units.set(&[stack.frame_pointer]) } else { 0 };
+        let registers = (0..target.classes.len()).map(ClassId::new).map(|class| {
+            let all = target[class].allocatable.iter().map(|&unit| Register { bank: target[class].bank, unit });
+            all.map(|register| (register, units.of(register, class))).filter(|(_, own)| own & reserved == 0).collect()
+        });
+        let (registers, preserved) = (registers.collect(), units.set(&function.preserved));
+        Ok(Context { target, units, registers, preserved, makers: all_makers(function, target)? })
+    }
+
+    pub fn registers(&self, class: ClassId) -> &[(Register, Units)] {
+        &self.registers[class.index()]
+    }
+
+    pub fn allows(&self, class: ClassId, register: Register) -> bool {
+        self.registers(class).iter().any(|&(allowed, _)| allowed == register)
+    }
+
+    /// The cheapest way to make a constant that leaves `live` alone.
+    pub fn maker(&self, constant: Value, live: Units) -> Option<Maker> {
+        let harmless = |id: InstructionId| self.units.set(&self.target[id].clobbers) & live == 0;
+        self.makers[constant.index()].iter().copied().find(|maker| maker.instruction().is_none_or(harmless))
+    }
+
+    /// The register that an input must be in. Implicit state has only one.
+    pub fn fixed(&self, input: Input) -> Option<Register> {
+        let Input::Register { class, fixed, .. } = input else { return None };
+        fixed.or_else(|| self.only_register(class))
+    }
+
+    pub fn only_register(&self, class: ClassId) -> Option<Register> {
+        (self.target[class].kind == ClassKind::State).then(|| self.registers(class)[0].0)
+    }
+
+    /// Whether an input could read a value straight from its spill or its pool entry.
+    pub fn reads_from_memory(
+        &self,
+        function: &Function,
+        instruction: &Instruction,
+        input: usize,
+        value: Value,
+    ) -> bool {
+        let Input::Register { memory: Some(Access { bytes, align }), .. } = instruction.inputs[input] else {
+            return false;
+        };
+        let class = function.class_of(value);
+        let size = self.target[class].bits.min / 8;
+        let alignment = match function.constant_of(value) {
+            None => spill_alignment(self.target, class),
+            Some(Constant::Bytes(_)) if self.target.frame.reaches_pool => size.into(),
+            Some(_) => return false,
+        };
+        bytes <= size && u64::from(align) <= alignment && tied_input(instruction) != Some(input)
+    }
+}
+
+/// What the class's loads and stores need, or more if the stack gives it for nothing.
+pub(crate) fn spill_alignment(target: &Target, class: ClassId) -> u64 {
+    let moves = target.frame.moves(class);
+    let needed = [moves.load, moves.store].into_iter().flatten().filter_map(|id| match target[id].effect {
+        Effect::Loads(access) | Effect::Stores(access) => Some(access.align.into()),
+        _ => None,
+    });
+    needed.fold(u64::from(target[class].bits.min / 8).clamp(1, target.frame.stack.alignment), u64::max)
+}

@@ -1,0 +1,188 @@
+//! Lays out a function's frame, and writes the code that makes and unmakes it.
+//!
+//! From the caller's stack pointer downward there are: the return address if a call pushes it, the saved registers,
+//! the slots and spills, and the arguments of calls. A function that needs none of these has no frame. The stack
+//! pointer is rounded down, and the frame pointer used, only when something needs more alignment than a call gives.
+
+use std::cmp::Reverse;
+
+use lanelaw_model::program::Op;
+use lanelaw_model::register::{Class, ClassId, ClassKind, Register};
+use lanelaw_model::target::Target;
+
+use super::ops::{Sum, Writer};
+use crate::Error;
+use crate::allocated::{Allocated, Anchor, SpillId, Step};
+use crate::context::{Context, spill_alignment};
+use crate::ssa::{Function, Slot, Statement};
+use crate::units::{Units, members};
+
+/// Offsets in a larger frame could overflow.
+const MOST_BYTES: u64 = 1 << 30;
+
+pub(super) struct Frame {
+    pointer: Register,
+    frame_pointer: Register,
+    pushed: Vec<Register>,
+    /// Registers that are stored, each this far above the stack pointer as it is after `first`.
+    stored: Vec<(Register, ClassId, i64)>,
+    /// How far the stack pointer drops before the registers are stored, and how far it is then below the caller's.
+    first: i64,
+    depth: i64,
+    /// How far it drops after that, and what it is rounded down to.
+    realigned: Option<(i64, u64)>,
+    /// From the stack pointer: the slots, and then the spills.
+    offsets: Vec<i64>,
+    slots: usize,
+}
+
+impl Frame {
+    pub fn new(context: &Context, function: &Function, allocated: &Allocated) -> Result<Frame, Error> {
+        let (target, stack) = (context.target, context.target.frame.stack);
+        let statements = function.blocks.iter().flat_map(|block| &block.statements);
+        let calls: Vec<_> =
+            statements.filter_map(|each| if let Statement::Call(call) = each { Some(call) } else { None }).collect();
+
+        let mut locals = function.slots.clone();
+        for &class in &allocated.spills {
+            locals.push(room_for(target, class)?);
+        }
+        let outgoing = calls.iter().map(|call| call.stack_bytes).max().unwrap_or(0);
+        let (mut offsets, bytes) = pack(&locals, outgoing)?;
+        let alignments = locals.iter().map(|slot| slot.align).chain(calls.iter().map(|call| call.stack_alignment));
+        let alignment = alignments.fold(if calls.is_empty() { 1 } else { stack.alignment }, u64::max);
+        let realigns = alignment > stack.alignment;
+
+        let lost_in_calls = calls.iter().fold(0, |lost, call| lost | !context.units.set(&call.preserved));
+        let mut saved = (written(context, function, allocated) | lost_in_calls) & context.preserved;
+        saved |= context.units.set(realigns.then_some(stack.frame_pointer).as_slice());
+        saved |= context.units.set(stack.link.filter(|_| !calls.is_empty()).as_slice());
+
+        let word = u64::from(target.pointer_bits / 8);
+        let mut below = if stack.link.is_none() { word } else { 0 };
+        let is_pushed = |register: &Register| stack.link.is_none() && register.bank == stack.pointer.bank;
+        let (pushed, others): (Vec<_>, Vec<_>) =
+            members(saved).map(|unit| context.units.register(unit)).partition(is_pushed);
+        below += word * pushed.len() as u64;
+        let after_pushes = below;
+        let mut stored = Vec::new();
+        for register in others {
+            let class = whole_unit(target, register)?;
+            let room = room_for(target, class)?;
+            below = (below + room.bytes).next_multiple_of(room.align);
+            stored.push((register, class, below as i64));
+        }
+
+        // Where nothing is pushed, the stack pointer stays aligned all the time.
+        let steady = if stack.link.is_some() { stack.alignment } else { word };
+        let mut depth = below.next_multiple_of(steady);
+        if !realigns {
+            let bottom = (below + bytes).next_multiple_of(alignment.max(steady));
+            let fits_red_zone = calls.is_empty() && bottom - depth <= stack.red_zone;
+            depth = if fits_red_zone { depth } else { bottom };
+            offsets.iter_mut().for_each(|offset| *offset -= (bottom - depth) as i64);
+        }
+        stored.iter_mut().for_each(|(_, _, offset)| *offset = depth as i64 - *offset);
+        Ok(Frame {
+            pointer: stack.pointer,
+            frame_pointer: stack.frame_pointer,
+            pushed,
+            stored,
+            first: (depth - after_pushes) as i64,
+            depth: depth as i64,
+            realigned: realigns.then_some((bytes.next_multiple_of(stack.alignment) as i64, alignment)),
+            offsets,
+            slots: function.slots.len(),
+        })
+    }
+
+    pub fn spill(&self, spill: SpillId) -> Sum {
+        Sum::at(self.pointer, self.offsets[self.slots + spill.index()])
+    }
+
+    pub fn anchor(&self, anchor: Anchor) -> Sum {
+        match anchor {
+            Anchor::Register(register) => Sum::at(register, 0),
+            Anchor::Slot(slot) => Sum::at(self.pointer, self.offsets[slot.index()]),
+            Anchor::Incoming => Sum::at(self.realigned.map_or(self.pointer, |_| self.frame_pointer), self.depth),
+            Anchor::Outgoing => Sum::at(self.pointer, 0),
+        }
+    }
+
+    pub fn enter(&self, writer: &mut Writer) -> Result<(), Error> {
+        writer.code.extend(self.pushed.iter().copied().map(Op::Push));
+        writer.add(self.pointer, self.pointer, -self.first)?;
+        for &(register, class, offset) in &self.stored {
+            writer.store(class, register, Sum::at(self.pointer, offset))?;
+        }
+        if let Some((bytes, alignment)) = self.realigned {
+            writer.add(self.frame_pointer, self.pointer, 0)?;
+            writer.add(self.pointer, self.pointer, -bytes)?;
+            writer.align_down(self.pointer, alignment)?;
+        }
+        Ok(())
+    }
+
+    pub fn leave(&self, writer: &mut Writer) -> Result<(), Error> {
+        if self.realigned.is_some() {
+            writer.add(self.pointer, self.frame_pointer, 0)?;
+        }
+        for &(register, class, offset) in &self.stored {
+            writer.load(class, Sum::at(self.pointer, offset), register)?;
+        }
+        writer.add(self.pointer, self.pointer, self.first)?;
+        writer.code.extend(self.pushed.iter().rev().copied().map(Op::Pop));
+        Ok(())
+    }
+}
+
+/// The offset of each slot above `start`, the most aligned lowest, and where the last ends.
+fn pack(slots: &[Slot], start: u64) -> Result<(Vec<i64>, u64), Error> {
+    let mut order: Vec<usize> = (0..slots.len()).collect();
+    order.sort_by_key(|&index| Reverse(slots[index].align));
+    let (mut offsets, mut end) = (vec![0; slots.len()], Some(start));
+    for index in order {
+        let offset = end.and_then(|end| end.checked_next_multiple_of(slots[index].align.max(1)));
+        offsets[index] = offset.unwrap_or(0) as i64;
+        end = offset.and_then(|offset| offset.checked_add(slots[index].bytes));
+    }
+    let end = end.filter(|&end| end <= MOST_BYTES);
+    Ok((offsets, end.ok_or_else(|| Error::Unsupported("the frame would be larger than 1 GiB".into()))?))
+}
+
+fn room_for(target: &Target, class: ClassId) -> Result<Slot, Error> {
+    let bits = target[class].bits;
+    if bits.scalable {
+        let name = target[class].name;
+        return Err(Error::Unsupported(format!(
+            "a `{name}` register would have to be saved, and no frame is scalable"
+        )));
+    }
+    Ok(Slot { bytes: bits.min.div_ceil(8).into(), align: spill_alignment(target, class) })
+}
+
+/// The class that covers all of one unit.
+fn whole_unit(target: &Target, register: Register) -> Result<ClassId, Error> {
+    let covers = |class: &Class| {
+        (class.kind, class.bank, class.bits)
+            == (ClassKind::Data, register.bank, target.banks[register.bank.index()].unit_bits)
+    };
+    let class = target.classes.iter().position(covers).map(ClassId::new);
+    class.ok_or_else(|| Error::Unsupported(format!("{} cannot save {register:?}", target.name)))
+}
+
+/// The units that the function's own code writes.
+fn written(context: &Context, function: &Function, allocated: &Allocated) -> Units {
+    let (units, target) = (&context.units, context.target);
+    let of = |step: &Step| match *step {
+        Step::Copy { class, to, .. } | Step::Reload { class, to, .. } => units.of(to, class),
+        Step::Make { constant, to, .. } => units.of(to, function.class_of(constant)),
+        Step::Run { instruction, output, .. } => {
+            let output =
+                output.zip(target[instruction].output).map(|(register, output)| units.of(register, output.class));
+            output.unwrap_or(0) | units.set(&target[instruction].clobbers)
+        }
+        Step::Spill { .. } | Step::Call { .. } => 0,
+    };
+    allocated.blocks.iter().flatten().fold(0, |all, step| all | of(step))
+}

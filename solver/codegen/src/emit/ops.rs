@@ -1,0 +1,164 @@
+//! Writes moves, constants and additions with the instructions that a target's frame names.
+
+use lanelaw_model::instruction::{Input, InstructionId};
+use lanelaw_model::program::{Address, LiteralId, Located, Op, Operand};
+use lanelaw_model::register::{ClassId, Register};
+use lanelaw_model::target::Target;
+use lanelaw_spec::term::low_bits;
+use rustc_hash::FxHashMap;
+
+use crate::Error;
+use crate::constants::{Maker, idioms};
+use crate::operands::tied_input;
+use crate::ssa::Constant;
+
+/// An address that an instruction may or may not be able to encode.
+#[derive(Clone, Copy)]
+pub(super) struct Sum {
+    pub base: Register,
+    pub index: Option<(Register, u8)>,
+    pub offset: i64,
+}
+
+impl Sum {
+    pub fn at(base: Register, offset: i64) -> Sum {
+        Sum { base, index: None, offset }
+    }
+}
+
+pub(super) struct Writer<'a> {
+    pub target: &'a Target,
+    pub code: Vec<Op>,
+    literals: FxHashMap<Vec<u8>, LiteralId>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(target: &'a Target) -> Writer<'a> {
+        Writer { target, code: Vec::new(), literals: FxHashMap::default() }
+    }
+
+    pub fn into_pool(self) -> Vec<Vec<u8>> {
+        let mut literals: Vec<_> = self.literals.into_iter().collect();
+        literals.sort_by_key(|&(_, id)| id);
+        literals.into_iter().map(|(bytes, _)| bytes).collect()
+    }
+
+    fn run(&mut self, instruction: InstructionId, inputs: Vec<Operand>, output: Option<Register>) {
+        self.code.push(Op::Run { instruction, inputs, output });
+    }
+
+    fn cannot(&self, what: &str, class: ClassId) -> Error {
+        Error::Unsupported(format!("{} cannot {what} a `{}` register", self.target.name, self.target[class].name))
+    }
+
+    pub fn copy(&mut self, class: ClassId, from: Register, to: Register) -> Result<(), Error> {
+        let copy = self.target.frame.moves(class).copy.ok_or_else(|| self.cannot("copy", class))?;
+        self.run(copy, vec![Operand::Register(from)], Some(to));
+        Ok(())
+    }
+
+    pub fn store(&mut self, class: ClassId, from: Register, to: Sum) -> Result<(), Error> {
+        let store = self.target.frame.moves(class).store.ok_or_else(|| self.cannot("spill", class))?;
+        let address = self.reach(store, to)?;
+        let operand = |&input: &Input| if input == Input::Address { address } else { Operand::Register(from) };
+        self.run(store, self.target[store].inputs.iter().map(operand).collect(), None);
+        Ok(())
+    }
+
+    pub fn load(&mut self, class: ClassId, from: Sum, to: Register) -> Result<(), Error> {
+        let load = self.target.frame.moves(class).load.ok_or_else(|| self.cannot("spill", class))?;
+        let address = self.reach(load, from)?;
+        self.run(load, vec![address], Some(to));
+        Ok(())
+    }
+
+    pub fn make(&mut self, maker: Maker, constant: &Constant, to: Register) {
+        match (maker, constant) {
+            (_, Constant::Address(symbol)) => self.code.push(Op::Locate(Located::Symbol(symbol.clone()), to)),
+            (Maker::Run(instruction, immediate), _) => {
+                let inputs = vec![Operand::Immediate(immediate); self.target[instruction].inputs.len()];
+                self.run(instruction, inputs, Some(to));
+            }
+            (Maker::Load(load), Constant::Bytes(bytes)) => {
+                let address = self.literal(bytes);
+                self.run(load, vec![address], Some(to));
+            }
+            (Maker::Locate, Constant::Bytes(_)) => unreachable!("the linker makes only addresses"),
+        }
+    }
+
+    /// The address of these bytes in the pool.
+    pub fn literal(&mut self, bytes: &[u8]) -> Operand {
+        let mut padded = bytes.to_vec();
+        padded.resize(bytes.len().next_power_of_two(), 0);
+        let next = LiteralId::new(self.literals.len());
+        let literal = *self.literals.entry(padded).or_insert(next);
+        Operand::Address(match self.target.frame.scratch.filter(|_| !self.target.frame.reaches_pool) {
+            Some(scratch) => {
+                self.code.push(Op::Locate(Located::Literal(literal), scratch));
+                Address::at(scratch, 0)
+            }
+            None => Address::Literal(literal),
+        })
+    }
+
+    /// The address in a form that `user` can encode, by way of the scratch register if need be.
+    pub fn reach(&mut self, user: InstructionId, Sum { base, index, offset }: Sum) -> Result<Operand, Error> {
+        let (frame, user) = (&self.target.frame, &self.target[user]);
+        let encodes = |offset| (frame.encodes)(user, index.map(|(_, scale)| scale), offset);
+        if encodes(offset) {
+            return Ok(Operand::Address(Address::Sum { base, index, offset }));
+        }
+        let scratch = frame.scratch.filter(|_| encodes(0));
+        let scratch =
+            scratch.ok_or_else(|| Error::Unsupported(format!("`{}` cannot reach offset {offset}", user.name)))?;
+        self.add(scratch, base, offset)?;
+        Ok(Operand::Address(Address::Sum { base: scratch, index, offset: 0 }))
+    }
+
+    /// `to = from + amount`. It may clobber implicit state only where the target has no scratch register.
+    pub fn add(&mut self, to: Register, from: Register, amount: i64) -> Result<(), Error> {
+        let frame = &self.target.frame;
+        if amount == 0 {
+            return if to == from { Ok(()) } else { self.copy(frame.word, from, to) };
+        }
+        if let Some(immediate) = self.immediate(frame.add_immediate, amount) {
+            return self.operate(frame.add_immediate, to, from, immediate);
+        }
+        let bytes = amount.to_le_bytes()[..self.target.pointer_bits as usize / 8].to_vec();
+        let (scratch, maker) = frame
+            .scratch
+            .zip(idioms(self.target, frame.word, &bytes).next())
+            .ok_or_else(|| Error::Unsupported(format!("{} cannot add {amount} to an address", self.target.name)))?;
+        self.make(maker, &Constant::Bytes(bytes), scratch);
+        self.operate(frame.add, to, from, Operand::Register(scratch))
+    }
+
+    pub fn align_down(&mut self, register: Register, alignment: u64) -> Result<(), Error> {
+        let and = self.target.frame.and_immediate;
+        let mask = self.immediate(and, -(alignment as i64)).ok_or_else(|| {
+            Error::Unsupported(format!("{} cannot align the stack to {alignment} bytes", self.target.name))
+        })?;
+        self.operate(and, register, register, mask)
+    }
+
+    /// `value` as the last input of an instruction, if it fits there.
+    fn immediate(&self, instruction: InstructionId, value: i64) -> Option<Operand> {
+        let &Input::Immediate { bits, .. } = self.target[instruction].inputs.last()? else { return None };
+        matches!(value >> (bits - 1), -1 | 0).then(|| Operand::Immediate(value as u64 & low_bits(bits) as u64))
+    }
+
+    fn operate(
+        &mut self,
+        instruction: InstructionId,
+        to: Register,
+        mut from: Register,
+        other: Operand,
+    ) -> Result<(), Error> {
+        if tied_input(&self.target[instruction]).is_some() && to != from {
+            self.copy(self.target.frame.word, std::mem::replace(&mut from, to), to)?;
+        }
+        self.run(instruction, vec![Operand::Register(from), other], Some(to));
+        Ok(())
+    }
+}

@@ -1,0 +1,140 @@
+//! Puts blocks in the order that runs the fewest jumps.
+//!
+//! Empty blocks vanish, a jump to a short return becomes that return, and blocks are chained along the edges where
+//! falling through saves most. A loop's latch that has code of its own thus comes before its header.
+
+use std::cmp::Reverse;
+
+use lanelaw_model::instruction::{Effect, InstructionId};
+use lanelaw_model::program::{Block, Label, Op, Operand};
+use lanelaw_model::target::Target;
+
+/// A block whose way out has no instructions yet.
+#[derive(Clone)]
+pub(crate) struct Piece {
+    pub name: String,
+    pub weight: u64,
+    pub code: Vec<Op>,
+    pub leave: Leave,
+}
+
+#[derive(Clone)]
+pub(crate) enum Leave {
+    /// The code ends in a return or a trap.
+    Function,
+    Jump(usize),
+    /// To the first target if the branch is taken.
+    Branch {
+        instruction: InstructionId,
+        inputs: Vec<Operand>,
+        targets: [usize; 2],
+    },
+}
+
+impl Leave {
+    pub fn targets(&self) -> &[usize] {
+        match self {
+            Leave::Function => &[],
+            Leave::Jump(to) => std::slice::from_ref(to),
+            Leave::Branch { targets, .. } => targets,
+        }
+    }
+}
+
+/// The longest way out of a function that is repeated rather than jumped to.
+const SHORT_RETURN: usize = 4;
+
+/// The blocks, and the number of their instructions by weight. The first piece is the entry.
+pub(crate) fn arrange(target: &Target, mut pieces: Vec<Piece>) -> (Vec<Block>, u128) {
+    // A branch's target has no other predecessor, so its weight is that of the edge.
+    let edge_weights: Vec<Vec<u64>> =
+        pieces.iter().map(|piece| piece.leave.targets().iter().map(|&to| pieces[to].weight).collect()).collect();
+    shorten(&mut pieces);
+    let order = chain(&pieces, &edge_weights);
+    let mut labels = vec![Label::new(0); pieces.len()];
+    order.iter().enumerate().for_each(|(label, &block)| labels[block] = Label::new(label));
+
+    let (mut blocks, mut cost) = (Vec::new(), 0);
+    for (position, &block) in order.iter().enumerate() {
+        let Piece { name, weight, code, leave } = &mut pieces[block];
+        let (next, mut code) = (order.get(position + 1).copied(), std::mem::take(code));
+        let (mut onward, mut onward_weight) = (leave.targets().last().copied(), *weight);
+        if let Leave::Branch { instruction, inputs, targets } = leave {
+            let weights = &edge_weights[block];
+            let is_better_inverted = Some(targets[0]) == next || (Some(targets[1]) != next && weights[1] > weights[0]);
+            let inverted = inverse(target, *instruction).filter(|_| is_better_inverted);
+            let (instruction, taken) = inverted.map_or((*instruction, 0), |inverse| (inverse, 1));
+            code.push(Op::Branch { instruction, inputs: std::mem::take(inputs), to: labels[targets[taken]] });
+            (onward, onward_weight) = (Some(targets[1 - taken]), weights[1 - taken]);
+        }
+        cost += u128::from(*weight) * code.len() as u128;
+        if let Some(to) = onward.filter(|&to| Some(to) != next) {
+            code.push(Op::Jump(labels[to]));
+            cost += u128::from(onward_weight);
+        }
+        blocks.push(Block { name: std::mem::take(name), code });
+    }
+    (blocks, cost)
+}
+
+fn inverse(target: &Target, branch: InstructionId) -> Option<InstructionId> {
+    let Effect::Branches { inverse } = &target[branch].effect else { return None };
+    target.instructions_named(inverse).find(|&id| target[id].inputs == target[branch].inputs)
+}
+
+/// Sends every edge past empty blocks, and ends a block that jumps to a short return with that return.
+fn shorten(pieces: &mut [Piece]) {
+    let mut landing: Vec<usize> = (0..pieces.len()).collect();
+    for block in (1..pieces.len()).rev() {
+        if let (Leave::Jump(to), []) = (&pieces[block].leave, &pieces[block].code[..]) {
+            landing[block] = landing[*to];
+        }
+    }
+    for block in 0..pieces.len() {
+        match &mut pieces[block].leave {
+            Leave::Function => {}
+            Leave::Jump(to) => *to = landing[*to],
+            Leave::Branch { targets, .. } => *targets = targets.map(|to| landing[to]),
+        }
+        if let Leave::Jump(to) = pieces[block].leave
+            && matches!(pieces[to].leave, Leave::Function)
+            && pieces[to].code.len() <= SHORT_RETURN
+        {
+            let (code, weight) = (pieces[to].code.clone(), pieces[block].weight);
+            pieces[to].weight = pieces[to].weight.saturating_sub(weight);
+            pieces[block].code.extend(code);
+            pieces[block].leave = Leave::Function;
+        }
+    }
+}
+
+/// The reachable blocks in their final order, after Pettis and Hansen.
+fn chain(pieces: &[Piece], edge_weights: &[Vec<u64>]) -> Vec<usize> {
+    let (mut reachable, mut work, mut edges) = (vec![false; pieces.len()], vec![0], Vec::new());
+    while let Some(from) = work.pop() {
+        if std::mem::replace(&mut reachable[from], true) {
+            continue;
+        }
+        let targets = pieces[from].leave.targets();
+        work.extend(targets);
+        // A branch needs one of its edges to fall through, or else a jump on the colder.
+        let saving = if let [a, b] = edge_weights[from][..] { a.min(b) } else { pieces[from].weight };
+        for (&to, &weight) in targets.iter().zip(&edge_weights[from]) {
+            edges.push((Reverse(saving), to <= from, targets.len(), Reverse(weight), from, to));
+        }
+    }
+    edges.sort_unstable();
+
+    // For the block at either end of a chain, the one at the other.
+    let mut far_end: Vec<usize> = (0..pieces.len()).collect();
+    let (mut next, mut is_first) = (vec![None; pieces.len()], reachable);
+    for (.., from, to) in edges {
+        if next[from].is_none() && is_first[to] && far_end[from] != to {
+            let (first, last) = (far_end[from], far_end[to]);
+            (far_end[first], far_end[last]) = (last, first);
+            (next[from], is_first[to]) = (Some(to), false);
+        }
+    }
+    let firsts = (0..pieces.len()).filter(|&block| is_first[block]);
+    firsts.flat_map(|first| std::iter::successors(Some(first), |&block| next[block])).collect()
+}

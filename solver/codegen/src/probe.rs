@@ -1,0 +1,65 @@
+//! Runs an instruction's definition while compiling, to learn what it does.
+
+use lanelaw_model::instruction::{Effect, Input, InstructionId, Machine};
+use lanelaw_model::target::Target;
+use lanelaw_spec::term::{Bits, Term, scope};
+
+/// A machine whose memory holds known bits at address 0. It is used within a [`scope`].
+pub(crate) struct Probe {
+    vscale: u32,
+    memory: Bits,
+    /// Whether what ran stored, or may have trapped or jumped.
+    pub disturbed: bool,
+}
+
+impl Probe {
+    pub fn new(vscale: u32, memory: Bits) -> Probe {
+        Probe { vscale, memory, disturbed: false }
+    }
+}
+
+impl Machine for Probe {
+    fn load(&mut self, address: Term, bytes: u32) -> Bits {
+        if address.value() == Some(0) && bytes * 8 <= self.memory.width() {
+            self.memory.slice(0, bytes * 8)
+        } else {
+            Bits::filled(bytes * 8, Term::variable)
+        }
+    }
+
+    fn store(&mut self, _: Term, _: &Bits) {
+        self.disturbed = true;
+    }
+
+    fn unspecified(&mut self, width: u32) -> Term {
+        Term::variable(width)
+    }
+
+    fn trap_if(&mut self, condition: Term) {
+        self.disturbed |= condition != Term::FALSE;
+    }
+
+    fn branch_if(&mut self, condition: Term) {
+        self.disturbed |= condition != Term::FALSE;
+    }
+
+    fn vscale(&self) -> u32 {
+        self.vscale
+    }
+}
+
+/// How many of the lowest bytes of an instruction's output are just the bytes at its address, which is its only input.
+pub(crate) fn plain_bytes(target: &Target, load: InstructionId) -> u32 {
+    let instruction = &target[load];
+    let (Effect::Loads(access), [Input::Address], [1]) =
+        (&instruction.effect, &instruction.inputs[..], &target.vscales[..])
+    else {
+        return 0;
+    };
+    scope(|| {
+        let bytes: Vec<Term> = (0..access.bytes).map(|_| Term::variable(8)).collect();
+        let mut probe = Probe::new(1, bytes.iter().copied().collect());
+        let output = (instruction.meaning)(&mut probe, &[Bits::zeros(target.pointer_bits)]);
+        output.lanes(8).iter().zip(&bytes).take_while(|(got, byte)| got == byte && !probe.disturbed).count() as u32
+    })
+}

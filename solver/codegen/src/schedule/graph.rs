@@ -1,0 +1,131 @@
+//! The dependences among statements that no call parts.
+
+use std::cmp::Reverse;
+
+use lanelaw_model::instruction::Effect;
+use lanelaw_model::register::BankId;
+use lanelaw_model::target::Target;
+use rustc_hash::FxHashMap;
+
+use super::memory::History;
+use super::state::States;
+use crate::operands::overwritten;
+use crate::ssa::{Function, Statement, Value};
+
+/// Nodes and locals go by their indices. A node comes after all those that it depends on.
+#[derive(Default)]
+pub(super) struct Graph {
+    pub nodes: Vec<Node>,
+    pub locals: Vec<Local>,
+    numbers: FxHashMap<Value, usize>,
+}
+
+#[derive(Default)]
+pub(super) struct Node {
+    /// `None` for a node that only gathers dependences.
+    pub statement: Option<usize>,
+    /// The nodes that must come first, in the order in which they are best done.
+    pub before: Vec<usize>,
+    pub reads: Vec<usize>,
+    pub output: Option<usize>,
+    /// The locals of which the node overwrites one, unless it is given a copy.
+    pub overwrites: Vec<usize>,
+    /// The loop parameter whose register the output would best take.
+    pub replaces: Option<usize>,
+    pub loads: bool,
+    pub stores: bool,
+    /// How many registers the node would take to compute if nothing were shared.
+    need: u32,
+}
+
+/// A value that the statements read or write, other than a constant or implicit state.
+pub(super) struct Local {
+    pub bank: BankId,
+    pub span: u8,
+    pub maker: Option<usize>,
+    pub readers: Vec<usize>,
+    /// Whether it is still needed after the last node.
+    pub outlives: bool,
+}
+
+impl Graph {
+    pub fn new(
+        function: &Function,
+        target: &Target,
+        statements: &[Statement],
+        states: &States,
+        replaces: &[Option<Value>],
+        outlives: impl Fn(Value) -> bool,
+    ) -> Graph {
+        let local = |graph: &mut Graph, value: Value| {
+            let class = &target[function.class_of(value)];
+            function.constant_of(value).is_none().then(|| {
+                *graph.numbers.entry(value).or_insert_with(|| {
+                    let (bank, span, outlives) = (class.bank, class.span, outlives(value));
+                    graph.locals.push(Local { bank, span, maker: None, readers: Vec::new(), outlives });
+                    graph.locals.len() - 1
+                })
+            })
+        };
+        let mut graph = Graph::default();
+        let mut history = History::default();
+        // The last volatile access, and what may trap since.
+        let (mut volatile, mut traps) = (None, Vec::new());
+        for (index, statement) in statements.iter().enumerate() {
+            let Statement::Run { instruction, inputs, output, .. } = statement else { continue };
+            if output.is_some_and(|output| states.is_state(output)) {
+                continue;
+            }
+            let (instruction, id, touch) = (&target[*instruction], graph.nodes.len(), statement.touch(target));
+            let mut before = touch.map_or(Vec::new(), |touch| history.conflicts(&touch, target.pointer_bits));
+            if touch.is_some_and(|touch| touch.memory.volatile) {
+                before.extend(volatile.replace(id).into_iter().chain(traps.drain(..)));
+            } else if instruction.effect == Effect::Traps {
+                before.extend(volatile);
+                traps.push(id);
+            }
+            let mut data = Vec::new();
+            statement.each_read(|value| states.data_behind(value, &mut data));
+            let node = Node {
+                statement: Some(index),
+                before,
+                reads: data.into_iter().filter_map(|value| local(&mut graph, value)).collect(),
+                output: output.and_then(|value| local(&mut graph, value)),
+                overwrites: overwritten(instruction, inputs)
+                    .filter(|&value| !states.is_state(value))
+                    .filter_map(|value| local(&mut graph, value))
+                    .collect(),
+                replaces: output.and_then(|value| local(&mut graph, replaces[value.index()]?)),
+                loads: touch.is_some_and(|touch| !touch.stores),
+                stores: touch.is_some_and(|touch| touch.stores),
+                need: 0,
+            };
+            graph.add(node);
+            if let Some(touch) = touch {
+                history.record(id, touch, |before| graph.add(Node { before, ..Node::default() }));
+            }
+        }
+        graph
+    }
+
+    fn add(&mut self, mut node: Node) -> usize {
+        let id = self.nodes.len();
+        node.reads.retain(|&read| {
+            let readers = &mut self.locals[read].readers;
+            let first = readers.last() != Some(&id);
+            readers.extend(first.then_some(id));
+            first
+        });
+        // Sethi and Ullman's order, with loads last so that they can be folded.
+        let mut makers: Vec<usize> = node.reads.iter().filter_map(|&read| self.locals[read].maker).collect();
+        makers.sort_by_key(|&maker| (Reverse(self.nodes[maker].need), self.nodes[maker].loads));
+        let computed = makers.iter().map(|&maker| &self.nodes[maker]).filter(|maker| !maker.loads);
+        node.need = computed.zip(0..).map(|(maker, held)| maker.need + held).max().unwrap_or(1);
+        node.before.extend(makers);
+        if let Some(output) = node.output {
+            self.locals[output].maker = Some(id);
+        }
+        self.nodes.push(node);
+        id
+    }
+}

@@ -1,0 +1,48 @@
+//! Finds the earlier loads and stores that an access must stay behind, in bounded time for each.
+
+use crate::operands::Touch;
+use crate::ssa::Object;
+
+/// Private objects are spread over this many lists, so that unrelated accesses are seldom compared.
+const PRIVATE_LISTS: usize = 30;
+/// A list that grows to this length is summed up by one node.
+const LONGEST: usize = 128;
+
+/// A node, and what it touches; `None` stands for anything in its list.
+type Entry = (usize, Option<Touch>);
+
+#[derive(Default)]
+pub(super) struct History {
+    /// For each kind of object, the loads and the stores.
+    lists: [[Vec<Entry>; 2]; PRIVATE_LISTS + 2],
+}
+
+fn list_of(object: Object) -> usize {
+    match object {
+        Object::Unknown => 0,
+        Object::Outside => 1,
+        Object::Private(number) => 2 + number as usize % PRIVATE_LISTS,
+    }
+}
+
+impl History {
+    pub fn conflicts(&self, touch: &Touch, pointer_bits: u32) -> Vec<usize> {
+        let own = list_of(touch.memory.object);
+        let related = self.lists.iter().enumerate().filter(|&(list, _)| own == 0 || list == 0 || list == own);
+        let entries = related.flat_map(|(_, [loads, stores])| loads.iter().filter(|_| touch.stores).chain(stores));
+        let conflicting =
+            entries.filter(|(_, other)| other.is_none_or(|other| touch.may_overlap(&other, pointer_bits)));
+        conflicting.map(|&(node, _)| node).collect()
+    }
+
+    /// Records an access. `join` is asked for a new node that follows the given ones.
+    pub fn record(&mut self, node: usize, touch: Touch, join: impl FnOnce(Vec<usize>) -> usize) {
+        let list = &mut self.lists[list_of(touch.memory.object)][usize::from(touch.stores)];
+        list.push((node, Some(touch)));
+        if list.len() == LONGEST {
+            // The newer half stays exact, since what follows is most likely to work beside it.
+            let older = list.drain(..LONGEST / 2).map(|(node, _)| node).collect();
+            list.insert(0, (join(older), None));
+        }
+    }
+}
