@@ -18,16 +18,80 @@ pub(super) struct Catalog {
     bytes: usize,
     /// The moves that are one instruction and take any operands, the cheapest first, each with its family's number.
     plain: Vec<(usize, &'static Move)>,
-    /// By `at * bytes + index`: the plain moves that put byte `index` of either operand at `at`.
-    puts: Vec<Set>,
-    /// By `operand * bytes + index`: the plain moves that put that byte of that operand anywhere.
-    keeps: Vec<Set>,
-    /// By `index`: the same for either operand.
-    either_keeps: Vec<Set>,
+    /// The plain moves, 64 at a time.
+    groups: Vec<Group>,
+    /// For each table, by [`slot`]: a bit for each control value that has this effect.
+    controls: Vec<Vec<u64>>,
 }
 
-/// A bit for each plain move.
-type Set = Vec<u64>;
+/// Sets of up to 64 moves, with a bit for each.
+struct Group {
+    /// By [`slot`]: those that have this effect.
+    puts: Vec<u64>,
+    /// By operand, then by position: those that put some byte of the operand there.
+    takes: [Vec<u64>; 2],
+    /// By operand, then by index: those that put that byte somewhere.
+    keeps: [Vec<u64>; 2],
+}
+
+/// Numbers the effects that a move can have at one position: a byte of either operand, or else zero.
+fn slot(bytes: usize, at: usize, from: Option<(usize, usize)>) -> usize {
+    at * (2 * bytes + 1) + from.map_or(2 * bytes, |(operand, index)| operand * bytes + index)
+}
+
+/// For each [`slot`], which of up to 64 results have that effect.
+fn effects<'a>(bytes: usize, results: impl Iterator<Item = &'a Goal>) -> Vec<u64> {
+    let mut sets = vec![0; bytes * (2 * bytes + 1)];
+    for (bit, result) in (0..u64::BITS).zip(results) {
+        for (at, byte) in result.bytes().iter().enumerate() {
+            let from = match *byte {
+                Byte::Any => continue,
+                Byte::Zero => None,
+                Byte::From { source, index } => Some((source.into(), index.into())),
+            };
+            sets[slot(bytes, at, from)] |= 1 << bit;
+        }
+    }
+    sets
+}
+
+impl Group {
+    fn new(bytes: usize, moves: &[(usize, &Move)]) -> Group {
+        let results = moves.iter().map(|(_, one)| &one.result);
+        let none = || [vec![0; bytes], vec![0; bytes]];
+        let mut group = Group { puts: effects(bytes, results.clone()), takes: none(), keeps: none() };
+        for (bit, result) in results.enumerate() {
+            for Pick { at, source, index } in result.picks() {
+                group.takes[usize::from(source)][at] |= 1 << bit;
+                group.keeps[usize::from(source)][index] |= 1 << bit;
+            }
+        }
+        group
+    }
+
+    /// The moves that meet the goal with these sources as their operands. An operand without a source is zero.
+    fn meeting(&self, bytes: usize, goal: &Goal, operands: [Option<u16>; 2]) -> u64 {
+        let mut moves = u64::MAX;
+        for (at, &wanted) in goal.bytes().iter().enumerate() {
+            let by = |operand: usize| match (wanted, operands[operand]) {
+                (Byte::Zero, None) => self.takes[operand][at],
+                (Byte::From { source, index }, Some(given)) if source == given => {
+                    self.puts[slot(bytes, at, Some((operand, index.into())))]
+                }
+                _ => 0,
+            };
+            moves &= match wanted {
+                Byte::Any => continue,
+                Byte::Zero => by(0) | by(1) | self.puts[slot(bytes, at, None)],
+                Byte::From { .. } => by(0) | by(1),
+            };
+            if moves == 0 {
+                break;
+            }
+        }
+        moves
+    }
+}
 
 impl Catalog {
     /// Derived on first use and kept for all threads. Targets are told apart by name.
@@ -49,29 +113,23 @@ impl Catalog {
         let mut plain: Vec<_> =
             all.filter(|(_, one)| one.narrows.is_none() && one.code.sequence.steps.len() == 1).collect();
         plain.sort_by_key(|(_, one)| one.code.cost);
-        let sets = |count| vec![vec![0; plain.len().div_ceil(64)]; count];
-        let (mut puts, mut keeps, mut either_keeps) = (sets(bytes * bytes), sets(2 * bytes), sets(bytes));
-        for (number, (_, one)) in plain.iter().enumerate() {
-            for Pick { at, source, index } in one.result.picks() {
-                let operand = usize::from(source);
-                for set in
-                    [&mut puts[at * bytes + index], &mut keeps[operand * bytes + index], &mut either_keeps[index]]
-                {
-                    set[number / 64] |= 1 << (number % 64);
-                }
-            }
-        }
-        Catalog { class, moves, bytes, plain, puts, keeps, either_keeps }
+        let groups = plain.chunks(64).map(|moves| Group::new(bytes, moves)).collect();
+        let controls = |table: &Table| effects(bytes, table.results.iter().map(|(_, result)| result));
+        Catalog { class, moves, bytes, plain, groups, controls: moves.tables.iter().map(controls).collect() }
     }
 
     /// The cheapest single instruction that meets the goal from its sources and constants.
     pub fn one_instruction(&self, goal: &Goal) -> Option<Plan> {
         let sources = goal.sources();
-        if sources.len() > 2 {
-            return None;
-        }
+        let orders: &[[Option<u16>; 2]] = match sources[..] {
+            [a] if goal.has_zeros() => &[[Some(a); 2], [Some(a), None], [None, Some(a)]],
+            [a] => &[[Some(a); 2]],
+            [a, b] => &[[Some(a), Some(b)], [Some(b), Some(a)]],
+            _ => return None,
+        };
+        let meeting = |group: &Group| orders.iter().fold(0, |all, &order| all | group.meeting(self.bytes, goal, order));
         let mut best = None::<Plan>;
-        for (_, one) in self.members(common(goal.picks().map(|pick| &self.puts[pick.at * self.bytes + pick.index]))) {
+        for (_, one) in self.members(meeting) {
             if best.as_ref().is_some_and(|best| best.cost <= one.code.cost) {
                 break;
             }
@@ -82,33 +140,28 @@ impl Catalog {
                 }
             }
         }
-        for table in &self.moves.tables {
+        for (table, controls) in self.moves.tables.iter().zip(&self.controls) {
             if table.code.operands == sources.len() + 1 && best.as_ref().is_none_or(|best| table.code.cost < best.cost)
             {
-                best = best.into_iter().chain(self.steer(table, goal, &sources)).min_by_key(|plan| plan.cost);
+                best = best.into_iter().chain(self.steer(table, controls, goal, &sources)).min_by_key(|plan| plan.cost);
             }
         }
         best
     }
 
     /// The plain moves that lose none of the picked bytes when these sources are their operands, with their families.
-    pub fn keeping(
-        &self,
-        picks: &[Pick],
-        operands: [u16; 2],
-    ) -> impl Iterator<Item = (usize, &'static Move)> + use<'_> {
-        self.members(common(picks.iter().map(|pick| match operands.map(|operand| operand == pick.source) {
-            [true, true] => &self.either_keeps[pick.index],
-            [_, second] => &self.keeps[usize::from(second) * self.bytes + pick.index],
-        })))
+    pub fn keeping(&self, picks: &[Pick], operands: [u16; 2]) -> impl Iterator<Item = (usize, &'static Move)> {
+        self.members(move |group| {
+            let by = |pick: &Pick, n: usize| if operands[n] == pick.source { group.keeps[n][pick.index] } else { 0 };
+            picks.iter().fold(u64::MAX, |moves, pick| moves & (by(pick, 0) | by(pick, 1)))
+        })
     }
 
-    fn members(&self, set: Set) -> impl Iterator<Item = (usize, &'static Move)> {
-        set.into_iter().enumerate().flat_map(move |(position, word)| {
-            let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
-            rests
-                .take_while(|&rest| rest != 0)
-                .map(move |rest| self.plain[position * 64 + rest.trailing_zeros() as usize])
+    /// The plain moves that `chosen` picks from each group.
+    fn members(&self, chosen: impl Fn(&Group) -> u64) -> impl Iterator<Item = (usize, &'static Move)> {
+        self.groups.iter().map(chosen).zip(self.plain.chunks(64)).flat_map(|(set, moves)| {
+            let rests = std::iter::successors(Some(set), |rest| Some(rest & rest.wrapping_sub(1)));
+            rests.map_while(|rest| moves.get(rest.trailing_zeros() as usize).copied())
         })
     }
 
@@ -135,29 +188,21 @@ impl Catalog {
     }
 
     /// The table on these sources, with a control vector that meets the goal.
-    fn steer(&self, table: &'static Table, goal: &Goal, sources: &[u16]) -> Option<Plan> {
-        let control = |lane: usize| {
-            let meets = |result: &Goal| {
-                (lane * table.lane_bytes..).take(table.lane_bytes).all(|at| {
-                    goal.at(at).accepts(match result.at(at) {
-                        Byte::From { source, index } => Byte::From { source: sources[usize::from(source)], index },
-                        made => made,
-                    })
-                })
-            };
-            table.results.iter().find(|(_, result)| meets(result)).map(|&(value, _)| Number::Literal(value))
+    fn steer(&self, table: &'static Table, controls: &[u64], goal: &Goal, sources: &[u16]) -> Option<Plan> {
+        let fitting = |at| match goal.at(at) {
+            Byte::Any => u64::MAX,
+            Byte::Zero => controls[slot(self.bytes, at, None)],
+            Byte::From { source, index } => {
+                controls[slot(self.bytes, at, Some((usize::from(source != sources[0]), index.into())))]
+            }
         };
-        let lanes = (0..self.bytes / table.lane_bytes).map(control).collect::<Option<_>>()?;
+        let control = |start: usize| {
+            let values = (start..start + table.lane_bytes).fold(u64::MAX, |values, at| values & fitting(at));
+            table.results.get(values.trailing_zeros() as usize).map(|&(value, _)| Number::Literal(value))
+        };
+        let lanes = (0..self.bytes).step_by(table.lane_bytes).map(control).collect::<Option<_>>()?;
         let control = Plan::constant(table.control, table.lane_bytes as u32 * 8, lanes);
         let operands: Vec<_> = sources.iter().map(|&source| Plan::source(source)).chain([control]).map(Some).collect();
         Some(Plan::run(&table.code, &operands))
     }
-}
-
-fn common<'a>(mut sets: impl Iterator<Item = &'a Set>) -> Set {
-    let mut common = sets.next().cloned().unwrap_or_default();
-    for set in sets {
-        common.iter_mut().zip(set).for_each(|(word, other)| *word &= other);
-    }
-    common
 }

@@ -135,14 +135,17 @@ impl Labels {
         if let Bit::Known(holds) = self.bits(condition)[0] {
             return self.bits(if holds { a } else { b });
         }
-        // A minimum or a maximum of ranges that touch: where the condition fails, the two sides are equal.
-        if let Node::Binary(BinaryOp::Slt, x, y) = condition.node()
-            && ([a, b] == [x, y] || [a, b] == [y, x])
-            && signed_range(&self.bits(x)).1 <= signed_range(&self.bits(y)).0
-        {
-            return self.bits(a);
-        }
-        vec![Bit::Unknown; a.width() as usize]
+        let (a, b) = (self.bits(a), self.bits(b));
+        let equal = self.equal_unless(condition);
+        let same = |a: Bit, b: Bit| a == b || b != Bit::Unknown && (equal.contains(&(a, b)) || equal.contains(&(b, a)));
+        a.into_iter().zip(b).map(|(a, b)| if same(a, b) { a } else { Bit::Unknown }).collect()
+    }
+
+    /// Pairs of bits that are equal when the condition fails: `x < y` fails only for `x = y` if their ranges just touch.
+    fn equal_unless(&mut self, condition: Term) -> Vec<(Bit, Bit)> {
+        let Node::Binary(BinaryOp::Slt, x, y) = condition.node() else { return Vec::new() };
+        let (x, y) = (self.bits(x), self.bits(y));
+        if signed_range(&x).1 <= signed_range(&y).0 { x.into_iter().zip(y).collect() } else { Vec::new() }
     }
 }
 

@@ -12,7 +12,7 @@ use super::goal::FIRST_TEMPORARY;
 use super::moves::Code;
 
 /// Overwriting a source takes a copy if the source is still needed, which it is about half of the time.
-const LIKELY_COPY: Cost = SIMPLE / 2;
+pub(super) const LIKELY_COPY: Cost = SIMPLE / 2;
 /// A constant is usually an operand in memory, or made once before a loop.
 const CONSTANT: Cost = 3;
 const ZERO: Cost = 2;
@@ -21,6 +21,8 @@ const ZERO: Cost = 2;
 pub(super) struct Plan {
     /// As a tree: a step that two branches share counts twice.
     pub cost: Cost,
+    /// How many instructions it has, counted likewise.
+    pub steps: usize,
     node: Node,
 }
 
@@ -36,15 +38,15 @@ enum Node {
 
 impl Plan {
     pub fn source(source: u16) -> Plan {
-        Plan { cost: 0, node: Node::Source(source) }
+        Plan { cost: 0, steps: 0, node: Node::Source(source) }
     }
 
     pub fn zero(class: ClassId) -> Plan {
-        Plan { cost: ZERO, node: Node::Zero(class) }
+        Plan { cost: ZERO, steps: 0, node: Node::Zero(class) }
     }
 
     pub fn constant(class: ClassId, lane_bits: u32, lanes: Vec<Number>) -> Plan {
-        Plan { cost: CONSTANT, node: Node::Constant(Rc::new(Source::Constant { class, lane_bits, lanes })) }
+        Plan { cost: CONSTANT, steps: 0, node: Node::Constant(Rc::new(Source::Constant { class, lane_bits, lanes })) }
     }
 
     /// What `code` would cost on these operands. One that is missing may be anything.
@@ -61,12 +63,14 @@ impl Plan {
     /// `code` on these operands, of which at least one is given.
     pub fn run(code: &'static Code, operands: &[Option<Plan>]) -> Plan {
         let all = (0..operands.len()).filter_map(|operand| filled(operands, operand).cloned()).collect();
-        Plan { cost: Plan::price(code, operands), node: Node::Run(code, all) }
+        let steps = code.sequence.steps.len() + operands.iter().flatten().map(|plan| plan.steps).sum::<usize>();
+        Plan { cost: Plan::price(code, operands), steps, node: Node::Run(code, all) }
     }
 
     pub fn staged(first: Vec<(u16, Plan)>, last: Plan) -> Plan {
         let cost = last.cost + first.iter().map(|(_, plan)| plan.cost).sum::<Cost>();
-        Plan { cost, node: Node::Staged(Rc::new((first, last))) }
+        let steps = last.steps + first.iter().map(|(_, plan)| plan.steps).sum::<usize>();
+        Plan { cost, steps, node: Node::Staged(Rc::new((first, last))) }
     }
 
     /// The plan's steps, each of them once, and what they cost as a sequence.

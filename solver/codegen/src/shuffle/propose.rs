@@ -17,6 +17,8 @@ const OPENINGS_PER_FAMILY: usize = 32;
 const FOLLOWED_OPENINGS: usize = 3;
 /// With more sources than this, only splits that halve them are tried.
 const FEW_SOURCES: usize = 4;
+/// With more displacements than this, shifting each into place is not worth an estimate.
+const FEW_DISPLACEMENTS: usize = 3;
 
 pub(super) struct Proposal {
     pub split: Split,
@@ -24,7 +26,8 @@ pub(super) struct Proposal {
     pub promising: bool,
 }
 
-/// A few splits whose goals all have fewer sources, coarser grains, smaller blocks, fewer displacements or no zeros.
+/// A few splits whose goals all have fewer sources, coarser grains, smaller blocks, fewer displacements or no zeros,
+/// or are one extension from a coarser grain.
 /// Following them ends, and ends in single instructions on any target that can shift, mask and join.
 pub(super) fn safe(bank: &Bank, goal: &Goal) -> Vec<Split> {
     let sources = goal.sources();
@@ -39,12 +42,13 @@ pub(super) fn safe(bank: &Bank, goal: &Goal) -> Vec<Split> {
 fn several_sources(bank: &Bank, goal: &Goal, sources: &[u16]) -> Vec<Option<Split>> {
     let half = sources.len().div_ceil(2);
     let early = |pick: Pick| sources[..half].contains(&pick.source);
-    let halving = || structural(bank, goal).find(|split| split.goals().all(|part| part.sources().len() <= half));
+    let halves = |split: &Split| split.goals().all(|part| part.sources().len() <= half);
+    let (packing, halving) = (pack(bank, goal).filter(halves), || structural(bank, goal).find(halves));
     if sources.len() > FEW_SOURCES {
-        return vec![halving().or_else(|| bank.or(goal, early))];
+        return vec![packing.or_else(halving).or_else(|| bank.or(goal, early))];
     }
     let pair: Vec<Pick> = goal.picks().filter(|pick| sources[..2].contains(&pick.source)).collect();
-    vec![halving(), openings(bank, goal, &pair).next(), blend(bank, goal, early), bank.or(goal, early)]
+    vec![packing, halving(), openings(bank, goal, &pair).next(), blend(bank, goal, early), bank.or(goal, early)]
 }
 
 fn one_source(bank: &Bank, goal: &Goal) -> Option<Split> {
@@ -68,8 +72,22 @@ fn too_fine(bank: &Bank, goal: &Goal) -> Vec<Option<Split>> {
         .find(|split| matches!(split, Split::Last(_, operands) if operands.len() == 1 && operands[0].grain() > size))
         .or_else(|| bank.or(goal, |pick| pick.at & size == 0));
     let riding = riding.or_else(|| bank.or(goal, |pick| pick.index & size == 0));
-    let few = goal.displacements().len() <= 3 || riding.is_none();
-    vec![few.then(|| by_displacement(bank, goal)).flatten(), riding]
+    let few = goal.displacements().len() <= FEW_DISPLACEMENTS || riding.is_none();
+    let widened = || extend_halves(bank, goal).or_else(|| pack(bank, goal));
+    vec![if few { by_displacement(bank, goal) } else { widened() }, riding]
+}
+
+/// Extends the low and the high half of each source into a register each.
+fn extend_halves(bank: &Bank, goal: &Goal) -> Option<Split> {
+    let per_half = bank.bytes(goal.reach()) / 2 / goal.grain();
+    split::extend_first(goal, goal.grain(), |element| (element / per_half, element % per_half))
+}
+
+/// Ends with a pack, if the goal's elements, or the zeros between them, may be too small to permute.
+fn pack(bank: &Bank, goal: &Goal) -> Option<Split> {
+    let lane = Some(bank.finest_grain()).filter(|&lane| goal.grain() < lane || goal.has_zeros())?;
+    let firsts = bank.catalog(goal.bytes().len()).moves.families.iter().filter_map(|family| family.first());
+    firsts.filter(|one| one.narrows == Some(lane)).find_map(|one| split::invert(goal, one))
 }
 
 fn by_displacement(bank: &Bank, goal: &Goal) -> Option<Split> {
@@ -86,8 +104,7 @@ pub(super) fn from_shape(bank: &Bank, goal: &Goal) -> Vec<Proposal> {
     let mut blocks = vec![goal.block() / 2];
     if size < bank.finest_grain() {
         blocks.push(2 * size);
-        let per_half = bank.bytes(goal.reach()) / 2 / size;
-        splits.push(split::extend_first(goal, size, |element| (element / per_half, element % per_half)));
+        splits.push(extend_halves(bank, goal));
         splits.push(split::extend_first(goal, size, |element| (element % 2, element / 2)));
     }
     for block in distinct(blocks) {

@@ -11,22 +11,33 @@ use rustc_hash::FxHashMap;
 
 use super::bank::Bank;
 use super::goal::Goal;
-use super::plan::Plan;
+use super::plan::{LIKELY_COPY, Plan};
 use super::propose::{self, Proposal};
 use super::split::Split;
 
 /// How many splits of each goal are refined, pass by pass.
 const BEAMS: [usize; 3] = [1, 2, 4];
-/// In goals looked at. Past it, no further goal is refined.
-const BUDGET: usize = 4000;
+/// How many goals may be looked at for each instruction of the best plan so far, up to [`BUDGETED_STEPS`].
+const BUDGET_PER_STEP: usize = 150;
+const BUDGETED_STEPS: usize = 10;
 
 pub(super) fn search(bank: &Bank, goal: &Goal) -> Option<Plan> {
-    let mut search = Search { bank, best: FxHashMap::default(), ranked: FxHashMap::default(), work: 0 };
-    BEAMS.map(|beam| search.refine(goal, beam, Cost::MAX)).into_iter().next_back()?
+    let mut search = Search {
+        bank,
+        root: goal,
+        direct: FxHashMap::default(),
+        best: FxHashMap::default(),
+        ranked: FxHashMap::default(),
+        work: 0,
+    };
+    BEAMS.map(|beam| search.refine(goal, beam, usize::MAX)).into_iter().next_back()?
 }
 
 struct Search<'a> {
     bank: &'a Bank<'a>,
+    root: &'a Goal,
+    /// What [`Bank::direct`] has said.
+    direct: FxHashMap<Goal, Option<Plan>>,
     /// For goals that take several instructions. None while the estimate is being made, or if there is none.
     best: FxHashMap<Goal, Option<Plan>>,
     ranked: FxHashMap<Goal, Ranking>,
@@ -34,21 +45,24 @@ struct Search<'a> {
 }
 
 struct Ranking {
-    /// The best first, each with a cost that it cannot beat.
-    splits: Rc<[(Split, Cost)]>,
+    /// The best first, each with the fewest instructions that it can take.
+    splits: Rc<[(Split, usize)]>,
     /// The widest beam that they have been refined with.
     beam: usize,
 }
 
-/// The least that a goal can cost if no one instruction meets it.
-fn floor(goal: &Goal) -> Cost {
-    SIMPLE * (goal.sources().len() as Cost).saturating_sub(1).max(2)
+/// The fewest instructions that can meet a goal that no one instruction meets.
+fn floor(goal: &Goal) -> usize {
+    goal.sources().len().saturating_sub(1).max(2)
 }
 
 impl Search<'_> {
     fn direct(&mut self, goal: &Goal) -> Option<Plan> {
+        if let Some(known) = self.direct.get(goal) {
+            return known.clone();
+        }
         self.work += 1;
-        self.bank.direct(goal)
+        self.direct.entry(goal.clone()).or_insert(self.bank.direct(goal)).clone()
     }
 
     fn estimate(&mut self, goal: &Goal) -> Option<Plan> {
@@ -66,12 +80,13 @@ impl Search<'_> {
         self.best[goal].clone()
     }
 
-    /// The best plan known after this pass. Only those that cost less than `bound` are looked for.
-    fn refine(&mut self, goal: &Goal, beam: usize, bound: Cost) -> Option<Plan> {
+    /// The best plan known after this pass. Only those of fewer than `bound` instructions are looked for.
+    fn refine(&mut self, goal: &Goal, beam: usize, bound: usize) -> Option<Plan> {
         let estimate = self.estimate(goal);
-        let hopeless = floor(goal) >= bound.min(self.cost(goal));
+        let hopeless = floor(goal) >= bound || self.is_ideal(goal);
+        let spent = self.work > BUDGET_PER_STEP * self.steps(self.root).min(BUDGETED_STEPS);
         let refined = self.ranked.get(goal).is_some_and(|ranking| ranking.beam >= beam);
-        if !self.best.contains_key(goal) || hopeless || refined || self.work > BUDGET {
+        if !self.best.contains_key(goal) || hopeless || refined || spent {
             return estimate;
         }
         let splits = match self.ranked.remove(goal) {
@@ -80,7 +95,7 @@ impl Search<'_> {
         };
         self.ranked.insert(goal.clone(), Ranking { splits: splits.clone(), beam });
         for (split, least) in splits.iter().take(beam) {
-            let slack = bound.min(self.cost(goal)).saturating_sub(*least);
+            let slack = bound.min(self.steps(goal)).saturating_sub(*least);
             if slack > 0 {
                 let plan =
                     self.assemble(split, |search, part| search.refine(part, beam, floor(part).saturating_add(slack)));
@@ -91,12 +106,12 @@ impl Search<'_> {
     }
 
     /// Tries the goal's splits, and gives those that refining could still improve.
-    fn rank(&mut self, goal: &Goal, bound: Cost) -> Rc<[(Split, Cost)]> {
+    fn rank(&mut self, goal: &Goal, bound: usize) -> Rc<[(Split, usize)]> {
         let mut open = Vec::new();
         // An estimate gives way to a split that costs the same, as the order of splits is the order of preference.
         let mut estimate = self.best.insert(goal.clone(), None).flatten();
         for propose in [propose::from_shape, propose::from_sources] {
-            if self.cost(goal) <= floor(goal) {
+            if self.is_ideal(goal) {
                 break;
             }
             for Proposal { split, promising } in propose(self.bank, goal) {
@@ -112,20 +127,20 @@ impl Search<'_> {
         let mut ranked = Vec::new();
         for split in open {
             let least = self.least(&split);
-            if least < bound.min(self.cost(goal)) {
+            if least < bound.min(self.steps(goal)) {
                 let plan = self.assemble(&split, Search::estimate);
                 ranked.extend(plan.as_ref().map(|plan| (plan.cost, split, least)));
                 self.offer(goal, plan);
             }
         }
-        ranked.retain(|&(.., least)| least < self.cost(goal));
+        ranked.retain(|&(.., least)| least < self.steps(goal));
         ranked.sort_by_key(|&(cost, _, least)| (cost, least));
         ranked.into_iter().map(|(_, split, least)| (split, least)).collect()
     }
 
-    fn least(&mut self, split: &Split) -> Cost {
-        let last = if let Split::Last(code, _) = split { code.cost } else { 0 };
-        last + split.goals().map(|part| self.direct(part).map_or_else(|| floor(part), |plan| plan.cost)).sum::<Cost>()
+    fn least(&mut self, split: &Split) -> usize {
+        let last = if let Split::Last(code, _) = split { code.sequence.steps.len() } else { 0 };
+        last + split.goals().map(|part| self.direct(part).map_or_else(|| floor(part), |plan| plan.steps)).sum::<usize>()
     }
 
     fn assemble(&mut self, split: &Split, mut solve: impl FnMut(&mut Self, &Goal) -> Option<Plan>) -> Option<Plan> {
@@ -145,6 +160,15 @@ impl Search<'_> {
 
     fn cost(&self, goal: &Goal) -> Cost {
         self.best.get(goal).and_then(Option::as_ref).map_or(Cost::MAX, |plan| plan.cost)
+    }
+
+    fn steps(&self, goal: &Goal) -> usize {
+        self.best.get(goal).and_then(Option::as_ref).map_or(usize::MAX, |plan| plan.steps)
+    }
+
+    /// Whether no plan can be cheaper by as much as a copy.
+    fn is_ideal(&self, goal: &Goal) -> bool {
+        self.cost(goal) < SIMPLE * floor(goal) as Cost + LIKELY_COPY
     }
 
     fn offer(&mut self, goal: &Goal, plan: Option<Plan>) {
