@@ -6,6 +6,7 @@ mod define;
 pub mod frame;
 mod hexagon;
 pub mod instruction;
+pub mod interpret;
 pub mod layout;
 pub mod permute;
 pub mod processor;
