@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use lanelaw_model::layout::Fill;
-use lanelaw_model::rule::{Goal, Instance, Library, MachineRule, Rule, RuleFile, Statement, builtin};
+use lanelaw_model::layout::{Fill, Layout};
+use lanelaw_model::rule::{Goal, Held, Instance, Library, MachineRule, Pattern, Rule, RuleFile, Statement, builtin};
 use lanelaw_model::sequence::Source;
 use lanelaw_model::target::Target;
 use lanelaw_spec::diagnostic::{Diagnostic, Fault};
@@ -82,6 +82,38 @@ fn fewer_widths_give_a_subset_of_the_instances() {
     for target in targets() {
         let (few, all) = (statements(target, &[1, 5, 8, 16, 24, 32, 64]), statements(target, &Vec::from_iter(1..=64)));
         assert!(few.len() < all.len() && few.is_subset(&all), "on {}", target.name);
+    }
+}
+
+/// Otherwise the search could make a value that it cannot use.
+#[test]
+fn on_x86_every_layout_that_is_made_converts_to_every_layout_that_is_needed() {
+    const WIDTHS: [u32; 8] = [1, 5, 8, 16, 24, 32, 48, 64];
+    for target in targets().filter(|target| target.features.contains(&"sse2")) {
+        let rules = builtin(target).into_iter().flat_map(|file| file.instantiate(target, &WIDTHS).expect("valid"));
+        let (mut made, mut needed, mut steps) = (HashSet::new(), HashSet::new(), Vec::new());
+        for instance in rules.flat_map(|rule| rule.instances) {
+            let Statement::Machine(rule) = instance.statement else { continue };
+            let place = |held: &Held| (held.element.bits(), held.layout);
+            made.extend(rule.result.as_ref().map(place));
+            needed.extend(rule.operands.iter().map(place));
+            let serves_any_length =
+                rule.operands.iter().chain(&rule.result).all(|held| held.lanes >= held.layout.lanes);
+            if serves_any_length
+                && matches!(rule.goal, Goal::Compute(Pattern::Operand(_)) | Goal::Extract(_) | Goal::Insert(_))
+            {
+                steps.extend(rule.operands.last().map(place).zip(rule.result.as_ref().map(place)));
+            }
+        }
+        for start in made {
+            let (mut reached, mut pending) = (HashSet::from([start]), vec![start]);
+            while let Some(from) = pending.pop() {
+                pending.extend(steps.iter().filter(|step| step.0 == from && reached.insert(step.1)).map(|step| step.1));
+            }
+            let missed = needed.iter().find(|place| place.0 == start.0 && !reached.contains(place));
+            let describe = |&(bits, layout): &(u32, Layout)| target.describe(layout, bits);
+            assert_eq!(missed.map(describe), None, "from {} on {}", describe(&start), target.name);
+        }
     }
 }
 
