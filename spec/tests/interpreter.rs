@@ -139,14 +139,14 @@ fn memory_allows_any_nan_and_nothing_else() {
 #[test]
 fn the_fault_cases_give_their_recorded_output() {
     let mut ran = 0;
-    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/cases")).unwrap() {
+    let cases = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/cases");
+    for entry in [cases.join("refused"), cases].iter().flat_map(|folder| folder.read_dir().unwrap()) {
         let path = entry.unwrap().path();
-        let text = std::fs::read_to_string(&path).unwrap();
-        let Some(module) =
-            path.extension().is_some_and(|extension| extension == "ll").then(|| read(&text, None).unwrap())
-        else {
+        if path.extension().is_none_or(|extension| extension != "ll") {
             continue;
-        };
+        }
+        let text = std::fs::read_to_string(&path).unwrap();
+        let module = read(&text, None).unwrap();
         let Some(test) = module.function("test").filter(|test| matches!(test.body, Some(Ok(_)))) else { continue };
         let bytes = |label| hex::decode(text.lines().find_map(|line| line.strip_prefix(label)).unwrap()).unwrap();
         let mut interpreter = Interpreter::new(&module, Options { vscale: 4, ..Options::default() });

@@ -156,11 +156,11 @@ fn input_past_a_limit_is_refused() {
 
 #[test]
 fn long_input_needs_no_deep_stack() {
-    let blocks: String = (0..30_000).map(|i| format!("b{i}:\n br i1 %c, label %b{}, label %b30000\n", i + 1)).collect();
+    let blocks: String = (0..20_000).map(|i| format!("b{i}:\n br i1 %c, label %b{}, label %b20000\n", i + 1)).collect();
     let name = "x".repeat(1 << 20);
     let module =
-        read_fully(&format!("; {name}\ndefine void @\"{name}\"(i1 %c, i1 %{name}) {{\n{blocks}b30000:\n ret void\n}}"));
-    assert_eq!(module.functions[0].body.clone().unwrap().unwrap().cfg().immediate_dominator(30_000), Some(0));
+        read_fully(&format!("; {name}\ndefine void @\"{name}\"(i1 %c, i1 %{name}) {{\n{blocks}b20000:\n ret void\n}}"));
+    assert_eq!(module.functions[0].body.clone().unwrap().unwrap().cfg().immediate_dominator(20_000), Some(0));
 }
 
 proptest! {

@@ -2,6 +2,8 @@
 //!
 //! An attribute is skipped only if code that ignores it is still right: it is a promise, a hint or a hardening.
 
+use std::collections::BTreeMap;
+
 use super::Result;
 use super::lexer::{Class, Token};
 use super::parser::{Parser, among};
@@ -18,11 +20,12 @@ const SKIPPED_ON_FUNCTIONS: &str = "nounwind uwtable readnone readonly writeonly
     nosync norecurse nocallback noinline alwaysinline inlinehint optnone optsize minsize optdebug optforfuzzing cold hot \
     noreturn speculatable argmemonly inaccessiblememonly inaccessiblemem_or_argmemonly convergent noduplicate nomerge \
     nobuiltin builtin nonlazybind allockind allocsize vscale_range null_pointer_is_valid nocf_check noprofile \
-    skipprofile nooutline nodivergencesource nocreateundeforpoison ssp sspstrong sspreq jumptable noredzone \
+    skipprofile nooutline nodivergencesource nocreateundeforpoison ssp sspstrong sspreq jumptable \
     disable_sanitizer_instrumentation nosanitize_bounds nosanitize_coverage sanitize_address sanitize_hwaddress \
     sanitize_memory sanitize_thread";
-const REFUSED_ON_FUNCTIONS: &str = "strictfp denormal_fpenv naked returns_twice alignstack noimplicitfloat safestack \
-    shadowcallstack speculative_load_hardening presplitcoroutine preallocated fn_ret_thunk_extern sanitize_memtag";
+const REFUSED_ON_FUNCTIONS: &str = "strictfp denormal_fpenv naked returns_twice alignstack noimplicitfloat noredzone \
+    safestack shadowcallstack speculative_load_hardening presplitcoroutine preallocated fn_ret_thunk_extern \
+    sanitize_memtag";
 const REFUSED_STRINGS: &str = "interrupt no_caller_saved_registers no_callee_saved_registers split-stack stackrealign \
     fentry-call patchable-function patchable-function-entry patchable-function-prefix instrument-function-entry-inlined \
     instrument-function-exit-inlined use-soft-float thunk";
@@ -30,7 +33,7 @@ const REFUSED_STRINGS: &str = "interrupt no_caller_saved_registers no_callee_sav
 /// The attributes of a function, a call or a group.
 #[derive(Clone, Debug, Default)]
 pub struct FunctionAttributes {
-    pub strings: Vec<(String, String)>,
+    pub strings: BTreeMap<String, String>,
     /// The first attribute that is not supported.
     pub refusal: Option<Diagnostic>,
     /// Set by `returns_twice`, which bears on the callers too.
@@ -44,11 +47,6 @@ impl FunctionAttributes {
             self.refusal_of_calls = Some(refusal.clone());
         }
         self.refusal.get_or_insert(refusal);
-    }
-
-    fn set(&mut self, key: String, value: String) {
-        self.strings.retain(|(earlier, _)| *earlier != key);
-        self.strings.push((key, value));
     }
 }
 
@@ -122,7 +120,7 @@ impl Parser<'_> {
         match token.class {
             Class::AttributeGroup => {
                 let group = self.groups.get(token.text).cloned().unwrap_or_default();
-                group.strings.into_iter().for_each(|(key, value)| attributes.set(key, value));
+                attributes.strings.extend(group.strings);
                 attributes.refusal = attributes.refusal.take().or(group.refusal);
                 attributes.refusal_of_calls = attributes.refusal_of_calls.take().or(group.refusal_of_calls);
             }
@@ -132,7 +130,7 @@ impl Parser<'_> {
                 if flushes || among(&key, REFUSED_STRINGS) && value != "false" && value != "0" {
                     attributes.refuse(token);
                 }
-                attributes.set(key, value);
+                attributes.strings.insert(key, value);
             }
             Class::Word if among(token.text, SKIPPED_ON_FUNCTIONS) => _ = self.skip_group("("),
             Class::Word if among(token.text, REFUSED_ON_FUNCTIONS) => {

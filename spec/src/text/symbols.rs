@@ -59,10 +59,12 @@ impl<'a> Parser<'a> {
         }
         self.eat("externally_initialized");
         let kind = self.eat_any("global constant").ok_or_else(|| self.peek().expected("`global` or `constant`"))?;
+        let (is_named, after_name) = (self.peek().class == Class::Local, self.at + 1);
         let ty = match contain(self.memory_type())? {
             Ok(ty) => ty,
-            // Only the address of a declared global is needed.
-            Err(refusal) if refusal.message.contains("opaque") && !has_initializer => {
+            // Of a declared global only the address is needed, so its type may be an opaque one.
+            Err(_) if is_named && !has_initializer && self.token(after_name).text != "addrspace" => {
+                self.at = after_name;
                 Type::Struct { fields: Vec::new(), packed: false }
             }
             Err(refusal) => return Err(refusal),
@@ -114,7 +116,7 @@ impl<'a> Parser<'a> {
             unsupported: Some(refusal.message),
             ..Signature::new(Type::Void, [])
         });
-        let (position, attributes) = (token.position, attributes.strings);
+        let (position, attributes) = (token.position, attributes.strings.into_iter().collect());
         let function = Function { name, position, linkage, visibility, signature, attributes, body: None };
         Ok(Header { function, parameters, body })
     }
