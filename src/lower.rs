@@ -1,12 +1,13 @@
 //! `lanelaw lower`: LLVM IR in, GNU assembly out.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
-use lanelaw_model::program::{self, Program};
+use lanelaw_model::program::{self, Mark, Program};
 use lanelaw_model::target::Target;
 use lanelaw_spec::abi::Authority;
 use lanelaw_spec::diagnostic::Diagnostic;
-use lanelaw_spec::ir::Linkage;
+use lanelaw_spec::ir::{Linkage, Module, Visibility};
 
 use crate::compilation::{self, Compilation};
 use crate::failure::{Failure, Status};
@@ -47,20 +48,41 @@ pub fn lower(arguments: &Arguments) -> Result<(), Failure> {
     for (target, function) in functions {
         match programs.iter_mut().find(|(other, _)| other.name == target.name) {
             Some((_, program)) => program.functions.push(function),
-            None => programs.push((target, Program { functions: vec![function], data: Vec::new() })),
+            None => programs.push((target, Program { functions: vec![function], ..Program::default() })),
         }
     }
-    match programs.first_mut() {
-        Some((_, program)) => program.data = data,
-        None => programs.push((compilation.default_target()?, Program { functions: Vec::new(), data })),
+    if programs.is_empty() {
+        programs.push((compilation.default_target()?, Program::default()));
     }
+    programs[0].1.data = data;
+    programs[0].1.marks = marks(&compilation.module, &programs);
+
     let authority = if compilation.authority == Authority::Llvm { "llvm" } else { "platform" };
-    let print = |(target, program): &(&Target, Program)| {
-        let header =
-            format!("/* lanelaw {}, --target {} --abi {authority} */\n", env!("CARGO_PKG_VERSION"), target.name);
-        header + &lanelaw_codegen::print(program, target)
+    let targets = programs.iter().map(|(target, _)| target.name).collect::<Vec<_>>().join(" and ");
+    let header = format!("/* lanelaw {}, --target {targets} --abi {authority} */\n", env!("CARGO_PKG_VERSION"));
+    let programs: Vec<(&Target, &Program)> = programs.iter().map(|(target, program)| (*target, program)).collect();
+    output::write(
+        arguments.output.as_deref(),
+        &(header + &lanelaw_codegen::print_together(programs[0], &programs[1..])),
+    )
+}
+
+/// The visibility of what is defined here, and the declarations that may stay undefined.
+fn marks(module: &Module, programs: &[(&Target, Program)]) -> Vec<(String, Mark)> {
+    let functions = programs.iter().flat_map(|(_, program)| &program.functions).map(|function| &function.name);
+    let defined: HashSet<&String> = functions.chain(programs[0].1.data.iter().map(|data| &data.name)).collect();
+    let functions = module.functions.iter().map(|f| (&f.name, f.linkage, f.visibility, f.body.is_none()));
+    let globals = module.globals.iter().map(|g| (&g.name, g.linkage, g.visibility, g.initializer.is_none()));
+    let mark = |(name, linkage, visibility, is_declaration): (&String, _, _, bool)| {
+        let mark = match visibility {
+            _ if is_declaration && linkage == Linkage::Weak => Mark::Optional,
+            Visibility::Hidden if defined.contains(name) => Mark::Hidden,
+            Visibility::Protected if defined.contains(name) => Mark::Protected,
+            _ => return None,
+        };
+        Some((name.clone(), mark))
     };
-    output::write(arguments.output.as_deref(), &programs.iter().map(print).collect::<String>())
+    functions.chain(globals).filter_map(mark).collect()
 }
 
 /// The module's variables. One function alone takes just those that nothing outside could define for it.

@@ -21,6 +21,16 @@ index_type!(
 pub struct Program {
     pub functions: Vec<Function>,
     pub data: Vec<Data>,
+    /// What the linker is told of symbols besides their definitions.
+    pub marks: Vec<(String, Mark)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mark {
+    Hidden,
+    Protected,
+    /// The symbol is null if nothing defines it.
+    Optional,
 }
 
 /// A global variable.

@@ -196,5 +196,5 @@ impl Interpreter<'_> {
 }
 
 fn aligned(address: u64, align: u64) -> Result<(), Fault> {
-    if address % align == 0 { Ok(()) } else { Err(Fault::Misaligned { address, align }) }
+    if address.is_multiple_of(align) { Ok(()) } else { Err(Fault::Misaligned { address, align }) }
 }

@@ -21,7 +21,7 @@ pub fn finish(function: &ssa::Function, target: &Target) -> Result<program::Func
 /// Finishes every function of a module.
 pub fn finish_module(module: &ssa::Module, target: &Target) -> Result<Program, Error> {
     let functions = module.functions.iter().map(|function| finish(function, target)).collect::<Result<_, _>>()?;
-    Ok(Program { functions, data: module.data.clone() })
+    Ok(Program { functions, data: module.data.clone(), marks: Vec::new() })
 }
 
 /// Everything that comes before scheduling.

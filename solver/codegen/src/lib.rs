@@ -24,8 +24,10 @@ mod probe;
 mod schedule;
 pub mod shuffle;
 pub mod ssa;
+#[cfg(test)]
+mod tests;
 mod units;
 
 pub use error::Error;
 pub use finish::{finish, finish_module};
-pub use print::print;
+pub use print::{print, print_together};

@@ -3,7 +3,7 @@
 use lanelaw_model::frame::{ByReach, Syntax};
 use lanelaw_model::instruction::{Input, InstructionId};
 use lanelaw_model::program::{
-    Address, Callee, Data, Function, Label, LiteralId, Located, Op, Operand, Program, Symbol,
+    Address, Callee, Data, Function, Label, LiteralId, Located, Mark, Op, Operand, Program, Symbol,
 };
 use lanelaw_model::register::{ClassId, Register};
 use lanelaw_model::target::Target;
@@ -14,30 +14,39 @@ const BYTES_A_LINE: usize = 16;
 
 /// The program as GNU assembly for position-independent ELF.
 pub fn print(program: &Program, target: &Target) -> String {
+    print_together((target, program), &[])
+}
+
+/// One file for programs whose targets are levels of one architecture.
+pub fn print_together<'a>(first: (&'a Target, &'a Program), others: &[(&'a Target, &'a Program)]) -> String {
+    let programs = || std::iter::once(first).chain(others.iter().copied());
+    let functions = || programs().flat_map(|(target, program)| program.functions.iter().map(move |f| (target, f)));
+    let data = || programs().flat_map(|(_, program)| &program.data);
     // The printer's own labels must differ from every name in the program.
-    let names =
-        program.functions.iter().map(|function| &function.name).chain(program.data.iter().map(|data| &data.name));
+    let names = functions().map(|(_, function)| &function.name).chain(data().map(|data| &data.name));
     let longest = names
         .filter_map(|name| name.strip_prefix(".L"))
         .map(|rest| rest.len() - rest.trim_start_matches('_').len() + 1);
-    let prefix = format!(".L{}", "_".repeat(longest.max().unwrap_or(0)));
+    let (target, prefix) = (first.0, format!(".L{}", "_".repeat(longest.max().unwrap_or(0))));
     let mut printer =
         Printer { target, syntax: &target.frame.syntax, text: String::new(), prefix, function: 0, pool: Vec::new() };
 
     let mut literals: FxHashMap<&[u8], usize> = FxHashMap::default();
     printer.syntax.preamble.iter().chain(&[".text"]).for_each(|directive| printer.line(directive));
-    for (index, function) in program.functions.iter().enumerate() {
+    programs().flat_map(|(_, program)| &program.marks).for_each(|(name, mark)| printer.mark(name, *mark));
+    for (index, (target, function)) in functions().enumerate() {
         let mut number = |bytes| {
             let next = literals.len();
             *literals.entry(bytes).or_insert(next)
         };
+        (printer.target, printer.syntax) = (target, &target.frame.syntax);
         (printer.function, printer.pool) = (index, function.pool.iter().map(|bytes| number(bytes)).collect());
         printer.function(function);
     }
     let mut literals: Vec<(&[u8], usize)> = literals.into_iter().collect();
     literals.sort_by_key(|&(bytes, number)| (bytes.len(), number));
     literals.chunk_by(|a, b| a.0.len() == b.0.len()).for_each(|alike| printer.literals(alike));
-    program.data.iter().for_each(|data| printer.data(data));
+    data().for_each(|data| printer.data(data));
     printer.text.push('\n');
     printer.line(".section .note.GNU-stack,\"\",@progbits");
     printer.text
@@ -66,6 +75,15 @@ impl Printer<'_> {
             return name.into();
         }
         format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+    }
+
+    fn mark(&mut self, name: &str, mark: Mark) {
+        let directive = match mark {
+            Mark::Hidden => ".hidden",
+            Mark::Protected => ".protected",
+            Mark::Optional => ".weak",
+        };
+        self.line(&format!("{directive} {}", self.symbol(name)));
     }
 
     fn declare(&mut self, name: &str, linkage: Linkage, kind: &str, align: u64) {

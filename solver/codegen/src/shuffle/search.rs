@@ -18,7 +18,7 @@ use super::split::Split;
 /// How many splits of each goal are refined, pass by pass.
 const BEAMS: [usize; 3] = [1, 2, 4];
 /// How many goals may be looked at for each instruction of the best plan so far, up to [`BUDGETED_STEPS`].
-const BUDGET_PER_STEP: usize = 150;
+const BUDGET_PER_STEP: usize = 300;
 const BUDGETED_STEPS: usize = 10;
 
 pub(super) fn search(bank: &Bank, goal: &Goal) -> Option<Plan> {

@@ -1,0 +1,8 @@
+//! Tests of everything between SSA and assembly.
+
+mod agreement;
+mod evaluate;
+mod mutations;
+mod profile;
+mod random;
+mod writer;

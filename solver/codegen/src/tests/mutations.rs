@@ -1,0 +1,157 @@
+//! The checker lets no wrong allocation through.
+//!
+//! A mutant may happen to be right, as when it moves a value that nothing reads. So every mutant that the checker
+//! accepts is run, and has to behave as the original does; and nearly all have to be rejected.
+
+use fastrand::Rng;
+use lanelaw_model::instruction::Constraint;
+use lanelaw_model::interpret::{Fault, Interpreter};
+use lanelaw_model::program::Program;
+use lanelaw_model::register::Register;
+
+use super::profile::{PROFILES, Profile};
+use super::random::{self, BUFFER_ALIGNMENT, BUFFER_BYTES, SECOND_POINTER};
+use crate::allocated::{Allocated, Place, SpillId, Step};
+use crate::check::check;
+use crate::constants::Maker;
+use crate::context::Context;
+use crate::finish::prepare;
+use crate::schedule::{Strategy, schedule};
+use crate::ssa::Function;
+use crate::{allocate, emit, finish_module, fold};
+
+fn allocate<'a>(profile: &'a Profile, seed: u64) -> (Function, Context<'a>, Allocated) {
+    let mut function = random::module(profile, seed).functions.remove(0);
+    let (loops, context) = prepare(&mut function, &profile.target).unwrap();
+    schedule(&mut function, &loops, &profile.target, Strategy::Backward).unwrap();
+    fold::loads(&mut function, &profile.target);
+    let allocated = allocate::allocations(&context, &function, &loops).remove(0).unwrap();
+    check(&function, &allocated, &profile.target).unwrap();
+    (function, context, allocated)
+}
+
+fn behaviour(profile: &Profile, program: &Program) -> Result<[Vec<u8>; 2], Fault> {
+    let (mut machine, word) = (Interpreter::new(&profile.target, program), profile.target.frame.word);
+    let mut rng = Rng::with_seed(0);
+    let address = machine.allocate(&Vec::from_iter((0..BUFFER_BYTES).map(|_| rng.u8(..))), BUFFER_ALIGNMENT.into());
+    for (&register, value) in profile.arguments.iter().zip([address, address + SECOND_POINTER, 5]) {
+        machine.set_register(register, word, &value.to_le_bytes());
+    }
+    machine.call("main", &[])?;
+    Ok([machine.read(address, BUFFER_BYTES)?, machine.register(profile.result, word)])
+}
+
+/// Drops a step, or changes one of its registers or its spill. Says whether anything changed.
+fn mutate(context: &Context, allocated: &mut Allocated, rng: &mut Rng) -> bool {
+    let block = rng.usize(..allocated.blocks.len());
+    let Some(index) = rng.choice(0..allocated.blocks[block].len()) else { return false };
+    if rng.usize(..4) == 0 {
+        allocated.blocks[block].remove(index);
+        return true;
+    }
+    let spills = allocated.spills.len();
+    let (register, class) = match &mut allocated.blocks[block][index] {
+        Step::Spill { to: spill, .. } | Step::Reload { from: spill, .. } if rng.bool() => {
+            let other = SpillId::new(rng.usize(..spills));
+            return std::mem::replace(spill, other) != other;
+        }
+        Step::Copy { class, from, to } => (if rng.bool() { from } else { to }, *class),
+        Step::Spill { class, from: register, .. } | Step::Reload { class, to: register, .. } => (register, *class),
+        Step::Run { instruction, inputs, output } => {
+            let (instruction, which) = (&context.target[*instruction], rng.usize(..=inputs.len()));
+            match (inputs.get_mut(which), output, instruction.output) {
+                (Some(Place::Register(register)), ..) => (register, instruction.inputs[which].class().unwrap()),
+                (None, Some(register), Some(output)) => (register, output.class),
+                _ => return false,
+            }
+        }
+        Step::Make { .. } | Step::Call { .. } => return false,
+    };
+    let other = rng.choice(context.registers(class)).unwrap().0;
+    std::mem::replace(register, other) != other
+}
+
+#[test]
+fn a_mutant_is_rejected_or_is_right() {
+    let (mut tried, mut rejected) = (0, 0);
+    for (profile, seed) in PROFILES.iter().flat_map(|profile| [(profile, 1), (profile, 2)]) {
+        let (function, context, allocated) = allocate(profile, seed);
+        let mut program = finish_module(&random::module(profile, seed), &profile.target).unwrap();
+        let original = behaviour(profile, &program).unwrap();
+        let mut rng = Rng::with_seed(seed);
+        for _ in 0..40 {
+            let mut mutant = allocated.clone();
+            if !mutate(&context, &mut mutant, &mut rng) {
+                continue;
+            }
+            tried += 1;
+            if check(&function, &mutant, &profile.target).is_err() {
+                rejected += 1;
+                continue;
+            }
+            program.functions[0] = emit::emit(&context, &function, &mutant).unwrap().0;
+            assert_eq!(behaviour(profile, &program).as_ref(), Ok(&original), "{}", profile.target.name);
+        }
+    }
+    assert!(tried > 200 && rejected * 10 > tried * 9, "{rejected} of {tried} mutants were rejected");
+}
+
+/// Applies `change` to the first step that it takes, and gives the checker's complaint.
+fn complaint(profile: &Profile, change: impl Fn(&Context, &mut Vec<Step>, usize) -> Option<()>) -> String {
+    let found = (0..20).find_map(|seed| {
+        let (function, context, mut allocated) = allocate(profile, seed);
+        allocated
+            .blocks
+            .iter_mut()
+            .find_map(|steps| (0..steps.len()).find_map(|index| change(&context, steps, index)))?;
+        Some(check(&function, &allocated, &profile.target).expect_err("the change is wrong").to_string())
+    });
+    found.expect("some function has such a step")
+}
+
+#[test]
+fn each_constraint_on_an_output_is_checked() {
+    type Misplace = fn(Constraint, Register, Register) -> Option<Register>;
+    fn beside(register: Register) -> Register {
+        Register { unit: register.unit ^ 2, ..register }
+    }
+    let cases: [(Misplace, &str); 3] = [
+        (|constraint, input, _| (constraint == Constraint::EarlyClobber).then_some(input), "overlaps an input"),
+        (|constraint, _, output| matches!(constraint, Constraint::Tied(_)).then(|| beside(output)), "tied register"),
+        (|constraint, _, output| matches!(constraint, Constraint::Fixed(_)).then(|| beside(output)), "fixed register"),
+    ];
+    for (misplace, expected) in cases {
+        let found = complaint(&PROFILES[5], |context, steps, index| {
+            let Step::Run { instruction, inputs, output: Some(output) } = &mut steps[index] else { return None };
+            let &Place::Register(input) = inputs.first()? else { return None };
+            *output = misplace(context.target[*instruction].output?.constraint, input, *output)?;
+            Some(())
+        });
+        assert!(found.contains(expected), "{found}");
+    }
+}
+
+#[test]
+fn spoiling_the_flags_is_caught() {
+    let found = complaint(&PROFILES[0], |context, steps, index| {
+        let Step::Run { instruction, .. } = steps.get(index + 1)? else { return None };
+        let Step::Make { maker, .. } = steps[index].clone() else { return None };
+        maker.instruction().filter(|_| context.target[*instruction].name.starts_with("cmov"))?;
+        let xor = context.target.instructions_named("xor.zero").next()?;
+        if let Step::Make { maker, .. } = &mut steps[index] {
+            *maker = Maker::Run(xor, 0);
+        }
+        Some(())
+    });
+    assert!(found.contains("does not hold"), "{found}");
+}
+
+#[test]
+fn copying_half_of_a_value_is_caught() {
+    let found = complaint(&PROFILES[2], |context, steps, index| {
+        let Step::Reload { class, .. } = &mut steps[index] else { return None };
+        *class = context.target.class_named("xmm").filter(|_| context.target[*class].name == "ymm")?;
+        Some(())
+    });
+    assert!(found.contains("does not hold"), "{found}");
+}

@@ -1,0 +1,148 @@
+//! Every instruction of every target, run on a processor or an emulator and compared with its definition.
+//!
+//! Each is printed and assembled, with registers and with each operand that may be memory. All registers and
+//! the memory around an operand are compared afterwards, so an undeclared effect is found as surely as a wrong result.
+
+mod bench;
+mod predict;
+mod record;
+mod stub;
+mod symbolic;
+mod trials;
+mod values;
+
+use std::sync::Arc;
+
+use bench::{Bench, Driver};
+use lanelaw_model::instruction::{Access, Effect, Input, Instruction};
+use lanelaw_model::target::Target;
+use lanelaw_spec::term::{Bits, Term};
+use lanelaw_testing::tools::Processor;
+
+const X86: Driver = Driver { source: include_str!("x86.s"), spread_banks: &["status"] };
+const HEXAGON: Driver = Driver { source: include_str!("hexagon.s"), spread_banks: &["q"] };
+const RVV: Driver = Driver { source: include_str!("rvv.s"), spread_banks: &[] };
+
+const TRIALS: usize = values::EDGE_TRIALS + 128;
+
+fn target(name: &str) -> &'static Target {
+    lanelaw_model::target(name).expect("a target")
+}
+
+fn benches(name: &str) -> Vec<Bench<'static>> {
+    let bench = |driver, processor, vscale| Bench { target: target(name), driver, processor, vscale, trials: TRIALS };
+    match name {
+        "x86-sse2" | "x86-sse4" | "x86-avx2" => vec![bench(&X86, Processor::x86(), 1)],
+        "hexagon-v66" => vec![bench(&HEXAGON, Processor::hexagon(), 1)],
+        "rvv" => [128, 256].map(|vlen| bench(&RVV, Processor::rvv(vlen), vlen / 64)).into(),
+        _ => panic!("nothing runs the instructions of {name}"),
+    }
+}
+
+#[test]
+fn every_instruction_agrees_with_its_processor() {
+    let faults: Vec<String> = std::thread::scope(|scope| {
+        let run = |bench: Bench<'static>| {
+            scope.spawn(move || {
+                let place = format!("{} on {:?}", bench.target.name, bench.processor);
+                Vec::from_iter(bench.faults().iter().map(|fault| format!("{place}: {fault}")))
+            })
+        };
+        let threads = Vec::from_iter(lanelaw_model::target_names().flat_map(benches).map(run));
+        threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
+    });
+    assert!(faults.is_empty(), "{}\n\n{} forms are wrong", faults.join("\n\n"), faults.len());
+}
+
+/// The forms of a level that one of QEMU's processors refuses.
+fn illegal(name: &str, cpu: &str) -> Vec<String> {
+    let bench =
+        Bench { target: target(name), driver: &X86, processor: Processor::emulated_x86(cpu), vscale: 1, trials: 1 };
+    bench.faults().into_iter().filter(|fault| fault.contains("was illegal")).collect()
+}
+
+#[test]
+fn no_x86_level_uses_a_newer_instruction() {
+    assert_eq!(illegal("x86-sse2", "Opteron_G1,-pni"), [""; 0]);
+    assert_eq!(illegal("x86-sse4", "Nehalem"), [""; 0]);
+    assert!(illegal("x86-sse4", "Opteron_G1").iter().any(|fault| fault.starts_with("pshufb")));
+}
+
+type Mistake = fn(&mut Instruction);
+
+/// Makes each mistake in the first instruction of that name, and expects an account that has the given words.
+///
+/// The instructions in `beside` give the state, and the inverses, that the others need.
+fn assert_caught(target_name: &str, beside: &[&str], mistakes: &[(&str, Mistake, &str)]) {
+    let sound = target(target_name);
+    let named = |name: &&str| sound[sound.instructions_named(name).next().expect("an instruction")].clone();
+    for (name, mistake, expected) in mistakes {
+        let mut instructions = Vec::from_iter([name].into_iter().chain(beside).map(named));
+        mistake(&mut instructions[0]);
+        let target = Target { instructions, ..sound.clone() };
+        let faults = Bench { target: &target, ..benches(target_name).remove(0) }.faults();
+        let caught = faults.iter().any(|fault| fault.starts_with(name) && fault.contains(expected));
+        assert!(caught, "{name} should be reported with `{expected}`, not as {faults:#?}");
+    }
+}
+
+fn respell(instruction: &mut Instruction, from: &str, to: &str) {
+    instruction.syntax = instruction.syntax.replace(from, to);
+}
+
+#[test]
+fn a_wrong_x86_definition_is_caught() {
+    fn unalign(instruction: &mut Instruction) {
+        let Input::Register { memory, .. } = &mut instruction.inputs[1] else { panic!("not a register") };
+        *memory = Some(Access { bytes: 16, align: 1 });
+    }
+    let mistakes: [(&str, Mistake, &str); 10] = [
+        ("padds.i16", |it| respell(it, "paddsw", "paddusw"), "left vector register"),
+        ("ucomis.float", |it| it.meaning = Arc::new(|_, _| Bits::zeros(5)), "left status register"),
+        ("add.i32", |it| it.clobbers.clear(), "left status register"),
+        (
+            "irem.i32",
+            |it| it.meaning = Arc::new(|_, x| x[0].lane(32, 0).srem(x[1].lane(32, 0)).zext(64).into()),
+            "trapped",
+        ),
+        (
+            "mov.i64",
+            |it| it.meaning = Arc::new(|_, x| Term::constant(64, x[0].term().value().unwrap_or(0)).into()),
+            "on variables",
+        ),
+        ("minp.float", |it| it.commutes = Some((0, 1)), "does not commute"),
+        ("j.l", |it| it.effect = Effect::Branches { inverse: "j.g".into() }, "has no inverse"),
+        ("punpckl.i8", unalign, "signal 11"),
+        ("load.1", |it| respell(it, "movzbl {0}", "movzwl {0}, {out:d}\nmovzbl {out:b}"), "signal 11"),
+        ("store.2", |it| respell(it, "movw {1:w}", "movb {1:b}"), "left memory"),
+    ];
+    assert_caught("x86-sse2", &["cmp.i32", "j.g", "j.le"], &mistakes);
+}
+
+#[test]
+fn a_wrong_hexagon_definition_is_caught() {
+    let mistakes: [(&str, Mistake, &str); 5] = [
+        ("vadd.i16", |it| respell(it, ".h", ".w"), "left v register"),
+        ("vcmp.gt.i32", |it| respell(it, ".w", ".uw"), "left q register"),
+        ("cmp.gt.i32", |it| respell(it, "gt", "gtu"), "left p register"),
+        ("jump.if", |it| respell(it, "if (", "if (!"), "in the model"),
+        ("load.128", |it| respell(it, "vmemu", "vmem"), "left v register"),
+    ];
+    assert_caught("hexagon-v66", &[], &mistakes);
+}
+
+#[test]
+fn a_wrong_rvv_definition_is_caught() {
+    let mistakes: [(&str, Mistake, &str); 5] = [
+        ("vadd.vv", |it| respell(it, "vadd", "vsadd"), "left v register"),
+        ("vsetvli.i16.m1", |it| it.clobbers.clear(), "left x register 31"),
+        ("vsetvli.i8.m2", |it| respell(it, "m2", "m4"), "left vconfig register"),
+        ("vse.i32", |it| respell(it, "vse32", "vs1r"), "left memory"),
+        (
+            "load.4",
+            |it| respell(it, "lwu {out}, {0}", "ld {out}, {0}\nslli {out}, {out}, 32\nsrli {out}, {out}, 32"),
+            "signal 11",
+        ),
+    ];
+    assert_caught("rvv", &["vsetivli.i32.m1"], &mistakes);
+}
