@@ -24,6 +24,9 @@ pub struct Arguments {
     /// Prove only the rule or generic rewrite of this name, or those whose names go on after it with a dot
     #[arg(long, value_name = "NAME")]
     rule: Vec<String>,
+    /// Check again, on every input, the float lemmas that z3 cannot finish; this takes minutes
+    #[arg(long)]
+    exhaustive: bool,
     /// Write each query into this folder as an SMT-LIB file
     #[arg(long, value_name = "DIR")]
     emit_smt: Option<PathBuf>,
@@ -46,7 +49,15 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         fs::create_dir_all(folder).map_err(|error| invalid(format!("cannot create {}: {error}", folder.display())))?;
     }
 
-    let report = rules::prove(&obligations, &arguments.cache);
+    let mut report = rules::prove(&obligations, &arguments.cache);
+    if arguments.exhaustive {
+        let bar = rules::progress_bar(0).with_message("every input");
+        lanelaw_prove::check_exhaustively(&mut report, &|steps| {
+            bar.set_length(steps);
+            bar.inc(1);
+        });
+        bar.finish_and_clear();
+    }
     arguments.emit_smt.iter().try_for_each(|folder| emit(folder, &report))?;
     match arguments.format {
         Format::Text => output::print(&report::text(&report))?,

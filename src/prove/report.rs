@@ -14,7 +14,11 @@ pub fn text(report: &Report) -> String {
     let width = report.outcomes.iter().map(|outcome| outcome.name.len()).max().unwrap_or(0).min(40);
     let line = |outcome: &Outcome| {
         let (verdict, name, cases) = (outcome.verdict.name(), &outcome.name, outcome.cases);
-        format!("{verdict:10} {name:width$} {:>12}  {}\n", counted(cases, "case", "cases"), origin(outcome))
+        let checked = match outcome.inputs_checked {
+            0 => String::new(),
+            inputs => format!(", checked now on all {inputs} inputs"),
+        };
+        format!("{verdict:10} {name:width$} {:>12}  {}{checked}\n", counted(cases, "case", "cases"), origin(outcome))
     };
     let lines: String = report.outcomes.iter().map(line).collect();
     let counts = report.counts().map(|(name, count)| format!("{count} {name}")).join(", ");
@@ -83,6 +87,7 @@ fn obligation(outcome: &Outcome) -> Value {
         "targets": outcome.targets,
         "cases": outcome.cases,
         "queries": outcome.proofs.len(),
+        "inputs_checked": outcome.inputs_checked,
         "lemmas": outcome.lemmas,
         "verdict": outcome.verdict.name(),
         "case": case,

@@ -5,6 +5,7 @@
 //! with inputs on which those definitions, run on constants, break the contract. Limits count work, never time.
 
 mod decide;
+mod exhaustive;
 mod generic;
 mod obligation;
 mod report;
@@ -16,6 +17,7 @@ use rayon::prelude::*;
 
 use decide::Decider;
 pub use decide::Query;
+pub use exhaustive::check_exhaustively;
 pub use generic::{WIDTHS, generic_obligations};
 pub use obligation::Obligation;
 pub use report::{Counterexample, Kind, Outcome, Report, Row, Source, Verdict};

@@ -20,6 +20,8 @@ pub struct Outcome {
     pub targets: Vec<&'static str>,
     /// How many instances, widths, sizes and values of `vscale` the obligation stands for.
     pub cases: usize,
+    /// For an exhaustive lemma, how many inputs this run has checked it on.
+    pub inputs_checked: u64,
     pub verdict: Verdict,
     /// The names of the lemmas that the verdict leans on.
     pub lemmas: BTreeSet<String>,

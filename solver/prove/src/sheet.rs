@@ -10,7 +10,7 @@ use lanelaw_spec::semantics::Lane;
 use lanelaw_spec::term::{Formula, Term, scope};
 use rustc_hash::FxHashSet;
 
-use crate::decide::{Decider, Evidence, Failure};
+use crate::decide::{Decider, Evidence, Failure, has_products};
 use crate::report::{Counterexample, Row, Verdict};
 
 /// A claim is split on whether each of its first few operands is poison; z3 splits on the rest.
@@ -23,6 +23,8 @@ pub(crate) struct Sheet {
     unknowns: Vec<Term>,
     assumptions: Vec<Term>,
     claims: Vec<Claim>,
+    /// An unknown, and the few values that it is likely to be confined to.
+    likely: Option<(Term, Vec<Term>)>,
     rows: Vec<Row>,
     /// In a replay, what the first false claim says went wrong.
     fault: Option<String>,
@@ -103,6 +105,11 @@ impl Sheet {
         self.assumptions.push(condition);
     }
 
+    /// Has a claim that multiplies or divides decided at each of these values of an unknown, and then at all others.
+    pub fn split_on(&mut self, unknown: Term, values: Vec<Term>) {
+        self.likely = Some((unknown, values));
+    }
+
     /// Claims that `conclusion` holds wherever the operands are sound. `fault` says what is wrong if it does not.
     pub fn claim(&mut self, operands: &[HeldLane], conclusion: Term, fault: impl Display) {
         self.claim_unless(operands, conclusion, Term::FALSE, fault);
@@ -140,14 +147,18 @@ impl Sheet {
 }
 
 impl Claim {
-    /// Lists of arguments for the claim's formula that between them cover every input on which it could be false.
-    fn cases(&self, variables: &[Term]) -> Vec<Vec<Term>> {
-        let mut cases = vec![variables.to_vec()];
+    /// Lists of arguments for the claim's formula that between them cover every input on which it could be false,
+    /// among those where the `pinned` unknown has one of its values.
+    fn cases(&self, variables: &[Term], pinned: Option<&(Term, Vec<Term>)>) -> Vec<Vec<Term>> {
         let set = |mut case: Vec<Term>, variable: Term, value: Term| {
             if let Some(index) = variables.iter().position(|&other| other == variable) {
                 case[index] = value;
             }
             case
+        };
+        let mut cases = match pinned {
+            Some((unknown, values)) => values.iter().map(|&value| set(variables.to_vec(), *unknown, value)).collect(),
+            None => vec![variables.to_vec()],
         };
         for lane in self.operands.iter().filter(|lane| variables.contains(&lane.poison)).take(SPLIT_OPERANDS) {
             let split = |case: Vec<Term>| {
@@ -191,13 +202,23 @@ fn falsify(decider: &Decider, pose: &dyn Fn(&mut Sheet), evidence: &mut Evidence
         if seen.contains(&formula) {
             continue;
         }
-        for arguments in claim.cases(&variables) {
-            decider.decide_at(&formula, &arguments, evidence).map_err(|failure| {
-                failure.map(|values| {
-                    let value = |unknown| variables.iter().position(|other| other == unknown).map_or(0, |i| values[i]);
-                    sheet.unknowns.iter().map(value).collect()
-                })
-            })?;
+        let mut decide = |holds: Term, pinned| {
+            let (formula, variables) = Formula::of(holds);
+            let position = |unknown| variables.iter().position(|other| other == unknown);
+            let lift =
+                |values: Vec<u128>| sheet.unknowns.iter().map(|x| position(x).map_or(0, |i| values[i])).collect();
+            let cases = claim.cases(&variables, pinned);
+            cases
+                .iter()
+                .try_for_each(|case| decider.decide_at(&formula, case, evidence))
+                .map_err(|failure| failure.map(lift))
+        };
+        match sheet.likely.as_ref().filter(|(unknown, _)| variables.contains(unknown) && has_products(&formula)) {
+            Some(likely @ (unknown, values)) => {
+                decide(claim.holds, Some(likely))?;
+                decide(Term::any(values.iter().map(|&value| unknown.equals(value))) | claim.holds, None)?;
+            }
+            None => decide(claim.holds, None)?,
         }
         seen.insert(formula);
     }

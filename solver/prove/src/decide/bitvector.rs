@@ -122,6 +122,10 @@ fn float(script: &mut Script, name: String, op: FloatOp, operands: [&Value; 3]) 
         FloatOp::Div(_) => format!("(fp.div RNE {a} {b})"),
         FloatOp::Sqrt(_) => format!("(fp.sqrt RNE {a})"),
         FloatOp::Fma(_) => format!("(fp.fma RNE {a} {b} {c})"),
+        // z3 4.8 cannot round a format with as few digits as exponent bits. Both changes of format here are exact.
+        FloatOp::Round(Format::BFloat, rounding) => {
+            format!("({} RNE (fp.roundToIntegral {} ((_ to_fp 8 16) RNE {a})))", to_fp("to_fp", format), mode(rounding))
+        }
         FloatOp::Round(_, rounding) => format!("(fp.roundToIntegral {} {a})", mode(rounding)),
         FloatOp::FromInt { signed: false, .. } => format!("({} RNE {a})", to_fp("to_fp_unsigned", format)),
         _ => format!("({} RNE {a})", to_fp("to_fp", format)),
@@ -152,10 +156,12 @@ fn to_int(a: &str, format: Format, signed: bool, width: u32) -> String {
     let limit =
         format!("({} {})", to_fp("to_fp", format), literal(format.bits(), limit.value().expect("constants fold")));
     let (zero, most) = (literal(width, 0), literal(width, low_bits(digits)));
+    // z3 4.8 cannot convert to a single bit, and a number in range loses nothing by going through more.
+    let cut = |name: &str| format!("((_ extract {} 0) ((_ {name} {}) RTZ {a}))", width - 1, width.max(2));
     let below = if signed {
-        format!("(ite (fp.leq {a} (fp.neg {limit})) (bvnot {most}) ((_ fp.to_sbv {width}) RTZ {a}))")
+        format!("(ite (fp.leq {a} (fp.neg {limit})) (bvnot {most}) {})", cut("fp.to_sbv"))
     } else {
-        format!("(ite (fp.isNegative {a}) {zero} ((_ fp.to_ubv {width}) RTZ {a}))")
+        format!("(ite (fp.isNegative {a}) {zero} {})", cut("fp.to_ubv"))
     };
     format!("(ite (fp.isNaN {a}) {zero} (ite (fp.geq {a} {limit}) {most} {below}))")
 }

@@ -20,6 +20,8 @@ struct Value {
     width: u32,
     /// Equal to the step modulo 2 to the power of its width.
     congruent: String,
+    /// What `congruent` lies within, if that is known and fits.
+    range: Option<Range>,
     unsigned: String,
     signed: String,
     /// For one bit.
@@ -27,6 +29,31 @@ struct Value {
     /// No less than `unsigned`.
     most: u128,
     constant: bool,
+}
+
+/// The least and the greatest value of an integer.
+type Range = (i128, i128);
+
+/// The range of `op` over two ranges, for an operation whose extremes lie at their ends.
+fn spanned(a: Option<Range>, b: Option<Range>, op: fn(i128, i128) -> Option<i128>) -> Option<Range> {
+    let ((a, b), (c, d)) = a.zip(b)?;
+    let ends = [op(a, c)?, op(a, d)?, op(b, c)?, op(b, d)?];
+    ends.into_iter().min().zip(ends.into_iter().max())
+}
+
+fn up_to(most: u128) -> Option<Range> {
+    Some((0, most.try_into().ok()?))
+}
+
+impl Value {
+    fn signed_range(&self) -> Option<Range> {
+        let half = 1i128.checked_shl(self.width - 1).filter(|&half| half > 0)?;
+        match self.range {
+            _ if self.most < half as u128 => up_to(self.most),
+            Some((least, most)) if -half <= least && most < half => self.range,
+            _ => Some((-half, half - 1)),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -38,9 +65,17 @@ struct Encoder {
     divides: bool,
 }
 
-fn is_product(width: u32, node: Node<usize>) -> bool {
+/// Whether a formula has a multiplication or division that is costly as a circuit.
+pub(crate) fn has_products(formula: &Formula) -> bool {
     use BinaryOp::*;
-    width > SMALL_BITS && matches!(node, Node::Binary(Mul | UDiv | URem | SDiv | SRem, ..))
+    let is_product = |node| matches!(node, Node::Binary(Mul | UDiv | URem | SDiv | SRem, ..));
+    formula.steps().iter().any(|&(width, node)| width > SMALL_BITS && is_product(node))
+}
+
+fn is_opaque(width: u32, node: Node<usize>) -> bool {
+    use BinaryOp::*;
+    matches!(node, Node::Float(..) | Node::Binary(Shl | LShr | AShr, ..))
+        || width > 1 && matches!(node, Node::Binary(And | Or | Xor, ..))
 }
 
 /// Whether integers are likely to do better than bits: on products, and on order alone.
@@ -51,23 +86,28 @@ pub(super) fn suits(formula: &Formula) -> bool {
         Node::Not(_) | Node::Binary(..) => width == 1,
         _ => false,
     };
-    formula.steps().iter().any(|&(width, node)| is_product(width, node)) || formula.steps().iter().all(orders)
+    has_products(formula) || formula.steps().iter().all(orders)
 }
 
+/// The formula in integers, unless too much of it would be lost.
 pub(super) fn form(formula: &Formula) -> Option<Form> {
     let steps = formula.steps();
-    if steps.iter().any(|(_, node)| matches!(node, Node::Float(..))) && !suits(formula) {
+    if steps.iter().any(|&(width, node)| is_opaque(width, node)) && !suits(formula) {
         return None;
     }
+    Some(encoded(formula))
+}
+
+pub(super) fn encoded(formula: &Formula) -> Form {
     let (mut encoder, mut values) = (Encoder::default(), Vec::<Value>::new());
-    for &(width, node) in steps {
+    for &(width, node) in formula.steps() {
         let value = encoder.encode(width, node.map(|operand| &values[operand]));
         values.push(value);
     }
     let lemmas = encoder.divides.then_some(Lemma::Division).into_iter().collect();
     let query =
         encoder.script.against(&values[values.len() - 1].truth, Logic::Integers, formula.parameters().collect());
-    Some(Form { query: Arc::new(query), lemmas })
+    Form { query: Arc::new(query), lemmas }
 }
 
 fn power(exponent: u32) -> String {
@@ -115,6 +155,7 @@ impl Encoder {
         Value {
             width,
             congruent: unsigned.clone(),
+            range: up_to(most),
             truth: format!("(= {unsigned} 1)"),
             unsigned,
             signed,
@@ -123,18 +164,35 @@ impl Encoder {
         }
     }
 
-    fn modulo(&mut self, width: u32, congruent: String) -> Value {
-        let congruent = self.bind(congruent);
-        let reduced = self.exactly(width, format!("(mod {congruent} {})", power(width)), low_bits(width));
-        Value { congruent, ..reduced }
+    /// The step that is congruent to an integer. The narrower its range, the less it takes to reduce it.
+    fn modulo(&mut self, width: u32, congruent: String, range: Option<Range>) -> Value {
+        let (congruent, all) = (self.bind(congruent), low_bits(width));
+        let reduced = match range.zip(i128::try_from(all).ok()) {
+            Some(((0.., most), all)) if most <= all => self.exactly(width, congruent.clone(), most as u128),
+            Some(((least, most), all)) if !(all / 2) <= least && most <= all / 2 => {
+                Value { signed: congruent.clone(), ..self.wrapped(width, &congruent) }
+            }
+            Some(((least, most), all)) if !all <= least && most / 2 <= all => self.wrapped(width, &congruent),
+            _ => self.exactly(width, format!("(mod {congruent} {})", power(width)), all),
+        };
+        Value { congruent, range, ..reduced }
     }
 
     /// The step that is congruent to `sum`, which lies within one modulus of the step's range.
-    fn wrapped(&mut self, width: u32, sum: String, congruent: String) -> Value {
-        let (sum, modulus) = (self.bind(sum), power(width));
+    fn wrapped(&mut self, width: u32, sum: &str) -> Value {
+        let modulus = power(width);
         let reduced =
             format!("(ite (< {sum} 0) (+ {sum} {modulus}) (ite (< {sum} {modulus}) {sum} (- {sum} {modulus})))");
-        Value { congruent: self.bind(congruent), ..self.exactly(width, reduced, low_bits(width)) }
+        self.exactly(width, reduced, low_bits(width))
+    }
+
+    /// A sum or a difference, which is `exact` on the operands' own values and `congruent` on what stands for them.
+    fn sum(&mut self, width: u32, exact: String, congruent: String, range: Option<Range>) -> Value {
+        if range.is_some_and(|(least, most)| least.unsigned_abs().max(most.unsigned_abs()) <= low_bits(width)) {
+            return self.modulo(width, congruent, range);
+        }
+        let exact = self.bind(exact);
+        Value { congruent: self.bind(congruent), range, ..self.wrapped(width, &exact) }
     }
 
     fn condition(&mut self, truth: String) -> Value {
@@ -152,7 +210,17 @@ impl Encoder {
     fn encode(&mut self, width: u32, node: Node<&Value>) -> Value {
         let all = low_bits(width);
         match node {
-            Node::Constant(value) => Value { constant: true, ..self.exactly(width, value.to_string(), value) },
+            // A small negative number keeps the products that it is in small.
+            Node::Constant(value) if (2..128).contains(&width) && value >> (width - 2) == 3 => {
+                let size = (all - value + 1) as i128;
+                let (congruent, range) = (format!("(- {size})"), Some((-size, -size)));
+                Value { constant: true, congruent, range, ..self.exactly(width, value.to_string(), value) }
+            }
+            Node::Constant(value) => Value {
+                range: i128::try_from(value).ok().map(|value| (value, value)),
+                constant: true,
+                ..self.exactly(width, value.to_string(), value)
+            },
             Node::Variable(number) => {
                 self.script.declare(&format!("v{number}"), "", "Int");
                 self.bounded(width, format!("v{number}"), all)
@@ -160,7 +228,8 @@ impl Encoder {
             Node::Not(a) if width == 1 => self.condition(format!("(not {})", a.truth)),
             Node::Not(a) => {
                 let congruent = self.bind(format!("(- {all} {})", a.congruent));
-                Value { congruent, ..self.exactly(width, format!("(- {all} {})", a.unsigned), all) }
+                let range = spanned(up_to(all).map(|(_, all)| (all, all)), a.range, i128::checked_sub);
+                Value { congruent, range, ..self.exactly(width, format!("(- {all} {})", a.unsigned), all) }
             }
             Node::Binary(op, a, b) => self.binary(op, a, b).unwrap_or_else(|| self.unknown_function(width, node)),
             Node::Select(condition, a, b) => {
@@ -169,27 +238,30 @@ impl Encoder {
                 let exact = a.congruent == a.unsigned && b.congruent == b.unsigned;
                 let congruent = if exact { unsigned.clone() } else { pick(&a.congruent, &b.congruent) };
                 let truth = format!("(= {unsigned} 1)");
-                Value { width, congruent, unsigned, signed, truth, most: a.most.max(b.most), constant: false }
+                let range = a.range.zip(b.range).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)));
+                Value { width, congruent, range, unsigned, signed, truth, most: a.most.max(b.most), constant: false }
             }
-            Node::Extract(a, low) if low + 1 == a.width => {
-                self.condition(format!("(<= {} {})", power(low), a.unsigned))
-            }
-            Node::Extract(a, low) if a.most >> low <= all => {
+            Node::Extract(a, low) if low + 1 == a.width => self.condition(format!("(< {} 0)", a.signed)),
+            Node::Extract(a, low) if a.most >> low <= all && a.range.is_none_or(|(least, _)| least >= 0) => {
                 self.exactly(width, format!("(div {} {})", a.unsigned, power(low)), a.most >> low)
             }
-            Node::Extract(a, low) => self.modulo(width, format!("(div {} {})", a.congruent, power(low))),
+            Node::Extract(a, low) => {
+                let range = a.range.map(|(least, most)| (least >> low, most >> low));
+                self.modulo(width, format!("(div {} {})", a.congruent, power(low)), range)
+            }
             Node::Concat(high, low) => {
                 let join = |above: &str| format!("(+ (* {} {above}) {})", power(low.width), low.unsigned);
                 let value = self.exactly(width, join(&high.unsigned), high.most << low.width | low.most);
                 if high.congruent == high.unsigned {
                     value
                 } else {
-                    Value { congruent: self.bind(join(&high.congruent)), ..value }
+                    let place = up_to(1 << low.width).map(|(_, place)| (place, place));
+                    let above = spanned(high.range, place, i128::checked_mul);
+                    let range = spanned(above, up_to(low.most), i128::checked_add);
+                    Value { congruent: self.bind(join(&high.congruent)), range, ..value }
                 }
             }
-            Node::SignExtend(a) => {
-                Value { signed: a.signed.clone(), ..self.wrapped(width, a.signed.clone(), a.signed.clone()) }
-            }
+            Node::SignExtend(a) => self.modulo(width, a.signed.clone(), a.signed_range()),
             Node::Float(..) => self.unknown_function(width, node),
         }
     }
@@ -205,17 +277,22 @@ impl Encoder {
             Or if width == 1 => self.condition(both("or", |v| &v.truth)),
             Xor if width == 1 => self.condition(both("xor", |v| &v.truth)),
             Eq if a.congruent == a.unsigned && b.congruent == b.unsigned => self.condition(exact("=")),
+            Eq if spanned(a.range, b.range, i128::checked_sub)
+                .is_some_and(|(least, most)| least.unsigned_abs().max(most.unsigned_abs()) <= all) =>
+            {
+                self.condition(congruent("="))
+            }
             Eq => self.condition(format!("(= (mod {} {}) 0)", congruent("-"), power(width))),
             Ult => self.condition(exact("<")),
             Slt => self.condition(both("<", |v| &v.signed)),
             Add => match fits(a.most.checked_add(b.most)) {
                 Some(most) => self.exactly(width, exact("+"), most),
-                None => self.wrapped(width, exact("+"), congruent("+")),
+                None => self.sum(width, exact("+"), congruent("+"), spanned(a.range, b.range, i128::checked_add)),
             },
-            Sub => self.wrapped(width, exact("-"), congruent("-")),
+            Sub => self.sum(width, exact("-"), congruent("-"), spanned(a.range, b.range, i128::checked_sub)),
             Mul => match fits(a.most.checked_mul(b.most)) {
                 Some(most) => self.bounded(width, exact("*"), most),
-                None => self.modulo(width, congruent("*")),
+                None => self.modulo(width, congruent("*"), spanned(a.range, b.range, i128::checked_mul)),
             },
             UDiv | URem => {
                 let (quotient, remainder) = self.divide(&a.unsigned, &b.unsigned, b.constant);
@@ -231,7 +308,14 @@ impl Encoder {
                     SDiv => format!("(ite (= {y} 0) (ite (< {x} 0) 1 (- 1)) (ite (= (< {x} 0) (< {y} 0)) {quotient} (- {quotient})))"),
                     _ => format!("(ite (= {y} 0) {x} (ite (< {x} 0) (- {remainder}) {remainder}))"),
                 });
-                self.wrapped(width, result.clone(), result)
+                // No result is further from zero than the dividend, or than the one that dividing by zero gives.
+                let size = a.signed_range().map(|(least, most)| (-least).max(most).max(1));
+                let size = if op == SDiv && b.constant && b.most > 1 && b.most < all {
+                    size.map(|size| size / 2)
+                } else {
+                    size
+                };
+                self.modulo(width, result, size.map(|size| (-size, size)))
             }
             And | Or | Xor | Shl | LShr | AShr => return None,
         })

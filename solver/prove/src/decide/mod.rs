@@ -11,6 +11,8 @@ mod integer;
 mod lemma;
 mod query;
 mod sample;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 use std::hash::Hash;
@@ -21,7 +23,8 @@ use lanelaw_spec::term::{Formula, Node, Term, scope};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use cache::Cache;
-use lemma::Lemma;
+pub(crate) use integer::has_products;
+pub(crate) use lemma::{Lemma, through_float};
 pub use query::Query;
 use query::{Answer, Digest};
 
@@ -74,6 +77,7 @@ impl Evidence {
             source: None,
             targets: Vec::new(),
             cases: 1,
+            inputs_checked: 0,
             verdict: failure.unwrap_or(if exhaustive { Verdict::Exhaustive } else { Verdict::Proved }),
             lemmas: self.lemmas.iter().map(Lemma::to_string).collect(),
             proofs: self.proofs,
@@ -149,6 +153,10 @@ impl Decider {
             forms.push(form);
         }
         for (round, limit) in LIMITS.into_iter().enumerate() {
+            // A form with no rival has no need of a middling try.
+            if round == 1 && forms.len() == 1 {
+                continue;
+            }
             if let Some(values) = sample::counterexample(formula, round) {
                 return failed(Failure::Falsified(values));
             }

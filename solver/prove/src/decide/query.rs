@@ -122,17 +122,27 @@ impl Query {
 }
 
 impl Logic {
-    /// z3's own choice of tactics for integers goes by the clock, so each logic names its own.
+    /// z3's own choice of steps goes by the clock for integers, and is three times slower for floats.
     fn solver(self) -> Solver {
-        match self {
-            Logic::Bits => Tactic::new("qfbv"),
-            Logic::Floats => Tactic::new("qffp"),
-            Logic::Integers => {
-                let mut expand = Params::new();
-                expand.set_bool("som", true);
-                Tactic::new("simplify").with(&expand).and_then(&Tactic::new("smt"))
-            }
-        }
-        .solver()
+        let steps: &[&str] = match self {
+            Logic::Bits => return Tactic::new("qfbv").solver(),
+            Logic::Floats => &[
+                "fpa2bv",
+                "simplify",
+                "propagate-values",
+                "solve-eqs",
+                "ackermannize_bv",
+                "simplify",
+                "bit-blast",
+                "sat",
+            ],
+            Logic::Integers => &["smt"],
+        };
+        let mut expand = Params::new();
+        expand.set_bool("som", self == Logic::Integers);
+        steps
+            .iter()
+            .fold(Tactic::new("simplify").with(&expand), |before, step| before.and_then(&Tactic::new(step)))
+            .solver()
     }
 }

@@ -39,26 +39,21 @@ pub(super) struct Scheme {
 pub(super) type Registers<'a> = &'a dyn Fn(Term, Term) -> Term;
 
 impl Scheme {
-    /// The rewrite at every power-of-two size of a part, with a label for each.
+    /// The rewrite at every power-of-two size of a part, with a label for each. A promotion doubles the registers.
     pub fn all(arithmetic: Arithmetic, reshape: Reshape) -> Vec<(String, Scheme)> {
-        let exponents =
-            if reshape == Reshape::Scalarize { 0..=0 } else { u32::from(reshape != Reshape::Promote)..=PART_EXPONENT };
-        let mut schemes = Vec::new();
-        for per_part in exponents.map(|exponent| 1 << exponent) {
-            let (label, scheme) =
-                (format!("part={per_part}"), Scheme { arithmetic, reshape, per_part, ratio: 1, fill: Fill::Any });
-            if reshape != Reshape::Promote {
-                schemes.push((label, scheme));
-                continue;
-            }
-            for ratio in (0..=WIDTHS.end().ilog2()).map(|exponent| 1 << exponent).filter(|&ratio| ratio <= per_part) {
-                let filled = |fill: Fill| {
-                    (format!("{label} ratio={ratio} fill={}", fill.name()), Scheme { ratio, fill, ..scheme })
-                };
-                schemes.extend(Fill::ALL.map(filled));
-            }
-        }
-        schemes
+        let (exponents, fills) = match reshape {
+            Reshape::Scalarize => (0..=0, &[Fill::Any][..]),
+            Reshape::Widen | Reshape::Split => (1..=PART_EXPONENT, &[Fill::Any][..]),
+            Reshape::Promote => (0..=PART_EXPONENT, &Fill::ALL[..]),
+        };
+        let scheme = |(per_part, fill): (u32, Fill)| {
+            let (label, ratio) = match reshape {
+                Reshape::Promote => (format!("part={per_part} fill={}", fill.name()), per_part.min(2)),
+                _ => (format!("part={per_part}"), 1),
+            };
+            (label, Scheme { arithmetic, reshape, per_part, ratio, fill })
+        };
+        exponents.flat_map(|exponent| fills.iter().map(move |&fill| (1 << exponent, fill))).map(scheme).collect()
     }
 
     /// Any lane count that the rewrite applies to.
@@ -172,11 +167,19 @@ pub(super) fn obligations(arithmetic: Arithmetic) -> Vec<Obligation<'static>> {
     for (bits, fill) in WIDTHS.flat_map(|bits| Fill::ALL.map(|fill| (bits, fill))) {
         fills.add_case(format!("i{bits} fill={}", fill.name()), move |sheet| round_trip(sheet, bits, fill));
     }
+    let mut repeated = Obligation::generic("promote.convert");
+    for (label, scheme) in Scheme::all(arithmetic, Reshape::Promote) {
+        for ratio in (0..=WIDTHS.end().ilog2()).map(|exponent| 1 << exponent).filter(|&ratio| ratio <= scheme.per_part)
+        {
+            repeated
+                .add_case(format!("{label} ratio={ratio}"), move |sheet| converted(sheet, Scheme { ratio, ..scheme }));
+        }
+    }
     let classes = [("lanes", places as fn(&mut Sheet, Scheme)), ("lanewise", lanewise), ("move", moves)];
     classes
         .into_iter()
         .flat_map(|(class, pose)| for_each_rewrite(arithmetic, class, pose))
-        .chain([scalable, fills])
+        .chain([scalable, fills, repeated])
         .collect()
 }
 
@@ -194,6 +197,16 @@ fn places(sheet: &mut Sheet, scheme: Scheme) {
     let lane = part * size + index;
     let (home, position) = scheme.locate(lane, size);
     sheet.claim(&[], lane.ult(lanes) & home.equals(part) & position.equals(index), "the place is no lane's own");
+}
+
+/// Repeating a conversion that makes any number of registers from each leaves every lane where a split would put it.
+fn converted(sheet: &mut Sheet, scheme: Scheme) {
+    let [registers, spare] = [(); 2].map(|()| Function::new(sheet, ELEMENT_BITS));
+    let lane = below(sheet, "lane", number(MOST_LANES));
+    let narrow = |part, index| registers.at([part, index]);
+    let (before, after) = (scheme.locate(lane, number(scheme.per_part)), scheme.locate(lane, scheme.size()));
+    let got = scheme.decode(scheme.promoted(&narrow, &spare, after.0, after.1));
+    sheet.claim(&[], got.equals(narrow(before.0, before.1)), "the lane is wrong");
 }
 
 /// Doing any operation in every place, padding too, does it on the value.

@@ -144,6 +144,16 @@ impl<'a> Obligation<'a> {
 /// Any constants that pass the instance's guards.
 fn guarded_constants(sheet: &mut Sheet, instance: &Instance) -> Vec<Term> {
     let constants: Vec<Term> = instance.constants.iter().map(|(name, ty)| sheet.named(name, ty.bits())).collect();
-    sheet.assume(Term::all(instance.guards.iter().map(|guard| guard.holds(&constants))));
+    let passes = |constants: &[Term]| Term::all(instance.guards.iter().map(|guard| guard.holds(constants)));
+    sheet.assume(passes(&constants));
+
+    // A guard that shuts out ordinary numbers, small and large, probably asks for a power of two or its neighbour.
+    if let [constant] = constants[..]
+        && [11, 0x5b, 0x5b5b_5b5b_5b5b_5b5b].into_iter().all(|probe| passes(&[constant.like(probe)]) == Term::FALSE)
+    {
+        let powers = (0..constant.width()).map(|exponent| constant.like(1 << exponent));
+        let near = powers.flat_map(|power| [power, power - 1, power + 1, -power]);
+        sheet.split_on(constant, near.filter(|&value| passes(&[value]) == Term::TRUE).collect());
+    }
     constants
 }
