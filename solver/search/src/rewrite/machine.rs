@@ -153,9 +153,7 @@ impl Select {
         let is_free =
             leaves.len() == self.operands.len() && leaves.iter().all(|leaf| matches!(leaf, Pattern::Operand(_)));
         let in_registers = |result: Layout| !target.is_address(result) && vector == (result.lanes != Count::ONE);
-        is_free
-            && self.result.is_some_and(in_registers)
-            && self.rule.as_ref().is_none_or(|rule| crate::method::repeats(rule))
+        is_free && self.result.is_some_and(in_registers) && self.rule.as_ref().is_none_or(crate::method::repeats)
     }
 
     /// Whether the rule can be split and widened to fit `ty`.

@@ -1,0 +1,52 @@
+//! The files of `tests/cases`. Each says in comments which targets it is for, what goes in and what must come out.
+//! A `.c` file beside one is its caller.
+
+use lanelaw_testing::random::{BUFFER_BYTES, Inputs};
+use rayon::prelude::*;
+
+use crate::harness::{X86, execute, lanelaw, link, lower, processor, read, sources};
+
+/// What the output holds before the call.
+const UNTOUCHED: u8 = 0xee;
+
+const ENTRY: &str = "void test(void *in, void *out); void kernel(void *out, void *in) { test(in, out); }";
+
+fn header<'a>(source: &'a str, key: &str) -> &'a str {
+    source.lines().find_map(|line| line.strip_prefix(&format!("; {key}: "))).unwrap_or_else(|| panic!("no {key}"))
+}
+
+#[test]
+fn cases_give_their_bytes() {
+    sources("tests/cases").par_iter().for_each(|path| {
+        let source = read(path);
+        let targets: Vec<&str> = header(&source, "Targets").split(' ').collect();
+        let [mut input, expected] = ["IN", "OUT"].map(|key| hex::decode(header(&source, key)).unwrap());
+        input.resize(BUFFER_BYTES, 0);
+        let inputs = [Inputs { buffers: [vec![UNTOUCHED; BUFFER_BYTES], input, vec![0; BUFFER_BYTES]], n: 0 }];
+        let caller = std::fs::read_to_string(path.with_extension("c")).unwrap_or_default();
+
+        for target in X86.into_iter().filter(|target| targets.contains(target) || targets == ["all"]) {
+            let program =
+                link(target, &[("case.s", &lower(&source, target)), ("entry.c", ENTRY), ("caller.c", &caller)]);
+            let [out, ..] = &execute(&processor(target), &program, &inputs)[0];
+            assert_eq!(hex::encode(&out[..expected.len()]), hex::encode(&expected), "{} on {target}", path.display());
+            assert!(
+                out[expected.len()..].iter().all(|&byte| byte == UNTOUCHED),
+                "{} strays on {target}",
+                path.display()
+            );
+        }
+    });
+}
+
+/// These are the cases of operations and targets that are not lowered. A refusal names the line, and writes nothing.
+#[test]
+fn the_other_cases_are_refused() {
+    for path in sources("tests/cases/refused") {
+        let source = read(&path);
+        let target = if header(&source, "Targets") == "rvv" { "rvv" } else { "x86-avx2" };
+        let answer = lanelaw(&["lower", "-", "--target", target], &source);
+        assert_eq!((answer.code, &*answer.stdout), (3, ""), "{}", path.display());
+        assert!(answer.stderr.starts_with("<stdin>:"), "{}", answer.stderr);
+    }
+}

@@ -1,0 +1,110 @@
+//! `lower` on the command line: targets, refusals, files and users' rules.
+
+use lanelaw_testing::random::Inputs;
+use lanelaw_testing::tools::Processor;
+
+use crate::harness::{execute, lanelaw, link, lower, read, succeeds};
+
+const ADD: &str = "define void @kernel(ptr %out, ptr %a) {
+  %x = load <8 x i32>, ptr %a
+  %y = mul <8 x i32> %x, splat (i32 3)
+  store <8 x i32> %y, ptr %out
+  ret void
+}";
+
+#[test]
+fn a_file_as_people_save_it_gives_the_same_code() {
+    let clean = read("examples/kernels/flow-gcd.ll");
+    let saved = clean.replace("  ", "\t").replace('\n', " ; note\r\n");
+    assert_eq!(lower(saved.trim_end(), "x86-sse4"), lower(&clean, "x86-sse4"));
+}
+
+#[test]
+fn each_function_gets_the_target_that_its_attributes_name() {
+    let function = |name, cpu| ADD.replace("@kernel", name).replacen(" {", &format!(" \"target-cpu\"=\"{cpu}\" {{"), 1);
+    let source =
+        format!("target triple = \"x86_64-linux-gnu\"\n{}\n{}", function("@old", "k8"), function("@new", "znver3"));
+    let code = succeeds(&["lower", "-"], &source);
+    let (old, new) = code.split_once("new:").unwrap();
+    assert!(!old.contains("ymm") && new.contains("ymm"), "{code}");
+
+    let caller = "void old(), new(); void kernel(char *out, char *a) { old(out, a); new(out + 32, a); }";
+    let program = link("x86-avx2", &[("lowered.s", &code), ("caller.c", &caller.replace("()", "(char *, char *)"))]);
+    let [out, a, _] = &execute(&Processor::x86(), &program, &[Inputs::new(1)])[0];
+    let tripled = |word: &[u8]| u32::from_le_bytes(word.try_into().unwrap()).wrapping_mul(3).to_le_bytes();
+    assert_eq!(out[..64], a[..32].chunks(4).flat_map(tripled).collect::<Vec<u8>>().repeat(2));
+}
+
+#[test]
+fn what_cannot_be_lowered_is_refused_at_its_line_and_nothing_is_written() {
+    let folder = tempfile::tempdir().unwrap();
+    let output = folder.path().join("out.s");
+    let refusals = [
+        ("define i32 @f() {\n  ret i32 %x\n}", 2, "<stdin>:2:"),
+        ("define i128 @f(ptr %p) {\n  %x = load i128, ptr %p\n  ret i128 %x\n}", 3, "<stdin>:2:"),
+        (
+            "define void @f(ptr %p) {\n  %x = load <vscale x 2 x i32>, ptr %p\n  store <vscale x 2 x i32> %x, ptr %p\n  ret void\n}",
+            3,
+            "<stdin>:",
+        ),
+        (&read("examples/problems/half-on-the-stack.ll"), 3, "<stdin>:5:"),
+    ];
+    for (source, code, place) in refusals {
+        let answer = lanelaw(&["lower", "-", "--target", "x86-avx2", "-o", output.to_str().unwrap()], source);
+        assert_eq!(answer.code, code, "{}", answer.stderr);
+        assert!(answer.stderr.starts_with(place), "{}", answer.stderr);
+        assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);
+    }
+}
+
+#[test]
+fn one_function_is_lowered_whatever_the_others_use() {
+    let source = format!("{ADD}\ndefine void @other() {{\n  call void asm \"nop\", \"\"()\n  ret void\n}}");
+    assert_eq!(lanelaw(&["lower", "-", "--target", "x86-sse2"], &source).code, 3);
+    assert_eq!(
+        succeeds(&["lower", "-", "--target", "x86-sse2", "--function", "kernel"], &source),
+        lower(ADD, "x86-sse2")
+    );
+}
+
+#[test]
+fn a_vector_is_never_put_where_its_processor_would_not_look() {
+    let answer = lanelaw(&["lower", "examples/problems/wide-call.ll"], "");
+    assert_eq!(answer.code, 3);
+    assert!(answer.stderr.contains("wide-call.ll:11:"), "{}", answer.stderr);
+}
+
+#[test]
+fn names_stay_text_and_keep_their_visibility() {
+    let source = "@\"a b\\22;#\" = internal constant i32 7
+                  @maybe = extern_weak global i32
+                  define hidden void @kernel(ptr %out) {
+                  \"x\\0Aud2\":
+                    %x = call i32 @\"%rax\\0Aud2\"()
+                    store i32 %x, ptr %out
+                    %p = getelementptr i8, ptr %out, i32 4
+                    store ptr @maybe, ptr %p, align 4
+                    ret void
+                  }
+                  define internal i32 @\"%rax\\0Aud2\"() {
+                    %x = load i32, ptr @\"a b\\22;#\"
+                    ret i32 %x
+                  }";
+    let code = lower(source, "x86-sse2");
+    assert!(code.contains(".hidden kernel"), "{code}");
+    let [out, ..] = &execute(&Processor::x86(), &link("x86-sse2", &[("lowered.s", &code)]), &[Inputs::new(0)])[0];
+    assert_eq!(out[..12], [7, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
+}
+
+#[test]
+fn a_users_rule_is_used_only_once_it_is_proved() {
+    let arguments = |rules| ["lower", "-", "--target", "x86-sse2", "--no-cache", "--rules", rules];
+    assert!(lower(ADD, "x86-sse2").contains("pmuludq"));
+    assert!(!succeeds(&arguments("examples/rules/triple.rules"), ADD).contains("pmuludq"));
+
+    let wrong = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&wrong, read("examples/rules/triple.rules").replace("padd.i32 a a", "padd.i16 a a")).unwrap();
+    let answer = lanelaw(&arguments(wrong.path().to_str().unwrap()), ADD);
+    assert_eq!((answer.code, &*answer.stdout), (1, ""));
+    assert!(answer.stderr.contains("refuted"), "{}", answer.stderr);
+}

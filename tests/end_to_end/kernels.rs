@@ -1,0 +1,37 @@
+//! Every kernel's code leaves in memory what the semantics does.
+
+use lanelaw_testing::random::Inputs;
+use rayon::prelude::*;
+
+use crate::harness::{X86, assert_same, execute, link, processor, read, sources, succeeds};
+
+fn check(targets: &[&str], flags: &[&str]) {
+    let inputs: Vec<Inputs> = (0..4).map(|seed| Inputs { n: 8, ..Inputs::new(seed) }).collect();
+    sources("examples/kernels").par_iter().for_each(|path| {
+        let source = read(path);
+        let module = lanelaw_spec::text::read(&source, None).unwrap();
+        let expected: Vec<_> = inputs.iter().map(|inputs| inputs.expected(&module)).collect();
+        for target in targets {
+            let arguments = [&["lower", path.to_str().unwrap(), "--target", target], flags].concat();
+            let program = link(target, &[("kernel.s", &succeeds(&arguments, ""))]);
+            for (found, expected) in execute(&processor(target), &program, &inputs).iter().zip(&expected) {
+                assert_same(found, expected, &format!("lanelaw {}", arguments.join(" ")));
+            }
+        }
+    });
+}
+
+#[test]
+fn kernels_run_right() {
+    check(&X86, &[]);
+}
+
+#[test]
+fn kernels_run_right_node_by_node() {
+    check(&["x86-sse4"], &["--policy", "node-by-node"]);
+}
+
+#[test]
+fn kernels_run_right_with_no_budget() {
+    check(&["x86-avx2"], &["--budget", "0"]);
+}

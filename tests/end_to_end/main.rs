@@ -1,0 +1,10 @@
+//! The `lanelaw` binary as its users meet it: its output is assembled, linked and run.
+
+mod calls;
+mod cases;
+mod command;
+mod explain;
+mod harness;
+mod kernels;
+mod proofs;
+mod slices;

@@ -1,0 +1,85 @@
+//! Random functions leave the same memory on the semantics and, lowered, on the machine interpreter.
+//!
+//! They have odd lane counts and widths, masks, loops and stores that alias. `PROPTEST_CASES` runs more of them.
+
+use lanelaw_model::interpret::Interpreter;
+use lanelaw_model::program::Program;
+use lanelaw_model::rule;
+use lanelaw_model::target::Target;
+use lanelaw_search::{Options, Policy, Search, Symbols};
+use lanelaw_spec::abi::{self, Location, Piece, Place};
+use lanelaw_spec::ir::Module;
+use lanelaw_spec::semantics::Op;
+use lanelaw_testing::random::{self, BUFFER_ALIGNMENT, BUFFER_BYTES, Inputs};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+fn lowered(search: &Search, target: &Target, module: &Module, options: Options) -> Result<Program, String> {
+    let function = module.function("kernel").unwrap();
+    let selected = search.lower(&Symbols::new(module), function, options).map_err(|error| error.to_string())?;
+    let finished = lanelaw_codegen::finish(&selected, target).map_err(|error| error.to_string())?;
+    Ok(Program { functions: vec![finished], ..Program::default() })
+}
+
+fn run(target: &Target, module: &Module, program: &Program, inputs: &Inputs) -> Result<[Vec<u8>; 3], String> {
+    let mut machine = Interpreter::new(target, program);
+    let buffers = inputs.buffers.each_ref().map(|bytes| machine.allocate(bytes, BUFFER_ALIGNMENT as u64));
+    let plan = abi::plan(&module.function("kernel").unwrap().signature, target.convention, abi::Authority::Platform)?;
+    for (location, word) in plan.arguments.iter().zip(buffers.into_iter().chain([inputs.n.into()])) {
+        let Location::Pieces(pieces) = location else { unreachable!("a word is passed by value") };
+        let Piece { place: Place::Register(name), bytes, .. } = &pieces[0] else { unreachable!("four words fit") };
+        machine.set(name, &word.to_le_bytes()[..*bytes as usize]).unwrap();
+    }
+    machine.call("kernel", &[]).map_err(|fault| fault.to_string())?;
+    Ok(buffers.map(|address| machine.read(address, BUFFER_BYTES).unwrap()))
+}
+
+fn agrees(name: &str) {
+    let target = lanelaw_model::target(name).unwrap();
+    let widths: Vec<u32> = (1..=64).collect();
+    let search =
+        Search::new(target, rule::builtin(target).iter().flat_map(|file| file.instantiate(target, &widths).unwrap()));
+    let mut mix = random::Options::default();
+    mix.ops.retain(|&op| op != Op::Fma);
+
+    let cases = std::env::var("PROPTEST_CASES").map_or(150, |cases| cases.parse().unwrap());
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..Config::default()
+    };
+    let policies = prop_oneof![4 => Just(Policy::Global), 1 => Just(Policy::NodeByNode)];
+    let outcome = TestRunner::new(config).run(&(any::<u64>(), policies), |(seed, policy)| {
+        let source = random::function_with(seed, &mix);
+        let module = lanelaw_spec::text::read(&source, Some(target.pointer_bits)).unwrap();
+        let fail = |cause: String| TestCaseError::fail(format!("{cause}\n{source}"));
+        let program = lowered(&search, target, &module, Options { policy, ..Options::new(target) }).map_err(fail)?;
+        for inputs in [seed, !seed].map(Inputs::new) {
+            let (found, expected) =
+                (run(target, &module, &program, &inputs).map_err(fail)?.concat(), inputs.expected(&module).concat());
+            if let Some(at) = (0..found.len()).find(|&at| found[at] != expected[at]) {
+                let (buffer, byte) = (["out", "a", "b"][at / BUFFER_BYTES], at % BUFFER_BYTES);
+                return Err(fail(format!("byte {byte} of %{buffer} is {:#04x}, not {:#04x}", found[at], expected[at])));
+            }
+        }
+        Ok(())
+    });
+    outcome.unwrap_or_else(|error| panic!("on {name}: {error}"));
+}
+
+#[test]
+fn sse2() {
+    agrees("x86-sse2");
+}
+
+#[test]
+fn sse4() {
+    agrees("x86-sse4");
+}
+
+#[test]
+fn avx2() {
+    agrees("x86-avx2");
+}
