@@ -11,7 +11,7 @@ pub(super) fn apply(op: TypedOp, flags: Flags, operands: &[Term], choice: Term) 
         (Some(from), Some(to)) => to_float(op.op, from, to, operands, choice),
         (Some(from), None) => to_int(op, from, operands),
         (None, Some(to)) => {
-            let from_int = Term::float(FloatOp::FromInt { signed: op.op == Op::SIToFP, to }, operands);
+            let from_int = operands[0].to_float(op.op == Op::SIToFP, to);
             Lane::exactly(from_int).poisoned_if(Term::from(flags.has(Flag::Nneg)) & operands[0].sign())
         }
         (None, None) => unreachable!("{} has no float", op.op),
@@ -69,11 +69,8 @@ fn to_int(op: TypedOp, from: Format, operands: &[Term]) -> Lane {
         return Lane::exactly(predicate.holds(from, operands[0], operands[1]));
     }
     let (signed, width) = (matches!(op.op, Op::FPToSI | Op::FPToSISat), op.to.bits());
-    let clamped = Lane::exactly(Term::float(FloatOp::ToInt { from, signed, width }, operands));
-    match op.op {
-        Op::FPToSI | Op::FPToUI => clamped.poisoned_if(!operands[0].fits_int(from, signed, width)),
-        _ => clamped,
-    }
+    let (clamped, fits) = operands[0].to_int(from, signed, width);
+    Lane::exactly(clamped).poisoned_if(Term::from(matches!(op.op, Op::FPToSI | Op::FPToUI)) & !fits)
 }
 
 impl FloatPredicate {

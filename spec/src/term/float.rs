@@ -46,6 +46,10 @@ pub enum FloatOp {
     },
 }
 
+/// Integers of up to 64 bits are converted by way of a signed one of this many, which holds them all with room to
+/// tell what is out of range. Rules about different widths then speak of one conversion.
+pub const WHOLE_BITS: u32 = 66;
+
 /// Evaluates `$body` with `$float` naming the arithmetic of `$format`.
 macro_rules! in_format {
     ($format:expr, $float:ident => $body:expr) => {
@@ -204,8 +208,28 @@ impl Term {
         Term::float(FloatOp::Equal(format), &[self, other])
     }
 
-    /// Whether this float, cut towards zero, is in the range of an integer of `width` bits.
-    pub fn fits_int(self, format: Format, signed: bool, width: u32) -> Term {
+    /// This integer as the nearest float.
+    pub fn to_float(self, signed: bool, to: Format) -> Term {
+        if self.width() > 64 {
+            return Term::float(FloatOp::FromInt { signed, to }, &[self]);
+        }
+        let whole = if signed { self.sext(WHOLE_BITS) } else { self.zext(WHOLE_BITS) };
+        Term::float(FloatOp::FromInt { signed: true, to }, &[whole])
+    }
+
+    /// This float cut towards zero and clamped to an integer of `width` bits, and whether it was in range.
+    pub fn to_int(self, from: Format, signed: bool, width: u32) -> (Term, Term) {
+        if width > 64 {
+            let clamped = Term::float(FloatOp::ToInt { from, signed, width }, &[self]);
+            return (clamped, self.fits_int(from, signed, width));
+        }
+        let whole = Term::float(FloatOp::ToInt { from, signed: true, width: WHOLE_BITS }, &[self]);
+        let clamped = if signed { whole.clamp_signed(width) } else { whole.clamp_unsigned(width) };
+        let back = if signed { clamped.sext(WHOLE_BITS) } else { clamped.zext(WHOLE_BITS) };
+        (clamped, back.equals(whole) & !self.is_nan(from))
+    }
+
+    fn fits_int(self, format: Format, signed: bool, width: u32) -> Term {
         let whole = Term::float(FloatOp::Round(format, Rounding::TowardZero), &[self]);
         let power = |exponent: u32| {
             let double = u128::from(1023 + exponent) << Format::Double.fraction_bits();

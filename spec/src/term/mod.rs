@@ -16,7 +16,7 @@ use std::marker::PhantomData;
 
 pub use arena::scope;
 pub use bits::Bits;
-pub use float::{FloatOp, Rounding};
+pub use float::{FloatOp, Rounding, WHOLE_BITS};
 pub use formula::Formula;
 
 /// The widest term. Registers and memory, which are wider, are [`Bits`].

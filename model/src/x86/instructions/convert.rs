@@ -37,11 +37,11 @@ impl Conversion {
         let (a, width) = (source.lane(self.from.bits(), index), self.to.bits());
         match (self.from.format(), self.to.format()) {
             (Some(from), Some(to)) => any_nan(machine, to, Term::float(FloatOp::Convert { from, to }, &[a])),
-            (None, Some(to)) => Term::float(FloatOp::FromInt { signed: true, to }, &[a]),
+            (None, Some(to)) => a.to_float(true, to),
             (Some(from), None) => {
                 let a = if self.truncates { a } else { Term::float(FloatOp::Round(from, Rounding::NearestEven), &[a]) };
-                let integer = Term::float(FloatOp::ToInt { from, signed: true, width }, &[a]);
-                a.fits_int(from, true, width).select(integer, Term::sign_bit(width))
+                let (integer, fits) = a.to_int(from, true, width);
+                fits.select(integer, Term::sign_bit(width))
             }
             (None, None) => unreachable!("every conversion has a float on one side"),
         }

@@ -17,7 +17,7 @@ enum Depth {
     Comparisons,
     /// Arithmetic, conversions and roundings.
     Conversions,
-    /// Products, quotients and float arithmetic.
+    /// Products, quotients, float arithmetic, and conversions to and from integers.
     Arithmetic,
 }
 
@@ -42,6 +42,7 @@ impl Depth {
             Node::Extract(..) | Node::Float(..) if self == Depth::Comparisons => width == 1,
             _ if self == Depth::Comparisons => false,
             Node::Binary(Mul | UDiv | URem | SDiv | SRem, ..) => true,
+            Node::Float(FloatOp::ToInt { .. } | FloatOp::FromInt { .. }, _) => true,
             Node::Float(op, _) => self == Depth::Conversions || lemma::is_arithmetic(op),
             _ => false,
         }

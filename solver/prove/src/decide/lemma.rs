@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use lanelaw_spec::term::{FloatOp, Formula, Node, Rounding, Term};
+use lanelaw_spec::term::{FloatOp, Formula, Node, Rounding, Term, WHOLE_BITS};
 use lanelaw_spec::types::Format;
 
 use super::{Query, bitvector, integer};
@@ -29,6 +29,7 @@ fn in_float(op: FloatOp) -> Option<FloatOp> {
         FloatOp::Mul(Half | BFloat) => Some(FloatOp::Mul(Float)),
         FloatOp::Div(Half | BFloat) => Some(FloatOp::Div(Float)),
         FloatOp::Sqrt(Half | BFloat) => Some(FloatOp::Sqrt(Float)),
+        FloatOp::ToInt { from: Half | BFloat, signed, width } => Some(FloatOp::ToInt { from: Float, signed, width }),
         _ => None,
     }
 }
@@ -46,7 +47,7 @@ pub(crate) fn through_float(op: FloatOp, operands: &[Term], mut step: impl FnMut
     let extended: Vec<Term> =
         operands.iter().map(|&a| step(FloatOp::Convert { from: narrow, to: Format::Float }, &[a])).collect();
     let result = step(wide, &extended);
-    step(FloatOp::Convert { from: Format::Float, to: narrow }, &[result])
+    op.result_format().map_or(result, |to| step(FloatOp::Convert { from: Format::Float, to }, &[result]))
 }
 
 impl Lemma {
@@ -59,7 +60,8 @@ impl Lemma {
             arithmetic.into_iter().chain(roundings).chain(Format::ALL.map(|to| FloatOp::Convert { from: format, to }))
         };
         let ops = Format::ALL.into_iter().flat_map(in_format);
-        let through_float = ops.clone().filter(|&op| in_float(op).is_some()).map(Lemma::ThroughFloat);
+        let to_int = Format::ALL.map(|from| FloatOp::ToInt { from, signed: true, width: WHOLE_BITS });
+        let through_float = ops.clone().chain(to_int).filter(|&op| in_float(op).is_some()).map(Lemma::ThroughFloat);
         [Lemma::Division].into_iter().chain(ops.map(Lemma::KeepsNan)).chain(through_float)
     }
 
@@ -71,9 +73,9 @@ impl Lemma {
     /// Queries that are all unsatisfiable if the lemma is true. They lean on no other lemma.
     pub(super) fn queries(self) -> Vec<Query> {
         let (Lemma::KeepsNan(op) | Lemma::ThroughFloat(op)) = self else { return vec![integer::division_lemma()] };
-        let (from, to) = op.operand_format().zip(op.result_format()).expect("the operation is from floats to floats");
+        let from = op.operand_format().expect("the operation takes floats");
         let operands: Vec<Term> = (0..op.arity()).map(|_| Term::variable(from.bits())).collect();
-        let claims = if let Lemma::KeepsNan(_) = self {
+        let claims = if let (Lemma::KeepsNan(_), Some(to)) = (self, op.result_format()) {
             // SMT-LIB has one NaN, so this one stands for all.
             let with_nan = |index: usize| {
                 let mut operands = operands.clone();

@@ -84,7 +84,7 @@ fn float_primitives(format: Format) -> Vec<FloatOp> {
     ops.extend(Format::ALL.into_iter().filter(|&to| to != format).map(|to| Convert { from: format, to }));
     for signed in [false, true] {
         ops.push(FromInt { signed, to: format });
-        ops.extend([1, 8, 32, 64].map(|width| ToInt { from: format, signed, width }));
+        ops.extend([1, 32, 66].map(|width| ToInt { from: format, signed, width }));
     }
     ops
 }
