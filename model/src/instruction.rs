@@ -30,6 +30,29 @@ pub trait Machine {
     /// The instruction jumps to its label when `condition` holds.
     fn branch_if(&mut self, condition: Term);
     fn vscale(&self) -> u32;
+
+    /// A load that does not happen, and gives zeros, unless `enabled` holds. A machine that runs on unknowns treats a
+    /// condition that it cannot settle as a trap.
+    fn load_if(&mut self, enabled: Term, address: Term, bytes: u32) -> Bits {
+        if enabled == Term::TRUE {
+            return self.load(address, bytes);
+        }
+        self.trap_if(Term::from(enabled != Term::FALSE));
+        Bits::zeros(8 * bytes)
+    }
+
+    /// A store that does not happen unless `enabled` holds, likewise.
+    fn store_if(&mut self, enabled: Term, address: Term, bits: &Bits) {
+        if enabled == Term::TRUE {
+            return self.store(address, bits);
+        }
+        self.trap_if(Term::from(enabled != Term::FALSE));
+    }
+
+    /// Where the aligned block of `bytes` that has this address starts.
+    fn block_of(&mut self, address: Term, bytes: u32) -> Term {
+        address & !address.like(u128::from(bytes) - 1)
+    }
 }
 
 /// From the inputs, each as wide as its [`Input`] says, to the output, as wide as its class; empty if there is none.
@@ -41,6 +64,7 @@ pub struct Instruction {
     pub name: String,
     /// The assembly, where `{0}` is an input, `{out}` the output and `{label}` a branch's target. A letter after a
     /// colon, as in `{0:d}`, picks one of the target's other spellings of a register. Newlines part a sequence.
+    /// `\{` is a brace that opens no field.
     pub syntax: String,
     pub inputs: Vec<Input>,
     pub output: Option<Output>,

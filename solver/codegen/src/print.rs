@@ -178,6 +178,11 @@ impl Printer<'_> {
             while let Some((before, (field, after))) =
                 rest.split_once('{').and_then(|(a, b)| Some((a, b.split_once('}')?)))
             {
+                if let Some(before) = before.strip_suffix('\\') {
+                    line.extend([before, "{"]);
+                    rest = &rest[before.len() + 2..];
+                    continue;
+                }
                 let (name, letter) = field.split_once(':').unwrap_or((field, ""));
                 line.extend([before, &spell(self, name, letter.chars().next())]);
                 rest = after;

@@ -70,6 +70,17 @@ impl Machine for Hidden<'_> {
         self.machine.store(address, &bits);
     }
 
+    fn load_if(&mut self, enabled: Term, address: Term, bytes: u32) -> Bits {
+        let (enabled, address) = (self.value(enabled), self.value(address));
+        let loaded = self.machine.load_if(enabled, address, bytes);
+        self.hide(&loaded)
+    }
+
+    fn store_if(&mut self, enabled: Term, address: Term, bits: &Bits) {
+        let (enabled, address, bits) = (self.value(enabled), self.value(address), self.reveal(bits));
+        self.machine.store_if(enabled, address, &bits);
+    }
+
     fn unspecified(&mut self, width: u32) -> Term {
         let value = self.machine.unspecified(width);
         self.variable(value)
