@@ -44,14 +44,17 @@ fn derive(target: &Target, reshape: Reshape, ty: Ty, form: Form) -> Option<Form>
     let lanes = form.lanes.min;
     match reshape {
         Reshape::Widen => {
-            // To the smallest vector register that holds the value, and no further.
+            // To the smallest register of each bank that holds the value. Splitting the largest gives the others.
             let layouts = target.layouts(form.lane_bits).into_iter().filter(|layout| layout.lanes != Count::ONE);
             let fits = |layout: &Layout| {
                 layout.lane_bits == form.lane_bits
                     && layout.lanes.scalable == ty.lanes.scalable
                     && layout.lanes.min >= ty.lanes.min
             };
-            let smallest = layouts.filter(fits).map(|layout| layout.lanes.min).min();
+            let fitting: Vec<_> =
+                layouts.filter(fits).map(|layout| (target[layout.class].bank, layout.lanes.min)).collect();
+            let within = |bank| fitting.iter().filter(|other| other.0 == bank).map(|other| other.1).min();
+            let smallest = fitting.iter().filter_map(|&(bank, _)| within(bank)).max();
             Some(with_lanes(smallest.unwrap_or(ty.lanes.min.next_power_of_two())))
         }
         Reshape::Split => {
