@@ -75,7 +75,13 @@ fn find(graph: &Graph, pattern: &Pattern, class: Id, user: Option<TypedOp>, mut 
         Pattern::Operand(index) => bind(2 * index),
         Pattern::Number(Number::Constant(index), _) => splat.is_some() && bind(2 * index + 1),
         Pattern::Number(number, element) => splat.map(u128::from) == number.eval(&[]).resize(element.bits()).value(),
-        Pattern::Apply(op, _) if user.is_some_and(|user| shows_choice(*op, user)) => false,
+        Pattern::Apply(op, _)
+            if user.is_some_and(|user| shows_choice(*op, user) && !is_only_selected(graph, class, user)) =>
+        {
+            false
+        }
+        // Its arms may be folded into it, so no other rule may read them through it.
+        Pattern::Apply(op, _) if user.is_some() && op.op == Op::Select && has_open_operand(graph, class) => false,
         Pattern::Apply(op, patterns) => {
             let through = |node: &Node| {
                 patterns.iter().zip(&node.children).fold(vec![subst.clone()], |substs, (pattern, &child)| {
@@ -98,4 +104,18 @@ fn find(graph: &Graph, pattern: &Pattern, class: Id, user: Option<TypedOp>, mut 
 fn shows_choice(op: TypedOp, user: TypedOp) -> bool {
     let ignores_payload = user.op.reads_floats() && !matches!(user.op, Op::FNeg | Op::FAbs | Op::CopySign);
     op.op.is_open() && (op.choice_width().is_some() || !ignores_payload || user.from != op.to)
+}
+
+/// Whether `user` is a `select`, and nothing else uses the value. It is then made once even if it is made under a mask.
+fn is_only_selected(graph: &Graph, class: Id, user: TypedOp) -> bool {
+    let mut users = graph[class].parents().map(|parent| graph.find(parent));
+    let mut incoming = graph.analysis.phis.iter().flatten();
+    user.op == Op::Select
+        && users.next().is_some_and(|first| users.all(|other| other == first))
+        && incoming.all(|&(value, _)| graph.find(value) != class)
+}
+
+fn has_open_operand(graph: &Graph, class: Id) -> bool {
+    let mut operands = graph[class].iter().flat_map(|node| &node.children).flat_map(|&child| graph[child].iter());
+    operands.any(|node| matches!(node.kind, Kind::Apply(op) if op.op.is_open()))
 }
