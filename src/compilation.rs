@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use clap::builder::PossibleValuesParser;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lanelaw_model::processor;
 use lanelaw_model::rule::{self, RuleFile};
 use lanelaw_model::target::Target;
@@ -31,6 +31,10 @@ pub struct Arguments {
     /// Whose word counts for a signature
     #[arg(long, value_enum, default_value_t = Abi::Auto)]
     abi: Abi,
+    /// The widest vector registers to compute in; calls still follow the ABI [default: each function's
+    /// prefer-vector-width, else all that the target has]
+    #[arg(long, value_name = "BITS", value_parser = PossibleValuesParser::new(["128", "256", "512"]).try_map(|bits| bits.parse::<u32>()))]
+    prefer_width: Option<u32>,
     /// How layouts are chosen
     #[arg(long, value_enum, default_value_t = Policy::Global)]
     policy: Policy,
@@ -117,19 +121,25 @@ impl Compilation<'_> {
         let settings: Result<Vec<_>, Diagnostic> = functions.iter().map(|function| self.settings(function)).collect();
         let settings = settings.map_err(|diagnostic| self.input.failure(&diagnostic))?;
 
-        let (mut searches, widths) = (Vec::<(&str, Search)>::new(), lanelaw_search::widths(&self.module));
-        for &(target, _) in &settings {
-            if !searches.iter().any(|(name, _)| *name == target.name) {
-                searches.push((target.name, self.search(target, &widths)?));
+        let (mut searches, widths) = (Vec::<((&str, u32), Search)>::new(), lanelaw_search::widths(&self.module));
+        for (function, &(target, _)) in functions.iter().zip(&settings) {
+            let key = (target.name, self.preferred_bits(function));
+            if !searches.iter().any(|(other, _)| *other == key) {
+                searches.push((key, self.search(target, &widths, key.1)?));
             }
         }
         let symbols = &Symbols::new(&self.module);
         let unit = |(function, (target, options)): (&Function, (&'static Target, Options))| {
-            let (_, search) = searches.iter().find(|(name, _)| *name == target.name).expect("each target has a search");
+            let key = (target.name, self.preferred_bits(function));
+            let (_, search) = searches.iter().find(|(other, _)| *other == key).expect("each target has a search");
             work(Unit { function, target, search, symbols, options })
         };
         let results: Vec<_> = functions.into_par_iter().zip(settings).map(unit).collect();
         results.into_iter().collect::<Result<_, _>>().map_err(|diagnostic| self.input.failure(&diagnostic))
+    }
+
+    fn preferred_bits(&self, function: &Function) -> u32 {
+        self.arguments.prefer_width.or_else(|| processor::preferred_bits(function)).unwrap_or(u32::MAX)
     }
 
     fn settings(&self, function: &Function) -> Result<(&'static Target, Options), Diagnostic> {
@@ -147,16 +157,20 @@ impl Compilation<'_> {
             Policy::Global => lanelaw_search::Policy::Global,
             Policy::NodeByNode => lanelaw_search::Policy::NodeByNode,
         };
-        Ok((target, Options { policy, authority: self.authority, convention, budget: self.arguments.budget }))
+        let llc_conventions = processor::llc_conventions(target, convention, function);
+        Ok((
+            target,
+            Options { policy, authority: self.authority, convention, llc_conventions, budget: self.arguments.budget },
+        ))
     }
 
-    fn search(&self, target: &'static Target, widths: &[u32]) -> Result<Search, Failure> {
+    fn search(&self, target: &'static Target, widths: &[u32], preferred_bits: u32) -> Result<Search, Failure> {
         let mut files: Vec<RuleFile> = rule::builtin(target);
         files.extend(rules::proved_files(&self.arguments.rules, &[target], &self.arguments.cache)?);
         let instantiate = |file: &RuleFile| {
             file.instantiate(target, widths).map_err(|error| Failure::in_file(file.name(), "", &error))
         };
         let rules: Result<Vec<_>, Failure> = files.par_iter().map(instantiate).collect();
-        Ok(Search::new(target, rules?.into_iter().flatten()))
+        Ok(Search::preferring(target, rules?.into_iter().flatten(), preferred_bits))
     }
 }

@@ -26,10 +26,11 @@ use target::Target;
 /// Builds a target's model.
 type Build = fn() -> Target;
 
-const TARGETS: [(&str, Build); 5] = [
+const TARGETS: [(&str, Build); 6] = [
     ("x86-sse2", || x86::target(x86::Level::Sse2)),
     ("x86-sse4", || x86::target(x86::Level::Sse4)),
     ("x86-avx2", || x86::target(x86::Level::Avx2)),
+    ("x86-avx512", || x86::target(x86::Level::Avx512)),
     ("hexagon-v66", hexagon::target),
     ("rvv", rvv::target),
 ];

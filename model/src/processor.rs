@@ -50,6 +50,21 @@ pub fn for_function(
     Ok((target, processor.convention.unwrap_or(target.convention)))
 }
 
+/// The widest vector registers that a function asks to compute in. It says nothing of its calls.
+pub fn preferred_bits(function: &Function) -> Option<u32> {
+    function.attribute("prefer-vector-width")?.parse().ok().filter(|&bits| bits > 0)
+}
+
+/// The conventions that llc may follow in a function whose processor has `convention`. They are the same unless the
+/// function leaves that open.
+pub fn llc_conventions(target: &Target, convention: Convention, function: &Function) -> [Convention; 2] {
+    if !target.features.contains(&"avx512") {
+        return [convention; 2];
+    }
+    let needed_bits = function.attribute("min-legal-vector-width").and_then(|bits| bits.parse().ok());
+    x86::processor::llc_conventions(needed_bits, preferred_bits(function))
+}
+
 /// Whether a triple asks for a calling convention of Windows on this target.
 pub fn is_windows(triple: Option<&str>, target: &Target) -> bool {
     let names_it = |triple: &str| {

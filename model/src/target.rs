@@ -37,6 +37,24 @@ impl Target {
         self.classes.iter().position(|class| class.name == name).map(ClassId::new)
     }
 
+    /// The classes that the registers of `class` can be read at, itself among them.
+    fn kin(&self, class: ClassId) -> impl Iterator<Item = ClassId> + '_ {
+        let family = |class: ClassId| (self[class].bank, self[class].span, self[class].kind);
+        (0..self.classes.len()).map(ClassId::new).filter(move |&other| family(other) == family(class))
+    }
+
+    /// The class that layouts and rules know. A later one of the same size only has fewer registers, for the
+    /// instructions that cannot name them all.
+    pub fn general(&self, class: ClassId) -> ClassId {
+        self.kin(class).find(|&other| self[other].bits == self[class].bits).unwrap_or(class)
+    }
+
+    /// Whether a function that prefers registers of `bits` bits does without this class. It never does without the
+    /// narrowest view of a register.
+    pub fn is_wider_than(&self, class: ClassId, bits: u32) -> bool {
+        self[class].bits.min > bits && self.kin(class).any(|other| self[other].bits.min < self[class].bits.min)
+    }
+
     /// The register with this assembly name, and the first class that calls it so.
     pub fn register_named(&self, name: &str) -> Option<(Register, ClassId)> {
         self.classes.iter().enumerate().find_map(|(id, class)| {

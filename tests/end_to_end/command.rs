@@ -69,9 +69,12 @@ fn one_function_is_lowered_whatever_the_others_use() {
 
 #[test]
 fn a_vector_is_never_put_where_its_processor_would_not_look() {
-    let answer = lanelaw(&["lower", "examples/problems/wide-call.ll"], "");
+    // This processor has `zmm0`, but not all that `x86-avx512` uses.
+    let source = read("examples/problems/wide-call.ll")
+        .replace("\"target-cpu\"", "\"target-features\"=\"-avx512bw\" \"target-cpu\"");
+    let answer = lanelaw(&["lower", "-"], &source);
     assert_eq!(answer.code, 3);
-    assert!(answer.stderr.contains("wide-call.ll:11:"), "{}", answer.stderr);
+    assert!(answer.stderr.contains("<stdin>:11:"), "{}", answer.stderr);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use lanelaw_testing::random::{BUFFER_BYTES, Inputs};
 use lanelaw_testing::tools::{Processor, Program};
 
-pub const X86: [&str; 3] = ["x86-sse2", "x86-sse4", "x86-avx2"];
+pub const X86: [&str; 4] = ["x86-sse2", "x86-sse4", "x86-avx2", "x86-avx512"];
 
 pub struct Answer {
     pub code: i32,
@@ -57,6 +57,7 @@ pub fn processor(target: &str) -> Processor {
     match target {
         "x86-sse2" => Processor::emulated_x86("Opteron_G1"),
         "x86-sse4" => Processor::emulated_x86("Nehalem"),
+        "x86-avx512" => Processor::avx512(),
         "hexagon-v66" => Processor::hexagon(),
         "rvv" => Processor::rvv(256),
         _ => Processor::x86(),

@@ -32,6 +32,11 @@ fn kernels_run_right_node_by_node() {
 }
 
 #[test]
+fn kernels_run_right_at_a_preferred_width() {
+    check(&["x86-avx512"], &["--prefer-width", "256"]);
+}
+
+#[test]
 fn kernels_run_right_with_no_budget() {
     check(&["x86-avx2"], &["--budget", "0"]);
 }

@@ -8,3 +8,4 @@ mod harness;
 mod kernels;
 mod proofs;
 mod slices;
+mod widths;

@@ -30,7 +30,7 @@ impl<'a> Evaluator<'a> {
             return error(at, format!("a rule has at most {MAX_STEPS} instructions"));
         }
         self.draft.steps.push(step);
-        Ok(output.map_or(Value::Effect, |output| Value::Register(Source::Step(index), output.class)))
+        Ok(output.map_or(Value::Effect, |output| Value::Register(Source::Step(index), target.general(output.class))))
     }
 
     /// Of the forms that take `values`: the one with most immediates, then the one that makes the ambient class.
@@ -42,7 +42,10 @@ impl<'a> Evaluator<'a> {
         });
         let rank = |step: &Step| {
             let immediates = step.inputs.iter().filter(|input| matches!(input, Source::Immediate(_))).count();
-            (immediates, target[step.instruction].output.map(|output| output.class) == self.draft.ambient)
+            (
+                immediates,
+                target[step.instruction].output.map(|output| target.general(output.class)) == self.draft.ambient,
+            )
         };
         let mut fitting: Vec<Step> = fitting.collect();
         fitting.sort_by_key(rank);
@@ -166,11 +169,15 @@ fn visit_steps(sources: &mut [Source], visit: &mut dyn FnMut(&mut usize)) {
 pub(super) fn source(target: &Target, value: &Value, input: Input) -> Option<Source> {
     let constant = |class: ClassId, lane_bits: u32, lanes: &[Number]| {
         (target[class].kind == ClassKind::Data && target[class].bits.min.is_multiple_of(lane_bits))
-            .then(|| Source::Constant { class, lane_bits, lanes: lanes.into() })
+            .then(|| Source::Constant { class: target.general(class), lane_bits, lanes: lanes.into() })
     };
     match (value, input) {
         (Value::Type(element), _) => source(target, &Value::literal(element.bits()), input),
-        (Value::Register(source, found), Input::Register { class, .. }) if *found == class => Some(source.clone()),
+        (Value::Register(source, found), Input::Register { class, .. })
+            if *found == class || *found == target.general(class) =>
+        {
+            Some(source.clone())
+        }
         (Value::Register(source, found), Input::Address) if target[*found].kind == ClassKind::Address => {
             Some(source.clone())
         }

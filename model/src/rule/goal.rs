@@ -28,7 +28,7 @@ impl<'a> Evaluator<'a> {
         }
         let result = result.map(|place| held("result", place)).transpose()?;
         let mut result = result.map(|result| (result, matches!(goal, Goal::Extract(_))));
-        let lanes = self.lanes(rule, operands.iter_mut().chain(&mut result))?;
+        let lanes = self.lanes(rule, &goal, operands.iter_mut().chain(&mut result))?;
         let operands: Vec<Held> = operands.into_iter().map(|(operand, _)| operand).collect();
         let result = result.map(|(result, _)| result);
         let Some(first) = result.iter().chain(&operands).next() else { return error(at, "a branch needs an operand") };
@@ -104,14 +104,25 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Settles the rule's lane count, and gives it to each value that is not marked as a scalar.
-    fn lanes<'h>(&mut self, rule: &'a Template, values: impl Iterator<Item = &'h mut (Held, bool)>) -> Outcome<Count> {
+    fn lanes<'h>(
+        &mut self,
+        rule: &'a Template,
+        goal: &Goal,
+        values: impl Iterator<Item = &'h mut (Held, bool)>,
+    ) -> Outcome<Count> {
         let vectors: Vec<&mut Held> = values.filter_map(|(value, is_scalar)| (!*is_scalar).then_some(value)).collect();
         let mut lanes = vectors.iter().map(|vector| vector.layout.lanes).max().unwrap_or(Count::ONE);
         if vectors.iter().any(|vector| vector.layout.lanes.scalable != lanes.scalable) {
             return error(rule.left.position, "a rule cannot mix scalable and fixed layouts");
         }
         if let Some(expr) = &rule.lanes {
-            lanes.min = self.power_of_two(expr, "a lane count", MAX_LANES)?;
+            // Under a mask, any number of a register's lanes can be moved.
+            let moves_bytes = matches!(goal, Goal::Load { .. } | Goal::Store { .. })
+                && vectors.iter().all(|vector| vector.element.bits().is_multiple_of(8));
+            lanes.min = match self.known(expr)? {
+                count if moves_bytes && !lanes.scalable && (1..lanes.min.into()).contains(&count) => count as u32,
+                _ => self.power_of_two(expr, "a lane count", MAX_LANES)?,
+            };
         }
         vectors.into_iter().for_each(|vector| vector.lanes = lanes);
         Ok(lanes)

@@ -1,4 +1,4 @@
-//! x86-64, at the levels v1 (SSE2), v2 (SSE4.2) and v3 (AVX2).
+//! x86-64, at the levels v1 (SSE2), v2 (SSE4.2), v3 (AVX2) and v4 (AVX-512).
 
 mod frame;
 mod instructions;
@@ -16,6 +16,7 @@ use crate::target::Target;
 const RULES: Library = library!(
     "x86/rules": "scalar", "condition", "memory", "convert", "lane",
     "integer", "shift", "mask", "narrow", "float", "cast", "half",
+    "avx512-mask", "avx512-masked", "avx512-integer", "avx512-float", "avx512-move",
 );
 
 /// Each level has all that those before it have.
@@ -26,6 +27,8 @@ pub(crate) enum Level {
     Sse4,
     /// With F16C, FMA, BMI1, BMI2 and `lzcnt`.
     Avx2,
+    /// F, BW, CD, DQ and VL.
+    Avx512,
 }
 
 pub(crate) fn target(level: Level) -> Target {
@@ -33,6 +36,7 @@ pub(crate) fn target(level: Level) -> Target {
         Level::Sse2 => ("x86-sse2", vec!["sse2"], 16),
         Level::Sse4 => ("x86-sse4", vec!["sse2", "sse4"], 16),
         Level::Avx2 => ("x86-avx2", vec!["sse2", "sse4", "avx2"], 32),
+        Level::Avx512 => ("x86-avx512", vec!["sse2", "sse4", "avx2", "avx512"], 64),
     };
     let instructions = instructions::all(level);
     Target {

@@ -8,8 +8,10 @@ use crate::permute::Permute;
 pub(super) fn all(level: Level, instructions: &[Instruction]) -> Vec<Permute> {
     let mut list = List { instructions, permutes: Vec::new() };
 
-    list.family("extracti128", [1]);
-    list.family("inserti128", [1, 0]);
+    list.family("extracti128", 1..4);
+    list.family("inserti128", [1, 0, 2, 3]);
+    list.family("extracti256", [1]);
+    list.family("inserti256", [1, 0]);
     for bits in [64, 32, 16, 8] {
         list.fixed(&format!("pbroadcast.i{bits}"));
         for wider in [16, 32, 64] {
@@ -40,6 +42,11 @@ pub(super) fn all(level: Level, instructions: &[Instruction]) -> Vec<Permute> {
     }
     // From any lane to any lane, with none cleared.
     list.family("insertps", (0..256).step_by(16));
+    list.family("shufi.i64", 0..256);
+    list.family("align.i32", 1..16);
+    for (from, to) in [(16, 8), (32, 8), (32, 16), (64, 8), (64, 16), (64, 32)] {
+        list.fixed(&format!("pmov.i{from}.i{to}"));
+    }
 
     for lane_bits in [16, 32] {
         list.each(&format!("packus.i{lane_bits}"), |instruction| Permute::Pack { instruction, lane_bits });
@@ -57,7 +64,11 @@ pub(super) fn all(level: Level, instructions: &[Instruction]) -> Vec<Permute> {
     list.table("pand", 1, 8, [0, 0xff]);
     list.table("pshufb", 1, 8, [0x80].into_iter().chain(0..16));
     list.table("permilps", 1, 32, 0..4);
-    list.table("permd", 0, 32, 0..8);
+    list.table("permd", 0, 32, 0..16);
+    list.table("permw", 0, 16, 0..32);
+    list.table("permt2.i32", 1, 32, 0..32);
+    list.table("permt2.i16", 1, 16, 0..64);
+    list.table("pselect", 2, 8, [0, 0xff]);
     // Before VEX its mask must be in `xmm0`, which takes a copy each time.
     if level >= Level::Avx2 {
         list.table("pblendv.i8", 2, 8, [0, 0xff]);

@@ -72,6 +72,8 @@ const VECTORS: [(&str, usize); 9] = [
     ("avx512f", 4),
 ];
 const OTHERS: [(&str, usize); 6] = [("popcnt", 1), ("f16c", 3), ("fma", 3), ("bmi", 3), ("bmi2", 3), ("lzcnt", 3)];
+/// What x86-64-v4 has besides `avx512f`.
+const AVX512: [&str; 4] = ["avx512bw", "avx512cd", "avx512dq", "avx512vl"];
 
 pub(crate) fn processor(attributes: Attributes) -> Result<Processor, String> {
     let cpu = attributes.cpu.unwrap_or("x86-64");
@@ -79,7 +81,11 @@ pub(crate) fn processor(attributes: Attributes) -> Result<Processor, String> {
     let row = known.ok_or_else(|| format!("the x86 processor `{cpu}` is not known"))?.0;
     let mut vectors = VECTORS.iter().filter(|feature| feature.1 <= row).count();
     let mut others = OTHERS.map(|feature| feature.1 <= row);
+    let (mut avx512, mut has_zmm) = ([row == 4; 4], true);
     for (name, on) in attributes.features() {
+        if let Some(index) = AVX512.iter().position(|&feature| feature == name) {
+            avx512[index] = on;
+        }
         let name = if on && name.starts_with("avx512") { "avx512f" } else { name };
         if let Some(index) = VECTORS.iter().position(|feature| feature.0 == name) {
             vectors = if on { vectors.max(index + 1) } else { vectors.min(index) };
@@ -87,17 +93,35 @@ pub(crate) fn processor(attributes: Attributes) -> Result<Processor, String> {
             others[index] = on;
         } else if name == "soft-float" && on {
             vectors = 0;
+        } else if name == "evex512" {
+            has_zmm = on;
         }
+        avx512 = avx512.map(|has| has && vectors == VECTORS.len());
     }
     let has = |name: &str| VECTORS[..vectors].iter().any(|feature| feature.0 == name);
+    let (is_v3, has_zmm) = (has("avx2") && others.iter().all(|&has| has), has_zmm && has("avx512f"));
     let target = match () {
-        _ if has("avx2") && others.iter().all(|&has| has) => "x86-avx2",
+        _ if is_v3 && has_zmm && avx512.iter().all(|&has| has) => "x86-avx512",
+        _ if is_v3 => "x86-avx2",
         _ if has("sse4.2") && others[0] => "x86-sse4",
         _ if has("sse2") => "x86-sse2",
         _ => return Err("x86 without SSE2 is not supported".into()),
     };
-    let vector_bytes = 16 << (u32::from(has("avx")) + u32::from(has("avx512f")));
+    let vector_bytes = 16 << (u32::from(has("avx")) + u32::from(has_zmm));
     Ok(Processor { target, convention: Some(Convention::SystemV { vector_bytes }) })
+}
+
+/// The conventions that llc may follow in a function for x86-64-v4.
+///
+/// It does without `zmm`, even at a call, where the function neither needs nor prefers 512 bits. With no preference
+/// stated, that depends on the processor that it tunes for.
+pub(crate) fn llc_conventions(needed_bits: Option<u32>, preferred_bits: Option<u32>) -> [Convention; 2] {
+    let bytes = match (needed_bits, preferred_bits) {
+        (None | Some(257..), _) | (_, Some(512..)) => [64, 64],
+        (_, Some(_)) => [32, 32],
+        (_, None) => [64, 32],
+    };
+    bytes.map(|vector_bytes| Convention::SystemV { vector_bytes })
 }
 
 /// The highest level that this machine runs, if it is an x86-64.
@@ -107,8 +131,9 @@ pub(crate) fn host() -> Option<&'static str> {
         macro_rules! has {
             ($($feature:tt)*) => { $(std::arch::is_x86_feature_detected!($feature))&&* };
         }
-        let levels =
-            [(has!("avx2" "f16c" "fma" "bmi1" "bmi2" "lzcnt"), "x86-avx2"), (has!("sse4.2" "popcnt"), "x86-sse4")];
+        let is_v3 = has!("avx2" "f16c" "fma" "bmi1" "bmi2" "lzcnt");
+        let is_v4 = is_v3 && has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl");
+        let levels = [(is_v4, "x86-avx512"), (is_v3, "x86-avx2"), (has!("sse4.2" "popcnt"), "x86-sse4")];
         Some(levels.into_iter().find(|level| level.0).map_or("x86-sse2", |level| level.1))
     }
     #[cfg(not(target_arch = "x86_64"))]

@@ -52,7 +52,7 @@ fn one_step(instruction: InstructionId, input: Option<Source>) -> Sequence {
 pub(crate) fn idioms<'a>(target: &'a Target, class: ClassId, bytes: &'a [u8]) -> impl Iterator<Item = Maker> + 'a {
     let low = bytes.iter().take(8).rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
     target.frame.sources.iter().filter_map(move |&id| {
-        target[id].output.filter(|output| output.class == class)?;
+        target[id].output.filter(|output| output.class == target.general(class))?;
         let immediate = match target[id].inputs[..] {
             [Input::Immediate { bits, .. }] => Some(low & low_bits(bits) as u64),
             _ => None,

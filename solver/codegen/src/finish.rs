@@ -6,7 +6,7 @@ use lanelaw_model::target::Target;
 use crate::context::Context;
 use crate::loops::Loops;
 use crate::schedule::{Strategy, schedule};
-use crate::{Error, allocate, check, dead, emit, expand, fold, ssa};
+use crate::{Error, allocate, broadcast, check, dead, emit, expand, fold, ssa};
 
 /// No one order is best for every function, so each is carried through to the end and counted.
 const STRATEGIES: [Strategy; 3] = [Strategy::Backward, Strategy::Forward, Strategy::Given];
@@ -54,5 +54,5 @@ fn cheapest(mut function: ssa::Function, target: &Target) -> Result<program::Fun
             }
         }
     }
-    best.map(|(finished, _)| finished).ok_or(refusal)
+    best.map(|(finished, _)| broadcast::shrink_pool(finished, target)).ok_or(refusal)
 }

@@ -5,6 +5,7 @@
 
 mod allocate;
 mod allocated;
+mod broadcast;
 pub mod build;
 mod check;
 mod constants;

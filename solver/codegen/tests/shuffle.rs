@@ -15,7 +15,19 @@ type Setting = (&'static str, usize, usize);
 const SSE2: Setting = ("x86-sse2", 16, 16);
 const SSE4: Setting = ("x86-sse4", 16, 16);
 const AVX2: Setting = ("x86-avx2", 32, 32);
-const SETTINGS: [Setting; 6] = [SSE2, SSE4, AVX2, ("x86-avx2", 16, 16), ("x86-avx2", 16, 32), ("x86-avx2", 32, 16)];
+const AVX512: Setting = ("x86-avx512", 64, 64);
+const SETTINGS: [Setting; 10] = [
+    SSE2,
+    SSE4,
+    AVX2,
+    ("x86-avx2", 16, 16),
+    ("x86-avx2", 16, 32),
+    ("x86-avx2", 32, 16),
+    AVX512,
+    ("x86-avx512", 32, 32),
+    ("x86-avx512", 16, 64),
+    ("x86-avx512", 64, 16),
+];
 
 /// In a mask, a lane that is to be zero, and one that may be anything.
 const Z: usize = usize::MAX;
@@ -26,7 +38,7 @@ fn target(name: &str) -> &'static Target {
 }
 
 fn class(target: &Target, bytes: usize) -> ClassId {
-    target.class_named(if bytes == 16 { "xmm" } else { "ymm" }).unwrap()
+    target.class_named(["xmm", "ymm", "zmm"][bytes / 32]).unwrap()
 }
 
 /// The bytes of a shuffle whose mask numbers the lanes of all sources in turn.
@@ -80,7 +92,7 @@ fn verified(setting @ (name, source_bytes, bytes): Setting, wanted: &[Byte]) -> 
     let gather = gather.unwrap_or_else(|| panic!("no gather in {setting:?} for {wanted:?}"));
     assert!(synthesizer.check(source_class, wanted, &gather), "{gather:?} in {setting:?} for {wanted:?}");
 
-    let value = |source: u16, index: u16| ((u32::from(source) * 32 + u32::from(index)) * 89 % 251 + 1) as u8;
+    let value = |source: u16, index: u16| ((u32::from(source) * 64 + u32::from(index)) * 89 % 251 + 1) as u8;
     let input = |source| Bits::from_bytes(&Vec::from_iter((0..source_bytes as u16).map(|index| value(source, index))));
     let result = gather.sequence.run(target, &mut Registers, &Vec::from_iter((0..32).map(input)), &[]);
     let result = result[0].to_bytes().unwrap();
@@ -109,7 +121,7 @@ proptest! {
         lane_bytes in prop::sample::select(&[1, 2, 4, 8][..]),
         sources in prop::sample::select(&[1, 1, 2, 3, 5, 32][..]),
         (zeros, holes) in (0..4u8, 0..6u8),
-        lanes in prop::collection::vec((0..1024usize, 0..8u8), 32),
+        lanes in prop::collection::vec((0..2048usize, 0..8u8), 64),
     ) {
         let mask = |lane: usize| match lanes[lane] {
             (_, roll) if roll < zeros => Z,
@@ -143,26 +155,27 @@ fn structured_masks_are_gathered() {
 #[test]
 fn known_shuffles_take_their_known_length() {
     /// What it is, the size of a lane, the mask given the number of lanes, and the instructions at each level.
-    type Known = (&'static str, usize, fn(usize, usize) -> usize, [usize; 3]);
+    type Known = (&'static str, usize, fn(usize, usize) -> usize, [usize; 4]);
     let known: [Known; 15] = [
-        ("identity", 4, |i, _| i, [0, 0, 0]),
-        ("zero", 4, |_, _| Z, [0, 0, 0]),
-        ("rotate dwords", 4, |i, n| (i + 1) % n, [1, 1, 1]),
-        ("splat a byte", 1, |_, _| 0, [3, 1, 1]),
-        ("splat a word", 2, |_, _| 0, [2, 1, 1]),
-        ("reverse words", 2, |i, n| n - 1 - i, [3, 1, 2]),
-        ("reverse bytes", 1, |i, n| n - 1 - i, [6, 1, 2]),
-        ("zero-extend bytes", 1, |i, _| if i % 2 == 0 { i / 2 } else { Z }, [1, 1, 1]),
-        ("even bytes", 1, |i, _| 2 * i, [3, 3, 4]),
-        ("odd words", 2, |i, _| 2 * i + 1, [3, 3, 4]),
-        ("even dwords", 4, |i, _| 2 * i, [1, 1, 2]),
-        ("every fourth byte", 1, |i, _| 4 * i, [7, 7, 8]),
-        ("window of bytes", 1, |i, _| i + 5, [3, 1, 2]),
-        ("window of dwords", 4, |i, _| i + 1, [2, 1, 2]),
-        ("column of dwords", 4, |i, _| 4 * i + 1, [3, 3, 4]),
+        ("identity", 4, |i, _| i, [0, 0, 0, 0]),
+        ("zero", 4, |_, _| Z, [0, 0, 0, 0]),
+        ("rotate dwords", 4, |i, n| (i + 1) % n, [1, 1, 1, 1]),
+        ("splat a byte", 1, |_, _| 0, [3, 1, 1, 1]),
+        ("splat a word", 2, |_, _| 0, [2, 1, 1, 1]),
+        ("reverse words", 2, |i, n| n - 1 - i, [3, 1, 2, 1]),
+        ("reverse bytes", 1, |i, n| n - 1 - i, [6, 1, 2, 2]),
+        ("zero-extend bytes", 1, |i, _| if i % 2 == 0 { i / 2 } else { Z }, [1, 1, 1, 1]),
+        ("even bytes", 1, |i, _| 2 * i, [3, 3, 4, 3]),
+        ("odd words", 2, |i, _| 2 * i + 1, [3, 3, 4, 1]),
+        ("even dwords", 4, |i, _| 2 * i, [1, 1, 2, 1]),
+        ("every fourth byte", 1, |i, _| 4 * i, [7, 7, 8, 5]),
+        ("window of bytes", 1, |i, _| i + 5, [3, 1, 2, 2]),
+        ("window of dwords", 4, |i, _| i + 1, [2, 1, 2, 1]),
+        ("column of dwords", 4, |i, _| 4 * i + 1, [3, 3, 4, 3]),
     ];
     for (name, lane_bytes, mask, lengths) in known {
-        let found = [SSE2, SSE4, AVX2].map(|setting| length(setting, lane_bytes, |i| mask(i, setting.1 / lane_bytes)));
+        let found =
+            [SSE2, SSE4, AVX2, AVX512].map(|setting| length(setting, lane_bytes, |i| mask(i, setting.1 / lane_bytes)));
         assert_eq!(found, lengths, "{name}");
     }
 }

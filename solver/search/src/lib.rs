@@ -15,6 +15,7 @@ mod graph;
 mod import;
 mod method;
 mod policy;
+mod preference;
 mod rewrite;
 mod skeleton;
 
@@ -39,6 +40,7 @@ use catalog::Catalog;
 use choices::Choices;
 use decision::Decision;
 use method::Planner;
+use preference::Preference;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -46,6 +48,8 @@ pub struct Options {
     pub authority: Authority,
     /// The target's own, unless the function's processor has wider registers than the target uses.
     pub convention: Convention,
+    /// What llc may make of that convention in this function. A call on which the two differ is refused.
+    pub llc_conventions: [Convention; 2],
     /// The extractor's work, in steps, after which it settles for the best that it has found.
     pub budget: u64,
 }
@@ -56,6 +60,7 @@ impl Options {
             policy: Policy::Global,
             authority: Authority::Platform,
             convention: target.convention,
+            llc_conventions: [target.convention; 2],
             budget: DEFAULT_BUDGET,
         }
     }
@@ -64,12 +69,21 @@ impl Options {
 /// A target's rules, ready to lower any number of functions on any number of threads.
 pub struct Search {
     catalog: Arc<Catalog>,
+    preference: Preference,
 }
 
 impl Search {
     /// The rules must be proved, and instantiated for the [`widths`] of the functions to be lowered.
     pub fn new(target: &'static Target, rules: impl IntoIterator<Item = Rule>) -> Search {
-        Search { catalog: Arc::new(Catalog::new(target, rules)) }
+        Search::preferring(target, rules, u32::MAX)
+    }
+
+    /// A search that computes in no register of over `bits` bits where a narrower one exists. Values still cross calls
+    /// in the registers that the ABI names.
+    pub fn preferring(target: &'static Target, rules: impl IntoIterator<Item = Rule>, bits: u32) -> Search {
+        let preference = Preference::new(target, bits);
+        let rules = rules.into_iter().map(|rule| preference.narrow_rule(rule));
+        Search { catalog: Arc::new(Catalog::new(target, rules)), preference }
     }
 
     /// Selects instructions for a function of the module that `symbols` describes.
@@ -102,7 +116,8 @@ impl Search {
             let (mut graph, skeleton) = import::import(&self.catalog, options, symbols, function, body)?;
             rewrite::saturate(&mut graph);
             let mut planner = Planner::new(&self.catalog);
-            let choices = Choices::new(&graph, &skeleton, &mut planner);
+            let mut choices = Choices::new(&graph, &skeleton, &mut planner);
+            self.preference.narrow_choices(&mut choices);
             then(&Decision::new(&graph, &skeleton, &choices, options.policy, options.budget)?, &mut planner)
         })
     }

@@ -77,7 +77,7 @@ fn ask(
 }
 
 /// The layout that a vector's type alone gives it: its own lanes in the smallest register that holds them, or split
-/// over the widest. A mask takes the all-ones lanes that fill the smallest register.
+/// over the widest. A mask takes the smallest register that it fills, with all-ones lanes or as a mask register.
 fn home(target: &Target, value: &Value) -> Option<usize> {
     let (ty, is_mask) = (value.ty, value.ty.bits == 1);
     let fill = if is_mask { Fill::Sign } else { Fill::Any };
@@ -85,11 +85,12 @@ fn home(target: &Target, value: &Value) -> Option<usize> {
         let promoted = if is_mask { 0 } else { layout.lane_bits };
         (promoted, layout.parts(ty.lanes), layout.lanes, target[layout.class].bits)
     };
+    let in_mask_register = |layout: &Layout| layout.lane_bits == 1 && layout.class != target.frame.word;
     let vectors = value
         .conversions
         .layouts
         .iter()
         .enumerate()
-        .filter(|(_, layout)| layout.lanes != Count::ONE && layout.fill == fill);
+        .filter(|(_, layout)| layout.lanes != Count::ONE && (layout.fill == fill || in_mask_register(layout)));
     vectors.min_by_key(rank).map(|(index, _)| index).filter(|_| !ty.is_scalar())
 }

@@ -1,4 +1,5 @@
 //! What the tests of several crates share.
 
+mod bochs;
 pub mod random;
 pub mod tools;

@@ -1,4 +1,4 @@
-//! Builds freestanding programs for each target with clang and lld, and runs them on the host or under QEMU.
+//! Builds freestanding programs for each target with clang and lld, and runs them on the host or in an emulator.
 //!
 //! Tools are found on `PATH`, where `./dev test` puts them. One that is missing is an error, never a reason to skip.
 
@@ -22,6 +22,8 @@ pub enum Error {
     Missing(String),
     #[error("{command} ended with {status}\n{stderr}")]
     Failed { command: String, status: ExitStatus, stderr: String },
+    #[error("in Bochs, the program {0}")]
+    Emulated(String),
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -37,7 +39,12 @@ impl std::fmt::Debug for Error {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Processor {
     Host,
-    Qemu { program: &'static str, cpu: Option<String> },
+    /// A Skylake server, which QEMU cannot be.
+    Bochs,
+    Qemu {
+        program: &'static str,
+        cpu: Option<String>,
+    },
 }
 
 impl Processor {
@@ -48,6 +55,21 @@ impl Processor {
             return Processor::Host;
         }
         Processor::emulated_x86("max")
+    }
+
+    /// The host, unless it lacks a feature of x86-64-v4 or `LANELAW_BOCHS` is set.
+    pub fn avx512() -> Processor {
+        #[cfg(target_arch = "x86_64")]
+        {
+            macro_rules! has {
+                ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
+            }
+            let is_forced = std::env::var_os("LANELAW_BOCHS").is_some_and(|value| !value.is_empty() && value != "0");
+            if has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl") && !is_forced {
+                return Processor::Host;
+            }
+        }
+        Processor::Bochs
     }
 
     /// One of QEMU's models, which refuses what that processor lacks.
@@ -68,6 +90,7 @@ impl Processor {
     /// What the program writes to its standard output, given `input` as a file on its standard input.
     pub fn run(&self, program: &Program, input: &[u8]) -> Result<Vec<u8>, Error> {
         let mut command = match self {
+            Processor::Bochs => return crate::bochs::run(program, input),
             Processor::Host => limited(&program.path),
             Processor::Qemu { program: emulator, cpu } => {
                 let mut command = limited(find(&[emulator])?);
@@ -119,6 +142,7 @@ pub fn target_flags(target: &str) -> &'static [&'static str] {
         "x86-sse2" => &["--target=x86_64-linux-gnu", "-march=x86-64"],
         "x86-sse4" => &["--target=x86_64-linux-gnu", "-march=x86-64-v2"],
         "x86-avx2" => &["--target=x86_64-linux-gnu", "-march=x86-64-v3"],
+        "x86-avx512" => &["--target=x86_64-linux-gnu", "-march=x86-64-v4"],
         "hexagon-v66" => &["--target=hexagon-unknown-linux-musl", "-mv66", "-mhvx", "-mhvx-length=128b", "-G0"],
         "rvv" => &["--target=riscv64-linux-gnu", "-march=rv64gcv", "-mabi=lp64d", "-mno-relax"],
         _ => panic!("the tests know no way to build for {target}"),
@@ -130,13 +154,13 @@ pub fn llvm_tool(name: &str) -> Result<PathBuf, Error> {
     find(&[&format!("{name}-{LLVM_VERSION}"), name])
 }
 
-fn find(names: &[&str]) -> Result<PathBuf, Error> {
+pub(crate) fn find(names: &[&str]) -> Result<PathBuf, Error> {
     let folders: Vec<PathBuf> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
     let mut candidates = names.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
     candidates.find(|path| path.is_file()).ok_or_else(|| Error::Missing(names[0].into()))
 }
 
-fn limited(program: impl AsRef<OsStr>) -> Command {
+pub(crate) fn limited(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("timeout");
     command.arg(LIMIT_SECONDS.to_string()).arg(program);
     command

@@ -5,10 +5,10 @@ use lanelaw_spec::term::{Bits, Term};
 use super::float::FORMATS;
 use super::forms::Destination;
 use super::forms::Operand::{Low, Whole};
-use super::{LONG, QUAD, SIZES, Set, written};
+use super::{LANES, LONG, QUAD, SIZES, Set, written};
 use crate::instruction::{Constraint, Effect, Input};
 use crate::x86::Level;
-use crate::x86::registers::{FLAGS, GPR, XMM};
+use crate::x86::registers::{FLAGS, GPR, K, XMM};
 
 #[derive(Clone, Copy)]
 struct Flags {
@@ -56,6 +56,9 @@ const CONDITIONS: [(&str, &str, Condition); 8] = [
 pub(super) fn define(set: &mut Set) {
     scalar_tests(set);
     vector_tests(set);
+    if set.level >= Level::Avx512 {
+        mask_tests(set);
+    }
     for (name, opposite, condition) in CONDITIONS {
         users(set, name, opposite, move |flags| condition(Flags::read(flags)));
         users(set, opposite, name, move |flags| !condition(Flags::read(flags)));
@@ -86,7 +89,7 @@ fn vector_tests(set: &mut Set) {
         ("ptest.i64", "testpd", Level::Avx2, 64, 1),
     ];
     for (name, mnemonic, since, bits, tested) in tests {
-        set.binary(name, mnemonic).since(since).writes(Destination::Flags).cost(12).whole(move |_, x, _| {
+        set.binary(name, mnemonic).since(since).vex_only().writes(Destination::Flags).cost(12).whole(move |_, x, _| {
             let pairs = || x[0].lanes(bits).into_iter().zip(x[1].lanes(bits));
             let zero = Term::all(pairs().map(|(a, b)| (a & b).high(tested).is(0)));
             let carry = Term::all(pairs().map(|(a, b)| (!a & b).high(tested).is(0)));
@@ -101,6 +104,21 @@ fn vector_tests(set: &mut Set) {
             let (carry, zero) = (unordered | a.less(format, b), unordered | a.float_equals(format, b));
             Flags { carry, parity: unordered, zero, ..Flags::CLEAR }.bits()
         });
+    }
+}
+
+fn mask_tests(set: &mut Set) {
+    // What sets the zero flag by being zero, and what the carry flag.
+    type Tested = fn(Term, Term) -> [Term; 2];
+    let tests: [(&str, Tested); 2] = [("kortest", |a, b| [a | b, !(a | b)]), ("ktest", |a, b| [a & b, !a & b])];
+    for (name, tested) in tests {
+        for (bits, letter) in LANES {
+            let draft = set.table.define(format!("{name}.i{bits}"), format!("{name}{letter} {{1}}, {{0}}"));
+            draft.takes([Input::register(K); 2]).gives(FLAGS).means(move |_, x| {
+                let [zero, carry] = tested(x[0].lane(bits, 0), x[1].lane(bits, 0)).map(|term| term.is(0));
+                Flags { zero, carry, ..Flags::CLEAR }.bits()
+            });
+        }
     }
 }
 

@@ -8,11 +8,11 @@ use lanelaw_spec::term::{Bits, FloatOp, Rounding, Term};
 use lanelaw_spec::types::Format;
 
 use super::Set;
-use super::forms::Operand::{Immediate, Low, Whole, WholeOrMemory};
+use super::forms::Operand::{Immediate, Low, Nibble, Whole, WholeOrMemory};
 use super::forms::{Destination, Operand};
 use crate::define::pick;
 use crate::instruction::{Cost, Machine, SIMPLE};
-use crate::x86::Level::{self, Avx2, Sse2, Sse4};
+use crate::x86::Level::{self, Avx2, Avx512, Sse2, Sse4};
 use crate::x86::registers::XMM;
 
 /// Each format that x86 computes in, with the letter that mnemonics end in.
@@ -40,6 +40,8 @@ struct Family<'a> {
     commutes: bool,
     /// Whether a NaN result is a new one, rather than a copy of an input or a mask.
     computes: bool,
+    vex_only: bool,
+    masks: bool,
     /// For float and for double.
     costs: [Cost; 2],
 }
@@ -54,6 +56,8 @@ impl<'a> Family<'a> {
             destination: Destination::First,
             commutes: false,
             computes: true,
+            vex_only: false,
+            masks: true,
             costs: [SIMPLE; 2],
         }
     }
@@ -74,8 +78,9 @@ impl<'a> Family<'a> {
             for kind in ['p', 's'] {
                 let name = format!("{stem}{kind}{predicate}.{}", format.name());
                 let forms = set.binary(name, format!("{}{kind}{letter}", self.mnemonic));
-                let forms = forms.since(self.since).commutes_if(self.commutes).cost(cost);
+                let forms = forms.since(self.since).commutes_if(self.commutes).vex_only_if(self.vex_only).cost(cost);
                 if kind == 'p' {
+                    let forms = if self.masks { forms.masks(format.bits()) } else { forms }.broadcasts(format.bits());
                     forms.takes(self.operands).writes(self.destination).whole(move |machine, x, width| {
                         (0..width / format.bits()).map(|i| lane(machine, x, i)).collect()
                     });
@@ -112,7 +117,10 @@ fn arithmetic(set: &mut Set) {
     Family { computes: false, ..Family::binary("min") }.define(set, |f, x| x[0].less(f, x[1]).select(x[0], x[1]));
     Family { computes: false, ..Family::binary("max") }.define(set, |f, x| x[1].less(f, x[0]).select(x[0], x[1]));
 
-    let round = Family { since: Sse4, operands: &[WholeOrMemory, Immediate], costs: [15; 2], ..Family::unary("round") };
+    // Under EVEX it has another name, and the upper bits of its immediate scale the result.
+    let (mnemonic, mode) = if set.level >= Avx512 { ("rndscale", Nibble) } else { ("round", Immediate) };
+    let operands = &[WholeOrMemory, mode];
+    let round = Family { mnemonic, since: Sse4, operands, masks: false, costs: [15; 2], ..Family::unary("round") };
     round.define(set, |format, x| {
         let modes = [Rounding::NearestEven, Rounding::Down, Rounding::Up, Rounding::TowardZero];
         let results = modes.map(|mode| Term::float(FloatOp::Round(format, mode), &x[..1]));
@@ -136,6 +144,7 @@ fn fused(set: &mut Set) {
                 operands: &[Whole, Whole, WholeOrMemory],
                 destination: Destination::Accumulator,
                 commutes: a == 0,
+                masks: false,
                 ..Family::binary(name)
             };
             family.define(set, move |format, x| {
@@ -145,7 +154,7 @@ fn fused(set: &mut Set) {
     }
 }
 
-/// `cmpp.lt.float` and its like give all-ones lanes.
+/// `cmpp.lt.float` and its like give all-ones lanes, and `kcmp.olt.float` and its like a mask.
 fn comparisons(set: &mut Set) {
     use FloatPredicate::*;
     let predicates = [
@@ -171,8 +180,14 @@ fn comparisons(set: &mut Set) {
             since,
             commutes: matches!(predicate, Oeq | Une | Ueq | One | Ord | Uno),
             computes: false,
+            vex_only: true,
             ..Family::binary("cmp")
         };
         family.define(set, move |format, x| predicate.holds(format, x[0], x[1]).sext(format.bits()));
+        for (format, letter) in FORMATS {
+            let rule = format!("kcmp.{}.{}", format!("{predicate:?}").to_lowercase(), format.name());
+            let forms = set.binary(rule, format!("cmp{name}p{letter}")).since(Avx512).commutes_if(family.commutes);
+            forms.compares(format.bits(), move |a, b| predicate.holds(format, a, b));
+        }
     }
 }

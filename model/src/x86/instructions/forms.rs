@@ -1,31 +1,35 @@
 //! Turns one definition of a vector instruction into each of its encodings.
 //!
 //! Below AVX2 that is the two-address `xmm` form, whose 16-byte memory operand must be aligned. At AVX2 it is the
-//! three-address VEX form at `xmm` and at `ymm`.
+//! three-address VEX form at `xmm` and at `ymm`. AVX-512 adds `zmm`, and the forms that mask their result or
+//! broadcast an operand. The assembler chooses between VEX and EVEX by the operands.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use lanelaw_spec::term::{Bits, Term};
 
 use super::{IMM8, Set, fixed, or_memory};
-use crate::define::{Draft, zip};
-use crate::instruction::{Access, Constraint, Cost, Effect, Input, Machine, SIMPLE};
+use crate::define::{Draft, splat, zip};
+use crate::instruction::{Access, Constraint, Cost, Effect, Input, Machine, Meaning, SIMPLE};
 use crate::register::{ClassId, Register};
 use crate::x86::Level;
-use crate::x86::registers::{FLAGS, GPR, VECTOR, XMM, YMM};
+use crate::x86::registers::{FLAGS, GPR, K, VECTOR, VEX_XMM, VEX_YMM, XMM, YMM, ZMM};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Operand {
     /// A vector register of the form's width.
     Whole,
     WholeOrMemory,
-    /// The bottom of an `xmm`, or memory, of the form's width divided by this.
+    /// The bottom of a register, or memory, of the form's width divided by this.
     Part(u32),
     /// The low bytes of a register, or that many bytes of memory.
     Low(ClassId, u32),
     /// A blend's mask, which only VEX can name.
     Selector,
     Immediate,
+    /// An immediate of four bits.
+    Nibble,
 }
 
 use Operand::*;
@@ -42,9 +46,24 @@ pub(super) enum Destination {
     Merged,
     /// An `xmm`, whatever the form's width.
     Xmm,
+    /// The narrowest register that holds the form's width divided by this.
+    Part(u32),
+    /// A `k` register, with a bit for each lane and zeros above.
+    Mask,
     /// A general register, written at this many bits.
     General(u32),
     Flags,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Variant {
+    Plain,
+    /// `NAME.broadcast`: the input at this place is one lane in memory, this many times over.
+    Broadcast(usize, u32),
+    /// `NAME.zero` takes a mask first, and clears the lanes that it leaves out.
+    Zero,
+    /// `NAME.merge` takes a register and a mask first, and keeps that register's lanes where the mask is clear.
+    Merge,
 }
 
 #[must_use = "an instruction joins its table once it has a meaning"]
@@ -53,7 +72,10 @@ pub(super) struct Forms<'a> {
     name: String,
     mnemonic: String,
     since: Level,
-    only: Option<ClassId>,
+    widths: RangeInclusive<u32>,
+    vex_only: bool,
+    masks: Option<u32>,
+    broadcasts: Option<u32>,
     operands: Vec<Operand>,
     destination: Destination,
     commutes: Option<(usize, usize)>,
@@ -71,7 +93,10 @@ impl Set {
             name: name.into(),
             mnemonic: mnemonic.into(),
             since: Level::Sse2,
-            only: None,
+            widths: 128..=512,
+            vex_only: false,
+            masks: None,
+            broadcasts: None,
             operands: vec![Whole, WholeOrMemory],
             destination: Destination::First,
             commutes: None,
@@ -91,9 +116,15 @@ impl Set {
         self.table.define(name, format!("{prefix}{syntax}"))
     }
 
+    /// What the mnemonics that move 128 bits end in.
+    pub(super) fn block(&self) -> &'static str {
+        if self.level >= Level::Avx512 { "i32x4" } else { "i128" }
+    }
+
     /// The vector classes of this level, with their widths.
     pub(super) fn vectors(&self) -> &'static [(ClassId, u32)] {
-        if self.level >= Level::Avx2 { &[(XMM, 128), (YMM, 256)] } else { &[(XMM, 128)] }
+        let count = 1 + usize::from(self.level >= Level::Avx2) + usize::from(self.level >= Level::Avx512);
+        &[(XMM, 128), (YMM, 256), (ZMM, 512)][..count]
     }
 }
 
@@ -103,7 +134,38 @@ impl Forms<'_> {
     }
 
     pub fn only(self, class: ClassId) -> Self {
-        Forms { only: Some(class), ..self }
+        let width = 128 << (class.index() - XMM.index());
+        Forms { widths: width..=width, ..self }
+    }
+
+    /// Leaves out the `xmm` form.
+    pub fn wide(self) -> Self {
+        Forms { widths: 256..=512, ..self }
+    }
+
+    /// EVEX has no such instruction, or one that does something else. So there is no `zmm` form, and the others name
+    /// only the first sixteen registers.
+    pub fn vex_only(self) -> Self {
+        self.vex_only_if(true)
+    }
+
+    pub fn vex_only_if(self, vex_only: bool) -> Self {
+        Forms { vex_only, ..self }
+    }
+
+    /// Adds EVEX's forms that mask a result of such lanes.
+    pub fn masks(self, bits: u32) -> Self {
+        Forms { masks: Some(bits), ..self }
+    }
+
+    /// Adds EVEX's form that broadcasts such a lane from memory. There is none for bytes and words.
+    pub fn broadcasts(self, bits: u32) -> Self {
+        Forms { broadcasts: Some(bits), ..self }
+    }
+
+    /// Both [`Forms::masks`] and [`Forms::broadcasts`].
+    pub fn elements(self, bits: u32) -> Self {
+        self.masks(bits).broadcasts(bits)
     }
 
     pub fn takes(self, operands: impl Into<Vec<Operand>>) -> Self {
@@ -142,7 +204,13 @@ impl Forms<'_> {
         self.whole(move |_, inputs, _| zip(bits, &inputs[0], &inputs[1], &op));
     }
 
-    /// Each 128-bit half of the result comes from the same half of each vector, and from the immediate.
+    /// Each bit of a mask says whether the same lane of two inputs passes a test.
+    pub fn compares(self, bits: u32, test: impl Fn(Term, Term) -> Term + Send + Sync + 'static) {
+        let forms = self.writes(Destination::Mask).masks(1).broadcasts(bits);
+        forms.whole(move |_, inputs, _| zip(bits, &inputs[0], &inputs[1], &test).resize(64));
+    }
+
+    /// Each 128-bit block of the result comes from the same block of each vector, and from the immediate.
     pub fn by_halves(self, op: impl Fn(&[Bits]) -> Bits + Send + Sync + 'static) {
         self.whole(move |_, inputs, width| {
             let half = |input: &Bits, low| if input.width() == width { input.slice(low, 128) } else { input.clone() };
@@ -154,26 +222,54 @@ impl Forms<'_> {
     pub fn whole(mut self, meaning: impl Fn(&mut dyn Machine, &[Bits], u32) -> Bits + Send + Sync + 'static) {
         let meaning = Arc::new(meaning);
         for &(class, width) in self.set.vectors() {
-            if self.set.level < self.since || self.only.is_some_and(|only| only != class) {
+            if self.set.level < self.since || !self.widths.contains(&width) || self.vex_only && class == ZMM {
                 continue;
             }
-            let mut inputs: Vec<Input> = self.operands.iter().map(|&x| self.input(x, class, width)).collect();
+            let inputs: Vec<Input> = self.operands.iter().map(|&x| self.input(x, width)).collect();
+            let meaning = Arc::clone(&meaning);
+            let meaning: Meaning = Arc::new(move |machine, inputs| meaning(machine, inputs, width));
             let direct = Arc::clone(&meaning);
-            self.draft(class).takes(inputs.clone()).means(move |machine, inputs| direct(machine, inputs, width));
+            self.draft(width, Variant::Plain).takes(inputs.clone()).means(move |machine, x| direct(machine, x));
+            self.loading(width, &inputs, &meaning);
+            self.masking(width, &inputs, &meaning);
+        }
+    }
 
-            let in_memory = inputs.iter().enumerate().find_map(|(index, input)| match *input {
-                Input::Register { class, memory: Some(access), .. } => Some((index, class, access)),
-                _ => None,
+    /// The forms that take an address in place of the operand that may be memory.
+    fn loading(&mut self, width: u32, inputs: &[Input], meaning: &Meaning) {
+        let in_memory = inputs.iter().enumerate().find_map(|(index, input)| match *input {
+            Input::Register { class, memory: Some(access), .. } => Some((index, class, access)),
+            _ => None,
+        });
+        let Some((index, source, whole)) = in_memory else { return };
+        let register_bits = if source == GPR { 64 } else { (8 * whole.bytes).max(128) };
+        let lane = self.broadcasts.filter(|&bits| bits >= 32 && self.evex());
+        let broadcast =
+            lane.map(|bits| (Variant::Broadcast(index, width / bits), Access { bytes: bits / 8, align: 1 }));
+        for (variant, access) in self.also_loads.then_some((Variant::Plain, whole)).into_iter().chain(broadcast) {
+            let (mut inputs, meaning) = (inputs.to_vec(), Arc::clone(meaning));
+            inputs[index] = Input::Address;
+            self.draft(width, variant).takes(inputs).effect(Effect::Loads(access)).means(move |machine, inputs| {
+                let mut inputs = inputs.to_vec();
+                let loaded = machine.load(inputs[index].term(), access.bytes);
+                inputs[index] =
+                    if variant == Variant::Plain { loaded.resize(register_bits) } else { splat(loaded.term(), width) };
+                meaning(machine, &inputs)
             });
-            if let Some((index, source, access @ Access { bytes, .. })) = in_memory.filter(|_| self.also_loads) {
-                inputs[index] = Input::Address;
-                let (meaning, register_bits) = (Arc::clone(&meaning), if source == GPR { 64 } else { 128 });
-                self.draft(class).takes(inputs).effect(Effect::Loads(access)).means(move |machine, inputs| {
-                    let mut inputs = inputs.to_vec();
-                    inputs[index] = machine.load(inputs[index].term(), bytes).resize(register_bits);
-                    meaning(machine, &inputs, width)
-                });
-            }
+        }
+    }
+
+    fn masking(&mut self, width: u32, inputs: &[Input], meaning: &Meaning) {
+        let Some(bits) = self.masks.filter(|_| self.evex()) else { return };
+        let (mask, zeroing) = (Input::register(K), Arc::clone(meaning));
+        self.draft(width, Variant::Zero).takes([mask]).takes(inputs.to_vec()).means(move |machine, x| {
+            let result = zeroing(machine, &x[1..]);
+            blend(bits, &x[0], &result, &Bits::zeros(result.width()))
+        });
+        if self.destination != Destination::Mask {
+            let (old, merging) = (Input::register(holder(width)), Arc::clone(meaning));
+            let draft = self.draft(width, Variant::Merge).takes([old, mask]).takes(inputs.to_vec());
+            draft.means(move |machine, x| blend(bits, &x[1], &merging(machine, &x[2..]), &x[0]));
         }
     }
 
@@ -181,41 +277,90 @@ impl Forms<'_> {
         self.set.level >= Level::Avx2
     }
 
-    fn input(&self, operand: Operand, class: ClassId, width: u32) -> Input {
+    fn evex(&self) -> bool {
+        self.set.level >= Level::Avx512 && !self.vex_only
+    }
+
+    /// The registers of at least `bits` bits that the instruction can name.
+    fn class(&self, bits: u32) -> ClassId {
+        match holder(bits) {
+            class if self.set.level < Level::Avx512 || !self.vex_only => class,
+            XMM => VEX_XMM,
+            _ => VEX_YMM,
+        }
+    }
+
+    fn input(&self, operand: Operand, width: u32) -> Input {
         let sized = |class, bytes| or_memory(class, bytes, if bytes == 16 && !self.vex() { 16 } else { 1 });
         match operand {
-            Selector if !self.vex() => fixed(class, Register { bank: VECTOR, unit: 0 }),
-            Whole | Selector => Input::register(class),
-            WholeOrMemory => sized(class, width / 8),
-            Part(divisor) => sized(XMM, width / 8 / divisor),
+            Selector if !self.vex() => fixed(XMM, Register { bank: VECTOR, unit: 0 }),
+            Whole | Selector => Input::register(self.class(width)),
+            WholeOrMemory => sized(self.class(width), width / 8),
+            Part(divisor) => sized(self.class(width / divisor), width / 8 / divisor),
+            Low(XMM, bytes) => sized(self.class(128), bytes),
             Low(class, bytes) => sized(class, bytes),
             Immediate => IMM8,
+            Nibble => Input::Immediate { bits: 4, signed: false },
         }
     }
 
     /// One form, without its inputs and its meaning.
-    fn draft(&mut self, class: ClassId) -> Draft<'_> {
+    fn draft(&mut self, width: u32, variant: Variant) -> Draft<'_> {
         let vex = self.vex();
         let tied = self.destination == Destination::Accumulator || self.destination == Destination::First && !vex;
-        let (output, mut operands) = match self.destination {
-            Destination::Merged if vex => (XMM, vec!["{out}".to_string(); 2]),
-            Destination::Merged | Destination::Xmm => (XMM, vec!["{out}".into()]),
-            Destination::General(64) => (GPR, vec!["{out}".into()]),
-            Destination::General(_) => (GPR, vec!["{out:d}".into()]),
-            Destination::Flags => (FLAGS, Vec::new()),
-            Destination::First | Destination::Accumulator | Destination::Fresh => (class, vec!["{out}".into()]),
+        let (suffix, first, out) = match variant {
+            Variant::Plain => ("", 0, "{out}"),
+            Variant::Broadcast(..) => (".broadcast", 0, "{out}"),
+            Variant::Zero if self.destination == Destination::Mask => (".zero", 1, r"{out} \{{0}}"),
+            Variant::Zero => (".zero", 1, r"{out} \{{0}} \{z}"),
+            Variant::Merge => (".merge", 2, r"{out} \{{1}}"),
         };
-        operands.extend(self.operands.iter().enumerate().skip(tied.into()).map(|(index, operand)| match operand {
-            Low(GPR, ..=4) => format!("{{{index}:d}}"),
-            _ => format!("{{{index}}}"),
-        }));
+        let (output, operands) = match self.destination {
+            Destination::Merged => (self.class(128), vec![out; 1 + usize::from(vex)]),
+            Destination::Xmm => (self.class(128), vec![out]),
+            Destination::Part(divisor) => (self.class(width / divisor), vec![out]),
+            Destination::General(64) => (GPR, vec![out]),
+            Destination::General(_) => (GPR, vec!["{out:d}"]),
+            Destination::Mask => (K, vec![out]),
+            Destination::Flags => (FLAGS, Vec::new()),
+            Destination::First | Destination::Accumulator | Destination::Fresh => (self.class(width), vec![out]),
+        };
+        let sources =
+            (first..).zip(&self.operands).skip(tied.into()).map(|(index, operand)| match (operand, variant) {
+                (Low(GPR, ..=4), _) => format!("{{{index}:d}}"),
+                (_, Variant::Broadcast(at, copies)) if at == index => format!(r"{{{index}}}\{{1to{copies}}}"),
+                _ => format!("{{{index}}}"),
+            });
+        let mut operands: Vec<String> = operands.into_iter().map(String::from).chain(sources).collect();
         operands.reverse();
-        let width_letter = if class == YMM { "y" } else { "x" };
-        let mnemonic = self.mnemonic.replace('#', if vex { width_letter } else { "" });
+        let width_letter = match width {
+            128 if vex => "x",
+            256 => "y",
+            _ => "",
+        };
+        let syntax = format!("{} {}", self.mnemonic.replace('#', width_letter), operands.join(", "));
+        let commutes = self.commutes.filter(|_| !matches!(variant, Variant::Broadcast(..)));
+        let merges = variant == Variant::Merge;
         self.set
-            .either(&self.name, &format!("{mnemonic} {}", operands.join(", ")))
-            .gives_at(output, if tied { Constraint::Tied(0) } else { Constraint::Free })
-            .commutes(self.commutes)
-            .cost(self.cost)
+            .either(format!("{}{suffix}", self.name), &syntax)
+            .gives_at(output, if tied || merges { Constraint::Tied(0) } else { Constraint::Free })
+            .commutes(commutes.map(|(a, b)| (a + first, b + first)))
+            // A merge may need a copy, so a blend of a result that is there anyway is better.
+            .cost(self.cost + Cost::from(merges))
     }
+}
+
+/// The narrowest vector class that has this many bits.
+pub(super) fn holder(bits: u32) -> ClassId {
+    match bits {
+        ..=128 => XMM,
+        129..=256 => YMM,
+        _ => ZMM,
+    }
+}
+
+/// The lanes of `chosen` whose bits are set in `mask`, and those of `other` elsewhere.
+pub(super) fn blend(bits: u32, mask: &Bits, chosen: &Bits, other: &Bits) -> Bits {
+    let mut enabled = mask.lanes(1).into_iter();
+    zip(bits, chosen, other, |a, b| enabled.next().expect("a mask has a bit for each lane").select(a, b))
 }

@@ -49,9 +49,10 @@ fn vector(set: &mut Set) {
 
 /// Loads into, and stores from, one half of a register.
 fn halves(set: &mut Set) {
-    let (operands, constraint) = match set.level {
-        Level::Avx2 => ("{1}, {0}, {out}", Constraint::Free),
-        _ => ("{1}, {out}", Constraint::Tied(0)),
+    let (operands, constraint) = if set.level >= Level::Avx2 {
+        ("{1}, {0}, {out}", Constraint::Free)
+    } else {
+        ("{1}, {out}", Constraint::Tied(0))
     };
     for (name, place) in [("movlps", 0), ("movhps", 1)] {
         let draft = set.either(name, &format!("{name} {operands}")).takes([Input::register(XMM), Input::Address]);
@@ -67,12 +68,12 @@ fn halves(set: &mut Set) {
         .does(|machine, x| machine.store(x[0].term(), &x[1].slice(64, 64)));
 
     if set.level >= Level::Avx2 {
-        set.either("broadcasti128", "broadcasti128 {0}, {out}")
+        set.either("broadcasti128", &format!("broadcast{} {{0}}, {{out}}", set.block()))
             .takes([Input::Address])
             .gives(YMM)
             .effect(Effect::Loads(unaligned(16)))
             .means(|machine, x| splat(machine.load(x[0].term(), 16).term(), 256));
-        set.either("extracti128", "extracti128 {2}, {1}, {0}")
+        set.either("extracti128", &format!("extract{} {{2}}, {{1}}, {{0}}", set.block()))
             .takes([Input::Address, Input::register(YMM), IMM8])
             .effect(Effect::Stores(unaligned(16)))
             .does(|machine, x| {

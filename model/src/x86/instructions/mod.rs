@@ -5,10 +5,12 @@
 //! rounding to nearest even, subnormals kept, exceptions masked.
 
 mod convert;
+mod evex;
 mod flags;
 mod float;
 mod forms;
 mod integer;
+mod mask;
 mod memory;
 mod permute;
 mod scalar;
@@ -48,6 +50,10 @@ pub(super) fn all(level: Level) -> Vec<Instruction> {
         convert::define,
     ];
     topics.iter().for_each(|define| define(&mut set));
+    if level >= Level::Avx512 {
+        mask::define(&mut set);
+        evex::define(&mut set);
+    }
     set.table.0
 }
 

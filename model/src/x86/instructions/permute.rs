@@ -1,6 +1,6 @@
 //! Instructions that move lanes about: unpacks, packs, shuffles, blends, broadcasts and extensions.
 //!
-//! Most `ymm` forms treat their two 128-bit halves apart. Those that cross between them cost a little more.
+//! Most wide forms treat their 128-bit blocks apart. Those that cross between them cost a little more.
 
 use lanelaw_spec::term::{Bits, Term};
 
@@ -9,10 +9,10 @@ use super::forms::Operand::{Immediate, Low, Part, Selector, Whole, WholeOrMemory
 use super::{LANES, Set};
 use crate::define::{pick, splat};
 use crate::instruction::Cost;
-use crate::x86::Level::{Avx2, Sse2, Sse4};
-use crate::x86::registers::{XMM, YMM};
+use crate::x86::Level::{Avx2, Avx512, Sse2, Sse4};
+use crate::x86::registers::{XMM, YMM, ZMM};
 
-const CROSSING: Cost = 12;
+pub(super) const CROSSING: Cost = 12;
 
 pub(super) fn define(set: &mut Set) {
     interleaves(set);
@@ -96,12 +96,14 @@ fn byte_shifts(set: &mut Set) {
 /// Each takes a lane from its second input where the control says so, and from its first elsewhere.
 fn blends(set: &mut Set) {
     for (bits, mnemonic) in [(16, "pblendw"), (32, "blendps"), (64, "blendpd")] {
-        set.binary(format!("pblend.i{bits}"), mnemonic).since(Sse4).with_immediate().whole(move |_, x, width| {
-            (0..width / bits).map(|i| x[2].lane(1, i % 8).select(x[1].lane(bits, i), x[0].lane(bits, i))).collect()
-        });
+        set.binary(format!("pblend.i{bits}"), mnemonic).since(Sse4).vex_only().with_immediate().whole(
+            move |_, x, width| {
+                (0..width / bits).map(|i| x[2].lane(1, i % 8).select(x[1].lane(bits, i), x[0].lane(bits, i))).collect()
+            },
+        );
     }
     for (bits, mnemonic) in [(8, "pblendvb"), (32, "blendvps"), (64, "blendvpd")] {
-        let blend = set.binary(format!("pblendv.i{bits}"), mnemonic).since(Sse4).cost(14);
+        let blend = set.binary(format!("pblendv.i{bits}"), mnemonic).since(Sse4).vex_only().cost(14);
         blend.takes([Whole, WholeOrMemory, Selector]).whole(move |_, x, _| {
             let [a, b, mask] = [0, 1, 2].map(|input| x[input].lanes(bits));
             (0..a.len()).map(|i| mask[i].sign().select(b[i], a[i])).collect()
@@ -118,35 +120,46 @@ fn blends(set: &mut Set) {
     });
 }
 
-/// The 128-bit half of `source` that `index` names, in lanes of 64 bits.
-fn half(source: &Bits, index: Term) -> Bits {
-    let lanes = source.lanes(64);
-    (0..2).map(|i| pick(&lanes, index.concat(Term::constant(1, i)))).collect()
+/// The block of `bits` bits in `source` that the low bits of `index` name.
+pub(super) fn block(source: &Bits, bits: u32, index: Term) -> Bits {
+    let (lanes, count) = (source.lanes(64), bits / 64);
+    (0..count).map(|i| pick(&lanes, index.concat(Term::constant(count.ilog2(), i.into())))).collect()
 }
 
 fn crossings(set: &mut Set) {
-    let quads = set.unary("permq", "permq").since(Avx2).only(YMM).cost(CROSSING).with_immediate();
-    quads.whole(|_, x, _| fields(&x[0].lanes(64), &x[1], 0, 4));
+    let quads = set.unary("permq", "permq").since(Avx2).wide().cost(CROSSING).with_immediate();
+    quads.whole(|_, x, _| x[0].lanes(64).chunks(4).map(|lanes| fields(lanes, &x[1], 0, 4)).collect());
     // The indices come first.
-    set.binary("permd", "permd").since(Avx2).only(YMM).cost(CROSSING).whole(|_, x, _| {
-        let lanes = x[1].lanes(32);
-        x[0].lanes(32).into_iter().map(|index| pick(&lanes, index)).collect()
-    });
-    set.binary("perm2i128", "perm2i128").since(Avx2).only(YMM).cost(CROSSING).with_immediate().whole(|_, x, _| {
-        let both = x[0].clone().then(x[1].clone());
-        let chosen = |control: Term| {
-            let lanes = half(&both, control.trunc(2)).lanes(64);
-            lanes.into_iter().map(move |lane| control.sign().select(lane.like(0), lane))
-        };
-        x[2].lanes(4).into_iter().flat_map(chosen).collect()
-    });
-    let insert = set.binary("inserti128", "inserti128").since(Avx2).only(YMM).cost(CROSSING);
-    insert.takes([Whole, Part(2), Immediate]).also_loads().whole(|_, x, _| {
-        let lane = |i: u32| x[2].lane(1, 0).is((i / 2).into()).select(x[1].lane(64, i % 2), x[0].lane(64, i));
-        (0..4).map(lane).collect()
-    });
-    let extract = set.unary("extracti128", "extracti128").since(Avx2).only(YMM).cost(CROSSING);
-    extract.takes([Whole, Immediate]).writes(Destination::Xmm).whole(|_, x, _| half(&x[0], x[1].lane(1, 0)));
+    for (name, since, bits, cost) in [("permd", Avx2, 32, CROSSING), ("permw", Avx512, 16, 15)] {
+        set.binary(name, name).since(since).wide().cost(cost).whole(move |_, x, _| {
+            let lanes = x[1].lanes(bits);
+            x[0].lanes(bits).into_iter().map(|index| pick(&lanes, index)).collect()
+        });
+    }
+    set.binary("perm2i128", "perm2i128").since(Avx2).only(YMM).vex_only().cost(CROSSING).with_immediate().whole(
+        |_, x, _| {
+            let both = x[0].clone().then(x[1].clone());
+            let chosen = |control: Term| {
+                let lanes = block(&both, 128, control.trunc(2)).lanes(64);
+                lanes.into_iter().map(move |lane| control.sign().select(lane.like(0), lane))
+            };
+            x[2].lanes(4).into_iter().flat_map(chosen).collect()
+        },
+    );
+    for (bits, suffix, class, destination) in
+        [(128, set.block(), XMM, Destination::Xmm), (256, "i64x4", YMM, Destination::Part(2))]
+    {
+        let insert = set.binary(format!("inserti{bits}"), format!("insert{suffix}")).cost(CROSSING);
+        let insert = if class == XMM { insert.wide() } else { insert.only(ZMM) };
+        insert.takes([Whole, Low(class, bits / 8), Immediate]).also_loads().whole(move |_, x, width| {
+            let (place, count) = (x[2].lane((width / bits).ilog2(), 0), bits / 64);
+            let lane = |i: u32| place.is((i / count).into()).select(x[1].lane(64, i % count), x[0].lane(64, i));
+            (0..width / 64).map(lane).collect()
+        });
+        let extract = set.unary(format!("extracti{bits}"), format!("extract{suffix}")).cost(CROSSING);
+        let extract = if class == XMM { extract.wide() } else { extract.only(ZMM) };
+        extract.takes([Whole, Immediate]).writes(destination).whole(move |_, x, _| block(&x[0], bits, x[1].term()));
+    }
 
     for (bits, letter) in LANES {
         let (since, mnemonic) = match (bits, set.level) {

@@ -115,7 +115,7 @@ fn arithmetic(set: &mut Set, size: Size) {
     }
 }
 
-fn rotate_left(a: Term, count: Term) -> Term {
+pub(super) fn rotate_left(a: Term, count: Term) -> Term {
     let last = u128::from(a.width() - 1);
     a << (count & last) | a >> (-count & last)
 }

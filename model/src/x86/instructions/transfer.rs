@@ -46,6 +46,8 @@ pub(super) fn define(set: &mut Set) {
 
     for (bits, mnemonic) in [(8, "pmovmskb"), (32, "movmskps"), (64, "movmskpd")] {
         let signs = set.unary(format!("movmsk.i{bits}"), mnemonic).takes([Whole]).writes(Destination::General(32));
-        signs.whole(move |_, x, _| x[0].lanes(bits).into_iter().map(Term::sign).collect::<Bits>().resize(64));
+        signs
+            .vex_only()
+            .whole(move |_, x, _| x[0].lanes(bits).into_iter().map(Term::sign).collect::<Bits>().resize(64));
     }
 }

@@ -18,6 +18,7 @@ pub(super) struct Bank<'t> {
     /// No instruction of a narrower class than this is used.
     least_bytes: usize,
     finest_grain: OnceCell<usize>,
+    crossing_grain: OnceCell<usize>,
 }
 
 impl<'t> Bank<'t> {
@@ -30,7 +31,7 @@ impl<'t> Bank<'t> {
         let classes = (0..target.classes.len()).map(ClassId::new).filter(kin);
         let mut classes: Vec<_> = classes.map(|class| (class_bytes(target, class), class, OnceCell::new())).collect();
         classes.sort_by_key(|&(bytes, ..)| bytes);
-        Bank { target, classes, least_bytes, finest_grain: OnceCell::new() }
+        Bank { target, classes, least_bytes, finest_grain: OnceCell::new(), crossing_grain: OnceCell::new() }
     }
 
     fn holding(&self, bytes: usize) -> &(usize, ClassId, OnceCell<&'static Catalog>) {
@@ -59,6 +60,18 @@ impl<'t> Bank<'t> {
     /// See [`split::or`].
     pub fn or(&self, goal: &Goal, chosen: impl Fn(Pick) -> bool) -> Option<Split> {
         split::or(goal, self.catalog(goal.bytes().len()).moves.or.as_ref()?, chosen)
+    }
+
+    /// The size of the smallest elements that one instruction can swap between blocks as large as the narrowest class.
+    /// There must be a wider class.
+    pub fn crossing_grain(&self) -> usize {
+        *self.crossing_grain.get_or_init(|| {
+            let block = self.bytes(0);
+            let byte = |size: usize, at: usize| Byte::of(0, if at % block < size { at ^ block } else { at });
+            let swap = |size: usize| Goal::new((0..2 * block).map(|at| byte(size, at)).collect());
+            let mut sizes = (0..block.ilog2()).map(|power| 1 << power);
+            sizes.find(|&size| self.direct(&swap(size)).is_some()).unwrap_or(block)
+        })
     }
 
     /// The size of the smallest elements of which one instruction can swap two.

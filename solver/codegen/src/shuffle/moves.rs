@@ -130,7 +130,9 @@ fn widest_class(target: &Target, permute: &Permute) -> Option<ClassId> {
     | Permute::Or(instruction)) = *permute;
     let instruction = &target[instruction];
     let classes = instruction.inputs.iter().filter_map(|input| input.class());
-    classes.chain(instruction.output.map(|output| output.class)).max_by_key(|&class| target[class].bits.min)
+    let widest =
+        classes.chain(instruction.output.map(|output| output.class)).max_by_key(|&class| target[class].bits.min);
+    widest.map(|class| target.general(class))
 }
 
 struct Deriver<'t> {
@@ -177,7 +179,7 @@ impl Deriver<'_> {
 
     fn table(&self, instruction: InstructionId, control: usize, lane_bits: u32, values: &[u64]) -> Option<Table> {
         let data = self.target[instruction].inputs.len() - 1;
-        let class = self.target[instruction].inputs[control].class()?;
+        let class = self.target.general(self.target[instruction].inputs[control].class()?);
         let steered = |by: Source| {
             let mut registers: Vec<Source> = inputs().take(data).collect();
             registers.insert(control, by);

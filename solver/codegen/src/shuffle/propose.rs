@@ -60,9 +60,21 @@ fn one_source(bank: &Bank, goal: &Goal) -> Option<Split> {
     let turns = split::by_turns(goal, 2 * block).filter(|split| split.goals().all(|part| bank.direct(part).is_some()));
     let routes = || grains(block, 2 * size).map(|grain| Route { block, grain, keep_offsets: true, temporaries: 1 });
     turns
+        .or_else(|| over_many_blocks(bank, goal))
         .or_else(|| routes().find_map(|route| route.across_then_within(goal)))
         .or_else(|| bank.or(goal, |pick| (pick.at ^ pick.index) & block == 0))
         .or_else(|| by_displacement(bank, goal))
+}
+
+/// For bytes that travel further than to the next block: one permute brings each to its own block. If a block needs
+/// more grains than it can hold, its halves are made apart.
+fn over_many_blocks(bank: &Bank, goal: &Goal) -> Option<Split> {
+    let block = Some(bank.bytes(0)).filter(|block| goal.block() > 2 * block)?;
+    let route = |grain| Route { block, grain, keep_offsets: true, temporaries: 1 }.across_then_within(goal);
+    grains(block, bank.crossing_grain())
+        .filter_map(route)
+        .find(|split| split.goals().all(|part| bank.direct(part).is_some()))
+        .or_else(|| bank.or(goal, |pick| pick.at & (block / 2) == 0))
 }
 
 /// For elements that the target cannot permute: they ride in larger ones, or are shifted into place.
@@ -107,8 +119,11 @@ pub(super) fn from_shape(bank: &Bank, goal: &Goal) -> Vec<Proposal> {
         splits.push(extend_halves(bank, goal));
         splits.push(split::extend_first(goal, size, |element| (element % 2, element / 2)));
     }
+    let crosses = goal.block() > bank.bytes(0);
+    blocks.extend(crosses.then(|| bank.bytes(0)));
     for block in distinct(blocks) {
-        for grain in grains(block, size.max(block / 4)) {
+        let finest = if crosses && block == bank.bytes(0) { bank.crossing_grain().min(block / 4) } else { block / 4 };
+        for grain in grains(block, size.max(finest)) {
             for keep_offsets in [false, true].into_iter().take(1 + usize::from(grain < block || sources.len() == 1)) {
                 let route = Route { block, grain, keep_offsets, temporaries: if grain == block { 4 } else { 2 } };
                 splits.extend([route.within_then_across(goal), route.across_then_within(goal)]);

@@ -5,11 +5,15 @@ use lanelaw_model::instruction::Effect;
 use lanelaw_model::target::Target;
 use lanelaw_testing::tools::{Processor, Program};
 
+use crate::flaws;
 use crate::predict::{Prediction, Trial};
 use crate::record::{self, Layout, Outcome, SECTION};
 use crate::stub::{self, Form, Stub};
 use crate::symbolic::through_formula;
 use crate::trials::Generator;
+
+/// Every trial that a form can have. A bench that runs fewer spreads them evenly over these.
+pub const TRIALS: usize = crate::values::EDGE_TRIALS + 128;
 
 const SEED: u64 = 1;
 
@@ -52,7 +56,7 @@ impl Bench<'_> {
         for batch in forms.chunks((BATCH_BYTES / self.trials / layout.bytes()).max(1)) {
             let (mut trials, mut input) = (Vec::new(), Vec::new());
             for (form, number) in batch.iter().flat_map(|form| (0..self.trials).map(move |number| (form, number))) {
-                let (index, trial, prediction) = generator.trial(&stubs[form.clone()], number);
+                let (index, trial, prediction) = generator.trial(&stubs[form.clone()], number * TRIALS / self.trials);
                 let start = input.len();
                 input.extend(&trial.record);
                 record::set_stub(&mut input[start..], form.start + index);
@@ -63,10 +67,10 @@ impl Bench<'_> {
             for (trials, records) in trials.chunks(self.trials).zip(output.chunks(self.trials * layout.bytes())) {
                 let mut checked = trials.iter().zip(records.chunks(layout.bytes())).enumerate();
                 faults.extend(checked.find_map(|(number, ((trial, prediction), got))| {
-                    let fault =
-                        disagreement(trial, prediction, got)
-                            .or_else(|| false_declaration(trial, prediction))
-                            .or_else(|| (number % FORMULA_EVERY == 0).then(|| other_formula(trial, prediction))?)?;
+                    let fault = disagreement(trial, prediction, got)
+                        .filter(|_| !flaws::excuse(&self.processor, trial))
+                        .or_else(|| false_declaration(trial, prediction))
+                        .or_else(|| (number % FORMULA_EVERY == 0).then(|| other_formula(trial, prediction))?)?;
                     Some(self.account(trial, &fault))
                 }));
             }

@@ -4,6 +4,7 @@
 //! the memory around an operand are compared afterwards, so an undeclared effect is found as surely as a wrong result.
 
 mod bench;
+mod flaws;
 mod predict;
 mod record;
 mod stub;
@@ -13,7 +14,7 @@ mod values;
 
 use std::sync::Arc;
 
-use bench::{Bench, Driver};
+use bench::{Bench, Driver, TRIALS};
 use lanelaw_model::instruction::{Access, Effect, Input, Instruction};
 use lanelaw_model::target::Target;
 use lanelaw_spec::term::{Bits, Term};
@@ -23,7 +24,10 @@ const X86: Driver = Driver { source: include_str!("x86.s"), spread_banks: &["sta
 const HEXAGON: Driver = Driver { source: include_str!("hexagon.s"), spread_banks: &["q"] };
 const RVV: Driver = Driver { source: include_str!("rvv.s"), spread_banks: &[] };
 
-const TRIALS: usize = values::EDGE_TRIALS + 128;
+/// AVX-512 has several times the forms of any other target, and a wide form meets many pairs of edge values at once.
+const AVX512_TRIALS: usize = 47;
+/// Bochs takes far longer to be given a record than to run it.
+const BOCHS_TRIALS: usize = 13;
 
 fn target(name: &str) -> &'static Target {
     lanelaw_model::target(name).expect("a target")
@@ -33,6 +37,13 @@ fn benches(name: &str) -> Vec<Bench<'static>> {
     let bench = |driver, processor, vscale| Bench { target: target(name), driver, processor, vscale, trials: TRIALS };
     match name {
         "x86-sse2" | "x86-sse4" | "x86-avx2" => vec![bench(&X86, Processor::x86(), 1)],
+        "x86-avx512" => {
+            let bench = bench(&X86, Processor::avx512(), 1);
+            vec![Bench {
+                trials: if bench.processor == Processor::Bochs { BOCHS_TRIALS } else { AVX512_TRIALS },
+                ..bench
+            }]
+        }
         "hexagon-v66" => vec![bench(&HEXAGON, Processor::hexagon(), 1)],
         "rvv" => [128, 256].map(|vlen| bench(&RVV, Processor::rvv(vlen), vlen / 64)).into(),
         _ => panic!("nothing runs the instructions of {name}"),
@@ -117,6 +128,17 @@ fn a_wrong_x86_definition_is_caught() {
         ("store.2", |it| respell(it, "movw {1:w}", "movb {1:b}"), "left memory"),
     ];
     assert_caught("x86-sse2", &["cmp.i32", "j.g", "j.le"], &mistakes);
+}
+
+#[test]
+fn a_wrong_avx512_definition_is_caught() {
+    let mistakes: [(&str, Mistake, &str); 4] = [
+        ("padd.i32.zero", |it| respell(it, r" \{z}", ""), "left vector register"),
+        ("kcmp.ult.i16", |it| respell(it, "ltu", "lt"), "left mask register"),
+        ("store.i8.merge", |it| respell(it, "movdqu8", "movdqu16"), "left memory"),
+        ("padd.i32.broadcast", |it| respell(it, r"\{1to4}", ""), "signal 11"),
+    ];
+    assert_caught("x86-avx512", &["cmp.i32"], &mistakes);
 }
 
 #[test]

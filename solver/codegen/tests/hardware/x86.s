@@ -1,6 +1,14 @@
 # Runs one instruction for each record on standard input, and writes the record back. See record.rs.
 
     .macro vectors direction
+    .if BANK1_STRIDE == 64
+    .irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31
+    \direction vmovups, BANK1+64*\n, %zmm\n
+    .endr
+    .irp n, 0,1,2,3,4,5,6,7
+    \direction kmovq, BANK3+8*\n, %k\n
+    .endr
+    .else
     .irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15
     .if BANK1_STRIDE == 32
     \direction vmovups, BANK1+32*\n, %ymm\n
@@ -8,6 +16,7 @@
     \direction movups, BANK1+16*\n, %xmm\n
     .endif
     .endr
+    .endif
     .endm
 
     .macro general direction

@@ -4,8 +4,8 @@ use egg::Id;
 use lanelaw_codegen::ssa::{Base, Object};
 use lanelaw_model::layout::Layout;
 use lanelaw_model::register::{ClassKind, Register};
-use lanelaw_spec::abi::{self, Location, Piece, Place, Plan};
-use lanelaw_spec::ir::{Constant, Extension, Operand, Signature};
+use lanelaw_spec::abi::{self, Authority, Location, Piece, Place, Plan};
+use lanelaw_spec::ir::{Constant, Extension, Function, Operand, Signature};
 use lanelaw_spec::semantics::Op;
 use lanelaw_spec::types::{Count, Type};
 
@@ -22,8 +22,25 @@ const COPIED_BYTES: u64 = 64;
 const LARGEST_BYVAL: u64 = 1 << 16;
 
 impl Importer<'_> {
-    fn plan(&self, signature: &Signature) -> Outcome<Plan> {
-        abi::plan(signature, self.options.convention, self.options.authority).or_else(|cause| self.unsupported(&cause))
+    /// The plan for a function of this name, or for one that is called through a pointer.
+    fn plan(&self, name: Option<&str>, signature: &Signature) -> Outcome<Plan> {
+        let plan = |convention, authority| {
+            abi::plan(signature, convention, authority).or_else(|cause| self.unsupported(&cause))
+        };
+        // A vectorizer writes the calls of vector variants, and no front end has suited their types to llc.
+        let is_variant = name.is_some_and(|name| name.starts_with("_ZGV"));
+        let follows_llc = self.options.authority == Authority::Llvm && !is_variant;
+        if !follows_llc && signature.convention.as_deref() != Some("fastcc") {
+            return plan(self.options.convention, Authority::Platform);
+        }
+        let [one, other] = self.options.llc_conventions.map(|convention| plan(convention, Authority::Llvm));
+        match (one?, other?) {
+            (one, other) if one == other => Ok(one),
+            _ => self.unsupported(
+                "a vector that llc places by the processor that it tunes for (give the function a \
+                 `prefer-vector-width`, or use --abi platform)",
+            ),
+        }
     }
 
     fn register(&self, name: &str) -> Outcome<Register> {
@@ -36,8 +53,8 @@ impl Importer<'_> {
     }
 
     /// Defines the parameters, at the start of the entry block.
-    pub fn enter(&mut self, signature: &Signature) -> Outcome<Plan> {
-        let (plan, mut bound) = (self.plan(signature)?, Vec::new());
+    pub fn enter(&mut self, Function { name, signature, .. }: &Function) -> Outcome<Plan> {
+        let (plan, mut bound) = (self.plan(Some(name), signature)?, Vec::new());
         if let Location::Indirect(place) = &plan.result {
             self.result_address = Some(self.receive_pointer(place, &mut bound)?);
         }
@@ -76,7 +93,8 @@ impl Importer<'_> {
     }
 
     pub fn call(&mut self, callee: &Operand, signature: &Signature, operands: &[Operand]) -> Outcome<Vec<Id>> {
-        let (plan, result) = (self.plan(signature)?, &signature.result.ty);
+        let name = if let Operand::Constant(_, Constant::Symbol(name, 0)) = callee { Some(&**name) } else { None };
+        let (plan, result) = (self.plan(name, signature)?, &signature.result.ty);
         let (mut arguments, mut results, mut result_address) = (Vec::new(), Vec::new(), None);
         if let Location::Indirect(place) = &plan.result {
             let address = *result_address.insert(self.slot(result, 1, result.alignment())?);

@@ -85,7 +85,7 @@ pub fn import(
         calls: Vec::new(),
     };
     importer.graph.analysis.place.position = function.position;
-    let (plan, flow) = (importer.enter(&function.signature)?, flow::flow(body));
+    let (plan, flow) = (importer.enter(function)?, flow::flow(body));
     for (index, node) in flow.iter().enumerate() {
         importer.block(index, node, &plan)?;
     }
