@@ -66,7 +66,11 @@ pub fn processor(target: &str) -> Processor {
 
 /// Links files that define `kernel(out, a, b, n)` with the driver.
 pub fn link(target: &str, files: &[(&str, &str)]) -> Program {
-    let files: Vec<_> = files.iter().copied().chain([("driver.c", include_str!("driver.c"))]).collect();
+    let adapt =
+        |&(name, text): &(&str, &str)| if name.ends_with(".s") { processor(target).adapt(text) } else { text.into() };
+    let texts: Vec<String> = files.iter().map(adapt).collect();
+    let files = files.iter().zip(&texts).map(|(file, text)| (file.0, text.as_str()));
+    let files: Vec<_> = files.chain([("driver.c", include_str!("driver.c"))]).collect();
     Program::build(target, &files, &[]).unwrap()
 }
 

@@ -58,6 +58,18 @@ pub(crate) fn run(program: &Program, input: &[u8]) -> Result<Vec<u8>, Error> {
     }
 }
 
+/// Bochs's `vcvtps2ph` rounds ties away from zero. This has each one call `ties.s` instead, below the red zone.
+pub(crate) fn with_ties_to_even(code: &str) -> String {
+    let mend = |line: &str| match line.trim().strip_prefix("vcvtps2ph $0, ").and_then(|rest| rest.split_once(", ")) {
+        Some((floats, halves)) => format!(
+            "vmovups {floats}, .Lfloats(%rip)\nleaq -128(%rsp), %rsp\ncall .Lties_to_even\n\
+             leaq 128(%rsp), %rsp\nvmovups .Lhalves(%rip), {halves}\n"
+        ),
+        None => format!("{line}\n"),
+    };
+    code.lines().map(mend).collect::<String>() + include_str!("ties.s")
+}
+
 fn settings() -> String {
     let lines = [
         &format!("megs: {}", (OUTPUT + 2 * CAPACITY) >> 20),

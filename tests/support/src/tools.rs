@@ -87,6 +87,11 @@ impl Processor {
         Processor::Qemu { program: "qemu-riscv64", cpu: Some(cpu) }
     }
 
+    /// Assembly that does here what `code` does on a real processor.
+    pub fn adapt(&self, code: &str) -> String {
+        if *self == Processor::Bochs { crate::bochs::with_ties_to_even(code) } else { code.into() }
+    }
+
     /// What the program writes to its standard output, given `input` as a file on its standard input.
     pub fn run(&self, program: &Program, input: &[u8]) -> Result<Vec<u8>, Error> {
         let mut command = match self {
