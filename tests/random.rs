@@ -83,3 +83,8 @@ fn sse4() {
 fn avx2() {
     agrees("x86-avx2");
 }
+
+#[test]
+fn hexagon() {
+    agrees("hexagon-v66");
+}

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use lanelaw_spec::term::{Bits, Term};
 
-use crate::instruction::{Access, Constraint, Cost, Effect, Input, Instruction, Machine, Output, SIMPLE};
+use crate::instruction::{Access, Constraint, Cost, Effect, Input, Instruction, Machine, Output, SIMPLE, Standing};
+use crate::packet::Issue;
 use crate::register::{ClassId, Register};
 
 /// The instructions of one target, as they are defined.
@@ -30,7 +31,11 @@ impl Table {
             clobbers: Vec::new(),
             commutes: None,
             effect: Effect::None,
+            rounds_down: false,
+            projects: None,
+            standing: Standing::Instruction,
             cost: SIMPLE,
+            issue: Issue::default(),
             meaning: Arc::new(|_, _| Bits::default()),
         };
         Draft { table: self, instruction }
@@ -69,6 +74,26 @@ impl Draft<'_> {
 
     pub fn cost(mut self, cost: Cost) -> Self {
         self.instruction.cost = cost;
+        self
+    }
+
+    pub fn rounds_down(mut self) -> Self {
+        self.instruction.rounds_down = true;
+        self
+    }
+
+    pub fn projects(mut self, unit: u8) -> Self {
+        self.instruction.projects = Some(unit);
+        self
+    }
+
+    pub fn standing(mut self, standing: Standing) -> Self {
+        self.instruction.standing = standing;
+        self
+    }
+
+    pub fn issue(mut self, change: impl FnOnce(&mut Issue)) -> Self {
+        change(&mut self.instruction.issue);
         self
     }
 

@@ -4,6 +4,7 @@
 //! Wherever a modelled instruction exists, a frame names it, so that it is tested and interpreted like any other.
 
 use crate::instruction::{Effect, Input, Instruction, InstructionId};
+use crate::packet::Packets;
 use crate::register::{ClassId, Register};
 use crate::sequence::Sequence;
 use crate::target::Target;
@@ -32,6 +33,7 @@ pub struct Frame {
     pub build_constant: fn(&Target, ClassId, &[u8]) -> Option<Sequence>,
     /// Other code runs slowly while a register of this class's bank holds more bits than the class has.
     pub narrow: Option<ClassId>,
+    pub packets: Option<Packets>,
     pub syntax: Syntax,
 }
 

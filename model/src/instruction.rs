@@ -5,6 +5,7 @@ use std::sync::Arc;
 use lanelaw_spec::index_type;
 use lanelaw_spec::term::{Bits, Term};
 
+use crate::packet::Issue;
 use crate::register::{ClassId, Register};
 
 index_type!(
@@ -73,8 +74,24 @@ pub struct Instruction {
     /// Two inputs that may change places.
     pub commutes: Option<(usize, usize)>,
     pub effect: Effect,
+    /// Whether an access is to the aligned block that has its address, and so may start before it.
+    pub rounds_down: bool,
+    /// For a copy of part of a pair, which unit it takes. It is needless when that is the output's own.
+    pub projects: Option<u8>,
+    pub standing: Standing,
     pub cost: Cost,
+    pub issue: Issue,
     pub meaning: Meaning,
+}
+
+/// What a meaning is the meaning of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Instruction,
+    /// Inline code that is too long to prove. Its meaning is a contract, which is tested like any other.
+    Routine,
+    /// A call of the run-time library, which is trusted to keep its contract.
+    Helper,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

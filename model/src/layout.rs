@@ -11,6 +11,7 @@ use lanelaw_spec::term::Term;
 use lanelaw_spec::types::Count;
 
 use crate::register::ClassId;
+use crate::reshape;
 
 /// What the spare bits of a promoted lane hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -24,6 +25,14 @@ pub enum Fill {
     Top,
 }
 
+/// Which lane sits where.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Order {
+    InOrder,
+    /// Registers come in twos: the even lanes in one, and the odd lanes in the next.
+    Apart,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Layout {
     pub class: ClassId,
@@ -31,6 +40,7 @@ pub struct Layout {
     pub lanes: Count,
     pub lane_bits: u32,
     pub fill: Fill,
+    pub order: Order,
 }
 
 /// A way to put lanes in a class, which rules name: `xmm i16 in 32 zero` is a layout of the shape `xmm`.
@@ -41,6 +51,7 @@ pub struct Shape {
     /// `None` for as many as fill the register.
     pub lanes: Option<Count>,
     pub lane_bits: Vec<u32>,
+    pub order: Order,
 }
 
 impl Fill {
@@ -77,9 +88,27 @@ impl Fill {
 }
 
 impl Layout {
+    /// How many registers hold a run of consecutive lanes between them.
+    fn group(self) -> u32 {
+        if self.order == Order::Apart { 2 } else { 1 }
+    }
+
+    /// The lanes of the fewest registers that the layout can take.
+    pub fn span(self) -> Count {
+        Count { min: self.lanes.min * self.group(), ..self.lanes }
+    }
+
     /// The registers that a value of `lanes` lanes takes.
     pub fn parts(self, lanes: Count) -> usize {
-        crate::reshape::run(crate::reshape::parts, [lanes.min, self.lanes.min]) as usize
+        (reshape::run(reshape::parts, [lanes.min, self.span().min]) * self.group()) as usize
+    }
+
+    /// The register that has a lane, and where in it, when a register has `per_part` lanes.
+    pub fn place(self, lane: u32, per_part: u32) -> (usize, usize) {
+        let group = self.group();
+        let [run, within] =
+            [reshape::part_of, reshape::index_in_part].map(|of| reshape::run(of, [lane, per_part * group]));
+        ((run * group + within % group) as usize, (within / group) as usize)
     }
 
     /// The same lanes with another fill, for an element of `bits` bits.
@@ -91,7 +120,8 @@ impl Layout {
     ///
     /// Two such layouts of one class, with the same answer, differ only in type: a `bitcast` between them is free.
     pub fn packed_bits(self, lanes: Count, bits: u32) -> Option<u32> {
-        let packed = self.fill == Fill::Any && (bits == self.lane_bits || lanes == Count::ONE);
+        let packed =
+            (self.fill, self.order) == (Fill::Any, Order::InOrder) && (bits == self.lane_bits || lanes == Count::ONE);
         packed.then(|| bits * lanes.min.min(self.lanes.min))
     }
 }

@@ -8,6 +8,8 @@ mod hexagon;
 pub mod instruction;
 pub mod interpret;
 pub mod layout;
+pub mod network;
+pub mod packet;
 pub mod permute;
 pub mod processor;
 pub mod program;

@@ -96,6 +96,8 @@ pub enum Op {
     Pop(Register),
     /// Every register of the class's bank keeps only the bits that the class has, as after `vzeroupper`.
     Narrow(ClassId),
+    /// The steps on either side issue in one packet, which does just what they would do one after the other.
+    Join,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -29,6 +29,7 @@ pub struct Target {
     pub frame: Frame,
     /// What shuffles are synthesized from.
     pub permutes: Vec<Permute>,
+    pub networks: Option<crate::network::Networks>,
     pub rules: Library,
 }
 
@@ -81,7 +82,7 @@ impl Target {
         let bits = self[shape.class].bits;
         shape.lane_bits.contains(&lane_bits).then(|| {
             let lanes = shape.lanes.unwrap_or(Count { min: bits.min / lane_bits, ..bits });
-            Layout { class: shape.class, lanes, lane_bits, fill }
+            Layout { class: shape.class, lanes, lane_bits, fill, order: shape.order }
         })
     }
 

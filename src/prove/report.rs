@@ -1,5 +1,7 @@
 //! The report of `prove`, as text and as JSON.
 
+use std::collections::BTreeSet;
+
 use lanelaw_prove::{Counterexample, Outcome, Report, Row, Verdict};
 use serde_json::{Value, json};
 
@@ -21,6 +23,9 @@ pub fn text(report: &Report) -> String {
         format!("{verdict:10} {name:width$} {:>12}  {}{checked}\n", counted(cases, "case", "cases"), origin(outcome))
     };
     let lines: String = report.outcomes.iter().map(line).collect();
+    let trusted: BTreeSet<&String> = report.outcomes.iter().flat_map(|outcome| &outcome.trusted).collect();
+    let lines =
+        trusted.into_iter().fold(lines, |lines, name| lines + &format!("{:10} the contract of {name}\n", "trusted"));
     let counts = report.counts().map(|(name, count)| format!("{count} {name}")).join(", ");
     let cases = counted(report.outcomes.iter().map(|outcome| outcome.cases).sum(), "case", "cases");
     format!("{lines}\n{}{counts} ({cases}, {})\n", failures(report), counted(report.proofs(), "query", "queries"))
@@ -89,6 +94,7 @@ fn obligation(outcome: &Outcome) -> Value {
         "queries": outcome.proofs.len(),
         "inputs_checked": outcome.inputs_checked,
         "lemmas": outcome.lemmas,
+        "trusted": outcome.trusted,
         "verdict": outcome.verdict.name(),
         "case": case,
         "cause": cause,

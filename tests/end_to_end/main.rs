@@ -5,6 +5,7 @@ mod cases;
 mod command;
 mod explain;
 mod harness;
+mod hexagon;
 mod kernels;
 mod proofs;
 mod slices;

@@ -12,6 +12,8 @@ fn every_built_in_rule_is_proved() {
     let obligations = report["obligations"].as_array().unwrap();
     let failed: Vec<&Value> = obligations.iter().filter(|obligation| !obligation["cause"].is_null()).collect();
     assert_eq!((answer.code, failed), (0, Vec::new()));
+    let divide = obligations.iter().find(|obligation| obligation["name"] == "divide-signed").unwrap();
+    assert_eq!(divide["trusted"][0], "hexagon-v66 divide.i32");
     for name in ["widen.lanewise", "split.lanewise", "scalarize.lanewise", "promote.lanewise", "ugt-by-bias"] {
         assert!(obligations.iter().any(|obligation| obligation["name"] == name), "{name} is not listed");
     }

@@ -1,28 +1,12 @@
-//! Hexagon and RVV go through the same search, allocator and printer as x86.
+//! RVV goes through the same search, allocator and printer as x86.
 
 use lanelaw_testing::random::Inputs;
 use lanelaw_testing::tools::Processor;
 
-use crate::harness::{execute, link, lower, succeeds};
+use crate::harness::{execute, link, lower};
 
 fn words(bytes: &[u8], count: usize) -> Vec<i32> {
     bytes.chunks(4).take(count).map(|word| i32::from_le_bytes(word.try_into().unwrap())).collect()
-}
-
-#[test]
-fn hexagon_selects_by_a_compare_of_words() {
-    let file = "examples/problems/one-mask-type-three-origins.ll";
-    let code = succeeds(&["lower", file, "--function", "from_words"], "");
-    let caller = "typedef int V __attribute__((vector_size(128)));
-                  V from_words(V, V);
-                  void kernel(V *out, V *a, V *b) { *out = from_words(*a, *b); }";
-    let (program, inputs) =
-        (link("hexagon-v66", &[("lowered.s", &code), ("caller.c", caller)]), [0, 1, 2].map(Inputs::new));
-    for [out, a, b] in execute(&Processor::hexagon(), &program, &inputs) {
-        let expected: Vec<i32> =
-            words(&a, 32).into_iter().zip(words(&b, 32)).map(|(a, b)| if a > b { 0 } else { b }).collect();
-        assert_eq!(words(&out, 32), expected);
-    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The stack, the moves and the assembler of Hexagon.
 
-use super::registers::{GENERAL, P, Q, R, RR, V, VECTOR_BYTES, VV};
+use super::registers::{GENERAL, P, Q, R, R8, RR, SCRATCH, V, VECTOR_BYTES, VV};
 use super::syntax;
 use crate::frame::{ByReach, Catalog, Frame, Stack, Syntax, repeated_lane};
 use crate::instruction::{Effect, Instruction, InstructionId};
@@ -41,16 +41,25 @@ pub(super) fn frame(catalog: Catalog) -> Frame {
     Frame {
         stack: STACK,
         word: R,
-        scratch: Some(general(28)),
-        moves: catalog.moves(&[(R, "4"), (RR, "8"), (P, ""), (V, "aligned.128"), (VV, ""), (Q, "")]),
+        scratch: Some(SCRATCH),
+        moves: catalog.moves(&[
+            (R, "4"),
+            (RR, "8"),
+            (P, "spill"),
+            (V, "aligned"),
+            (VV, "spill"),
+            (Q, "spill"),
+            (R8, ""),
+        ]),
         sources: catalog.sources(),
         add: catalog.form("add.i32", false),
         add_immediate: catalog.form("add.i32", true),
-        and_immediate: catalog.form("and.i32", true),
+        and_immediate: catalog.form("and", true),
         encodes,
         reaches_pool: false,
         build_constant,
         narrow: None,
+        packets: Some(super::instructions::packets()),
         syntax: SYNTAX,
     }
 }
@@ -61,9 +70,9 @@ fn encodes(instruction: &Instruction, scale: Option<u8>, offset: i64) -> bool {
         Effect::Loads(access) | Effect::Stores(access) => i64::from(access.bytes),
         _ => 1,
     };
-    let in_range =
-        if unit == VECTOR_BYTES.into() { (-8..8).contains(&(offset / unit)) } else { i32::try_from(offset).is_ok() };
-    scale.is_none() && offset % unit == 0 && in_range
+    let (vector, is_near) = (i64::from(VECTOR_BYTES), i32::try_from(offset).is_ok());
+    let in_range = if unit >= vector { -8 * vector <= offset && offset + unit <= 8 * vector } else { is_near };
+    scale.is_none() && offset % unit.min(vector) == 0 && in_range
 }
 
 fn build_constant(target: &Target, class: ClassId, bytes: &[u8]) -> Option<Sequence> {
@@ -77,13 +86,19 @@ fn build_constant(target: &Target, class: ClassId, bytes: &[u8]) -> Option<Seque
         lanes: lanes.into_iter().map(Number::Literal).collect(),
     };
     let vector = |bytes: &[u8]| constant(V, 8, bytes.iter().map(|&byte| byte.into()).collect());
+    let word = |value: u64| constant(R, 32, vec![value]);
     let step = match class {
-        P => step("transfer", vec![constant(R, 8, vec![bytes[0].into()])]),
-        V => step("vsplat.i32", vec![constant(R, 32, vec![repeated_lane(bytes, &[32])?.1])]),
-        VV => step("vcombine", bytes.rchunks(VECTOR_BYTES as usize).map(vector).collect()),
+        P => step("transfer", vec![word(bytes[0].into())]),
+        V => step("vsplat.i32", vec![word(repeated_lane(bytes, &[32])?.1)]),
+        VV => step("combine", bytes.rchunks(VECTOR_BYTES as usize).map(vector).collect()),
         Q => {
-            let spread: Vec<u8> = bytes.iter().flat_map(|byte| (0..8).map(move |bit| byte >> bit & 1)).collect();
-            step("vand.v.q", vec![vector(&spread), constant(R, 8, vec![1])])
+            let bits = u128::from_le_bytes(bytes.try_into().ok()?);
+            let spread: Vec<u8> = (0..VECTOR_BYTES).map(|bit| (bits >> bit & 1) as u8).collect();
+            if bits != 0 && bits.trailing_ones() == bits.count_ones() {
+                step("vsetq2", vec![word(bits.count_ones().into())])
+            } else {
+                step("test", vec![vector(&spread), word(u32::MAX.into())])
+            }
         }
         _ => None,
     };

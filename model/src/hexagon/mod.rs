@@ -1,7 +1,8 @@
-//! Hexagon v66 with 128-byte HVX: all of its registers, and a core of its instructions.
+//! Hexagon v66 with 128-byte HVX.
 
 mod frame;
 mod instructions;
+mod permutes;
 pub(crate) mod processor;
 pub(crate) mod registers;
 pub(crate) mod syntax;
@@ -24,8 +25,9 @@ pub(crate) fn target() -> Target {
         classes: registers::classes(),
         shapes: registers::shapes(),
         frame: frame::frame(Catalog(&instructions)),
+        permutes: permutes::scalar(&instructions),
+        networks: Some(permutes::networks(&instructions)),
         instructions,
-        rules: library!("hexagon/rules": "scalar", "vector"),
-        permutes: Vec::new(),
+        rules: library!("hexagon/rules": "memory", "convert", "lane", "integer", "multiply", "apart", "mask", "float", "half"),
     }
 }

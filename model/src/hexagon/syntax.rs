@@ -14,8 +14,12 @@ pub(crate) fn immediate(value: i128) -> String {
     format!("#{value}")
 }
 
-/// `base + offset`. Under the letter `v` the offset is written in whole vectors, as `vmem` takes it.
+/// `base + offset`. Under the letter `v` the offset is in whole vectors, as `vmem` takes it, and under `w` it is one
+/// vector further. Under `a` the two are the operands of an `add`.
 pub(crate) fn address(base: &str, offset: i64, letter: Option<char>) -> String {
-    let unit = if letter == Some('v') { VECTOR_BYTES.into() } else { 1 };
-    format!("{base}+#{}", offset / unit)
+    match letter {
+        None => format!("{base}+#{offset}"),
+        Some('a') => format!("{base},#{offset}"),
+        Some(letter) => format!("{base}+#{}", offset / i64::from(VECTOR_BYTES) + i64::from(letter == 'w')),
+    }
 }

@@ -133,6 +133,7 @@ impl Interpreter<'_> {
                     self.set_register(register, *class, &self.register(register, *class));
                 }
             }
+            Op::Join => {}
             Op::Call(_) | Op::Return => unreachable!("calls and returns change the activations"),
         }
         Ok(())

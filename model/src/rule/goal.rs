@@ -1,6 +1,7 @@
 //! Makes a machine rule, and checks that its operands, results and effects are those of its goal.
 
 use lanelaw_spec::diagnostic::Position;
+use lanelaw_spec::semantics::Op;
 use lanelaw_spec::types::{Count, Element};
 
 use super::code::{describe, source};
@@ -22,12 +23,13 @@ impl<'a> Evaluator<'a> {
         for (index, (name, place)) in self.draft.operands.iter().enumerate() {
             let is_scalar = match goal {
                 Goal::Insert(_) | Goal::Load { .. } | Goal::Store { .. } => index + 1 == self.draft.operands.len(),
-                Goal::Compute(_) | Goal::Extract(_) | Goal::Branch(_) => false,
+                Goal::Splat => true,
+                Goal::Compute(_) | Goal::Extract(_) | Goal::Reduce(_) | Goal::Branch(_) => false,
             };
             operands.push((held(name, *place)?, is_scalar));
         }
         let result = result.map(|place| held("result", place)).transpose()?;
-        let mut result = result.map(|result| (result, matches!(goal, Goal::Extract(_))));
+        let mut result = result.map(|result| (result, matches!(goal, Goal::Extract(_) | Goal::Reduce(_))));
         let lanes = self.lanes(rule, &goal, operands.iter_mut().chain(&mut result))?;
         let operands: Vec<Held> = operands.into_iter().map(|(operand, _)| operand).collect();
         let result = result.map(|(result, _)| result);
@@ -77,6 +79,8 @@ impl<'a> Evaluator<'a> {
             ("insert", [lane, values @ ..]) if matches!(values.len(), 1 | 2) => {
                 (Goal::Insert(self.lane_index(lane)?), values.iter().map(|value| (value, element)).collect())
             }
+            ("broadcast", [value]) => (Goal::Splat, vec![(value, element)]),
+            ("reduce", [op, vector]) => (Goal::Reduce(self.reduction(op)?), vec![(vector, element)]),
             ("load", [address]) => (Goal::Load { align }, vec![(address, pointer)]),
             ("store", [value, address]) => (Goal::Store { align }, vec![(value, None), (address, pointer)]),
             ("branch" | "convert" | "extract" | "insert" | "load" | "store", _) => {
@@ -90,6 +94,15 @@ impl<'a> Evaluator<'a> {
             }
         }
         Ok(goal)
+    }
+
+    fn reduction(&mut self, expr: &'a Expr) -> Outcome<Op> {
+        use Op::*;
+        let name = self.word(expr, "an operation")?;
+        match [Add, Mul, And, Or, Xor, SMin, SMax, UMin, UMax].into_iter().find(|op| op.to_string() == *name) {
+            Some(op) => Ok(op),
+            None => error(expr.position, format!("`{name}` is not the operation of an integer reduction")),
+        }
     }
 
     fn lane_index(&mut self, expr: &'a Expr) -> Outcome<u32> {
@@ -111,16 +124,15 @@ impl<'a> Evaluator<'a> {
         values: impl Iterator<Item = &'h mut (Held, bool)>,
     ) -> Outcome<Count> {
         let vectors: Vec<&mut Held> = values.filter_map(|(value, is_scalar)| (!*is_scalar).then_some(value)).collect();
-        let mut lanes = vectors.iter().map(|vector| vector.layout.lanes).max().unwrap_or(Count::ONE);
+        let mut lanes = vectors.iter().map(|vector| vector.layout.span()).max().unwrap_or(Count::ONE);
         if vectors.iter().any(|vector| vector.layout.lanes.scalable != lanes.scalable) {
             return error(rule.left.position, "a rule cannot mix scalable and fixed layouts");
         }
         if let Some(expr) = &rule.lanes {
-            // Under a mask, any number of a register's lanes can be moved.
-            let moves_bytes = matches!(goal, Goal::Load { .. } | Goal::Store { .. })
-                && vectors.iter().all(|vector| vector.element.bits().is_multiple_of(8));
+            let moves_bits = matches!(goal, Goal::Load { .. } | Goal::Store { .. })
+                && vectors.iter().any(|vector| !vector.element.bits().is_multiple_of(8));
             lanes.min = match self.known(expr)? {
-                count if moves_bytes && !lanes.scalable && (1..lanes.min.into()).contains(&count) => count as u32,
+                count @ 1..=MAX_LANES if !moves_bits && !lanes.scalable => count as u32,
                 _ => self.power_of_two(expr, "a lane count", MAX_LANES)?,
             };
         }
@@ -138,7 +150,9 @@ impl<'a> Evaluator<'a> {
             Goal::Extract(lane) | Goal::Insert(lane) if lane >= rule.lanes.min => {
                 error(at, format!("there is no lane {lane} among {}", rule.lanes))
             }
-            Goal::Extract(_) | Goal::Insert(_) if values().any(|held| held.layout.parts(held.lanes) > 1) => {
+            Goal::Extract(_) | Goal::Insert(_) | Goal::Splat
+                if values().any(|held| held.layout.parts(held.lanes) > 1) =>
+            {
                 error(at, "the vector must fit one register")
             }
             Goal::Load { .. } | Goal::Store { .. } if !takes_address => {

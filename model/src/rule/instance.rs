@@ -1,7 +1,7 @@
 //! A rule with its parameters filled in.
 
 use lanelaw_spec::diagnostic::Position;
-use lanelaw_spec::semantics::{Flags, Lane, TypedOp};
+use lanelaw_spec::semantics::{Flags, Lane, Op, TypedOp};
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::{Count, Element};
 
@@ -81,7 +81,12 @@ pub enum Goal {
     /// The result, in one register, is the first operand with this lane replaced by the scalar second. With only
     /// the scalar operand, the other lanes are poison.
     Insert(u32),
-    /// The result is loaded from the one operand, an address with this alignment. No other byte is read.
+    /// Every lane of the result, in one register, is the one scalar operand.
+    Splat,
+    /// The scalar result combines all the lanes of the one operand, and so serves no other lane count.
+    Reduce(Op),
+    /// The result is loaded from the one operand, an address with this alignment. No other byte is read, but in an
+    /// aligned block that has some of the value's.
     Load { align: u32 },
     /// The first operand is stored at the second, an address with this alignment. No other byte is touched.
     Store { align: u32 },

@@ -2,6 +2,7 @@
 //!
 //! The search applies exactly the instances that the prover is given. The book's page on rules defines the format.
 
+mod apart;
 mod code;
 mod context;
 mod eval;

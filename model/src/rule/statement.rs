@@ -53,10 +53,17 @@ impl<'a> Evaluator<'a> {
             let outcome = this.scoped(|this| this.instance(rule, &binding));
             this.draft = Draft::default();
             match outcome {
-                Ok(_) if instances.len() == MAX_INSTANCES => {
+                Ok(_) if instances.len() >= MAX_INSTANCES => {
                     return error(rule.position, format!("`{}` has over {MAX_INSTANCES} instances", rule.name));
                 }
-                Ok(instance) => instances.push(instance),
+                Ok(instance) => {
+                    let twin = match &instance.statement {
+                        Statement::Machine(rule) => rule.apart(this.context.target).map(Statement::Machine),
+                        _ => None,
+                    };
+                    let twin = twin.map(|statement| Instance { statement, ..instance.clone() });
+                    instances.extend([instance].into_iter().chain(twin));
+                }
                 Err(Stop::Error(inner)) if !binding.is_empty() => {
                     return error(inner.position, format!("{} (with {binding})", inner.message));
                 }

@@ -49,6 +49,7 @@ pub(super) fn frame(catalog: Catalog) -> Frame {
         reaches_pool: false,
         build_constant,
         narrow: None,
+        packets: None,
         syntax: SYNTAX,
     }
 }

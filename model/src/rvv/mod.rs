@@ -29,5 +29,6 @@ pub(crate) fn target() -> Target {
         instructions,
         rules: library!("rvv/rules": "scalar", "vector"),
         permutes: Vec::new(),
+        networks: None,
     }
 }

@@ -2,7 +2,7 @@
 
 use lanelaw_spec::types::Count;
 
-use crate::layout::Shape;
+use crate::layout::{Order, Shape};
 use crate::register::{Bank, BankId, Class, ClassId, ClassKind, Register};
 
 pub(crate) const GENERAL: BankId = BankId::new(0);
@@ -74,10 +74,21 @@ pub(super) fn classes() -> Vec<Class> {
 }
 
 pub(super) fn shapes() -> Vec<Shape> {
-    let one =
-        |name, class, lane_bits: &[u32]| Shape { name, class, lanes: Some(Count::ONE), lane_bits: lane_bits.into() };
+    let one = |name, class, lane_bits: &[u32]| Shape {
+        name,
+        class,
+        lanes: Some(Count::ONE),
+        lane_bits: lane_bits.into(),
+        order: Order::InOrder,
+    };
     let mut shapes = vec![one("x", X, &[64]), one("address", ADDRESS, &[64]), one("f", F, &[64])];
     let groups = GROUP_NAMES.into_iter().zip(GROUPS);
-    shapes.extend(groups.map(|(name, (class, _))| Shape { name, class, lanes: None, lane_bits: vec![8, 16, 32, 64] }));
+    shapes.extend(groups.map(|(name, (class, _))| Shape {
+        name,
+        class,
+        lanes: None,
+        lane_bits: vec![8, 16, 32, 64],
+        order: Order::InOrder,
+    }));
     shapes
 }

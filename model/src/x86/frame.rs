@@ -52,6 +52,7 @@ pub(super) fn frame(level: Level, catalog: Catalog) -> Frame {
         reaches_pool: true,
         build_constant: |_, _, _| None,
         narrow: (level >= Level::Avx2).then_some(XMM),
+        packets: None,
         syntax: SYNTAX,
     }
 }

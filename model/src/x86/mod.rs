@@ -51,6 +51,7 @@ pub(crate) fn target(level: Level) -> Target {
         frame: frame::frame(level, Catalog(&instructions)),
         permutes: permutes::all(level, &instructions),
         instructions,
+        networks: None,
         rules: RULES,
     }
 }

@@ -90,6 +90,7 @@ pub(super) fn shapes(level: Level) -> Vec<Shape> {
         class,
         lanes: lanes.map(Count::fixed),
         lane_bits: lane_bits.into(),
+        order: crate::layout::Order::InOrder,
     };
     let mut shapes = vec![
         shape("gpr", GPR, Some(1), &[32, 64]),

@@ -9,6 +9,7 @@ use lanelaw_spec::term::low_bits;
 use rustc_hash::FxHashMap;
 
 use crate::constants::{idioms, makes};
+use crate::loops::Loops;
 use crate::ssa::{Base, Constant, Function, Operand, Statement, Value};
 
 pub(crate) fn far_offsets(function: &mut Function, target: &Target) {
@@ -38,8 +39,12 @@ pub(crate) fn far_offsets(function: &mut Function, target: &Target) {
     }
 }
 
-/// Makes each constant that the target builds in several steps once in every block that reads it.
-pub(crate) fn long_constants(function: &mut Function, target: &Target) {
+/// A class with fewer registers than this has none to spare for a constant all through a loop.
+const ROOMY: usize = 16;
+
+/// Makes each constant that the target builds in several steps once in every block that reads it, or for a loop, once
+/// before it.
+pub(crate) fn long_constants(function: &mut Function, loops: &Loops, target: &Target) {
     let recipe = |class: ClassId, constant: &Constant| {
         let Constant::Bytes(bytes) = constant else { return None };
         (target.frame.build_constant)(target, class, bytes)
@@ -51,10 +56,14 @@ pub(crate) fn long_constants(function: &mut Function, target: &Target) {
         return;
     }
     let mut blocks = std::mem::take(&mut function.blocks);
-    for block in &mut blocks {
+    let (mut hoisted, mut early): (FxHashMap<Value, Value>, Vec<Statement>) = Default::default();
+    for (index, block) in blocks.iter_mut().enumerate() {
         let mut made: FxHashMap<Value, Value> = FxHashMap::default();
         let mut replace = |value: &mut Value, code: &mut Vec<Statement>| {
             if let Some(recipe) = &recipes[value.index()] {
+                let hoists =
+                    loops.around(index).is_some() && target[function.class_of(*value)].allocatable.len() >= ROOMY;
+                let (made, code) = if hoists { (&mut hoisted, &mut early) } else { (&mut made, code) };
                 *value = *made.entry(*value).or_insert_with(|| instantiate(function, target, recipe, code));
             }
         };
@@ -64,6 +73,7 @@ pub(crate) fn long_constants(function: &mut Function, target: &Target) {
         }
         block.exit.each_read_mut(|value| replace(value, &mut block.statements));
     }
+    blocks[0].statements.extend(early);
     function.blocks = blocks;
 }
 

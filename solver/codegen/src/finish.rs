@@ -29,7 +29,7 @@ pub(crate) fn prepare<'a>(function: &mut ssa::Function, target: &'a Target) -> R
     let loops = Loops::arrange(function)?;
     dead::remove(function, target);
     expand::far_offsets(function, target);
-    expand::long_constants(function, target);
+    expand::long_constants(function, &loops, target);
     Ok((loops, Context::new(function, target)?))
 }
 

@@ -9,6 +9,8 @@ use lanelaw_model::instruction::{Effect, InstructionId};
 use lanelaw_model::program::{Block, Label, Op, Operand};
 use lanelaw_model::target::Target;
 
+use crate::packet;
+
 /// A block whose way out has no instructions yet.
 #[derive(Clone)]
 pub(crate) struct Piece {
@@ -44,7 +46,10 @@ impl Leave {
 /// The longest way out of a function that is repeated rather than jumped to.
 const SHORT_RETURN: usize = 4;
 
-/// The blocks, and the number of their instructions by weight. The first piece is the entry.
+/// In a longer function than this a jump has a packet to itself, so that the assembler has room to extend its reach.
+const NEAR: usize = 4000;
+
+/// The blocks, and the number of their instructions or packets by weight. The first piece is the entry.
 pub(crate) fn arrange(target: &Target, mut pieces: Vec<Piece>) -> (Vec<Block>, u128) {
     // A branch's target has no other predecessor, so its weight is that of the edge.
     let edge_weights: Vec<Vec<u64>> =
@@ -54,6 +59,8 @@ pub(crate) fn arrange(target: &Target, mut pieces: Vec<Piece>) -> (Vec<Block>, u
     let mut labels = vec![Label::new(0); pieces.len()];
     order.iter().enumerate().for_each(|(label, &block)| labels[block] = Label::new(label));
 
+    let is_near = pieces.iter().map(|piece| piece.code.len()).sum::<usize>() <= NEAR;
+    let append = |code: &mut Vec<Op>, op| if is_near { packet::append(target, code, op) } else { code.push(op) };
     let (mut blocks, mut cost) = (Vec::new(), 0);
     for (position, &block) in order.iter().enumerate() {
         let Piece { name, weight, code, leave } = &mut pieces[block];
@@ -64,12 +71,13 @@ pub(crate) fn arrange(target: &Target, mut pieces: Vec<Piece>) -> (Vec<Block>, u
             let is_better_inverted = Some(targets[0]) == next || (Some(targets[1]) != next && weights[1] > weights[0]);
             let inverted = inverse(target, *instruction).filter(|_| is_better_inverted);
             let (instruction, taken) = inverted.map_or((*instruction, 0), |inverse| (inverse, 1));
-            code.push(Op::Branch { instruction, inputs: std::mem::take(inputs), to: labels[targets[taken]] });
+            let branch = Op::Branch { instruction, inputs: std::mem::take(inputs), to: labels[targets[taken]] };
+            append(&mut code, branch);
             (onward, onward_weight) = (Some(targets[1 - taken]), weights[1 - taken]);
         }
-        cost += u128::from(*weight) * code.len() as u128;
+        cost += u128::from(*weight) * packet::split(&code).count() as u128;
         if let Some(to) = onward.filter(|&to| Some(to) != next) {
-            code.push(Op::Jump(labels[to]));
+            append(&mut code, Op::Jump(labels[to]));
             cost += u128::from(onward_weight);
         }
         blocks.push(Block { name: std::mem::take(name), code });

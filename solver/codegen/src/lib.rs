@@ -20,6 +20,7 @@ mod layout;
 mod liveness;
 mod loops;
 mod operands;
+mod packet;
 mod print;
 mod probe;
 mod schedule;

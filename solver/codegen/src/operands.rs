@@ -83,7 +83,9 @@ impl Statement {
             _ => None,
         });
         let vscale = target.vscales.iter().copied().max().unwrap_or(1);
-        Some(Touch { address, bytes: u64::from(access.bytes) * u64::from(vscale), memory: *memory, stores })
+        let back = if target[*instruction].rounds_down { access.bytes - 1 } else { 0 };
+        let address = address.map(|address| Address { offset: address.offset.wrapping_sub(back.into()), ..address });
+        Some(Touch { address, bytes: u64::from(access.bytes + back) * u64::from(vscale), memory: *memory, stores })
     }
 }
 

@@ -10,6 +10,8 @@ use lanelaw_model::target::Target;
 use lanelaw_spec::ir::Linkage;
 use rustc_hash::FxHashMap;
 
+use crate::packet;
+
 const BYTES_A_LINE: usize = 16;
 
 /// The program as GNU assembly for position-independent ELF.
@@ -115,7 +117,7 @@ impl Printer<'_> {
                 let (label, comment) = (self.label(Label::new(index)), self.syntax.comment);
                 self.text.push_str(&format!("{label}:\t{comment} {}\n", block.name.escape_default()));
             }
-            block.code.iter().for_each(|op| self.op(op));
+            packet::split(&block.code).for_each(|packet| self.packet(packet));
         }
         self.line(&format!(".size {name}, .-{name}"));
     }
@@ -128,12 +130,27 @@ impl Printer<'_> {
         format!("{}C{}", self.prefix, self.pool[literal.index()])
     }
 
-    fn op(&mut self, op: &Op) {
+    fn packet(&mut self, packet: &[Op]) {
+        let start = self.text.len();
+        packet::spelled(self.target, packet).into_iter().for_each(|(op, form)| self.op(op, form));
+        if packet.len() > 1 {
+            let members = self.text.split_off(start);
+            self.line(&format!("{{ {} }}", members.trim().replace("\n\t", "\n\t  ")));
+        }
+    }
+
+    /// `form` takes the place of an instruction's own syntax.
+    fn op(&mut self, op: &Op, form: Option<&str>) {
         let syntax = self.syntax;
         let reach = |ways: ByReach, symbol: &Symbol| if symbol.local { ways.local } else { ways.global };
         let (template, label, register) = match op {
-            Op::Run { instruction, inputs, output } => return self.instruction(*instruction, inputs, *output, None),
-            Op::Branch { instruction, inputs, to } => return self.instruction(*instruction, inputs, None, Some(*to)),
+            Op::Run { instruction, inputs, output } => {
+                return self.instruction(*instruction, form, inputs, *output, None);
+            }
+            Op::Branch { instruction, inputs, to } => {
+                return self.instruction(*instruction, form, inputs, None, Some(*to));
+            }
+            Op::Join => return,
             Op::Jump(to) => (syntax.jump, Some(self.label(*to)), None),
             Op::Call(Callee::Direct(symbol)) => (reach(syntax.call, symbol), Some(self.symbol(&symbol.name)), None),
             Op::Call(Callee::Indirect(register)) => (syntax.call_indirect, None, Some(*register)),
@@ -153,9 +170,16 @@ impl Printer<'_> {
         });
     }
 
-    fn instruction(&mut self, id: InstructionId, inputs: &[Operand], output: Option<Register>, label: Option<Label>) {
+    fn instruction(
+        &mut self,
+        id: InstructionId,
+        form: Option<&str>,
+        inputs: &[Operand],
+        output: Option<Register>,
+        label: Option<Label>,
+    ) {
         let instruction = &self.target[id];
-        self.fill(&instruction.syntax, |printer, field, letter| {
+        self.fill(form.unwrap_or(&instruction.syntax), |printer, field, letter| {
             let spelled = match field {
                 "label" => label.map(|label| printer.label(label)),
                 "out" => instruction

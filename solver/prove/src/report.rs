@@ -25,6 +25,8 @@ pub struct Outcome {
     pub verdict: Verdict,
     /// The names of the lemmas that the verdict leans on.
     pub lemmas: BTreeSet<String>,
+    /// The routines and helpers whose contracts the verdict takes on trust, each after its target's name.
+    pub trusted: BTreeSet<String>,
     /// What z3 found unsatisfiable, each once and in order.
     pub proofs: Vec<Arc<Query>>,
     /// What stands for the claim that is refuted or unknown.

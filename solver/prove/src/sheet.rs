@@ -119,6 +119,9 @@ impl Sheet {
     /// refutation there.
     pub fn claim_unless(&mut self, operands: &[HeldLane], conclusion: Term, doubt: Term, fault: impl Display) {
         let premises = self.assumptions.iter().copied().chain(operands.iter().map(|lane| lane.is_sound()));
+        if conclusion == Term::TRUE {
+            return;
+        }
         let holds = Term::all(premises).implies(conclusion);
         if self.is_replay() && !self.has_fault() && holds | doubt == Term::FALSE {
             self.fault = Some(fault.to_string());

@@ -39,6 +39,8 @@ pub struct Moves {
     pub conversions: Vec<Machine>,
     pub loads: Vec<Machine>,
     pub stores: Vec<Machine>,
+    pub splats: Vec<Machine>,
+    pub reductions: Vec<Machine>,
     /// By the layout of the vector, then that of the scalar.
     pub extracts: FxHashMap<(Layout, Layout), Vec<Machine>>,
     pub inserts: FxHashMap<(Layout, Layout), Vec<Machine>>,
@@ -97,6 +99,8 @@ impl Catalog {
             Goal::Compute(Pattern::Operand(_)) => &mut moves.conversions,
             Goal::Compute(Pattern::Number(..)) => return,
             Goal::Branch(_) => &mut self.entries.entry(Head::Branch).or_default().machine,
+            Goal::Splat => &mut moves.splats,
+            Goal::Reduce(_) => &mut moves.reductions,
             Goal::Load { .. } => &mut moves.loads,
             Goal::Store { .. } => &mut moves.stores,
             Goal::Extract(_) => moves.extracts.entry((operands[0].layout, subject.layout)).or_default(),

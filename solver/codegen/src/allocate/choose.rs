@@ -75,8 +75,10 @@ impl Allocator<'_> {
 
     /// The best free register of a class for `value`, outside `avoid`.
     pub(super) fn choose_free(&self, class: ClassId, value: Value, avoid: Units) -> Option<Register> {
-        let (goal, points) = (self.goal(value), self.tenure(value));
+        let (goal, points) = (self.goal(value).or_else(|| self.within_pair(value)), self.tenure(value));
         let free = self.context.registers(class).iter().filter(|(_, units)| units & (self.occupied | avoid) == 0);
+        // Packets are formed later, and a register that is used again soon would tie unrelated steps together.
+        let rotates = self.context.target.frame.packets.is_some();
         let mut best = None;
         for &(register, units) in free.clone().filter(|&&(register, _)| Some(register) == goal).chain(free) {
             let is_goal = Some(register) == goal;
@@ -85,14 +87,22 @@ impl Allocator<'_> {
                 !is_goal && self.is_wanted(value, units, &points),
                 !is_goal && units & self.context.preserved & !self.used != 0,
             ];
-            if drawbacks == [false; 3] {
+            if drawbacks == [false; 3] && (is_goal || !rotates) {
                 return Some(register);
             }
-            if best.is_none_or(|(least, _)| drawbacks < least) {
-                best = Some((drawbacks, register));
+            let freed = members(units).map(|unit| self.freed[unit]).max().filter(|_| rotates && !is_goal);
+            if best.is_none_or(|(least, _)| (drawbacks, freed) < least) {
+                best = Some(((drawbacks, freed), register));
             }
         }
         best.map(|(_, register)| register)
+    }
+
+    /// Where a value already is, if it is being taken out of a pair that ends here.
+    fn within_pair(&self, value: Value) -> Option<Register> {
+        let (_, pair, unit) = self.projection.filter(|projection| projection.0 == value)?;
+        let first = self.origins.iter().find(|&&(moved, _)| moved == pair)?.1?;
+        Some(Register { unit: first.unit + unit, ..first })
     }
 
     /// A register outside `avoid`: a free one, or else the one whose holders can best be spared.

@@ -38,7 +38,9 @@ pub(crate) fn allocations(context: &Context, function: &Function, loops: &Loops)
     let liveness = &Liveness::new(function, loops);
     let survey = &Survey::new(context, function, loops, liveness);
     let mut results = Vec::new();
-    for slack in SLACKS {
+    // With packets, more registers to rotate through can pay for saving them.
+    let lavish = context.target.frame.packets.iter().map(|_| (SLACKS[0], true));
+    for (slack, is_lavish) in lavish.chain(SLACKS.map(|slack| (slack, false))) {
         let (values, blocks) = (function.values.len(), function.blocks.len());
         let mut allocator = Allocator {
             context,
@@ -50,7 +52,9 @@ pub(crate) fn allocations(context: &Context, function: &Function, loops: &Loops)
             slack_mattered: false,
             holders: vec![None; context.units.count()],
             occupied: 0,
-            used: 0,
+            used: if is_lavish { context.preserved } else { 0 },
+            freed: vec![0; context.units.count()],
+            projection: None,
             homes: vec![None; values],
             stored: vec![false; values],
             origins: Vec::new(),
@@ -65,7 +69,7 @@ pub(crate) fn allocations(context: &Context, function: &Function, loops: &Loops)
             drafts: Vec::with_capacity(blocks),
         };
         results.push((0..blocks).try_for_each(|block| allocator.block(block)).and_then(|()| allocator.resolve()));
-        if !allocator.slack_mattered {
+        if !allocator.slack_mattered && !is_lavish {
             break;
         }
     }
@@ -84,8 +88,12 @@ struct Allocator<'a> {
     /// By unit.
     holders: Vec<Option<Value>>,
     occupied: Units,
-    /// Every unit that has held anything so far.
+    /// Every unit that has held anything so far, or that costs nothing more to use.
     used: Units,
+    /// When each unit was last given up.
+    freed: Vec<Point>,
+    /// The output of the current instruction, if that takes part of a pair, with the pair and the unit that it takes.
+    projection: Option<(Value, Value, u8)>,
     homes: Vec<Option<Register>>,
     /// Whether a value that is in a register is in its spill as well.
     stored: Vec<bool>,
@@ -156,7 +164,11 @@ impl Allocator<'_> {
         for statement in &code.statements {
             self.now += 2;
             match statement {
-                Statement::Run { instruction, inputs, output, .. } => self.run(*instruction, inputs, *output)?,
+                Statement::Run { instruction, inputs, output, .. } => {
+                    let unit = self.context.target[*instruction].projects;
+                    self.projection = unit.and_then(|unit| Some(((*output)?, inputs[0].value()?, unit)));
+                    self.run(*instruction, inputs, *output)?;
+                }
                 Statement::Call(call) => self.call(call)?,
             }
         }
@@ -210,7 +222,7 @@ impl Allocator<'_> {
     fn set_home(&mut self, value: Value, home: Option<Register>) {
         if let Some(old) = std::mem::replace(&mut self.homes[value.index()], home) {
             let units = self.units(value, old);
-            members(units).for_each(|unit| self.holders[unit] = None);
+            members(units).for_each(|unit| (self.holders[unit], self.freed[unit]) = (None, self.now));
             self.occupied &= !units;
         }
         if let Some(new) = home {

@@ -6,6 +6,7 @@
 
 use std::cmp::Reverse;
 
+use lanelaw_model::instruction::Effect;
 use lanelaw_model::program::Op;
 use lanelaw_model::register::{Class, ClassId, ClassKind, Register};
 use lanelaw_model::target::Target;
@@ -54,7 +55,8 @@ impl Frame {
         let realigns = alignment > stack.alignment;
 
         let lost_in_calls = calls.iter().fold(0, |lost, call| lost | !context.units.set(&call.preserved));
-        let mut saved = (written(context, function, allocated) | lost_in_calls) & context.preserved;
+        let (written, link) = (written(context, function, allocated), context.units.set(stack.link.as_slice()));
+        let mut saved = (written | lost_in_calls) & context.preserved | written & link;
         saved |= context.units.set(realigns.then_some(stack.frame_pointer).as_slice());
         saved |= context.units.set(stack.link.filter(|_| !calls.is_empty()).as_slice());
 
@@ -158,7 +160,12 @@ fn room_for(target: &Target, class: ClassId) -> Result<Slot, Error> {
             "a `{name}` register would have to be saved, and no frame is scalable"
         )));
     }
-    Ok(Slot { bytes: bits.min.div_ceil(8).into(), align: spill_alignment(target, class) })
+    // A mask may reach memory only as a whole vector.
+    let stored = target.frame.moves(class).store.and_then(|store| match target[store].effect {
+        Effect::Stores(access) => Some(access.bytes),
+        _ => None,
+    });
+    Ok(Slot { bytes: stored.unwrap_or(0).max(bits.min.div_ceil(8)).into(), align: spill_alignment(target, class) })
 }
 
 /// The class that covers all of one unit.

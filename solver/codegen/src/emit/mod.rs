@@ -5,7 +5,7 @@ mod narrow;
 mod ops;
 
 use lanelaw_model::instruction::InstructionId;
-use lanelaw_model::program::{self, Callee, Op, Operand};
+use lanelaw_model::program::{self, Address, Callee, Op, Operand};
 use lanelaw_model::register::Register;
 use lanelaw_model::target::Target;
 
@@ -13,7 +13,9 @@ use crate::Error;
 use crate::allocated::{Allocated, Anchor, Place, Step};
 use crate::context::Context;
 use crate::layout::{self, Leave, Piece};
-use crate::ssa::{self, Constant, Exit, Function, Statement, Value};
+use crate::operands::Touch;
+use crate::packet;
+use crate::ssa::{self, Base, Constant, Exit, Function, Memory, Object, Statement, Value};
 use frame::Frame;
 use ops::{Sum, Writer};
 
@@ -25,21 +27,23 @@ pub(crate) fn emit(
 ) -> Result<(program::Function, u128), Error> {
     let target = context.target;
     let frame = Frame::new(context, function, allocated)?;
-    let mut emitter = Emitter { function, allocated, frame: &frame, writer: Writer::new(target) };
+    let mut emitter = Emitter { function, allocated, frame: &frame, writer: Writer::new(target), touches: Vec::new() };
     let mut pieces = Vec::with_capacity(function.blocks.len());
     frame.enter(&mut emitter.writer)?;
+    emitter.note_saves();
     for (block, steps) in function.blocks.iter().zip(&allocated.blocks) {
-        let mut calls = block.statements.iter().filter_map(|statement| match statement {
-            Statement::Call(call) => Some(call),
-            Statement::Run { .. } => None,
-        });
+        let mut statements = block.statements.iter();
         for step in steps {
-            if let Step::Call { pointer } = *step {
-                let call = calls.next().ok_or_else(|| Error::Internal("a call has no statement".into()))?;
-                emitter.call(call, pointer)?;
-            } else {
-                emitter.step(step)?;
+            let statement = matches!(step, Step::Run { .. } | Step::Call { .. }).then(|| statements.next()).flatten();
+            match (step, statement) {
+                (Step::Call { pointer }, Some(Statement::Call(call))) => emitter.call(call, *pointer)?,
+                _ => emitter.step(step)?,
             }
+            emitter.note(match *step {
+                Step::Spill { to, .. } => Some(frame_touch(Base::Outgoing, to.index() as i64, true)),
+                Step::Reload { from, .. } => Some(frame_touch(Base::Outgoing, from.index() as i64, false)),
+                _ => statement.and_then(|statement| statement.touch(target)),
+            });
         }
         let leave = match &block.exit {
             Exit::Jump(to, _) => Leave::Jump(to.index()),
@@ -51,6 +55,7 @@ pub(crate) fn emit(
             }
             Exit::Return(results) => {
                 frame.leave(&mut emitter.writer)?;
+                emitter.note_saves();
                 emitter.writer.code.extend(narrow::before(target, function, results));
                 emitter.writer.code.push(Op::Return);
                 Leave::Function
@@ -60,7 +65,8 @@ pub(crate) fn emit(
                 Leave::Function
             }
         };
-        let code = std::mem::take(&mut emitter.writer.code);
+        let touches = std::mem::take(&mut emitter.touches).into_iter().chain(std::iter::repeat(None));
+        let code = packet::form(target, std::mem::take(&mut emitter.writer.code).into_iter().zip(touches).collect());
         pieces.push(Piece { name: block.name.clone(), weight: block.weight.max(1), code, leave });
     }
     narrow::drop_needless(target, &mut pieces);
@@ -90,9 +96,41 @@ struct Emitter<'a> {
     allocated: &'a Allocated,
     frame: &'a Frame,
     writer: Writer<'a>,
+    /// For the writer's code so far.
+    touches: Vec<Option<Touch>>,
+}
+
+/// An access to a saved register by its offset from [`Base::Incoming`], or else to a spill by its number. No pointer of
+/// the source reaches either.
+fn frame_touch(base: Base, offset: i64, stores: bool) -> Touch {
+    let object = Object::Private(if base == Base::Incoming { u32::MAX - 1 } else { u32::MAX - 2 });
+    let memory = Memory { object, align: 1, volatile: false };
+    Touch { address: Some(ssa::Address { base, index: None, offset }), bytes: 1, memory, stores }
 }
 
 impl Emitter<'_> {
+    /// Says what the code that has just been written touches, with its last step.
+    fn note(&mut self, touch: Option<Touch>) {
+        self.touches.resize(self.writer.code.len(), None);
+        if let Some((last, touch)) = self.touches.last_mut().zip(touch) {
+            *last = Some(touch);
+        }
+    }
+
+    /// Likewise for the code that makes or unmakes the frame.
+    fn note_saves(&mut self) {
+        let touch = |op: &Op| {
+            let Op::Run { inputs, output, .. } = op else { return None };
+            inputs.iter().find_map(|input| match input {
+                Operand::Address(Address::Sum { offset, .. }) => {
+                    Some(frame_touch(Base::Incoming, *offset, output.is_none()))
+                }
+                _ => None,
+            })
+        };
+        self.touches.extend(self.writer.code[self.touches.len()..].iter().map(touch));
+    }
+
     fn step(&mut self, step: &Step) -> Result<(), Error> {
         match *step {
             Step::Copy { class, from, to } => self.writer.copy(class, from, to),
@@ -104,6 +142,11 @@ impl Emitter<'_> {
                 Ok(())
             }
             Step::Run { instruction, ref inputs, output } => {
+                if let (Some(unit), [Place::Register(pair)]) = (self.writer.target[instruction].projects, &inputs[..])
+                    && output == Some(Register { unit: pair.unit + unit, ..*pair })
+                {
+                    return Ok(());
+                }
                 let operand = |place: &Place| match *place {
                     Place::Register(register) => Ok(Operand::Register(register)),
                     Place::Immediate(value) => Ok(Operand::Immediate(value)),

@@ -8,6 +8,7 @@ mod catalog;
 mod goal;
 mod labels;
 mod moves;
+mod network;
 mod plan;
 mod propose;
 mod route;
@@ -76,6 +77,9 @@ impl<'t> Synthesizer<'t> {
             return None;
         }
         let find = |(_, goal): &(ClassId, Goal)| {
+            if let Some(networks) = target.networks.as_ref().filter(|networks| networks.class == class) {
+                return Some(Rc::new(network::gather(target, networks, goal)));
+            }
             // Between wide registers every step is wide, even one of which only the low part is used: the gathers of
             // a value's other registers can then share it.
             let bank = Bank::new(target, class, source_bytes.min(goal.bytes().len()));

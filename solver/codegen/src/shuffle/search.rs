@@ -20,6 +20,8 @@ const BEAMS: [usize; 3] = [1, 2, 4];
 /// How many goals may be looked at for each instruction of the best plan so far, up to [`BUDGETED_STEPS`].
 const BUDGET_PER_STEP: usize = 300;
 const BUDGETED_STEPS: usize = 10;
+/// Safe splits end sooner than this where a target has the moves that they count on.
+const DEEPEST: usize = 24;
 
 pub(super) fn search(bank: &Bank, goal: &Goal) -> Option<Plan> {
     let mut search = Search {
@@ -29,6 +31,7 @@ pub(super) fn search(bank: &Bank, goal: &Goal) -> Option<Plan> {
         best: FxHashMap::default(),
         ranked: FxHashMap::default(),
         work: 0,
+        depth: 0,
     };
     BEAMS.map(|beam| search.refine(goal, beam, usize::MAX)).into_iter().next_back()?
 }
@@ -42,6 +45,8 @@ struct Search<'a> {
     best: FxHashMap<Goal, Option<Plan>>,
     ranked: FxHashMap<Goal, Ranking>,
     work: usize,
+    /// How many estimates are being made.
+    depth: usize,
 }
 
 struct Ranking {
@@ -73,10 +78,12 @@ impl Search<'_> {
             return Some(plan);
         }
         self.best.insert(goal.clone(), None);
-        for split in propose::safe(self.bank, goal) {
+        self.depth += 1;
+        for split in if self.depth > DEEPEST { Vec::new() } else { propose::safe(self.bank, goal) } {
             let plan = self.assemble(&split, Search::estimate);
             self.offer(goal, plan);
         }
+        self.depth -= 1;
         self.best[goal].clone()
     }
 

@@ -42,8 +42,9 @@ const X86: Spec = Spec {
 };
 
 const HEXAGON: Spec = Spec {
-    classes: &[("r", 26), ("rr", 10), ("v", 36)],
-    operations: "add.i32 sub.i32 xor.i32 asl.i32 add.i64 sub.i64 combine low high vadd.i32 vsub.i16 vxor vsplat.i32",
+    classes: &[("r", 26), ("rr", 10), ("v", 36), ("p", 6), ("q", 6), ("vv", 3)],
+    operations: "add.i32 sub.i32 xor asl.i32 add.i64 sub.i64 combine low high sub.i16 vsplat.i32 mul.add.i32 mux \
+        cmp.gt.i32 packe.i8 vror unpack.zero.i8",
     arguments: "r0 r1 r2",
     result: "r0",
     preserved: "r16 r17 r18 r19 r20 r21 r22 r23 r24 r25 r26 r27",
@@ -125,7 +126,7 @@ fn fix_vector_length(target: &mut Target) {
 
 /// Adds a tied, an early-clobber and a fixed twin of each addition, so that pairs and groups meet every constraint.
 fn constrain(target: &mut Target) {
-    let is_addition = |name: &str| ["add", "add.i32", "add.i64", "vadd.vv", "vadd.i32"].contains(&name);
+    let is_addition = |name: &str| ["add", "add.i32", "add.i64", "vadd.vv"].contains(&name);
     for original in target.instructions.clone().into_iter().filter(|instruction| is_addition(&instruction.name)) {
         let Some(output) = original.output else { continue };
         let class = &target[output.class];

@@ -47,8 +47,9 @@ struct Generator<'a> {
 }
 
 impl Generator<'_> {
+    /// What a register takes in memory.
     fn bytes(&self, class: ClassId) -> u32 {
-        self.writer.target[class].bits.min / 8
+        self.writer.access(class).bytes.max(self.writer.target[class].bits.min / 8)
     }
 
     fn start(&mut self, is_callee: bool) {
@@ -237,7 +238,7 @@ impl Generator<'_> {
     }
 
     fn place(&mut self, class: ClassId) -> (Address, Memory) {
-        let (bytes, needed) = (self.bytes(class), self.writer.alignment(class));
+        let (bytes, needed) = (self.bytes(class), self.writer.access(class).align);
         let slots = &self.writer.function.slots;
         let slot =
             self.rng.choice(0..slots.len()).filter(|&slot| slots[slot].align >= needed.into() && self.rng.bool());

@@ -1,6 +1,6 @@
 //! Writes SSA by hand, just as it is given: nothing is shared or folded.
 
-use lanelaw_model::instruction::{Effect, Input, InstructionId};
+use lanelaw_model::instruction::{Access, Effect, Input, InstructionId};
 use lanelaw_model::register::ClassId;
 use lanelaw_model::target::Target;
 use lanelaw_spec::ir::Linkage;
@@ -104,10 +104,10 @@ impl<'a> Writer<'a> {
         self.run(instruction, inputs, None).expect("it has an output")
     }
 
-    /// The alignment that [`Self::load`] and [`Self::store`] need.
-    pub fn alignment(&self, class: ClassId) -> u32 {
+    /// Of [`Self::load`] and [`Self::store`].
+    pub fn access(&self, class: ClassId) -> Access {
         match self.target.frame.moves(class).load.map(|load| &self.target[load].effect) {
-            Some(Effect::Loads(access)) => access.align,
+            Some(Effect::Loads(access)) => *access,
             _ => panic!("the class has a load"),
         }
     }

@@ -144,11 +144,11 @@ fn a_wrong_avx512_definition_is_caught() {
 #[test]
 fn a_wrong_hexagon_definition_is_caught() {
     let mistakes: [(&str, Mistake, &str); 5] = [
-        ("vadd.i16", |it| respell(it, ".h", ".w"), "left v register"),
-        ("vcmp.gt.i32", |it| respell(it, ".w", ".uw"), "left q register"),
+        ("vshuff.i16", |it| respell(it, ".h", ".b"), "left v register"),
+        ("vsetq2", |it| respell(it, "vsetq2", "vsetq"), "left q register"),
         ("cmp.gt.i32", |it| respell(it, "gt", "gtu"), "left p register"),
         ("jump.if", |it| respell(it, "if (", "if (!"), "in the model"),
-        ("load.128", |it| respell(it, "vmemu", "vmem"), "left v register"),
+        ("load.unaligned", |it| respell(it, "vmemu", "vmem"), "left v register"),
     ];
     assert_caught("hexagon-v66", &[], &mistakes);
 }

@@ -1,7 +1,7 @@
 //! Gives an instruction registers and immediates, in every way that its declaration allows.
 
 use fastrand::Rng;
-use lanelaw_model::instruction::{Access, Constraint, Effect, Input, Instruction, InstructionId};
+use lanelaw_model::instruction::{Access, Constraint, Effect, Input, Instruction, InstructionId, Standing};
 use lanelaw_model::program::{Address, Block, Callee, Function, Label, Op, Operand, Program, Symbol};
 use lanelaw_model::register::{Class, ClassId, ClassKind, Register};
 use lanelaw_model::target::Target;
@@ -26,7 +26,11 @@ pub struct Stub {
 impl Form {
     pub fn all(target: &Target) -> Vec<Form> {
         let mut forms = Vec::new();
-        for (index, Instruction { inputs, .. }) in target.instructions.iter().enumerate() {
+        for (index, Instruction { inputs, standing, .. }) in target.instructions.iter().enumerate() {
+            // A helper's code is the run-time library's, and is listed as trusted.
+            if *standing == Standing::Helper {
+                continue;
+            }
             let foldable = (0..inputs.len()).filter(|&i| matches!(inputs[i], Input::Register { memory: Some(_), .. }));
             let places = [None].into_iter().chain(foldable.map(Some));
             forms.extend(places.map(|in_memory| Form { instruction: InstructionId::new(index), in_memory }));

@@ -76,7 +76,8 @@ impl<'a> Generator<'a> {
 
         // Half of the accesses end where the mapped memory does.
         let accessed = stub.form.access(target).map_or(0..0, |(access, scalable)| {
-            let (bytes, align) = (access.bytes * if scalable { layout.vscale } else { 1 }, access.align as usize);
+            let bytes = access.bytes * if scalable { layout.vscale } else { 1 };
+            let align = if target[stub.form.instruction].rounds_down { bytes } else { access.align } as usize;
             let last = layout.window.end - bytes as usize;
             let start = if rng.bool() { last } else { rng.usize(layout.window.start..=last) } / align * align;
             start..start + bytes as usize
@@ -93,7 +94,8 @@ impl<'a> Generator<'a> {
                 }
                 (Operand::Address(Address::Sum { base, index, offset }), _) if !accessed.is_empty() => {
                     let bits = target.pointer_bits;
-                    let mut start = Term::constant(bits, layout.address(accessed.start).into()) - offset as u128;
+                    let within = accessed.start + if instruction.rounds_down { rng.usize(..accessed.len()) } else { 0 };
+                    let mut start = Term::constant(bits, layout.address(within).into()) - offset as u128;
                     if let Some((index, scale)) = index {
                         start = start - layout.read(&record, index, bits).term() * u128::from(scale);
                     }

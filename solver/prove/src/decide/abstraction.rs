@@ -60,10 +60,21 @@ fn abstracted(formula: &Formula, depth: Depth) -> Option<(Formula, Vec<Lemma>)> 
     let mut state = Abstraction { depth, calls: Vec::new(), assumptions: Term::TRUE, lemmas: Vec::new() };
     let widened = if depth == Depth::Comparisons { Vec::new() } else { lemma::through_float_in(formula) };
     let variables: Vec<Term> = formula.parameters().map(Term::variable).collect();
+    let divides_unsigned =
+        formula.steps().iter().any(|step| matches!(step.1, Node::Binary(BinaryOp::UDiv | BinaryOp::URem, ..)));
     let claim = formula.rewrite(&variables, |width, node| match node {
         Node::Float(op, operands) if widened.contains(&op) => {
             state.lemmas.push(Lemma::ThroughFloat(op));
             lemma::through_float(op, &operands[..op.arity()], |op, operands| state.step(Term::float(op, operands)))
+        }
+        // This is how SMT-LIB defines signed division.
+        Node::Binary(BinaryOp::SDiv, a, b) if divides_unsigned => {
+            let size = state.step(a.abs().udiv(b.abs()));
+            (a.sign() ^ b.sign()).select(-size, size)
+        }
+        Node::Binary(BinaryOp::SRem, a, b) if divides_unsigned => {
+            let size = state.step(a.abs().urem(b.abs()));
+            a.sign().select(-size, size)
         }
         _ => state.step(Term::from_node(width, node)),
     });

@@ -80,6 +80,7 @@ impl Evidence {
             inputs_checked: 0,
             verdict: failure.unwrap_or(if exhaustive { Verdict::Exhaustive } else { Verdict::Proved }),
             lemmas: self.lemmas.iter().map(Lemma::to_string).collect(),
+            trusted: BTreeSet::new(),
             proofs: self.proofs,
             unproved: self.unproved,
         }

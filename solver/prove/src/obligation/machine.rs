@@ -4,20 +4,22 @@
 //! assumes only the lanes that it comes from, so no padding lane and no poison lane can spoil it.
 
 use lanelaw_model::instruction::{Effect, Input, Machine};
-use lanelaw_model::layout::Fill;
+use lanelaw_model::layout::{Fill, Layout, Order};
 use lanelaw_model::reshape;
 use lanelaw_model::rule::{Goal, Held, MachineRule, Pattern};
 use lanelaw_model::sequence::{Sequence, viewed};
 use lanelaw_model::target::Target;
-use lanelaw_spec::semantics::Lane;
+use lanelaw_spec::semantics::{Flags, Lane, Op, TypedOp};
 use lanelaw_spec::term::{Bits, Term};
+use lanelaw_spec::types::Element;
 
 use super::outcomes::{Allowed, Applied};
 use super::processor::{Access, Processor};
-use crate::sheet::{HeldLane, Sheet, hex};
+use crate::sheet::{HeldLane, Sheet, hex, holding};
 
 /// Where the lanes of an operand or result are, at one `vscale`.
 struct Placement {
+    layout: Layout,
     lanes: u32,
     per_part: u32,
     parts: usize,
@@ -27,6 +29,7 @@ struct Placement {
 impl Placement {
     fn new(target: &Target, vscale: u32, held: &Held) -> Placement {
         Placement {
+            layout: held.layout,
             lanes: held.lanes.at(vscale),
             per_part: held.layout.lanes.at(if held.lanes.scalable { vscale } else { 1 }),
             parts: held.layout.parts(held.lanes),
@@ -36,8 +39,8 @@ impl Placement {
 
     /// The value's lanes, from the lanes of each part.
     fn gather(&self, parts: &[Vec<Term>]) -> Vec<Term> {
-        let at = |function: fn([Term; 2]) -> Term, lane| reshape::run(function, [lane, self.per_part]) as usize;
-        (0..self.lanes).map(|lane| parts[at(reshape::part_of, lane)][at(reshape::index_in_part, lane)]).collect()
+        let places = (0..self.lanes).map(|lane| self.layout.place(lane, self.per_part));
+        places.map(|(part, index)| parts[part][index]).collect()
     }
 }
 
@@ -47,10 +50,37 @@ struct Run<'a> {
     trap: Term,
 }
 
-pub(super) fn pose(sheet: &mut Sheet, target: &Target, vscale: u32, rule: &MachineRule, constants: &[Term]) {
+/// The cases that a rule is proved in. One whose instructions round addresses down has a case for each place in a
+/// block that its address may have: the block's size, and that place.
+pub(super) fn skews(target: &Target, rule: &MachineRule) -> Vec<Option<(u32, u32)>> {
+    let instructions = rule.sequence.steps.iter().map(|step| &target[step.instruction]);
+    let block = instructions.filter(|instruction| instruction.rounds_down).find_map(|rounding| match rounding.effect {
+        Effect::Loads(access) | Effect::Stores(access) => Some(access.bytes),
+        _ => None,
+    });
+    match (block, &rule.goal) {
+        (Some(block), Goal::Load { align } | Goal::Store { align }) => {
+            (0..block).step_by(*align as usize).map(|skew| Some((block, skew))).collect()
+        }
+        _ => vec![None],
+    }
+}
+
+pub(super) fn pose(
+    sheet: &mut Sheet,
+    target: &Target,
+    (vscale, skew): (u32, Option<(u32, u32)>),
+    rule: &MachineRule,
+    constants: &[Term],
+) {
     let mut inputs = Vec::new();
-    let operands: Vec<Vec<HeldLane>> =
+    let mut operands: Vec<Vec<HeldLane>> =
         rule.operands.iter().map(|held| operand(sheet, target, vscale, held, &mut inputs)).collect();
+    if let (Some((block, skew)), Some(address), Some(input)) = (skew, operands.last_mut(), inputs.last_mut()) {
+        let above = address[0].raw.high(target.pointer_bits - block.ilog2());
+        address[0].raw = above.concat(Term::constant(block.ilog2(), skew.into()));
+        *input = address[0].raw.into();
+    }
     let (base, moved) = match rule.goal {
         Goal::Load { align } => (address(sheet, operands[0][0], align), rule.result.as_ref()),
         Goal::Store { align } => (address(sheet, operands[1][0], align), rule.operands.first()),
@@ -60,7 +90,7 @@ pub(super) fn pose(sheet: &mut Sheet, target: &Target, vscale: u32, rule: &Machi
     let before: Vec<Term> = (0..moved_bits.div_ceil(8)).map(|_| sheet.named("memory before", 8)).collect();
 
     let (accesses, branches, memory) = (Vec::new(), Vec::new(), before.clone());
-    let mut processor = Processor { sheet, vscale, base, memory, accesses, trap: Term::FALSE, branches };
+    let mut processor = Processor { sheet, vscale, base, memory, skew, accesses, trap: Term::FALSE, branches };
     let results = execute(&mut processor, target, &rule.sequence, &inputs, constants);
     let got = rule.result.as_ref().map_or_else(Vec::new, |held| result(&mut processor, target, held, &results));
     let Processor { memory: after, accesses, trap, branches, .. } = processor;
@@ -80,6 +110,7 @@ pub(super) fn pose(sheet: &mut Sheet, target: &Target, vscale: u32, rule: &Machi
             return run.claim_branch(sheet, pattern, &sources, Term::any(branches));
         }
         (Goal::Store { .. }, _) => run.claim_stored(sheet, &operands[0], &after.into_iter().collect()),
+        (Goal::Reduce(op), Some(held)) => run.claim_reduced(sheet, *op, &operands[0], got[0], held.layout.fill),
         (goal, Some(held)) => {
             let loaded = before.into_iter().collect::<Bits>().lanes(held.element.bits());
             for (index, &lane) in got.iter().enumerate() {
@@ -92,6 +123,7 @@ pub(super) fn pose(sheet: &mut Sheet, target: &Target, vscale: u32, rule: &Machi
                             fill: Fill::Any,
                         }]
                     }
+                    Goal::Splat => vec![operands[0][0]],
                     Goal::Extract(from) => vec![operands[0][*from as usize]],
                     Goal::Insert(at) if index == *at as usize => vec![operands[operands.len() - 1][0]],
                     Goal::Insert(_) if operands.len() == 1 => vec![HeldLane { poison: Term::TRUE, ..operands[0][0] }],
@@ -140,7 +172,10 @@ fn operand(sheet: &mut Sheet, target: &Target, vscale: u32, held: &Held, inputs:
     let (place, layout, bits) = (Placement::new(target, vscale, held), held.layout, held.element.bits());
     let (mut parts, mut spare) = (Vec::new(), Vec::new());
     for part in 0..place.parts as u32 {
-        let live = reshape::run(reshape::live_lanes, [place.lanes, place.per_part, part]);
+        let live = match layout.order {
+            Order::InOrder => reshape::run(reshape::live_lanes, [place.lanes, place.per_part, part]),
+            Order::Apart => place.per_part,
+        };
         let lanes: Vec<Term> = (0..live).map(|_| sheet.unknown(layout.lane_bits)).collect();
         let above = Bits::filled(place.register_bits - live * layout.lane_bits, |width| sheet.unknown(width));
         inputs.push(lanes.iter().copied().collect::<Bits>().then(above.clone()));
@@ -228,6 +263,19 @@ impl Run<'_> {
         sheet.show("got", || hex(taken));
         sheet.claim_unless(sources, allowed.undefined | !self.trap, allowed.doubt, "it traps");
         sheet.claim_unless(sources, allowed.undefined | allowed.allows, allowed.doubt, "it branches the wrong way");
+    }
+
+    /// One poison lane makes a reduction poison, so all may be taken to be sound.
+    fn claim_reduced(&self, sheet: &mut Sheet, op: Op, lanes: &[HeldLane], got: Term, fill: Fill) {
+        let op = TypedOp::on(op, Element::Int(lanes[0].bits));
+        sheet.assume(Term::all(lanes.iter().map(|lane| lane.fill.decode(lane.raw, lane.bits).1)));
+        let values = lanes.iter().map(|lane| Lane::exactly(lane.value().bits));
+        let expected = values.reduce(|a, b| op.apply(Flags::NONE, &[a, b], Term::FALSE)).expect("there is a lane").bits;
+        let (element, filled) = fill.decode(got, expected.width());
+        sheet.show("expected", || hex(holding(fill, expected, got)));
+        sheet.show("got", || hex(got));
+        sheet.claim(&[], !self.trap, "it traps");
+        sheet.claim(&[], element.equals(expected) & filled, "the result is wrong");
     }
 
     fn claim_stored(&self, sheet: &mut Sheet, lanes: &[HeldLane], memory: &Bits) {

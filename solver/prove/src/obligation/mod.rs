@@ -5,6 +5,9 @@ mod machine;
 pub(crate) mod outcomes;
 mod processor;
 
+use std::collections::BTreeSet;
+
+use lanelaw_model::instruction::Standing;
 use lanelaw_model::rule::{Instance, Rule, Statement};
 use lanelaw_model::target::Target;
 use lanelaw_spec::term::Term;
@@ -70,12 +73,14 @@ impl<'a> Obligation<'a> {
             let label = format!("{} {}", target.name, instance.binding).trim_end().to_string();
             match &instance.statement {
                 Statement::Machine(rule) => {
-                    for &vscale in &target.vscales {
-                        let label =
-                            if target.vscales == [1] { label.clone() } else { format!("{label} vscale={vscale}") };
-                        self.add_case(label, move |sheet| {
+                    let skews = machine::skews(target, rule);
+                    for case in target.vscales.iter().flat_map(|&vscale| skews.iter().map(move |&skew| (vscale, skew)))
+                    {
+                        let length = if target.vscales == [1] { String::new() } else { format!(" vscale={}", case.0) };
+                        let place = case.1.map_or(String::new(), |(block, skew)| format!(" address%{block}={skew}"));
+                        self.add_case(format!("{label}{length}{place}"), move |sheet| {
                             let constants = guarded_constants(sheet, instance);
-                            machine::pose(sheet, target, vscale, rule, &constants);
+                            machine::pose(sheet, target, case, rule, &constants);
                         });
                     }
                 }
@@ -96,8 +101,22 @@ impl<'a> Obligation<'a> {
             source: self.source.clone(),
             targets: self.instances.iter().map(|(target, _)| target.name).collect(),
             cases: self.cases.len(),
+            trusted: self.trusted(),
             ..evidence.outcome(self.name.clone(), verdict)
         }
+    }
+
+    fn trusted(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for &(target, instances) in &self.instances {
+            for instance in instances {
+                let Statement::Machine(rule) = &instance.statement else { continue };
+                let instructions = rule.sequence.steps.iter().map(|step| &target[step.instruction]);
+                let contracts = instructions.filter(|instruction| instruction.standing != Standing::Instruction);
+                names.extend(contracts.map(|instruction| format!("{} {}", target.name, instruction.name)));
+            }
+        }
+        names
     }
 
     fn holds(&self, decider: &Decider, evidence: &mut Evidence) -> Result<(), Verdict> {

@@ -12,6 +12,8 @@ pub(super) struct Processor<'a> {
     pub base: Term,
     /// The value's bytes. Nothing is known of any others.
     pub memory: Vec<Term>,
+    /// The size of the blocks that instructions round addresses down to, and how far into one `base` is.
+    pub skew: Option<(u32, u32)>,
     pub accesses: Vec<Access>,
     pub trap: Term,
     pub branches: Vec<Term>,
@@ -23,17 +25,20 @@ pub(super) struct Access {
     /// From the value's address.
     pub offset: Term,
     pub bytes: u32,
-    /// Whether it touches only the value's bytes.
+    /// Whether it touches only the value's bytes, or reads only blocks that have some.
     pub within: Term,
 }
 
 impl Processor<'_> {
-    /// Notes an access, and gives each offset within the value that it may have, with the condition that it does.
-    fn access(&mut self, writes: bool, address: Term, bytes: u32) -> Vec<(usize, Term)> {
-        let offset = address - self.base;
-        let starts = 0..(self.memory.len() + 1).saturating_sub(bytes as usize);
-        let places: Vec<(usize, Term)> =
-            starts.map(|start| (start, offset.is(start as u128))).filter(|&(_, here)| here != Term::FALSE).collect();
+    /// Notes an access, and gives each offset at which it may meet the value, with the condition that it does.
+    fn access(&mut self, writes: bool, address: Term, bytes: u32) -> Vec<(i64, Term)> {
+        let (offset, size) = (address - self.base, self.memory.len() as i64);
+        let (block, skew) = self.skew.filter(|_| !writes).map_or((1, 0), |(block, skew)| (block.into(), skew.into()));
+        let starts = -skew..=(skew + size + block - 1) / block * block - skew - i64::from(bytes);
+        let places: Vec<(i64, Term)> = match offset.signed_value() {
+            Some(start) => Vec::from_iter(starts.contains(&(start as i64)).then_some((start as i64, Term::TRUE))),
+            None => starts.map(|start| (start, offset.equals(offset.like(start as u128)))).collect(),
+        };
         let within = Term::from(bytes == 0) | Term::any(places.iter().map(|&(_, here)| here));
         self.accesses.push(Access { writes, offset, bytes, within });
         places
@@ -45,7 +50,8 @@ impl Machine for Processor<'_> {
         let places = self.access(false, address, bytes);
         let byte = |index: usize| {
             let elsewhere = self.sheet.unknown(8);
-            places.iter().fold(elsewhere, |other, &(start, here)| here.select(self.memory[start + index], other))
+            let at = |start: i64| self.memory.get(usize::try_from(start + index as i64).ok()?).copied();
+            places.iter().fold(elsewhere, |other, &(start, here)| here.select(at(start).unwrap_or(elsewhere), other))
         };
         (0..bytes as usize).map(byte).collect()
     }
@@ -53,9 +59,18 @@ impl Machine for Processor<'_> {
     fn store(&mut self, address: Term, bits: &Bits) {
         let bytes = bits.lanes(8);
         for (start, here) in self.access(true, address, bytes.len() as u32) {
-            for (old, &new) in self.memory[start..].iter_mut().zip(&bytes) {
+            for (old, &new) in self.memory[start as usize..].iter_mut().zip(&bytes) {
                 *old = here.select(new, *old);
             }
+        }
+    }
+
+    fn block_of(&mut self, address: Term, bytes: u32) -> Term {
+        match (self.skew, (address - self.base).value()) {
+            (Some((block, skew)), Some(offset)) if block == bytes => {
+                self.base + offset.wrapping_sub((offset + u128::from(skew)) % u128::from(block))
+            }
+            _ => address & !address.like(u128::from(bytes) - 1),
         }
     }
 

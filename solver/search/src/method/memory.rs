@@ -107,8 +107,12 @@ impl<'c> Planner<'c> {
     fn candidates(&self, rules: &'c [Machine], layout: Layout) -> Vec<&'c Machine> {
         let is_within = |other: Layout| {
             let same_lanes = (other.lane_bits, other.fill) == (layout.lane_bits, layout.fill);
-            let same_bank = self.target[other.class].bank == self.target[layout.class].bank;
-            same_lanes && same_bank && other.lanes > Count::ONE && other.lanes < layout.lanes && !layout.lanes.scalable
+            let [own, wanted] = [other, layout].map(|it| (self.target[it.class].bank, self.target[it.class].span));
+            same_lanes
+                && own == wanted
+                && other.lanes > Count::ONE
+                && other.lanes < layout.lanes
+                && !layout.lanes.scalable
         };
         let fits = |held: &lanelaw_model::rule::Held| {
             held.lanes.min <= held.layout.lanes.min && (held.layout == layout || is_within(held.layout))

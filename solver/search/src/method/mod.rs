@@ -55,6 +55,8 @@ pub enum Method {
         lane: u32,
         scalar: usize,
     },
+    /// A rule that is applied once: a reduction, or a splat whose register serves for every part.
+    Once(Machine),
     /// Extracts every lane.
     Scatter,
     /// Inserts every lane.
@@ -100,7 +102,7 @@ impl Method {
     pub fn name(&self) -> &str {
         match self {
             Method::Rule { name, .. } | Method::Same(name) => name,
-            Method::Extract { rule, .. } | Method::Insert { rule, .. } => &rule.name,
+            Method::Extract { rule, .. } | Method::Insert { rule, .. } | Method::Once(rule) => &rule.name,
             Method::Load(_) => "load",
             Method::Store(_) => "store",
             Method::Shuffle(_) => "shuffle",
@@ -116,7 +118,8 @@ impl Method {
 /// Whether a rule's lanes fill all its registers, so that it can be done again for more lanes.
 pub fn repeats(rule: &Machine) -> bool {
     let MachineRule { lanes, operands, result, .. } = &rule.statement;
-    operands.iter().chain(result).all(|held| lanes.min.is_multiple_of(held.layout.lanes.min))
+    lanes.min.is_power_of_two()
+        && operands.iter().chain(result).all(|held| lanes.min.is_multiple_of(held.layout.span().min))
 }
 
 /// Whether padding or repeating a rule gives this many lanes.
@@ -131,13 +134,16 @@ fn rank(target: &Target, rule: &Machine) -> Cost {
 
 /// A constant's registers.
 pub fn constant(builder: &mut Builder, lanes: &Lanes, ty: Ty, layout: Layout) -> Parts {
-    let mut part = |part: usize| {
-        let lane = |index| lanes.get(part as u32 * layout.lanes.min + index);
-        let bits = |index| promoted(Term::constant(ty.bits, lane(index).into()), layout.lane_bits, layout.fill);
-        Operand::Register(builder.bits(layout.class, &(0..layout.lanes.min).map(bits).collect()))
-    };
     let count = layout.parts(ty.lanes);
-    if lanes.splat().is_some() { vec![part(0); count] } else { (0..count).map(part).collect() }
+    let distinct = if lanes.splat().is_some() { 1 } else { count };
+    let mut parts = vec![vec![lanes.get(0); layout.lanes.min as usize]; distinct];
+    for lane in (0..count as u32 * layout.lanes.min).filter(|_| lanes.splat().is_none()) {
+        let (part, index) = layout.place(lane, layout.lanes.min);
+        parts[part][index] = lanes.get(lane);
+    }
+    let bits = |&lane: &u64| promoted(Term::constant(ty.bits, lane.into()), layout.lane_bits, layout.fill);
+    let register = |part: &Vec<u64>| Operand::Register(builder.bits(layout.class, &part.iter().map(bits).collect()));
+    parts.iter().map(register).collect::<Parts>().repeat(count / distinct)
 }
 
 /// A register for lanes that are all poison.
@@ -157,7 +163,8 @@ impl<'c> Planner<'c> {
             return None;
         }
         match job.method {
-            Method::Same(_) | Method::Given | Method::Phi(_) | Method::Pass | Method::Frame(..) => Some(0),
+            Method::Same(_) | Method::Given | Method::Pass | Method::Frame(..) => Some(0),
+            Method::Phi(_) => Some(self.spills(job.ty, job.result?)),
             Method::Rule { rule, .. } => {
                 let (lanes, group) = (job.ty.lanes.min, rule.statement.lanes.min);
                 let mut cost = |lanes| if lanes == 0 { Some(0) } else { self.group_cost(job, rule, lanes) };
@@ -165,6 +172,13 @@ impl<'c> Planner<'c> {
             }
             _ => self.try_out(job),
         }
+    }
+
+    /// The store and the load of each part that its class has no register for, however few others are live.
+    fn spills(&self, ty: Ty, layout: Layout) -> Cost {
+        let moves = self.target.frame.moves(layout.class);
+        let each: Cost = [moves.store, moves.load].into_iter().flatten().map(|id| self.target[id].cost).sum();
+        each * layout.parts(ty.lanes).saturating_sub(self.target[layout.class].allocatable.len()) as Cost
     }
 
     fn group_cost(&mut self, job: Job, rule: &Machine, lanes: u32) -> Option<Cost> {
@@ -225,6 +239,11 @@ impl<'c> Planner<'c> {
                 let mut parts = operands.get(1 - scalar).cloned().unwrap_or(blank);
                 lanes::insert(builder, rule, &mut parts, *lane, operands[*scalar][0]);
                 parts
+            }
+            Method::Once(rule) => {
+                let made =
+                    builder.apply(&rule.statement.sequence, Arguments { inputs: &operands[0], ..Arguments::default() });
+                made.repeat(job.result?.parts(job.ty.lanes))
             }
             Method::Scatter => self.scatter(builder, &job.operands[0], job.result?, &operands[0])?,
             Method::Collect => self.collect(builder, &job.operands[0], job.result?, &operands[0])?,

@@ -3,7 +3,7 @@
 //! They compose freely. Each keeps to a finite set of forms, and the class never loses one, so the search cannot
 //! undo a split by widening for ever: it just finds nothing new.
 
-use lanelaw_model::layout::Layout;
+use lanelaw_model::layout::{Layout, Order};
 use lanelaw_model::reshape::Reshape;
 use lanelaw_model::target::Target;
 use lanelaw_spec::types::Count;
@@ -13,6 +13,9 @@ use crate::graph::{Form, Graph, Head, Kind, Ty, Values};
 
 /// The widest lane that an element is promoted to.
 const WIDEST_LANE: u32 = 64;
+
+/// A vector is packed into general registers only while it takes this many or fewer.
+const MOST_WORDS: usize = 6;
 
 /// Gives the type of every value a class, which holds the type as it stands.
 pub fn seed(graph: &mut Graph) {
@@ -67,10 +70,19 @@ fn derive(target: &Target, reshape: Reshape, ty: Ty, form: Form) -> Option<Form>
 }
 
 /// Whether the rewrites have reached `layout` for values of type `ty`.
-pub fn admits(graph: &Graph, ty: Ty, layout: Layout) -> bool {
+pub fn reaches(graph: &Graph, ty: Ty, layout: Layout) -> bool {
     let is_it = |node: &crate::graph::Node| node.kind == Kind::Form(layout.into());
     let fits = !graph.analysis.catalog.target.is_address(layout) || ty.is_scalar() && ty.bits == layout.lane_bits;
     fits && graph.analysis.types.get(&ty).is_some_and(|&class| graph[class].iter().any(is_it))
+}
+
+/// Whether the layout is also worth making a value in.
+pub fn admits(graph: &Graph, ty: Ty, layout: Layout) -> bool {
+    let target = graph.analysis.catalog.target;
+    let is_in_words = target[layout.class].bank == target[target.frame.word].bank;
+    let is_crowded = is_in_words && layout.lanes.min > 1 && layout.lane_bits > 1 && layout.parts(ty.lanes) > MOST_WORDS;
+    let is_idle = layout.order == Order::Apart && ty.lanes.min <= layout.lanes.min;
+    !is_crowded && !is_idle && reaches(graph, ty, layout)
 }
 
 /// The layouts that values of type `ty` may be made in.

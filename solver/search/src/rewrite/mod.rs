@@ -47,9 +47,9 @@ pub fn saturate(graph: &mut Graph) {
     let reshapes = forms::rewrites();
     while round(graph, &reshapes) {}
 
-    let plain = plain::rewrite(graph);
+    let plain = [plain::rewrite(graph), plain::reductions()];
     let machine = present(graph, &catalog).into_iter().flat_map(|rewrites| &rewrites.machine);
-    round(graph, machine.chain([&plain]));
+    round(graph, machine.chain(&plain));
 }
 
 /// The rewrites for the operations that the graph has.

@@ -1,7 +1,8 @@
 //! The ways to make the values that no pattern spells: phis, loads, stores, shuffles, bitcasts and the ABI's ends.
 
 use egg::Id;
-use lanelaw_model::layout::{Fill, Layout};
+use lanelaw_model::layout::{Fill, Layout, Order};
+use lanelaw_model::rule::{Goal, MachineRule};
 use lanelaw_model::target::Target;
 use lanelaw_spec::types::Count;
 
@@ -11,6 +12,22 @@ use crate::method::{Method, lane_rule};
 
 /// One way: the result's layout, the method, and each operand's layout.
 type Offer = (Option<Layout>, Method, Vec<Layout>);
+
+/// The rules that reduce exactly a node's lanes.
+pub fn reductions() -> Rewrite {
+    on_each("reductions", Head::Reduce, |graph, class, node| {
+        let (Kind::Reduce(op), catalog) = (&node.kind, graph.analysis.catalog.clone()) else { return false };
+        let ty = graph.ty(node.children[0]);
+        for rule in &catalog.moves(ty.bits).reductions {
+            let MachineRule { goal, lanes, operands, result, .. } = &rule.statement;
+            if (goal, *lanes) == (&Goal::Reduce(*op), ty.lanes) {
+                let result = result.as_ref().map(|held| held.layout);
+                add_way(graph, class, result, Method::Once(rule.clone()), &[(node.children[0], operands[0].layout)]);
+            }
+        }
+        true
+    })
+}
 
 pub fn rewrite(graph: &Graph) -> Rewrite {
     // Lanes of a width that no vector of the function has could only be converted away again.
@@ -58,7 +75,7 @@ fn offers(graph: &Graph, node: &Node, operands: &[Ty], widths: &[u32]) -> Vec<Of
         }
         Kind::Bitcast => {
             let pairs = same_bits(target, operands[0], node.ty).into_iter();
-            let pairs = pairs.filter(|&(_, to)| forms::admits(graph, node.ty, to));
+            let pairs = pairs.filter(|&(_, to)| forms::reaches(graph, node.ty, to));
             pairs.map(|(from, to)| (Some(to), Method::Same("bitcast"), vec![from])).collect()
         }
         Kind::Shuffle(picks) => {
@@ -99,10 +116,11 @@ fn gathers(bits: u32, from: Layout, to: Layout) -> bool {
         return from == to;
     }
     let extends = from.lane_bits == bits && matches!(to.fill, Fill::Zero | Fill::Any);
-    !to.lanes.scalable && !from.lanes.scalable && from.lane_bits.is_multiple_of(8) && (alike || extends)
+    let is_plain = |layout: Layout| !layout.lanes.scalable && layout.order == Order::InOrder;
+    is_plain(to) && is_plain(from) && from.lane_bits.is_multiple_of(8) && (alike || extends)
 }
 
-/// A shuffle that is one `extractelement` or one `insertelement`, by the rules for those.
+/// A shuffle that is one `extractelement`, one `insertelement` or a splat, by the rules for those.
 fn lane_moves(graph: &Graph, ty: Ty, picks: &[Pick], operands: &[Ty]) -> Vec<Offer> {
     let moves = graph.analysis.catalog.moves(ty.bits);
     let mut offers = Vec::new();
@@ -114,6 +132,15 @@ fn lane_moves(graph: &Graph, ty: Ty, picks: &[Pick], operands: &[Ty]) -> Vec<Off
                 lane_rule(rules, vector, lane, false).filter(|_| !vector.lanes.scalable || lane < vector.lanes.min);
             if let Some(rule) = rule.filter(|_| vector.lanes.scalable == operands[0].lanes.scalable) {
                 offers.push((Some(scalar), Method::Extract { rule: rule.clone(), lane }, vec![vector]));
+            }
+        }
+    }
+    let is_scalars = |pick: &Pick| matches!(pick, Pick::Lane { .. } | Pick::Poison);
+    if matches!(operands, [only] if only.is_scalar()) && picks.iter().all(is_scalars) {
+        for rule in &moves.splats {
+            let vector = rule.statement.result.as_ref().map(|held| held.layout);
+            if vector.is_some_and(|vector| forms::admits(graph, ty, vector)) {
+                offers.push((vector, Method::Once(rule.clone()), vec![rule.statement.operands[0].layout]));
             }
         }
     }

@@ -1,0 +1,150 @@
+//! Hexagon's masks, short vectors, routines and packets, under QEMU.
+
+use lanelaw_spec::semantics::Op;
+use lanelaw_spec::types::{Element, Format};
+use lanelaw_testing::random::{self, Inputs};
+use lanelaw_testing::tools::Processor;
+use rayon::prelude::*;
+
+use crate::harness::{assert_same, execute, link, lower, read, succeeds};
+
+const TARGET: &str = "hexagon-v66";
+const ORIGINS: &str = "examples/problems/one-mask-type-three-origins.ll";
+
+fn run(files: &[(&str, &str)], inputs: &[Inputs]) -> Vec<[Vec<u8>; 3]> {
+    execute(&Processor::hexagon(), &link(TARGET, files), inputs)
+}
+
+/// Runs `@kernel`, and compares with the semantics.
+fn agrees(source: &str, inputs: &[Inputs]) {
+    let module = lanelaw_spec::text::read(source, Some(32)).unwrap();
+    for (found, inputs) in run(&[("lowered.s", &lower(source, TARGET))], inputs).iter().zip(inputs) {
+        assert_same(found, &inputs.expected(&module), source);
+    }
+}
+
+#[test]
+fn one_mask_type_takes_the_form_of_each_origin() {
+    let caller = "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {
+        %x = load <32 x i32>, ptr %a
+        %y = load <32 x i32>, ptr %b
+        %words = call <32 x i32> @from_words(<32 x i32> %x, <32 x i32> %y)
+        %halves = call <32 x i32> @from_halfwords(ptr %a, ptr %b, <32 x i32> %x, <32 x i32> %y)
+        %floats = call <32 x i32> @from_floats(<32 x i32> %x, <32 x i32> %y)
+        %second = getelementptr <32 x i32>, ptr %out, i32 1
+        %third = getelementptr <32 x i32>, ptr %out, i32 2
+        store <32 x i32> %words, ptr %out
+        store <32 x i32> %halves, ptr %second
+        store <32 x i32> %floats, ptr %third
+        ret void
+    }";
+    agrees(&(read(ORIGINS) + caller), &Vec::from_iter((0..40).map(Inputs::new)));
+
+    for (function, most) in [("from_words", 3), ("from_halfwords", 11), ("from_floats", 20)] {
+        let code = succeeds(&["lower", ORIGINS, "--function", function], "");
+        let is_instruction = |line: &&str| line.starts_with('\t') && !line.starts_with("\t.");
+        assert!(code.lines().filter(is_instruction).count() <= most, "{code}");
+    }
+}
+
+#[test]
+fn vectors_travel_where_c_has_them() {
+    let caller = "typedef int V __attribute__((vector_size(128)));
+                  V from_words(V, V);
+                  void kernel(V *out, V *a, V *b) { *out = from_words(*a, *b); }";
+    let code = succeeds(&["lower", ORIGINS, "--function", "from_words"], "");
+    let words =
+        |bytes: &[u8]| Vec::from_iter(bytes[..128].chunks(4).map(|word| i32::from_le_bytes(word.try_into().unwrap())));
+    for [out, a, b] in run(&[("lowered.s", &code), ("caller.c", caller)], &[0, 1, 2].map(Inputs::new)) {
+        let expected: Vec<i32> = words(&a).into_iter().zip(words(&b)).map(|(a, b)| if a > b { 0 } else { b }).collect();
+        assert_eq!(words(&out), expected);
+    }
+}
+
+/// The page after the vector's last byte is unmapped, so an access to the following block would fault.
+#[test]
+fn a_short_vector_at_the_end_of_a_page_stays_there() {
+    let source = "define void @bump(ptr %p) {
+        %x = load <45 x i8>, ptr %p, align 1
+        %y = add <45 x i8> %x, splat (i8 1)
+        store <45 x i8> %y, ptr %p, align 1
+        ret void
+    }";
+    let caller = "void bump(char *);
+        static char pages[1 << 17] __attribute__((aligned(1 << 16)));
+        void kernel(char *out, char *a, char *b, int n) {
+          register long number __asm__(\"r6\") = 215, start __asm__(\"r0\") = (long)pages + (1 << 16), size __asm__(\"r1\") = 1 << 16;
+          __asm__ volatile(\"trap0(#1)\" : \"+r\"(start) : \"r\"(number), \"r\"(size) : \"memory\");
+          volatile char *last = pages + (1 << 16) - 256;
+          for (int i = 0; i < 256; i++) last[i] = a[i];
+          bump((char *)last + n);
+          for (int i = 0; i < 256; i++) out[i] = last[i] + start;
+        }";
+    let (code, inputs) =
+        (lower(source, TARGET), Vec::from_iter((0..=256 - 45).map(|n| Inputs { n, ..Inputs::new(0) })));
+    assert!(code.contains("vmem"), "{code}");
+    for (start, [out, a, _]) in run(&[("lowered.s", &code), ("caller.c", caller)], &inputs).iter().enumerate() {
+        let expected = (0..256).map(|at| a[at].wrapping_add((start..start + 45).contains(&at).into()));
+        assert_eq!(out[..256], Vec::from_iter(expected), "from byte {start}");
+    }
+}
+
+/// Their contracts are not proved, so they get more inputs than an instruction does: 600,000 each.
+#[test]
+fn float_routines_round_as_the_host_does() {
+    let source = "define float @quotient(float %a, float %b) {\n%r = fdiv float %a, %b\nret float %r\n}
+                  define float @root(float %a) {\n%r = call float @llvm.sqrt(float %a)\nret float %r\n}";
+    let caller = "float quotient(float, float), root(float);
+        void kernel(float *out, float *a, float *b) {
+          for (int i = 0; i < 1024; i++) out[i] = quotient(a[i], b[i]), b[i] = root(a[i]);
+        }";
+    let noise = |seed| {
+        let mut random = fastrand::Rng::with_seed(seed);
+        Inputs { buffers: [(); 3].map(|()| (0..4096).map(|_| random.u8(..)).collect()), n: 0 }
+    };
+    let inputs: Vec<Inputs> =
+        (0..600).map(|seed| if seed % 4 == 0 { Inputs::new(seed) } else { noise(seed) }).collect();
+    let floats =
+        |bytes: &[u8]| Vec::from_iter(bytes.chunks(4).map(|word| f32::from_le_bytes(word.try_into().unwrap())));
+    let same = |a: f32, b: f32| a.to_bits() == b.to_bits() || a.is_nan() && b.is_nan();
+    for (after, before) in
+        run(&[("lowered.s", &lower(source, TARGET)), ("caller.c", caller)], &inputs).iter().zip(&inputs)
+    {
+        let [quotients, a, roots, b] = [&after[0], &after[1], &after[2], &before.buffers[2]].map(|bytes| floats(bytes));
+        for i in 0..a.len() {
+            assert!(same(quotients[i], a[i] / b[i]), "{:e} / {:e} gives {:e}", a[i], b[i], quotients[i]);
+            assert!(same(roots[i], a[i].sqrt()), "the root of {:e} gives {:e}", a[i], roots[i]);
+        }
+    }
+}
+
+#[test]
+fn doubles_call_the_library_and_keep_what_is_live() {
+    let source = "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {
+        %kept = load volatile <32 x i32>, ptr %a
+        %x = load double, ptr %a
+        %y = fmul double %x, 2.0
+        store volatile double %y, ptr %a
+        %sum = add <32 x i32> %kept, %kept
+        store volatile <32 x i32> %sum, ptr %out
+        ret void
+    }";
+    let library = ".globl __hexagon_muldf3\n__hexagon_muldf3: r1:0 = dfadd(r1:0,r1:0)\n\
+        .irp n,0,1,2,3,4,5,6,7\nv\\n = vxor(v0,v0)\n.endr\nr2 = #0\nr3 = #0\nr4 = #0\njumpr r31\n";
+    let mut inputs = Inputs::new(0);
+    inputs.buffers[1][..8].copy_from_slice(&1.5f64.to_le_bytes());
+    let found = run(&[("lowered.s", &lower(source, TARGET)), ("library.s", library)], &[inputs.clone()]);
+    assert_same(&found[0], &inputs.expected(&lanelaw_spec::text::read(source, Some(32)).unwrap()), source);
+}
+
+/// The assembler refuses a packet that has too much in it, and QEMU runs one as a whole.
+#[test]
+fn the_packets_of_random_functions_are_legal_and_right() {
+    let mut mix = random::Options::default();
+    mix.ops.retain(|&op| op != Op::Fma);
+    mix.elements.retain(|&element| element != Element::Float(Format::Double));
+    mix.lanes.extend([48, 64, 64]);
+    (0..30)
+        .into_par_iter()
+        .for_each(|seed| agrees(&random::function_with(seed, &mix), &[seed, !seed].map(Inputs::new)));
+}
