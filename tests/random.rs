@@ -88,3 +88,8 @@ fn avx2() {
 fn hexagon() {
     agrees("hexagon-v66");
 }
+
+#[test]
+fn avx512() {
+    agrees("x86-avx512");
+}
