@@ -1,6 +1,6 @@
 //! The stack, the moves and the assembler of RISC-V.
 
-use super::registers::{F, GENERAL, GROUPS, SCRATCH, X};
+use super::registers::{F, GENERAL, GROUPS, S, SCRATCH, X};
 use super::syntax;
 use crate::frame::{ByReach, Catalog, Frame, Stack, Syntax, repeated_lane};
 use crate::instruction::{Instruction, InstructionId};
@@ -40,7 +40,7 @@ pub(super) fn frame(catalog: Catalog) -> Frame {
         stack: STACK,
         word: X,
         scratch: Some(SCRATCH),
-        moves: catalog.moves(&[&[(X, "8"), (F, "8")], &groups[..]].concat()),
+        moves: catalog.moves(&[&[(X, "8"), (F, "8"), (S, "4")], &groups[..]].concat()),
         sources: catalog.sources(),
         add: catalog.form("add", false),
         add_immediate: catalog.form("addi", true),

@@ -18,6 +18,8 @@ pub(crate) const ADDRESS: ClassId = ClassId::new(3);
 /// The classes `m1`, `m2`, `m4` and `m8`, each with the number of registers in a group.
 pub(crate) const GROUPS: [(ClassId, u32); 4] =
     [(ClassId::new(4), 1), (ClassId::new(5), 2), (ClassId::new(6), 4), (ClassId::new(7), 8)];
+/// A `float` in an `f` register. Whatever writes one puts ones above it, without which it would be read as a NaN.
+pub(crate) const S: ClassId = ClassId::new(8);
 
 /// `t6`, which is never allocated.
 pub(crate) const SCRATCH: Register = Register { bank: GENERAL, unit: 31 };
@@ -54,10 +56,10 @@ pub(super) fn classes() -> Vec<Class> {
     // In every bank, those that a callee need not preserve come first.
     let saved = || (18..28).chain([9, 8]);
     let general = (10..18).chain(5..8).chain(28..SCRATCH.unit).chain(saved()).collect();
-    let float = (10..18).chain(0..8).chain(28..32).chain(saved()).collect();
+    let float: Vec<u8> = (10..18).chain(0..8).chain(28..32).chain(saved()).collect();
     let mut classes = vec![
         class("x", ClassKind::Data, GENERAL, 64, general, GENERAL_NAMES),
-        class("f", ClassKind::Data, FLOAT, 64, float, FLOAT_NAMES),
+        class("f", ClassKind::Data, FLOAT, 64, float.clone(), FLOAT_NAMES),
         class("vconfig", ClassKind::State, CONFIGURATION, VCONFIG_BITS, vec![0], "vconfig"),
         class("address", ClassKind::Address, GENERAL, 64, Vec::new(), ""),
     ];
@@ -70,6 +72,7 @@ pub(super) fn classes() -> Vec<Class> {
         allocatable: (8..24).chain(0..1).chain(24..32).chain(1..8).filter(|unit| unit % span as u8 == 0).collect(),
         names: (0..32).map(|unit| format!("v{unit}")).collect(),
     }));
+    classes.push(class("s", ClassKind::Data, FLOAT, 32, float, FLOAT_NAMES));
     classes
 }
 
@@ -81,7 +84,7 @@ pub(super) fn shapes() -> Vec<Shape> {
         lane_bits: lane_bits.into(),
         order: Order::InOrder,
     };
-    let mut shapes = vec![one("x", X, &[64]), one("address", ADDRESS, &[64]), one("f", F, &[64])];
+    let mut shapes = vec![one("x", X, &[64]), one("address", ADDRESS, &[64]), one("f", F, &[64]), one("f", S, &[32])];
     let groups = GROUP_NAMES.into_iter().zip(GROUPS);
     shapes.extend(groups.map(|(name, (class, _))| Shape {
         name,

@@ -4,7 +4,7 @@ use lanelaw_spec::term::{Bits, Term};
 
 use crate::define::{Binary, Table};
 use crate::instruction::{Access, Effect, Input};
-use crate::rvv::registers::{BITS_PER_VSCALE, F, X};
+use crate::rvv::registers::{BITS_PER_VSCALE, F, S, X};
 
 const REGISTER: Input = Input::register(X);
 
@@ -14,14 +14,10 @@ pub(super) fn define(table: &mut Table) {
     branches(table);
 }
 
-/// A `float` in an `f` register has ones above it.
-fn boxed(float: Bits) -> Bits {
-    float.then(!Term::constant(32, 0))
-}
-
 fn moves(table: &mut Table) {
     table.define("copy", "mv {out}, {0}").copies(X);
     table.define("copy", "fmv.d {out}, {0}").copies(F);
+    table.define("copy", "fmv.s {out}, {0}").copies(S);
     // The assembler makes a wide constant from several instructions.
     let constant = table.define("li", "li {out}, {0}").takes([Input::Immediate { bits: 64, signed: true }]);
     constant.gives(X).means(|_, x| x[0].clone());
@@ -32,8 +28,8 @@ fn moves(table: &mut Table) {
     let transfers: [(&str, _, _, Move); 4] = [
         ("fmv.d.x", X, F, |bits| bits),
         ("fmv.x.d", F, X, |bits| bits),
-        ("fmv.w.x", X, F, |bits| boxed(bits.slice(0, 32))),
-        ("fmv.x.w", F, X, |bits| bits.lane(32, 0).sext(64).into()),
+        ("fmv.w.x", X, S, |bits| bits.slice(0, 32)),
+        ("fmv.x.w", S, X, |bits| bits.lane(32, 0).sext(64).into()),
     ];
     for (name, from, to, moved) in transfers {
         let draft = table.define(name, format!("{name} {{out}}, {{0}}")).takes([Input::register(from)]).gives(to);
@@ -42,10 +38,19 @@ fn moves(table: &mut Table) {
 
     // Linux completes a misaligned scalar access if the processor does not.
     let unaligned = |bytes| Access { bytes, align: 1 };
-    for (class, bytes, load, store) in
-        [(X, 1, "lbu", "sb"), (X, 2, "lhu", "sh"), (X, 4, "lwu", "sw"), (X, 8, "ld", "sd"), (F, 8, "fld", "fsd")]
-    {
-        table.define(format!("load.{bytes}"), format!("{load} {{out}}, {{0}}")).loads(class, 64, unaligned(bytes));
+    for (class, bytes, load, store) in [
+        (X, 1, "lbu", "sb"),
+        (X, 2, "lhu", "sh"),
+        (X, 4, "lwu", "sw"),
+        (X, 8, "ld", "sd"),
+        (F, 8, "fld", "fsd"),
+        (S, 4, "flw", "fsw"),
+    ] {
+        table.define(format!("load.{bytes}"), format!("{load} {{out}}, {{0}}")).loads(
+            class,
+            if class == S { 32 } else { 64 },
+            unaligned(bytes),
+        );
         table.define(format!("store.{bytes}"), format!("{store} {{1}}, {{0}}")).stores(class, unaligned(bytes));
     }
 }

@@ -28,6 +28,8 @@ pub struct Driver {
     pub source: &'static str,
     /// The banks that it keeps as one byte a bit.
     pub spread_banks: &'static [&'static str],
+    /// The classes whose values have ones above them in their registers. Instructions need them, and must leave them.
+    pub boxed_classes: &'static [&'static str],
 }
 
 pub struct Bench<'a> {
@@ -43,7 +45,7 @@ impl Bench<'_> {
     /// One account for each form that is wrong.
     pub fn faults(&self) -> Vec<String> {
         let (target, mut rng) = (self.target, Rng::with_seed(SEED));
-        let layout = Layout::new(target, self.vscale, self.driver.spread_banks);
+        let layout = Layout::new(target, self.vscale, self.driver);
         let (mut stubs, mut forms) = (Vec::new(), Vec::new());
         for form in Form::all(target) {
             let first = stubs.len();

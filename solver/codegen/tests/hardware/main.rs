@@ -20,9 +20,9 @@ use lanelaw_model::target::Target;
 use lanelaw_spec::term::{Bits, Term};
 use lanelaw_testing::tools::Processor;
 
-const X86: Driver = Driver { source: include_str!("x86.s"), spread_banks: &["status"] };
-const HEXAGON: Driver = Driver { source: include_str!("hexagon.s"), spread_banks: &["q"] };
-const RVV: Driver = Driver { source: include_str!("rvv.s"), spread_banks: &[] };
+const X86: Driver = Driver { source: include_str!("x86.s"), spread_banks: &["status"], boxed_classes: &[] };
+const HEXAGON: Driver = Driver { source: include_str!("hexagon.s"), spread_banks: &["q"], boxed_classes: &[] };
+const RVV: Driver = Driver { source: include_str!("rvv.s"), spread_banks: &[], boxed_classes: &["s"] };
 
 /// AVX-512 has several times the forms of any other target, and a wide form meets many pairs of edge values at once.
 const AVX512_TRIALS: usize = 47;
@@ -52,6 +52,15 @@ fn benches(name: &str) -> Vec<Bench<'static>> {
 
 #[test]
 fn every_instruction_agrees_with_its_processor() {
+    assert_agree(lanelaw_model::target_names().filter(|&name| name != "rvv"));
+}
+
+#[test]
+fn every_rvv_instruction_agrees_with_qemu() {
+    assert_agree(["rvv"].into_iter());
+}
+
+fn assert_agree(names: impl Iterator<Item = &'static str>) {
     let faults: Vec<String> = std::thread::scope(|scope| {
         let run = |bench: Bench<'static>| {
             scope.spawn(move || {
@@ -59,7 +68,7 @@ fn every_instruction_agrees_with_its_processor() {
                 Vec::from_iter(bench.faults().iter().map(|fault| format!("{place}: {fault}")))
             })
         };
-        let threads = Vec::from_iter(lanelaw_model::target_names().flat_map(benches).map(run));
+        let threads = Vec::from_iter(names.flat_map(benches).map(run));
         threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
     });
     assert!(faults.is_empty(), "{}\n\n{} forms are wrong", faults.join("\n\n"), faults.len());

@@ -79,7 +79,8 @@ impl Trial<'_> {
         assert_eq!(result.width(), width, "the width of the result of {instruction:?}");
 
         // The output's class may be narrower than the register that it is written to.
-        let output = self.stub.output.map(|register| (register, result));
+        let output = self.stub.output.zip(instruction.output);
+        let output = output.map(|(register, output)| (register, layout.boxed(output.class, register, result)));
         for (register, bits) in instruction.clobbers.iter().map(|&register| (register, Bits::default())).chain(output) {
             let spare = layout.unit_width(register).saturating_sub(bits.width());
             let whole = bits.then(Bits::filled(spare, |piece| machine.unspecified(piece)));

@@ -9,6 +9,8 @@ use lanelaw_model::register::{ClassId, Register};
 use lanelaw_model::target::Target;
 use lanelaw_spec::term::{Bits, Term};
 
+use crate::bench::Driver;
+
 /// The section that ends with the record.
 pub const SECTION: Range<u64> = 0x2000_0000..0x2001_0000;
 
@@ -69,21 +71,23 @@ pub struct Layout<'a> {
     pub target: &'a Target,
     pub vscale: u32,
     banks: Vec<BankPlace>,
+    boxed_classes: &'static [&'static str],
     /// The last part of the record.
     pub window: Range<usize>,
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(target: &'a Target, vscale: u32, spread_banks: &[&str]) -> Layout<'a> {
+    pub fn new(target: &'a Target, vscale: u32, driver: &Driver) -> Layout<'a> {
         let (mut banks, mut start) = (Vec::new(), STATE);
         for bank in &target.banks {
-            let (bits, spread) = (bank.unit_bits.at(vscale) as usize, spread_banks.contains(&bank.name));
+            let (bits, spread) = (bank.unit_bits.at(vscale) as usize, driver.spread_banks.contains(&bank.name));
             let stride = if spread { bits } else { bits / 8 };
             banks.push(BankPlace { start, stride, spread });
             start += (stride * usize::from(bank.units)).next_multiple_of(ALIGN);
         }
         let widest = target.classes.iter().map(|class| class.bits.at(vscale) as usize / 8).max().unwrap_or(0);
-        Layout { target, vscale, banks, window: start..start + (2 * widest).next_multiple_of(ALIGN) }
+        let window = start..start + (2 * widest).next_multiple_of(ALIGN);
+        Layout { target, vscale, banks, boxed_classes: driver.boxed_classes, window }
     }
 
     pub fn bytes(&self) -> usize {
@@ -127,6 +131,15 @@ impl<'a> Layout<'a> {
     /// The bits of one unit of a register's bank.
     pub fn unit_width(&self, register: Register) -> u32 {
         self.target.banks[register.bank.index()].unit_bits.at(self.vscale)
+    }
+
+    /// A value of a class, with the ones that the class keeps above it, if any.
+    pub fn boxed(&self, class: ClassId, register: Register, bits: Bits) -> Bits {
+        if !self.boxed_classes.contains(&self.target[class].name) {
+            return bits;
+        }
+        let spare = self.unit_width(register) - bits.width();
+        bits.then(!Term::constant(spare, 0))
     }
 
     fn start(&self, register: Register) -> (usize, bool) {

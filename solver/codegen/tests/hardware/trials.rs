@@ -90,7 +90,8 @@ impl<'a> Generator<'a> {
                 (Operand::Register(register), Input::Register { class, .. })
                     if target[class].kind == ClassKind::Data =>
                 {
-                    layout.write(&mut record, register, &draw.input(rng, layout.width(class)));
+                    let value = draw.input(rng, layout.width(class));
+                    layout.write(&mut record, register, &layout.boxed(class, register, value));
                 }
                 (Operand::Address(Address::Sum { base, index, offset }), _) if !accessed.is_empty() => {
                     let bits = target.pointer_bits;
