@@ -7,7 +7,7 @@ use lanelaw_spec::semantics::Op;
 use lanelaw_spec::term::{Bits, Term};
 
 use crate::graph::{Graph, Kind, Pick, Ty, Values};
-use crate::rewrite::same_bits;
+use crate::rewrite::{has_mask_words, same_bits};
 
 const WORD: u32 = 64;
 
@@ -43,12 +43,17 @@ fn reread(graph: &mut Graph, value: Id, to: Ty) -> Id {
     }
 }
 
+/// How many lanes are read at once: a word of a mask, if the target can hold one as an integer, and otherwise one.
+fn group(graph: &Graph, ty: Ty) -> u32 {
+    if ty.bits == 1 && has_mask_words(graph.analysis.catalog.target) { WORD } else { 1 }
+}
+
 /// The value of type `ty` that the image has from bit `low` on.
 pub fn read(graph: &mut Graph, image: &Image, low: u64, ty: Ty) -> Id {
     if ty.is_scalar() {
         return integer(graph, image, low, ty.bits);
     }
-    let group = if ty.bits == 1 { WORD } else { 1 };
+    let group = group(graph, ty);
     let piece = |first: u32| {
         let piece = Ty::vector(group.min(ty.lanes.min - first), ty.bits);
         let word = integer(graph, image, low + u64::from(first) * u64::from(ty.bits), piece.size() as u32);
@@ -62,7 +67,7 @@ fn integer(graph: &mut Graph, image: &Image, low: u64, bits: u32) -> Id {
     let mut sum = None;
     for &(start, value) in image {
         let ty = graph.ty(value);
-        let group = if ty.bits == 1 { WORD } else { 1 };
+        let group = group(graph, ty);
         let size = u64::from(group * ty.bits);
         let wanted = low.saturating_sub(start) / size..(low + u64::from(bits)).saturating_sub(start).div_ceil(size);
         for first in wanted.map(|index| index * u64::from(group)).take_while(|&first| first < ty.lanes.min.into()) {

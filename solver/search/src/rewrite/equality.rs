@@ -8,7 +8,7 @@ use lanelaw_spec::term::Term;
 use lanelaw_spec::types::{Count, Element};
 
 use super::matcher::{Matcher, operand};
-use super::{Rewrite, on_each};
+use super::{Rewrite, has_mask_words, on_each};
 use crate::graph::{Facts, Graph, Head, Kind, Node, Pick, Ty, Values};
 
 /// The most mask lanes that are tested as one integer.
@@ -79,15 +79,15 @@ pub fn reduce(graph: &mut Graph, op: Op, vector: Id) -> Id {
     if ty.is_scalar() { vector } else { graph.node(Kind::Reduce(op), Ty::scalar(ty.bits), vec![vector]) }
 }
 
-fn is_mask_test(op: Op, ty: Ty) -> bool {
-    ty.bits == 1 && matches!(op, Op::Or | Op::And | Op::Xor)
+fn is_mask_test(graph: &Graph, op: Op, ty: Ty) -> bool {
+    ty.bits == 1 && matches!(op, Op::Or | Op::And | Op::Xor) && has_mask_words(graph.analysis.catalog.target)
 }
 
 /// Pads to a power of two with the identity, and combines the halves lane by lane.
 fn halve(graph: &mut Graph, op: Op, vector: Id, ty: Ty) -> Option<Id> {
     let half = ty.lanes.min.next_power_of_two() / 2;
     let identity = TypedOp::on(op, Element::Int(ty.bits)).identity()?.value()?;
-    (!is_mask_test(op, ty) || ty.lanes.min > WORD_LANES / 2).then(|| {
+    (!is_mask_test(graph, op, ty) || ty.lanes.min > WORD_LANES / 2).then(|| {
         let halves = [0, half].map(|from| graph.slice(vector, from, half, Pick::Constant(identity as u64)));
         let combined = graph.integer(op, &halves);
         reduce(graph, op, combined)
@@ -98,7 +98,7 @@ fn halve(graph: &mut Graph, op: Op, vector: Id, ty: Ty) -> Option<Id> {
 fn part(graph: &mut Graph, op: Op, vector: Id, ty: Ty) -> Option<Id> {
     let most = ty.lanes.min.next_power_of_two() / 2;
     let rest = ty.lanes.min - most;
-    (!is_mask_test(op, ty) && most > 1 && rest <= most.div_ceil(4)).then(|| {
+    (!is_mask_test(graph, op, ty) && most > 1 && rest <= most.div_ceil(4)).then(|| {
         let parts = [(0, most), (most, rest)].map(|(from, count)| {
             let part = graph.slice(vector, from, count, Pick::Poison);
             reduce(graph, op, part)
@@ -109,7 +109,7 @@ fn part(graph: &mut Graph, op: Op, vector: Id, ty: Ty) -> Option<Id> {
 
 /// Tests a mask's lanes as the bits of an integer.
 fn test(graph: &mut Graph, op: Op, mask: Id, ty: Ty) -> Option<Id> {
-    (is_mask_test(op, ty) && ty.lanes.min <= WORD_LANES).then(|| {
+    (is_mask_test(graph, op, ty) && ty.lanes.min <= WORD_LANES).then(|| {
         let word = graph.node(Kind::Bitcast, Ty::scalar(ty.lanes.min), vec![mask]);
         match op {
             Op::Or => graph.with_number(Op::ICmp(IntPredicate::Ne), word, 0),

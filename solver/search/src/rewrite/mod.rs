@@ -12,7 +12,7 @@ use lanelaw_model::layout::Layout;
 
 pub use equality::reduce;
 pub use matcher::promoted;
-pub use plain::same_bits;
+pub use plain::{has_mask_words, same_bits};
 
 use crate::catalog::Catalog;
 use crate::graph::{Facts, Graph, Head, Kind, Node, Values};

@@ -109,6 +109,11 @@ pub fn same_bits(target: &Target, from: Ty, to: Ty) -> Vec<(Layout, Layout)> {
     packed(from).flat_map(|(a, key)| packed(to).filter(move |other| other.1 == key).map(move |(b, _)| (a, b))).collect()
 }
 
+/// Whether some layout holds a mask's lanes as the bits of an integer. Without one, they are taken one by one.
+pub fn has_mask_words(target: &Target) -> bool {
+    !same_bits(target, Ty::vector(u64::BITS, 1), Ty::scalar(u64::BITS)).is_empty()
+}
+
 /// Whether moving whole bytes takes elements of `bits` bits from one layout to the other.
 fn gathers(bits: u32, from: Layout, to: Layout) -> bool {
     let alike = (from.lane_bits, from.fill) == (to.lane_bits, to.fill);
