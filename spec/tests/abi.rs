@@ -75,7 +75,7 @@ fn agrees_where_the_documents_and_the_c_compilers_do() {
             Err(refusal) => assert_ne!(name, "sysv", "{row}: {refusal}"),
         }
     }
-    assert_eq!(answered, [33, 9, 8]);
+    assert_eq!(answered, [33, 9, 22]);
 }
 
 #[test]
@@ -124,6 +124,12 @@ fn system_v_follows_llc_on_raw_types() {
 }
 
 #[test]
+fn risc_v_passes_unnamed_arguments_as_integers() {
+    let cases = [("void (ptr, ..., double, i32, i128, half)", "void a0;a1;a2;a4+a5;a6")];
+    check(Convention::RiscV, Authority::Platform, &cases);
+}
+
+#[test]
 fn integers_are_extended() {
     let extensions = |signature, convention| {
         let plan = plan(signature, convention, Authority::Platform).unwrap();
@@ -138,6 +144,7 @@ fn integers_are_extended() {
     assert_eq!(extensions("signext i16 (i32 signext)", SSE2), [None, None]);
     assert_eq!(extensions("signext i8 (i1)", Convention::Hexagon), [sign(32), zero(32)]);
     assert_eq!(extensions("i32 (i8 zeroext, i64)", Convention::RiscV), [sign(64), zero(64), None]);
+    assert_eq!(extensions("half (float, ..., half)", Convention::RiscV), [Some((Extension::Ones, 32)), None, None]);
 }
 
 #[test]

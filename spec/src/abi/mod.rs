@@ -45,7 +45,7 @@ pub struct Piece {
     /// The value's bytes `offset..offset + bytes` are the lowest of the place. Both count per `vscale` if it scales.
     pub offset: u64,
     pub bytes: u64,
-    /// How the sender extends an integer, and to how many bits. All other bits of the place are unspecified.
+    /// How the sender extends the value, and to how many bits. All other bits of the place are unspecified.
     /// llc extends only what has `signext` or `zeroext`, so a receiver should rely on no more than that.
     pub extension: Option<(Extension, u32)>,
 }

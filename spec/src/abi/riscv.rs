@@ -1,8 +1,8 @@
-//! RISC-V LP64D and its vector variant, for scalars and for scalable vectors of data.
+//! RISC-V LP64D and its vector variant. A fixed vector is an aggregate of its size, as in the standard convention.
 
-use super::{Authority, Location, Place, Placed, Plan, Rules, Stack, extension};
+use super::{Authority, Location, Piece, Place, Placed, Plan, Rules, Stack, extension};
 use crate::ir::{Extension, Parameter, Signature};
-use crate::types::{Element, Format, Type};
+use crate::types::{Element, Type};
 
 /// What the standard convention preserves, and then what its vector variant adds.
 const PRESERVED: &[&str] = &[
@@ -31,10 +31,47 @@ impl RiscV {
         register.unwrap_or_else(|| Place::Stack(self.stack.slot(8, 8)))
     }
 
-    /// Once the float registers run out, a float goes where an integer would.
-    fn float(&mut self) -> Place {
-        let register = self.floats.next().map(|number| Place::register(format!("fa{number}")));
-        register.unwrap_or_else(|| self.integer())
+    /// The integer convention: one word, two words, or an address.
+    fn in_words(&mut self, ty: &Type, named: bool) -> Location {
+        let bytes = ty.store_size();
+        match ty.alloc_size() {
+            0 => Location::Nowhere,
+            1..=8 => self.integer().with_all_of(ty, None),
+            9..=16 => {
+                // An unnamed value that is aligned to two words starts at an even register.
+                if !named && ty.alignment() == 16 {
+                    self.integers.start = self.integers.start.next_multiple_of(2);
+                }
+                if self.integers.is_empty() {
+                    return Place::Stack(self.stack.slot(16, ty.alignment().max(8))).with_all_of(ty, None);
+                }
+                let low = self.integer().holding(0, bytes.min(8));
+                let high = self.integer().holding(8, bytes.saturating_sub(8));
+                Location::Pieces([low, high].into_iter().filter(|piece| piece.bytes > 0).collect())
+            }
+            _ => Location::Indirect(self.integer()),
+        }
+    }
+
+    /// The float convention: a float, two floats, or a float and an integer, if each can have a register of its kind.
+    fn in_floats(&mut self, ty: &Type) -> Option<Location> {
+        let leaves = (ty.alloc_size() <= 16).then(|| ty.leaves())?;
+        let count = |test: fn(&Type) -> bool| leaves.iter().filter(|(_, leaf)| test(leaf)).count();
+        let (floats, integers) = (count(is_float), count(|leaf| matches!(leaf, Type::Scalar(Element::Int(..=64)))));
+        let qualifies = floats > 0 && leaves.len() <= 2 && floats + integers == leaves.len();
+        if !qualifies || floats > self.floats.len() || integers > self.integers.len() {
+            return None;
+        }
+        let piece = |&(offset, leaf): &(u64, &Type)| {
+            let bytes = leaf.store_size();
+            if !is_float(leaf) {
+                return Some(self.integer().holding(offset, bytes));
+            }
+            // A `float` has ones above it as any instruction leaves it, and so does what is widened to its size.
+            let extension = (bytes < 4).then_some((Extension::Ones, 32));
+            Some(Piece { extension, ..Place::register(format!("fa{}", self.floats.next()?)).holding(offset, bytes) })
+        };
+        leaves.iter().map(piece).collect::<Option<_>>().map(Location::Pieces)
     }
 
     /// The lowest free group that starts at a multiple of its size.
@@ -46,21 +83,32 @@ impl RiscV {
     }
 }
 
+fn is_float(ty: &Type) -> bool {
+    matches!(ty, Type::Scalar(Element::Float(_)))
+}
+
 impl Rules for RiscV {
     fn result(&mut self, result: &Parameter) -> Placed {
-        RiscV::new(self.authority).argument(result, true)
+        Ok(match RiscV::new(self.authority).argument(result, true)? {
+            // The address is a first argument.
+            Location::Indirect(_) => Location::Indirect(self.integer()),
+            location => location,
+        })
     }
 
     fn argument(&mut self, parameter: &Parameter, named: bool) -> Placed {
         let (ty, extended) = (&parameter.ty, extension(parameter, &[64]));
         Ok(match *ty {
-            _ if !named || parameter.byval.is_some() => return Err("on RISC-V, it may be neither unnamed nor `byval`"),
+            _ if parameter.byval.is_some() => return Err("on RISC-V, it may not be `byval`"),
+            _ if !named && ty.is_scalable() => return Err("on RISC-V, a scalable vector must be named"),
             // The document sign-extends 32 bits whatever their sign.
             Type::Scalar(Element::Int(32)) if self.authority == Authority::Platform => {
                 self.integer().with_all_of(ty, extended.or(Some((Extension::Sign, 64))))
             }
             Type::Scalar(Element::Int(..=64) | Element::Pointer(_)) => self.integer().with_all_of(ty, extended),
-            Type::Scalar(Element::Float(Format::Float | Format::Double)) => self.float().with_all_of(ty, None),
+            Type::Scalar(Element::Int(65..128)) if parameter.extension.is_some() => {
+                return Err("it is extended past 64 bits");
+            }
             Type::Vector(lanes, element)
                 if lanes.scalable
                     && lanes.min.is_power_of_two()
@@ -71,10 +119,13 @@ impl Rules for RiscV {
                     None => Location::Indirect(self.integer()),
                 }
             }
-            _ => {
-                return Err("on RISC-V, only integers of up to 64 bits, pointers, `float`, `double` and scalable \
-                    vectors of data that fit a register group are");
+            _ if ty.is_scalable() => {
+                return Err("on RISC-V, a scalable value must be a vector of data that fits a register group");
             }
+            _ if self.authority == Authority::Llvm && !matches!(ty, Type::Scalar(_)) => {
+                return Err("llc departs from the standard convention for a fixed vector or an aggregate");
+            }
+            _ => named.then(|| self.in_floats(ty)).flatten().unwrap_or_else(|| self.in_words(ty, named)),
         })
     }
 

@@ -108,6 +108,8 @@ pub struct Parameter {
 pub enum Extension {
     Zero,
     Sign,
+    /// No attribute says this. A convention asks for it, to box a short float as a NaN.
+    Ones,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

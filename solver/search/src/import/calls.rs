@@ -281,6 +281,18 @@ impl Importer<'_> {
         self.slice(padded, 0, ty.lanes.min, Pick::Poison)
     }
 
+    fn extended(&mut self, value: Id, extension: Extension, bits: u32) -> Id {
+        match extension {
+            Extension::Sign => self.resize(value, bits, Op::SExt),
+            Extension::Zero => self.resize(value, bits, Op::ZExt),
+            Extension::Ones => {
+                let own = self.ty(value).bits;
+                let ones = self.constant(Ty::scalar(bits - own), &[u64::MAX]);
+                packing::read(&mut self.graph, &[(0, value), (own.into(), ones)], 0, Ty::scalar(bits))
+            }
+        }
+    }
+
     fn send(&mut self, ty: &Type, values: &[Id], location: &Location, bound: &mut Bound) -> Outcome<()> {
         let pieces = match location {
             Location::Nowhere => return Ok(()),
@@ -291,16 +303,15 @@ impl Importer<'_> {
                 return self.send_word(copy, place, bound);
             }
         };
-        if let ([Piece { place, extension: Some((extension, bits)), .. }], Type::Scalar(_)) = (&pieces[..], ty) {
-            let op = if *extension == Extension::Sign { Op::SExt } else { Op::ZExt };
-            let word = self.resize(values[0], *bits, op);
-            return self.send_word(word, place, bound);
-        }
         let (members, mut image) = (self.members(ty)?, Vec::new());
         for (index, &value) in values.iter().enumerate() {
             // A mask in an integer register has zeros above it, as in memory.
             let whole = self.whole(&members, index, pieces).filter(|_| members[index].1.size().is_multiple_of(8));
-            if let Some((layout, registers)) = whole {
+            let own = pieces.iter().find(|piece| overlaps(piece, members[index]));
+            if let Some(Piece { place, extension: Some((extension, bits)), .. }) = own {
+                let word = self.extended(value, *extension, *bits);
+                self.send_word(word, place, bound)?;
+            } else if let Some((layout, registers)) = whole {
                 bound.push((self.pass(value, layout), registers));
             } else if let Some(place) = on_stack(pieces, members[index]) {
                 self.send_word(value, &place, bound)?;
