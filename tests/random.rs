@@ -93,3 +93,8 @@ fn hexagon() {
 fn avx512() {
     agrees("x86-avx512");
 }
+
+#[test]
+fn rvv() {
+    agrees("rvv");
+}

@@ -105,7 +105,7 @@ fn check(lanelaw_calls: bool) {
     _ = writeln!(c, "void kernel(char *out, char *a, char *b, int n) {{ {cases} }}");
     let inputs: Vec<Inputs> = (0..SIGNATURES as u32).map(|n| Inputs { n, ..Inputs::new(n.into()) }).collect();
 
-    for target in X86 {
+    for target in X86.into_iter().chain(["rvv"]) {
         let program = link(target, &[("lowered.s", &lower(&source, target)), ("peer.c", &c)]);
         for (signature, [out, a, b]) in signatures.iter().zip(execute(&processor(target), &program, &inputs)) {
             let sent = signature.arguments.iter().enumerate().map(|(index, &ty)| (ty, &a[index * SLOT..]));

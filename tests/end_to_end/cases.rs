@@ -25,7 +25,8 @@ fn cases_give_their_bytes() {
         let inputs = [Inputs { buffers: [vec![UNTOUCHED; BUFFER_BYTES], input, vec![0; BUFFER_BYTES]], n: 0 }];
         let caller = std::fs::read_to_string(path.with_extension("c")).unwrap_or_default();
 
-        for target in X86.into_iter().filter(|target| targets.contains(target) || targets == ["all"]) {
+        let is_meant = |target: &&str| targets.contains(target) || targets == ["all"];
+        for target in X86.into_iter().chain(["rvv"]).filter(is_meant) {
             let program =
                 link(target, &[("case.s", &lower(&source, target)), ("entry.c", ENTRY), ("caller.c", &caller)]);
             let [out, ..] = &execute(&processor(target), &program, &inputs)[0];

@@ -20,7 +20,7 @@ const SYNTAX: Syntax = Syntax {
     comment: "#",
     register: |name, _, _| name.into(),
     immediate: |value| value.to_string(),
-    address: |base, _, offset, _| syntax::address(base, offset),
+    address: |base, _, offset, letter| syntax::address(base, offset, letter),
     literal: "",
     jump: "j {label}",
     call: ByReach { local: "call {label}", global: "call {label}" },

@@ -2,6 +2,9 @@
 
 mod configuration;
 mod scalar;
+mod scalar_branch;
+mod scalar_float;
+mod scalar_integer;
 mod vector;
 
 use crate::define::Table;
@@ -10,6 +13,9 @@ use crate::instruction::Instruction;
 pub(super) fn all() -> Vec<Instruction> {
     let mut table = Table::default();
     scalar::define(&mut table);
+    scalar_integer::define(&mut table);
+    scalar_branch::define(&mut table);
+    scalar_float::define(&mut table);
     configuration::define(&mut table);
     vector::define(&mut table);
     table.0
