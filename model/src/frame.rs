@@ -5,7 +5,7 @@
 
 use crate::instruction::{Effect, Input, Instruction, InstructionId};
 use crate::packet::Packets;
-use crate::register::{ClassId, Register};
+use crate::register::{BankId, ClassId, Register};
 use crate::sequence::Sequence;
 use crate::target::Target;
 
@@ -34,7 +34,35 @@ pub struct Frame {
     /// Other code runs slowly while a register of this class's bank holds more bits than the class has.
     pub narrow: Option<ClassId>,
     pub packets: Option<Packets>,
+    pub configuration: Option<Configuration>,
+    pub scalable: Option<Scalable>,
     pub syntax: Syntax,
+}
+
+/// Implicit state that many instructions read and few change, such as `vl` and `vtype`, and that is therefore kept from
+/// block to block. It may be invalid on entry to a function and after a call. Every setter makes it valid.
+#[derive(Clone, Debug)]
+pub struct Configuration {
+    pub class: ClassId,
+    /// The instructions that do not read it, and yet are illegal while it is invalid.
+    pub needed_by: Vec<InstructionId>,
+    /// A setter for when any will do. Its inputs are immediates, which may be zero.
+    pub setter: InstructionId,
+}
+
+/// How to reach into a frame whose size depends on `vscale`. The target has a scratch register too.
+#[derive(Clone, Copy, Debug)]
+pub struct Scalable {
+    pub bank: BankId,
+    /// Gives the bytes in a unit of the bank, from no inputs.
+    pub unit_bytes: InstructionId,
+    /// A second scratch register, which is never allocated, and which such a frame saves.
+    pub spare: Register,
+    /// On two words.
+    pub subtract: InstructionId,
+    pub multiply: InstructionId,
+    /// On a word and an immediate.
+    pub shift_left: InstructionId,
 }
 
 /// The stack grows downward.

@@ -8,5 +8,6 @@ mod harness;
 mod hexagon;
 mod kernels;
 mod proofs;
+mod scalable_state;
 mod slices;
 mod widths;

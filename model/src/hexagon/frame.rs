@@ -60,6 +60,8 @@ pub(super) fn frame(catalog: Catalog) -> Frame {
         build_constant,
         narrow: None,
         packets: Some(super::instructions::packets()),
+        configuration: None,
+        scalable: None,
         syntax: SYNTAX,
     }
 }

@@ -68,6 +68,7 @@ impl Interpreter<'_> {
     fn enter(&mut self, address: u64) -> Result<Option<Activation>, Fault> {
         let stack = self.target.frame.stack;
         aligned(self.stack_pointer(), stack.alignment)?;
+        self.state.is_configured = false;
         let undefined = || {
             let named = self.addresses.iter().find(|&(_, &known)| known == address);
             Fault::Undefined(named.map_or(format!("{address:#x}"), |(name, _)| name.clone()))
@@ -98,6 +99,7 @@ impl Interpreter<'_> {
     fn leave(&mut self, activation: &Activation) -> Result<(), Fault> {
         let function = &self.program.functions[activation.function].name;
         let returns_to = self.return_address()?;
+        self.state.is_configured = false;
         if let Some((register, _)) = activation.owed.iter().find(|(unit, bytes)| self.state.unit(*unit) != bytes) {
             let class = self.target.classes.iter().find(|class| class.bank == register.bank);
             let register = class.map_or(String::new(), |class| class.names[usize::from(register.unit)].clone());
@@ -171,6 +173,15 @@ impl Interpreter<'_> {
             inputs.push(viewed(&bits, target.input_bits(input).at(self.state.vscale()), &mut self.state));
         }
         (self.state.trapped, self.state.branched) = (false, false);
+        if let Some(configuration) = &target.frame.configuration {
+            let bank = target[configuration.class].bank;
+            let reads = instruction.inputs.iter().any(|input| input.class() == Some(configuration.class));
+            if !self.state.is_configured && (reads || configuration.needed_by.contains(&id)) {
+                return Err(Fault::Trap(instruction.name.clone()));
+            }
+            self.state.is_configured &= instruction.clobbers.iter().all(|register| register.bank != bank);
+            self.state.is_configured |= output.is_some_and(|register| register.bank == bank);
+        }
         let result = (instruction.meaning)(&mut self.state, &inputs);
         if let Some(fault) =
             self.state.fault.take().or_else(|| self.state.trapped.then(|| Fault::Trap(instruction.name.clone())))

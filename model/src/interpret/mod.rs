@@ -2,7 +2,8 @@
 //!
 //! It is as unforgiving as the architecture allows. Unspecified bits, clobbered registers and fresh memory hold junk.
 //! An access outside every region, below the stack or short of its alignment is a [`Fault`], as is a call with a
-//! misaligned stack, and a return that does not give back the stack pointer and every preserved register.
+//! misaligned stack, and a return that does not give back the stack pointer and every preserved register. So is
+//! an instruction that needs the target's configuration, if nothing has set that since the last call or return.
 //!
 //! ```text
 //! let mut machine = Interpreter::new(target, &program);

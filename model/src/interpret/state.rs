@@ -21,6 +21,8 @@ pub(super) struct State<'a> {
     pub memory: Memory,
     pub stack: Range<u64>,
     junk: u64,
+    /// Whether the target's configuration has been set since the last call or return.
+    pub is_configured: bool,
     /// What the current instruction has done besides giving its output.
     pub fault: Option<Fault>,
     pub trapped: bool,
@@ -38,6 +40,7 @@ impl<'a> State<'a> {
             memory,
             stack: bottom..bottom + STACK_BYTES,
             junk: 0x9e37_79b9_7f4a_7c15,
+            is_configured: false,
             fault: None,
             trapped: false,
             branched: false,

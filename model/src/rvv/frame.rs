@@ -1,8 +1,8 @@
 //! The stack, the moves and the assembler of RISC-V.
 
-use super::registers::{F, GENERAL, GROUPS, S, SCRATCH, X};
+use super::registers::{F, GENERAL, GROUPS, S, SCRATCH, VCONFIG, VECTOR, X};
 use super::syntax;
-use crate::frame::{ByReach, Catalog, Frame, Stack, Syntax, repeated_lane};
+use crate::frame::{ByReach, Catalog, Configuration, Frame, Scalable, Stack, Syntax, repeated_lane};
 use crate::instruction::{Instruction, InstructionId};
 use crate::register::{ClassId, Register};
 use crate::sequence::{Number, Sequence, Source, Step};
@@ -50,7 +50,28 @@ pub(super) fn frame(catalog: Catalog) -> Frame {
         build_constant,
         narrow: None,
         packets: None,
+        configuration: Some(configuration(catalog)),
+        scalable: Some(scalable(catalog)),
         syntax: SYNTAX,
+    }
+}
+
+/// A whole-register move is illegal while `vtype` is.
+fn configuration(catalog: Catalog) -> Configuration {
+    let moves_whole =
+        |&id: &usize| GROUPS.iter().any(|(_, span)| catalog.0[id].syntax.contains(&format!("vmv{span}r.v")));
+    let needed_by = (0..catalog.0.len()).filter(moves_whole).map(InstructionId::new).collect();
+    Configuration { class: VCONFIG, needed_by, setter: catalog.form("vsetivli.i8.m1", true) }
+}
+
+fn scalable(catalog: Catalog) -> Scalable {
+    Scalable {
+        bank: VECTOR,
+        unit_bytes: catalog.form("csrr.vlenb", false),
+        spare: general(1),
+        subtract: catalog.form("sub", false),
+        multiply: catalog.form("mul", false),
+        shift_left: catalog.form("slli", true),
     }
 }
 

@@ -53,6 +53,8 @@ pub(super) fn frame(level: Level, catalog: Catalog) -> Frame {
         build_constant: |_, _, _| None,
         narrow: (level >= Level::Avx2).then_some(XMM),
         packets: None,
+        configuration: None,
+        scalable: None,
         syntax: SYNTAX,
     }
 }

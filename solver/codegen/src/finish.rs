@@ -5,7 +5,7 @@ use lanelaw_model::target::Target;
 
 use crate::context::Context;
 use crate::loops::Loops;
-use crate::schedule::{Strategy, schedule};
+use crate::schedule::{Strategy, can_group, schedule};
 use crate::{Error, allocate, broadcast, check, dead, emit, expand, fold, ssa};
 
 /// No one order is best for every function, so each is carried through to the end and counted.
@@ -37,12 +37,15 @@ fn cheapest(mut function: ssa::Function, target: &Target) -> Result<program::Fun
     let (loops, context) = prepare(&mut function, target)?;
     let mut best = None;
     let mut refusal = Error::Internal("no allocation was tried".into());
-    for strategy in STRATEGIES {
+    let groupings = [false, true].into_iter().filter(|&grouped| !grouped || can_group(&function, target));
+    for (strategy, grouped) in groupings.flat_map(|grouped| STRATEGIES.map(|strategy| (strategy, grouped))) {
         let mut scheduled = function.clone();
-        schedule(&mut scheduled, &loops, target, strategy)?;
+        schedule(&mut scheduled, &loops, target, strategy, grouped)?;
         fold::loads(&mut scheduled, target);
         for allocation in allocate::allocations(&context, &scheduled, &loops) {
-            match allocation.and_then(|allocated| Ok((emit::emit(&context, &scheduled, &allocated)?, allocated))) {
+            match allocation
+                .and_then(|allocated| Ok((emit::emit(&context, &scheduled, &loops, &allocated)?, allocated)))
+            {
                 Ok(((finished, cost), allocated)) if best.as_ref().is_none_or(|&(_, least)| cost < least) => {
                     check::check(&scheduled, &allocated, target)?;
                     best = Some((finished, cost));

@@ -60,6 +60,8 @@ pub enum Constant {
 pub struct Slot {
     pub bytes: u64,
     pub align: u64,
+    /// Whether it has `bytes` for each `vscale`.
+    pub scalable: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -6,6 +6,7 @@ mod scalar_branch;
 mod scalar_float;
 mod scalar_integer;
 mod vector;
+mod whole;
 
 use crate::define::Table;
 use crate::instruction::Instruction;
@@ -17,6 +18,7 @@ pub(super) fn all() -> Vec<Instruction> {
     scalar_branch::define(&mut table);
     scalar_float::define(&mut table);
     configuration::define(&mut table);
+    whole::define(&mut table);
     vector::define(&mut table);
     table.0
 }

@@ -9,7 +9,7 @@ use super::configuration::{Configuration, ELEMENTS};
 use crate::define::{Binary, Draft, Table, zip};
 use crate::instruction::{Access, Effect, Input, Machine, SIMPLE};
 use crate::register::ClassId;
-use crate::rvv::registers::{BITS_PER_VSCALE, GROUPS, SCRATCH, VCONFIG, X};
+use crate::rvv::registers::{BITS_PER_VSCALE, GROUPS, VCONFIG, X};
 
 const CONFIGURATION: Input = Input::register(VCONFIG);
 
@@ -72,25 +72,9 @@ impl Group {
 pub(super) fn define(table: &mut Table) {
     for (class, span) in GROUPS {
         let group = Group { class, span };
-        whole_registers(table, group);
         unit_stride(table, group);
         arithmetic(table, group);
     }
-}
-
-/// These ignore `vl` and `vtype`.
-fn whole_registers(table: &mut Table, group @ Group { class, span }: Group) {
-    // A whole-register move is still illegal while `vtype` is, as it may be after any call.
-    let legal = "csrr t6, vtype\nbgez t6, 1f\nvsetivli zero, 0, e8, m1, ta, ma\n1:";
-    group.define(table, "copy", format!("{legal}\nvmv{span}r.v {{out}}, {{0}}")).clobbers([SCRATCH]).copies(class);
-
-    let load = group.define(table, "load.whole", format!("vl{span}re8.v {{out}}, {{0}}")).takes([Input::Address]);
-    let load = load.gives(class).effect(Effect::Loads(group.access(1)));
-    load.means(move |machine, x| machine.load(x[0].term(), group.bits(machine) / 8));
-
-    let store = group.define(table, "store.whole", format!("vs{span}r.v {{1}}, {{0}}"));
-    let store = store.takes([Input::Address, Input::register(class)]).effect(Effect::Stores(group.access(1)));
-    store.does(|machine, x| machine.store(x[0].term(), &x[1]));
 }
 
 fn unit_stride(table: &mut Table, group: Group) {

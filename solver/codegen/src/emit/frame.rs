@@ -1,8 +1,9 @@
 //! Lays out a function's frame, and writes the code that makes and unmakes it.
 //!
 //! From the caller's stack pointer downward there are: the return address if a call pushes it, the saved registers,
-//! the slots and spills, and the arguments of calls. A function that needs none of these has no frame. The stack
-//! pointer is rounded down, and the frame pointer used, only when something needs more alignment than a call gives.
+//! whatever has a scalable size, the other slots and spills, and the arguments of calls. A function that needs none of
+//! these has no frame. The stack pointer is rounded down, and the frame pointer used, only when something needs more
+//! alignment than a call gives.
 
 use std::cmp::Reverse;
 
@@ -12,6 +13,7 @@ use lanelaw_model::register::{Class, ClassId, ClassKind, Register};
 use lanelaw_model::target::Target;
 
 use super::ops::{Sum, Writer};
+use super::scalable;
 use crate::Error;
 use crate::allocated::{Allocated, Anchor, SpillId, Step};
 use crate::context::{Context, spill_alignment};
@@ -30,11 +32,14 @@ pub(super) struct Frame {
     /// How far the stack pointer drops before the registers are stored, and how far it is then below the caller's.
     first: i64,
     depth: i64,
-    /// How far it drops after that, and what it is rounded down to.
-    realigned: Option<(i64, u64)>,
-    /// From the stack pointer: the slots, and then the spills.
-    offsets: Vec<i64>,
+    /// How far it drops after that, in bytes and in scalable units, and what it is then rounded down to.
+    second: (i64, i64),
+    realigned: Option<u64>,
+    /// The slots, and then the spills.
+    places: Vec<Sum>,
     slots: usize,
+    /// Scalable registers, which are stored once the stack pointer has settled.
+    groups: Vec<(Register, ClassId, Sum)>,
 }
 
 impl Frame {
@@ -44,21 +49,31 @@ impl Frame {
         let calls: Vec<_> =
             statements.filter_map(|each| if let Statement::Call(call) = each { Some(call) } else { None }).collect();
 
-        let mut locals = function.slots.clone();
-        for &class in &allocated.spills {
-            locals.push(room_for(target, class)?);
-        }
-        let outgoing = calls.iter().map(|call| call.stack_bytes).max().unwrap_or(0);
-        let (mut offsets, bytes) = pack(&locals, outgoing)?;
-        let alignments = locals.iter().map(|slot| slot.align).chain(calls.iter().map(|call| call.stack_alignment));
-        let alignment = alignments.fold(if calls.is_empty() { 1 } else { stack.alignment }, u64::max);
-        let realigns = alignment > stack.alignment;
-
         let lost_in_calls = calls.iter().fold(0, |lost, call| lost | !context.units.set(&call.preserved));
         let (written, link) = (written(context, function, allocated), context.units.set(stack.link.as_slice()));
         let mut saved = (written | lost_in_calls) & context.preserved | written & link;
+        let in_groups = members(saved).filter(|&unit| scalable::is_scalable(target, context.units.register(unit)));
+        let in_groups = in_groups.fold(0, |units, unit| units | 1 << unit);
+        let groups = scalable::groups(context, in_groups)?;
+        saved &= !in_groups;
+
+        let classes = allocated.spills.iter().copied().chain(groups.iter().map(|&(_, class)| class));
+        let locals: Vec<Slot> =
+            function.slots.iter().copied().chain(classes.map(|class| room_for(target, class))).collect();
+        let (growing, fixed): (Vec<Slot>, Vec<Slot>) = locals.iter().partition(|slot| slot.scalable);
+        let outgoing = calls.iter().map(|call| call.stack_bytes).max().unwrap_or(0);
+        let (mut offsets, bytes) = pack(&fixed, outgoing)?;
+        let (unit_offsets, units) = scalable::lay_out(target, &growing)?;
+        let alignments = locals.iter().map(|slot| slot.align).chain(calls.iter().map(|call| call.stack_alignment));
+        let alignment = alignments.fold(if calls.is_empty() { 1 } else { stack.alignment }, u64::max);
+        let realigns = alignment > stack.alignment;
+        let drops_twice = realigns || !growing.is_empty();
+        let fixed_bytes = bytes.next_multiple_of(growing.iter().map(|slot| slot.align).fold(stack.alignment, u64::max));
+
         saved |= context.units.set(realigns.then_some(stack.frame_pointer).as_slice());
         saved |= context.units.set(stack.link.filter(|_| !calls.is_empty()).as_slice());
+        let spare = target.frame.scalable.filter(|_| !growing.is_empty()).map(|scalable| scalable.spare);
+        saved |= context.units.set(spare.as_slice());
 
         let word = u64::from(target.pointer_bits / 8);
         let mut below = if stack.link.is_none() { word } else { 0 };
@@ -70,7 +85,7 @@ impl Frame {
         let mut stored = Vec::new();
         for register in others {
             let class = whole_unit(target, register)?;
-            let room = room_for(target, class)?;
+            let room = room_for(target, class);
             below = (below + room.bytes).next_multiple_of(room.align);
             stored.push((register, class, below as i64));
         }
@@ -78,13 +93,21 @@ impl Frame {
         // Where nothing is pushed, the stack pointer stays aligned all the time.
         let steady = if stack.link.is_some() { stack.alignment } else { word };
         let mut depth = below.next_multiple_of(steady);
-        if !realigns {
+        if !drops_twice {
             let bottom = (below + bytes).next_multiple_of(alignment.max(steady));
             let fits_red_zone = calls.is_empty() && bottom - depth <= stack.red_zone;
             depth = if fits_red_zone { depth } else { bottom };
             offsets.iter_mut().for_each(|offset| *offset -= (bottom - depth) as i64);
         }
         stored.iter_mut().for_each(|(_, _, offset)| *offset = depth as i64 - *offset);
+
+        let (mut offsets, mut unit_offsets) = (offsets.into_iter(), unit_offsets.into_iter());
+        let place = |slot: &Slot| match slot.scalable {
+            true => Some(Sum { units: unit_offsets.next()?, ..Sum::at(stack.pointer, fixed_bytes as i64) }),
+            false => Some(Sum::at(stack.pointer, offsets.next()?)),
+        };
+        let mut places: Vec<Sum> = locals.iter().filter_map(place).collect();
+        let of_groups = places.split_off(locals.len() - groups.len());
         Ok(Frame {
             pointer: stack.pointer,
             frame_pointer: stack.frame_pointer,
@@ -92,21 +115,24 @@ impl Frame {
             stored,
             first: (depth - after_pushes) as i64,
             depth: depth as i64,
-            realigned: realigns.then_some((bytes.next_multiple_of(stack.alignment) as i64, alignment)),
-            offsets,
+            second: if drops_twice { (fixed_bytes as i64, units) } else { (0, 0) },
+            realigned: realigns.then_some(alignment),
+            places,
+            groups: groups.into_iter().zip(of_groups).map(|((register, class), at)| (register, class, at)).collect(),
             slots: function.slots.len(),
         })
     }
 
     pub fn spill(&self, spill: SpillId) -> Sum {
-        Sum::at(self.pointer, self.offsets[self.slots + spill.index()])
+        self.places[self.slots + spill.index()]
     }
 
     pub fn anchor(&self, anchor: Anchor) -> Sum {
         match anchor {
             Anchor::Register(register) => Sum::at(register, 0),
-            Anchor::Slot(slot) => Sum::at(self.pointer, self.offsets[slot.index()]),
-            Anchor::Incoming => Sum::at(self.realigned.map_or(self.pointer, |_| self.frame_pointer), self.depth),
+            Anchor::Slot(slot) => self.places[slot.index()],
+            Anchor::Incoming if self.realigned.is_some() => Sum::at(self.frame_pointer, self.depth),
+            Anchor::Incoming => Sum { units: self.second.1, ..Sum::at(self.pointer, self.depth + self.second.0) },
             Anchor::Outgoing => Sum::at(self.pointer, 0),
         }
     }
@@ -117,17 +143,24 @@ impl Frame {
         for &(register, class, offset) in &self.stored {
             writer.store(class, register, Sum::at(self.pointer, offset))?;
         }
-        if let Some((bytes, alignment)) = self.realigned {
+        if self.realigned.is_some() {
             writer.add(self.frame_pointer, self.pointer, 0)?;
-            writer.add(self.pointer, self.pointer, -bytes)?;
+        }
+        writer.add(self.pointer, self.pointer, -self.second.0)?;
+        writer.add_units(self.pointer, self.pointer, -self.second.1)?;
+        if let Some(alignment) = self.realigned {
             writer.align_down(self.pointer, alignment)?;
         }
-        Ok(())
+        self.groups.iter().try_for_each(|&(register, class, at)| writer.store(class, register, at))
     }
 
     pub fn leave(&self, writer: &mut Writer) -> Result<(), Error> {
+        self.groups.iter().try_for_each(|&(register, class, at)| writer.load(class, at, register))?;
         if self.realigned.is_some() {
             writer.add(self.pointer, self.frame_pointer, 0)?;
+        } else {
+            writer.add_units(self.pointer, self.pointer, self.second.1)?;
+            writer.add(self.pointer, self.pointer, self.second.0)?;
         }
         for &(register, class, offset) in &self.stored {
             writer.load(class, Sum::at(self.pointer, offset), register)?;
@@ -139,7 +172,7 @@ impl Frame {
 }
 
 /// The offset of each slot above `start`, the most aligned lowest, and where the last ends.
-fn pack(slots: &[Slot], start: u64) -> Result<(Vec<i64>, u64), Error> {
+pub(super) fn pack(slots: &[Slot], start: u64) -> Result<(Vec<i64>, u64), Error> {
     let mut order: Vec<usize> = (0..slots.len()).collect();
     order.sort_by_key(|&index| Reverse(slots[index].align));
     let (mut offsets, mut end) = (vec![0; slots.len()], Some(start));
@@ -152,20 +185,17 @@ fn pack(slots: &[Slot], start: u64) -> Result<(Vec<i64>, u64), Error> {
     Ok((offsets, end.ok_or_else(|| Error::Unsupported("the frame would be larger than 1 GiB".into()))?))
 }
 
-fn room_for(target: &Target, class: ClassId) -> Result<Slot, Error> {
-    let bits = target[class].bits;
-    if bits.scalable {
-        let name = target[class].name;
-        return Err(Error::Unsupported(format!(
-            "a `{name}` register would have to be saved, and no frame is scalable"
-        )));
+fn room_for(target: &Target, class: ClassId) -> Slot {
+    if let Some(slot) = scalable::room_for(target, class) {
+        return slot;
     }
     // A mask may reach memory only as a whole vector.
     let stored = target.frame.moves(class).store.and_then(|store| match target[store].effect {
         Effect::Stores(access) => Some(access.bytes),
         _ => None,
     });
-    Ok(Slot { bytes: stored.unwrap_or(0).max(bits.min.div_ceil(8)).into(), align: spill_alignment(target, class) })
+    let bytes = stored.unwrap_or(0).max(target[class].bits.min.div_ceil(8)).into();
+    Slot { bytes, align: spill_alignment(target, class), scalable: false }
 }
 
 /// The class that covers all of one unit.

@@ -1,8 +1,10 @@
 //! Turns an allocation into a target's own instructions, around a frame.
 
+mod configure;
 mod frame;
 mod narrow;
 mod ops;
+mod scalable;
 
 use lanelaw_model::instruction::InstructionId;
 use lanelaw_model::program::{self, Address, Callee, Op, Operand};
@@ -13,6 +15,7 @@ use crate::Error;
 use crate::allocated::{Allocated, Anchor, Place, Step};
 use crate::context::Context;
 use crate::layout::{self, Leave, Piece};
+use crate::loops::Loops;
 use crate::operands::Touch;
 use crate::packet;
 use crate::ssa::{self, Base, Constant, Exit, Function, Memory, Object, Statement, Value};
@@ -23,6 +26,7 @@ use ops::{Sum, Writer};
 pub(crate) fn emit(
     context: &Context,
     function: &Function,
+    loops: &Loops,
     allocated: &Allocated,
 ) -> Result<(program::Function, u128), Error> {
     let target = context.target;
@@ -70,6 +74,7 @@ pub(crate) fn emit(
         pieces.push(Piece { name: block.name.clone(), weight: block.weight.max(1), code, leave });
     }
     narrow::drop_needless(target, &mut pieces);
+    configure::place(target, loops, &mut pieces)?;
 
     let (blocks, cost) = layout::arrange(target, pieces);
     let finished = program::Function {

@@ -1,5 +1,6 @@
 //! Writes moves, constants and additions with the instructions that a target's frame names.
 
+use lanelaw_model::frame::Scalable;
 use lanelaw_model::instruction::{Input, InstructionId};
 use lanelaw_model::program::{Address, LiteralId, Located, Op, Operand};
 use lanelaw_model::register::{ClassId, Register};
@@ -7,6 +8,7 @@ use lanelaw_model::target::Target;
 use lanelaw_spec::term::low_bits;
 use rustc_hash::FxHashMap;
 
+use super::scalable::refusal;
 use crate::Error;
 use crate::constants::{Maker, idioms};
 use crate::operands::tied_input;
@@ -18,11 +20,13 @@ pub(super) struct Sum {
     pub base: Register,
     pub index: Option<(Register, u8)>,
     pub offset: i64,
+    /// A further offset, in units of the scalable bank.
+    pub units: i64,
 }
 
 impl Sum {
     pub fn at(base: Register, offset: i64) -> Sum {
-        Sum { base, index: None, offset }
+        Sum { base, index: None, offset, units: 0 }
     }
 }
 
@@ -103,7 +107,13 @@ impl<'a> Writer<'a> {
     }
 
     /// The address in a form that `user` can encode, by way of the scratch register if need be.
-    pub fn reach(&mut self, user: InstructionId, Sum { base, index, offset }: Sum) -> Result<Operand, Error> {
+    pub fn reach(&mut self, user: InstructionId, sum: Sum) -> Result<Operand, Error> {
+        let Sum { mut base, index, offset, units } = sum;
+        if units != 0 {
+            let (_, scratch) = self.scalable()?;
+            self.add_units(scratch, base, units)?;
+            base = scratch;
+        }
         let (frame, user) = (&self.target.frame, &self.target[user]);
         let encodes = |offset| (frame.encodes)(user, index.map(|(_, scale)| scale), offset);
         if encodes(offset) {
@@ -125,13 +135,43 @@ impl<'a> Writer<'a> {
         if let Some(immediate) = self.immediate(frame.add_immediate, amount) {
             return self.operate(frame.add_immediate, to, from, immediate);
         }
-        let bytes = amount.to_le_bytes()[..self.target.pointer_bits as usize / 8].to_vec();
-        let (scratch, maker) = frame
-            .scratch
-            .zip(idioms(self.target, frame.word, &bytes).next())
+        let spare = frame.scalable.map(|scalable| scalable.spare);
+        let holder = if frame.scratch == Some(from) { spare } else { frame.scratch };
+        let holder = holder
             .ok_or_else(|| Error::Unsupported(format!("{} cannot add {amount} to an address", self.target.name)))?;
-        self.make(maker, &Constant::Bytes(bytes), scratch);
-        self.operate(frame.add, to, from, Operand::Register(scratch))
+        self.number(holder, amount)?;
+        self.operate(frame.add, to, from, Operand::Register(holder))
+    }
+
+    fn number(&mut self, to: Register, number: i64) -> Result<(), Error> {
+        let bytes = number.to_le_bytes()[..self.target.pointer_bits as usize / 8].to_vec();
+        let maker = idioms(self.target, self.target.frame.word, &bytes).next();
+        let maker =
+            maker.ok_or_else(|| Error::Unsupported(format!("{} cannot make the offset {number}", self.target.name)))?;
+        self.make(maker, &Constant::Bytes(bytes), to);
+        Ok(())
+    }
+
+    /// With the scratch register.
+    fn scalable(&self) -> Result<(Scalable, Register), Error> {
+        self.target.frame.scalable.zip(self.target.frame.scratch).ok_or_else(|| refusal(self.target))
+    }
+
+    /// `to = from +` so many units of the scalable bank. It changes the scratch and the spare register.
+    pub fn add_units(&mut self, to: Register, from: Register, units: i64) -> Result<(), Error> {
+        if units == 0 {
+            return self.add(to, from, 0);
+        }
+        let ((scalable, scratch), count) = (self.scalable()?, units.unsigned_abs());
+        self.run(scalable.unit_bytes, Vec::new(), Some(scratch));
+        if !count.is_power_of_two() {
+            self.number(scalable.spare, count as i64)?;
+            self.operate(scalable.multiply, scratch, scratch, Operand::Register(scalable.spare))?;
+        } else if count > 1 {
+            self.operate(scalable.shift_left, scratch, scratch, Operand::Immediate(count.ilog2().into()))?;
+        }
+        let operation = if units < 0 { scalable.subtract } else { self.target.frame.add };
+        self.operate(operation, to, from, Operand::Register(scratch))
     }
 
     pub fn align_down(&mut self, register: Register, alignment: u64) -> Result<(), Error> {

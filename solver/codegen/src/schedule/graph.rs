@@ -32,6 +32,8 @@ pub(super) struct Node {
     pub overwrites: Vec<usize>,
     /// The loop parameter whose register the output would best take.
     pub replaces: Option<usize>,
+    /// The configuration that the node reads, by a number that equal setters share.
+    pub configuration: Option<usize>,
     pub loads: bool,
     pub stores: bool,
     /// How many registers the node would take to compute if nothing were shared.
@@ -96,6 +98,7 @@ impl Graph {
                     .filter_map(|value| local(&mut graph, value))
                     .collect(),
                 replaces: output.and_then(|value| local(&mut graph, replaces[value.index()]?)),
+                configuration: inputs.iter().find_map(|input| states.configuration(input.value()?)),
                 loads: touch.is_some_and(|touch| !touch.stores),
                 stores: touch.is_some_and(|touch| touch.stores),
                 need: 0,

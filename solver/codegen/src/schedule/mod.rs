@@ -4,6 +4,7 @@
 //! stores that it conflicts with, and, if it is volatile or may trap, in its order with the volatile accesses.
 
 mod graph;
+mod group;
 mod memory;
 mod order;
 mod state;
@@ -19,11 +20,22 @@ use graph::Graph;
 pub(crate) use order::Strategy;
 use state::States;
 
+/// Whether some block sets the target's configuration more than once, so that grouping may save a setter.
+pub(crate) fn can_group(function: &Function, target: &Target) -> bool {
+    let Some(configuration) = &target.frame.configuration else { return false };
+    function.blocks.iter().any(|block| {
+        let written = block.statements.iter().flat_map(Statement::writes);
+        written.filter(|&value| function.class_of(value) == configuration.class).count() > 1
+    })
+}
+
+/// With `grouped`, statements that want one configuration are brought together, at some cost in registers.
 pub(crate) fn schedule(
     function: &mut Function,
     loops: &Loops,
     target: &Target,
     strategy: Strategy,
+    grouped: bool,
 ) -> Result<(), Error> {
     let liveness = Liveness::new(function, loops);
     let replaces = replacements(function, loops, target);
@@ -40,7 +52,11 @@ pub(crate) fn schedule(
             let after = liveness.statement(block, end);
             let outlives = |value: Value| liveness.is_live(value, after) || read_by_exit.binary_search(&value).is_ok();
             let graph = Graph::new(function, target, region, &states, &replaces, outlives);
-            order.extend(order::order(&graph, strategy).into_iter().map(|index| &region[index]));
+            let mut nodes = order::order(&graph, strategy);
+            if grouped {
+                nodes = group::by_configuration(&graph, target, &nodes);
+            }
+            order.extend(nodes.into_iter().filter_map(|id| Some(&region[graph.nodes[id].statement?])));
             order.extend(statements.get(end));
             start = end + 1;
         }

@@ -23,7 +23,7 @@ const DETOUR: usize = 32;
 /// How deep detours may nest.
 const NESTING: u32 = 2;
 
-/// The indices of the graph's statements, in their new order.
+/// The graph's nodes, in their new order.
 pub(super) fn order(graph: &Graph, strategy: Strategy) -> Vec<usize> {
     let mut walk = Walk {
         graph,
@@ -111,7 +111,7 @@ impl Walk<'_> {
         if std::mem::replace(&mut self.done[id], true) {
             return;
         }
-        self.order.extend(node.statement);
+        self.order.push(id);
         self.made.extend(node.output);
         for &read in &node.reads {
             self.unread[read] -= 1;

@@ -14,6 +14,8 @@ use crate::ssa::{Function, Statement, Value};
 pub(super) struct States<'a> {
     target: &'a Target,
     setters: FxHashMap<Value, &'a Statement>,
+    /// For each value of the target's configuration, a number that those from equal setters share.
+    configurations: FxHashMap<Value, usize>,
     in_place: Vec<InPlace>,
 }
 
@@ -27,8 +29,9 @@ struct InPlace {
 impl<'a> States<'a> {
     pub fn new(function: &Function, target: &'a Target, statements: &'a [Statement]) -> Result<States<'a>, Error> {
         let mut setters = FxHashMap::default();
+        let (mut configurations, mut numbers) = (FxHashMap::default(), FxHashMap::default());
         for statement in statements {
-            if let Statement::Run { instruction, output: Some(output), .. } = statement
+            if let Statement::Run { instruction, inputs, output: Some(output), .. } = statement
                 && target[function.class_of(*output)].kind == ClassKind::State
             {
                 if target[*instruction].effect != Effect::None {
@@ -36,13 +39,21 @@ impl<'a> States<'a> {
                     return Err(Error::Unsupported(format!("`{name}` sets implicit state and cannot be repeated")));
                 }
                 setters.insert(*output, statement);
+                if target.frame.configuration.as_ref().is_some_and(|known| known.class == function.class_of(*output)) {
+                    let next = numbers.len();
+                    configurations.insert(*output, *numbers.entry((instruction, inputs)).or_insert(next));
+                }
             }
         }
-        Ok(States { target, setters, in_place: Vec::new() })
+        Ok(States { target, setters, configurations, in_place: Vec::new() })
     }
 
     pub fn is_state(&self, value: Value) -> bool {
         self.setters.contains_key(&value)
+    }
+
+    pub fn configuration(&self, value: Value) -> Option<usize> {
+        self.configurations.get(&value).copied()
     }
 
     /// Adds the value itself or, if it is state, those that it is set from.

@@ -62,6 +62,11 @@ proptest! {
     }
 
     #[test]
+    fn on_the_interpreter_with_scalable_frames(seed: u64) {
+        interpreted(&PROFILES[7], seed)?;
+    }
+
+    #[test]
     fn on_the_interpreter_with_constrained_pairs_and_groups(profile in 5..7_usize, seed: u64) {
         interpreted(&PROFILES[profile], seed)?;
     }

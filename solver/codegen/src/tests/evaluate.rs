@@ -35,6 +35,9 @@ impl Evaluator<'_> {
     pub fn call(&mut self, function: usize, arguments: Vec<Bits>, incoming: u64) -> Vec<Bits> {
         let function = &self.module.functions[function];
         let initial = |info: &ValueInfo| match &info.constant {
+            Some(Constant::Bytes(bytes)) if self.target[info.class].bits.scalable => {
+                Bits::from_bytes(&bytes.repeat(self.target.vscales[0] as usize))
+            }
             Some(Constant::Bytes(bytes)) => Bits::from_bytes(bytes),
             Some(Constant::Address(symbol)) => Term::constant(64, self.function_named(&symbol.name) as u128).into(),
             None => Bits::default(),

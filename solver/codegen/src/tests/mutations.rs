@@ -16,18 +16,19 @@ use crate::check::check;
 use crate::constants::Maker;
 use crate::context::Context;
 use crate::finish::prepare;
+use crate::loops::Loops;
 use crate::schedule::{Strategy, schedule};
 use crate::ssa::Function;
 use crate::{allocate, emit, finish_module, fold};
 
-fn allocate<'a>(profile: &'a Profile, seed: u64) -> (Function, Context<'a>, Allocated) {
+fn allocate<'a>(profile: &'a Profile, seed: u64) -> (Function, Loops, Context<'a>, Allocated) {
     let mut function = random::module(profile, seed).functions.remove(0);
     let (loops, context) = prepare(&mut function, &profile.target).unwrap();
-    schedule(&mut function, &loops, &profile.target, Strategy::Backward).unwrap();
+    schedule(&mut function, &loops, &profile.target, Strategy::Backward, false).unwrap();
     fold::loads(&mut function, &profile.target);
     let allocated = allocate::allocations(&context, &function, &loops).remove(0).unwrap();
     check(&function, &allocated, &profile.target).unwrap();
-    (function, context, allocated)
+    (function, loops, context, allocated)
 }
 
 fn behaviour(profile: &Profile, program: &Program) -> Result<[Vec<u8>; 2], Fault> {
@@ -75,7 +76,7 @@ fn mutate(context: &Context, allocated: &mut Allocated, rng: &mut Rng) -> bool {
 fn a_mutant_is_rejected_or_is_right() {
     let (mut tried, mut rejected) = (0, 0);
     for (profile, seed) in PROFILES.iter().flat_map(|profile| [(profile, 1), (profile, 2)]) {
-        let (function, context, allocated) = allocate(profile, seed);
+        let (function, loops, context, allocated) = allocate(profile, seed);
         let mut program = finish_module(&random::module(profile, seed), &profile.target).unwrap();
         let original = behaviour(profile, &program).unwrap();
         let mut rng = Rng::with_seed(seed);
@@ -89,7 +90,7 @@ fn a_mutant_is_rejected_or_is_right() {
                 rejected += 1;
                 continue;
             }
-            program.functions[0] = emit::emit(&context, &function, &mutant).unwrap().0;
+            program.functions[0] = emit::emit(&context, &function, &loops, &mutant).unwrap().0;
             assert_eq!(behaviour(profile, &program).as_ref(), Ok(&original), "{}", profile.target.name);
         }
     }
@@ -99,7 +100,7 @@ fn a_mutant_is_rejected_or_is_right() {
 /// Applies `change` to the first step that it takes, and gives the checker's complaint.
 fn complaint(profile: &Profile, change: impl Fn(&Context, &mut Vec<Step>, usize) -> Option<()>) -> String {
     let found = (0..20).find_map(|seed| {
-        let (function, context, mut allocated) = allocate(profile, seed);
+        let (function, _, context, mut allocated) = allocate(profile, seed);
         allocated
             .blocks
             .iter_mut()

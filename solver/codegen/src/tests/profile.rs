@@ -1,15 +1,17 @@
 //! The targets that the tests run on, and what a writer of SSA has to know of each.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use lanelaw_model::instruction::{Constraint, Input, InstructionId, Output};
 use lanelaw_model::register::{ClassId, ClassKind, Register};
 use lanelaw_model::target::Target;
 use lanelaw_spec::types::Count;
 
+use super::evaluate::number;
+
 pub struct Profile {
     pub target: Target,
-    /// Whether the target is just as the compiler has it, so that its code can be assembled.
+    /// Whether the target has only real instructions, so that its code can be assembled.
     pub is_real: bool,
     /// The classes of variables, the word first, and the most variables that each may have.
     pub classes: Vec<(ClassId, usize)>,
@@ -60,7 +62,7 @@ const RVV: Spec = Spec {
     nonzero: (None, "bnez"),
 };
 
-/// No frame is scalable, so the real target is tried without vectors, and with them only at one known length.
+/// With enough floats to spill some, and a frame of fixed size unless a slot is scalable.
 const RVV_SCALARS: Spec = Spec { classes: &[("x", 32), ("f", 36)], ..RVV };
 
 pub static PROFILES: LazyLock<Vec<Profile>> = LazyLock::new(|| {
@@ -79,8 +81,11 @@ pub static PROFILES: LazyLock<Vec<Profile>> = LazyLock::new(|| {
         altered("hexagon-v66", &HEXAGON, constrain),
         altered("rvv", &RVV, |target| {
             fix_vector_length(target);
+            configure_by_register(target);
             constrain(target);
         }),
+        // Checking each constant at the longest lengths would take most of the time.
+        Profile { is_real: true, ..altered("rvv", &RVV, |target| target.vscales.truncate(2)) },
     ]
 });
 
@@ -121,6 +126,21 @@ fn fix_vector_length(target: &mut Target) {
     let counts = target.banks.iter_mut().map(|bank| &mut bank.unit_bits);
     for count in counts.chain(target.classes.iter_mut().map(|class| &mut class.bits)) {
         *count = Count::fixed(count.at(2));
+    }
+}
+
+/// Adds setters that take the width of a lane from a register, so that a stale one changes the results.
+fn configure_by_register(target: &mut Target) {
+    for span in [1, 2, 4, 8] {
+        let by_width = [8, 16, 32, 64].map(|bits| {
+            let id = target.instructions_named(&format!("vsetvli.i{bits}.m{span}")).next();
+            target[id.expect("the setter exists")].clone()
+        });
+        let mut setter = by_width[0].clone();
+        (setter.name, setter.syntax) = (format!("configure.m{span}"), format!("configure {{0}}, m{span}"));
+        setter.inputs = vec![Input::register(target.frame.word)];
+        setter.meaning = Arc::new(move |machine, x| (by_width[number(&x[0]) as usize % 4].meaning)(machine, &[]));
+        target.instructions.push(setter);
     }
 }
 

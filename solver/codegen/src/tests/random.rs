@@ -49,7 +49,7 @@ struct Generator<'a> {
 impl Generator<'_> {
     /// What a register takes in memory.
     fn bytes(&self, class: ClassId) -> u32 {
-        self.writer.access(class).bytes.max(self.writer.target[class].bits.min / 8)
+        self.writer.access(class).bytes.max(self.writer.target[class].bits.at(self.writer.target.vscales[0]) / 8)
     }
 
     fn start(&mut self, is_callee: bool) {
@@ -66,10 +66,11 @@ impl Generator<'_> {
         for slot in 0..self.rng.usize(..3) {
             // The large one puts others beyond the reach of an offset.
             let (bytes, align) = ([WINDOW.into(), 5000][self.rng.usize(..2)], [8, 16, 128][self.rng.usize(..3)]);
+            let scalable = self.writer.target.banks.iter().any(|bank| bank.unit_bits.scalable) && self.rng.bool();
             // An operand may be loaded from any slot, so this one must not exist until it can be filled.
             let offsets = (0..WINDOW).step_by(self.bytes(word) as usize);
             let contents: Vec<(u32, Value)> = offsets.map(|offset| (offset, self.operand(word))).collect();
-            self.writer.function.slots.push(Slot { bytes, align });
+            self.writer.function.slots.push(Slot { bytes, align, scalable });
             for (offset, value) in contents {
                 let memory = plain(Object::Private(slot as u32), self.bytes(word));
                 self.writer.store(value, at(Base::Slot(SlotId::new(slot)), offset.into()), memory);
@@ -231,6 +232,8 @@ impl Generator<'_> {
         let pattern = match self.rng.usize(..4) {
             0 => vec![0],
             1 => vec![0xff],
+            // A scalable constant is a splat.
+            _ if self.writer.target[class].bits.scalable => (0..4).map(|_| self.rng.u8(..)).collect(),
             kind => (0..[4, 128][kind - 2]).map(|_| self.rng.u8(..)).collect(),
         };
         self.constants.push(self.writer.constant(class, pattern.into_iter().cycle()));
@@ -288,6 +291,11 @@ impl Generator<'_> {
     /// Flags, or a vector configuration for groups of `span`. It may have been set long before, and since been spoiled.
     fn state(&mut self, span: u8) -> Value {
         let target = self.writer.target;
+        let by_register = format!("configure.m{span}");
+        if target.instructions_named(&by_register).next().is_some() && self.rng.bool() {
+            let word = self.variables[self.rng.usize(..2)];
+            return self.writer.named(&by_register, &[word]);
+        }
         let name = format!("vsetvli.i{}.m{span}", 8 << self.rng.u32(..4));
         let configure = target.instructions_named(&name).next();
         let is_setter = |id: InstructionId| configure.map_or(target[id].name == "cmp.i64", |configure| configure == id);

@@ -46,10 +46,10 @@ impl Importer<'_> {
     pub fn slot(&mut self, ty: &Type, count: u64, align: u64) -> Outcome<Id> {
         let bytes = ty.alloc_size().saturating_mul(count);
         self.frame_bytes = self.frame_bytes.saturating_add(bytes).saturating_add(align);
-        if ty.is_scalable() || self.frame_bytes > LARGEST_FRAME {
-            return self.unsupported("a frame of scalable size, or of over 1 GiB");
+        if self.frame_bytes > LARGEST_FRAME {
+            return self.unsupported("a frame of over 1 GiB");
         }
-        self.skeleton.slots.push(Slot { bytes, align });
+        self.skeleton.slots.push(Slot { bytes, align, scalable: ty.is_scalable() });
         Ok(self.frame(Base::Slot(SlotId::new(self.skeleton.slots.len() - 1)), 0))
     }
 

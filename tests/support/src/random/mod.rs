@@ -97,7 +97,12 @@ impl Inputs {
 
     /// The buffers after `@kernel` has run on the semantics. Panics unless the run is fully defined.
     pub fn expected(&self, module: &Module) -> [Vec<u8>; 3] {
-        let mut interpreter = Interpreter::new(module, interpret::Options::default());
+        self.expected_at(module, interpret::Options::default().vscale)
+    }
+
+    /// [`Self::expected`], with scalable vectors of another length.
+    pub fn expected_at(&self, module: &Module, vscale: u32) -> [Vec<u8>; 3] {
+        let mut interpreter = Interpreter::new(module, interpret::Options { vscale, ..interpret::Options::default() });
         let pointers = self
             .buffers
             .each_ref()

@@ -1,0 +1,122 @@
+//! Checks the placing of setters by walking backward along every path, and uses nothing of [`super::flow`].
+//!
+//! - Before a dropped setter comes an equal one, and nothing between writes the configuration or the setter's inputs.
+//! - Before an instruction that needs any valid configuration comes a setter, and nothing between spoils it.
+//! - No added setter comes between a given one and its reader, or changes any other register than the scratch.
+
+use lanelaw_model::frame::Configuration;
+use lanelaw_model::instruction::{Effect, InstructionId};
+use lanelaw_model::program::{Op, Operand};
+use lanelaw_model::register::{ClassId, Register};
+use lanelaw_model::target::Target;
+use rustc_hash::FxHashSet;
+
+use super::{Fate, Line};
+use crate::Error;
+use crate::layout::{Leave, Piece};
+use crate::loops::Loops;
+
+pub(super) fn verify(
+    target: &Target,
+    configuration: &Configuration,
+    loops: &Loops,
+    pieces: &[Piece],
+    code: &[Vec<Line>],
+) -> Result<(), Error> {
+    let state = Register { bank: target[configuration.class].bank, unit: 0 };
+    let paths = Paths { target, loops, pieces, code, state };
+    let needs_any =
+        |op: &Op| matches!(op, Op::Run { instruction, .. } if configuration.needed_by.contains(instruction));
+    for (block, lines) in code.iter().enumerate() {
+        let fault = |what: &str| Err(Error::Internal(format!("bad configuration in `{}`: {what}", pieces[block].name)));
+        let mut is_as_given = false;
+        for (index, Line { op, fate }) in lines.iter().enumerate() {
+            let Op::Run { instruction, inputs, output } = op else { continue };
+            if inputs.contains(&Operand::Register(state)) && !is_as_given {
+                return fault("a reader is parted from its setter");
+            }
+            if *output == Some(state) {
+                is_as_given = *fate != Fate::Added;
+            }
+            if *fate != Fate::Kept && (*output != Some(state) || !paths.is_harmless(*instruction, inputs)) {
+                return fault("an instruction that does more than set it was moved");
+            }
+            let read = || paths.read(*instruction, inputs);
+            if *fate == Fate::Dropped && !paths.all_meet(block, index, &read(), |earlier| earlier == op) {
+                return fault("a setter that is needed was dropped");
+            }
+            let is_valid_after = |earlier: &Op| {
+                needs_any(earlier) || matches!(earlier, Op::Run { output, .. } if *output == Some(state))
+            };
+            if needs_any(op) && !paths.all_meet(block, index, &[], is_valid_after) {
+                return fault("it may be invalid at a copy");
+            }
+        }
+        let branch_reads =
+            matches!(&pieces[block].leave, Leave::Branch { inputs, .. } if inputs.contains(&Operand::Register(state)));
+        if branch_reads && !is_as_given {
+            return fault("a branch is parted from its setter");
+        }
+    }
+    Ok(())
+}
+
+struct Paths<'a> {
+    target: &'a Target,
+    loops: &'a Loops,
+    pieces: &'a [Piece],
+    code: &'a [Vec<Line>],
+    state: Register,
+}
+
+impl Paths<'_> {
+    fn units(&self, first: Register, class: ClassId) -> impl Iterator<Item = Register> + use<> {
+        (0..self.target[class].span).map(move |i| Register { unit: first.unit + i, ..first })
+    }
+
+    fn is_harmless(&self, id: InstructionId, inputs: &[Operand]) -> bool {
+        let scratch = self.target.frame.scratch;
+        self.target[id].effect == Effect::None
+            && self.target[id].clobbers.iter().all(|&register| Some(register) == scratch)
+            && !inputs.iter().any(|input| matches!(input, Operand::Address(_)))
+            && self.read(id, inputs).into_iter().all(|unit| unit != self.state && Some(unit) != scratch)
+    }
+
+    fn read(&self, id: InstructionId, inputs: &[Operand]) -> Vec<Register> {
+        let registers = inputs.iter().zip(&self.target[id].inputs).filter_map(|(operand, input)| match *operand {
+            Operand::Register(first) => Some(self.units(first, input.class()?)),
+            _ => None,
+        });
+        registers.flatten().collect()
+    }
+
+    /// Whether every path to a line has one that is `sought`, with no write of the state or of `watched` since.
+    fn all_meet(&self, block: usize, index: usize, watched: &[Register], sought: impl Fn(&Op) -> bool) -> bool {
+        let matters = |unit: Register| unit == self.state || watched.contains(&unit);
+        let clobbers = |id: InstructionId| self.target[id].clobbers.iter().copied().any(matters);
+        let spoils = |op: &Op| match op {
+            Op::Run { instruction, output, .. } => {
+                let output = output.zip(self.target[*instruction].output);
+                clobbers(*instruction) || output.is_some_and(|(first, out)| self.units(first, out.class).any(matters))
+            }
+            Op::Locate(_, register) | Op::Pop(register) => matters(*register),
+            Op::Push(_) | Op::Join => false,
+            _ => true,
+        };
+        let (mut seen, mut work) = (FxHashSet::default(), vec![(block, index)]);
+        while let Some((block, end)) = work.pop() {
+            match self.code[block][..end].iter().rev().find(|line| sought(&line.op) || spoils(&line.op)) {
+                Some(line) if sought(&line.op) => continue,
+                None if block != 0 => {}
+                _ => return false,
+            }
+            for &from in self.loops.predecessors(block).iter().filter(|&&from| seen.insert(from)) {
+                if matches!(self.pieces[from].leave, Leave::Branch { instruction, .. } if clobbers(instruction)) {
+                    return false;
+                }
+                work.push((from, self.code[from].len()));
+            }
+        }
+        true
+    }
+}

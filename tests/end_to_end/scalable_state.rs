@@ -1,0 +1,228 @@
+//! Where `vsetvli` stands on RISC-V, and frames whose size depends on the vector length, under QEMU.
+
+use lanelaw_testing::random::Inputs;
+use lanelaw_testing::tools::Processor;
+
+use crate::harness::{assert_same, execute, link, lower};
+
+/// Does all that the standard convention allows: it changes every vector register, and leaves `vtype` invalid.
+const SCRAMBLE: &str = ".globl scramble\nscramble:\nvsetvli t0, zero, e8, m8, ta, ma\n\
+    .irp n,0,8,16,24\nvmv.v.i v\\n, 5\n.endr\nli t0, -1\nvsetvl zero, zero, t0\nret\n";
+
+/// Runs `@kernel` at several lengths and with several `%n`, compares with the semantics, and gives the assembly.
+///
+/// In `source`, `$B`, `$H` and `$W` are two registers of bytes, halfwords and words, and `$G` is eight of words.
+fn agrees(source: &str) -> String {
+    let types = [("$B", "16 x i8"), ("$H", "8 x i16"), ("$W", "4 x i32"), ("$G", "16 x i32")];
+    let source =
+        types.iter().fold(source.to_owned(), |text, (name, ty)| text.replace(name, &format!("<vscale x {ty}>")));
+    let code = lower(&format!("{source}\ndeclare void @scramble()"), "rvv");
+    let module =
+        lanelaw_spec::text::read(&format!("{source}\ndefine void @scramble() {{\nret void\n}}"), Some(64)).unwrap();
+    let program = link("rvv", &[("lowered.s", &code), ("scramble.s", SCRAMBLE)]);
+    let inputs = [0, 1, 2, 5].map(|n| Inputs { n, ..Inputs::new(n.into()) });
+    for vlen in [128, 256, 1024] {
+        for (found, inputs) in execute(&Processor::rvv(vlen), &program, &inputs).iter().zip(&inputs) {
+            let what = format!("{code}\nat VLEN {vlen} with n = {}", inputs.n);
+            assert_same(found, &inputs.expected_at(&module, vlen / 64), &what);
+        }
+    }
+    code
+}
+
+/// With `body` as the blocks of `@kernel`, where `%x` and `%y` are loaded at first.
+fn kernel(body: &str) -> String {
+    format!(
+        "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {{
+         entry:
+           %x = load volatile $W, ptr %a
+           %y = load volatile $W, ptr %b
+           {body}
+           ret void
+         }}"
+    )
+}
+
+/// A loop that runs `%n + 1` times, in which `body` makes `%next` from `%sum`.
+fn repeated(body: &str) -> String {
+    kernel(&format!(
+        "  br label %loop
+         loop:
+           %i = phi i32 [0, %entry], [%j, %latch]
+           %sum = phi $W [%x, %entry], [%next, %latch]
+           {body}
+           br label %latch
+         latch:
+           %j = add i32 %i, 1
+           %done = icmp eq i32 %i, %n
+           br i1 %done, label %exit, label %loop
+         exit:
+           store $W %next, ptr %out"
+    ))
+}
+
+/// How many setters there are, and how many of them lie between a label and a later jump to it.
+fn setters(code: &str) -> (usize, usize) {
+    let lines: Vec<&str> = code.lines().collect();
+    let is_in_loop = |&at: &usize| {
+        let mut labels = lines[..at].iter().filter_map(|line| Some(line.split_once(':')?.0));
+        labels.any(|label| label.starts_with(".L") && lines[at..].iter().any(|line| line.ends_with(label)))
+    };
+    let all = (0..lines.len()).filter(|&at| lines[at].starts_with("\tvset"));
+    (all.clone().count(), all.filter(is_in_loop).count())
+}
+
+#[test]
+fn a_state_that_holds_on_every_path_is_not_set_again() {
+    let diamond = |arm: &str| {
+        kernel(&format!(
+            "  %sum = add $W %x, %y
+               store volatile $W %sum, ptr %b
+               %zero = icmp eq i32 %n, 0
+               br i1 %zero, label %arm, label %join
+             arm:
+               {arm}
+               br label %join
+             join:
+               %again = load volatile $W, ptr %b
+               %result = sub $W %again, %y
+               store $W %result, ptr %out"
+        ))
+    };
+    let in_lanes =
+        |ty| format!("%p = load volatile {ty}, ptr %a\n%q = add {ty} %p, %p\nstore volatile {ty} %q, ptr %b");
+    for (arm, count) in [(in_lanes("$W"), 1), (in_lanes("$H"), 3), ("call void @scramble()".into(), 2)] {
+        let code = agrees(&diamond(&arm));
+        assert_eq!(setters(&code).0, count, "{code}");
+    }
+}
+
+#[test]
+fn a_loop_sets_only_the_states_that_change_in_it() {
+    let in_halves = "%w = add $W %sum, %y\n%h = bitcast $W %w to $H\n%g = add $H %h, %h\n%v = bitcast $H %g to $W";
+    let inner = "br label %inner
+        inner:
+          %k = phi i32 [0, %loop], [%l, %inner]
+          %part = phi $W [%sum, %loop], [%next, %inner]
+          %next = add $W %part, %y
+          %l = add i32 %k, 1
+          %last = icmp eq i32 %k, %i
+          br i1 %last, label %after, label %inner
+        after:";
+    for (body, counts) in [
+        ("%next = add $W %sum, %y".into(), (1, 0)),
+        (inner.into(), (1, 0)),
+        (format!("{in_halves}\n%next = sub $W %v, %y"), (3, 2)),
+        ("call void @scramble()\n%next = add $W %sum, %y".into(), (1, 1)),
+    ] {
+        let code = agrees(&repeated(&body));
+        assert_eq!(setters(&code), counts, "{code}");
+    }
+}
+
+#[test]
+fn instructions_that_want_one_state_stand_together() {
+    let step = |i: usize| {
+        let ty = ["$W", "$H"][i % 2];
+        format!(
+            "%x{i} = bitcast $W %x to {ty}\n%r{i} = add {ty} %x{i}, splat (i{} {})\nstore volatile {ty} %r{i}, ptr %p{i}\n",
+            32 >> (i % 2),
+            i + 1
+        )
+    };
+    let address = |i: usize| format!("%p{i} = getelementptr i8, ptr %out, i64 {}\n", 256 * i);
+    let code = agrees(&kernel(&(0..6).map(|i| address(i) + &step(i)).collect::<String>()));
+    assert_eq!(setters(&code).0, 2, "{code}");
+}
+
+#[test]
+fn a_copy_has_a_setter_only_where_none_has_run() {
+    let caller = kernel("call void @scramble()\n%r = call $W @callee($W %x, $W %y)\nstore $W %r, ptr %out");
+    for body in [
+        "ret $W %q",
+        "%r = call $W @other($W %q, $W %p)\nret $W %r",
+        "%s = add $W %p, %q\n%r = call $W @other($W %s, $W %p)\nret $W %r",
+    ] {
+        let code = agrees(&format!(
+            "define $W @callee($W %p, $W %q) {{\n{body}\n}}
+             define $W @other($W %p, $W %q) {{\n%r = sub $W %p, %q\nret $W %r\n}}\n{caller}"
+        ));
+        let callee = code.split_once("callee:").unwrap().1.split_once(".size").unwrap().0;
+        let (setter, copy) = (callee.find("\tvset").expect(&code), callee.find("\tvmv2r.v").expect(&code));
+        assert!(setters(callee).0 == 1 && setter < copy && !callee.contains("vtype"), "{code}");
+    }
+}
+
+/// Loads a vector of each type from `%a`, does `between`, and then stores twice each to `%out`, the last first.
+fn crowd(types: &[&str], between: &str) -> String {
+    let load = |(i, ty): (usize, &&str)| {
+        format!(
+            "%from{i} = getelementptr i8, ptr %a, i64 {}\n%v{i} = load volatile {ty}, ptr %from{i}, align 4\n",
+            68 * i
+        )
+    };
+    let store = |(i, ty): (usize, &&str)| {
+        format!(
+            "%to{i} = getelementptr i8, ptr %out, i64 {}\n%w{i} = add {ty} %v{i}, %v{i}
+             store volatile {ty} %w{i}, ptr %to{i}, align 4\n",
+            128 * (types.len() - i)
+        )
+    };
+    let numbered = || types.iter().enumerate();
+    numbered().map(load).chain([format!("{between}\n")]).chain(numbered().rev().map(store)).collect()
+}
+
+const MIXED: [&str; 5] = ["$G", "$B", "<vscale x 1 x i64>", "<vscale x 16 x i16>", "$W"];
+
+#[test]
+fn groups_of_every_size_are_spilled() {
+    for between in ["", "call void @scramble()"] {
+        let code = agrees(&kernel(&crowd(&MIXED.repeat(4), between)));
+        assert!(code.contains("vlenb"), "{code}");
+    }
+}
+
+#[test]
+fn the_vector_convention_keeps_its_registers() {
+    let call = "%r = call $W @callee($W %x, ptr %b, ptr %a)\nstore volatile $W %r, ptr %a";
+    for between in ["", "call void @scramble()"] {
+        let code = agrees(&format!(
+            "define $W @callee($W %x, ptr %out, ptr %a) {{\n{}\nret $W %x\n}}\n{}",
+            crowd(&MIXED.repeat(3), between),
+            kernel(&crowd(&MIXED[..4], call))
+        ));
+        let (callee, caller) = code.split_once("kernel:").unwrap();
+        assert!(callee.contains("vs8r.v v24") && !caller.contains("vlenb"), "{code}");
+    }
+}
+
+#[test]
+fn scalable_slots_lie_beside_fixed_ones_and_stack_arguments() {
+    let words = (0..6).map(|i| format!(", i64 %n{i}")).collect::<String>();
+    let numbers = (0..6).map(|i| format!(", i64 {}", 1000 + i)).collect::<String>();
+    for (align, bytes) in [(16, 8), (16, 5000), (256, 24)] {
+        agrees(&format!(
+            "define void @callee(ptr %out, ptr %a, ptr %b{words}) {{
+               %one = alloca $W, align {align}
+               %fixed = alloca [{bytes} x i8], align 8
+               %three = alloca $G, i32 3, align 8
+               %x = load $W, ptr %b
+               %y = load $G, ptr %a
+               store volatile i64 %n4, ptr %fixed
+               store volatile $W %x, ptr %one
+               store volatile $G %y, ptr %three
+               {}
+               %p = load volatile $W, ptr %one
+               %q = load volatile $G, ptr %three
+               %r = load volatile i64, ptr %fixed
+               %s = sub i64 %r, %n5
+               store $W %p, ptr %a
+               store $G %q, ptr %b
+               store i64 %s, ptr %out
+               ret void
+             }}\n{}",
+            crowd(&MIXED, "call void @scramble()"),
+            kernel(&format!("call void @callee(ptr %out, ptr %a, ptr %b{numbers})"))
+        ));
+    }
+}
