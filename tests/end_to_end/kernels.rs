@@ -23,7 +23,7 @@ fn check(targets: &[&str], flags: &[&str]) {
 
 #[test]
 fn kernels_run_right() {
-    check(&[&X86[..], &["hexagon-v66"]].concat(), &[]);
+    check(&[&X86[..], &["hexagon-v66", "rvv"]].concat(), &[]);
 }
 
 #[test]

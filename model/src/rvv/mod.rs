@@ -27,7 +27,7 @@ pub(crate) fn target() -> Target {
         shapes: registers::shapes(),
         frame: frame::frame(Catalog(&instructions)),
         instructions,
-        rules: library!("rvv/rules": "scalar", "scalar-integer", "scalar-condition", "scalar-float", "scalar-half", "vector"),
+        rules: library!("rvv/rules": "scalar", "scalar-integer", "scalar-divide", "scalar-condition", "scalar-float", "scalar-half", "vector"),
         permutes: Vec::new(),
         networks: None,
     }
