@@ -60,6 +60,8 @@ pub struct Function {
     pub preserved: Vec<Register>,
     /// Whether an argument or a result travels in a scalable register.
     pub scalable_signature: bool,
+    /// The functions of other modules that it calls with such a signature. A lazy binding must keep their registers.
+    pub scalable_callees: Vec<String>,
     /// The first is the entry. A block that does not end by leaving runs on into the next.
     pub blocks: Vec<Block>,
     /// Read-only bytes, each aligned to its length, which is a power of two.

@@ -198,8 +198,8 @@ fn the_vector_convention_keeps_its_registers() {
 
 #[test]
 fn scalable_slots_lie_beside_fixed_ones_and_stack_arguments() {
-    let words = (0..6).map(|i| format!(", i64 %n{i}")).collect::<String>();
-    let numbers = (0..6).map(|i| format!(", i64 {}", 1000 + i)).collect::<String>();
+    let words = (0..7).map(|i| format!(", i64 %n{i}")).collect::<String>();
+    let numbers = (0..7).map(|i| format!(", i64 {}", 1000 + i)).collect::<String>();
     for (align, bytes) in [(16, 8), (16, 5000), (256, 24)] {
         agrees(&format!(
             "define void @callee(ptr %out, ptr %a, ptr %b{words}) {{
@@ -208,14 +208,14 @@ fn scalable_slots_lie_beside_fixed_ones_and_stack_arguments() {
                %three = alloca $G, i32 3, align 8
                %x = load $W, ptr %b
                %y = load $G, ptr %a
-               store volatile i64 %n4, ptr %fixed
+               store volatile i64 %n5, ptr %fixed
                store volatile $W %x, ptr %one
                store volatile $G %y, ptr %three
                {}
                %p = load volatile $W, ptr %one
                %q = load volatile $G, ptr %three
                %r = load volatile i64, ptr %fixed
-               %s = sub i64 %r, %n5
+               %s = sub i64 %r, %n6
                store $W %p, ptr %a
                store $G %q, ptr %b
                store i64 %s, ptr %out
@@ -225,4 +225,40 @@ fn scalable_slots_lie_beside_fixed_ones_and_stack_arguments() {
             kernel(&format!("call void @callee(ptr %out, ptr %a, ptr %b{numbers})"))
         ));
     }
+}
+
+/// The third group finds no argument registers, and the slot's address leaves the function.
+#[test]
+fn scalable_memory_is_passed_by_address() {
+    let callee = "define void @callee($G %p, $G %q, $G %r, ptr %to) {
+        %s = sub $G %p, %q
+        %t = xor $G %s, %r
+        store $G %t, ptr %to
+        ret void
+    }";
+    let body = "%slot = alloca $G
+        %p = load $G, ptr %a
+        %q = load $G, ptr %b
+        %r = load $G, ptr %out
+        call void @callee($G %p, $G %q, $G %r, ptr %slot)
+        %t = load $G, ptr %slot
+        store $G %t, ptr %out";
+    agrees(&format!("{callee}\n{}", kernel(body)));
+}
+
+#[test]
+fn a_vector_function_of_another_module_is_marked_for_the_linker() {
+    let source = "declare void @vector(<vscale x 4 x i32>)
+        declare void @scalar()
+        define void @caller(ptr %a) {
+          %x = load <vscale x 4 x i32>, ptr %a
+          call void @vector(<vscale x 4 x i32> %x)
+          call void @vector(<vscale x 4 x i32> %x)
+          call void @scalar()
+          ret void
+        }";
+    let code = lower(source, "rvv");
+    assert_eq!(Vec::from_iter(code.lines().filter(|line| line.contains(".variant_cc"))), ["\t.variant_cc vector"]);
+    let others = ".globl vector, scalar, kernel\nvector:\nscalar:\nkernel: ret\n";
+    link("rvv", &[("lowered.s", &code), ("others.s", others)]);
 }

@@ -1,5 +1,7 @@
 //! Prints a program as GNU assembly for position-independent ELF. Names stay text, whatever is in them.
 
+use std::collections::BTreeSet;
+
 use lanelaw_model::frame::{ByReach, Syntax};
 use lanelaw_model::instruction::{Input, InstructionId};
 use lanelaw_model::program::{
@@ -36,6 +38,11 @@ pub fn print_together<'a>(first: (&'a Target, &'a Program), others: &[(&'a Targe
     let mut literals: FxHashMap<&[u8], usize> = FxHashMap::default();
     printer.syntax.preamble.iter().chain(&[".text"]).for_each(|directive| printer.line(directive));
     programs().flat_map(|(_, program)| &program.marks).for_each(|(name, mark)| printer.mark(name, *mark));
+    let mut callees: BTreeSet<&String> = functions().flat_map(|(_, function)| &function.scalable_callees).collect();
+    functions().for_each(|(_, function)| _ = callees.remove(&function.name));
+    for callee in callees {
+        printer.fill(printer.syntax.scalable_signature, |printer, _, _| printer.symbol(callee));
+    }
     for (index, (target, function)) in functions().enumerate() {
         let mut number = |bytes| {
             let next = literals.len();

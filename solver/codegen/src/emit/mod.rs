@@ -82,6 +82,7 @@ pub(crate) fn emit(
         linkage: function.linkage,
         preserved: function.preserved.clone(),
         scalable_signature: has_scalable_signature(function, target),
+        scalable_callees: scalable_callees(function, target),
         blocks,
         pool: emitter.writer.into_pool(),
     };
@@ -94,6 +95,17 @@ fn has_scalable_signature(function: &Function, target: &Target) -> bool {
         .iter()
         .flat_map(|block| if let Exit::Return(results) = &block.exit { &results[..] } else { &[] });
     function.parameters.iter().chain(results).any(|&(value, _)| target[function.class_of(value)].bits.scalable)
+}
+
+fn scalable_callees(function: &Function, target: &Target) -> Vec<String> {
+    let callee = |statement: &Statement| {
+        let Statement::Call(call) = statement else { return None };
+        let ssa::Callee::Direct(symbol) = &call.callee else { return None };
+        let mut passed = call.arguments.iter().chain(&call.results);
+        let is_scalable = passed.any(|&(value, _)| target[function.class_of(value)].bits.scalable);
+        (is_scalable && !symbol.local).then(|| symbol.name.clone())
+    };
+    function.blocks.iter().flat_map(|block| &block.statements).filter_map(callee).collect()
 }
 
 struct Emitter<'a> {

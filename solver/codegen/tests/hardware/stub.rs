@@ -126,6 +126,7 @@ pub fn assembly(target: &Target, stubs: &[Stub]) -> String {
             linkage: Linkage::Internal,
             preserved: Vec::new(),
             scalable_signature: false,
+            scalable_callees: Vec::new(),
             blocks: blocks.into(),
             pool: Vec::new(),
         }
