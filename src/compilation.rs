@@ -25,6 +25,9 @@ pub struct Arguments {
     /// The processor [default: from the module's triple and each function's attributes, else the host]
     #[arg(long, short, value_parser = PossibleValuesParser::new(lanelaw_model::target_names()))]
     target: Option<String>,
+    /// Extensions that the processor also has: on rvv, +zvfhmin, +zvfh, and +zvl256b or longer
+    #[arg(long, value_name = "+NAME,...", value_delimiter = ',')]
+    features: Vec<String>,
     /// Work on this function alone
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
@@ -121,16 +124,17 @@ impl Compilation<'_> {
         let settings: Result<Vec<_>, Diagnostic> = functions.iter().map(|function| self.settings(function)).collect();
         let settings = settings.map_err(|diagnostic| self.input.failure(&diagnostic))?;
 
-        let (mut searches, widths) = (Vec::<((&str, u32), Search)>::new(), lanelaw_search::widths(&self.module));
+        let (mut searches, widths) = (Vec::<((String, u32), Search)>::new(), lanelaw_search::widths(&self.module));
         for (function, &(target, _)) in functions.iter().zip(&settings) {
-            let key = (target.name, self.preferred_bits(function));
+            let key = (target.title(), self.preferred_bits(function));
             if !searches.iter().any(|(other, _)| *other == key) {
-                searches.push((key, self.search(target, &widths, key.1)?));
+                let search = self.search(target, &widths, key.1)?;
+                searches.push((key, search));
             }
         }
         let symbols = &Symbols::new(&self.module);
         let unit = |(function, (target, options)): (&Function, (&'static Target, Options))| {
-            let key = (target.name, self.preferred_bits(function));
+            let key = (target.title(), self.preferred_bits(function));
             let (_, search) = searches.iter().find(|(other, _)| *other == key).expect("each target has a search");
             work(Unit { function, target, search, symbols, options })
         };
@@ -150,6 +154,11 @@ impl Compilation<'_> {
             None => processor::for_function(triple, Some(function))
                 .map_err(|cause| refuse(format!("{cause}; name a target with --target")))?,
         };
+        let extend = |target: &'static Target, feature: &String| {
+            let cause = || refuse(format!("{} has no extension `{feature}` for --features", target.name));
+            feature.strip_prefix('+').and_then(|name| lanelaw_model::extended(target, name)).ok_or_else(cause)
+        };
+        let target = self.arguments.features.iter().try_fold(target, extend)?;
         if processor::is_windows(triple, target) {
             return Err(refuse("the Windows calling conventions are not supported".into()));
         }

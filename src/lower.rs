@@ -46,7 +46,7 @@ pub fn lower(arguments: &Arguments) -> Result<(), Failure> {
 
     let mut programs: Vec<(&Target, Program)> = Vec::new();
     for (target, function) in functions {
-        match programs.iter_mut().find(|(other, _)| other.name == target.name) {
+        match programs.iter_mut().find(|(other, _)| std::ptr::eq(*other, target)) {
             Some((_, program)) => program.functions.push(function),
             None => programs.push((target, Program { functions: vec![function], ..Program::default() })),
         }
@@ -58,7 +58,7 @@ pub fn lower(arguments: &Arguments) -> Result<(), Failure> {
     programs[0].1.marks = marks(&compilation.module, &programs);
 
     let authority = if compilation.authority == Authority::Llvm { "llvm" } else { "platform" };
-    let targets = programs.iter().map(|(target, _)| target.name).collect::<Vec<_>>().join(" and ");
+    let targets = programs.iter().map(|(target, _)| target.title()).collect::<Vec<_>>().join(" and ");
     let header = format!("/* lanelaw {}, --target {targets} --abi {authority} */\n", env!("CARGO_PKG_VERSION"));
     let programs: Vec<(&Target, &Program)> = programs.iter().map(|(target, program)| (*target, program)).collect();
     output::write(

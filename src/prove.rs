@@ -39,7 +39,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let named = |name: &&str| arguments.target.is_empty() || arguments.target.iter().any(|target| target == name);
-    let targets: Vec<&Target> = lanelaw_model::target_names().filter(named).filter_map(lanelaw_model::target).collect();
+    let targets: Vec<&Target> = lanelaw_model::target_names().filter(named).flat_map(lanelaw_model::variants).collect();
     let rules = match &arguments.files[..] {
         [] => rules::builtin(&targets)?,
         paths => rules::instantiate(&rules::read(paths)?, &targets)?,

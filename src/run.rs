@@ -208,7 +208,7 @@ impl Report<'_> {
         };
         match ty {
             Type::Vector(..) => format!("<{}>", parts.join(", ")),
-            Type::Array(..) => format!("[{}]", parts.join(", ")),
+            Type::Array(..) | Type::Tuple(..) => format!("[{}]", parts.join(", ")),
             Type::Struct { .. } => format!("{{ {} }}", parts.join(", ")),
             Type::Scalar(_) | Type::Void => parts.concat(),
         }

@@ -21,8 +21,14 @@ fn lowered(search: &Search, target: &Target, module: &Module, options: Options) 
     Ok(Program { functions: vec![finished], ..Program::default() })
 }
 
-fn run(target: &Target, module: &Module, program: &Program, inputs: &Inputs) -> Result<[Vec<u8>; 3], String> {
-    let mut machine = Interpreter::new(target, program);
+fn run(
+    target: &Target,
+    module: &Module,
+    program: &Program,
+    inputs: &Inputs,
+    vscale: u32,
+) -> Result<[Vec<u8>; 3], String> {
+    let mut machine = Interpreter::with_vscale(target, program, vscale);
     let buffers = inputs.buffers.each_ref().map(|bytes| machine.allocate(bytes, BUFFER_ALIGNMENT as u64));
     let plan = abi::plan(&module.function("kernel").unwrap().signature, target.convention, abi::Authority::Platform)?;
     for (location, word) in plan.arguments.iter().zip(buffers.into_iter().chain([inputs.n.into()])) {
@@ -35,11 +41,13 @@ fn run(target: &Target, module: &Module, program: &Program, inputs: &Inputs) -> 
 }
 
 fn agrees(name: &str) {
-    let target = lanelaw_model::target(name).unwrap();
+    agrees_on(lanelaw_model::target(name).unwrap(), random::Options::default());
+}
+
+fn agrees_on(target: &'static Target, mut mix: random::Options) {
     let widths: Vec<u32> = (1..=64).collect();
     let search =
         Search::new(target, rule::builtin(target).iter().flat_map(|file| file.instantiate(target, &widths).unwrap()));
-    let mut mix = random::Options::default();
     mix.ops.retain(|&op| op != Op::Fma);
 
     let cases = std::env::var("PROPTEST_CASES").map_or(150, |cases| cases.parse().unwrap());
@@ -56,9 +64,11 @@ fn agrees(name: &str) {
         let module = lanelaw_spec::text::read(&source, Some(target.pointer_bits)).unwrap();
         let fail = |cause: String| TestCaseError::fail(format!("{cause}\n{source}"));
         let program = lowered(&search, target, &module, Options { policy, ..Options::new(target) }).map_err(fail)?;
-        for inputs in [seed, !seed].map(Inputs::new) {
-            let (found, expected) =
-                (run(target, &module, &program, &inputs).map_err(fail)?.concat(), inputs.expected(&module).concat());
+        for (inputs, &vscale) in [seed, !seed].map(Inputs::new).iter().zip(target.vscales.iter().cycle()) {
+            let (found, expected) = (
+                run(target, &module, &program, inputs, vscale).map_err(fail)?.concat(),
+                inputs.expected_at(&module, vscale).concat(),
+            );
             if let Some(at) = (0..found.len()).find(|&at| found[at] != expected[at]) {
                 let (buffer, byte) = (["out", "a", "b"][at / BUFFER_BYTES], at % BUFFER_BYTES);
                 return Err(fail(format!("byte {byte} of %{buffer} is {:#04x}, not {:#04x}", found[at], expected[at])));
@@ -66,7 +76,7 @@ fn agrees(name: &str) {
         }
         Ok(())
     });
-    outcome.unwrap_or_else(|error| panic!("on {name}: {error}"));
+    outcome.unwrap_or_else(|error| panic!("on {}: {error}", target.title()));
 }
 
 #[test]
@@ -97,4 +107,14 @@ fn avx512() {
 #[test]
 fn rvv() {
     agrees("rvv");
+}
+
+#[test]
+fn rvv_scalable() {
+    agrees_on(lanelaw_model::target("rvv").unwrap(), random::Options::scalable());
+}
+
+#[test]
+fn rvv_with_every_extension() {
+    agrees_on(lanelaw_model::variants("rvv").last().unwrap(), random::Options::default());
 }

@@ -5,10 +5,12 @@
 use std::sync::Arc;
 
 use lanelaw_spec::term::{Bits, Term};
+use lanelaw_spec::types::Count;
 
 use crate::instruction::{Access, Constraint, Cost, Effect, Input, Instruction, Machine, Output, SIMPLE, Standing};
 use crate::packet::Issue;
 use crate::register::{ClassId, Register};
+use crate::vectorwise::{self, Action, Lanes, Vectorwise};
 
 /// The instructions of one target, as they are defined.
 #[derive(Default)]
@@ -32,10 +34,12 @@ impl Table {
             commutes: None,
             effect: Effect::None,
             rounds_down: false,
+            scatters: false,
             projects: None,
             standing: Standing::Instruction,
             cost: SIMPLE,
             issue: Issue::default(),
+            vectorwise: None,
             meaning: Arc::new(|_, _| Bits::default()),
         };
         Draft { table: self, instruction }
@@ -82,6 +86,11 @@ impl Draft<'_> {
         self
     }
 
+    pub fn scatters(mut self, scatters: bool) -> Self {
+        self.instruction.scatters = scatters;
+        self
+    }
+
     pub fn projects(mut self, unit: u8) -> Self {
         self.instruction.projects = Some(unit);
         self
@@ -99,6 +108,13 @@ impl Draft<'_> {
 
     pub fn means(self, meaning: impl Fn(&mut dyn Machine, &[Bits]) -> Bits + Send + Sync + 'static) {
         self.table.0.push(Instruction { meaning: Arc::new(meaning), ..self.instruction });
+    }
+
+    /// A meaning for every vector length. `output` is the width of the output's class.
+    pub fn vectorwise(mut self, output: Count, definition: impl Fn(&mut dyn Lanes) -> Action + Send + Sync + 'static) {
+        let definition: Vectorwise = Arc::new(definition);
+        self.instruction.meaning = vectorwise::meaning(definition.clone(), output);
+        self.table.0.push(Instruction { vectorwise: Some(definition), ..self.instruction });
     }
 
     /// The meaning of a load from an address into a register of `width` bits, whose other bits it clears.

@@ -7,6 +7,7 @@ use lanelaw_spec::term::{Bits, Term};
 
 use crate::packet::Issue;
 use crate::register::{ClassId, Register};
+use crate::vectorwise::Vectorwise;
 
 index_type!(
     /// In [`crate::target::Target::instructions`].
@@ -30,6 +31,7 @@ pub trait Machine {
     fn trap_if(&mut self, condition: Term);
     /// The instruction jumps to its label when `condition` holds.
     fn branch_if(&mut self, condition: Term);
+    /// Only for an instruction that [scales](crate::target::Target::scales): the rules of the others are proved at one `vscale`.
     fn vscale(&self) -> u32;
 
     /// A load that does not happen, and gives zeros, unless `enabled` holds. A machine that runs on unknowns treats a
@@ -76,12 +78,16 @@ pub struct Instruction {
     pub effect: Effect,
     /// Whether an access is to the aligned block that has its address, and so may start before it.
     pub rounds_down: bool,
-    /// For a copy of part of a pair, which unit it takes. It is needless when that is the output's own.
+    /// Whether the input after its address is a stride or has offsets, so that an access may fall anywhere.
+    pub scatters: bool,
+    /// For a copy of part of a group, the unit that it starts at. It is needless when that is the output's own.
     pub projects: Option<u8>,
     pub standing: Standing,
     pub cost: Cost,
     pub issue: Issue,
     pub meaning: Meaning,
+    /// The definition that the meaning runs, if it has one that holds at every vector length.
+    pub vectorwise: Option<Vectorwise>,
 }
 
 /// What a meaning is the meaning of.

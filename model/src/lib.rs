@@ -19,10 +19,12 @@ pub mod rule;
 mod rvv;
 pub mod sequence;
 pub mod target;
+pub mod vectorwise;
 mod x86;
 
 use std::sync::OnceLock;
 
+use rvv::extensions::Extensions;
 use target::Target;
 
 /// Builds a target's model.
@@ -34,7 +36,7 @@ const TARGETS: [(&str, Build); 6] = [
     ("x86-avx2", || x86::target(x86::Level::Avx2)),
     ("x86-avx512", || x86::target(x86::Level::Avx512)),
     ("hexagon-v66", hexagon::target),
-    ("rvv", rvv::target),
+    ("rvv", || rvv::target(Extensions::NONE)),
 ];
 
 /// The names that `--target` takes.
@@ -47,4 +49,24 @@ pub fn target(name: &str) -> Option<&'static Target> {
     static BUILT: [OnceLock<Target>; TARGETS.len()] = [const { OnceLock::new() }; TARGETS.len()];
     let index = target_names().position(|candidate| candidate == name)?;
     Some(BUILT[index].get_or_init(TARGETS[index].1))
+}
+
+/// The target of this name, and then that target with each choice of its extensions.
+pub fn variants(name: &str) -> impl Iterator<Item = &'static Target> + use<> {
+    let has_extensions = name == "rvv";
+    target(name).into_iter().chain(Extensions::all().skip(1).filter(move |_| has_extensions).map(rvv_with))
+}
+
+/// A target with one more extension, such as `zvfh`, if it has one of that name.
+pub fn extended(target: &'static Target, extension: &str) -> Option<&'static Target> {
+    let own = Extensions::all().find(|extensions| extensions.features() == target.features)?;
+    own.with(extension).map(rvv_with)
+}
+
+fn rvv_with(extensions: Extensions) -> &'static Target {
+    static BUILT: [OnceLock<Target>; 5] = [const { OnceLock::new() }; 5];
+    match Extensions::all().skip(1).position(|other| other == extensions) {
+        Some(index) => BUILT[index].get_or_init(|| rvv::target(extensions)),
+        None => target("rvv").expect("plain V is a target"),
+    }
 }

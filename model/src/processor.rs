@@ -1,7 +1,7 @@
 //! The target that a function is for, when the user names none.
 
 use lanelaw_spec::abi::Convention;
-use lanelaw_spec::ir::Function;
+use lanelaw_spec::ir::{Function, LEAST_VSCALE};
 
 use crate::target::Target;
 use crate::{hexagon, rvv, x86};
@@ -47,6 +47,11 @@ pub fn for_function(
         _ => return Err(format!("there is no target for {}", triple.unwrap_or(architecture))),
     };
     let target = crate::target(processor.target).expect("processors name targets that exist");
+    let least_vscale = attribute(LEAST_VSCALE).and_then(|least| least.parse::<u32>().ok());
+    let long = least_vscale.filter(|&least| least >= 4).map(|_| "zvl256b");
+    let is_on = |name: &&str| attributes.features().filter(|(other, _)| other == name).last().is_some_and(|(_, on)| on);
+    let extensions = attributes.features().map(|(name, _)| name).filter(is_on).chain(long);
+    let target = extensions.fold(target, |target, name| crate::extended(target, name).unwrap_or(target));
     Ok((target, processor.convention.unwrap_or(target.convention)))
 }
 

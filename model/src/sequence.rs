@@ -39,6 +39,8 @@ pub enum Number {
     Literal(u64),
     /// A constant that the rule matched, zero-extended.
     Constant(usize),
+    /// How many of its lanes a rule is being used for. It is given after the constants.
+    Length,
     Binary(BinaryOp, Box<[Number; 2]>),
 }
 
@@ -49,6 +51,7 @@ impl Number {
         match self {
             Number::Literal(value) => Term::constant(Number::WIDTH, (*value).into()),
             Number::Constant(index) => constants[*index].zext(Number::WIDTH),
+            Number::Length => constants[constants.len() - 1].zext(Number::WIDTH),
             Number::Binary(op, pair) => {
                 pair[0].eval(constants).binary(*op, pair[1].eval(constants)).zext(Number::WIDTH)
             }

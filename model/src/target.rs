@@ -34,6 +34,13 @@ pub struct Target {
 }
 
 impl Target {
+    /// The name, with the extensions that this target has beyond the plain one of that name.
+    pub fn title(&self) -> String {
+        let is_added =
+            |feature: &&&str| crate::target(self.name).is_some_and(|plain| !plain.features.contains(feature));
+        self.features.iter().filter(is_added).fold(self.name.into(), |title, feature| title + "+" + feature)
+    }
+
     pub fn class_named(&self, name: &str) -> Option<ClassId> {
         self.classes.iter().position(|class| class.name == name).map(ClassId::new)
     }
@@ -75,6 +82,13 @@ impl Target {
             Input::Immediate { bits, .. } => Count::fixed(bits),
             Input::Address => Count::fixed(self.pointer_bits),
         }
+    }
+
+    /// Whether what an instruction does can depend on `vscale`.
+    pub fn scales(&self, instruction: &Instruction) -> bool {
+        let classes = instruction.inputs.iter().filter_map(|input| input.class());
+        instruction.vectorwise.is_some()
+            || classes.chain(instruction.output.map(|output| output.class)).any(|class| self[class].bits.scalable)
     }
 
     /// The layout of `shape` with lanes of `lane_bits`, if it has one.

@@ -48,7 +48,7 @@ fn bindings(name: &str, body: &str) -> Vec<String> {
 fn built_in_files_are_valid_and_each_rule_serves_some_target() {
     let generic = Library::GENERIC;
     let (mut all, mut used) = (HashSet::new(), HashSet::new());
-    for target in targets() {
+    for target in lanelaw_model::target_names().flat_map(lanelaw_model::variants) {
         for file in generic.rules.iter().chain(target.rules.rules) {
             let rules = RuleFile::parse(file.name, file.text)
                 .and_then(|file| file.instantiate(target, &[1, 3, 8, 16, 32, 48, 60, 64]));

@@ -113,10 +113,23 @@ pub enum Type {
     Scalar(Element),
     Vector(Count, Element),
     Array(u64, Box<Type>),
-    Struct { fields: Vec<Type>, packed: bool },
+    Struct {
+        fields: Vec<Type>,
+        packed: bool,
+    },
+    /// `target("riscv.vector.tuple", ...)`: how many fields, the whole registers of one as bytes, and how many of
+    /// those bytes it uses for each `vscale`.
+    Tuple(u64, Box<Type>, u32),
 }
 
 impl Type {
+    /// The tuple of so many fields of `bytes` for each `vscale`, if they fit eight registers.
+    pub fn tuple(fields: u64, bytes: u32) -> Option<Type> {
+        let whole = bytes.max(8);
+        let exists = bytes.is_power_of_two() && (2..=8).contains(&fields) && fields * u64::from(whole) <= 64;
+        exists.then(|| Type::Tuple(fields, Box::new(Type::Vector(Count::scalable(whole), Element::Int(8))), bytes))
+    }
+
     /// The lane type of a vector, or the scalar itself.
     pub fn element(&self) -> Option<Element> {
         match self {
@@ -143,13 +156,13 @@ impl Type {
     }
 
     pub fn is_aggregate(&self) -> bool {
-        matches!(self, Type::Array(..) | Type::Struct { .. })
+        matches!(self, Type::Array(..) | Type::Struct { .. } | Type::Tuple(..))
     }
 
     /// How many fields a struct has, or items an array; 0 for any other type.
     pub fn member_count(&self) -> u64 {
         match self {
-            Type::Array(length, _) => *length,
+            Type::Array(length, _) | Type::Tuple(length, ..) => *length,
             Type::Struct { fields, .. } => fields.len() as u64,
             _ => 0,
         }
@@ -157,7 +170,7 @@ impl Type {
 
     /// The member that the indices of an `extractvalue` lead to.
     pub fn member_at(&self, path: &[u32]) -> Option<&Type> {
-        path.iter().try_fold(self, |ty, &index| ty.member(index.into()))
+        path.iter().try_fold(self, |ty, &index| ty.member(index.into()).filter(|_| !matches!(ty, Type::Tuple(..))))
     }
 
     /// The scalars and vectors that make up the type, in order, each with its byte offset.
@@ -193,7 +206,7 @@ impl Type {
     /// The fields of a struct or the items of an array.
     pub fn member(&self, index: u64) -> Option<&Type> {
         match self {
-            Type::Array(length, item) => (index < *length).then_some(item),
+            Type::Array(length, item) | Type::Tuple(length, item, _) => (index < *length).then_some(item),
             Type::Struct { fields, .. } => fields.get(usize::try_from(index).ok()?),
             _ => None,
         }
@@ -204,7 +217,7 @@ impl Type {
         match self {
             Type::Void | Type::Scalar(_) => false,
             Type::Vector(lanes, _) => lanes.scalable,
-            Type::Array(_, item) => item.is_scalable(),
+            Type::Array(_, item) | Type::Tuple(_, item, _) => item.is_scalable(),
             Type::Struct { fields, .. } => fields.iter().any(Type::is_scalable),
         }
     }
@@ -215,7 +228,7 @@ impl Type {
             Type::Void => 0,
             Type::Scalar(element) => u64::from(element.bits()).div_ceil(8),
             Type::Vector(lanes, element) => (u64::from(lanes.min) * u64::from(element.bits())).div_ceil(8),
-            Type::Array(length, item) => length.saturating_mul(item.alloc_size()),
+            Type::Array(length, item) | Type::Tuple(length, item, _) => length.saturating_mul(item.alloc_size()),
             Type::Struct { fields, .. } => self.offset_of(fields.len() as u64),
         }
     }
@@ -231,6 +244,7 @@ impl Type {
             Type::Void | Type::Struct { packed: true, .. } => 1,
             Type::Scalar(_) | Type::Vector(..) => self.store_size().next_power_of_two(),
             Type::Array(_, item) => item.alignment(),
+            Type::Tuple(..) => 8,
             Type::Struct { fields, .. } => fields.iter().map(Type::alignment).max().unwrap_or(1),
         }
     }
@@ -238,7 +252,7 @@ impl Type {
     /// The byte offset of a member; one past the last gives the size, with tail padding.
     pub fn offset_of(&self, index: u64) -> u64 {
         match self {
-            Type::Array(_, item) => index.saturating_mul(item.alloc_size()),
+            Type::Array(_, item) | Type::Tuple(_, item, _) => index.saturating_mul(item.alloc_size()),
             Type::Struct { fields, packed } => {
                 let aligned = |offset: u64, ty: &Type| {
                     offset.checked_next_multiple_of(if *packed { 1 } else { ty.alignment() }).unwrap_or(u64::MAX)
@@ -275,6 +289,9 @@ impl fmt::Display for Type {
             Type::Scalar(element) => element.fmt(f),
             Type::Vector(lanes, element) => write!(f, "<{lanes} x {element}>"),
             Type::Array(length, item) => write!(f, "[{length} x {item}]"),
+            Type::Tuple(fields, _, bytes) => {
+                write!(f, "target(\"riscv.vector.tuple\", <vscale x {bytes} x i8>, {fields})")
+            }
             Type::Struct { fields, packed } => {
                 let fields = fields.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
                 if *packed { write!(f, "<{{ {fields} }}>") } else { write!(f, "{{ {fields} }}") }

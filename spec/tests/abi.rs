@@ -75,7 +75,7 @@ fn agrees_where_the_documents_and_the_c_compilers_do() {
             Err(refusal) => assert_ne!(name, "sysv", "{row}: {refusal}"),
         }
     }
-    assert_eq!(answered, [33, 9, 22]);
+    assert_eq!(answered, [33, 9, 26]);
 }
 
 #[test]

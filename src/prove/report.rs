@@ -20,7 +20,15 @@ pub fn text(report: &Report) -> String {
             0 => String::new(),
             inputs => format!(", checked now on all {inputs} inputs"),
         };
-        format!("{verdict:10} {name:width$} {:>12}  {}{checked}\n", counted(cases, "case", "cases"), origin(outcome))
+        let listed = match &outcome.listed_vscales[..] {
+            [] => String::new(),
+            vscales => format!(", only for each vscale in {vscales:?}"),
+        };
+        format!(
+            "{verdict:10} {name:width$} {:>12}  {}{checked}{listed}\n",
+            counted(cases, "case", "cases"),
+            origin(outcome)
+        )
     };
     let lines: String = report.outcomes.iter().map(line).collect();
     let trusted: BTreeSet<&String> = report.outcomes.iter().flat_map(|outcome| &outcome.trusted).collect();
@@ -93,6 +101,7 @@ fn obligation(outcome: &Outcome) -> Value {
         "cases": outcome.cases,
         "queries": outcome.proofs.len(),
         "inputs_checked": outcome.inputs_checked,
+        "listed_vscales": outcome.listed_vscales,
         "lemmas": outcome.lemmas,
         "trusted": outcome.trusted,
         "verdict": outcome.verdict.name(),

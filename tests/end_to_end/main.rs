@@ -8,6 +8,6 @@ mod harness;
 mod hexagon;
 mod kernels;
 mod proofs;
+mod rvv;
 mod scalable_state;
-mod slices;
 mod widths;

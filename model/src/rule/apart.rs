@@ -32,6 +32,6 @@ impl MachineRule {
             sequence.steps.extend(self.sequence.steps.iter().map(step));
             sequence.results.extend(self.sequence.results.iter().map(moved));
         }
-        Some(MachineRule { goal: self.goal.clone(), lanes: result.lanes, operands, result: Some(result), sequence })
+        Some(MachineRule { lanes: result.lanes, operands, result: Some(result), sequence, ..self.clone() })
     }
 }

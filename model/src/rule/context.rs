@@ -56,7 +56,7 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn exists_elsewhere(&self, has: impl Fn(&Target) -> bool) -> bool {
-        !self.check_spelling || crate::target_names().filter_map(crate::target).any(has)
+        !self.check_spelling || crate::target_names().flat_map(crate::variants).any(has)
     }
 }
 

@@ -171,6 +171,10 @@ impl<'a> Evaluator<'a> {
         if let Some(value) = self.variable(name) {
             return Ok(value.clone());
         }
+        if name == "live-lanes" && self.draft.ambient.is_some() {
+            self.draft.takes_length = true;
+            return Ok(Value::Number(Number::Length));
+        }
         let word = self.spell(at, name)?;
         if let Some((whole, index)) = word.split_once('.')
             && let (Ok(index), Some(value)) = (index.parse::<usize>(), self.variable(whole))

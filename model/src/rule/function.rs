@@ -5,18 +5,19 @@ use lanelaw_spec::term::{FloatOp, Term};
 use lanelaw_spec::types::Element;
 
 use super::eval::{Evaluator, Outcome, error};
-use super::syntax::Expr;
+use super::syntax::{Expr, Form};
 use super::value::Value;
 use crate::register::ClassId;
 use crate::sequence::Number;
 
 /// Each function, and the arguments that it takes.
-const FUNCTIONS: [(&str, &str); 10] = [
+const FUNCTIONS: [(&str, &str); 11] = [
     ("int", "a width"),
     ("ints", "the least width and the greatest"),
     ("real", "a float type and a whole number"),
     ("when", "a condition and two values"),
     ("const", "a name, and perhaps a type"),
+    ("broadcast", "a scalar operand"),
     ("bitcast", "a type and a value"),
     ("splat", "a type, and a number or a list of numbers"),
     ("as", "a shape and a register"),
@@ -40,6 +41,10 @@ impl<'a> Evaluator<'a> {
             ("when", [condition, then, otherwise]) => {
                 let chosen = if self.known(condition)? != 0 { then } else { otherwise };
                 self.eval(chosen)?
+            }
+            ("broadcast", [scalar]) if matches!(scalar.form, Form::Operand(..)) => {
+                self.draft.broadcasts.push(self.draft.operands.len());
+                self.eval(scalar)?
             }
             ("const", [name]) => self.matched_constant(name, None)?,
             ("const", [name, element]) => self.matched_constant(name, Some(element))?,

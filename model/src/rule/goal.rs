@@ -1,7 +1,7 @@
 //! Makes a machine rule, and checks that its operands, results and effects are those of its goal.
 
 use lanelaw_spec::diagnostic::Position;
-use lanelaw_spec::semantics::Op;
+use lanelaw_spec::semantics::{Access, Op};
 use lanelaw_spec::types::{Count, Element};
 
 use super::code::{describe, source};
@@ -9,7 +9,7 @@ use super::eval::{Evaluator, Outcome, Stop, error};
 use super::statement::Place;
 use super::syntax::{Expr, Form, Template};
 use super::value::Value;
-use super::{Goal, Held, MachineRule, Pattern};
+use super::{Across, Goal, Held, MachineRule, Pattern};
 use crate::instruction::{Effect, Input};
 use crate::sequence::{Sequence, Source};
 
@@ -24,30 +24,41 @@ impl<'a> Evaluator<'a> {
             let is_scalar = match goal {
                 Goal::Insert(_) | Goal::Load { .. } | Goal::Store { .. } => index + 1 == self.draft.operands.len(),
                 Goal::Splat => true,
-                Goal::Compute(_) | Goal::Extract(_) | Goal::Reduce(_) | Goal::Branch(_) => false,
+                Goal::Compute(_) => self.draft.broadcasts.contains(&index),
+                Goal::Extract(_) | Goal::Reduce(_) | Goal::Gather | Goal::Branch(_) | Goal::Across(_) => false,
             };
             operands.push((held(name, *place)?, is_scalar));
         }
         let result = result.map(|place| held("result", place)).transpose()?;
         let mut result = result.map(|result| (result, matches!(goal, Goal::Extract(_) | Goal::Reduce(_))));
-        let lanes = self.lanes(rule, &goal, operands.iter_mut().chain(&mut result))?;
-        let operands: Vec<Held> = operands.into_iter().map(|(operand, _)| operand).collect();
-        let result = result.map(|(result, _)| result);
+        let is_across = matches!(goal, Goal::Across(_));
+        let mut lanes = self.lanes(rule, &goal, operands.iter_mut().chain(&mut result).filter(|_| !is_across))?;
+        let mut operands: Vec<Held> = operands.into_iter().map(|(operand, _)| operand).collect();
+        let mut result = result.map(|(result, _)| result);
+        if let Goal::Across(across) = goal {
+            lanes = self.across_lanes(at, across, &mut operands, result.as_mut())?;
+        }
         let Some(first) = result.iter().chain(&operands).next() else { return error(at, "a branch needs an operand") };
 
         self.draft.ambient = Some(first.layout.class);
         let mut inputs = 0..;
         self.rebind(|index, _| {
-            let Held { layout, lanes, .. } = operands[index];
-            let parts = inputs.by_ref().take(layout.parts(lanes));
+            // Operands of one name are the fields of a store, and the last of them is bound to all.
+            let Held { layout, lanes, ref name, .. } = operands[index];
+            let is_last = operands.get(index + 1).is_none_or(|next| next.name != *name);
+            let alike = operands.iter().filter(|other| is_last && other.name == *name).count();
+            let parts = inputs.by_ref().take(alike * layout.parts(lanes));
             let mut parts: Vec<Value> =
                 parts.map(|input| Value::Register(Source::Input(input), layout.class)).collect();
             if parts.len() == 1 { parts.remove(0) } else { Value::List(parts) }
         });
-        let mut machine = MachineRule { goal, lanes, operands, result, sequence: Sequence::default() };
+        let mut machine =
+            MachineRule { goal, lanes, operands, result, sequence: Sequence::default(), takes_length: false };
         self.check_goal(at, &machine)?;
         self.body(rule)?;
         machine.sequence = self.right_side(&rule.right, machine.result.as_ref())?;
+        machine.takes_length = self.draft.takes_length;
+        self.check_length(at, &machine)?;
         self.check_effects(rule.right[0].position, &machine)?;
         Ok(machine)
     }
@@ -56,9 +67,17 @@ impl<'a> Evaluator<'a> {
         let at = rule.left.position;
         let (name, arguments) = match &rule.left.form {
             Form::Call(name, arguments) => (name.as_str(), arguments.as_slice()),
+            Form::Name(name) => (name.as_str(), &[][..]),
             _ => ("", &[][..]),
         };
         let element = result.map(|place| place.element);
+        let spelled = if name.contains('.') { name.into() } else { self.spell(at, name)? };
+        if let Some(across) = self.across(&spelled, arguments, element)? {
+            if let Some(setting) = rule.lanes.as_ref().or(rule.align.as_ref()) {
+                return error(setting.position, "this goal has no `lanes` and no `align`");
+            }
+            return Ok(Goal::Across(across));
+        }
         match (matches!(name, "store" | "branch"), result) {
             (true, Some(place)) => return error(place.position, format!("a {name} has no result")),
             (false, None) => return error(at, "say how the result is held, as in `: SHAPE TYPE`"),
@@ -74,6 +93,7 @@ impl<'a> Evaluator<'a> {
         let pointer = Some(Element::Int(self.context.target.pointer_bits));
         let (goal, declared) = match (name, arguments) {
             ("branch", [condition]) => return Ok(Goal::Branch(self.left_side(condition, Some(Element::BOOL))?.0)),
+            ("gather", [vector, indices]) => (Goal::Gather, vec![(vector, element), (indices, element)]),
             ("convert", [value]) => (Goal::Compute(Pattern::Operand(0)), vec![(value, element)]),
             ("extract", [lane, vector]) => (Goal::Extract(self.lane_index(lane)?), vec![(vector, element)]),
             ("insert", [lane, values @ ..]) if matches!(values.len(), 1 | 2) => {
@@ -109,7 +129,7 @@ impl<'a> Evaluator<'a> {
         Ok(self.known(expr)?.try_into().unwrap_or(u32::MAX))
     }
 
-    fn power_of_two(&mut self, expr: &'a Expr, what: &str, most: u64) -> Outcome<u32> {
+    pub(super) fn power_of_two(&mut self, expr: &'a Expr, what: &str, most: u64) -> Outcome<u32> {
         match self.known(expr)? {
             value if value.is_power_of_two() && value <= most => Ok(value as u32),
             value => error(expr.position, format!("{what} is a power of two up to {most}, and {value} is not")),
@@ -163,6 +183,30 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// Only the prover of unknown lengths covers `live-lanes`, `gather` and an operand that is broadcast.
+    fn check_length(&self, at: Position, rule: &MachineRule) -> Outcome<()> {
+        let is_covered = !rule.lanes.scalable && rule.is_vectorwise(self.context.target);
+        let is_scalar = |&operand: &usize| rule.operands[operand].layout.lanes == Count::ONE;
+        let may_broadcast =
+            matches!(rule.goal, Goal::Compute(Pattern::Apply(..))) && rule.is_vectorwise(self.context.target);
+        match rule.goal {
+            _ if !self.draft.broadcasts.iter().all(|operand| may_broadcast && is_scalar(operand)) => {
+                error(at, "a `broadcast` is of a scalar, to an operation in scalable registers")
+            }
+            Goal::Extract(_) | Goal::Insert(_) | Goal::Reduce(_) | Goal::Across(_) if rule.takes_length => {
+                error(at, "this goal has no `live-lanes`")
+            }
+            Goal::Across(_) if !rule.is_vectorwise(self.context.target) => {
+                error(at, "this goal takes only instructions that are defined for every vector length")
+            }
+            Goal::Gather if !is_covered => error(at, "a `gather` is of fixed lanes in one scalable register"),
+            _ if rule.takes_length && !is_covered => {
+                error(at, "`live-lanes` counts fixed lanes in one scalable register")
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn right_side(&mut self, exprs: &'a [Expr], result: Option<&Held>) -> Outcome<Sequence> {
         let (target, mut results) = (self.context.target, Vec::new());
         for expr in exprs {
@@ -191,8 +235,12 @@ impl<'a> Evaluator<'a> {
             let instruction = &self.context.target[step.instruction];
             let allowed = match instruction.effect {
                 Effect::None | Effect::Traps => true,
-                Effect::Loads(_) => matches!(rule.goal, Goal::Load { .. }),
-                Effect::Stores(_) => matches!(rule.goal, Goal::Store { .. }),
+                Effect::Loads(_) => {
+                    matches!(rule.goal, Goal::Load { .. } | Goal::Across(Across::Access(Access { stores: false, .. })))
+                }
+                Effect::Stores(_) => {
+                    matches!(rule.goal, Goal::Store { .. } | Goal::Across(Across::Access(Access { stores: true, .. })))
+                }
                 Effect::Branches { .. } => matches!(rule.goal, Goal::Branch(_)) && index + 1 == steps.len(),
             };
             if !allowed {

@@ -5,8 +5,11 @@ use lanelaw_spec::semantics::{Flags, Lane, Op, TypedOp};
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::{Count, Element};
 
+use super::Across;
+use crate::instruction::{Effect, Instruction};
 use crate::layout::{Fill, Layout};
 use crate::sequence::{Number, Sequence};
+use crate::target::Target;
 
 /// One named rule of a file, at one target.
 #[derive(Clone, Debug)]
@@ -20,7 +23,7 @@ pub struct Rule {
     pub instances: Vec<Instance>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Instance {
     /// The parameters' values, such as `R=xmm E=i16`.
     pub binding: String,
@@ -70,6 +73,23 @@ pub struct MachineRule {
     pub operands: Vec<Held>,
     pub result: Option<Held>,
     pub sequence: Sequence,
+    /// Whether the sequence reads [`Number::Length`]. It then does its goal on any count of its lanes, from one to all.
+    pub takes_length: bool,
+}
+
+impl MachineRule {
+    /// Whether the rule can be proved with `vscale` unknown: each value takes one register, and each instruction that
+    /// scales or touches memory has a [definition for every length](crate::vectorwise).
+    pub fn is_vectorwise(&self, target: &Target) -> bool {
+        let instructions = || self.sequence.steps.iter().map(|step| &target[step.instruction]);
+        let is_plain = |instruction: &Instruction| instruction.effect == Effect::None && !target.scales(instruction);
+        let values = || self.operands.iter().chain(&self.result);
+        instructions().all(|instruction| instruction.vectorwise.is_some() || is_plain(instruction))
+            && (matches!(self.goal, Goal::Across(_))
+                || values().all(|held| held.layout.parts(held.lanes) == 1)
+                    && values().any(|held| target[held.layout.class].bits.scalable)
+                    && !matches!(self.goal, Goal::Branch(_)))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -90,6 +110,10 @@ pub enum Goal {
     Load { align: u32 },
     /// The first operand is stored at the second, an address with this alignment. No other byte is touched.
     Store { align: u32 },
+    /// Each lane is the one of the first operand that the second names, or poison if the rule has no such lane.
+    Gather,
+    /// Lanes are counted at run time.
+    Across(Across),
     /// The last step branches exactly when the pattern, a scalar `i1`, is true.
     Branch(Pattern),
 }

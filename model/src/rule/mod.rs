@@ -2,6 +2,7 @@
 //!
 //! The search applies exactly the instances that the prover is given. The book's page on rules defines the format.
 
+mod across;
 mod apart;
 mod code;
 mod context;
@@ -17,6 +18,7 @@ mod statement;
 mod syntax;
 mod value;
 
+pub use across::Across;
 pub(crate) use file::library;
 pub use file::{Embedded, Library, RuleFile, builtin};
 pub use instance::{Equality, Goal, Held, Instance, MachineRule, Pattern, Promotion, Rule, Statement};

@@ -22,9 +22,12 @@ pub(super) struct Draft {
     /// Among instructions, the class that one makes when its operands leave a choice. Elsewhere, `None`.
     pub(super) ambient: Option<ClassId>,
     pub(super) operands: Vec<(String, Place)>,
+    /// The operands that are scalars, and stand for every lane.
+    pub(super) broadcasts: Vec<usize>,
     pub(super) constants: Vec<(String, Option<Element>)>,
     pub(super) guards: Vec<Number>,
     pub(super) steps: Vec<Step>,
+    pub(super) takes_length: bool,
 }
 
 /// A [`Holding`] with its parameters filled in.
@@ -92,6 +95,9 @@ impl<'a> Evaluator<'a> {
             Kind::Equal | Kind::Expand => Statement::Equality(self.equality(rule, result)?),
             Kind::Promote => Statement::Promotion(self.promotion(rule, result)?),
         };
+        if rule.kind != Kind::Rule && !self.draft.broadcasts.is_empty() {
+            return error(rule.left.position, "only a `rule` matches a `broadcast`");
+        }
         let shaped =
             self.draft.operands.iter().map(|(_, place)| place).chain(&result).find(|place| place.layout.is_some());
         if let Some(place) = shaped.filter(|_| rule.kind != Kind::Rule) {

@@ -1,12 +1,12 @@
 //! The stack, the moves and the assembler of RISC-V.
 
-use super::registers::{F, GENERAL, GROUPS, S, SCRATCH, VCONFIG, VECTOR, X};
+use super::constants::build_constant;
+use super::extensions::Half;
+use super::registers::{CLEAR_OF_MASK, F, GENERAL, GROUPS, S, SCRATCH, VCONFIG, VECTOR, X};
 use super::syntax;
-use crate::frame::{ByReach, Catalog, Configuration, Frame, Scalable, Stack, Syntax, repeated_lane};
+use crate::frame::{ByReach, Catalog, Configuration, Frame, Scalable, Stack, Syntax};
 use crate::instruction::{Instruction, InstructionId};
-use crate::register::{ClassId, Register};
-use crate::sequence::{Number, Sequence, Source, Step};
-use crate::target::Target;
+use crate::register::Register;
 
 const fn general(unit: u8) -> Register {
     Register { bank: GENERAL, unit }
@@ -15,10 +15,13 @@ const fn general(unit: u8) -> Register {
 const STACK: Stack =
     Stack { pointer: general(2), frame_pointer: general(8), link: Some(general(1)), alignment: 16, red_zone: 0 };
 
+const PIC: &str = ".option pic";
+const ARCH: &str = ".option arch, +m, +f, +d, +v";
+
 const SYNTAX: Syntax = Syntax {
-    preamble: &[".option pic", ".option arch, +m, +f, +d, +v"],
+    preamble: &[PIC, ARCH],
     comment: "#",
-    register: |name, _, _| name.into(),
+    register: syntax::register,
     immediate: |value| value.to_string(),
     address: |base, _, offset, letter| syntax::address(base, offset, letter),
     literal: "",
@@ -34,13 +37,16 @@ const SYNTAX: Syntax = Syntax {
     scalable_signature: ".variant_cc {label}",
 };
 
-pub(super) fn frame(catalog: Catalog) -> Frame {
+pub(super) fn frame(catalog: Catalog, half: Half) -> Frame {
     let groups = GROUPS.map(|(class, _)| (class, "whole"));
+    let mut moves = catalog.moves(&[&[(X, "8"), (F, "8"), (S, "4")], &groups[..]].concat());
+    moves.extend(GROUPS.map(|(class, _)| moves[class.index()]));
+    debug_assert_eq!(moves.len(), CLEAR_OF_MASK[3].index() + 1);
     Frame {
         stack: STACK,
         word: X,
         scratch: Some(SCRATCH),
-        moves: catalog.moves(&[&[(X, "8"), (F, "8"), (S, "4")], &groups[..]].concat()),
+        moves,
         sources: catalog.sources(),
         add: catalog.form("add", false),
         add_immediate: catalog.form("addi", true),
@@ -52,7 +58,11 @@ pub(super) fn frame(catalog: Catalog) -> Frame {
         packets: None,
         configuration: Some(configuration(catalog)),
         scalable: Some(scalable(catalog)),
-        syntax: SYNTAX,
+        syntax: match half {
+            Half::None => SYNTAX,
+            Half::Converts => Syntax { preamble: &[PIC, ARCH, ".option arch, +zvfhmin"], ..SYNTAX },
+            Half::Computes => Syntax { preamble: &[PIC, ARCH, ".option arch, +zvfh"], ..SYNTAX },
+        },
     }
 }
 
@@ -79,23 +89,4 @@ fn scalable(catalog: Catalog) -> Scalable {
 fn encodes(instruction: &Instruction, scale: Option<u8>, offset: i64) -> bool {
     let offsets = if instruction.syntax.starts_with('v') { 0..1 } else { -2048..2048 };
     scale.is_none() && offsets.contains(&offset)
-}
-
-/// A group whose lanes are all alike is filled from an immediate or from a scalar.
-fn build_constant(target: &Target, class: ClassId, bytes: &[u8]) -> Option<Sequence> {
-    let (_, span) = GROUPS.into_iter().find(|&(group, _)| group == class)?;
-    let (bits, lane) = repeated_lane(bytes, &[8, 16, 32, 64])?;
-    let signed = (lane << (64 - bits)) as i64 >> (64 - bits);
-    let number = Number::Literal(signed as u64);
-    let (fill, source) = match signed {
-        -16..16 => ("vmv.v.i", Source::Immediate(number)),
-        _ => ("vmv.v.x", Source::Constant { class: X, lane_bits: 64, lanes: vec![number] }),
-    };
-    let gives = |&id: &InstructionId| target[id].output.is_some_and(|output| output.class == class);
-    let configure = target.instructions_named(&format!("vsetvli.i{bits}.m{span}")).next()?;
-    let steps = vec![
-        Step { instruction: configure, inputs: Vec::new() },
-        Step { instruction: target.instructions_named(fill).find(gives)?, inputs: vec![source, Source::Step(0)] },
-    ];
-    Some(Sequence { steps, results: vec![Source::Step(1)] })
 }

@@ -1,7 +1,9 @@
-//! RV64GCV at every vector length from 128 bits: all of its registers, and a core of its instructions.
+//! RV64GCV at every vector length from 128 bits, and its extensions for longer vectors and for `half`.
 //!
 //! `vscale` is VLEN / 64.
 
+mod constants;
+pub(crate) mod extensions;
 mod frame;
 mod instructions;
 pub(crate) mod processor;
@@ -13,21 +15,26 @@ use lanelaw_spec::abi::Convention;
 use crate::frame::Catalog;
 use crate::rule::library;
 use crate::target::Target;
+use extensions::Extensions;
 
-pub(crate) fn target() -> Target {
-    let instructions = instructions::all();
+pub(crate) fn target(extensions: Extensions) -> Target {
+    let (instructions, least) = (instructions::all(extensions), extensions.least_vscale());
     Target {
         name: "rvv",
-        features: vec!["v"],
+        features: extensions.features(),
         pointer_bits: 64,
         convention: Convention::RiscV,
-        vscales: (7..=16).map(|log_vlen| (1 << log_vlen) / registers::BITS_PER_VSCALE).collect(),
+        vscales: (7..=16)
+            .map(|log_vlen| (1 << log_vlen) / registers::BITS_PER_VSCALE)
+            .filter(|&vscale| vscale >= least)
+            .collect(),
         banks: registers::banks(),
         classes: registers::classes(),
-        shapes: registers::shapes(),
-        frame: frame::frame(Catalog(&instructions)),
+        shapes: registers::shapes(least),
+        frame: frame::frame(Catalog(&instructions), extensions.half),
         instructions,
-        rules: library!("rvv/rules": "scalar", "scalar-integer", "scalar-divide", "scalar-condition", "scalar-float", "scalar-half", "vector"),
+        rules: library!("rvv/rules": "scalar", "scalar-integer", "scalar-divide", "scalar-condition", "scalar-float", "scalar-half",
+            "vector-moves", "vector-integer", "vector-masks", "vector-float", "vector-half", "scalable"),
         permutes: Vec::new(),
         networks: None,
     }

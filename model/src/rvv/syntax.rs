@@ -8,3 +8,11 @@ pub(crate) fn address(base: &str, offset: i64, letter: Option<char>) -> String {
         _ => format!("{offset}({base})"),
     }
 }
+
+/// A digit asks for the vector register that lies so many further on in a group.
+pub(crate) fn register(name: &str, unit: u8, letter: Option<char>) -> String {
+    match letter.and_then(|letter| letter.to_digit(10)) {
+        Some(further) => format!("v{}", u32::from(unit) + further),
+        None => name.into(),
+    }
+}

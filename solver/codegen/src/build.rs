@@ -58,6 +58,21 @@ impl<'t> Builder<'t> {
         self.constant(class, Constant::Bytes(bytes))
     }
 
+    /// A register whose lowest bits are `lanes`, which are constant. In a scalable class they repeat if they can.
+    pub fn lanes(&mut self, class: ClassId, lanes: &Bits) -> Value {
+        let width = self.target[class].bits;
+        if !width.scalable {
+            return self.bits(class, lanes);
+        }
+        let repeated = |unit: &Bits, to: u32| -> Bits {
+            vec![unit.clone(); to.div_ceil(unit.width()) as usize].into_iter().collect()
+        };
+        let unit = lanes.slice(0, lanes.width().min(u64::BITS));
+        let repeats = repeated(&unit, lanes.width()).to_bytes() == lanes.to_bytes();
+        let bytes = if repeats { repeated(&unit, width.min).to_bytes() } else { lanes.to_bytes() };
+        self.constant(class, Constant::Bytes(bytes.expect("the lanes are constant")))
+    }
+
     /// Appends a call. Nothing made before it is shared with what comes after, to keep few values alive across it.
     pub fn call(&mut self, call: crate::ssa::Call) {
         self.statements.push(Statement::Call(Box::new(call)));
@@ -186,7 +201,7 @@ impl<'t> Builder<'t> {
         let instruction = &self.target[id];
         let class = instruction.output?.class;
         let plain = self.target[class].kind == ClassKind::Data && !self.target[class].bits.scalable;
-        if instruction.effect != Effect::None || !plain {
+        if instruction.effect != Effect::None || !plain || self.target.scales(instruction) {
             return None;
         }
         let known = |(operand, kind): (&Operand, &Input)| {

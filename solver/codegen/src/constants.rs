@@ -30,16 +30,25 @@ impl Maker {
     }
 }
 
-/// Whether the sequence leaves exactly `bytes`, for every `vscale`. Its input is the address of those bytes.
+/// A way is run at this many of the shortest vector lengths. The longest have tens of thousands of lanes.
+const CHECKED_LENGTHS: usize = 2;
+
+/// Whether the sequence leaves exactly `bytes`. Its input is the address of those bytes.
 pub(crate) fn makes(target: &Target, sequence: &Sequence, class: ClassId, bytes: &[u8]) -> bool {
-    target.vscales.iter().all(|&vscale| {
+    target.vscales.iter().take(CHECKED_LENGTHS).all(|&vscale| {
         let width = target[class].bits.at(vscale);
-        let unit = Bits::from_bytes(bytes).resize(target[class].bits.min);
-        let expected: Bits = std::iter::repeat_n(unit, (width / target[class].bits.min) as usize).collect();
+        let (given, least) = (Bits::from_bytes(bytes), target[class].bits.min);
+        let is_prefix = target[class].bits.scalable && given.width() > least;
+        let expected: Bits = if is_prefix {
+            given
+        } else {
+            std::iter::repeat_n(given.resize(least), (width / least) as usize).collect()
+        };
+        let matters = |made: &Bits| if is_prefix { made.resize(expected.width()).to_bytes() } else { made.to_bytes() };
         scope(|| {
             let mut probe = Probe::new(vscale, Bits::from_bytes(bytes));
             let made = sequence.run(target, &mut probe, &[Bits::zeros(target.pointer_bits)], &[]);
-            !probe.disturbed && matches!(&made[..], [made] if made.to_bytes() == expected.to_bytes())
+            !probe.disturbed && matches!(&made[..], [made] if matters(made) == expected.to_bytes())
         })
     })
 }

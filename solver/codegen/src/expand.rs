@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::constants::{idioms, makes};
 use crate::loops::Loops;
-use crate::ssa::{Base, Constant, Function, Operand, Statement, Value};
+use crate::ssa::{Address, Base, Constant, Function, Operand, Statement, Value};
 
 pub(crate) fn far_offsets(function: &mut Function, target: &Target) {
     let frame = &target.frame;
@@ -49,8 +49,9 @@ pub(crate) fn long_constants(function: &mut Function, loops: &Loops, target: &Ta
         let Constant::Bytes(bytes) = constant else { return None };
         (target.frame.build_constant)(target, class, bytes)
             .filter(|sequence| idioms(target, class, bytes).next().is_none() && makes(target, sequence, class, bytes))
+            .map(|sequence| (sequence, bytes.clone()))
     };
-    let recipes: Vec<Option<Sequence>> =
+    let recipes: Vec<Option<(Sequence, Vec<u8>)>> =
         function.values.iter().map(|info| recipe(info.class, info.constant.as_ref()?)).collect();
     if recipes.iter().all(Option::is_none) {
         return;
@@ -77,7 +78,12 @@ pub(crate) fn long_constants(function: &mut Function, loops: &Loops, target: &Ta
     function.blocks = blocks;
 }
 
-fn instantiate(function: &mut Function, target: &Target, recipe: &Sequence, code: &mut Vec<Statement>) -> Value {
+fn instantiate(
+    function: &mut Function,
+    target: &Target,
+    (recipe, bytes): &(Sequence, Vec<u8>),
+    code: &mut Vec<Statement>,
+) -> Value {
     let mut outputs: Vec<Value> = Vec::new();
     for step in &recipe.steps {
         let instruction = &target[step.instruction];
@@ -91,7 +97,11 @@ fn instantiate(function: &mut Function, target: &Target, recipe: &Sequence, code
                 let bytes = repeated(lanes, *lane_bits, &[], target[*class].bits.min).to_bytes();
                 Operand::Register(function.fresh(*class, bytes.map(Constant::Bytes)))
             }
-            Source::Input(_) | Source::Address { .. } => unreachable!("a recipe for a constant has no inputs"),
+            Source::Input(_) => {
+                let base = Base::Register(function.fresh(target.frame.word, Some(Constant::Pooled(bytes.clone()))));
+                Operand::Address(Address { base, index: None, offset: 0 })
+            }
+            Source::Address { .. } => unreachable!("a recipe takes only the address of its bytes"),
         };
         let inputs = step.inputs.iter().zip(&instruction.inputs).map(operand).collect();
         let output = function.fresh(instruction.output.expect("each step of a recipe makes something").class, None);

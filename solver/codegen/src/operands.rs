@@ -84,7 +84,9 @@ impl Statement {
         });
         let vscale = target.vscales.iter().copied().max().unwrap_or(1);
         let back = if target[*instruction].rounds_down { access.bytes - 1 } else { 0 };
-        let address = address.map(|address| Address { offset: address.offset.wrapping_sub(back.into()), ..address });
+        let address = address
+            .filter(|_| !target[*instruction].scatters)
+            .map(|address| Address { offset: address.offset.wrapping_sub(back.into()), ..address });
         Some(Touch { address, bytes: u64::from(access.bytes + back) * u64::from(vscale), memory: *memory, stores })
     }
 }

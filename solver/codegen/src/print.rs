@@ -36,7 +36,11 @@ pub fn print_together<'a>(first: (&'a Target, &'a Program), others: &[(&'a Targe
         Printer { target, syntax: &target.frame.syntax, text: String::new(), prefix, function: 0, pool: Vec::new() };
 
     let mut literals: FxHashMap<&[u8], usize> = FxHashMap::default();
-    printer.syntax.preamble.iter().chain(&[".text"]).for_each(|directive| printer.line(directive));
+    let (preambles, mut said) = (programs().flat_map(|(target, _)| target.frame.syntax.preamble), BTreeSet::new());
+    preambles
+        .chain(&[".text"])
+        .filter(|&directive| said.insert(directive))
+        .for_each(|directive| printer.line(directive));
     programs().flat_map(|(_, program)| &program.marks).for_each(|(name, mark)| printer.mark(name, *mark));
     let mut callees: BTreeSet<&String> = functions().flat_map(|(_, function)| &function.scalable_callees).collect();
     functions().for_each(|(_, function)| _ = callees.remove(&function.name));

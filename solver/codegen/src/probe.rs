@@ -20,10 +20,9 @@ impl Probe {
 
 impl Machine for Probe {
     fn load(&mut self, address: Term, bytes: u32) -> Bits {
-        if address.value() == Some(0) && bytes * 8 <= self.memory.width() {
-            self.memory.slice(0, bytes * 8)
-        } else {
-            Bits::filled(bytes * 8, Term::variable)
+        match address.value().and_then(|address| u16::try_from(address).ok()).map(u32::from) {
+            Some(start) if (start + bytes) * 8 <= self.memory.width() => self.memory.slice(start * 8, bytes * 8),
+            _ => Bits::filled(bytes * 8, Term::variable),
         }
     }
 

@@ -50,9 +50,12 @@ pub struct ValueInfo {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Constant {
-    /// The register's bytes, lowest first; repeated `vscale` times in a scalable class.
+    /// The register's bytes, lowest first; repeated `vscale` times in a scalable class. More bytes than that
+    /// unit has are only the register's lowest.
     Bytes(Vec<u8>),
     Address(Symbol),
+    /// The address of these bytes in the pool.
+    Pooled(Vec<u8>),
 }
 
 /// Memory in the frame, which lives as long as the call.

@@ -20,6 +20,8 @@ pub struct Outcome {
     pub targets: Vec<&'static str>,
     /// How many instances, widths, sizes and values of `vscale` the obligation stands for.
     pub cases: usize,
+    /// The values of `vscale` at which a rule is proved one by one, if some instance cannot be proved with it unknown.
+    pub listed_vscales: Vec<u32>,
     /// For an exhaustive lemma, how many inputs this run has checked it on.
     pub inputs_checked: u64,
     pub verdict: Verdict,

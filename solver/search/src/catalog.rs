@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use lanelaw_model::layout::Layout;
-use lanelaw_model::rule::{Equality, Goal, Instance, MachineRule, Pattern, Promotion, Rule, Statement};
+use lanelaw_model::rule::{Across, Equality, Goal, Instance, MachineRule, Pattern, Promotion, Rule, Statement};
 use lanelaw_model::sequence::Number;
 use lanelaw_model::target::Target;
 use lanelaw_spec::semantics::TypedOp;
@@ -41,6 +41,8 @@ pub struct Moves {
     pub stores: Vec<Machine>,
     pub splats: Vec<Machine>,
     pub reductions: Vec<Machine>,
+    pub gathers: Vec<Machine>,
+    pub across: FxHashMap<Across, Vec<Machine>>,
     /// By the layout of the vector, then that of the scalar.
     pub extracts: FxHashMap<(Layout, Layout), Vec<Machine>>,
     pub inserts: FxHashMap<(Layout, Layout), Vec<Machine>>,
@@ -74,6 +76,11 @@ impl Catalog {
         self.moves.get(&bits).unwrap_or(&self.no_moves)
     }
 
+    /// The rules for a goal whose result, or else whose first operand, has elements of `bits` bits.
+    pub fn across(&self, goal: Across, bits: u32) -> &[Machine] {
+        self.moves(bits).across.get(&goal).map_or(&[], Vec::as_slice)
+    }
+
     fn add(&mut self, name: &Arc<str>, Instance { constants, guards, statement, .. }: Instance) {
         fn named<T>(name: &Arc<str>, constants: usize, guards: Vec<Number>, statement: T) -> Arc<Named<T>> {
             Arc::new(Named { name: name.clone(), constants, guards, statement })
@@ -99,6 +106,8 @@ impl Catalog {
             Goal::Compute(Pattern::Operand(_)) => &mut moves.conversions,
             Goal::Compute(Pattern::Number(..)) => return,
             Goal::Branch(_) => &mut self.entries.entry(Head::Branch).or_default().machine,
+            Goal::Across(goal) => moves.across.entry(*goal).or_default(),
+            Goal::Gather => &mut moves.gathers,
             Goal::Splat => &mut moves.splats,
             Goal::Reduce(_) => &mut moves.reductions,
             Goal::Load { .. } => &mut moves.loads,

@@ -53,6 +53,7 @@ fn refusal(graph: &Graph, choices: &Choices, index: usize) -> Diagnostic {
         Kind::Load { .. } => format!("load {ty}"),
         Kind::Store { .. } => format!("store {ty}"),
         Kind::Shuffle(_) => format!("move the lanes of {ty}"),
+        Kind::Across(..) | Kind::Piece { .. } | Kind::Join(_) => "work across the lanes of a scalable vector".into(),
         Kind::Branch => "branch".into(),
         _ => format!("make this {ty}"),
     };

@@ -86,9 +86,9 @@ pub fn plan(signature: &Signature, convention: Convention, authority: Authority)
         (Convention::SystemV { vector_bytes }, Some("fastcc")) => {
             assign(signature, system_v::SystemV::new(vector_bytes, Authority::Llvm, signature.named.is_some()))
         }
+        (Convention::RiscV, None | Some("riscv_vector_cc")) => assign(signature, riscv::RiscV::new(authority)),
         (_, Some(keyword)) => Err(format!("the calling convention `{keyword}` is not supported")),
         (Convention::Hexagon, None) => assign(signature, hexagon::Hexagon::new(authority)),
-        (Convention::RiscV, None) => assign(signature, riscv::RiscV::new(authority)),
     }
 }
 

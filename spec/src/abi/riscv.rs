@@ -18,12 +18,21 @@ pub(super) struct RiscV {
     floats: std::ops::Range<u32>,
     /// v8 to v23.
     vector_taken: [bool; 16],
+    /// v0.
+    mask_taken: bool,
     stack: Stack,
 }
 
 impl RiscV {
     pub fn new(authority: Authority) -> RiscV {
-        RiscV { authority, integers: 0..8, floats: 0..8, vector_taken: [false; 16], stack: Stack::of_words(8) }
+        RiscV {
+            authority,
+            integers: 0..8,
+            floats: 0..8,
+            vector_taken: [false; 16],
+            mask_taken: false,
+            stack: Stack::of_words(8),
+        }
     }
 
     fn integer(&mut self) -> Place {
@@ -74,13 +83,58 @@ impl RiscV {
         leaves.iter().map(piece).collect::<Option<_>>().map(Location::Pieces)
     }
 
-    /// The lowest free group that starts at a multiple of its size.
-    fn group(&mut self, size: usize) -> Option<Place> {
-        let (index, taken) =
-            self.vector_taken.chunks_mut(size).enumerate().find(|(_, taken)| !taken.contains(&true))?;
-        taken.fill(true);
-        Some(Place::register(format!("v{}", 8 + index * size)))
+    /// The lowest `count` free groups in a row that start at a multiple of their size, by the first one's number.
+    fn groups(&mut self, count: usize, size: usize) -> Option<usize> {
+        let is_free =
+            |&first: &usize| self.vector_taken.get(first..first + count * size).is_some_and(|run| !run.contains(&true));
+        let first = (0..self.vector_taken.len()).step_by(size).find(is_free)?;
+        self.vector_taken[first..first + count * size].fill(true);
+        Some(8 + first)
     }
+
+    /// The vector convention: the first mask in v0, and all else from v8 on. A struct of like vectors is a tuple,
+    /// though llc places its fields one by one.
+    fn in_vectors(&mut self, ty: &Type) -> Placed {
+        let (leaves, is_llc) = (ty.leaves(), self.authority == Authority::Llvm);
+        let sizes = leaves.iter().map(|(_, leaf)| registers(leaf)).collect::<Option<Vec<usize>>>();
+        let sizes = sizes.ok_or("on RISC-V, a scalable vector must be a mask or have lanes of 8, 16, 32 or 64 bits")?;
+        let piece = |first: usize, &(offset, leaf): &(u64, &Type)| {
+            Place::register(format!("v{first}")).holding(offset, leaf.store_size())
+        };
+        let is_mask = |leaf: &Type| leaf.element() == Some(Element::BOOL);
+        let pieces = if matches!(ty, Type::Vector(..)) || is_llc && !matches!(ty, Type::Tuple(..)) {
+            if is_llc && sizes.iter().any(|&size| size > 8)
+                || leaves.iter().zip(&sizes).any(|(leaf, &size)| is_mask(leaf.1) && size > 1)
+            {
+                return Err("on RISC-V, llc splits a scalable vector that no register group holds");
+            }
+            let place = |(leaf, &size): (&(u64, &Type), &usize)| match is_mask(leaf.1)
+                && !std::mem::replace(&mut self.mask_taken, true)
+            {
+                true => Some(piece(0, leaf)),
+                false => Some(piece(self.groups(1, size)?, leaf)),
+            };
+            let pieces =
+                leaves.iter().zip(&sizes).filter(|(_, size)| **size <= 8).map(place).collect::<Option<Vec<_>>>();
+            if pieces.is_none() && leaves.len() > 1 {
+                return Err("on RISC-V, llc passes only some fields of this struct in registers");
+            }
+            pieces.filter(|pieces| !pieces.is_empty())
+        } else if leaves.iter().all(|leaf| leaf.1 == leaves[0].1 && !is_mask(leaf.1)) {
+            let first = (leaves.len() * sizes[0] <= 8).then(|| self.groups(leaves.len(), sizes[0])).flatten();
+            first
+                .map(|first| (first..).step_by(sizes[0]).zip(&leaves).map(|(first, leaf)| piece(first, leaf)).collect())
+        } else {
+            return Err("on RISC-V, the scalable fields of a struct must be data vectors of one type");
+        };
+        Ok(pieces.map_or_else(|| Location::Indirect(self.integer()), Location::Pieces))
+    }
+}
+
+/// How many registers a scalable vector takes, with its lane count rounded up to a power of two.
+fn registers(ty: &Type) -> Option<usize> {
+    matches!(ty.element()?.bits(), 1 | 8 | 16 | 32 | 64)
+        .then(|| ty.store_size().div_ceil(8).next_power_of_two() as usize)
 }
 
 fn is_float(ty: &Type) -> bool {
@@ -109,19 +163,7 @@ impl Rules for RiscV {
             Type::Scalar(Element::Int(65..128)) if parameter.extension.is_some() => {
                 return Err("it is extended past 64 bits");
             }
-            Type::Vector(lanes, element)
-                if lanes.scalable
-                    && lanes.min.is_power_of_two()
-                    && matches!((element.bits(), ty.store_size()), (8 | 16 | 32 | 64, ..=64)) =>
-            {
-                match self.group(ty.store_size().div_ceil(8) as usize) {
-                    Some(first) => first.with_all_of(ty, None),
-                    None => Location::Indirect(self.integer()),
-                }
-            }
-            _ if ty.is_scalable() => {
-                return Err("on RISC-V, a scalable value must be a vector of data that fits a register group");
-            }
+            _ if ty.is_scalable() && ty.alloc_size() > 0 => self.in_vectors(ty)?,
             _ if self.authority == Authority::Llvm && !matches!(ty, Type::Scalar(_)) => {
                 return Err("llc departs from the standard convention for a fixed vector or an aggregate");
             }
@@ -131,8 +173,10 @@ impl Rules for RiscV {
 
     fn finish(self, signature: &Signature, result: Location, arguments: Vec<Location>) -> Plan {
         // The document applies the variant wherever a vector is in a register. llc waits for `riscv_vector_cc`.
-        let has_vectors = self.vector_taken.contains(&true) || signature.result.ty.is_scalable();
-        let is_variant = has_vectors && self.authority == Authority::Platform;
+        let has_vectors = self.vector_taken.contains(&true)
+            || self.mask_taken
+            || signature.result.ty.is_scalable() && matches!(result, Location::Pieces(_));
+        let is_variant = has_vectors && self.authority == Authority::Platform || signature.convention.is_some();
         self.stack.plan(result, arguments, if is_variant { PRESERVED } else { &PRESERVED[..PRESERVED_SCALARS] })
     }
 }

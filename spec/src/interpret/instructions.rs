@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::across::Call;
 use super::lanewise::{self, Applied};
 use super::{Frame, Freedom, Halt, Interpreter, Lane, Value, undefined};
 use crate::ir::{Instruction, Kind};
@@ -12,7 +13,7 @@ use crate::types::{Element, Type};
 /// What following open bits through an operation costs, in steps.
 const OPEN_LANE_STEPS: u64 = 100;
 
-fn element(ty: &Type) -> Element {
+pub(super) fn element(ty: &Type) -> Element {
     ty.element().expect("the validator saw a scalar or a vector here")
 }
 
@@ -61,6 +62,10 @@ impl Interpreter<'_> {
                 let (lanes, factor) = (&values[0], ty.member_count() as usize);
                 (0..factor).flat_map(|field| lanes.iter().copied().skip(field).step_by(factor)).collect()
             }
+            Kind::Intrinsic { intrinsic, flags, operands, .. } => {
+                let types = Vec::from_iter((0..operands.len()).map(type_of));
+                self.intrinsic(*intrinsic, *flags, Call { operands, types: &types, values: &values, result: ty })?
+            }
             Kind::ExtractValue { path, .. } => values[0][self.member_lanes(type_of(0), path)].to_vec(),
             Kind::InsertValue { path, .. } => {
                 let mut aggregate = values.remove(0);
@@ -91,7 +96,7 @@ impl Interpreter<'_> {
         })
     }
 
-    fn apply(&mut self, op: TypedOp, flags: Flags, operands: &[Lane]) -> Result<Lane, Halt> {
+    pub(super) fn apply(&mut self, op: TypedOp, flags: Flags, operands: &[Lane]) -> Result<Lane, Halt> {
         if operands.iter().any(|lane| matches!(lane.freedom, Freedom::Open(1..) | Freedom::Undef)) {
             self.spend(OPEN_LANE_STEPS)?;
         }
@@ -109,7 +114,7 @@ impl Interpreter<'_> {
         }
     }
 
-    fn reduce(&mut self, op: TypedOp, flags: Flags, lanes: &[Lane]) -> Result<Lane, Halt> {
+    pub(super) fn reduce(&mut self, op: TypedOp, flags: Flags, lanes: &[Lane]) -> Result<Lane, Halt> {
         let folded = lanes[1..].iter().try_fold(lanes[0], |folded, &lane| self.apply(op, flags, &[folded, lane]))?;
         let any_order = flags.has(Flag::Reassoc) && matches!(op.op, Op::FAdd | Op::FMul);
         Ok(match folded.freedom {

@@ -4,10 +4,12 @@
 //! makes it an oracle for compiled code: compare with [`Lane::allows`] and [`first_mismatch`], provided that
 //! [`Interpreter::unsettled`] is `None`. A run always ends, and does not recurse.
 
+mod across;
 mod instructions;
 mod lanewise;
 mod memory;
 mod objects;
+mod transfer;
 mod value;
 
 use rustc_hash::FxHashMap;

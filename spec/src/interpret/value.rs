@@ -114,7 +114,9 @@ impl Scale {
     /// How many lanes a [`Value`] of the type has.
     pub fn lanes(self, ty: &Type) -> usize {
         match ty {
-            Type::Array(length, item) => (*length as usize).saturating_mul(self.lanes(item)),
+            Type::Array(length, item) | Type::Tuple(length, item, _) => {
+                (*length as usize).saturating_mul(self.lanes(item))
+            }
             Type::Struct { fields, .. } => fields.iter().map(|field| self.lanes(field)).fold(0, usize::saturating_add),
             _ => ty.lanes().map_or(0, |lanes| lanes.at(self.0) as usize),
         }

@@ -1,9 +1,11 @@
 //! Modules, functions and instructions in SSA form.
 
 mod cfg;
+mod intrinsic;
 mod walk;
 
 pub use cfg::Cfg;
+pub use intrinsic::{Intrinsic, Offset, Roles, Transfer, configured_lanes};
 
 use crate::diagnostic::{Diagnostic, Position};
 use crate::index_type;
@@ -66,6 +68,9 @@ pub struct Global {
     /// `None` for a declaration.
     pub initializer: Option<Constant>,
 }
+
+/// The attribute that has the first number of a function's `vscale_range`.
+pub const LEAST_VSCALE: &str = "least-vscale";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Function {
@@ -196,6 +201,14 @@ pub enum Kind {
     },
     /// `llvm.vector.deinterleaveN`; the result's fields give N.
     Deinterleave(Operand),
+    /// Any other intrinsic that works across lanes.
+    Intrinsic {
+        intrinsic: Intrinsic,
+        /// As written, without the `@`.
+        name: String,
+        flags: Flags,
+        operands: Vec<Operand>,
+    },
     ExtractValue {
         aggregate: Operand,
         path: Vec<u32>,
@@ -249,6 +262,17 @@ pub enum Terminator {
 impl Module {
     pub fn function(&self, name: &str) -> Option<&Function> {
         self.functions.iter().find(|function| function.name == name)
+    }
+}
+
+impl Operand {
+    /// The bits of a scalar constant that is a number.
+    pub fn number(&self) -> Option<u128> {
+        match self {
+            Operand::Constant(Type::Scalar(_), Constant::Bits(bits)) => Some(*bits),
+            Operand::Constant(Type::Scalar(_), Constant::Zero) => Some(0),
+            _ => None,
+        }
     }
 }
 

@@ -14,7 +14,9 @@ macro_rules! operands {
             | Kind::InsertValue { aggregate: a, member: b, .. }
             | Kind::Store { value: a, address: b, .. } => vec![a, b],
             Kind::InsertElement { vector, lane, index } => vec![vector, lane, index],
-            Kind::Lanewise { operands, .. } => IntoIterator::into_iter(operands).collect(),
+            Kind::Lanewise { operands, .. } | Kind::Intrinsic { operands, .. } => {
+                IntoIterator::into_iter(operands).collect()
+            }
             Kind::Reduce { start, vector, .. } => IntoIterator::into_iter(start).chain([vector]).collect(),
             Kind::GetElementPtr { base: first, indices: rest, .. }
             | Kind::Call { callee: first, arguments: rest, .. } => std::iter::once(first).chain(rest).collect(),

@@ -8,7 +8,7 @@ use super::Result;
 use super::lexer::{Class, Token};
 use super::parser::{Parser, among};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Extension, Parameter};
+use crate::ir::{Extension, LEAST_VSCALE, Parameter};
 use crate::types::Type;
 
 const SKIPPED_ON_VALUES: &str = "noundef nocapture captures readonly readnone writeonly nonnull returned nofree immarg \
@@ -19,7 +19,7 @@ const REFUSED_ON_VALUES: &str = "inreg nest inalloca preallocated swiftself swif
 const SKIPPED_ON_FUNCTIONS: &str = "nounwind uwtable readnone readonly writeonly memory willreturn mustprogress nofree \
     nosync norecurse nocallback noinline alwaysinline inlinehint optnone optsize minsize optdebug optforfuzzing cold hot \
     noreturn speculatable argmemonly inaccessiblememonly inaccessiblemem_or_argmemonly convergent noduplicate nomerge \
-    nobuiltin builtin nonlazybind allockind allocsize vscale_range null_pointer_is_valid nocf_check noprofile \
+    nobuiltin builtin nonlazybind allockind allocsize null_pointer_is_valid nocf_check noprofile \
     skipprofile nooutline nodivergencesource nocreateundeforpoison ssp sspstrong sspreq jumptable \
     disable_sanitizer_instrumentation nosanitize_bounds nosanitize_coverage sanitize_address sanitize_hwaddress \
     sanitize_memory sanitize_thread";
@@ -131,6 +131,10 @@ impl Parser<'_> {
                     attributes.refuse(token);
                 }
                 attributes.strings.insert(key, value);
+            }
+            Class::Word if token.text == "vscale_range" => {
+                let least = self.list("(", Self::number)?.first().copied().unwrap_or(1);
+                attributes.strings.insert(LEAST_VSCALE.into(), least.to_string());
             }
             Class::Word if among(token.text, SKIPPED_ON_FUNCTIONS) => _ = self.skip_group("("),
             Class::Word if among(token.text, REFUSED_ON_FUNCTIONS) => {

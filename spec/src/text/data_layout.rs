@@ -100,7 +100,7 @@ impl DataLayout {
                 let aligns = fields.iter().map(|field| self.alignment(field));
                 return aligns.chain(stated('a', 0).copied()).max().unwrap_or(1);
             }
-            Type::Struct { .. } | Type::Void => None,
+            Type::Struct { .. } | Type::Tuple(..) | Type::Void => None,
         };
         stated.copied().unwrap_or_else(|| ty.alignment())
     }

@@ -266,7 +266,7 @@ impl Parser<'_> {
             }
         }
         let kind = match callee {
-            Err(intrinsic) => intrinsic.apply(token, flags, arguments)?,
+            Err(intrinsic) => intrinsic.apply(token, flags, &signature, arguments)?,
             Ok(callee) => {
                 if let Some(declared) = name.and_then(|name| self.callees.get(&name)) {
                     inherit(&mut signature, declared.as_ref().map_err(Clone::clone)?);

@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use super::Result;
 use super::lexer::Token;
 use super::parser::among;
-use crate::ir::{Constant, Kind, Operand};
+use super::{Result, across};
+use crate::ir::{self, Constant, Kind, Operand, Signature};
 use crate::semantics::{Flag, Flags, Op};
 use crate::term::Rounding;
 use crate::types::{Element, Type};
@@ -40,9 +40,13 @@ pub fn is_instruction(op: Op) -> bool {
         || op.is_cast() && !matches!(op, FPToSISat | FPToUISat)
 }
 
+pub fn operation(name: &str) -> Option<Op> {
+    BY_NAME.get(name).copied()
+}
+
 /// The operation that an instruction's keyword stands for.
 pub fn instruction(keyword: &str) -> Option<Op> {
-    BY_NAME.get(keyword).copied().filter(|&op| is_instruction(op))
+    operation(keyword).filter(|&op| is_instruction(op))
 }
 
 /// The flag that an intrinsic takes as its last argument.
@@ -56,7 +60,7 @@ pub fn flag_argument(op: Op) -> Option<Flag> {
 
 /// The name of an intrinsic without `llvm.`, `experimental.` and the types at its end; `None` for any other name.
 pub fn stem(name: &str) -> Option<&str> {
-    let mut stem = name.strip_prefix("llvm.")?;
+    let mut stem = name.strip_prefix("llvm.")?.split(".triscv.").next()?;
     let is_type = |part: &str| {
         let digits = ["nxv", "v", "i", "bf", "f", "p"].iter().find_map(|prefix| part.strip_prefix(prefix));
         digits.is_some_and(|digits| digits.starts_with(|first: char| first.is_ascii_digit()))
@@ -78,6 +82,8 @@ pub enum Intrinsic {
     Lanewise(Op),
     Reduce(Op),
     Deinterleave,
+    /// With how many operands or fields its name calls for.
+    Across(ir::Intrinsic, Option<u64>),
     /// Gives its first argument, and a hint.
     Expect,
 }
@@ -90,6 +96,8 @@ pub fn named(stem: &str, token: Token) -> Result<Intrinsic> {
         reduction.filter(|_| !first_version).map(|reduction| Intrinsic::Reduce(reduction.1))
     } else if let Some(factor) = stem.strip_prefix("vector.deinterleave") {
         matches!(factor.parse(), Ok(2..=8)).then_some(Intrinsic::Deinterleave)
+    } else if let Some((intrinsic, count)) = across::named(stem) {
+        Some(Intrinsic::Across(intrinsic, count))
     } else {
         match stem {
             "expect" | "expect.with.probability" => Some(Intrinsic::Expect),
@@ -97,7 +105,7 @@ pub fn named(stem: &str, token: Token) -> Result<Intrinsic> {
             // They differ from `roundeven` only under `strictfp`.
             "rint" | "nearbyint" => Some(Intrinsic::Lanewise(Op::Round(Rounding::NearestEven))),
             "ftrunc" => None,
-            _ => BY_NAME.get(stem).copied().filter(|&op| !is_instruction(op)).map(Intrinsic::Lanewise),
+            _ => operation(stem).filter(|&op| !is_instruction(op)).map(Intrinsic::Lanewise),
         }
     };
     intrinsic.ok_or_else(|| token.unsupported(format_args!("the intrinsic `{}`", token.text)))
@@ -105,7 +113,13 @@ pub fn named(stem: &str, token: Token) -> Result<Intrinsic> {
 
 impl Intrinsic {
     /// The instruction that a call stands for. Its types are left to the validator.
-    pub fn apply(self, token: Token, mut flags: Flags, mut arguments: Vec<Operand>) -> Result<Kind> {
+    pub fn apply(
+        self,
+        token: Token,
+        mut flags: Flags,
+        signature: &Signature,
+        mut arguments: Vec<Operand>,
+    ) -> Result<Kind> {
         let miscounted = || token.invalid(format!("`{}` is given the wrong number of arguments", token.text));
         match self {
             Intrinsic::Lanewise(op) => {
@@ -127,6 +141,10 @@ impl Intrinsic {
             }
             Intrinsic::Deinterleave => {
                 arguments.pop().filter(|_| arguments.is_empty()).map(Kind::Deinterleave).ok_or_else(miscounted)
+            }
+            Intrinsic::Across(intrinsic, count) => {
+                let intrinsic = across::completed(token, intrinsic, count, signature, &mut arguments)?;
+                Ok(Kind::Intrinsic { intrinsic, name: token.name()?, flags, operands: arguments })
             }
             Intrinsic::Expect => arguments.into_iter().next().map(Kind::Bitcast).ok_or_else(miscounted),
         }

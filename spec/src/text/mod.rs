@@ -3,6 +3,7 @@
 //! The reader skips what has no bearing on meaning. Whatever has one is either honoured or refused as unsupported,
 //! and a refusal spoils only the function that has it, or the users of the global that has it.
 
+mod across;
 mod attributes;
 mod body;
 mod constants;

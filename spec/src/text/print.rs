@@ -7,8 +7,8 @@ use std::fmt::{self, Display, Formatter};
 use super::floats;
 use super::intrinsics::{REDUCTIONS, flag_argument, is_instruction};
 use crate::ir::{
-    BlockId, Body, Constant, Extension, Function, Global, Instruction, Kind, Linkage, Module, Operand, Parameter,
-    Signature, Terminator, Visibility,
+    BlockId, Body, Constant, Extension, Function, Global, Instruction, Intrinsic, Kind, Linkage, Module, Operand,
+    Parameter, Signature, Terminator, Transfer, Visibility,
 };
 use crate::semantics::{Flag, Flags, Op};
 use crate::term::{Rounding, Term};
@@ -226,6 +226,16 @@ impl Body {
                     ty.member_count(),
                     mangled(self.type_of(vector))
                 )
+            }
+            Kind::Intrinsic { intrinsic, name: callee, flags, operands } => {
+                let argument = |(index, operand)| match *intrinsic {
+                    Intrinsic::Transfer(Transfer { stores, align, .. }) if index == usize::from(stores) => {
+                        format!("{} align {align} {}", self.type_of(operand), self.bare(operand))
+                    }
+                    _ => self.typed(operand),
+                };
+                let arguments = commas(operands.iter().enumerate().map(argument));
+                format!("call {}{ty} @{}({arguments})", flag_words(*flags), name(callee))
             }
             Kind::ExtractValue { path, .. } => format!("extractvalue {all}, {}", indices(path)),
             Kind::InsertValue { path, .. } => format!("insertvalue {all}, {}", indices(path)),

@@ -8,7 +8,7 @@ use super::parser::{Parser, among, contain};
 use crate::limits;
 use crate::types::{Count, Element, Format, Type};
 
-const UNSUPPORTED: &str = "x86_fp80 fp128 ppc_fp128 x86_mmx x86_amx token metadata label target";
+const UNSUPPORTED: &str = "x86_fp80 fp128 ppc_fp128 x86_mmx x86_amx token metadata label";
 
 #[derive(Default)]
 pub struct NamedTypes {
@@ -118,6 +118,7 @@ impl Parser<'_> {
                 self.expect(">").map(|()| ty)
             }
             "<" => self.vector_type(),
+            "target" => self.target_type(token),
             "[" => {
                 let length = self.number()?;
                 self.expect("x")?;
@@ -141,6 +142,23 @@ impl Parser<'_> {
             return Err(token.unsupported("a struct of both scalable and fixed fields"));
         }
         Ok(Type::Struct { fields, packed })
+    }
+
+    fn target_type(&mut self, token: Token) -> Result<Type> {
+        self.expect("(")?;
+        let name = self.expect_class(Class::String, "the name of a target's type")?;
+        if name.name()? != "riscv.vector.tuple" {
+            return Err(token.unsupported(format_args!("the type `target({})`", name.text)));
+        }
+        self.expect(",")?;
+        let field = self.ty()?;
+        self.expect(",")?;
+        let tuple = match (field, self.number()?) {
+            (Type::Vector(Count { min, scalable: true }, Element::Int(8)), fields) => Type::tuple(fields, min),
+            _ => None,
+        };
+        self.expect(")")?;
+        tuple.ok_or_else(|| token.invalid("a tuple has 2 to 8 scalable vectors of `i8`, in 8 registers at most"))
     }
 
     fn vector_type(&mut self) -> Result<Type> {

@@ -3,6 +3,7 @@
 //! In a valid body every instruction is well typed, every phi has one entry for each edge into its block, and in the
 //! reachable blocks every use is dominated by its definition. Unreachable blocks may use values in any order.
 
+mod across;
 mod types;
 
 pub(crate) use types::value as value_type;

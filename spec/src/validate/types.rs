@@ -5,7 +5,7 @@ use crate::limits;
 use crate::semantics::{Op, TypedOp};
 use crate::types::{Count, Element, Type};
 
-type Checked = Result<(), String>;
+pub(super) type Checked = Result<(), String>;
 
 macro_rules! require {
     ($condition:expr, $($cause:tt)*) => {
@@ -14,23 +14,24 @@ macro_rules! require {
         }
     };
 }
+pub(super) use require;
 
-fn same(found: &Type, expected: &Type) -> Checked {
+pub(super) fn same(found: &Type, expected: &Type) -> Checked {
     require!(found == expected, "expected type `{expected}`, found `{found}`");
     Ok(())
 }
 
-fn integer(ty: &Type) -> Checked {
+pub(super) fn integer(ty: &Type) -> Checked {
     require!(matches!(ty, Type::Scalar(Element::Int(_))), "expected an integer, found `{ty}`");
     Ok(())
 }
 
-fn pointer(ty: &Type) -> Checked {
+pub(super) fn pointer(ty: &Type) -> Checked {
     require!(matches!(ty, Type::Scalar(Element::Pointer(_))), "expected a pointer, found `{ty}`");
     Ok(())
 }
 
-fn vector(ty: &Type) -> Result<(Count, Element), String> {
+pub(super) fn vector(ty: &Type) -> Result<(Count, Element), String> {
     match *ty {
         Type::Vector(lanes, element) => Ok((lanes, element)),
         _ => Err(format!("expected a vector, found `{ty}`")),
@@ -100,6 +101,7 @@ pub fn instruction(body: &Body, instruction: &Instruction) -> Checked {
             let field = Type::Vector(Count { min: lanes.min / factor, ..lanes }, element);
             same(result, &Type::Struct { fields: vec![field; factor as usize], packed: false })
         }
+        Kind::Intrinsic { intrinsic, operands, .. } => super::across::intrinsic(*intrinsic, operands, &types, result),
         Kind::ExtractValue { path, .. } => same(result, member(types[0], path)?),
         Kind::InsertValue { path, .. } => same(types[1], member(types[0], path)?).and(same(result, types[0])),
         Kind::Alloca { ty, count, .. } => object(ty, *count).and(pointer(result)),
@@ -118,7 +120,7 @@ fn member<'a>(aggregate: &'a Type, path: &[u32]) -> Result<&'a Type, String> {
     aggregate.member_at(path).ok_or_else(|| format!("`{aggregate}` has no such member"))
 }
 
-fn lanewise(op: Op, types: &[&Type], result: &Type) -> Checked {
+pub(super) fn lanewise(op: Op, types: &[&Type], result: &Type) -> Checked {
     require!(types.len() == op.arity(), "`{op}` takes {} operands", op.arity());
     let (conditions, values) = types.split_at(usize::from(op == Op::Select));
     let source = values[0];

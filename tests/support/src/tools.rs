@@ -87,6 +87,12 @@ impl Processor {
         Processor::Qemu { program: "qemu-riscv64", cpu: Some(cpu) }
     }
 
+    /// The same, with Zvfh.
+    pub fn rvv_with_half(vlen: u32) -> Processor {
+        let Processor::Qemu { program, cpu } = Processor::rvv(vlen) else { unreachable!("QEMU runs RISC-V") };
+        Processor::Qemu { program, cpu: cpu.map(|cpu| cpu + ",zfhmin=true,zvfhmin=true,zvfh=true") }
+    }
+
     /// Assembly that does here what `code` does on a real processor.
     pub fn adapt(&self, code: &str) -> String {
         if *self == Processor::Bochs { crate::bochs::with_ties_to_even(code) } else { code.into() }
@@ -139,6 +145,14 @@ impl Program {
     pub fn path(&self) -> &Path {
         &self.path
     }
+}
+
+/// The IR that `clang -O2` makes of a C file.
+pub fn optimized_ir(target: &str, source: &Path) -> Result<String, Error> {
+    let (output, mut compile) = (tempfile::NamedTempFile::new()?, limited(llvm_tool("clang")?));
+    compile.args(target_flags(target)).args(["-O2", "-ffreestanding", "-S", "-emit-llvm"]);
+    finish(compile.arg(source).arg("-o").arg(output.path()))?;
+    Ok(std::fs::read_to_string(output)?)
 }
 
 /// What tells clang to compile for a target.

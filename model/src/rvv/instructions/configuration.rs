@@ -1,89 +1,128 @@
 //! `vl` and `vtype`: the instructions that set them, and how the others read them.
 //!
-//! `vsetvli.i32.m2` asks for every lane, and `vsetivli.i32.m2` for as many as its immediate says. Both make the tail
-//! agnostic.
+//! `vsetvli.i32.m2` asks for every lane, or for as many as a register says, and `vsetivli.i32.m2` for as many as its
+//! immediate says. They make the tail agnostic, which `vsetvli.i32.m2.tu` leaves undisturbed.
 
-use lanelaw_spec::term::{Bits, Term};
+use lanelaw_spec::term::Term;
+use lanelaw_spec::types::Count;
 
 use crate::define::Table;
-use crate::instruction::{Input, Machine};
-use crate::rvv::registers::{BITS_PER_VSCALE, SCRATCH, VCONFIG};
+use crate::instruction::{Cost, Input};
+use crate::register::Register;
+use crate::rvv::registers::{BITS_PER_VSCALE, CONFIGURATION, SCRATCH, VCONFIG, VCONFIG_BITS, X};
+use crate::vectorwise::{Action, INDEX_BITS, Lanes, index};
 
 /// Each element width, at the value of `vsew` that selects it.
 pub(super) const ELEMENTS: [u32; 4] = [8, 16, 32, 64];
 
 /// Each LMUL, with its logarithm.
-const MULTIPLIERS: [(&str, i32); 7] =
+pub(super) const MULTIPLIERS: [(&str, i32); 7] =
     [("mf8", -3), ("mf4", -2), ("mf2", -1), ("m1", 0), ("m2", 1), ("m4", 2), ("m8", 3)];
 
-const VL_BITS: u32 = 32;
-const AGNOSTIC: u128 = 0b1100_0000;
+const MASK_AGNOSTIC: u8 = 0b1000_0000;
+const TAIL_AGNOSTIC: u8 = 0b0100_0000;
+
+/// Neighbours mostly share one setting, so each pays a part of it.
+const SETTING: Cost = 3;
 
 /// The fields of a value of the class `vconfig`.
 #[derive(Clone, Copy)]
 pub(super) struct Configuration {
     pub vl: Term,
-    /// The position of the element width in [`ELEMENTS`].
-    pub vsew: Term,
+    pub sew: u32,
     /// The logarithm of LMUL.
-    vlmul: Term,
+    pub lmul: i32,
+    pub keeps_tail: bool,
 }
 
 impl Configuration {
-    pub fn read(state: &Bits) -> Configuration {
-        let vtype = state.slice(VL_BITS, 8).term();
-        Configuration { vl: state.lane(VL_BITS, 0), vsew: vtype.extract(3, 3).zext(8), vlmul: vtype.trunc(3).sext(8) }
+    /// The model covers only a `vtype` that is a constant, as it is after any instruction that sets it.
+    pub fn read(state: Term) -> Option<Configuration> {
+        let vtype = state.high(8).value()? as u8;
+        let sew = *ELEMENTS.get(usize::from(vtype >> 3 & 7))?;
+        Some(Configuration {
+            vl: state.trunc(INDEX_BITS),
+            sew,
+            lmul: ((vtype << 5) as i8 >> 5).into(),
+            keeps_tail: vtype & TAIL_AGNOSTIC == 0,
+        })
     }
 
-    /// Traps unless an operand whose element width is `ELEMENTS[eew]` takes a group of `span` registers.
-    ///
-    /// The processor would often go on, with registers that the instruction does not declare. No proof may allow that.
-    pub fn require(self, machine: &mut dyn Machine, eew: Term, span: u32) {
-        let emul = self.vlmul + eew - self.vsew;
-        let fits = emul.smax(emul.like(0)).is(span.ilog2().into()) & (-emul.like(3)).sle(emul);
-        machine.trap_if(!fits);
+    /// VLMAX for each `vscale`. It is 0 where an element is too wide for a fractional LMUL.
+    fn lanes_per_vscale(self) -> u32 {
+        (BITS_PER_VSCALE << (self.lmul + 3) >> 3) / self.sew
     }
 
-    /// A group of `width` bits with `lane(i)` in its first `vl` lanes, and an unspecified tail.
-    pub fn body(self, machine: &mut dyn Machine, bits: u32, width: u32, lane: impl Fn(usize) -> Term) -> Bits {
-        let lanes = (0..width / bits).map(|i| match self.vl.like(i.into()).ult(self.vl) {
-            Term::TRUE => lane(i as usize),
-            Term::FALSE => machine.unspecified(bits),
-            active => active.select(lane(i as usize), machine.unspecified(bits)),
-        });
-        lanes.collect()
+    /// The bits of a group of elements of SEW, for each `vscale`.
+    pub fn group_bits(self) -> u32 {
+        BITS_PER_VSCALE << self.lmul.max(0)
+    }
+
+    pub fn most(self, lanes: &dyn Lanes) -> Term {
+        lanes.vscale() << u128::from(self.lanes_per_vscale().ilog2())
+    }
+
+    fn with_length(self, vl: Term) -> Action {
+        let policy = if self.keeps_tail { MASK_AGNOSTIC } else { MASK_AGNOSTIC | TAIL_AGNOSTIC };
+        let vtype = u128::from(policy) | u128::from(self.sew.ilog2() - 3) << 3 | (self.lmul & 7) as u128;
+        Action::Word(Term::constant(8, vtype).concat(vl))
+    }
+
+    /// The `vl` for the length that the first input asks for.
+    fn granted(self, lanes: &mut dyn Lanes, least_vscale: u32) -> Term {
+        let (wanted, any) = (lanes.word(0).zext(64), lanes.unspecified(INDEX_BITS).zext(64));
+        let (most, surely) = (self.most(lanes).zext(64), self.lanes_per_vscale() * least_vscale);
+        // A processor may share out the last two rounds of a loop as it likes.
+        let open = most.ult(wanted) & wanted.ult(most + most);
+        let long = open.select(any.umax((wanted + 1) >> 1), wanted).umin(most);
+        wanted.ule(wanted.like(surely.into())).select(wanted, long).trunc(INDEX_BITS)
+    }
+
+    fn asked_for(self, lanes: &mut dyn Lanes, least_vscale: u32) -> Action {
+        self.with_length(self.granted(lanes, least_vscale))
     }
 }
 
-pub(super) fn define(table: &mut Table) {
-    for (vsew, bits) in (0..).zip(ELEMENTS) {
-        for (multiplier, log) in MULTIPLIERS {
-            // An element must fit in the share of the shortest register that a fractional LMUL leaves.
-            let lanes_per_vscale = (BITS_PER_VSCALE << (log + 3) >> 3) / bits;
-            if lanes_per_vscale == 0 {
+pub(super) fn define(table: &mut Table, least_vscale: u32) {
+    let width = Count::fixed(VCONFIG_BITS);
+    for sew in ELEMENTS {
+        for (multiplier, lmul) in MULTIPLIERS {
+            let state = move || Configuration { vl: index(0), sew, lmul, keeps_tail: false };
+            if state().lanes_per_vscale() == 0 {
                 continue;
             }
-            let vtype = move || Term::constant(8, AGNOSTIC | vsew << 3 | (log & 7) as u128);
-            let most = move |vscale: u32| Term::constant(VL_BITS, (lanes_per_vscale * vscale).into());
-            let (suffix, operands) = (format!("i{bits}.{multiplier}"), format!("e{bits}, {multiplier}, ta, ma"));
+            let (suffix, operands) = (format!("i{sew}.{multiplier}"), format!("e{sew}, {multiplier}, ta, ma"));
 
             // With `zero` as its destination it would keep the old length.
-            table
-                .define(format!("vsetvli.{suffix}"), format!("vsetvli t6, zero, {operands}"))
-                .gives(VCONFIG)
-                .clobbers([SCRATCH])
-                .means(move |machine, _| Bits::from(most(machine.vscale())).then(vtype()));
+            let all = table.define(format!("vsetvli.{suffix}"), format!("vsetvli t6, zero, {operands}"));
+            let all = all.gives(VCONFIG).clobbers([SCRATCH]).cost(SETTING);
+            all.vectorwise(width, move |lanes| state().with_length(state().most(lanes)));
 
-            table
-                .define(format!("vsetivli.{suffix}"), format!("vsetivli zero, {{0}}, {operands}"))
-                .takes([Input::Immediate { bits: 5, signed: false }])
-                .gives(VCONFIG)
-                .means(move |machine, x| {
-                    let (wanted, most) = (x[0].term().zext(VL_BITS), most(machine.vscale()));
-                    // A processor may share out the last two rounds of a loop as it likes.
-                    let open = most.ult(wanted) & wanted.ult(most + most);
-                    Bits::from(open.select(machine.unspecified(VL_BITS), wanted.umin(most))).then(vtype())
+            for (name, length) in
+                [("vsetvli", Input::register(X)), ("vsetivli", Input::Immediate { bits: 5, signed: false })]
+            {
+                let some = table.define(format!("{name}.{suffix}"), format!("{name} zero, {{0}}, {operands}"));
+                let some = some.takes([length]).gives(VCONFIG).cost(SETTING);
+                some.vectorwise(width, move |lanes| state().asked_for(lanes, least_vscale));
+            }
+
+            // This is only for the number that it gives, which depends on VLMAX alone.
+            if sew == 8 {
+                let asking =
+                    table.define(format!("vsetvli.length.{multiplier}"), format!("vsetvli {{out}}, {{0}}, {operands}"));
+                let asking =
+                    asking.takes([Input::register(X)]).gives(X).clobbers([Register { bank: CONFIGURATION, unit: 0 }]);
+                asking.vectorwise(Count::fixed(64), move |lanes| {
+                    Action::Word(state().granted(lanes, least_vscale).zext(64))
                 });
+            }
+
+            let keeping = table
+                .define(format!("vsetvli.{suffix}.tu"), format!("vsetvli zero, {{0}}, e{sew}, {multiplier}, tu, ma"));
+            let keeping = keeping.takes([Input::register(X)]).gives(VCONFIG).cost(SETTING);
+            keeping.vectorwise(width, move |lanes| {
+                Configuration { keeps_tail: true, ..state() }.asked_for(lanes, least_vscale)
+            });
         }
     }
 }

@@ -1,10 +1,12 @@
 //! Scalar moves: copies, constants, transfers between the register files, loads and stores.
 
-use lanelaw_spec::term::{Bits, Term};
+use lanelaw_spec::term::Bits;
+use lanelaw_spec::types::Count;
 
 use crate::define::Table;
 use crate::instruction::{Access, Effect, Input};
 use crate::rvv::registers::{BITS_PER_VSCALE, F, S, X};
+use crate::vectorwise::Action;
 
 pub(super) fn define(table: &mut Table) {
     table.define("copy", "mv {out}, {0}").copies(X);
@@ -22,7 +24,8 @@ fn constants(table: &mut Table) {
     table.define("fzero", "fmv.w.x {out}, zero").gives(S).means(|_, _| Bits::zeros(32));
     table.define("fzero", "fmv.d.x {out}, zero").gives(F).means(|_, _| Bits::zeros(64));
     let vector_bytes = table.define("csrr.vlenb", "csrr {out}, vlenb").gives(X);
-    vector_bytes.means(|machine, _| Term::constant(64, (machine.vscale() * BITS_PER_VSCALE / 8).into()).into());
+    vector_bytes
+        .vectorwise(Count::fixed(64), |lanes| Action::Word(lanes.vscale().zext(64) * u128::from(BITS_PER_VSCALE / 8)));
 }
 
 fn transfers(table: &mut Table) {

@@ -79,6 +79,10 @@ impl<'a> Writer<'a> {
     pub fn make(&mut self, maker: Maker, constant: &Constant, to: Register) {
         match (maker, constant) {
             (_, Constant::Address(symbol)) => self.code.push(Op::Locate(Located::Symbol(symbol.clone()), to)),
+            (_, Constant::Pooled(bytes)) => {
+                let literal = self.pooled(bytes);
+                self.code.push(Op::Locate(Located::Literal(literal), to));
+            }
             (Maker::Run(instruction, immediate), _) => {
                 let inputs = vec![Operand::Immediate(immediate); self.target[instruction].inputs.len()];
                 self.run(instruction, inputs, Some(to));
@@ -91,12 +95,16 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// The address of these bytes in the pool.
-    pub fn literal(&mut self, bytes: &[u8]) -> Operand {
+    fn pooled(&mut self, bytes: &[u8]) -> LiteralId {
         let mut padded = bytes.to_vec();
         padded.resize(bytes.len().next_power_of_two(), 0);
         let next = LiteralId::new(self.literals.len());
-        let literal = *self.literals.entry(padded).or_insert(next);
+        *self.literals.entry(padded).or_insert(next)
+    }
+
+    /// The address of these bytes in the pool.
+    pub fn literal(&mut self, bytes: &[u8]) -> Operand {
+        let literal = self.pooled(bytes);
         Operand::Address(match self.target.frame.scratch.filter(|_| !self.target.frame.reaches_pool) {
             Some(scratch) => {
                 self.code.push(Op::Locate(Located::Literal(literal), scratch));

@@ -40,7 +40,7 @@ impl Evaluator<'_> {
             }
             Some(Constant::Bytes(bytes)) => Bits::from_bytes(bytes),
             Some(Constant::Address(symbol)) => Term::constant(64, self.function_named(&symbol.name) as u128).into(),
-            None => Bits::default(),
+            Some(Constant::Pooled(_)) | None => Bits::default(),
         };
         let values = function.values.iter().map(initial).collect();
         let slots = function.slots.iter().map(|slot| self.reserve(slot.bytes)).collect();

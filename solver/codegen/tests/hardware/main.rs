@@ -26,6 +26,8 @@ const RVV: Driver = Driver { source: include_str!("rvv.s"), spread_banks: &[], b
 
 /// AVX-512 has several times the forms of any other target, and a wide form meets many pairs of edge values at once.
 const AVX512_TRIALS: usize = 47;
+/// RVV has a form for each choice of groups, and runs at two lengths.
+const RVV_TRIALS: usize = 47;
 /// Bochs takes far longer to be given a record than to run it.
 const BOCHS_TRIALS: usize = 13;
 
@@ -45,30 +47,49 @@ fn benches(name: &str) -> Vec<Bench<'static>> {
             }]
         }
         "hexagon-v66" => vec![bench(&HEXAGON, Processor::hexagon(), 1)],
-        "rvv" => [128, 256].map(|vlen| bench(&RVV, Processor::rvv(vlen), vlen / 64)).into(),
+        "rvv" => {
+            [128, 256].map(|vlen| Bench { trials: RVV_TRIALS, ..bench(&RVV, Processor::rvv(vlen), vlen / 64) }).into()
+        }
         _ => panic!("nothing runs the instructions of {name}"),
     }
 }
 
 #[test]
 fn every_instruction_agrees_with_its_processor() {
-    assert_agree(lanelaw_model::target_names().filter(|&name| name != "rvv"));
+    assert_agree(lanelaw_model::target_names().filter(|&name| name != "rvv").flat_map(benches));
 }
 
 #[test]
 fn every_rvv_instruction_agrees_with_qemu() {
-    assert_agree(["rvv"].into_iter());
+    assert_agree(benches("rvv").into_iter());
 }
 
-fn assert_agree(names: impl Iterator<Item = &'static str>) {
+/// A longer VLEN changes only the setters, and Zvfh only adds instructions.
+#[test]
+fn the_instructions_of_rvv_extensions_agree_with_qemu() {
+    let (plain, full) = (target("rvv"), lanelaw_model::variants("rvv").last().expect("a variant"));
+    let setters = full.instructions.iter().filter(|instruction| instruction.name.starts_with("vset"));
+    let instructions = setters.chain(&full.instructions[plain.instructions.len()..]).cloned().collect();
+    let target = &Target { instructions, ..full.clone() };
+    let bench = |vlen| Bench {
+        target,
+        driver: &RVV,
+        processor: Processor::rvv_with_half(vlen),
+        vscale: vlen / 64,
+        trials: RVV_TRIALS,
+    };
+    assert_agree([256, 512].map(bench).into_iter());
+}
+
+fn assert_agree<'a>(benches: impl Iterator<Item = Bench<'a>>) {
     let faults: Vec<String> = std::thread::scope(|scope| {
-        let run = |bench: Bench<'static>| {
+        let run = |bench: Bench<'a>| {
             scope.spawn(move || {
                 let place = format!("{} on {:?}", bench.target.name, bench.processor);
                 Vec::from_iter(bench.faults().iter().map(|fault| format!("{place}: {fault}")))
             })
         };
-        let threads = Vec::from_iter(names.flat_map(benches).map(run));
+        let threads = Vec::from_iter(benches.map(run));
         threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
     });
     assert!(faults.is_empty(), "{}\n\n{} forms are wrong", faults.join("\n\n"), faults.len());

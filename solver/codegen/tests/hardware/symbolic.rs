@@ -11,10 +11,13 @@ use lanelaw_spec::term::{self, Bits, Term};
 /// The same instruction, computed by way of its formula.
 pub fn through_formula(instruction: &Instruction) -> Instruction {
     let meaning = Arc::clone(&instruction.meaning);
+    // A definition for every length takes its state last, and covers only one whose lanes it can count.
+    let state = instruction.vectorwise.as_ref().and(instruction.inputs.len().checked_sub(1));
     let late = move |machine: &mut dyn Machine, inputs: &[Bits]| {
         term::scope(|| {
             let mut hidden = Hidden { machine, values: HashMap::new() };
-            let inputs = Vec::from_iter(inputs.iter().map(|input| hidden.hide(input)));
+            let hide = |(number, input)| if Some(number) == state { Bits::clone(input) } else { hidden.hide(input) };
+            let inputs = Vec::from_iter(inputs.iter().enumerate().map(hide));
             let result = meaning(&mut hidden, &inputs);
             hidden.reveal(&result)
         })

@@ -109,6 +109,32 @@ impl<'a> Generator<'a> {
                 _ => {}
             }
         }
-        Trial { layout, stub, record, accessed }
+        let mut trial = Trial { layout, stub, record, accessed };
+        if instruction.scatters {
+            scatter_within_window(&mut trial, rng);
+        }
+        trial
     }
+}
+
+/// Puts the address in the middle of the window, and draws a stride or offsets that stay inside it.
+fn scatter_within_window(trial: &mut Trial, rng: &mut Rng) {
+    let (layout, instruction) = (trial.layout, trial.instruction().clone());
+    let (Effect::Loads(access) | Effect::Stores(access)) = instruction.effect else { panic!("it has no access") };
+    let ([Operand::Address(Address::Sum { base, .. }), Operand::Register(by), ..], Some(class)) =
+        (&trial.stub.inputs[..], instruction.inputs[1].class())
+    else {
+        panic!("{instruction:?} has no stride and no offsets")
+    };
+    let (half, element) = (layout.window.len() as i64 / 2, i64::from(access.align));
+    let word = |value: i64| Term::constant(64, (value as u64).into());
+    let value: Bits = if layout.target[class].bits.scalable {
+        (0..layout.width(class) / 64).map(|_| word(rng.i64(-half / element..half / element) * element)).collect()
+    } else {
+        let steps = rng.i64(1..=half / trial.accessed.len() as i64);
+        word(if rng.bool() { steps } else { -steps } * element).into()
+    };
+    layout.write(&mut trial.record, *base, &word(layout.address(layout.window.start) as i64 + half).into());
+    layout.write(&mut trial.record, *by, &value);
+    trial.accessed = layout.window.clone();
 }

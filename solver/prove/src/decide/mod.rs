@@ -78,6 +78,7 @@ impl Evidence {
             targets: Vec::new(),
             cases: 1,
             inputs_checked: 0,
+            listed_vscales: Vec::new(),
             verdict: failure.unwrap_or(if exhaustive { Verdict::Exhaustive } else { Verdict::Proved }),
             lemmas: self.lemmas.iter().map(Lemma::to_string).collect(),
             trusted: BTreeSet::new(),

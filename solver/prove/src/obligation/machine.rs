@@ -3,6 +3,8 @@
 //! The sequence runs once, on registers of which nothing is known. Each lane of the result then gets a claim that
 //! assumes only the lanes that it comes from, so no padding lane and no poison lane can spoil it.
 
+use std::fmt::Display;
+
 use lanelaw_model::instruction::{Effect, Input, Machine};
 use lanelaw_model::layout::{Fill, Layout, Order};
 use lanelaw_model::reshape;
@@ -45,9 +47,16 @@ impl Placement {
 }
 
 /// What the sequence did.
-struct Run<'a> {
-    constants: &'a [Term],
-    trap: Term,
+pub(super) struct Run<'a> {
+    pub constants: &'a [Term],
+    pub trap: Term,
+}
+
+/// The values of `vscale` at which a rule can behave differently.
+pub(super) fn vscales<'t>(target: &'t Target, rule: &MachineRule) -> &'t [u32] {
+    let scales = rule.sequence.steps.iter().any(|step| target.scales(&target[step.instruction]))
+        || rule.operands.iter().chain(&rule.result).any(|held| target[held.layout.class].bits.scalable);
+    if scales { &target.vscales } else { &target.vscales[..1] }
 }
 
 /// The cases that a rule is proved in. One whose instructions round addresses down has a case for each place in a
@@ -163,7 +172,7 @@ fn execute(
     results
 }
 
-fn is_aligned(address: Term, align: u32) -> Term {
+pub(super) fn is_aligned(address: Term, align: u32) -> Term {
     (address & u128::from(align - 1)).is(0)
 }
 
@@ -198,7 +207,7 @@ fn operand(sheet: &mut Sheet, target: &Target, vscale: u32, held: &Held, inputs:
 }
 
 /// The address of an access, which is undefined behaviour unless it is aligned and not poison.
-fn address(sheet: &mut Sheet, lane: HeldLane, align: u32) -> Term {
+pub(super) fn address(sheet: &mut Sheet, lane: HeldLane, align: u32) -> Term {
     let address = lane.value().bits;
     sheet.assume(!lane.poison & lane.is_sound() & is_aligned(address, align));
     address
@@ -234,12 +243,12 @@ impl Run<'_> {
     }
 
     /// Claims that `got` holds the pattern's value on `sources`, as an element of these bits and this fill.
-    fn claim_lane(
+    pub fn claim_lane(
         &self,
         sheet: &mut Sheet,
         pattern: &Pattern,
         sources: &[HeldLane],
-        index: usize,
+        index: impl Display,
         got: Term,
         (bits, fill): (u32, Fill),
     ) {
@@ -266,7 +275,7 @@ impl Run<'_> {
     }
 
     /// One poison lane makes a reduction poison, so all may be taken to be sound.
-    fn claim_reduced(&self, sheet: &mut Sheet, op: Op, lanes: &[HeldLane], got: Term, fill: Fill) {
+    pub fn claim_reduced(&self, sheet: &mut Sheet, op: Op, lanes: &[HeldLane], got: Term, fill: Fill) {
         let op = TypedOp::on(op, Element::Int(lanes[0].bits));
         sheet.assume(Term::all(lanes.iter().map(|lane| lane.fill.decode(lane.raw, lane.bits).1)));
         let values = lanes.iter().map(|lane| Lane::exactly(lane.value().bits));

@@ -1,5 +1,6 @@
 //! What must be true of a rule, or of a generic rewrite, for the compiler to use it.
 
+mod any_length;
 mod lanewise;
 mod machine;
 pub(crate) mod outcomes;
@@ -33,6 +34,7 @@ pub struct Obligation<'a> {
     /// For a rule, the instances on each target.
     instances: Vec<(&'a Target, &'a [Instance])>,
     cases: Vec<(String, Pose<'a>)>,
+    listed_vscales: Vec<u32>,
 }
 
 impl<'a> Obligation<'a> {
@@ -60,7 +62,14 @@ impl<'a> Obligation<'a> {
     }
 
     pub(crate) fn generic(name: impl Into<String>) -> Obligation<'a> {
-        Obligation { name: name.into(), kind: Kind::Generic, source: None, instances: Vec::new(), cases: Vec::new() }
+        Obligation {
+            name: name.into(),
+            kind: Kind::Generic,
+            source: None,
+            instances: Vec::new(),
+            cases: Vec::new(),
+            listed_vscales: Vec::new(),
+        }
     }
 
     pub(crate) fn add_case(&mut self, label: String, pose: impl Fn(&mut Sheet) + Send + Sync + 'a) {
@@ -68,15 +77,29 @@ impl<'a> Obligation<'a> {
     }
 
     fn add_instances(&mut self, target: &'a Target, instances: &'a [Instance]) {
+        // An extension only adds instructions after the others, so the same instances mean the same with it.
+        let is_posed = |&(other, earlier): &(&Target, &[Instance])| {
+            (other.name, &other.vscales) == (target.name, &target.vscales) && earlier == instances
+        };
+        if self.instances.iter().any(is_posed) {
+            return;
+        }
         self.instances.extend((!instances.is_empty()).then_some((target, instances)));
+        let title = target.title();
         for instance in instances {
-            let label = format!("{} {}", target.name, instance.binding).trim_end().to_string();
+            let label = format!("{title} {}", instance.binding).trim_end().to_string();
             match &instance.statement {
+                Statement::Machine(rule) if rule.is_vectorwise(target) => self.add_case(label, move |sheet| {
+                    let constants = guarded_constants(sheet, instance);
+                    any_length::pose(sheet, target, rule, &constants);
+                }),
                 Statement::Machine(rule) => {
-                    let skews = machine::skews(target, rule);
-                    for case in target.vscales.iter().flat_map(|&vscale| skews.iter().map(move |&skew| (vscale, skew)))
-                    {
-                        let length = if target.vscales == [1] { String::new() } else { format!(" vscale={}", case.0) };
+                    let (vscales, skews) = (machine::vscales(target, rule), machine::skews(target, rule));
+                    if vscales.len() > 1 {
+                        self.listed_vscales = vscales.into();
+                    }
+                    for case in vscales.iter().flat_map(|&vscale| skews.iter().map(move |&skew| (vscale, skew))) {
+                        let length = if vscales.len() == 1 { String::new() } else { format!(" vscale={}", case.0) };
                         let place = case.1.map_or(String::new(), |(block, skew)| format!(" address%{block}={skew}"));
                         self.add_case(format!("{label}{length}{place}"), move |sheet| {
                             let constants = guarded_constants(sheet, instance);
@@ -96,12 +119,15 @@ impl<'a> Obligation<'a> {
     pub(crate) fn discharge(&self, decider: &Decider) -> Outcome {
         let mut evidence = Evidence::default();
         let verdict = self.applies(decider).and_then(|()| self.holds(decider, &mut evidence)).err();
+        let mut targets = Vec::from_iter(self.instances.iter().map(|(target, _)| target.name));
+        targets.dedup();
         Outcome {
             kind: self.kind,
             source: self.source.clone(),
-            targets: self.instances.iter().map(|(target, _)| target.name).collect(),
+            targets,
             cases: self.cases.len(),
             trusted: self.trusted(),
+            listed_vscales: self.listed_vscales.clone(),
             ..evidence.outcome(self.name.clone(), verdict)
         }
     }

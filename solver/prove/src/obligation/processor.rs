@@ -1,6 +1,7 @@
 //! The machine that a rule's instructions run on. It lets them do anything, and keeps the conditions under which they did.
 
 use lanelaw_model::instruction::Machine;
+use lanelaw_model::target::Target;
 use lanelaw_spec::term::{Bits, Term};
 
 use crate::sheet::Sheet;
@@ -29,7 +30,13 @@ pub(super) struct Access {
     pub within: Term,
 }
 
-impl Processor<'_> {
+impl<'a> Processor<'a> {
+    /// For an instruction that neither scales nor has an effect.
+    pub fn without_memory(sheet: &'a mut Sheet, target: &Target) -> Processor<'a> {
+        let (base, (memory, accesses, branches)) = (Term::constant(target.pointer_bits, 0), Default::default());
+        Processor { sheet, vscale: target.vscales[0], base, memory, skew: None, accesses, trap: Term::FALSE, branches }
+    }
+
     /// Notes an access, and gives each offset at which it may meet the value, with the condition that it does.
     fn access(&mut self, writes: bool, address: Term, bytes: u32) -> Vec<(i64, Term)> {
         let (offset, size) = (address - self.base, self.memory.len() as i64);

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use egg::{Id, Language};
 use lanelaw_codegen::ssa::{Base, Memory, Symbol};
 use lanelaw_model::layout::Layout;
+use lanelaw_model::rule::Across;
 use lanelaw_spec::semantics::{Op, TypedOp};
 use lanelaw_spec::types::Count;
 
@@ -120,6 +121,15 @@ pub enum Kind {
         memory: Memory,
         state: u32,
     },
+    /// On scalable vectors that each fit a register. An access has its memory, and a state as a load or a store does.
+    Across(Across, Option<(Memory, u32)>),
+    /// One of the runs of `each` lanes, for each `vscale`, that its operand is cut into.
+    Piece {
+        each: u32,
+        index: u32,
+    },
+    /// The value whose pieces, of so many lanes, are its operands.
+    Join(u32),
     Branch,
     /// Hands its operand over in the layout that the ABI wants, as this one of the function's.
     Pass(u32, Layout),

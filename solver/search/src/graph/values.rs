@@ -1,7 +1,8 @@
 //! Adds IR values to the e-graph, folding constants by the spec's own definitions.
 
 use egg::Id;
-use lanelaw_spec::semantics::{Flags, Lane, Op, TypedOp};
+use lanelaw_model::rule::Across;
+use lanelaw_spec::semantics::{Flags, INDEX_BITS, Lane, Op, TypedOp};
 use lanelaw_spec::term::{Term, low_bits};
 use lanelaw_spec::types::Element;
 
@@ -52,6 +53,9 @@ pub trait Values {
         let op = bitwise(op);
         let ty = self.ty(operands[0]).with_bits(op.to.bits());
         let known: Option<Vec<Lanes>> = operands.iter().map(|&operand| self.known(operand)).collect();
+        if let Some(count) = narrowed_count(self.graph(), op, operands[0]) {
+            return count;
+        }
         let Some(known) = known else { return self.node(Kind::Apply(op), ty, operands.to_vec()) };
         // Poison and undefined behaviour may become any value, so they become the one that the formula gives.
         let fold = |lane| {
@@ -78,6 +82,15 @@ pub trait Values {
         self.integer(op, &[value, number])
     }
 
+    /// `value` times a number, by a shift if that will do.
+    fn times(&mut self, value: Id, number: u64) -> Id {
+        match number {
+            1 => value,
+            _ if number.is_power_of_two() => self.with_number(Op::Shl, value, number.ilog2().into()),
+            _ => self.with_number(Op::Mul, value, number),
+        }
+    }
+
     /// Truncates to `bits`, or extends by `extend`.
     fn resize(&mut self, value: Id, bits: u32, extend: Op) -> Id {
         let from = self.ty(value).bits;
@@ -96,7 +109,7 @@ pub trait Values {
         // Looking through an inner shuffle can only help when one lane is all that is wanted of it.
         let mut wanted = traced.iter().filter(|pick| pick.1.is_some());
         let first = wanted.next();
-        let picks = if wanted.all(|pick| Some(pick) == first) { traced } else { direct };
+        let picks = if !ty.lanes.scalable && wanted.all(|pick| Some(pick) == first) { traced } else { direct };
 
         let mut used: Vec<Id> = Vec::new();
         let mut number = |(pick, source): (Pick, Option<Id>)| match (pick, source) {
@@ -156,6 +169,18 @@ impl Values for Graph {
     fn graph(&mut self) -> &mut Graph {
         self
     }
+}
+
+/// If `op` extends a count of lanes that was cut to 32 bits, which lost nothing, that count.
+fn narrowed_count(graph: &Graph, op: TypedOp, operand: Id) -> Option<Id> {
+    let [narrow, wide] = [INDEX_BITS, u64::BITS].map(Element::Int);
+    let is_cut = |node: &&Node| node.kind == Kind::Apply(TypedOp { op: Op::Trunc, from: wide, to: narrow });
+    (op == TypedOp { op: Op::ZExt, from: narrow, to: wide }).then_some(())?;
+    let count = graph[operand].iter().find(is_cut)?.children[0];
+    graph[count]
+        .iter()
+        .any(|node| matches!(node.kind, Kind::Across(Across::Count(_) | Across::Length(_), _)))
+        .then_some(count)
 }
 
 /// A pick with the class that it reads in place of an operand's number.

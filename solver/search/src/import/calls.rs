@@ -306,7 +306,9 @@ impl Importer<'_> {
         let (members, mut image) = (self.members(ty)?, Vec::new());
         for (index, &value) in values.iter().enumerate() {
             // A mask in an integer register has zeros above it, as in memory.
-            let whole = self.whole(&members, index, pieces).filter(|_| members[index].1.size().is_multiple_of(8));
+            let whole = self
+                .whole(&members, index, pieces)
+                .filter(|_| members[index].1.size().is_multiple_of(8) || ty.is_scalable());
             let own = pieces.iter().find(|piece| overlaps(piece, members[index]));
             if let Some(Piece { place, extension: Some((extension, bits)), .. }) = own {
                 let word = self.extended(value, *extension, *bits);

@@ -1,9 +1,9 @@
 //! The source's instructions, as e-graph values. Flags are dropped, which only takes poison away.
 
 use egg::Id;
-use lanelaw_spec::ir::{Instruction, Kind, Operand};
-use lanelaw_spec::semantics::{IntPredicate, Op, TypedOp};
-use lanelaw_spec::types::{Element, Type};
+use lanelaw_spec::ir::{Constant, Instruction, Kind, Operand};
+use lanelaw_spec::semantics::{IntPredicate, Move, Op, TypedOp};
+use lanelaw_spec::types::{Count, Element, Type};
 
 use super::memory::memory;
 use super::operands::member_count;
@@ -32,16 +32,27 @@ impl Importer<'_> {
                     Some(lane) => self.pick(second, lane - lanes, &mut operands),
                 };
                 let picks = mask.iter().map(pick).collect::<Outcome<Vec<Pick>>>()?;
-                self.shuffle(result, &operands, &picks)
+                let lanes = if result.lanes.scalable { Ty::scalar(result.bits) } else { result };
+                let shuffled = self.shuffle(lanes, &operands, &picks[..lanes.lanes.min as usize]);
+                if result.lanes.scalable { self.splat(shuffled, result) } else { self.or_field(shuffled, first, mask)? }
             }
-            Kind::Reduce { op, start, vector, .. } => self.reduction(*op, start.as_ref(), vector, ty)?,
+            Kind::Reduce { op, start, vector, .. } => {
+                let (start, vector) =
+                    (start.as_ref().map(|start| self.single(start)).transpose()?, self.single(vector)?);
+                self.reduction(*op, start, vector, ty.element().expect("the validator saw a scalar"))?
+            }
+            Kind::Deinterleave(operand) if result.lanes.scalable => {
+                return self.deinterleave_scalable(operand, result, members.len() as u32);
+            }
             Kind::Deinterleave(operand) => {
-                let (vector, fields) = (self.fixed(operand, "deinterleaving a scalable vector")?, members.len() as u32);
-                let picks =
-                    |field| (0..result.lanes.min).map(move |i| Pick::Lane { operand: 0, lane: i * fields + field });
-                return Ok((0..fields)
-                    .map(|field| self.shuffle(result, &[vector], &picks(field).collect::<Vec<_>>()))
-                    .collect());
+                let (vector, fields) = (self.single(operand)?, members.len() as u32);
+                let field = |field| {
+                    let lanes = (0..result.lanes.min).map(|i| i * fields + field);
+                    let picks = Vec::from_iter(lanes.clone().map(|lane| Pick::Lane { operand: 0, lane }));
+                    let shuffled = self.shuffle(result, &[vector], &picks);
+                    self.or_field(shuffled, operand, &Vec::from_iter(lanes.map(Some)))
+                };
+                return (0..fields).map(field).collect();
             }
             Kind::ExtractValue { aggregate, path } => {
                 let first = first_member(self.body.type_of(aggregate), path);
@@ -64,12 +75,13 @@ impl Importer<'_> {
             }
             Kind::GetElementPtr { ty, base, indices, .. } => self.element_address(ty, base, indices, result)?,
             Kind::Call { callee, signature, arguments } => return self.call(callee, signature, arguments),
+            Kind::Intrinsic { intrinsic, operands, .. } => return self.intrinsic(*intrinsic, operands, ty),
             Kind::Phi(_) => return Ok(members.into_iter().map(|(_, ty)| self.phi(ty)).collect()),
         };
         Ok(vec![value])
     }
 
-    fn lanewise(&mut self, op: Op, operands: &[Operand], ty: &Type) -> Outcome<Vec<Id>> {
+    pub fn lanewise(&mut self, op: Op, operands: &[Operand], ty: &Type) -> Outcome<Vec<Id>> {
         let values = operands.iter().map(|operand| self.operand(operand)).collect::<Outcome<Vec<_>>>()?;
         if op == Op::Freeze {
             return Ok(values[0].iter().map(|&member| self.integer(op, &[member])).collect());
@@ -96,15 +108,20 @@ impl Importer<'_> {
         }])
     }
 
-    fn fixed(&mut self, operand: &Operand, otherwise: &str) -> Outcome<Id> {
-        let value = self.single(operand)?;
-        if self.ty(value).lanes.scalable { self.unsupported(otherwise) } else { Ok(value) }
-    }
-
-    fn reduction(&mut self, op: Op, start: Option<&Operand>, vector: &Operand, ty: &Type) -> Outcome<Id> {
-        let vector = self.fixed(vector, "reducing a scalable vector")?;
-        let Some(element @ Element::Float(_)) = ty.element() else { return Ok(reduce(&mut self.graph, op, vector)) };
-        let mut sum = start.map(|start| self.single(start)).transpose()?;
+    pub fn reduction(&mut self, op: Op, start: Option<Id>, vector: Id, element: Element) -> Outcome<Id> {
+        if self.ty(vector).lanes.scalable {
+            // An extreme of floats has no identity, but is not changed by meeting a lane twice.
+            let identity = TypedOp::on(op, element).identity().and_then(|identity| identity.value());
+            let start =
+                start.or_else(|| identity.map(|bits| self.constant(Ty::scalar(element.bits()), &[bits as u64])));
+            let start = start.unwrap_or_else(|| self.lane(vector, 0));
+            return self.fold(op, element, start, vector);
+        }
+        if element.format().is_none() {
+            let reduced = reduce(&mut self.graph, op, vector);
+            return Ok(start.map_or(reduced, |start| self.integer(op, &[start, reduced])));
+        }
+        let mut sum = start;
         for index in 0..self.ty(vector).lanes.min {
             let lane = self.lane(vector, index);
             sum = Some(sum.map_or(lane, |sum| self.apply(TypedOp::on(op, element), &[sum, lane])));
@@ -115,13 +132,17 @@ impl Importer<'_> {
     fn extract_element(&mut self, vector: &Operand, index: &Operand, result: Ty) -> Outcome<Id> {
         let (index, ty) = (self.single(index)?, self.plain(self.body.type_of(vector))?);
         match self.known(index).map(|lanes| lanes.get(0)) {
-            Some(lane) if lane < ty.lanes.min.into() => {
+            Some(lane) if lane < if ty.lanes.scalable { 1 } else { ty.lanes.min.into() } => {
                 let mut operands = Vec::new();
                 let pick = self.pick(vector, lane as u32, &mut operands)?;
                 Ok(self.shuffle(result, &operands, &[pick]))
             }
+            _ if ty.lanes.scalable => {
+                let (vector, index) = (self.single(vector)?, self.resize(index, u64::BITS, Op::ZExt));
+                self.moved(Move::Lane, Count::ONE, &[vector], &[index])
+            }
             _ => {
-                let vector = self.fixed(vector, "this lane of a scalable vector")?;
+                let vector = self.single(vector)?;
                 let (is_wanted, zero) = (self.is_lane(index, ty), self.constant(ty, &[0]));
                 let alone = self.integer(Op::Select, &[is_wanted, vector, zero]);
                 Ok(reduce(&mut self.graph, Op::Or, alone))
@@ -130,7 +151,16 @@ impl Importer<'_> {
     }
 
     fn insert_element(&mut self, vector: &Operand, lane: &Operand, index: &Operand, ty: Ty) -> Outcome<Id> {
-        let (whole, index) = (self.fixed(vector, "inserting into a scalable vector")?, self.single(index)?);
+        let (whole, index) = (self.single(vector)?, self.single(index)?);
+        if ty.lanes.scalable {
+            let (everywhere, index) = (self.spread(lane, ty)?, self.resize(index, u64::BITS, Op::ZExt));
+            if matches!(vector, Operand::Constant(_, Constant::Poison)) {
+                return Ok(everywhere);
+            }
+            let next = self.with_number(Op::Add, index, 1);
+            let up_to_it = self.moved(Move::Merge, ty.lanes, &[everywhere, whole], &[next])?;
+            return self.moved(Move::Merge, ty.lanes, &[whole, up_to_it], &[index]);
+        }
         let Some(at) = self.known(index).map(|lanes| lanes.get(0)) else {
             let (is_wanted, everywhere) = (self.is_lane(index, ty), self.spread(lane, ty)?);
             return Ok(self.integer(Op::Select, &[is_wanted, everywhere, whole]));

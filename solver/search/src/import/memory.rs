@@ -7,6 +7,7 @@ use lanelaw_spec::ir::Operand;
 use lanelaw_spec::semantics::Op;
 use lanelaw_spec::types::Type;
 
+use super::access::Request;
 use super::{Importer, Outcome, packing};
 use crate::graph::{Kind, Ty, Values};
 
@@ -59,21 +60,25 @@ impl Importer<'_> {
         (self.materialized(address), Memory { align, ..memory })
     }
 
-    /// The offset of each member of `ty` in memory.
-    fn members_in_memory(&self, ty: &Type) -> Outcome<Vec<(u64, Ty)>> {
-        let members = self.members(ty)?;
-        if ty.is_scalable() && members.len() > 1 {
-            return self.unsupported("an aggregate of scalable vectors in memory");
-        }
-        Ok(members)
+    /// Where a scalable member lies, whose offset is for each `vscale`.
+    fn scalable_member(&mut self, address: Id, memory: Memory, offset: u64) -> Request {
+        let (align, scaled) = (reshape::run(reshape::alignment_at, [memory.align, offset as u32]), self.scaled(offset));
+        Request::whole(
+            if offset == 0 { address } else { self.integer(Op::Add, &[address, scaled]) },
+            Memory { align, ..memory },
+        )
     }
 
     pub fn load(&mut self, ty: &Type, address: Id, memory: Memory) -> Outcome<Vec<Id>> {
-        Ok(self
-            .members_in_memory(ty)?
-            .into_iter()
-            .map(|(offset, ty)| self.load_member(ty, address, memory, offset))
-            .collect())
+        let members = self.members(ty)?;
+        let load = |(offset, ty): (u64, Ty)| {
+            if !ty.lanes.scalable {
+                return Ok(self.load_member(ty, address, memory, offset));
+            }
+            let request = self.scalable_member(address, memory, offset);
+            self.read_whole(request, ty)
+        };
+        members.into_iter().map(load).collect()
     }
 
     pub fn load_member(&mut self, ty: Ty, address: Id, memory: Memory, offset: u64) -> Id {
@@ -93,8 +98,13 @@ impl Importer<'_> {
     }
 
     pub fn store(&mut self, ty: &Type, members: &[Id], address: Id, memory: Memory) -> Outcome<()> {
-        for ((offset, _), &member) in self.members_in_memory(ty)?.into_iter().zip(members) {
-            self.store_member(member, address, memory, offset);
+        for ((offset, ty), &member) in self.members(ty)?.into_iter().zip(members) {
+            if ty.lanes.scalable {
+                let request = self.scalable_member(address, memory, offset);
+                self.write_whole(request, member)?;
+            } else {
+                self.store_member(member, address, memory, offset);
+            }
         }
         Ok(())
     }
@@ -112,6 +122,13 @@ impl Importer<'_> {
         }
     }
 
+    /// So many times `vscale`, in every lane of `like`.
+    fn scaled_like(&mut self, times: u64, like: Ty) -> Id {
+        let number = self.scaled(times);
+        let number = self.resize(number, like.bits, Op::ZExt);
+        self.spread_value(number, like)
+    }
+
     /// `getelementptr`, as arithmetic on integers of type `result`. The constant part is added last, where an
     /// address can take it in.
     pub fn element_address(&mut self, ty: &Type, base: &Operand, indices: &[Operand], result: Ty) -> Outcome<Id> {
@@ -125,14 +142,22 @@ impl Importer<'_> {
                 && let Type::Struct { fields, .. } = current
             {
                 let field = number.unwrap_or(0);
-                if current.is_scalable() && field != 0 {
-                    return self.unsupported("the address of a field of a scalable struct");
+                match current.offset_of(field) {
+                    bytes @ 1.. if current.is_scalable() => {
+                        let bytes = self.scaled_like(bytes, result);
+                        sum = self.integer(Op::Add, &[sum, bytes]);
+                    }
+                    bytes => offset = offset.wrapping_add(bytes),
                 }
-                (offset, current) = (offset.wrapping_add(current.offset_of(field)), &fields[field as usize]);
+                current = &fields[field as usize];
                 continue;
             }
+            let mut is_scaled = current.is_scalable();
             let stride = match current {
-                Type::Vector(_, element) if depth > 0 => Type::Scalar(*element).alloc_size(),
+                Type::Vector(_, element) if depth > 0 => {
+                    is_scaled = false;
+                    Type::Scalar(*element).alloc_size()
+                }
                 Type::Array(_, item) if depth > 0 => {
                     current = item;
                     item.alloc_size()
@@ -141,14 +166,16 @@ impl Importer<'_> {
             };
             match number {
                 Some(0) => {}
-                _ if current.is_scalable() => return self.unsupported("an index into scalable vectors"),
+                _ if is_scaled => {
+                    let stride = self.scaled_like(stride, result);
+                    let scaled = number
+                        .map(|number| self.times(stride, number))
+                        .unwrap_or_else(|| self.integer(Op::Mul, &[index, stride]));
+                    sum = self.integer(Op::Add, &[sum, scaled]);
+                }
                 Some(number) => offset = offset.wrapping_add(number.wrapping_mul(stride)),
                 None => {
-                    let scaled = match stride {
-                        1 => index,
-                        _ if stride.is_power_of_two() => self.with_number(Op::Shl, index, stride.ilog2().into()),
-                        _ => self.with_number(Op::Mul, index, stride),
-                    };
+                    let scaled = self.times(index, stride);
                     sum = self.integer(Op::Add, &[sum, scaled]);
                 }
             }

@@ -1,12 +1,16 @@
 //! Reads a function into an e-graph of values and a skeleton of blocks and effects.
 
+mod access;
 mod calls;
 mod flow;
 mod instructions;
+mod intrinsics;
 mod memory;
 mod objects;
 mod operands;
 mod packing;
+mod scalable;
+mod segments;
 
 use std::sync::Arc;
 
@@ -48,10 +52,13 @@ struct Importer<'a> {
     symbols: &'a Symbols<'a>,
     body: &'a Body,
     objects: Objects,
+    origins: Vec<segments::Origin<'a>>,
     graph: Graph,
     skeleton: Skeleton,
     /// The members of each of the source's values.
     values: Vec<Vec<Id>>,
+    /// Values that are the same, and become one class once all is read.
+    equal: Vec<(Id, Id)>,
     /// How many writes and calls have gone before.
     state: u32,
     frame_bytes: u64,
@@ -75,9 +82,11 @@ pub fn import(
         symbols,
         body,
         objects: Objects::new(&function.signature, body),
+        origins: segments::origins(body),
         graph: graph::new(catalog.clone()),
         skeleton: Skeleton::default(),
         values: vec![Vec::new(); body.values.len()],
+        equal: Vec::new(),
         state: 0,
         frame_bytes: 0,
         result_address: None,
@@ -91,6 +100,9 @@ pub fn import(
     }
     importer.close_phis(&flow)?;
     importer.name_values();
+    for &(one, other) in &importer.equal {
+        importer.graph.union(one, other);
+    }
     Ok((importer.graph, importer.skeleton))
 }
 
@@ -136,9 +148,13 @@ impl Importer<'_> {
             self.advance();
             self.graph.analysis.place.position = instruction.position;
             let ty = instruction.result.map_or(&Type::Void, |result| &self.body.values[result.index()].ty);
+            if self.store_segments(instruction)? {
+                continue;
+            }
             let members = self.instruction(instruction, ty)?;
             if let Some(result) = instruction.result {
                 self.values[result.index()] = members;
+                self.origins[result.index()].made_in = (index, self.state);
             }
         }
         self.advance();

@@ -18,7 +18,7 @@ pub fn member_count(ty: &Type) -> u64 {
     match ty {
         Type::Void => 0,
         Type::Scalar(_) | Type::Vector(..) => 1,
-        Type::Array(length, item) => length.saturating_mul(member_count(item)),
+        Type::Array(length, item) | Type::Tuple(length, item, _) => length.saturating_mul(member_count(item)),
         Type::Struct { fields, .. } => fields.iter().map(member_count).fold(0, u64::saturating_add),
     }
 }
@@ -32,7 +32,7 @@ fn fields(ty: &Type) -> impl Iterator<Item = (u64, &Type)> {
 /// The types of an aggregate's direct members, without the repeats of an array.
 pub fn distinct_members(ty: &Type) -> &[Type] {
     match ty {
-        Type::Array(_, item) => std::slice::from_ref(item),
+        Type::Array(_, item) | Type::Tuple(_, item, _) => std::slice::from_ref(item),
         Type::Struct { fields, .. } => fields,
         _ => &[],
     }

@@ -36,6 +36,7 @@ fn reread(graph: &mut Graph, value: Id, to: Ty) -> Id {
                 bits.lanes(to.bits).iter().filter_map(|lane| lane.value()).map(|lane| lane as u64).collect();
             graph.constant(to, &lanes)
         }
+        Some(lanes) if lanes.splat() == Some(0) => graph.constant(to, &[0]),
         _ => {
             let value = graph.materialized(value);
             graph.node(Kind::Bitcast, to, vec![value])

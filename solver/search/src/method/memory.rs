@@ -8,6 +8,7 @@ use lanelaw_codegen::ssa::{Address, Memory, Operand};
 use lanelaw_model::layout::Layout;
 use lanelaw_model::reshape;
 use lanelaw_model::rule::Goal;
+use lanelaw_model::vectorwise::index;
 use lanelaw_spec::types::Count;
 
 use super::{Held, Parts, Planner, rank};
@@ -18,6 +19,8 @@ use crate::graph::{Pick, Ty};
 struct Piece<'c> {
     rule: &'c Machine,
     first: u32,
+    /// Where the part's live lanes end. A rule that takes a length stops there.
+    end: u32,
 }
 
 /// The value that a load or store rule moves.
@@ -27,7 +30,8 @@ fn moved(rule: &Machine) -> &lanelaw_model::rule::Held {
 
 impl Piece<'_> {
     fn lanes(&self) -> std::ops::Range<u32> {
-        self.first..self.first + moved(self.rule).lanes.min
+        let end = self.first + moved(self.rule).lanes.min;
+        self.first..if self.rule.statement.takes_length { end.min(self.end) } else { end }
     }
 
     fn offset(&self) -> u32 {
@@ -43,7 +47,10 @@ impl Piece<'_> {
         let at = Operand::Address(Address { offset: at.offset.wrapping_add(self.offset().into()), ..at });
         let inputs: Vec<Operand> = value.into_iter().chain([at]).collect();
         let memory = Some(Memory { align: self.alignment(memory), ..memory });
-        builder.apply(&self.rule.statement.sequence, Arguments { inputs: &inputs, constants: &[], memory })
+        builder.apply(
+            &self.rule.statement.sequence,
+            Arguments { inputs: &inputs, constants: &[index(self.lanes().len() as u32)], memory },
+        )
     }
 }
 
@@ -112,7 +119,7 @@ impl<'c> Planner<'c> {
                 && own == wanted
                 && other.lanes > Count::ONE
                 && other.lanes < layout.lanes
-                && !layout.lanes.scalable
+                && !self.target[layout.class].bits.scalable
         };
         let fits = |held: &lanelaw_model::rule::Held| {
             held.lanes.min <= held.layout.lanes.min && (held.layout == layout || is_within(held.layout))
@@ -139,19 +146,20 @@ impl<'c> Planner<'c> {
         let end = start + reshape::run(reshape::live_lanes, [ty.lanes.min, layout.lanes.min, part]);
         let is_aligned = |piece: &Piece| piece.alignment(memory) >= needed_alignment(piece.rule);
         if ty.lanes.scalable {
-            let whole = rules.iter().filter(|rule| moved(rule).lanes == ty.lanes).map(|&rule| Piece { rule, first: 0 });
+            let whole =
+                rules.iter().filter(|rule| moved(rule).lanes == ty.lanes).map(|&rule| Piece { rule, first: 0, end });
             return whole.into_iter().find(is_aligned).map(|piece| (start..end, vec![piece]));
         }
 
         let (mut next, mut pieces) = (start, Vec::new());
         while next < end {
-            let from_here = || rules.iter().map(|&rule| Piece { rule, first: next }).filter(is_aligned);
+            let from_here = || rules.iter().map(|&rule| Piece { rule, first: next, end }).filter(is_aligned);
             let reaches_end = |piece: &Piece| piece.lanes().end >= end && piece.lanes().end * ty.bits / 8 <= limit;
             let stays_in_part = |piece: &Piece| piece.lanes().end <= start + layout.lanes.min;
             // The last piece may go back over lanes that are done: seven bytes are four and four.
             let overlapping = rules.iter().filter_map(|&rule| {
                 let first = end.checked_sub(moved(rule).lanes.min)?;
-                ((start..next).contains(&first) && !memory.volatile).then_some(Piece { rule, first })
+                ((start..next).contains(&first) && !memory.volatile).then_some(Piece { rule, first, end })
             });
             let last = from_here()
                 .filter(stays_in_part)

@@ -2,8 +2,10 @@
 //!
 //! A method is priced by building its code in a scratch block, so what is paid for is what is emitted.
 
+mod gather;
 mod lanes;
 mod memory;
+mod regroup;
 mod routes;
 mod shuffle;
 
@@ -18,6 +20,7 @@ use lanelaw_model::layout::Layout;
 use lanelaw_model::reshape;
 use lanelaw_model::rule::MachineRule;
 use lanelaw_model::target::Target;
+use lanelaw_model::vectorwise::index;
 use lanelaw_spec::term::{Bits, Term};
 use lanelaw_spec::types::Count;
 use rustc_hash::FxHashMap;
@@ -57,6 +60,14 @@ pub enum Method {
     },
     /// A rule that is applied once: a reduction, or a splat whose register serves for every part.
     Once(Machine),
+    /// A rule that works across the lanes of one register.
+    Across(Machine, Option<Memory>),
+    /// This one of the operand's registers.
+    Piece(u32),
+    /// The operands' registers, one after another.
+    Join,
+    /// Puts the lanes into half or twice as many scalable registers.
+    Regroup,
     /// Extracts every lane.
     Scatter,
     /// Inserts every lane.
@@ -102,7 +113,12 @@ impl Method {
     pub fn name(&self) -> &str {
         match self {
             Method::Rule { name, .. } | Method::Same(name) => name,
-            Method::Extract { rule, .. } | Method::Insert { rule, .. } | Method::Once(rule) => &rule.name,
+            Method::Extract { rule, .. }
+            | Method::Insert { rule, .. }
+            | Method::Once(rule)
+            | Method::Across(rule, _) => &rule.name,
+            Method::Piece(_) | Method::Join => "split",
+            Method::Regroup => "regroup",
             Method::Load(_) => "load",
             Method::Store(_) => "store",
             Method::Shuffle(_) => "shuffle",
@@ -142,7 +158,7 @@ pub fn constant(builder: &mut Builder, lanes: &Lanes, ty: Ty, layout: Layout) ->
         parts[part][index] = lanes.get(lane);
     }
     let bits = |&lane: &u64| promoted(Term::constant(ty.bits, lane.into()), layout.lane_bits, layout.fill);
-    let register = |part: &Vec<u64>| Operand::Register(builder.bits(layout.class, &part.iter().map(bits).collect()));
+    let register = |part: &Vec<u64>| Operand::Register(builder.lanes(layout.class, &part.iter().map(bits).collect()));
     parts.iter().map(register).collect::<Parts>().repeat(count / distinct)
 }
 
@@ -241,10 +257,18 @@ impl<'c> Planner<'c> {
                 parts
             }
             Method::Once(rule) => {
-                let made =
-                    builder.apply(&rule.statement.sequence, Arguments { inputs: &operands[0], ..Arguments::default() });
+                let constants = &[index(job.ty.lanes.min.min(rule.statement.lanes.min))];
+                let made = builder
+                    .apply(&rule.statement.sequence, Arguments { inputs: &operands[0], constants, memory: None });
                 made.repeat(job.result?.parts(job.ty.lanes))
             }
+            Method::Across(rule, memory) => builder.apply(
+                &rule.statement.sequence,
+                Arguments { inputs: &operands.concat(), constants: &[], memory: *memory },
+            ),
+            Method::Piece(index) => vec![operands[0][*index as usize]],
+            Method::Join => operands.concat(),
+            Method::Regroup => self.regroup(builder, &job.operands[0], job.result?, &operands[0])?,
             Method::Scatter => self.scatter(builder, &job.operands[0], job.result?, &operands[0])?,
             Method::Collect => self.collect(builder, &job.operands[0], job.result?, &operands[0])?,
             Method::Symbol(symbol) => {
@@ -268,6 +292,8 @@ fn repeat(builder: &mut Builder, rule: &MachineRule, constants: &[Term], lanes: 
             let each = held.layout.parts(held.lanes);
             inputs.extend((group * each..(group + 1) * each).map(|part| parts[part.min(parts.len() - 1)]));
         }
+        let live = reshape::run(reshape::live_lanes, [lanes.min, rule.lanes.min, group as u32]);
+        let constants = &[constants, &[index(live)]].concat();
         results.extend(builder.apply(&rule.sequence, Arguments { inputs: &inputs, constants, memory: None }));
     }
     results.truncate(rule.result.as_ref().map_or(0, |held| held.layout.parts(lanes)));

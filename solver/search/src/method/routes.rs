@@ -44,9 +44,12 @@ impl Planner<'_> {
         });
         let scatters = moves.extracts.keys().map(|&(vector, scalar)| (vector, scalar, Method::Scatter));
         let collects = moves.inserts.keys().map(|&(vector, scalar)| (scalar, vector, Method::Collect));
+        let pairs = layouts.iter().flat_map(|&from| layouts.iter().map(move |&to| (from, to, Method::Regroup)));
+        let target = self.target;
+        let regroups = pairs.filter(|&(from, to, _)| super::regroup::are_neighbours(target, from, to));
 
         let mut steps: BTreeMap<(usize, usize), (Cost, Method)> = BTreeMap::new();
-        for (from, to, method) in by_rule.chain(scatters).chain(collects) {
+        for (from, to, method) in by_rule.chain(scatters).chain(collects).chain(regroups) {
             let Some(pair) = index(from).zip(index(to)) else { continue };
             let operands = &[Held { ty, layout: from, constant: None }];
             let cost = self.cost(Job { method: &method, ty, result: Some(to), operands });

@@ -50,6 +50,9 @@ impl Planner<'_> {
         from: Layout,
         operands: &[Parts],
     ) -> Option<Operand> {
+        if self.target[to.class].bits.scalable || self.target[from.class].bits.scalable {
+            return self.gather_by_rules(builder, bits, to, picks, from, operands);
+        }
         let [source_bytes, result_bytes] = [from, to].map(|layout| self.target[layout.class].bits.min as usize / 8);
         let [from_lane, to_lane, element] = [from.lane_bits, to.lane_bits, bits].map(|bits| bits.div_ceil(8) as usize);
         let matters = match to.fill {

@@ -82,7 +82,12 @@ pub fn admits(graph: &Graph, ty: Ty, layout: Layout) -> bool {
     let is_in_words = target[layout.class].bank == target[target.frame.word].bank;
     let is_crowded = is_in_words && layout.lanes.min > 1 && layout.lane_bits > 1 && layout.parts(ty.lanes) > MOST_WORDS;
     let is_idle = layout.order == Order::Apart && ty.lanes.min <= layout.lanes.min;
-    !is_crowded && !is_idle && reaches(graph, ty, layout)
+    // Registers that come in groups are split only where the widest lanes would not fit the next group.
+    let has_longer = |other: &Layout| other.lanes == Count { min: 2 * layout.lanes.min, ..layout.lanes };
+    let is_splintered = target[layout.class].bits.scalable
+        && layout.parts(ty.lanes) > 1
+        && target.layouts(WIDEST_LANE).iter().any(has_longer);
+    !is_crowded && !is_idle && !is_splintered && reaches(graph, ty, layout)
 }
 
 /// The layouts that values of type `ty` may be made in.

@@ -15,7 +15,7 @@ use super::equality::Equate;
 use super::matcher::{Matcher, operand, promoted};
 use super::{Rewrites, add_way, forms, rewrite};
 use crate::catalog::{Catalog, Entry, Machine, Named};
-use crate::graph::{Facts, Graph, Head, Node, Ty, Values, bitwise};
+use crate::graph::{Facts, Graph, Head, Kind, Node, Pick, Ty, Values, bitwise};
 use crate::method::Method;
 
 /// A pattern, and the layouts at which a rule computes it.
@@ -142,6 +142,11 @@ impl Select {
         })
     }
 
+    /// Whether an operand is a scalar that stands for every lane.
+    fn broadcasts(&self, operand: usize) -> bool {
+        self.rule.as_ref().is_some_and(|rule| rule.statement.operands[operand].lanes != rule.statement.lanes)
+    }
+
     fn name(&self) -> String {
         let names = self.rule.iter().map(|rule| &*rule.name).chain(self.promotion.as_deref());
         names.collect::<Vec<_>>().join(" with ")
@@ -153,15 +158,27 @@ impl Select {
         let is_free =
             leaves.len() == self.operands.len() && leaves.iter().all(|leaf| matches!(leaf, Pattern::Operand(_)));
         let in_registers = |result: Layout| !target.is_address(result) && vector == (result.lanes != Count::ONE);
+        let is_free = is_free && !(0..leaves.len()).any(|operand| self.broadcasts(operand));
         is_free && self.result.is_some_and(in_registers) && self.rule.as_ref().is_none_or(crate::method::repeats)
     }
 
-    /// Whether the rule can be split and widened to fit `ty`.
-    fn fits(&self, ty: Ty) -> bool {
+    /// Whether the rule can be split and widened to fit `ty`. No lane can make a vectorwise instruction trap.
+    fn fits(&self, target: &Target, ty: Ty) -> bool {
         let Some(rule) = &self.rule else { return true };
         let exact = ty.lanes.min.is_multiple_of(rule.statement.lanes.min);
-        crate::method::covers(rule, ty.lanes) && (exact || !can_trap(&self.matcher.pattern))
+        crate::method::covers(rule, ty.lanes)
+            && (exact || !can_trap(&self.matcher.pattern) || rule.statement.is_vectorwise(target))
     }
+}
+
+/// The scalar that is in every lane of a value, if there is one.
+fn splatted(graph: &Graph, value: Id) -> Option<Id> {
+    graph[value].iter().find_map(|node| match (&node.kind, &node.children[..]) {
+        (Kind::Shuffle(picks), &[scalar]) if graph[scalar].data.ty.is_scalar() => {
+            picks.iter().all(|pick| matches!(pick, Pick::Lane { .. } | Pick::Poison)).then_some(scalar)
+        }
+        _ => None,
+    })
 }
 
 fn can_trap(pattern: &Pattern) -> bool {
@@ -178,11 +195,18 @@ impl Applier<Node, Facts> for Select {
         name: Symbol,
     ) -> Vec<Id> {
         let ty = graph.ty(class);
-        if !self.fits(ty) || self.result.is_some_and(|layout| !forms::admits(graph, ty, layout)) {
+        if !self.fits(graph.analysis.catalog.target, ty)
+            || self.result.is_some_and(|layout| !forms::admits(graph, ty, layout))
+        {
             return Vec::new();
         }
-        let operands: Vec<(Id, Layout)> =
-            self.operands.iter().enumerate().map(|(i, &layout)| (operand(subst, i), layout)).collect();
+        let taken = |(i, &layout): (usize, &Layout)| {
+            let matched = operand(subst, i);
+            Some((if self.broadcasts(i) { splatted(graph, matched)? } else { matched }, layout))
+        };
+        let Some(operands) = self.operands.iter().enumerate().map(taken).collect::<Option<Vec<_>>>() else {
+            return Vec::new();
+        };
         let method = match &self.rule {
             None => Method::Same(name.as_str()),
             Some(rule) => {

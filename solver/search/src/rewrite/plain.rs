@@ -2,11 +2,12 @@
 
 use egg::Id;
 use lanelaw_model::layout::{Fill, Layout, Order};
-use lanelaw_model::rule::{Goal, MachineRule};
+use lanelaw_model::rule::{Goal, Held, MachineRule};
 use lanelaw_model::target::Target;
 use lanelaw_spec::types::Count;
 
 use super::{Rewrite, add_way, forms, on_each};
+use crate::catalog::Machine;
 use crate::graph::{Graph, Head, Kind, Node, Pick, Ty, Values};
 use crate::method::{Method, lane_rule};
 
@@ -73,6 +74,25 @@ fn offers(graph: &Graph, node: &Node, operands: &[Ty], widths: &[u32]) -> Vec<Of
             let pairs = registers(node.ty).flat_map(|from| address().map(move |at| (from, at)));
             pairs.map(|(from, at)| (None, Method::Store(*memory), vec![from, at])).collect()
         }
+        Kind::Across(goal, access) => {
+            let is_tight = |(held, ty): (&Held, &Ty)| {
+                held.lanes.scalable == ty.lanes.scalable && (ty.lanes.min..2 * ty.lanes.min).contains(&held.lanes.min)
+            };
+            let offer = |rule: &Machine| {
+                let MachineRule { operands: taken, result, .. } = &rule.statement;
+                taken.iter().zip(operands).chain(result.iter().zip([&node.ty])).all(is_tight).then(|| {
+                    let method = Method::Across(rule.clone(), access.map(|(memory, _)| memory));
+                    (result.as_ref().map(|held| held.layout), method, taken.iter().map(|held| held.layout).collect())
+                })
+            };
+            graph.analysis.catalog.across(*goal, node.ty.bits).iter().filter_map(offer).collect()
+        }
+        Kind::Piece { each, .. } | Kind::Join(each) => {
+            let method = if let Kind::Piece { index, .. } = node.kind { Method::Piece(index) } else { Method::Join };
+            let layouts =
+                target.layouts(node.ty.bits).into_iter().filter(|layout| layout.lanes == Count::scalable(*each));
+            layouts.map(|layout| (Some(layout), method.clone(), vec![layout; operands.len()])).collect()
+        }
         Kind::Bitcast => {
             let pairs = same_bits(target, operands[0], node.ty).into_iter();
             let pairs = pairs.filter(|&(_, to)| forms::reaches(graph, node.ty, to));
@@ -88,7 +108,7 @@ fn offers(graph: &Graph, node: &Node, operands: &[Ty], widths: &[u32]) -> Vec<Of
             let sources: Vec<Layout> = registers(longest).filter(is_useful).collect();
             let mut offers = lane_moves(graph, node.ty, picks, operands);
             for to in registers(node.ty).filter(is_useful) {
-                for &from in sources.iter().filter(|&&from| gathers(node.ty.bits, from, to)) {
+                for &from in sources.iter().filter(|&&from| gathers(target, node.ty.bits, from, to)) {
                     offers.push((Some(to), Method::Shuffle(picks.clone()), vec![from; operands.len()]));
                 }
             }
@@ -115,12 +135,13 @@ pub fn has_mask_words(target: &Target) -> bool {
 }
 
 /// Whether moving whole bytes takes elements of `bits` bits from one layout to the other.
-fn gathers(bits: u32, from: Layout, to: Layout) -> bool {
+fn gathers(target: &Target, bits: u32, from: Layout, to: Layout) -> bool {
     let alike = (from.lane_bits, from.fill) == (to.lane_bits, to.fill);
     if from.lanes == Count::ONE || to.lanes == Count::ONE {
         return from == to;
     }
     let extends = from.lane_bits == bits && matches!(to.fill, Fill::Zero | Fill::Any);
+    let extends = extends && !target[to.class].bits.scalable;
     let is_plain = |layout: Layout| !layout.lanes.scalable && layout.order == Order::InOrder;
     is_plain(to) && is_plain(from) && from.lane_bits.is_multiple_of(8) && (alike || extends)
 }

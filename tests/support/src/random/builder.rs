@@ -93,6 +93,7 @@ impl<'a> Builder<'a> {
         match self.rng.u8(..24) {
             0 if options.control_flow && depth < 2 => self.diamond(depth),
             1 if options.control_flow && depth < 2 => self.repeat(depth),
+            2..=4 | 12..=14 if options.scalable => self.across(),
             2..=4 if options.shuffles => self.shuffle(),
             5 if options.shuffles => self.extract(),
             6 if options.shuffles => self.insert(),
@@ -146,7 +147,11 @@ impl<'a> Builder<'a> {
 
     pub fn any_type(&mut self) -> Type {
         let element = self.pick(&self.options.elements);
-        if self.one_in(8) { Type::Scalar(element) } else { vector(self.any_lanes(), element) }
+        if self.one_in(8) { Type::Scalar(element) } else { self.any_vector(element) }
+    }
+
+    pub fn any_vector(&mut self, element: Element) -> Type {
+        Type::Vector(Count { min: self.any_lanes(), scalable: self.options.scalable }, element)
     }
 
     /// Takes a value in scope whose type fits, more often a recent one.
@@ -186,7 +191,7 @@ impl<'a> Builder<'a> {
     pub fn constant(&mut self, ty: &Type, mut lane: impl FnMut(&mut Rng, Element) -> u128) -> Value {
         let element = ty.element().expect("only scalars and vectors are made");
         match ty {
-            Type::Vector(lanes, _) if self.rng.bool() => {
+            Type::Vector(lanes, _) if !lanes.scalable && self.rng.bool() => {
                 let lanes = (0..lanes.min).map(|_| Constant::Bits(lane(&mut self.rng, element)));
                 Value::constant(ty, &Constant::List(lanes.collect()))
             }

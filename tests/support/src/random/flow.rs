@@ -2,7 +2,7 @@
 
 use lanelaw_spec::types::{Element, Type};
 
-use super::builder::{Builder, INDEX, Value, vector};
+use super::builder::{Builder, INDEX, Value};
 
 impl Builder<'_> {
     fn begin(&mut self, block: &str) {
@@ -14,7 +14,7 @@ impl Builder<'_> {
         let mut types: Vec<Type> = (0..self.rng.u8(1..=2)).map(|_| self.any_type()).collect();
         types.extend(self.existing(|ty| *ty != INDEX).map(|value| value.ty));
         if self.rng.bool() {
-            types.push(vector(self.any_lanes(), Element::BOOL));
+            types.push(self.any_vector(Element::BOOL));
         }
         types
     }

@@ -4,7 +4,7 @@
 use lanelaw_spec::types::{Element, Type};
 
 use super::builder::{Builder, Value};
-use super::{BUFFER_ALIGNMENT, BUFFER_BYTES};
+use super::{BUFFER_ALIGNMENT, BUFFER_BYTES, GREATEST_VSCALE};
 
 /// The accesses that may overlap start within this many bytes.
 const CROWDED: u64 = 256;
@@ -61,7 +61,8 @@ impl Builder<'_> {
 
     /// Stores a value where nothing else does, as long as there is room. The gaps show a store that is too wide.
     pub fn observe(&mut self, value: Value) {
-        let (size, align) = (in_memory(&value.ty).store_size(), self.pick(&[1, 4, 16, 32]));
+        let scale = if value.ty.is_scalable() { GREATEST_VSCALE.into() } else { 1 };
+        let (size, align) = (in_memory(&value.ty).store_size() * scale, self.pick(&[1, 4, 16, 32]));
         let next = (RESULTS + self.results + 1).next_multiple_of(align);
         let offset = if next + size <= BUFFER_BYTES as u64 { next } else { RESULTS };
         self.results = offset + size - RESULTS;

@@ -4,6 +4,7 @@
 //! it ends, has no undefined behaviour, and leaves only bits that the semantics fixes, so that compiled code can be
 //! compared byte for byte.
 
+mod across;
 mod builder;
 mod flow;
 mod memory;
@@ -18,6 +19,9 @@ use lanelaw_spec::types::{Element, Format};
 pub const BUFFER_BYTES: usize = 4096;
 /// What a kernel may assume of its buffers' addresses.
 pub const BUFFER_ALIGNMENT: usize = 128;
+
+/// The buffers have room for scalable vectors up to this length.
+pub const GREATEST_VSCALE: u32 = 4;
 
 /// What a function is made of.
 ///
@@ -40,6 +44,8 @@ pub struct Options {
     pub bitcasts: bool,
     /// Whether there are branches and loops.
     pub control_flow: bool,
+    /// Whether vectors are scalable. Intrinsics then take the place of shuffles.
+    pub scalable: bool,
 }
 
 impl Default for Options {
@@ -55,7 +61,15 @@ impl Default for Options {
             reductions: true,
             bitcasts: true,
             control_flow: true,
+            scalable: false,
         }
+    }
+}
+
+impl Options {
+    /// From a fraction of a register to more than a group of eight.
+    pub fn scalable() -> Options {
+        Options { lanes: vec![1, 2, 2, 3, 4, 4, 6, 8, 8, 12, 16], scalable: true, ..Options::default() }
     }
 }
 

@@ -26,7 +26,7 @@ fn power_of_two(format: Format, exponent: u32) -> u128 {
     u128::from(bias + exponent.min(bias)) << format.fraction_bits()
 }
 
-fn is_vector(ty: &Type) -> bool {
+pub fn is_vector(ty: &Type) -> bool {
     matches!(ty, Type::Vector(..))
 }
 
@@ -147,7 +147,13 @@ impl Builder<'_> {
     pub fn reduce(&mut self) {
         let choices: Vec<_> = self.options.ops.iter().filter_map(|&op| Some((op, reduction(op)?))).collect();
         let Some((op, name)) = self.rng.choice(choices) else { return };
-        let fits = |ty: &Type| is_vector(ty) && ty.element().is_some_and(|element| TypedOp::on(op, element).is_valid());
+        // No instruction multiplies the lanes of a scalable vector, keeps their NaNs or takes short floats.
+        let folds = |element: Element| {
+            !matches!(op, Op::Mul | Op::FMul | Op::Minimum | Op::Maximum)
+                && element.format().is_none_or(|format| format.bits() > 16)
+        };
+        let takes = |ty: &Type, element| TypedOp::on(op, element).is_valid() && (!ty.is_scalable() || folds(element));
+        let fits = |ty: &Type| is_vector(ty) && ty.element().is_some_and(|element| takes(ty, element));
         let Some(lanes) = self.any_value(fits) else { return };
         let ty = Type::Scalar(lanes.element());
         let arguments = match op {
@@ -212,6 +218,9 @@ impl Builder<'_> {
 
     pub fn bitcast(&mut self) {
         let Some(value) = self.any_value(|_| true) else { return };
+        if self.options.scalable {
+            return self.bitcast_scalable(value);
+        }
         let (bits, elements) = (value.lanes() * value.element().bits(), &self.options.elements);
         let dividing = elements.iter().filter(|element| bits % element.bits() == 0 && bits / element.bits() <= 64);
         let mut types: Vec<Type> = dividing.map(|&element| vector(bits / element.bits(), element)).collect();

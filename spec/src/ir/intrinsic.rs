@@ -1,0 +1,104 @@
+//! The intrinsics that work across lanes, and what their operands are for. `m` is a mask, and `n` a count of lanes.
+
+use super::Operand;
+use crate::semantics::{Addressing, Op};
+use crate::types::Count;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intrinsic {
+    VScale,
+    Step,
+    /// `(vector, part, index)`
+    Insert,
+    /// `(vector, index)`
+    Extract,
+    /// `(vector)`, or `(vector, m, n)`
+    Reverse,
+    /// `(first, second, offset)`, or `(first, second, offset, m, n of the first, n)`
+    Splice(Offset),
+    /// `(field, ...)`
+    Interleave,
+    /// `get.active.lane.mask (first, end)`
+    ActiveLanes,
+    /// `get.vector.length (wanted, lanes, whether they scale)`
+    VectorLength,
+    /// `cttz.elts (m, whether none gives poison)`
+    FirstSet,
+    /// `vp.merge (m, a, b, n)`
+    Merge,
+    /// `vp.select (m, a, b, n)`
+    Select,
+    /// `vp.reduce.* (start, vector, m, n)`
+    Reduce(Op),
+    /// `vp.add` and its like: `(operand, ..., m, n)`
+    Lanewise(Op),
+    Transfer(Transfer),
+    /// `riscv.vsetvli (wanted, sew, lmul)`, or `riscv.vsetvlimax (sew, lmul)`
+    SetLength,
+    /// `riscv.vlsegN (tuple, address, wanted, log2 sew)`, or `(tuple, address, m, wanted, policy, log2 sew)`
+    SegmentLoad,
+    /// `riscv.vssegN (tuple, address, wanted, log2 sew)`, or `(tuple, address, m, wanted, log2 sew)`
+    SegmentStore,
+    /// `(tuple, vector, index)`
+    TupleInsert,
+    /// `(tuple, index)`
+    TupleExtract,
+}
+
+/// Where a splice's offset counts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Offset {
+    Start,
+    /// Back from the end of the first vector.
+    End,
+    /// From the end if it is negative.
+    Signed,
+}
+
+/// The loads, stores, gathers and scatters of `llvm.masked` and `llvm.vp`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Transfer {
+    pub stores: bool,
+    pub addressing: Addressing,
+    /// Whether it is of `llvm.vp`.
+    pub has_length: bool,
+    /// Of the first lane, or where lanes lie apart, of each.
+    pub align: u64,
+}
+
+/// The operands of a [`Transfer`].
+pub struct Roles<T> {
+    pub stored: Option<T>,
+    /// A vector of them for a gather or a scatter.
+    pub address: T,
+    pub stride: Option<T>,
+    pub mask: T,
+    pub length: Option<T>,
+    /// What a masked load gives where it reads nothing.
+    pub passed: Option<T>,
+}
+
+impl Transfer {
+    /// `None` if the operands are miscounted.
+    pub fn roles<T>(self, operands: impl IntoIterator<Item = T>) -> Option<Roles<T>> {
+        let mut operands = operands.into_iter();
+        let mut next_if = |has: bool| if has { operands.next().map(Some) } else { Some(None) };
+        let roles = Roles {
+            stored: next_if(self.stores)?,
+            address: next_if(true)??,
+            stride: next_if(self.addressing == Addressing::Strided)?,
+            mask: next_if(true)??,
+            length: next_if(self.has_length)?,
+            passed: next_if(!self.has_length && !self.stores)?,
+        };
+        operands.next().is_none().then_some(roles)
+    }
+}
+
+/// VLMAX for the last two operands of [`Intrinsic::SetLength`], if they encode a legal `vtype`.
+pub fn configured_lanes(operands: &[Operand]) -> Option<Count> {
+    let [.., sew, lmul] = operands else { return None };
+    let (sew @ 0..4, lmul @ (0..=3 | 5..=7)) = (sew.number()?, lmul.number()?) else { return None };
+    let eighths = 1 << ((lmul + 3) % 8);
+    Some(Count::scalable(eighths >> sew)).filter(|lanes| lanes.min > 0)
+}

@@ -1,0 +1,124 @@
+//! The typing rules of the intrinsics that work across lanes.
+
+use super::types::{Checked, integer, lanewise, pointer, require, same, vector};
+use crate::ir::{Intrinsic, Offset, Operand, Transfer, configured_lanes};
+use crate::limits;
+use crate::semantics::{Addressing, TypedOp};
+use crate::types::{Count, Element, Type};
+
+const LENGTH: Type = Type::Scalar(Element::Int(32));
+
+fn number(operand: &Operand) -> Result<u128, String> {
+    operand.number().ok_or_else(|| "an index, a size or a policy must be a constant here".into())
+}
+
+/// A mask for `like`, and any counts of lanes after it.
+fn predicate(types: &[&Type], like: &Type) -> Checked {
+    vector(like)?;
+    let expected = |index| if index == 0 { like.with_element(Element::BOOL) } else { LENGTH };
+    types.iter().enumerate().try_for_each(|(index, ty)| same(ty, &expected(index)))
+}
+
+pub(super) fn intrinsic(intrinsic: Intrinsic, operands: &[Operand], types: &[&Type], result: &Type) -> Checked {
+    let all_are = |types: &[&Type], expected: &Type| types.iter().try_for_each(|ty| same(ty, expected));
+    match (intrinsic, types) {
+        (Intrinsic::VScale, []) => integer(result),
+        (Intrinsic::Step, []) => {
+            require!(matches!(vector(result)?.1, Element::Int(8..)), "a step vector has integers of 8 bits or more");
+            Ok(())
+        }
+        (Intrinsic::Insert, [whole, part, _]) => same(result, whole).and(within(whole, part, &operands[2])),
+        (Intrinsic::Extract, [whole, _]) => within(whole, result, &operands[1]),
+        (Intrinsic::Reverse, [a, rest @ ..]) => same(result, a).and(predicate(rest, a)),
+        (Intrinsic::Splice(from), [a, b, offset, rest @ ..]) => {
+            if from == Offset::Signed {
+                number(&operands[2])?;
+            }
+            all_are(&[a, b], result).and(same(offset, &LENGTH)).and(predicate(rest, a))
+        }
+        (Intrinsic::Interleave, [first, ..]) => {
+            let (lanes, element) = vector(first)?;
+            let whole = Type::Vector(Count { min: lanes.min * types.len() as u32, ..lanes }, element);
+            all_are(types, first).and(same(result, &whole))
+        }
+        (Intrinsic::ActiveLanes, [first, end]) => {
+            integer(first).and(same(end, first)).and(predicate(&[result], result))
+        }
+        (Intrinsic::VectorLength, [wanted, ..]) => {
+            let limit = limits::LANES;
+            require!((1..=limit.into()).contains(&number(&operands[1])?), "it must ask for 1 to {limit} lanes");
+            number(&operands[2]).and(integer(wanted)).and(same(result, &LENGTH))
+        }
+        (Intrinsic::FirstSet, [mask, _]) => number(&operands[1]).and(predicate(&[mask], mask)).and(integer(result)),
+        (Intrinsic::Merge | Intrinsic::Select, [mask, a, b, n]) => {
+            all_are(&[a, b], result).and(predicate(&[mask, n], a))
+        }
+        (Intrinsic::Reduce(op), [start, a, rest @ ..]) => {
+            let element = vector(a)?.1;
+            require!(TypedOp::on(op, element).is_valid(), "`{op}` cannot reduce `{a}`");
+            all_are(&[start, result], &Type::Scalar(element)).and(predicate(rest, a))
+        }
+        (Intrinsic::Lanewise(op), [values @ .., mask, n]) => {
+            lanewise(op, values, result).and(predicate(&[mask, n], result))
+        }
+        (Intrinsic::Transfer(transfer), _) => moved(transfer, types, result),
+        (Intrinsic::SetLength, _) => {
+            require!(configured_lanes(operands).is_some(), "there is no such element width and LMUL");
+            integer(result).and(all_are(types, result))
+        }
+        (Intrinsic::SegmentLoad, [tuple, address, mask @ .., wanted, policy, _]) if mask.len() == 1 => {
+            number(&operands[4]).and(integer(policy)).and(same(result, tuple))?;
+            segment([tuple, address, wanted], mask, &operands[5])
+        }
+        (Intrinsic::SegmentLoad, [tuple, address, wanted, _]) => {
+            same(result, tuple).and(segment([tuple, address, wanted], &[], &operands[3]))
+        }
+        (Intrinsic::SegmentStore, [tuple, address, mask @ .., wanted, _]) if mask.len() <= 1 => {
+            same(result, &Type::Void).and(segment([tuple, address, wanted], mask, &operands[operands.len() - 1]))
+        }
+        (Intrinsic::TupleInsert, [tuple, a, _]) => same(result, tuple).and(field(tuple, a, &operands[2])),
+        (Intrinsic::TupleExtract, [tuple, _]) => field(tuple, result, &operands[1]),
+        _ => Err("the intrinsic is given the wrong number of arguments".into()),
+    }
+}
+
+fn within(whole: &Type, part: &Type, index: &Operand) -> Checked {
+    let ((all, element), (some, own), index) = (vector(whole)?, vector(part)?, number(index)?);
+    require!(own == element && (all.scalable || !some.scalable), "`{part}` cannot be part of `{whole}`");
+    let fits =
+        if all.scalable == some.scalable { index + u128::from(some.min) <= all.min.into() } else { index < 1 << 30 };
+    require!(index.is_multiple_of(some.min.into()) && fits, "`{whole}` has no `{part}` at lane {index}");
+    Ok(())
+}
+
+fn moved(transfer: Transfer, types: &[&Type], result: &Type) -> Checked {
+    let roles = transfer.roles(types.iter().copied()).ok_or("the intrinsic is given the wrong number of arguments")?;
+    let value = roles.stored.unwrap_or(result);
+    same(result, if transfer.stores { &Type::Void } else { value })?;
+    predicate(&Vec::from_iter([roles.mask].into_iter().chain(roles.length)), value)?;
+    roles.stride.map_or(Ok(()), integer).and(roles.passed.map_or(Ok(()), |passed| same(passed, value)))?;
+    if transfer.addressing != Addressing::Indexed {
+        return pointer(roles.address);
+    }
+    let element = vector(roles.address)?.1;
+    pointer(&Type::Scalar(element)).and(same(roles.address, &value.with_element(element)))
+}
+
+fn field_bytes(tuple: &Type) -> Result<u32, String> {
+    let Type::Tuple(.., bytes) = tuple else { return Err(format!("expected a tuple, found `{tuple}`")) };
+    Ok(*bytes)
+}
+
+fn segment([tuple, address, wanted]: [&Type; 3], mask: &[&Type], log_bits: &Operand) -> Checked {
+    let (bytes, log_bits) = (field_bytes(tuple)?, number(log_bits)?);
+    require!((3..=6).contains(&log_bits) && bytes >> (log_bits - 3) > 0, "`{tuple}` has no such elements");
+    let like = Type::Vector(Count::scalable(bytes >> (log_bits - 3)), Element::BOOL);
+    pointer(address).and(integer(wanted)).and(predicate(mask, &like))
+}
+
+fn field(tuple: &Type, value: &Type, index: &Operand) -> Checked {
+    let ((lanes, element), bytes) = (vector(value)?, field_bytes(tuple)?);
+    let fits = lanes.scalable && matches!(element.bits(), 8 | 16 | 32 | 64) && value.store_size() == bytes.into();
+    require!(fits && number(index)? < tuple.member_count().into(), "`{tuple}` has no such field of type `{value}`");
+    Ok(())
+}
