@@ -1,5 +1,6 @@
 //! What `lower` and `explain` share: which functions to work on, for which targets, by which rules.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
@@ -8,32 +9,27 @@ use lanelaw_model::processor;
 use lanelaw_model::rule::{self, RuleFile};
 use lanelaw_model::target::Target;
 use lanelaw_search::{Options, Search, Symbols};
-use lanelaw_spec::abi::Authority;
-use lanelaw_spec::diagnostic::Diagnostic;
-use lanelaw_spec::ir::{Function, Module};
+use lanelaw_spec::abi::{Abi, Authority};
+use lanelaw_spec::diagnostic::{Diagnostic, Position};
+use lanelaw_spec::ir::{CallSite, Function, Module};
 use rayon::prelude::*;
 
+use crate::agreement::{described, disagreement, value_name};
 use crate::failure::{Failure, Status};
 use crate::input::Input;
-use crate::rules;
+use crate::setting::Setting;
+use crate::{output, rules};
 
 #[derive(clap::Args)]
 #[group(id = "compilation")]
 pub struct Arguments {
     /// LLVM IR text, or - for standard input
     file: PathBuf,
-    /// The processor [default: from the module's triple and each function's attributes, else the host]
-    #[arg(long, short, value_parser = PossibleValuesParser::new(lanelaw_model::target_names()))]
-    target: Option<String>,
-    /// Extensions that the processor also has: on rvv, +zvfhmin, +zvfh, and +zvl256b or longer
-    #[arg(long, value_name = "+NAME,...", value_delimiter = ',')]
-    features: Vec<String>,
+    #[command(flatten)]
+    setting: Setting,
     /// Work on this function alone
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
-    /// Whose word counts for a signature
-    #[arg(long, value_enum, default_value_t = Abi::Auto)]
-    abi: Abi,
     /// The widest vector registers to compute in; calls still follow the ABI [default: each function's
     /// prefer-vector-width, else all that the target has]
     #[arg(long, value_name = "BITS", value_parser = PossibleValuesParser::new(["128", "256", "512"]).try_map(|bits| bits.parse::<u32>()))]
@@ -49,16 +45,6 @@ pub struct Arguments {
     /// The extractor's work for each function, after which it settles for the best that it has found
     #[arg(long, value_name = "STEPS", default_value_t = lanelaw_search::DEFAULT_BUDGET)]
     budget: u64,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Abi {
-    /// `llvm` for a module that has !llvm.ident, and `platform` for any other
-    Auto,
-    /// The ABI document, and clang's C convention where it is silent
-    Platform,
-    /// What llc does with the raw IR type
-    Llvm,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -89,17 +75,8 @@ pub struct Unit<'a> {
 impl Arguments {
     pub fn read(&self) -> Result<Compilation<'_>, Failure> {
         let input = Input::read(&self.file)?;
-        let module = input.module(self.named_target().map(|target| target.pointer_bits))?;
-        let authority = match self.abi {
-            Abi::Auto if module.has_ident => Authority::Llvm,
-            Abi::Auto | Abi::Platform => Authority::Platform,
-            Abi::Llvm => Authority::Llvm,
-        };
-        Ok(Compilation { arguments: self, input, module, authority })
-    }
-
-    fn named_target(&self) -> Option<&'static Target> {
-        lanelaw_model::target(self.target.as_deref()?)
+        let module = self.setting.processor.read(&input)?;
+        Ok(Compilation { arguments: self, authority: self.setting.authority(Some(&module)), input, module })
     }
 }
 
@@ -110,9 +87,8 @@ impl Compilation<'_> {
 
     /// The target of the module's variables, when no function has one.
     pub fn default_target(&self) -> Result<&'static Target, Failure> {
-        let by_triple = || processor::for_function(self.module.triple.as_deref(), None).map(|found| found.0);
-        let target = self.arguments.named_target().map_or_else(by_triple, Ok);
-        target.map_err(|cause| Failure::new(Status::Unsupported, format!("{cause}; name one with --target")))
+        let resolved = self.arguments.setting.processor.resolve(self.module.triple.as_deref(), None);
+        resolved.map(|(target, _)| target).map_err(|diagnostic| self.input.failure(&diagnostic))
     }
 
     /// Does `work` on each function asked for, in parallel. The results, and the first failure, are in source order.
@@ -123,6 +99,12 @@ impl Compilation<'_> {
         };
         let settings: Result<Vec<_>, Diagnostic> = functions.iter().map(|function| self.settings(function)).collect();
         let settings = settings.map_err(|diagnostic| self.input.failure(&diagnostic))?;
+        let defined = self.module.functions.iter().filter(|function| function.body.is_some());
+        let defined = defined.map(|function| (&*function.name, function)).collect();
+        functions
+            .iter()
+            .zip(&settings)
+            .try_for_each(|(function, (_, options))| self.check_calls(function, options.abi, &defined))?;
 
         let (mut searches, widths) = (Vec::<((String, u32), Search)>::new(), lanelaw_search::widths(&self.module));
         for (function, &(target, _)) in functions.iter().zip(&settings) {
@@ -147,30 +129,57 @@ impl Compilation<'_> {
     }
 
     fn settings(&self, function: &Function) -> Result<(&'static Target, Options), Diagnostic> {
-        let (triple, refuse) =
-            (self.module.triple.as_deref(), |cause| Diagnostic::unsupported(function.position, cause));
-        let (target, convention) = match self.arguments.named_target() {
-            Some(target) => (target, target.convention),
-            None => processor::for_function(triple, Some(function))
-                .map_err(|cause| refuse(format!("{cause}; name a target with --target")))?,
-        };
-        let extend = |target: &'static Target, feature: &String| {
-            let cause = || refuse(format!("{} has no extension `{feature}` for --features", target.name));
-            feature.strip_prefix('+').and_then(|name| lanelaw_model::extended(target, name)).ok_or_else(cause)
-        };
-        let target = self.arguments.features.iter().try_fold(target, extend)?;
-        if processor::is_windows(triple, target) {
-            return Err(refuse("the Windows calling conventions are not supported".into()));
-        }
+        let (target, abi) = self.arguments.setting.resolve(&self.module, function)?;
         let policy = match self.arguments.policy {
             Policy::Global => lanelaw_search::Policy::Global,
             Policy::NodeByNode => lanelaw_search::Policy::NodeByNode,
         };
-        let llc_conventions = processor::llc_conventions(target, convention, function);
-        Ok((
-            target,
-            Options { policy, authority: self.authority, convention, llc_conventions, budget: self.arguments.budget },
-        ))
+        Ok((target, Options { policy, abi, budget: self.arguments.budget }))
+    }
+
+    /// Refuses what `--abi strict` does not allow, and a call whose two sides would disagree. Under `--abi auto`, notes
+    /// where the other authority would differ.
+    fn check_calls(&self, function: &Function, abi: Abi, defined: &HashMap<&str, &Function>) -> Result<(), Failure> {
+        let own = CallSite {
+            position: function.position,
+            callee: function.name.clone(),
+            signature: function.signature.clone(),
+        };
+        for CallSite { position, callee, signature } in [own].into_iter().chain(function.calls()) {
+            let finding = |cause: String| {
+                self.input.failure(&Diagnostic::unsupported(position, cause)).with_status(Status::Finding)
+            };
+            let abi = abi.named(&callee);
+            let plan = match abi.plan(&signature) {
+                Ok(plan) => plan,
+                Err(refusal) if refusal.is_undefined => return Err(finding(refusal.cause)),
+                // The search says why, if the code can be reached.
+                Err(_) => continue,
+            };
+            let theirs = defined.get(&*callee).and_then(|callee| {
+                let (_, abi) = self.arguments.setting.resolve(&self.module, callee).ok()?;
+                Some((&callee.signature, abi.named(&callee.name).plan(&callee.signature).ok()?, callee.position.line))
+            });
+            if let Some((declared, theirs, line)) = theirs
+                && let Some(how) = disagreement((&signature, &plan), (declared, &theirs))
+            {
+                return Err(finding(format!(
+                    "this call and the definition of @{callee} on line {line} disagree: {how}"
+                )));
+            }
+            let other = if abi.authority == Authority::Llvm { Authority::Platform } else { Authority::Llvm };
+            let otherwise = abi.under(other).plan(&signature).ok().filter(|_| self.arguments.setting.is_auto());
+            if let Some((value, otherwise)) =
+                otherwise.and_then(|otherwise| Some((plan.first_difference(&otherwise)?, otherwise)))
+            {
+                let (name, Position { line, column }, what) = (&self.input.name, position, value_name(value));
+                let (here, there, other) = (described(&plan, value), described(&otherwise, value), other.name());
+                output::note(format!(
+                    "{name}:{line}:{column}: note: {what} of @{callee} is in {here}; --abi {other} would put it in {there}"
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn search(&self, target: &'static Target, widths: &[u32], preferred_bits: u32) -> Result<Search, Failure> {

@@ -53,6 +53,12 @@ impl Failure {
         Failure { status, ..self }
     }
 
+    /// As it is displayed, with another word in place of `error`.
+    pub fn worded(&self, level: &str) -> String {
+        let excerpt = self.excerpt.as_ref().map_or(String::new(), |excerpt| format!("\n{excerpt}"));
+        format!("{}: {level}: {}{excerpt}", self.place.as_deref().unwrap_or("lanelaw"), self.cause)
+    }
+
     pub fn exit_code(&self) -> ExitCode {
         ExitCode::from(self.status as u8)
     }
@@ -67,7 +73,6 @@ fn excerpt(line: &str, before: usize) -> String {
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}: error: {}", self.place.as_deref().unwrap_or("lanelaw"), self.cause)?;
-        self.excerpt.iter().try_for_each(|excerpt| write!(f, "\n{excerpt}"))
+        f.write_str(&self.worded("error"))
     }
 }

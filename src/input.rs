@@ -60,6 +60,11 @@ impl Input {
         })
     }
 
+    /// A message about a place, with its line.
+    pub fn remark(&self, position: Position, level: &str, message: &str) -> String {
+        self.failure(&Diagnostic::invalid(position, message)).worded(level)
+    }
+
     pub fn failure(&self, diagnostic: &Diagnostic) -> Failure {
         Failure::in_file(&self.name, &self.text, diagnostic)
     }

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use lanelaw_model::program::{self, Mark, Program};
 use lanelaw_model::target::Target;
-use lanelaw_spec::abi::Authority;
 use lanelaw_spec::diagnostic::Diagnostic;
 use lanelaw_spec::ir::{Linkage, Module, Visibility};
 
@@ -57,7 +56,7 @@ pub fn lower(arguments: &Arguments) -> Result<(), Failure> {
     programs[0].1.data = data;
     programs[0].1.marks = marks(&compilation.module, &programs);
 
-    let authority = if compilation.authority == Authority::Llvm { "llvm" } else { "platform" };
+    let authority = compilation.authority.name();
     let targets = programs.iter().map(|(target, _)| target.title()).collect::<Vec<_>>().join(" and ");
     let header = format!("/* lanelaw {}, --target {targets} --abi {authority} */\n", env!("CARGO_PKG_VERSION"));
     let programs: Vec<(&Target, &Program)> = programs.iter().map(|(target, program)| (*target, program)).collect();

@@ -1,5 +1,8 @@
 //! The `lanelaw` command: one variant here, and one file, for each thing that it does.
 
+mod abi;
+mod agreement;
+mod check;
 mod compilation;
 mod explain;
 mod failure;
@@ -9,6 +12,7 @@ mod output;
 mod prove;
 mod rules;
 mod run;
+mod setting;
 
 use std::process::ExitCode;
 
@@ -23,6 +27,10 @@ enum Command {
     Explain(explain::Arguments),
     /// Run a function on the executable semantics
     Run(run::Arguments),
+    /// Show where each argument and the result go, and by which clause
+    Abi(abi::Arguments),
+    /// Find calls whose two sides disagree, or that llc would pass against the ABI
+    Check(check::Arguments),
     /// Prove the built-in rules, or those of the given files
     Prove(prove::Arguments),
 }
@@ -32,6 +40,8 @@ fn main() -> ExitCode {
         Command::Lower(arguments) => lower::lower(&arguments),
         Command::Explain(arguments) => explain::explain(&arguments),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Abi(arguments) => abi::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
         Command::Prove(arguments) => prove::run(&arguments),
     };
     match outcome {

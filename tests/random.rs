@@ -7,7 +7,7 @@ use lanelaw_model::program::Program;
 use lanelaw_model::rule;
 use lanelaw_model::target::Target;
 use lanelaw_search::{Options, Policy, Search, Symbols};
-use lanelaw_spec::abi::{self, Location, Piece, Place};
+use lanelaw_spec::abi::{Location, Piece, Place};
 use lanelaw_spec::ir::Module;
 use lanelaw_spec::semantics::Op;
 use lanelaw_testing::random::{self, BUFFER_ALIGNMENT, BUFFER_BYTES, Inputs};
@@ -30,9 +30,9 @@ fn run(
 ) -> Result<[Vec<u8>; 3], String> {
     let mut machine = Interpreter::with_vscale(target, program, vscale);
     let buffers = inputs.buffers.each_ref().map(|bytes| machine.allocate(bytes, BUFFER_ALIGNMENT as u64));
-    let plan = abi::plan(&module.function("kernel").unwrap().signature, target.convention, abi::Authority::Platform)?;
-    for (location, word) in plan.arguments.iter().zip(buffers.into_iter().chain([inputs.n.into()])) {
-        let Location::Pieces(pieces) = location else { unreachable!("a word is passed by value") };
+    let plan = target.abi.plan(&module.function("kernel").unwrap().signature).unwrap();
+    for (passing, word) in plan.arguments.iter().zip(buffers.into_iter().chain([inputs.n.into()])) {
+        let Location::Pieces(pieces) = &passing.location else { unreachable!("a word is passed by value") };
         let Piece { place: Place::Register(name), bytes, .. } = &pieces[0] else { unreachable!("four words fit") };
         machine.set(name, &word.to_le_bytes()[..*bytes as usize]).unwrap();
     }

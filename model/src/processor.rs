@@ -1,6 +1,6 @@
 //! The target that a function is for, when the user names none.
 
-use lanelaw_spec::abi::Convention;
+use lanelaw_spec::abi::{Abi, Convention, Features};
 use lanelaw_spec::ir::{Function, LEAST_VSCALE};
 
 use crate::target::Target;
@@ -23,22 +23,19 @@ impl Attributes<'_> {
 
 pub(crate) struct Processor {
     pub target: &'static str,
-    /// Where it may differ from the target's.
-    pub convention: Option<Convention>,
+    /// Of its widest vector register, where that may differ from the target's.
+    pub vector_bytes: Option<u32>,
 }
 
-/// The best target whose code the function's processor runs, with that processor's own calling convention. With no
+/// The best target whose code the function's processor runs, with that processor's own ABI. With no
 /// triple the architecture is the host's, and with no attributes either, so is the processor.
-pub fn for_function(
-    triple: Option<&str>,
-    function: Option<&Function>,
-) -> Result<(&'static Target, Convention), String> {
+pub fn for_function(triple: Option<&str>, function: Option<&Function>) -> Result<(&'static Target, Abi), String> {
     let attribute = |key| function?.attribute(key);
     let attributes = Attributes { cpu: attribute("target-cpu"), features: attribute("target-features") };
     let host = x86::processor::host().filter(|_| triple.is_none() && attributes.cpu.or(attributes.features).is_none());
     let architecture = triple.map_or(std::env::consts::ARCH, |triple| triple.split('-').next().unwrap_or(triple));
     let processor = match (host, architecture) {
-        (Some(target), _) => Processor { target, convention: None },
+        (Some(target), _) => Processor { target, vector_bytes: None },
         (_, "x86_64" | "amd64") if !triple.is_some_and(|triple| triple.ends_with("x32")) => {
             x86::processor::processor(attributes)?
         }
@@ -48,11 +45,22 @@ pub fn for_function(
     };
     let target = crate::target(processor.target).expect("processors name targets that exist");
     let least_vscale = attribute(LEAST_VSCALE).and_then(|least| least.parse::<u32>().ok());
-    let long = least_vscale.filter(|&least| least >= 4).map(|_| "zvl256b");
+    let long = least_vscale.map(|least| format!("zvl{}b", u64::from(least) * 64));
     let is_on = |name: &&str| attributes.features().filter(|(other, _)| other == name).last().is_some_and(|(_, on)| on);
-    let extensions = attributes.features().map(|(name, _)| name).filter(is_on).chain(long);
-    let target = extensions.fold(target, |target, name| crate::extended(target, name).unwrap_or(target));
-    Ok((target, processor.convention.unwrap_or(target.convention)))
+    let extensions = || attributes.features().map(|(name, _)| name).filter(is_on).chain(long.as_deref());
+    let target = extensions().fold(target, |target, name| crate::extended(target, name).unwrap_or(target));
+    let vector_bytes = processor.vector_bytes.unwrap_or(target.abi.features.vector_bytes);
+    let abi = Abi::new(target.abi.convention, Features { vector_bytes, ..target.abi.features });
+    Ok((target, extensions().fold(abi, with_extension)))
+}
+
+/// The ABI of a processor that also has an extension of RISC-V.
+pub fn with_extension(abi: Abi, name: &str) -> Abi {
+    let mut features = abi.features;
+    let vlen = name.strip_prefix("zvl").and_then(|rest| rest.strip_suffix('b')?.parse::<u32>().ok());
+    features.vector_bytes = features.vector_bytes.max(vlen.filter(|vlen| vlen.is_power_of_two()).unwrap_or(0) / 8);
+    features.has_half_vectors |= matches!(name, "zvfh" | "zvfhmin");
+    if abi.convention == Convention::Lp64d { Abi::new(abi.convention, features) } else { abi }
 }
 
 /// The widest vector registers that a function asks to compute in. It says nothing of its calls.
@@ -60,22 +68,20 @@ pub fn preferred_bits(function: &Function) -> Option<u32> {
     function.attribute("prefer-vector-width")?.parse().ok().filter(|&bits| bits > 0)
 }
 
-/// The conventions that llc may follow in a function whose processor has `convention`. They are the same unless the
-/// function leaves that open.
-pub fn llc_conventions(target: &Target, convention: Convention, function: &Function) -> [Convention; 2] {
-    if !target.features.contains(&"avx512") {
-        return [convention; 2];
-    }
-    let needed_bits = function.attribute("min-legal-vector-width").and_then(|bits| bits.parse().ok());
-    x86::processor::llc_conventions(needed_bits, preferred_bits(function))
-}
-
-/// Whether a triple asks for a calling convention of Windows on this target.
-pub fn is_windows(triple: Option<&str>, target: &Target) -> bool {
-    let names_it = |triple: &str| {
-        triple
-            .split('-')
-            .any(|part| ["windows", "win32", "mingw", "cygwin", "uefi"].iter().any(|os| part.starts_with(os)))
+/// A processor's ABI on the system that a triple names, with what a function's width attributes make llc do.
+pub fn situated(mut abi: Abi, triple: Option<&str>, function: Option<&Function>) -> Abi {
+    let names = |systems: &[&str]| {
+        let mut parts = triple.into_iter().flat_map(|triple| triple.split('-'));
+        parts.any(|part| systems.iter().any(|system| part.starts_with(system)))
     };
-    matches!(target.convention, Convention::SystemV { .. }) && triple.is_some_and(names_it)
+    if abi.convention == Convention::SystemV && names(&["windows", "win32", "mingw", "cygwin", "uefi"]) {
+        abi.convention = Convention::Win64;
+    }
+    abi.features.is_musl = abi.convention == Convention::Hexagon && names(&["musl"]);
+    if let Some(function) = function.filter(|_| abi.features.has_masks) {
+        let needed_bits = function.attribute("min-legal-vector-width").and_then(|bits| bits.parse().ok());
+        let tuned = function.attribute("tune-cpu").or(function.attribute("target-cpu"));
+        abi.llc_bytes = x86::processor::llc_bytes(needed_bits, preferred_bits(function), tuned);
+    }
+    abi
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use lanelaw_spec::abi::Convention;
+use lanelaw_spec::abi::Abi;
 use lanelaw_spec::types::Count;
 
 use crate::frame::Frame;
@@ -19,7 +19,8 @@ pub struct Target {
     /// What the guards of rules may ask for.
     pub features: Vec<&'static str>,
     pub pointer_bits: u32,
-    pub convention: Convention,
+    /// The platform's usual one.
+    pub abi: Abi,
     /// Every value that `vscale` can have; just 1 where there are no scalable vectors.
     pub vscales: Vec<u32>,
     pub banks: Vec<Bank>,

@@ -1,184 +1,276 @@
 //! The ABI rules, on signatures whose locations come from the documents and from compilers' output.
 
-use lanelaw_spec::abi::{self, Authority, Convention, Location, Piece, Place, Plan};
-use lanelaw_spec::ir::Extension;
+use lanelaw_spec::abi::Authority::{Clang, Gcc, Llvm, Platform, Strict};
+use lanelaw_spec::abi::variant::Variant;
+use lanelaw_spec::abi::{Abi, Authority, Convention, Features, Location, Passing, Place, Plan, Refusal};
+use lanelaw_spec::ir::{Extension, Signature};
 use lanelaw_spec::text;
 
-const SSE2: Convention = Convention::SystemV { vector_bytes: 16 };
-const AVX2: Convention = Convention::SystemV { vector_bytes: 32 };
-
-/// The plan of `RESULT (ARGUMENT, ...)`. Arguments after a `...` are unnamed ones.
-fn plan(signature: &str, convention: Convention, authority: Authority) -> Result<Plan, String> {
-    let (result, arguments) = signature.split_once(" (").unwrap();
-    let named = arguments.split_once("...").map(|(named, _)| named.matches(',').count());
-    let declaration = format!("declare {result} @f({}", arguments.replace(", ...", ""));
-    let module = text::read(&declaration, Some(if convention == Convention::Hexagon { 32 } else { 64 })).unwrap();
-    let mut signature = module.functions[0].signature.clone();
-    signature.named = named;
-    abi::plan(&signature, convention, authority)
+/// From words such as `x86-avx2 win64 musl`.
+fn abi(setting: &str) -> Abi {
+    let has = |word| setting.split(' ').any(|other| other == word);
+    let vector_bytes = 16 << (u32::from(has("x86-avx2") || has("zvl256b")) + 2 * u32::from(has("x86-avx512")));
+    let features =
+        Features { vector_bytes, has_masks: has("x86-avx512"), has_half_vectors: false, is_musl: has("musl") };
+    let abi = Abi::new(Convention::ALL.into_iter().find(|it| has(it.name())).unwrap_or(Convention::SystemV), features);
+    if has("narrowed") { Abi { llc_bytes: [32; 2], ..abi } } else { abi }
 }
 
-/// The locations as `abi-cases.tsv` spells them, with every register of a pair or a group.
-fn spell(plan: &Plan, convention: Convention) -> String {
-    let place = |place: &Place, bytes: u64| match place {
-        Place::Stack(offset) => format!("stack+{offset}"),
-        Place::Register(name) => {
-            let (letter, number) = name.split_at(1);
-            let each = match (convention, letter) {
-                (Convention::Hexagon, "r") => 4,
-                (Convention::Hexagon, "v") => 128,
-                (Convention::RiscV, "v") => 8,
-                _ => return name.clone(),
-            };
-            let numbers = (0..bytes.div_ceil(each)).map(|step| number.parse::<u64>().unwrap() + step);
-            numbers.map(|number| format!("{letter}{number}")).collect::<Vec<_>>().join("+")
-        }
-    };
-    let location = |location: &Location, indirect: &str| match location {
-        Location::Nowhere => "void".to_owned(),
-        Location::Indirect(address) => format!("{indirect}:{}", place(address, 1)),
-        Location::Pieces(pieces) => {
-            pieces.iter().map(|piece| place(&piece.place, piece.bytes)).collect::<Vec<_>>().join("+")
-        }
-    };
-    let arguments: Vec<_> = plan.arguments.iter().map(|argument| location(argument, "ref")).collect();
-    format!("{} {}", location(&plan.result, "sret"), arguments.join(";"))
+fn plan(signature: &str, setting: &str, authority: Authority) -> Result<Plan, Refusal> {
+    let signature = text::read_signature(signature, if setting.contains("hexagon") { 32 } else { 64 }).unwrap();
+    abi(setting).under(authority).plan(&signature)
 }
 
-fn check(convention: Convention, authority: Authority, cases: &[(&str, &str)]) {
-    for (signature, expected) in cases {
-        let found = plan(signature, convention, authority).map(|plan| spell(&plan, convention));
-        assert_eq!(found.as_deref(), Ok(*expected), "{signature}");
-    }
+/// The result's location, and then the arguments'.
+fn spell(plan: &Plan) -> String {
+    format!("{} {}", plan.spell(0), Vec::from_iter((1..=plan.arguments.len()).map(|value| plan.spell(value))).join(";"))
+}
+
+fn rows<const N: usize>(table: &str) -> impl Iterator<Item = [&str; N]> {
+    table.lines().skip(1).map(|row| Vec::from_iter(row.split('\t')).try_into().unwrap_or_else(|_| panic!("{row}")))
 }
 
 #[test]
 fn agrees_where_the_documents_and_the_c_compilers_do() {
-    let mut answered = [0; 3];
-    for row in include_str!("abi-cases.tsv").lines().skip(1) {
-        let [target, name, signature, result, arguments] = row.split('\t').collect::<Vec<_>>()[..] else {
-            panic!("a row has five columns: {row}");
-        };
-        let (convention, count) = match (target, name) {
-            ("x86-sse2", "sysv") => (SSE2, &mut answered[0]),
-            ("x86-avx2", "sysv") => (AVX2, &mut answered[0]),
-            ("x86-avx512", "sysv") => (Convention::SystemV { vector_bytes: 64 }, &mut answered[0]),
-            ("hexagon-v66", _) => (Convention::Hexagon, &mut answered[1]),
-            ("rvv", _) => (Convention::RiscV, &mut answered[2]),
-            _ => continue,
-        };
-        match plan(signature, convention, Authority::Platform) {
-            Ok(plan) => {
-                assert_eq!(spell(&plan, convention), format!("{result} {arguments}"), "{row}");
-                *count += 1;
-            }
-            Err(refusal) => assert_ne!(name, "sysv", "{row}: {refusal}"),
+    for [target, convention, signature, result, arguments] in rows(include_str!("abi-cases.tsv")) {
+        for authority in [Platform, Clang] {
+            let found = plan(signature, &format!("{target} {convention}"), authority).map(|plan| spell(&plan));
+            assert_eq!(
+                found,
+                Ok(format!("{result} {arguments}")),
+                "{signature} on {target} {convention}, {authority:?}"
+            );
         }
     }
-    assert_eq!(answered, [33, 9, 26]);
+}
+
+/// A cell has the locations of the result and of the last argument, or `silent`, `refused`, or `-` for no claim.
+#[test]
+fn each_measured_disagreement_is_reproduced() {
+    for [name, setting, signature, document, gcc, clang, llc] in rows(include_str!("abi-disagreements.tsv")) {
+        for (authority, expected) in [(Strict, document), (Gcc, gcc), (Clang, clang), (Llvm, llc)] {
+            let found = match plan(signature, setting, authority) {
+                Ok(plan) if plan.arguments.is_empty() => plan.spell(0),
+                Ok(plan) => format!("{} {}", plan.spell(0), plan.spell(plan.arguments.len())),
+                Err(refusal) => (if refusal.is_undefined { "silent" } else { "refused" }).into(),
+            };
+            assert!(
+                expected == "-" || found == expected,
+                "{name}, {authority:?}: `{signature}` gives {found}, not {expected}"
+            );
+        }
+    }
+}
+
+#[test]
+fn only_the_document_preserves_vector_registers_unasked_d28_d29() {
+    let keeps_v24 = |signature, setting| {
+        [Strict, Clang, Llvm].map(|whose| plan(signature, setting, whose).unwrap().preserved.contains(&"v24"))
+    };
+    assert_eq!(keeps_v24("<vscale x 2 x i32> (<vscale x 2 x i32>)", "lp64d"), [true, false, false]);
+    assert_eq!(keeps_v24("riscv_vector_cc void (<vscale x 2 x i32>)", "lp64d"), [true; 3]);
+    assert_eq!(keeps_v24("void (<4 x i32>)", "riscv-vls"), [true, false, false]);
+    assert_eq!(keeps_v24("void (i32)", "lp64d"), [false; 3]);
+}
+
+#[test]
+fn clang_counts_general_registers_for_vectors_that_take_none() {
+    let last = |whose| {
+        plan("void (<4 x i32>, <4 x i32>, <4 x i32>, <4 x i32>, {half, i8})", "riscv-vls", whose).unwrap().spell(5)
+    };
+    assert_eq!([Platform, Clang].map(last), ["fa0+a0", "a0"]);
 }
 
 #[test]
 fn system_v_follows_clang_where_the_document_is_silent() {
-    check(
-        SSE2,
-        Authority::Platform,
-        &[
-            ("<2 x half> (<4 x i8>, <1 x float>, <3 x i8>)", "rax rdi;rsi;rdx"),
-            ("<1 x double> (<1 x double>, <1 x i64>, <1 x i128>)", "xmm0 stack+0;xmm0;xmm1"),
-            ("<3 x float> (<3 x i16>, <12 x i8>, <5 x float>, <3 x double>)", "xmm0 xmm0;xmm1;stack+0;stack+32"),
-            ("<8 x i1> (<3 x i1>, <32 x i1>, <64 x i1>)", "rax rdi;rsi;xmm0"),
-            ("{} ({}, <{i8, i32}>, [3 x float], {i8, i128})", "void void;stack+0;xmm0+xmm1;stack+16"),
-        ],
-    );
-    check(
-        AVX2,
-        Authority::Platform,
-        &[
-            ("<5 x float> (<3 x double>, <2 x i128>)", "ymm0 ymm0;stack+0"),
-            ("void (<8 x float>, ..., <8 x float>, half)", "void ymm0;stack+0;xmm1"),
-        ],
-    );
+    for (setting, signature, expected) in [
+        ("", "<2 x half> (<4 x i8>, <1 x float>, <3 x i8>)", "rax rdi;rsi;rdx"),
+        ("", "<1 x double> (<1 x double>, <1 x i64>, <1 x i128>)", "xmm0 stack+0;xmm0;xmm1"),
+        ("", "<3 x float> (<3 x i16>, <12 x i8>, <5 x float>, <3 x double>)", "xmm0 xmm0;xmm1;stack+0;stack+32"),
+        ("", "<8 x i1> (<3 x i1>, <32 x i1>, <64 x i1>)", "rax rdi;rsi;xmm0"),
+        ("", "{} ({}, <{i8, i32}>, [3 x float], {i8, i128})", "void void;stack+0;xmm0+xmm1;stack+16"),
+        ("x86-avx2", "<5 x float> (<3 x double>, <2 x i128>)", "ymm0 ymm0;stack+0"),
+        ("x86-avx2", "void (<8 x float>, ..., <8 x float>, half)", "void ymm0;stack+0;xmm1"),
+    ] {
+        assert_eq!(spell(&plan(signature, setting, Platform).unwrap()), expected, "{signature}");
+    }
 }
 
 #[test]
 fn system_v_follows_llc_on_raw_types() {
-    let doubles = "double, ".repeat(8);
-    let registers = "xmm0;xmm1;xmm2;xmm3;xmm4;xmm5;xmm6;xmm7";
-    check(
-        SSE2,
-        Authority::Llvm,
-        &[
-            ("<8 x float> (<8 x float>, <4 x i8>, <1 x i64>)", "xmm0+xmm1 xmm0+xmm1;xmm2;rdi"),
-            ("<32 x float> ({float, float}, <3 x i32>)", "sret:rdi xmm0+xmm1;xmm2"),
-            ("{i64, i128} (i64, i64, i64, i64, i64, {i32, i32})", "rax+rdx+rcx rdi;rsi;rdx;rcx;r8;r9+stack+0"),
-            ("{i8, i8, i8, i8} (i64, i64, i64, i64, i128, i64)", "sret:rdi rsi;rdx;rcx;r8;stack+0;r9"),
-            (&format!("void ({doubles}<2 x float>, <2 x float>)"), &format!("void {registers};stack+0;stack+16")),
-            (
-                "void (ptr byval(i8) align 1, ptr byval([3 x i32]), ptr byval(<4 x i32>))",
-                "void stack+0;stack+8;stack+32",
-            ),
-        ],
-    );
-    check(AVX2, Authority::Llvm, &[("<8 x i32> (<8 x i32>, <4 x i32>, ...)", "ymm0 stack+0;xmm0")]);
+    for (setting, signature, expected) in [
+        ("", "<32 x float> ({float, float}, <3 x i32>)", "sret:rdi xmm0+xmm1;xmm2"),
+        ("", "{i64, i128} (i64, i64, i64, i64, i64, {i32, i32})", "rax+rdx+rcx rdi;rsi;rdx;rcx;r8;r9+stack+0"),
+        ("", "{i8, i8, i8, i8} (i64, i64, i64, i64, i128, i64)", "sret:rdi rsi;rdx;rcx;r8;stack+0;r9"),
+        (
+            "",
+            "void (ptr byval(i8) align 1, ptr byval([3 x i32]), ptr byval(<4 x i32>))",
+            "void stack+0;stack+8;stack+32",
+        ),
+        ("x86-avx2", "<8 x i32> (<8 x i32>, <4 x i32>, ...)", "ymm0 stack+0;xmm0"),
+        ("x86-avx512 narrowed", "void (<64 x i1>, <3 x i1>)", "void ymm0+ymm1;rdi+rsi+rdx"),
+    ] {
+        assert_eq!(spell(&plan(signature, setting, Llvm).unwrap()), expected, "{signature}");
+    }
 }
 
-#[test]
-fn risc_v_passes_unnamed_arguments_as_integers() {
-    let cases = [("void (ptr, ..., double, i32, i128, half)", "void a0;a1;a2;a4+a5;a6")];
-    check(Convention::RiscV, Authority::Platform, &cases);
-}
-
+/// gcc's callees extend again, and clang's rely on their callers, so every caller extends (D1).
 #[test]
 fn integers_are_extended() {
-    let extensions = |signature, convention| {
-        let plan = plan(signature, convention, Authority::Platform).unwrap();
-        let of = |location: &Location| match location {
+    let extensions = |signature, setting| {
+        let of = |passing: &Passing| match &passing.location {
             Location::Pieces(pieces) => pieces[0].extension,
             other => panic!("an integer is at {other:?}"),
         };
-        [&plan.result].into_iter().chain(&plan.arguments).map(of).collect::<Vec<_>>()
+        Vec::from_iter(plan(signature, setting, Platform).unwrap().values().map(of))
     };
     let (zero, sign) = (|bits| Some((Extension::Zero, bits)), |bits| Some((Extension::Sign, bits)));
-    assert_eq!(extensions("i1 (i1, i8, i8 signext, i40 zeroext)", SSE2), [zero(8), zero(32), None, sign(32), zero(64)]);
-    assert_eq!(extensions("signext i16 (i32 signext)", SSE2), [None, None]);
-    assert_eq!(extensions("signext i8 (i1)", Convention::Hexagon), [sign(32), zero(32)]);
-    assert_eq!(extensions("i32 (i8 zeroext, i64)", Convention::RiscV), [sign(64), zero(64), None]);
-    assert_eq!(extensions("half (float, ..., half)", Convention::RiscV), [Some((Extension::Ones, 32)), None, None]);
+    assert_eq!(extensions("i1 (i1, i8, i8 signext, i40 zeroext)", ""), [zero(8), zero(32), None, sign(32), zero(64)]);
+    assert_eq!(extensions("signext i16 (i32 signext)", ""), [None, None]);
+    assert_eq!(extensions("signext i8 (i1)", "hexagon"), [sign(32), zero(32)]);
+    assert_eq!(extensions("i32 (i8 zeroext, i64)", "lp64d"), [sign(64), zero(64), None]);
+    assert_eq!(extensions("half (float, ..., half)", "lp64d"), [Some((Extension::Ones, 32)), None, None]);
 }
 
 #[test]
 fn a_plan_says_what_else_the_call_needs() {
     let rax = || Place::Register("rax".into());
-    let wide = plan("<16 x float> (ptr, ..., double, <16 x float>, i8)", SSE2, Authority::Platform).unwrap();
+    let wide = plan("<16 x float> (ptr, ..., double, <16 x float>, i8)", "", Platform).unwrap();
     assert_eq!((wide.returned_address, wide.variadic_count), (Some(rax()), Some((rax(), 1))));
-    assert_eq!((wide.stack_bytes, wide.stack_alignment), (64, 64));
+    assert_eq!((wide.stack_bytes, wide.stack_alignment, wide.red_zone), (64, 64, 128));
 
-    let marked = plan("void (ptr sret(i256*), {float, float, i8})", SSE2, Authority::Platform).unwrap();
-    assert_eq!((marked.returned_address, marked.variadic_count), (Some(rax()), None));
-    let piece =
-        |name: &str, offset, bytes| Piece { place: Place::Register(name.into()), offset, bytes, extension: None };
-    assert_eq!(marked.arguments[1], Location::Pieces(vec![piece("xmm0", 0, 8), piece("rsi", 8, 4)]));
-
-    let keeps_v24 =
-        |signature, authority| plan(signature, Convention::RiscV, authority).unwrap().preserved.contains(&"v24");
-    assert!(keeps_v24("void (<vscale x 2 x i32>)", Authority::Platform));
-    assert!(!keeps_v24("void (<vscale x 2 x i32>)", Authority::Llvm) && !keeps_v24("void (i32)", Authority::Platform));
+    let windows = plan("void (ptr sret(i256*), ..., double)", "win64", Platform).unwrap();
+    assert_eq!(spell(&windows), "void rcx;xmm1+rdx");
+    assert_eq!((windows.returned_address, windows.stack_bytes, windows.red_zone), (Some(rax()), 32, 0));
+    assert_eq!(
+        spell(&plan("void (ptr, ..., double, i32, i128, half)", "lp64d", Platform).unwrap()),
+        "void a0;a1;a2;a4+a5;a6"
+    );
 }
 
 #[test]
 fn a_refusal_names_what_is_refused() {
-    for (signature, convention, authority, cause) in [
-        ("void (i32, <4 x i1>)", SSE2, Authority::Llvm, "argument 2, `<4 x i1>`"),
-        ("void (<3 x i16>)", SSE2, Authority::Llvm, "argument 1"),
-        ("{float, float, float} ()", SSE2, Authority::Llvm, "x87"),
-        ("<vscale x 2 x i32> ()", SSE2, Authority::Platform, "the result"),
-        ("ghccc void ()", SSE2, Authority::Platform, "`ghccc`"),
-        ("fastcc void ()", Convention::RiscV, Authority::Llvm, "`fastcc`"),
-        ("void (i32 inreg)", SSE2, Authority::Platform, "`inreg`"),
-        ("void (<32 x float>)", Convention::Hexagon, Authority::Llvm, "argument 1"),
+    for (signature, setting, authority, cause) in [
+        ("void (i32, <4 x i5>)", "", Llvm, "argument 2, `<4 x i5>`"),
+        ("void (<9 x i1>)", "", Strict, "defines no such argument"),
+        ("<vscale x 2 x i32> ()", "", Platform, "the result"),
+        ("ghccc void ()", "", Platform, "`ghccc`"),
+        ("win64cc void ()", "lp64d", Llvm, "`win64cc`"),
+        ("void (i32, ...)", "vectorcall", Platform, "variadic"),
+        ("void ()", "lp64d", Gcc, "not known"),
     ] {
-        let refusal = plan(signature, convention, authority).expect_err(signature);
-        assert!(refusal.contains(cause), "{signature}: {refusal}");
+        let refusal = plan(signature, setting, authority).expect_err(signature);
+        assert!(refusal.cause.contains(cause), "{signature}: {refusal}");
     }
+}
+
+/// gcc and clang name the AVX variant of `int f(int)` differently, and each name has its own signature (D33).
+#[test]
+fn the_name_of_a_variant_gives_its_signature() {
+    let read = |text| text::read_signature(text, 64).unwrap();
+    for (name, scalar, vector) in [
+        ("_ZGVcN4v_f", "i32 (i32)", "<4 x i32> (<4 x i32>)"),
+        ("_ZGVcN8v_f", "i32 (i32)", "[2 x <4 x i32>] (<4 x i32>, <4 x i32>)"),
+        ("_ZGVdM4vuln2a32_f", "double (double, i32, ptr)", "<4 x double> (<4 x double>, i32, ptr, <4 x double>)"),
+        ("_ZGVeM16ls1uv_f", "void (i64, i64, float)", "void (i64, i64, <16 x float>, i32)"),
+        (
+            "_ZGVr2Mxv_foo",
+            "double (float)",
+            "riscv_vector_cc <vscale x 2 x double> (<vscale x 2 x i1>, <vscale x 2 x float>)",
+        ),
+    ] {
+        let variant = Variant::decode(name).unwrap();
+        assert_eq!(variant.signature(&read(scalar)), Ok(read(vector)), "{name}");
+        assert_eq!(variant.scalar_of(&read(vector)), Some(read(scalar)), "{name}");
+    }
+    for name in
+        ["_ZGV", "_ZGVzN4v_f", "_ZGVbN0v_f", "_ZGVbNxv_f", "_ZGVbN4q_f", "_ZGVbN4v_", "_ZGVr3Nxv_f", "_ZGVbN4vé"]
+    {
+        assert!(Variant::decode(name).is_err(), "{name}");
+    }
+}
+
+fn random_type(rng: &mut fastrand::Rng, is_nested: bool) -> String {
+    let element =
+        rng.choice(["i1", "i8", "i16", "i32", "i64", "i128", "half", "bfloat", "float", "double", "ptr"]).unwrap();
+    let lanes = rng.choice([1, 2, 3, 4, 4, 8, 8, 9, 16, 32, 64, 128]).unwrap();
+    match rng.u8(..10) {
+        0..4 => element.into(),
+        4 if !is_nested => format!("<vscale x {lanes} x {element}>"),
+        5 if !is_nested => format!("[{} x {}]", rng.u8(..5), random_type(rng, true)),
+        6 | 7 if !is_nested => {
+            format!("{{{}}}", Vec::from_iter((0..rng.u8(1..4)).map(|_| random_type(rng, true))).join(", "))
+        }
+        _ => format!("<{lanes} x {element}>"),
+    }
+}
+
+/// Each ABI with each of many random signatures, as far as it takes their types.
+fn each_case(mut check: impl FnMut(Abi, &Signature, Plan)) {
+    let (mut rng, mut placed) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..600 {
+        let types = Vec::from_iter((0..rng.u8(1..20)).map(|_| random_type(&mut rng, false)));
+        let whole = text::read_signature(&format!("{} ({})", types[0], types[1..].join(", ")), 64).unwrap();
+        let level = rng.choice(["x86-sse2", "x86-avx2", "x86-avx512"]).unwrap();
+        for (convention, authority) in
+            Convention::ALL.into_iter().flat_map(|it| [Platform, Strict, Gcc, Clang, Llvm].map(|whose| (it, whose)))
+        {
+            let (abi, mut signature) = (Abi { convention, authority, ..abi(level) }, whole.clone());
+            signature.parameters.retain(|parameter| {
+                abi.plan(&Signature::new(lanelaw_spec::types::Type::Void, [parameter.ty.clone()])).is_ok()
+            });
+            if let Ok(plan) = abi.plan(&signature) {
+                check(abi, &signature, plan);
+                placed += 1;
+            }
+        }
+    }
+    assert!(placed > 8000, "only {placed} signatures were placed");
+}
+
+#[test]
+fn no_two_arguments_overlap() {
+    each_case(|abi, signature, plan| {
+        let (mut registers, mut bytes, word) =
+            (Vec::new(), Vec::new(), if abi.convention == Convention::Hexagon { 4 } else { 8 });
+        for (value, passing) in plan.values().enumerate() {
+            let places = match &passing.location {
+                Location::Indirect(place) => vec![(place.clone(), word, place.to_string())],
+                Location::Pieces(pieces) if value > 0 => pieces
+                    .iter()
+                    .map(|it| (it.place.clone(), if it.is_referenced { word } else { it.bytes }, it.to_string()))
+                    .collect(),
+                _ => Vec::new(),
+            };
+            for (place, size, spelled) in places {
+                match place {
+                    Place::Stack(offset) => bytes.push(offset..offset + size),
+                    _ => registers.extend(
+                        spelled.trim_start_matches("ref:").split('+').map(|name| name.replace(['y', 'z'], "x")),
+                    ),
+                }
+            }
+        }
+        registers.sort();
+        bytes.sort_by_key(|range| range.start);
+        let is_apart = registers.windows(2).all(|pair| pair[0] != pair[1])
+            && bytes.windows(2).all(|pair| pair[0].end <= pair[1].start);
+        assert!(
+            is_apart && bytes.iter().all(|range| range.end <= plan.stack_bytes),
+            "{abi:?}\n{signature:?}\n{}",
+            spell(&plan)
+        );
+    });
+}
+
+#[test]
+fn what_is_documented_is_the_platforms_and_only_llc_heeds_width_attributes() {
+    each_case(|abi, signature, plan| {
+        if abi.authority == Strict {
+            assert_eq!(abi.under(Platform).plan(signature).as_ref(), Ok(&plan));
+        }
+        if abi.authority != Llvm {
+            assert_eq!(Abi { llc_bytes: [16, 32], ..abi }.plan(signature), Ok(plan));
+        }
+    });
 }

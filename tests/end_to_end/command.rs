@@ -47,7 +47,7 @@ fn what_cannot_be_lowered_is_refused_at_its_line_and_nothing_is_written() {
             3,
             "<stdin>:",
         ),
-        (&read("examples/problems/half-on-the-stack.ll"), 3, "<stdin>:5:"),
+        ("\ndefine ghccc void @f() {\n  ret void\n}", 3, "<stdin>:2:"),
     ];
     for (source, code, place) in refusals {
         let answer = lanelaw(&["lower", "-", "--target", "x86-avx2", "-o", output.to_str().unwrap()], source);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use lanelaw_testing::random::{BUFFER_BYTES, Inputs};
-use lanelaw_testing::tools::{Processor, Program};
+use lanelaw_testing::tools::{Error, Processor, Program};
 
 pub const X86: [&str; 4] = ["x86-sse2", "x86-sse4", "x86-avx2", "x86-avx512"];
 
@@ -76,13 +76,17 @@ pub fn link(target: &str, files: &[(&str, &str)]) -> Program {
 
 /// The three buffers after a call on each of `inputs`.
 pub fn execute(processor: &Processor, program: &Program, inputs: &[Inputs]) -> Vec<[Vec<u8>; 3]> {
+    try_execute(processor, program, inputs).unwrap()
+}
+
+pub fn try_execute(processor: &Processor, program: &Program, inputs: &[Inputs]) -> Result<Vec<[Vec<u8>; 3]>, Error> {
     let bytes = |inputs: &Inputs| [inputs.buffers.concat(), inputs.n.to_le_bytes().into()].concat();
-    let output = processor.run(program, &inputs.iter().flat_map(bytes).collect::<Vec<u8>>()).unwrap();
+    let output = processor.run(program, &inputs.iter().flat_map(bytes).collect::<Vec<u8>>())?;
     assert_eq!(output.len(), inputs.len() * 3 * BUFFER_BYTES);
-    output
+    Ok(output
         .chunks(3 * BUFFER_BYTES)
         .map(|call| [0, 1, 2].map(|i| call[i * BUFFER_BYTES..][..BUFFER_BYTES].to_vec()))
-        .collect()
+        .collect())
 }
 
 /// Says where buffers first differ.

@@ -1,7 +1,9 @@
 //! The `lanelaw` binary as its users meet it: its output is assembled, linked and run.
 
+mod abi;
 mod calls;
 mod cases;
+mod check;
 mod command;
 mod explain;
 mod harness;

@@ -1,7 +1,5 @@
 //! Scalable code runs right under QEMU at four vector lengths, with agnostic lanes set to ones.
 
-use std::path::Path;
-
 use lanelaw_testing::random::Inputs;
 use lanelaw_testing::tools::{Processor, optimized_ir};
 
@@ -22,7 +20,7 @@ fn runs_right(source: &str) -> String {
 
 /// Compares the lowered IR of a C file with clang's own code for it, on each of its functions. Gives the IR and the code.
 fn agrees_with_clang(path: &str, functions: u32) -> (String, String) {
-    let source = optimized_ir("rvv", &Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap();
+    let source = optimized_ir("rvv", &read(path)).unwrap();
     let code = lower(&source, "rvv");
     let [ours, theirs] =
         [("lowered.s", &code), ("loops.c", &read(path))].map(|(name, text)| link("rvv", &[(name, text)]));

@@ -71,7 +71,11 @@ fn llcs_placement_follows_the_width_attributes_or_is_refused() {
     assert!(in_zmm(&narrow).is_empty() && narrow.contains("vpaddd %ymm1, %ymm1, %ymm1"), "{narrow}");
     assert_eq!(in_zmm(&lower(512, "").stdout), ["vpaddd"]);
     assert_eq!(in_zmm(&lower(0, "\"prefer-vector-width\"=\"512\"").stdout), ["vpaddd"]);
-    let open = lower(0, "");
+    assert_eq!(lower(0, "").stdout, narrow);
+    let open = lanelaw(
+        &["lower", "-", "--abi", "llvm", "--target", "x86-avx512"],
+        &double("\"min-legal-vector-width\"=\"0\""),
+    );
     assert!(open.code == 3 && open.stderr.contains("prefer-vector-width"), "{}", open.stderr);
 }
 

@@ -7,7 +7,7 @@ pub(crate) mod processor;
 pub(crate) mod registers;
 pub(crate) mod syntax;
 
-use lanelaw_spec::abi::Convention;
+use lanelaw_spec::abi::{Abi, Convention, Features};
 
 use crate::frame::Catalog;
 use crate::rule::library;
@@ -19,7 +19,7 @@ pub(crate) fn target() -> Target {
         name: "hexagon-v66",
         features: vec!["hvx"],
         pointer_bits: 32,
-        convention: Convention::Hexagon,
+        abi: Abi::new(Convention::Hexagon, Features::default()),
         vscales: vec![1],
         banks: registers::banks(),
         classes: registers::classes(),

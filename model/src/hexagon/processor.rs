@@ -9,7 +9,7 @@ pub(crate) fn processor(attributes: Attributes) -> Result<Processor, String> {
     let has_hvx = attributes.features.is_none()
         || has(&|name| version(name, "hvxv") >= Some(66)) && has(&|name| name == "hvx-length128b");
     if is_recent && has_hvx {
-        Ok(Processor { target: "hexagon-v66", convention: None })
+        Ok(Processor { target: "hexagon-v66", vector_bytes: None })
     } else {
         Err("Hexagon before v66, or without 128-byte HVX, is not supported".into())
     }

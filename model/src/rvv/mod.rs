@@ -10,12 +10,12 @@ pub(crate) mod processor;
 pub(crate) mod registers;
 pub(crate) mod syntax;
 
-use lanelaw_spec::abi::Convention;
+use lanelaw_spec::abi::{Abi, Convention, Features};
 
 use crate::frame::Catalog;
 use crate::rule::library;
 use crate::target::Target;
-use extensions::Extensions;
+use extensions::{Extensions, Half};
 
 pub(crate) fn target(extensions: Extensions) -> Target {
     let (instructions, least) = (instructions::all(extensions), extensions.least_vscale());
@@ -23,7 +23,14 @@ pub(crate) fn target(extensions: Extensions) -> Target {
         name: "rvv",
         features: extensions.features(),
         pointer_bits: 64,
-        convention: Convention::RiscV,
+        abi: Abi::new(
+            Convention::Lp64d,
+            Features {
+                vector_bytes: 8 * least,
+                has_half_vectors: extensions.half != Half::None,
+                ..Features::default()
+            },
+        ),
         vscales: (7..=16)
             .map(|log_vlen| (1 << log_vlen) / registers::BITS_PER_VSCALE)
             .filter(|&vscale| vscale >= least)

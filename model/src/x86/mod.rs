@@ -7,7 +7,7 @@ pub(crate) mod processor;
 pub(crate) mod registers;
 pub(crate) mod syntax;
 
-use lanelaw_spec::abi::Convention;
+use lanelaw_spec::abi::{Abi, Convention, Features};
 
 use crate::frame::Catalog;
 use crate::rule::{Library, library};
@@ -43,7 +43,10 @@ pub(crate) fn target(level: Level) -> Target {
         name,
         features,
         pointer_bits: 64,
-        convention: Convention::SystemV { vector_bytes },
+        abi: Abi::new(
+            Convention::SystemV,
+            Features { vector_bytes, has_masks: level >= Level::Avx512, ..Features::default() },
+        ),
         vscales: vec![1],
         banks: registers::banks(level),
         classes: registers::classes(level),

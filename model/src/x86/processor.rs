@@ -1,7 +1,5 @@
 //! Which level a function is for, from what its module and attributes say.
 
-use lanelaw_spec::abi::Convention;
-
 use crate::processor::{Attributes, Processor};
 
 /// Processors by the last of SSE2, SSE4.2, AVX, AVX2 and AVX-512 that they have in full.
@@ -108,20 +106,21 @@ pub(crate) fn processor(attributes: Attributes) -> Result<Processor, String> {
         _ => return Err("x86 without SSE2 is not supported".into()),
     };
     let vector_bytes = 16 << (u32::from(has("avx")) + u32::from(has_zmm));
-    Ok(Processor { target, convention: Some(Convention::SystemV { vector_bytes }) })
+    Ok(Processor { target, vector_bytes: Some(vector_bytes) })
 }
 
-/// The conventions that llc may follow in a function for x86-64-v4.
+/// The widest register that llc may use at a call in a function for x86-64-v4, in bytes.
 ///
-/// It does without `zmm`, even at a call, where the function neither needs nor prefers 512 bits. With no preference
-/// stated, that depends on the processor that it tunes for.
-pub(crate) fn llc_conventions(needed_bits: Option<u32>, preferred_bits: Option<u32>) -> [Convention; 2] {
-    let bytes = match (needed_bits, preferred_bits) {
-        (None | Some(257..), _) | (_, Some(512..)) => [64, 64],
-        (_, Some(_)) => [32, 32],
-        (_, None) => [64, 32],
-    };
-    bytes.map(|vector_bytes| Convention::SystemV { vector_bytes })
+/// It does without `zmm` where the function neither needs nor prefers 512 bits. With no preference stated, that depends
+/// on the processor that it tunes for: Intel's prefer 256.
+pub(crate) fn llc_bytes(needed_bits: Option<u32>, preferred_bits: Option<u32>, tuned: Option<&str>) -> [u32; 2] {
+    match (needed_bits, preferred_bits, tuned) {
+        (None | Some(257..), ..) | (_, Some(512..), _) => [64, 64],
+        (_, Some(_), _) => [32, 32],
+        (.., Some(cpu)) if PROCESSORS[4].1.contains(&cpu) && !cpu.starts_with("znver") => [32, 32],
+        (.., Some(_)) => [64, 64],
+        (.., None) => [64, 32],
+    }
 }
 
 /// The highest level that this machine runs, if it is an x86-64.

@@ -82,6 +82,8 @@ impl Printer<'_> {
 
     /// A name as the assembler takes it: in quotes, unless it cannot be mistaken for anything else.
     fn symbol(&self, name: &str) -> String {
+        // LLVM's mark of a name that is not to be decorated.
+        let name = name.strip_prefix('\u{1}').unwrap_or(name);
         let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
             && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '.'));
         if is_word && self.target.register_named(&name.to_ascii_lowercase()).is_none() {

@@ -35,6 +35,8 @@ pub struct Function {
     pub parameters: Vec<(Value, Register)>,
     /// The registers that the function gives back unchanged.
     pub preserved: Vec<Register>,
+    /// How many bytes below the stack pointer it may use.
+    pub red_zone: u64,
     /// In reverse postorder from the entry, which has no predecessor. No edge is critical: a branch's targets have
     /// no other predecessor and no parameters. Blocks may be empty.
     pub blocks: Vec<Block>,

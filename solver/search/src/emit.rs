@@ -49,6 +49,7 @@ pub fn emit(function: &Function, decision: &Decision, planner: &mut Planner) -> 
         slots: skeleton.slots.clone(),
         parameters,
         preserved: skeleton.preserved.clone(),
+        red_zone: skeleton.red_zone,
         blocks,
     })
 }

@@ -25,7 +25,7 @@ use std::sync::Arc;
 use lanelaw_codegen::ssa;
 use lanelaw_model::rule::Rule;
 use lanelaw_model::target::Target;
-use lanelaw_spec::abi::{Authority, Convention};
+use lanelaw_spec::abi::Abi;
 use lanelaw_spec::diagnostic::Diagnostic;
 use lanelaw_spec::ir::{Function, Module};
 use lanelaw_spec::types::Element;
@@ -45,24 +45,15 @@ use preference::Preference;
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     pub policy: Policy,
-    pub authority: Authority,
     /// The target's own, unless the function's processor has wider registers than the target uses.
-    pub convention: Convention,
-    /// What llc may make of that convention in this function. A call on which the two differ is refused.
-    pub llc_conventions: [Convention; 2],
+    pub abi: Abi,
     /// The extractor's work, in steps, after which it settles for the best that it has found.
     pub budget: u64,
 }
 
 impl Options {
     pub fn new(target: &Target) -> Options {
-        Options {
-            policy: Policy::Global,
-            authority: Authority::Platform,
-            convention: target.convention,
-            llc_conventions: [target.convention; 2],
-            budget: DEFAULT_BUDGET,
-        }
+        Options { policy: Policy::Global, abi: target.abi, budget: DEFAULT_BUDGET }
     }
 }
 

@@ -14,6 +14,7 @@ pub struct Skeleton {
     pub blocks: Vec<Block>,
     pub parameters: Bound,
     pub preserved: Vec<Register>,
+    pub red_zone: u64,
     pub slots: Vec<Slot>,
     /// The classes that must be made: stores, volatile loads, branches, and what calls and returns hand over.
     pub roots: Vec<Id>,

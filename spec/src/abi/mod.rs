@@ -1,133 +1,293 @@
 //! Where the arguments and the result of a call go. No optimization may change it.
 
 mod hexagon;
+mod plan;
 mod riscv;
+mod riscv_vector;
 mod system_v;
-mod system_v_llvm;
+pub mod variant;
+mod windows;
+mod x86_llvm;
+
+pub use plan::{Clause, Location, Passing, Piece, Place, Plan};
 
 use crate::ir::{Extension, Parameter, Signature};
-use crate::types::{Element, Type};
+use crate::types::{Element, Format, Type};
 
 /// Whose word counts for a signature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Authority {
     /// The ABI document; where it is silent, clang 22's convention for the matching C type.
     Platform,
+    /// The document alone.
+    Strict,
+    /// gcc 12, for the matching C type.
+    Gcc,
+    /// clang 22, for the matching C type.
+    Clang,
     /// What llc 22 does with the raw IR type.
     Llvm,
 }
 
-/// A calling convention, with the features of the processor that it depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Convention {
-    /// x86-64 System V, on a processor whose widest vector register has this many bytes.
-    SystemV { vector_bytes: u32 },
-    /// Hexagon, with 128-byte HVX.
+    SystemV,
+    Win64,
+    VectorCall,
+    /// With 128-byte HVX.
     Hexagon,
-    /// RISC-V LP64D, and its vector variant for signatures with scalable vectors.
-    RiscV,
+    /// RISC-V's standard convention, which becomes its vector variant where a scalable vector is in a register.
+    Lp64d,
+    RiscVVector,
+    /// With its ABI_VLEN.
+    RiscVVls(u32),
 }
 
-/// Where one value travels. Its bytes are those that a store of it would write.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Location {
-    /// A void result, or an empty struct.
-    Nowhere,
-    /// Lowest bytes first.
-    Pieces(Vec<Piece>),
-    /// In memory that the caller provides, whose address travels at this place.
-    Indirect(Place),
+/// What a convention depends on, of the processor and the system.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Features {
+    /// Of x86's widest vector register, or of one RISC-V register at the least VLEN.
+    pub vector_bytes: u32,
+    /// AVX-512's mask registers, which only llc heeds.
+    pub has_masks: bool,
+    /// Zvfhmin, which only llc heeds.
+    pub has_half_vectors: bool,
+    /// Hexagon's musl has a variadic convention of its own.
+    pub is_musl: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Piece {
-    pub place: Place,
-    /// The value's bytes `offset..offset + bytes` are the lowest of the place. Both count per `vscale` if it scales.
-    pub offset: u64,
-    pub bytes: u64,
-    /// How the sender extends the value, and to how many bits. All other bits of the place are unspecified.
-    /// llc extends only what has `signext` or `zeroext`, so a receiver should rely on no more than that.
-    pub extension: Option<(Extension, u32)>,
+/// All that decides where a function's values go, but for its signature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Abi {
+    /// Of a signature that names none.
+    pub convention: Convention,
+    pub features: Features,
+    pub authority: Authority,
+    /// What llc may take for `vector_bytes`, given the function's width attributes. The two differ where that depends
+    /// on the processor that it tunes for.
+    pub llc_bytes: [u32; 2],
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Place {
-    /// By its assembly name, such as `rdi` or `ymm0`. A pair or group goes by its first register.
-    Register(String),
-    /// This many bytes above the stack pointer, as it is just before the call.
-    Stack(u64),
+/// Why a signature has no plan.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{cause}")]
+pub struct Refusal {
+    pub cause: String,
+    /// Whether only [`Authority::Strict`] refuses it.
+    pub is_undefined: bool,
 }
 
-/// The places of everything that crosses one call.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Plan {
-    pub result: Location,
-    /// One for each parameter. That of a `byval` pointer holds the bytes that it points to.
-    pub arguments: Vec<Location>,
-    /// Where the callee hands back the address of a result in memory, `sret` included, if it must.
-    pub returned_address: Option<Place>,
-    /// A register that the caller of a variadic function sets, and its value.
-    pub variadic_count: Option<(Place, u64)>,
-    /// The size and alignment of the arguments on the stack.
-    pub stack_bytes: u64,
-    pub stack_alignment: u64,
-    /// The registers that the callee gives back unchanged, besides the stack pointer.
-    pub preserved: &'static [&'static str],
-}
-
-/// Where the result and the arguments of `signature` go, or which of them is not supported and why.
-pub fn plan(signature: &Signature, convention: Convention, authority: Authority) -> Result<Plan, String> {
-    signature.unsupported.clone().map_or(Ok(()), Err)?;
-    match (convention, signature.convention.as_deref()) {
-        (Convention::SystemV { vector_bytes }, None | Some("x86_64_sysvcc")) => {
-            assign(signature, system_v::SystemV::new(vector_bytes, authority, signature.named.is_some()))
-        }
-        // On x86-64 llc treats `fastcc` as it treats C, and no document describes it.
-        (Convention::SystemV { vector_bytes }, Some("fastcc")) => {
-            assign(signature, system_v::SystemV::new(vector_bytes, Authority::Llvm, signature.named.is_some()))
-        }
-        (Convention::RiscV, None | Some("riscv_vector_cc")) => assign(signature, riscv::RiscV::new(authority)),
-        (_, Some(keyword)) => Err(format!("the calling convention `{keyword}` is not supported")),
-        (Convention::Hexagon, None) => assign(signature, hexagon::Hexagon::new(authority)),
+impl From<String> for Refusal {
+    fn from(cause: String) -> Refusal {
+        Refusal { cause, is_undefined: false }
     }
 }
 
+impl Authority {
+    pub const fn name(self) -> &'static str {
+        ["platform", "strict", "gcc", "clang", "llvm"][self as usize]
+    }
+
+    const fn is_document(self) -> bool {
+        matches!(self, Authority::Platform | Authority::Strict)
+    }
+}
+
+impl Convention {
+    /// `riscv-vls` has the ABI_VLEN that its document suggests.
+    pub const ALL: [Convention; 7] = {
+        use Convention::*;
+        [SystemV, Win64, VectorCall, Hexagon, Lp64d, RiscVVector, RiscVVls(128)]
+    };
+
+    pub const fn name(self) -> &'static str {
+        match self {
+            Convention::SystemV => "sysv",
+            Convention::Win64 => "win64",
+            Convention::VectorCall => "vectorcall",
+            Convention::Hexagon => "hexagon",
+            Convention::Lp64d => "lp64d",
+            Convention::RiscVVector => "riscv-vector",
+            Convention::RiscVVls(_) => "riscv-vls",
+        }
+    }
+
+    /// The usual convention of the same architecture.
+    pub const fn family(self) -> Convention {
+        match self {
+            Convention::SystemV | Convention::Win64 | Convention::VectorCall => Convention::SystemV,
+            Convention::Hexagon => Convention::Hexagon,
+            _ => Convention::Lp64d,
+        }
+    }
+
+    /// That of a signature, where this is the default.
+    pub fn of(self, signature: &Signature) -> Result<Convention, String> {
+        let Some(keyword) = signature.convention.as_deref() else { return Ok(self) };
+        let vlen = || keyword.strip_prefix("riscv_vls_cc(")?.strip_suffix(')')?.parse::<u32>().ok();
+        let named = match keyword {
+            "x86_64_sysvcc" => Some(Convention::SystemV),
+            "win64cc" => Some(Convention::Win64),
+            "x86_vectorcallcc" => Some(Convention::VectorCall),
+            "fastcc" if self == Convention::SystemV => Some(self),
+            "riscv_vector_cc" => Some(Convention::RiscVVector),
+            "riscv_vls_cc" => Some(Convention::RiscVVls(128)),
+            _ => vlen().filter(|vlen| vlen.is_power_of_two() && (32..=65536).contains(vlen)).map(Convention::RiscVVls),
+        };
+        let named = named.filter(|named| named.family() == self.family());
+        named.ok_or_else(|| format!("the calling convention `{keyword}` is not supported"))
+    }
+}
+
+impl Abi {
+    /// The platform's, with no attribute.
+    pub const fn new(convention: Convention, features: Features) -> Abi {
+        Abi { convention, features, authority: Authority::Platform, llc_bytes: [features.vector_bytes; 2] }
+    }
+
+    pub const fn under(self, authority: Authority) -> Abi {
+        Abi { authority, ..self }
+    }
+
+    /// The same for a function of this name. A vectorizer writes the calls of vector variants, and no front end has
+    /// suited their types to llc.
+    pub fn named(self, name: &str) -> Abi {
+        if self.authority == Authority::Llvm && variant::is_named(name) {
+            self.under(Authority::Platform)
+        } else {
+            self
+        }
+    }
+
+    /// Where the result and the arguments of `signature` go.
+    pub fn plan(self, signature: &Signature) -> Result<Plan, Refusal> {
+        signature.unsupported.clone().map_or(Ok(()), Err)?;
+        // On x86-64 llc treats `fastcc` as it treats C, and no document describes it.
+        let is_fast = signature.convention.as_deref() == Some("fastcc") && self.authority != Authority::Strict;
+        let abi = Abi {
+            convention: self.convention.of(signature)?,
+            ..if is_fast { self.under(Authority::Llvm) } else { self }
+        };
+        if abi.authority != Authority::Llvm {
+            return abi.assign(signature);
+        }
+        if abi.convention == Convention::VectorCall && self.convention == Convention::SystemV {
+            return Err("what llc does under `x86_vectorcallcc` is known only on Windows".to_string().into());
+        }
+        let narrowed =
+            |vector_bytes| Abi { features: Features { vector_bytes, ..abi.features }, ..abi }.assign(signature);
+        let plan = narrowed(abi.llc_bytes[0])?;
+        if abi.llc_bytes[1] != abi.llc_bytes[0] && narrowed(abi.llc_bytes[1])? != plan {
+            let cause = "llc places a vector here by the processor that it tunes for; give the function a \
+                `prefer-vector-width`, or use --abi platform";
+            return Err(cause.to_string().into());
+        }
+        Ok(plan)
+    }
+
+    fn assign(self, signature: &Signature) -> Result<Plan, Refusal> {
+        if self.authority == Authority::Gcc && !matches!(self.convention, Convention::SystemV | Convention::Win64) {
+            return Err(format!("what gcc does under `{}` is not known", self.convention.name()).into());
+        }
+        match self.convention {
+            Convention::SystemV => self.follow(signature, system_v::SystemV::new(self, signature)),
+            Convention::Win64 | Convention::VectorCall => {
+                self.follow(signature, windows::Windows::new(self, signature)?)
+            }
+            Convention::Hexagon => self.follow(signature, hexagon::Hexagon::new(self)),
+            _ => self.follow(signature, riscv::RiscV::new(self)),
+        }
+    }
+
+    fn follow(self, signature: &Signature, mut rules: impl Rules) -> Result<Plan, Refusal> {
+        let checked = |what: String, parameter: &Parameter, placed: &mut dyn FnMut() -> Placed| match self
+            .admits(parameter)
+            .and_then(|()| placed())
+        {
+            Err(why) => Err(Refusal::from(format!("{what}, `{}`, is not supported: {why}", parameter.ty))),
+            Ok(passing) if self.authority == Authority::Strict && !passing.clause.is_documented => {
+                let kind = if what.starts_with("argument") { "argument" } else { "result" };
+                let cause = format!(
+                    "{what}, `{}`: the `{}` document defines no such {kind}",
+                    parameter.ty,
+                    self.convention.name()
+                );
+                Err(Refusal { cause, is_undefined: true })
+            }
+            Ok(passing) => Ok(passing),
+        };
+        let result = match signature.result.ty {
+            Type::Void => Location::Nowhere.by(documented("there is no result")),
+            _ => checked("the result".into(), &signature.result, &mut || rules.result(&signature.result))?,
+        };
+        let arguments = signature.parameters.iter().enumerate().map(|(index, parameter)| {
+            let named = signature.named.is_none_or(|named| index < named);
+            checked(format!("argument {}", index + 1), parameter, &mut || rules.argument(parameter, named))
+        });
+        let arguments = arguments.collect::<Result<_, _>>()?;
+        Ok(rules.finish(signature, result, arguments))
+    }
+
+    /// What no rule of a convention need ask about.
+    fn admits(self, parameter: &Parameter) -> Result<(), &'static str> {
+        let ty = parameter.byval.as_ref().unwrap_or(&parameter.ty);
+        let is_in_gcc = |leaf: &Type| is_c_type(leaf) && leaf.element() != Some(Element::Float(Format::BFloat));
+        match parameter.ty {
+            Type::Scalar(Element::Int(65..128)) if parameter.extension.is_some() => Err("it is extended past 64 bits"),
+            _ if ty.is_scalable() && self.convention.family() != Convention::Lp64d => {
+                Err("only RISC-V has scalable vectors")
+            }
+            _ if parameter.ty.alloc_size() > LARGEST_VALUE => Err("it has over 64 KiB"),
+            _ if self.authority == Authority::Gcc && !all_leaves(&parameter.ty, is_in_gcc) => {
+                Err("gcc has no such type")
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Of a value that is not behind a pointer, in bytes. It bounds the work of listing its members.
+const LARGEST_VALUE: u64 = 1 << 16;
+
 /// A location, or why a value has none.
-type Placed = Result<Location, &'static str>;
+type Placed = Result<Passing, &'static str>;
 
 /// A convention, with the registers and the stack that it has handed out so far. The result comes first.
 trait Rules {
     fn result(&mut self, result: &Parameter) -> Placed;
     fn argument(&mut self, parameter: &Parameter, named: bool) -> Placed;
-    fn finish(self, signature: &Signature, result: Location, arguments: Vec<Location>) -> Plan;
+    fn finish(self, signature: &Signature, result: Passing, arguments: Vec<Passing>) -> Plan;
 }
 
-fn assign(signature: &Signature, mut rules: impl Rules) -> Result<Plan, String> {
-    let result = match &signature.result.ty {
-        Type::Void => Location::Nowhere,
-        ty => rules.result(&signature.result).map_err(|why| format!("the result `{ty}` is not supported: {why}"))?,
-    };
-    let arguments = signature.parameters.iter().enumerate().map(|(index, parameter)| {
-        let placed = rules.argument(parameter, signature.named.is_none_or(|named| index < named));
-        placed.map_err(|why| format!("argument {}, `{}`, is not supported: {why}", index + 1, parameter.ty))
-    });
-    let arguments = arguments.collect::<Result<_, _>>()?;
-    Ok(rules.finish(signature, result, arguments))
+const fn documented(text: &'static str) -> Clause {
+    Clause { text, is_documented: true }
 }
 
-impl Place {
-    fn register(name: impl Into<String>) -> Place {
-        Place::Register(name.into())
-    }
+/// What a compiler does, where the document says nothing or something else.
+const fn custom(text: &'static str) -> Clause {
+    Clause { text, is_documented: false }
+}
 
-    fn holding(self, offset: u64, bytes: u64) -> Piece {
-        Piece { place: self, offset, bytes, extension: None }
-    }
+fn all_leaves(ty: &Type, holds: impl Fn(&Type) -> bool) -> bool {
+    ty.leaves().into_iter().all(|(_, leaf)| holds(leaf))
+}
 
-    /// The location of a value that is here whole.
-    fn with_all_of(self, ty: &Type, extension: Option<(Extension, u32)>) -> Location {
-        Location::Pieces(vec![Piece { extension, ..self.holding(0, ty.store_size()) }])
+/// Whether standard C with `vector_size` can spell a scalar or a vector.
+fn is_c_type(ty: &Type) -> bool {
+    let is_whole = |element: Element| element.bits() >= 8 && element.bits().is_power_of_two();
+    match *ty {
+        Type::Scalar(element) => element == Element::BOOL || is_whole(element),
+        Type::Vector(lanes, element) => lanes.min.is_power_of_two() && is_whole(element),
+        _ => false,
     }
+}
+
+fn is_float(ty: &Type) -> bool {
+    matches!(ty, Type::Scalar(Element::Float(_)))
+}
+
+fn is_mask(ty: &Type) -> bool {
+    matches!(ty, Type::Vector(_, Element::BOOL))
 }
 
 /// The arguments on the stack so far.
@@ -145,15 +305,14 @@ impl Stack {
         Stack { bytes: 0, alignment: 2 * word, word }
     }
 
-    /// The offset of a new slot.
-    fn slot(&mut self, bytes: u64, alignment: u64) -> u64 {
+    fn slot(&mut self, bytes: u64, alignment: u64) -> Place {
         let offset = self.bytes.next_multiple_of(alignment);
         self.bytes = offset + bytes.max(1).next_multiple_of(self.word);
         self.alignment = self.alignment.max(alignment);
-        offset
+        Place::Stack(offset)
     }
 
-    fn plan(self, result: Location, arguments: Vec<Location>, preserved: &'static [&'static str]) -> Plan {
+    fn plan(self, result: Passing, arguments: Vec<Passing>, preserved: &'static [&'static str]) -> Plan {
         let (stack_bytes, stack_alignment) = (self.bytes, self.alignment);
         Plan {
             result,
@@ -163,6 +322,7 @@ impl Stack {
             stack_bytes,
             stack_alignment,
             preserved,
+            red_zone: 0,
         }
     }
 }

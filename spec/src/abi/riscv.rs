@@ -1,8 +1,10 @@
-//! RISC-V LP64D and its vector variant. A fixed vector is an aggregate of its size, as in the standard convention.
+//! RISC-V LP64D. Clauses are named for the sections of the psABI's calling convention.
 
-use super::{Authority, Location, Piece, Place, Placed, Plan, Rules, Stack, extension};
+use super::riscv_vector::Vectors;
+use super::{Abi, Authority, Convention, Location, Passing, Piece, Place, Placed, Plan, Rules, Stack};
+use super::{all_leaves, custom, documented, extension, is_c_type, is_float};
 use crate::ir::{Extension, Parameter, Signature};
-use crate::types::{Element, Type};
+use crate::types::{Element, Format, Type};
 
 /// What the standard convention preserves, and then what its vector variant adds.
 const PRESERVED: &[&str] = &[
@@ -13,62 +15,75 @@ const PRESERVED: &[&str] = &[
 const PRESERVED_SCALARS: usize = 24;
 
 pub(super) struct RiscV {
-    authority: Authority,
+    abi: Abi,
     integers: std::ops::Range<u32>,
     floats: std::ops::Range<u32>,
-    /// v8 to v23.
-    vector_taken: [bool; 16],
-    /// v0.
-    mask_taken: bool,
+    vectors: Vectors,
+    /// Whether the result is in a vector register.
+    returns_vector: bool,
+    /// How many general registers clang counts as taken by bare vectors that are in vector registers.
+    miscounted: usize,
     stack: Stack,
 }
 
 impl RiscV {
-    pub fn new(authority: Authority) -> RiscV {
+    pub fn new(abi: Abi) -> RiscV {
         RiscV {
-            authority,
+            abi,
             integers: 0..8,
             floats: 0..8,
-            vector_taken: [false; 16],
-            mask_taken: false,
+            vectors: Vectors::default(),
+            returns_vector: false,
+            miscounted: 0,
             stack: Stack::of_words(8),
         }
     }
 
     fn integer(&mut self) -> Place {
         let register = self.integers.next().map(|number| Place::register(format!("a{number}")));
-        register.unwrap_or_else(|| Place::Stack(self.stack.slot(8, 8)))
+        register.unwrap_or_else(|| self.stack.slot(8, 8))
     }
 
-    /// The integer convention: one word, two words, or an address.
-    fn in_words(&mut self, ty: &Type, named: bool) -> Location {
-        let bytes = ty.store_size();
+    /// The document aligns a vector like its element, and clang to its size.
+    fn alignment(&self, ty: &Type) -> u64 {
+        let of_element = |(_, leaf): (u64, &Type)| leaf.element().map(|element| Type::Scalar(element).alignment());
+        let own = ty.leaves().into_iter().filter_map(of_element).max().filter(|_| self.abi.authority.is_document());
+        own.unwrap_or(16).min(ty.alignment())
+    }
+
+    /// One word, two words, or an address.
+    fn in_words(&mut self, ty: &Type, named: bool) -> Passing {
+        let (bytes, alignment) = (ty.store_size(), self.alignment(ty));
         match ty.alloc_size() {
-            0 => Location::Nowhere,
-            1..=8 => self.integer().with_all_of(ty, None),
+            0 => Location::Nowhere.by(documented("Integer: an empty struct is ignored")),
+            1..=8 => {
+                self.integer().with_all_of(ty).by(documented("Integer: up to 8 bytes take one of a0 to a7, or a slot"))
+            }
             9..=16 => {
                 // An unnamed value that is aligned to two words starts at an even register.
-                if !named && ty.alignment() == 16 {
+                if !named && alignment == 16 {
                     self.integers.start = self.integers.start.next_multiple_of(2);
                 }
+                let clause =
+                    documented("Integer: up to 16 bytes take two registers, the last one and a slot, or the stack");
                 if self.integers.is_empty() {
-                    return Place::Stack(self.stack.slot(16, ty.alignment().max(8))).with_all_of(ty, None);
+                    return self.stack.slot(16, alignment.max(8)).with_all_of(ty).by(clause);
                 }
                 let low = self.integer().holding(0, bytes.min(8));
                 let high = self.integer().holding(8, bytes.saturating_sub(8));
-                Location::Pieces([low, high].into_iter().filter(|piece| piece.bytes > 0).collect())
+                Location::of([low, high].into_iter().filter(|piece| piece.bytes > 0).collect()).by(clause)
             }
-            _ => Location::Indirect(self.integer()),
+            _ => Location::Indirect(self.integer()).by(documented("Integer: over 16 bytes go by reference")),
         }
     }
 
-    /// The float convention: a float, two floats, or a float and an integer, if each can have a register of its kind.
-    fn in_floats(&mut self, ty: &Type) -> Option<Location> {
+    /// A float, two floats, or a float and an integer, if each can have a register of its kind.
+    fn in_floats(&mut self, ty: &Type) -> Option<Passing> {
         let leaves = (ty.alloc_size() <= 16).then(|| ty.leaves())?;
         let count = |test: fn(&Type) -> bool| leaves.iter().filter(|(_, leaf)| test(leaf)).count();
         let (floats, integers) = (count(is_float), count(|leaf| matches!(leaf, Type::Scalar(Element::Int(..=64)))));
         let qualifies = floats > 0 && leaves.len() <= 2 && floats + integers == leaves.len();
-        if !qualifies || floats > self.floats.len() || integers > self.integers.len() {
+        if !qualifies || floats > self.floats.len() || integers > self.integers.len().saturating_sub(self.miscounted) {
             return None;
         }
         let piece = |&(offset, leaf): &(u64, &Type)| {
@@ -80,103 +95,110 @@ impl RiscV {
             let extension = (bytes < 4).then_some((Extension::Ones, 32));
             Some(Piece { extension, ..Place::register(format!("fa{}", self.floats.next()?)).holding(offset, bytes) })
         };
-        leaves.iter().map(piece).collect::<Option<_>>().map(Location::Pieces)
+        let clause = documented("Hardware floating-point: each float takes one of fa0 to fa7, with ones above it");
+        leaves.iter().map(piece).collect::<Option<_>>().map(|pieces| Location::Pieces(pieces).by(clause))
     }
 
-    /// The lowest `count` free groups in a row that start at a multiple of their size, by the first one's number.
-    fn groups(&mut self, count: usize, size: usize) -> Option<usize> {
-        let is_free =
-            |&first: &usize| self.vector_taken.get(first..first + count * size).is_some_and(|run| !run.contains(&true));
-        let first = (0..self.vector_taken.len()).step_by(size).find(is_free)?;
-        self.vector_taken[first..first + count * size].fill(true);
-        Some(8 + first)
+    fn standard(&mut self, ty: &Type, named: bool) -> Passing {
+        named.then(|| self.in_floats(ty)).flatten().unwrap_or_else(|| self.in_words(ty, named))
     }
 
-    /// The vector convention: the first mask in v0, and all else from v8 on. A struct of like vectors is a tuple,
-    /// though llc places its fields one by one.
-    fn in_vectors(&mut self, ty: &Type) -> Placed {
-        let (leaves, is_llc) = (ty.leaves(), self.authority == Authority::Llvm);
-        let sizes = leaves.iter().map(|(_, leaf)| registers(leaf)).collect::<Option<Vec<usize>>>();
-        let sizes = sizes.ok_or("on RISC-V, a scalable vector must be a mask or have lanes of 8, 16, 32 or 64 bits")?;
-        let piece = |first: usize, &(offset, leaf): &(u64, &Type)| {
-            Place::register(format!("v{first}")).holding(offset, leaf.store_size())
-        };
-        let is_mask = |leaf: &Type| leaf.element() == Some(Element::BOOL);
-        let pieces = if matches!(ty, Type::Vector(..)) || is_llc && !matches!(ty, Type::Tuple(..)) {
-            if is_llc && sizes.iter().any(|&size| size > 8)
-                || leaves.iter().zip(&sizes).any(|(leaf, &size)| is_mask(leaf.1) && size > 1)
-            {
-                return Err("on RISC-V, llc splits a scalable vector that no register group holds");
-            }
-            let place = |(leaf, &size): (&(u64, &Type), &usize)| match is_mask(leaf.1)
-                && !std::mem::replace(&mut self.mask_taken, true)
-            {
-                true => Some(piece(0, leaf)),
-                false => Some(piece(self.groups(1, size)?, leaf)),
+    /// llc places each member of an aggregate alone, and a fixed vector as the scalable one that is sure to hold it.
+    fn raw(&mut self, ty: &Type, named: bool) -> Placed {
+        let (features, mut pieces) = (self.abi.features, Vec::new());
+        let lacks = |format| format == Format::BFloat || format == Format::Half && !features.has_half_vectors;
+        let is_taken_apart = |leaf: &Type| matches!(*leaf, Type::Vector(lanes, Element::Float(format)) if !lanes.scalable && lacks(format));
+        if is_taken_apart(ty)
+            && ty.element() == Some(Element::Float(Format::Half))
+            && is_c_type(ty)
+            && ty.alloc_size() > 4
+        {
+            let clause = custom("llc: over two halves that no vector register takes go by reference, in a word each");
+            return Ok(Location::Indirect(self.integer()).by(clause).in_lanes_of(Some(64)));
+        }
+        for (offset, leaf) in ty.leaves() {
+            let location = match leaf {
+                _ if is_taken_apart(leaf) => return Err("llc takes its lanes apart"),
+                Type::Scalar(_) => self.standard(leaf, named).location,
+                _ => match self.vectors.raw(leaf, features.vector_bytes.into())? {
+                    Some(pieces) => Location::Pieces(pieces),
+                    None if leaf == ty && ty.is_scalable() => return Ok(self.without_room()),
+                    None => return Err("llc has too few vector registers left for it"),
+                },
             };
-            let pieces =
-                leaves.iter().zip(&sizes).filter(|(_, size)| **size <= 8).map(place).collect::<Option<Vec<_>>>();
-            if pieces.is_none() && leaves.len() > 1 {
-                return Err("on RISC-V, llc passes only some fields of this struct in registers");
-            }
-            pieces.filter(|pieces| !pieces.is_empty())
-        } else if leaves.iter().all(|leaf| leaf.1 == leaves[0].1 && !is_mask(leaf.1)) {
-            let first = (leaves.len() * sizes[0] <= 8).then(|| self.groups(leaves.len(), sizes[0])).flatten();
-            first
-                .map(|first| (first..).step_by(sizes[0]).zip(&leaves).map(|(first, leaf)| piece(first, leaf)).collect())
-        } else {
-            return Err("on RISC-V, the scalable fields of a struct must be data vectors of one type");
-        };
-        Ok(pieces.map_or_else(|| Location::Indirect(self.integer()), Location::Pieces))
+            let Location::Pieces(own) = location else { unreachable!("a scalar fits two words") };
+            pieces.extend(own.into_iter().map(|piece| Piece { offset: offset + piece.offset, ..piece }));
+        }
+        Ok(Location::of(pieces).by(custom("llc: each member is placed alone, and every vector is in vector registers")))
     }
-}
 
-/// How many registers a scalable vector takes, with its lane count rounded up to a power of two.
-fn registers(ty: &Type) -> Option<usize> {
-    matches!(ty.element()?.bits(), 1 | 8 | 16 | 32 | 64)
-        .then(|| ty.store_size().div_ceil(8).next_power_of_two() as usize)
-}
-
-fn is_float(ty: &Type) -> bool {
-    matches!(ty, Type::Scalar(Element::Float(_)))
+    fn without_room(&mut self) -> Passing {
+        Location::Indirect(self.integer())
+            .by(documented("Vector variant: what the vector registers do not take goes by reference"))
+    }
 }
 
 impl Rules for RiscV {
     fn result(&mut self, result: &Parameter) -> Placed {
-        Ok(match RiscV::new(self.authority).argument(result, true)? {
-            // The address is a first argument.
-            Location::Indirect(_) => Location::Indirect(self.integer()),
-            location => location,
-        })
+        let mut alone = RiscV { integers: 0..2, floats: 0..2, ..RiscV::new(self.abi) };
+        let passing = alone.argument(result, true)?;
+        // llc returns a scalar in a register only as one of the first two parts.
+        let is_scalar = |piece: &Piece| !matches!(&piece.place, Place::Register(name) if name.starts_with('v'));
+        let is_late = matches!(&passing.location, Location::Pieces(pieces) if pieces.iter().skip(2).any(is_scalar));
+        if alone.stack.bytes == 0 && !is_late && !matches!(passing.location, Location::Indirect(_)) {
+            self.returns_vector = alone.vectors.is_used();
+            return Ok(passing);
+        }
+        let clause =
+            documented("Integer: the caller provides memory for what would go by reference, as a first argument");
+        Ok(Location::Indirect(self.integer()).by(clause).documented_if(passing.clause.is_documented))
     }
 
     fn argument(&mut self, parameter: &Parameter, named: bool) -> Placed {
-        let (ty, extended) = (&parameter.ty, extension(parameter, &[64]));
-        Ok(match *ty {
-            _ if parameter.byval.is_some() => return Err("on RISC-V, it may not be `byval`"),
-            _ if !named && ty.is_scalable() => return Err("on RISC-V, a scalable vector must be named"),
-            // The document sign-extends 32 bits whatever their sign.
-            Type::Scalar(Element::Int(32)) if self.authority == Authority::Platform => {
-                self.integer().with_all_of(ty, extended.or(Some((Extension::Sign, 64))))
+        let (ty, authority) = (&parameter.ty, self.abi.authority);
+        // The document sign-extends 32 bits whatever their sign.
+        let is_word = *ty == Type::Scalar(Element::Int(32)) && authority != Authority::Llvm;
+        let extension = if is_word { Some((Extension::Sign, 64)) } else { extension(parameter, &[64]) };
+        let fixed = match self.abi.convention {
+            Convention::RiscVVls(vlen) if !ty.is_scalable() && authority != Authority::Llvm => {
+                Vectors::fixed(ty, vlen, authority)
             }
-            Type::Scalar(Element::Int(..=64) | Element::Pointer(_)) => self.integer().with_all_of(ty, extended),
-            Type::Scalar(Element::Int(65..128)) if parameter.extension.is_some() => {
-                return Err("it is extended past 64 bits");
+            _ => None,
+        };
+        let passing = match (fixed, ty) {
+            _ if parameter.byval.is_some() => {
+                return Ok(Location::Indirect(self.integer())
+                    .by(documented("Integer: `byval` says that it goes by reference")));
             }
-            _ if ty.is_scalable() && ty.alloc_size() > 0 => self.in_vectors(ty)?,
-            _ if self.authority == Authority::Llvm && !matches!(ty, Type::Scalar(_)) => {
-                return Err("llc departs from the standard convention for a fixed vector or an aggregate");
+            (_, Type::Scalar(_)) => self.standard(ty, named),
+            _ if ty.is_scalable() && !named && authority.is_document() => self.without_room(),
+            _ if authority == Authority::Llvm && !matches!(ty, Type::Tuple(..)) => self.raw(ty, named)?,
+            (Some(each), _) if named => self.vectors.take(ty, each).unwrap_or_else(|| self.without_room()),
+            _ if ty.is_scalable() && ty.alloc_size() > 0 => {
+                self.vectors.take(ty, Vectors::scalable(ty)?).unwrap_or_else(|| self.without_room())
             }
-            _ => named.then(|| self.in_floats(ty)).flatten().unwrap_or_else(|| self.in_words(ty, named)),
-        })
+            _ => self.standard(ty, named),
+        };
+        let is_in_vectors =
+            matches!(passing.location, Location::Pieces(_)) && (fixed.is_some() && named || ty.is_scalable());
+        if authority == Authority::Clang && is_in_vectors && matches!(ty, Type::Vector(..) | Type::Tuple(..)) {
+            self.miscounted += 1 + usize::from(!ty.is_scalable() && ty.alloc_size() == 16);
+        }
+        let is_defined = |leaf: &Type| match *leaf {
+            Type::Vector(lanes, _) if lanes.scalable => {
+                lanes.min.is_power_of_two() && leaf.store_size() <= 64 && !matches!(ty, Type::Struct { .. })
+            }
+            Type::Vector(..) => is_c_type(leaf),
+            _ => true,
+        };
+        Ok(passing.documented_if(all_leaves(ty, is_defined)).extended(extension))
     }
 
-    fn finish(self, signature: &Signature, result: Location, arguments: Vec<Location>) -> Plan {
-        // The document applies the variant wherever a vector is in a register. llc waits for `riscv_vector_cc`.
-        let has_vectors = self.vector_taken.contains(&true)
-            || self.mask_taken
-            || signature.result.ty.is_scalable() && matches!(result, Location::Pieces(_));
-        let is_variant = has_vectors && self.authority == Authority::Platform || signature.convention.is_some();
+    fn finish(self, _: &Signature, result: Passing, arguments: Vec<Passing>) -> Plan {
+        // The document applies the variant wherever a vector is in a register. Compilers wait for `riscv_vector_cc`.
+        let is_implied = self.vectors.is_used() || self.returns_vector || self.abi.convention != Convention::Lp64d;
+        let is_variant =
+            self.abi.convention == Convention::RiscVVector || is_implied && self.abi.authority.is_document();
         self.stack.plan(result, arguments, if is_variant { PRESERVED } else { &PRESERVED[..PRESERVED_SCALARS] })
     }
 }

@@ -83,6 +83,16 @@ pub struct Function {
     pub attributes: Vec<(String, String)>,
     /// `None` for a declaration. A body that uses something unsupported says what, and spoils no other function.
     pub body: Option<Result<Body, Diagnostic>>,
+    /// The direct calls of a body that is spoiled.
+    pub spoiled_calls: Vec<CallSite>,
+}
+
+/// A direct call, without its operands.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CallSite {
+    pub position: Position,
+    pub callee: String,
+    pub signature: Signature,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -277,6 +287,20 @@ impl Operand {
 }
 
 impl Function {
+    /// The direct calls in the body, even if it is spoiled.
+    pub fn calls(&self) -> Vec<CallSite> {
+        let blocks = self.body.iter().flatten().flat_map(|body| &body.blocks);
+        let site = |instruction: &Instruction| match &instruction.kind {
+            Kind::Call { callee: Operand::Constant(_, Constant::Symbol(callee, 0)), signature, .. } => Some(CallSite {
+                position: instruction.position,
+                callee: callee.clone(),
+                signature: (**signature).clone(),
+            }),
+            _ => None,
+        };
+        blocks.flat_map(|block| &block.instructions).filter_map(site).chain(self.spoiled_calls.clone()).collect()
+    }
+
     pub fn attribute(&self, key: &str) -> Option<&str> {
         self.attributes.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
     }

@@ -12,7 +12,8 @@ use crate::types::{Element, Type};
 const UNSUPPORTED: &str = "frem addrspacecast ptrtoaddr fence cmpxchg atomicrmw va_arg invoke callbr indirectbr resume \
     landingpad catchswitch catchpad catchret cleanuppad cleanupret musttail";
 
-const FAST_MATH: &[Flag] = &[Flag::Nnan, Flag::Ninf, Flag::Nsz, Flag::Arcp, Flag::Contract, Flag::Afn, Flag::Reassoc];
+pub const FAST_MATH: &[Flag] =
+    &[Flag::Nnan, Flag::Ninf, Flag::Nsz, Flag::Arcp, Flag::Contract, Flag::Afn, Flag::Reassoc];
 
 /// The flags that may be written on an operation.
 fn flags_of(op: Op) -> &'static [Flag] {
@@ -68,7 +69,7 @@ impl Parser<'_> {
         }))
     }
 
-    fn flags(&mut self, allowed: &[Flag]) -> Flags {
+    pub fn flags(&mut self, allowed: &[Flag]) -> Flags {
         let mut flags = Flags::NONE;
         loop {
             match Flag::named(self.peek().text) {
@@ -277,13 +278,13 @@ impl Parser<'_> {
         Ok(Some((kind, ty)))
     }
 
-    fn type_or_ellipsis(&mut self) -> Result<Option<Type>> {
+    pub fn type_or_ellipsis(&mut self) -> Result<Option<Type>> {
         (!self.eat("...")).then(|| self.ty()).transpose()
     }
 }
 
 /// As in LLVM, the attributes that a callee declares hold at a direct call that does not repeat them.
-fn inherit(call: &mut Signature, callee: &Signature) {
+pub fn inherit(call: &mut Signature, callee: &Signature) {
     let parameters = call.parameters.iter_mut().zip(&callee.parameters);
     for (given, declared) in parameters.chain([(&mut call.result, &callee.result)]) {
         if given.ty == declared.ty {

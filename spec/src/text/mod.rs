@@ -15,11 +15,13 @@ mod lexer;
 mod module;
 mod parser;
 mod print;
+mod signatures;
 mod symbols;
 mod types;
 mod values;
 
 pub use print::constant as spell_constant;
+pub use signatures::read_signature;
 pub use values::{read_type, read_value, spell_scalar};
 
 use crate::diagnostic::Diagnostic;

@@ -43,7 +43,7 @@ impl<'a> Parser<'a> {
                 Class::Word if among(token.text, "define declare") => {
                     let name = self.function_name(item)?;
                     if token.text == "define" || !self.token(name).name()?.starts_with("llvm.") {
-                        headers.push(self.whole(item, |parser| parser.header(name))?);
+                        headers.push((item, self.whole(item, |parser| parser.header(name))?));
                     }
                 }
                 _ => {}
@@ -51,10 +51,14 @@ impl<'a> Parser<'a> {
         }
         leave_out_users(&mut module, &mut refused);
 
-        for mut header in headers {
+        for (item, mut header) in headers {
             if let Some(start) = header.body {
                 let body = start.and_then(|start| self.body(start, &header.function.signature, &header.parameters));
-                header.function.body = Some(contain(body.and_then(|body| check_uses(body, &refused)))?);
+                let body = contain(body.and_then(|body| check_uses(body, &refused)))?;
+                if body.is_err() {
+                    header.function.spoiled_calls = self.call_sites(item.clone());
+                }
+                header.function.body = Some(body);
             }
             module.functions.push(header.function);
         }

@@ -117,7 +117,16 @@ impl<'a> Parser<'a> {
             ..Signature::new(Type::Void, [])
         });
         let (position, attributes) = (token.position, attributes.strings.into_iter().collect());
-        let function = Function { name, position, linkage, visibility, signature, attributes, body: None };
+        let function = Function {
+            name,
+            position,
+            linkage,
+            visibility,
+            signature,
+            attributes,
+            body: None,
+            spoiled_calls: Vec::new(),
+        };
         Ok(Header { function, parameters, body })
     }
 

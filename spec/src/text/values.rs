@@ -10,7 +10,7 @@ use crate::limits;
 use crate::term::low_bits;
 use crate::types::{Element, Type};
 
-fn read_all<T>(text: &str, pointer_bits: u32, read: impl FnOnce(&mut Parser) -> Result<T>) -> Result<T> {
+pub(super) fn read_all<T>(text: &str, pointer_bits: u32, read: impl FnOnce(&mut Parser) -> Result<T>) -> Result<T> {
     let tokens = lexer::lex(text)?;
     let mut parser = Parser::new(&tokens);
     parser.layout = DataLayout::natural(pointer_bits);

@@ -147,12 +147,42 @@ impl Program {
     }
 }
 
-/// The IR that `clang -O2` makes of a C file.
-pub fn optimized_ir(target: &str, source: &Path) -> Result<String, Error> {
-    let (output, mut compile) = (tempfile::NamedTempFile::new()?, limited(llvm_tool("clang")?));
-    compile.args(target_flags(target)).args(["-O2", "-ffreestanding", "-S", "-emit-llvm"]);
-    finish(compile.arg(source).arg("-o").arg(output.path()))?;
+/// What a compiler writes for a source text.
+fn compiled(mut compiler: Command, language: &str, text: &str) -> Result<String, Error> {
+    let folder = tempfile::tempdir()?;
+    let [source, output] = ["source", "output"].map(|name| folder.path().join(name));
+    std::fs::write(&source, text)?;
+    finish(
+        compiler
+            .args(["-ffreestanding", "-fno-stack-protector", "-w", "-S", "-x", language])
+            .arg(source)
+            .arg("-o")
+            .arg(&output),
+    )?;
     Ok(std::fs::read_to_string(output)?)
+}
+
+fn clang(flags: &[&str], more: &[&str]) -> Result<Command, Error> {
+    let mut command = limited(llvm_tool("clang")?);
+    command.args(flags).args(more);
+    Ok(command)
+}
+
+/// The IR that `clang -O2` makes of C.
+pub fn optimized_ir(target: &str, text: &str) -> Result<String, Error> {
+    compiled(clang(target_flags(target), &["-O2", "-emit-llvm"])?, "c", text)
+}
+
+/// `language` is `c` or `ir`.
+pub fn clang_assembly(flags: &[&str], language: &str, text: &str) -> Result<String, Error> {
+    compiled(clang(flags, &["-O1"])?, language, text)
+}
+
+/// For an x86 target.
+pub fn gcc_assembly(target: &str, text: &str) -> Result<String, Error> {
+    let mut command = limited(find(&["x86_64-linux-gnu-gcc"])?);
+    command.args([target_flags(target)[1], "-O1", "-fno-asynchronous-unwind-tables"]);
+    compiled(command, "c", text)
 }
 
 /// What tells clang to compile for a target.

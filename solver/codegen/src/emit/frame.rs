@@ -95,7 +95,7 @@ impl Frame {
         let mut depth = below.next_multiple_of(steady);
         if !drops_twice {
             let bottom = (below + bytes).next_multiple_of(alignment.max(steady));
-            let fits_red_zone = calls.is_empty() && bottom - depth <= stack.red_zone;
+            let fits_red_zone = calls.is_empty() && bottom - depth <= function.red_zone;
             depth = if fits_red_zone { depth } else { bottom };
             offsets.iter_mut().for_each(|offset| *offset -= (bottom - depth) as i64);
         }

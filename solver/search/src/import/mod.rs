@@ -9,6 +9,7 @@ mod memory;
 mod objects;
 mod operands;
 mod packing;
+mod passing;
 mod scalable;
 mod segments;
 

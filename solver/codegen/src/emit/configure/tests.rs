@@ -46,7 +46,8 @@ fn endless_loop() -> (Loops, [Piece; 2]) {
     let block = Block { name: String::new(), weight: 1, parameters: Vec::new(), statements: Vec::new(), exit };
     let (name, values, slots, parameters, preserved) = Default::default();
     let blocks = vec![block; 2];
-    let mut function = Function { name, linkage: Linkage::Internal, values, slots, parameters, preserved, blocks };
+    let mut function =
+        Function { name, linkage: Linkage::Internal, values, slots, parameters, preserved, red_zone: 0, blocks };
     let piece = Piece { name: String::new(), weight: 1, code: Vec::new(), leave: Leave::Jump(1) };
     (Loops::arrange(&mut function).unwrap(), [piece.clone(), piece])
 }
