@@ -1,13 +1,14 @@
 //! What `lower` and `explain` share: which functions to work on, for which targets, by which rules.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::path::PathBuf;
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lanelaw_model::processor;
+use lanelaw_codegen::{Compiler, Explanation, Finisher};
 use lanelaw_model::rule::{self, RuleFile};
 use lanelaw_model::target::Target;
+use lanelaw_model::{processor, program};
 use lanelaw_search::{Options, Search, Symbols};
 use lanelaw_spec::abi::{Abi, Authority};
 use lanelaw_spec::diagnostic::{Diagnostic, Position};
@@ -34,6 +35,8 @@ pub struct Arguments {
     /// prefer-vector-width, else all that the target has]
     #[arg(long, value_name = "BITS", value_parser = PossibleValuesParser::new(["128", "256", "512"]).try_map(|bits| bits.parse::<u32>()))]
     prefer_width: Option<u32>,
+    #[arg(long, value_enum, default_value_t = Mode::Optimal)]
+    mode: Mode,
     /// How layouts are chosen
     #[arg(long, value_enum, default_value_t = Policy::Global)]
     policy: Policy,
@@ -47,7 +50,15 @@ pub struct Arguments {
     budget: u64,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Mode {
+    /// Search the whole function's e-graph for the cheapest code
+    Optimal,
+    /// Choose from tables that were derived from the e-graph
+    Fast,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Policy {
     /// The cheapest for the function as a whole
     Global,
@@ -63,17 +74,44 @@ pub struct Compilation<'a> {
     pub authority: Authority,
 }
 
-/// One function, ready for the search.
+/// One function, ready to be lowered.
 pub struct Unit<'a> {
     pub function: &'a Function,
     pub target: &'static Target,
-    pub search: &'a Search,
-    pub symbols: &'a Symbols<'a>,
-    pub options: Options,
+    engine: &'a Engine,
+    symbols: &'a Symbols<'a>,
+    options: Options,
+}
+
+enum Engine {
+    Optimal(Search, Box<Finisher<'static>>),
+    Fast(Box<Compiler>),
+}
+
+impl Unit<'_> {
+    pub fn lower(&self) -> Result<program::Function, Diagnostic> {
+        match self.engine {
+            Engine::Fast(compiler) => compiler.lower(self.symbols, self.function, self.options.abi),
+            Engine::Optimal(search, finisher) => finisher
+                .best(search.lower(self.symbols, self.function, self.options)?)
+                .map_err(|error| Diagnostic::unsupported(self.function.position, error.to_string())),
+        }
+    }
+
+    pub fn explain(&self) -> Result<Explanation, Diagnostic> {
+        match self.engine {
+            Engine::Fast(compiler) => compiler.explain(self.symbols, self.function, self.options.abi),
+            Engine::Optimal(search, _) => search.explain(self.symbols, self.function, self.options),
+        }
+    }
 }
 
 impl Arguments {
     pub fn read(&self) -> Result<Compilation<'_>, Failure> {
+        if self.mode == Mode::Fast && (!self.rules.is_empty() || self.policy != Policy::Global) {
+            let cause = "--mode fast chooses from its built-in tables alone; --rules and --policy need --mode optimal";
+            return Err(Failure::new(Status::Invalid, cause));
+        }
         let input = Input::read(&self.file)?;
         let module = self.setting.processor.read(&input)?;
         Ok(Compilation { arguments: self, authority: self.setting.authority(Some(&module)), input, module })
@@ -106,19 +144,18 @@ impl Compilation<'_> {
             .zip(&settings)
             .try_for_each(|(function, (_, options))| self.check_calls(function, options.abi, &defined))?;
 
-        let (mut searches, widths) = (Vec::<((String, u32), Search)>::new(), lanelaw_search::widths(&self.module));
+        let key =
+            |function: &Function, target: &Target| (std::ptr::from_ref(target).addr(), self.preferred_bits(function));
+        let mut engines = HashMap::new();
         for (function, &(target, _)) in functions.iter().zip(&settings) {
-            let key = (target.title(), self.preferred_bits(function));
-            if !searches.iter().any(|(other, _)| *other == key) {
-                let search = self.search(target, &widths, key.1)?;
-                searches.push((key, search));
+            if let Entry::Vacant(entry) = engines.entry(key(function, target)) {
+                entry.insert(self.engine(target, self.preferred_bits(function))?);
             }
         }
+
         let symbols = &Symbols::new(&self.module);
         let unit = |(function, (target, options)): (&Function, (&'static Target, Options))| {
-            let key = (target.title(), self.preferred_bits(function));
-            let (_, search) = searches.iter().find(|(other, _)| *other == key).expect("each target has a search");
-            work(Unit { function, target, search, symbols, options })
+            work(Unit { function, target, engine: &engines[&key(function, target)], symbols, options })
         };
         let results: Vec<_> = functions.into_par_iter().zip(settings).map(unit).collect();
         results.into_iter().collect::<Result<_, _>>().map_err(|diagnostic| self.input.failure(&diagnostic))
@@ -156,7 +193,7 @@ impl Compilation<'_> {
                 // The search says why, if the code can be reached.
                 Err(_) => continue,
             };
-            let theirs = defined.get(&*callee).and_then(|callee| {
+            let theirs = defined.get(&*callee).filter(|_| position != function.position).and_then(|callee| {
                 let (_, abi) = self.arguments.setting.resolve(&self.module, callee).ok()?;
                 Some((&callee.signature, abi.named(&callee.name).plan(&callee.signature).ok()?, callee.position.line))
             });
@@ -182,13 +219,20 @@ impl Compilation<'_> {
         Ok(())
     }
 
-    fn search(&self, target: &'static Target, widths: &[u32], preferred_bits: u32) -> Result<Search, Failure> {
+    fn engine(&self, target: &'static Target, preferred_bits: u32) -> Result<Engine, Failure> {
+        if self.arguments.mode == Mode::Fast {
+            return Ok(Engine::Fast(Compiler::preferring(target, preferred_bits).into()));
+        }
+        let widths = &lanelaw_search::widths(&self.module);
         let mut files: Vec<RuleFile> = rule::builtin(target);
         files.extend(rules::proved_files(&self.arguments.rules, &[target], &self.arguments.cache)?);
         let instantiate = |file: &RuleFile| {
             file.instantiate(target, widths).map_err(|error| Failure::in_file(file.name(), "", &error))
         };
         let rules: Result<Vec<_>, Failure> = files.par_iter().map(instantiate).collect();
-        Ok(Search::preferring(target, rules?.into_iter().flatten(), preferred_bits))
+        Ok(Engine::Optimal(
+            Search::preferring(target, rules?.into_iter().flatten(), preferred_bits),
+            Finisher::new(target).into(),
+        ))
     }
 }

@@ -29,7 +29,7 @@ struct Explained {
 pub fn explain(arguments: &Arguments) -> Result<(), Failure> {
     let compilation = arguments.compilation.read()?;
     let functions = compilation.each(|unit| {
-        let explanation = unit.search.explain(unit.symbols, unit.function, unit.options)?;
+        let explanation = unit.explain()?;
         Ok(Explained { function: unit.function.name.clone(), target: unit.target.name, explanation })
     })?;
     for (position, warning) in functions.iter().flat_map(|explained| &explained.explanation.scalarized) {
@@ -48,11 +48,13 @@ pub fn explain(arguments: &Arguments) -> Result<(), Failure> {
 
 fn text(Explained { function, target, explanation }: &Explained) -> String {
     let Explanation { cost, lower_bound, node_by_node_cost, values, .. } = explanation;
-    let other = node_by_node_cost.map_or("cannot lower it".into(), |cost| format!("{cost:.1}"));
-    let gap = if cost == lower_bound { "0".into() } else { format!("{:.2}", (cost - lower_bound).max(0.01)) };
-    let mut text =
-        format!("@{} on {target}: cost {cost:.1}, gap {gap}; node by node {other}\n", function.escape_debug());
-
+    let mut text = format!("@{} on {target}: cost {cost:.1}", function.escape_debug());
+    if let Some(bound) = lower_bound {
+        let other = node_by_node_cost.map_or("cannot lower it".into(), |cost| format!("{cost:.1}"));
+        let gap = if cost == bound { "0".into() } else { format!("{:.2}", (cost - bound).max(0.01)) };
+        _ = write!(text, ", gap {gap}; node by node {other}");
+    }
+    text.push('\n');
     let heading = |value: &ExplainedValue| format!("%{}: {}", value.name.escape_debug(), value.ty);
     let width = values.iter().map(|value| heading(value).chars().count()).max().unwrap_or(0).min(48);
     for value in values {
@@ -116,7 +118,7 @@ fn report(Explained { function, target, explanation }: &Explained) -> Value {
         "target": target,
         "cost": explanation.cost,
         "lower_bound": explanation.lower_bound,
-        "gap": explanation.cost - explanation.lower_bound,
+        "gap": explanation.lower_bound.map(|bound| explanation.cost - bound),
         "node_by_node_cost": explanation.node_by_node_cost,
         "values": explanation.values.iter().map(value).collect::<Value>(),
         "scalarized": warnings.collect::<Value>(),

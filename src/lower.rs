@@ -9,39 +9,22 @@ use lanelaw_spec::diagnostic::Diagnostic;
 use lanelaw_spec::ir::{Linkage, Module, Visibility};
 
 use crate::compilation::{self, Compilation};
-use crate::failure::{Failure, Status};
+use crate::failure::Failure;
 use crate::output;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
     compilation: compilation::Arguments,
-    #[arg(long, value_enum, default_value_t = Mode::Optimal)]
-    mode: Mode,
     /// Where the assembly goes [default: standard output]
     #[arg(short, long, value_name = "OUT.s")]
     output: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Mode {
-    /// Search the whole function's e-graph for the cheapest code
-    Optimal,
-    #[value(hide = true)]
-    Fast,
-}
-
 pub fn lower(arguments: &Arguments) -> Result<(), Failure> {
-    if arguments.mode == Mode::Fast {
-        return Err(Failure::new(Status::Unsupported, "--mode fast is not supported; use --mode optimal"));
-    }
     let compilation = arguments.compilation.read()?;
     let data = data(&compilation).map_err(|diagnostic| compilation.input.failure(&diagnostic))?;
-    let functions = compilation.each(|unit| {
-        let selected = unit.search.lower(unit.symbols, unit.function, unit.options)?;
-        let finished = lanelaw_codegen::finish(&selected, unit.target);
-        Ok((unit.target, finished.map_err(|error| Diagnostic::unsupported(unit.function.position, error.to_string()))?))
-    })?;
+    let functions = compilation.each(|unit| Ok((unit.target, unit.lower()?)))?;
 
     let mut programs: Vec<(&Target, Program)> = Vec::new();
     for (target, function) in functions {
@@ -62,7 +45,7 @@ pub fn lower(arguments: &Arguments) -> Result<(), Failure> {
     let programs: Vec<(&Target, &Program)> = programs.iter().map(|(target, program)| (*target, program)).collect();
     output::write(
         arguments.output.as_deref(),
-        &(header + &lanelaw_codegen::print_together(programs[0], &programs[1..])),
+        (header + &lanelaw_codegen::print_together(programs[0], &programs[1..])).as_bytes(),
     )
 }
 

@@ -4,6 +4,7 @@ mod abi;
 mod agreement;
 mod check;
 mod compilation;
+mod derive;
 mod explain;
 mod failure;
 mod input;
@@ -17,6 +18,9 @@ mod setting;
 use std::process::ExitCode;
 
 use clap::Parser;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[derive(Parser)]
 #[command(name = "lanelaw", version, about)]
@@ -33,6 +37,8 @@ enum Command {
     Check(check::Arguments),
     /// Prove the built-in rules, or those of the given files
     Prove(prove::Arguments),
+    /// Rebuild the fast path's tables from the rules, or check that they are current
+    Derive(derive::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -43,6 +49,7 @@ fn main() -> ExitCode {
         Command::Abi(arguments) => abi::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Prove(arguments) => prove::run(&arguments),
+        Command::Derive(arguments) => derive::derive(&arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -16,9 +16,9 @@ pub enum Format {
 }
 
 /// Writes to standard output.
-pub fn print(text: &str) -> Result<(), Failure> {
+pub fn print(text: &(impl AsRef<[u8]> + ?Sized)) -> Result<(), Failure> {
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    match stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Failure::new(Status::Invalid, format!("cannot write to standard output: {error}")))
         }
@@ -36,19 +36,19 @@ pub fn note(line: impl std::fmt::Display) {
 }
 
 /// Writes to the file that `-o` names, or to standard output without one or for `-`.
-pub fn write(path: Option<&Path>, text: &str) -> Result<(), Failure> {
+pub fn write(path: Option<&Path>, text: &[u8]) -> Result<(), Failure> {
     let Some(path) = path.filter(|path| *path != Path::new("-")) else { return print(text) };
     replace(path, text)
         .map_err(|error| Failure::new(Status::Invalid, format!("cannot write {}: {error}", path.display())))
 }
 
-fn replace(path: &Path, text: &str) -> io::Result<()> {
+fn replace(path: &Path, text: &[u8]) -> io::Result<()> {
     // Renaming over a link, a pipe or `/dev/null` would put a plain file in its place.
     if path.symlink_metadata().is_ok_and(|existing| !existing.is_file()) {
         return fs::write(path, text);
     }
     let folder = path.parent().unwrap_or(Path::new("."));
     let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    file.write_all(text.as_bytes())?;
+    file.write_all(text)?;
     file.persist(path).map(drop).map_err(|error| error.error)
 }

@@ -101,7 +101,10 @@ fn emit(folder: &Path, report: &Report) -> Result<(), Failure> {
         let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
         let name: String = outcome.name.chars().take(100).map(safe).collect();
         let path = folder.join(format!("{}-{name}.{}.smt2", outcome.kind.name(), &query.key()[..16]));
-        output::write(Some(&path), &format!("; lanelaw-query 1: {name}\n(set-info :status {status})\n{}", query.text()))
+        output::write(
+            Some(&path),
+            format!("; lanelaw-query 1: {name}\n(set-info :status {status})\n{}", query.text()).as_bytes(),
+        )
     };
     for outcome in &report.outcomes {
         outcome.proofs.iter().try_for_each(|query| write(outcome, query, "unsat"))?;

@@ -1,7 +1,8 @@
-//! Random functions leave the same memory on the semantics and, lowered, on the machine interpreter.
+//! Random functions leave the same memory on the semantics and, lowered in either mode, on the machine interpreter.
 //!
 //! They have odd lane counts and widths, masks, loops and stores that alias. `PROPTEST_CASES` runs more of them.
 
+use lanelaw_codegen::Compiler;
 use lanelaw_model::interpret::Interpreter;
 use lanelaw_model::program::Program;
 use lanelaw_model::rule;
@@ -19,6 +20,11 @@ fn lowered(search: &Search, target: &Target, module: &Module, options: Options) 
     let selected = search.lower(&Symbols::new(module), function, options).map_err(|error| error.to_string())?;
     let finished = lanelaw_codegen::finish(&selected, target).map_err(|error| error.to_string())?;
     Ok(Program { functions: vec![finished], ..Program::default() })
+}
+
+fn lowered_fast(compiler: &Compiler, target: &Target, module: &Module) -> Result<Program, String> {
+    let finished = compiler.lower(&Symbols::new(module), module.function("kernel").unwrap(), target.abi);
+    Ok(Program { functions: vec![finished.map_err(|error| error.to_string())?], ..Program::default() })
 }
 
 fn run(
@@ -48,6 +54,7 @@ fn agrees_on(target: &'static Target, mut mix: random::Options) {
     let widths: Vec<u32> = (1..=64).collect();
     let search =
         Search::new(target, rule::builtin(target).iter().flat_map(|file| file.instantiate(target, &widths).unwrap()));
+    let compiler = Compiler::new(target);
     mix.ops.retain(|&op| op != Op::Fma);
 
     let cases = std::env::var("PROPTEST_CASES").map_or(150, |cases| cases.parse().unwrap());
@@ -63,10 +70,15 @@ fn agrees_on(target: &'static Target, mut mix: random::Options) {
         let source = random::function_with(seed, &mix);
         let module = lanelaw_spec::text::read(&source, Some(target.pointer_bits)).unwrap();
         let fail = |cause: String| TestCaseError::fail(format!("{cause}\n{source}"));
-        let program = lowered(&search, target, &module, Options { policy, ..Options::new(target) }).map_err(fail)?;
-        for (inputs, &vscale) in [seed, !seed].map(Inputs::new).iter().zip(target.vscales.iter().cycle()) {
+        let optimal = lowered(&search, target, &module, Options { policy, ..Options::new(target) }).map_err(fail)?;
+        let programs = [("optimal", optimal), ("fast", lowered_fast(&compiler, target, &module).map_err(fail)?)];
+        let trials = Vec::from_iter([seed, !seed].map(Inputs::new).into_iter().zip(target.vscales.iter().cycle()));
+        for (&(ref inputs, &vscale), (mode, program)) in
+            trials.iter().flat_map(|trial| programs.iter().map(move |it| (trial, it)))
+        {
+            let fail = |cause: String| fail(format!("in {mode} mode, {cause}"));
             let (found, expected) = (
-                run(target, &module, &program, inputs, vscale).map_err(fail)?.concat(),
+                run(target, &module, program, inputs, vscale).map_err(fail)?.concat(),
                 inputs.expected_at(&module, vscale).concat(),
             );
             if let Some(at) = (0..found.len()).find(|&at| found[at] != expected[at]) {

@@ -93,9 +93,10 @@ pub struct Syntax {
     /// Directives that open a file.
     pub preamble: &'static [&'static str],
     pub comment: &'static str,
-    /// From a register's name in its class, its unit, and the letter in the template.
-    pub register: fn(&str, u8, Option<char>) -> String,
-    pub immediate: fn(i128) -> String,
+    /// Appends a register, given its name in its class, its unit, and the letter in the template.
+    pub register: fn(&mut String, &str, u8, Option<char>),
+    /// What comes before an immediate.
+    pub immediate: &'static str,
     pub address: SpellAddress,
     /// A pool entry as an operand.
     pub literal: &'static str,
@@ -113,8 +114,13 @@ pub struct Syntax {
     pub scalable_signature: &'static str,
 }
 
-/// From the names of the base and the index, the offset, and the letter in the template.
-pub type SpellAddress = fn(&str, Option<(&str, u8)>, i64, Option<char>) -> String;
+/// Appends an address, given the names of the base and the index, the offset, and the letter in the template.
+pub type SpellAddress = fn(&mut String, &str, Option<(&str, u8)>, i64, Option<char>);
+
+/// Appends a number in decimal.
+pub fn decimal(text: &mut String, number: impl itoa::Integer) {
+    text.push_str(itoa::Buffer::new().format(number));
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct ByReach {

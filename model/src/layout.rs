@@ -14,7 +14,7 @@ use crate::register::ClassId;
 use crate::reshape;
 
 /// What the spare bits of a promoted lane hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Fill {
     /// Anything, above the element. A lane with no spare bits always has this fill.
     Any,
@@ -26,14 +26,14 @@ pub enum Fill {
 }
 
 /// Which lane sits where.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Order {
     InOrder,
     /// Registers come in twos: the even lanes in one, and the odd lanes in the next.
     Apart,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Layout {
     pub class: ClassId,
     /// The lanes of one register, a power of two, from bit 0 up.
@@ -99,6 +99,7 @@ impl Layout {
     }
 
     /// The registers that a value of `lanes` lanes takes.
+    #[inline]
     pub fn parts(self, lanes: Count) -> usize {
         (reshape::run(reshape::parts, [lanes.min, self.span().min]) * self.group()) as usize
     }

@@ -6,20 +6,20 @@ use crate::instruction::{Input, InstructionId, Machine};
 use crate::register::ClassId;
 use crate::target::Target;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Sequence {
     /// Each reads only inputs and earlier steps.
     pub steps: Vec<Step>,
     pub results: Vec<Source>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Step {
     pub instruction: InstructionId,
     pub inputs: Vec<Source>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Source {
     /// A register, or an address, that the sequence is given.
     Input(usize),
@@ -34,7 +34,7 @@ pub enum Source {
 }
 
 /// Arithmetic done while compiling, in [`Number::WIDTH`] bits. A comparison gives 0 or 1.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Number {
     Literal(u64),
     /// A constant that the rule matched, zero-extended.
@@ -47,15 +47,19 @@ pub enum Number {
 impl Number {
     pub const WIDTH: u32 = 64;
 
+    #[inline]
     pub fn eval(&self, constants: &[Term]) -> Term {
         match self {
             Number::Literal(value) => Term::constant(Number::WIDTH, (*value).into()),
             Number::Constant(index) => constants[*index].zext(Number::WIDTH),
             Number::Length => constants[constants.len() - 1].zext(Number::WIDTH),
-            Number::Binary(op, pair) => {
-                pair[0].eval(constants).binary(*op, pair[1].eval(constants)).zext(Number::WIDTH)
-            }
+            Number::Binary(op, pair) => Number::compute(*op, pair, constants),
         }
+    }
+
+    #[inline(never)]
+    fn compute(op: BinaryOp, [a, b]: &[Number; 2], constants: &[Term]) -> Term {
+        a.eval(constants).binary(op, b.eval(constants)).zext(Number::WIDTH)
     }
 
     /// Whether the number is not zero.

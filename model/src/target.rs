@@ -67,7 +67,9 @@ impl Target {
     /// The register with this assembly name, and the first class that calls it so.
     pub fn register_named(&self, name: &str) -> Option<(Register, ClassId)> {
         self.classes.iter().enumerate().find_map(|(id, class)| {
-            let unit = class.names.iter().position(|candidate| candidate == name)?;
+            // Most names of a class differ in their last letter.
+            let unit =
+                class.names.iter().position(|other| other.bytes().last() == name.bytes().last() && other == name)?;
             Some((Register { bank: class.bank, unit: unit as u8 }, ClassId::new(id)))
         })
     }
@@ -103,7 +105,7 @@ impl Target {
 
     /// Every layout that can hold elements of `bits` bits.
     pub fn layouts(&self, bits: u32) -> Vec<Layout> {
-        let mut layouts = Vec::new();
+        let mut layouts = Vec::with_capacity(16 * self.shapes.len());
         for shape in &self.shapes {
             for &lane_bits in shape.lane_bits.iter().filter(|&&lane_bits| lane_bits >= bits) {
                 let fills = if lane_bits == bits { &[Fill::Any][..] } else { &Fill::ALL };

@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// An IEEE 754 binary format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Format {
     Half,
     BFloat,
@@ -56,7 +56,7 @@ impl Format {
 }
 
 /// The type of one lane, or of a scalar.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Element {
     /// An integer of 1 to 128 bits.
     Int(u32),
@@ -84,7 +84,7 @@ impl Element {
 }
 
 /// A count that is either fixed or a multiple of `vscale`: of lanes, bits or bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Count {
     /// The count when `vscale` is 1.
     pub min: u32,

@@ -27,6 +27,12 @@ fn kernels_run_right() {
 }
 
 #[test]
+fn kernels_run_right_in_fast_mode() {
+    check(&[&X86[..], &["hexagon-v66", "rvv"]].concat(), &["--mode", "fast"]);
+    check(&["x86-avx512"], &["--mode", "fast", "--prefer-width", "128"]);
+}
+
+#[test]
 fn kernels_run_right_node_by_node() {
     check(&["x86-sse4"], &["--policy", "node-by-node"]);
 }

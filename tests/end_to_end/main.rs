@@ -6,6 +6,7 @@ mod cases;
 mod check;
 mod command;
 mod explain;
+mod fast;
 mod harness;
 mod hexagon;
 mod kernels;

@@ -12,7 +12,7 @@ use super::{Held, Pattern};
 
 const NUMBER_BITS: u32 = 64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Across {
     /// The number that is so many times `vscale`.
     Count(u32),

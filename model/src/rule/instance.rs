@@ -42,7 +42,7 @@ pub enum Statement {
 }
 
 /// Lanewise IR without flags. A `bitcast` between elements of one width leaves no trace: patterns match bits.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Pattern {
     /// Any value. The same index twice is the same value.
     Operand(usize),
@@ -53,8 +53,9 @@ pub enum Pattern {
 }
 
 /// An operand or result of a machine rule.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Held {
+    #[serde(skip)]
     pub name: String,
     pub element: Element,
     pub lanes: Count,
@@ -66,7 +67,7 @@ pub struct Held {
 /// The sequence's inputs are the parts of each operand in turn, and its results are the result's parts. Lane `i` of
 /// the result must be right whatever the operands' other lanes hold, even bits that break their fill. That is what
 /// lets a rule serve fewer lanes by padding, and more by repetition when `lanes` fills all its registers.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct MachineRule {
     pub goal: Goal,
     pub lanes: Count,
@@ -92,7 +93,7 @@ impl MachineRule {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Goal {
     /// The result is the pattern's value. A bare operand makes the rule a conversion between two layouts.
     Compute(Pattern),

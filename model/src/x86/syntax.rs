@@ -1,5 +1,7 @@
 //! How AT&T syntax spells operands.
 
+use crate::frame::decimal;
+
 /// The 32-, 16- and 8-bit names of the first eight general registers.
 const NARROW_NAMES: [[&str; 3]; 8] = [
     ["eax", "ax", "al"],
@@ -15,27 +17,35 @@ const NARROW_NAMES: [[&str; 3]; 8] = [
 /// The register that its class calls `name`, in the spelling that a template's letter asks for.
 ///
 /// `d`, `w` and `b` give the low 32, 16 and 8 bits of a general register, and `x` the low 128 of a vector one.
-pub(crate) fn register(name: &str, unit: u8, letter: Option<char>) -> String {
+pub(crate) fn register(text: &mut String, name: &str, unit: u8, letter: Option<char>) {
+    text.push('%');
     match letter {
-        None => format!("%{name}"),
-        Some('x') => format!("%xmm{unit}"),
+        None => text.push_str(name),
+        Some('x') => {
+            text.push_str("xmm");
+            decimal(text, unit);
+        }
         Some(letter) => {
             let size = "dwb".find(letter).expect("templates use only the letters d, w, b and x");
-            NARROW_NAMES.get(usize::from(unit)).map_or(format!("%{name}{letter}"), |names| format!("%{}", names[size]))
+            text.extend(
+                NARROW_NAMES.get(usize::from(unit)).map_or([name, &"dwb"[size..=size]], |names| [names[size], ""]),
+            );
         }
     }
 }
 
-pub(crate) fn immediate(value: i128) -> String {
-    format!("${value}")
-}
-
 /// `base + index * scale + offset`, given the registers' names.
-pub(crate) fn address(base: &str, index: Option<(&str, u8)>, offset: i64) -> String {
-    let offset = if offset == 0 { String::new() } else { offset.to_string() };
-    match index {
-        None => format!("{offset}(%{base})"),
-        Some((index, 1)) => format!("{offset}(%{base},%{index})"),
-        Some((index, scale)) => format!("{offset}(%{base},%{index},{scale})"),
+pub(crate) fn address(text: &mut String, base: &str, index: Option<(&str, u8)>, offset: i64, _: Option<char>) {
+    if offset != 0 {
+        decimal(text, offset);
     }
+    text.extend(["(%", base]);
+    if let Some((index, scale)) = index {
+        text.extend([",%", index]);
+        if scale != 1 {
+            text.push(',');
+            decimal(text, scale);
+        }
+    }
+    text.push(')');
 }

@@ -6,12 +6,16 @@
 use lanelaw_model::instruction::{Effect, Input, Instruction, InstructionId};
 use lanelaw_model::program::{Address, Function, Located, Op, Operand};
 use lanelaw_model::target::Target;
-use rustc_hash::FxHashMap;
+
+use crate::facts::Facts;
 
 /// The sizes of the lanes that are looked for, in bytes.
 const LANES: [usize; 2] = [4, 8];
 
-pub(crate) fn shrink_pool(mut function: Function, target: &Target) -> Function {
+pub(crate) fn shrink_pool(mut function: Function, facts: &Facts) -> Function {
+    if function.pool.is_empty() {
+        return function;
+    }
     let mut readers: Vec<Vec<(&mut InstructionId, usize)>> = function.pool.iter().map(|_| Vec::new()).collect();
     let mut is_located = vec![false; function.pool.len()];
     for op in function.blocks.iter_mut().flat_map(|block| &mut block.code) {
@@ -30,13 +34,10 @@ pub(crate) fn shrink_pool(mut function: Function, target: &Target) -> Function {
         }
     }
 
-    let mut known = FxHashMap::default();
     for ((bytes, readers), is_located) in function.pool.iter_mut().zip(readers).zip(is_located) {
         let repeats = |&lane: &usize| lane < bytes.len() && bytes.chunks(lane).all(|other| *other == bytes[..lane]);
         let found = LANES.into_iter().filter(repeats).find_map(|lane| {
-            let twins = readers.iter().map(|(id, place)| {
-                *known.entry((**id, *place, lane)).or_insert_with(|| twin(target, &target[**id], *place, lane))
-            });
+            let twins = readers.iter().map(|(id, place)| facts.twin(**id, *place, lane));
             Some((lane, twins.collect::<Option<Vec<_>>>()?))
         });
         if let Some((lane, twins)) = found.filter(|_| !is_located && !readers.is_empty()) {
@@ -48,7 +49,7 @@ pub(crate) fn shrink_pool(mut function: Function, target: &Target) -> Function {
 }
 
 /// The form of an instruction that broadcasts `bytes` bytes to its input at `place`.
-fn twin(target: &Target, instruction: &Instruction, place: usize, bytes: usize) -> Option<InstructionId> {
+pub(crate) fn twin(target: &Target, instruction: &Instruction, place: usize, bytes: usize) -> Option<InstructionId> {
     let mut inputs = instruction.inputs.clone();
     inputs[place] = Input::Address;
     let name = format!("{}.broadcast", instruction.name);

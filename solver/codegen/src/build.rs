@@ -2,18 +2,27 @@
 //!
 //! Equal steps in a block are shared, and a step whose inputs are all constant is folded by running its definition.
 
+use std::hash::BuildHasher;
+
 use lanelaw_model::instruction::{Constraint, Cost, Effect, Input, InstructionId, Machine, SIMPLE};
 use lanelaw_model::register::{ClassId, ClassKind};
 use lanelaw_model::reshape;
-use lanelaw_model::sequence::{Sequence, Source, Step, repeated, viewed};
+use lanelaw_model::sequence::{Sequence, Source, Step, viewed};
 use lanelaw_model::target::Target;
 use lanelaw_spec::term::{Bits, Term};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 
 use crate::ssa::{Address, Base, Constant, Memory, Operand, Statement, Value, ValueInfo};
 
 /// What using a constant adds to an instruction: it is mostly hoisted, or read from memory in passing.
 const CONSTANT: Cost = 2;
+
+/// The statements that a block has room for at first.
+const ROOM: usize = 100;
+
+/// The registers that hold a value, lowest lanes first.
+pub type Parts = SmallVec<[Operand; 4]>;
 
 /// The values of one function, and the statements of the block being built.
 pub struct Builder<'t> {
@@ -21,7 +30,10 @@ pub struct Builder<'t> {
     values: Vec<ValueInfo>,
     constants: FxHashMap<(ClassId, Constant), Value>,
     statements: Vec<Statement>,
-    shared: FxHashMap<(InstructionId, Vec<Operand>), Value>,
+    /// The block's statements that may be shared, by a hash of what they do.
+    shared: FxHashMap<u64, usize>,
+    /// What the steps that were only pretended cost and read.
+    pretended: (Cost, Vec<Operand>),
 }
 
 /// What a sequence is applied to.
@@ -35,8 +47,15 @@ pub struct Arguments<'a> {
 
 impl<'t> Builder<'t> {
     pub fn new(target: &'t Target) -> Builder<'t> {
-        let (constants, shared) = Default::default();
-        Builder { target, values: Vec::new(), constants, statements: Vec::new(), shared }
+        Builder::with_room(target, 0)
+    }
+
+    /// For about so many statements.
+    pub fn with_room(target: &'t Target, room: usize) -> Builder<'t> {
+        let (constants, shared) =
+            (FxHashMap::default(), FxHashMap::with_capacity_and_hasher(room.min(ROOM), FxBuildHasher));
+        let (values, statements) = (Vec::with_capacity(room), Vec::with_capacity(room.min(ROOM)));
+        Builder { target, values, constants, statements, shared, pretended: Default::default() }
     }
 
     /// A value for the caller to define: a parameter, or the result of a call.
@@ -52,37 +71,51 @@ impl<'t> Builder<'t> {
         })
     }
 
-    /// A register that holds `bits`, which are constant, with zeros above.
-    pub fn bits(&mut self, class: ClassId, bits: &Bits) -> Value {
-        let bytes = bits.resize(self.target[class].bits.min).to_bytes().expect("the bits are constant");
+    /// A register that holds these bytes, with zeros above.
+    pub fn bytes(&mut self, class: ClassId, bytes: &[u8]) -> Value {
+        let mut all = vec![0; self.target[class].bits.min.div_ceil(8) as usize];
+        all.iter_mut().zip(bytes).for_each(|(to, byte)| *to = *byte);
+        self.constant(class, Constant::Bytes(all))
+    }
+
+    /// A register whose lowest `count` lanes are `lanes`, over and over. In a scalable class they repeat if they can.
+    pub fn lanes(&mut self, class: ClassId, lane_bits: u32, lanes: &[u64], count: usize) -> Value {
+        let (width, mut bytes) = (self.target[class].bits, packed(lane_bits, lanes, count));
+        if !width.scalable {
+            bytes.resize(width.min.div_ceil(8) as usize, 0);
+        } else if let unit = (lane_bits as usize * count).min(64)
+            && bytes.chunks(8).all(|word| word == &bytes[..word.len()])
+        {
+            let word = bytes.iter().take(8).rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+            bytes = packed(unit as u32, &[word], (width.min as usize).div_ceil(unit));
+        }
         self.constant(class, Constant::Bytes(bytes))
     }
 
-    /// A register whose lowest bits are `lanes`, which are constant. In a scalable class they repeat if they can.
-    pub fn lanes(&mut self, class: ClassId, lanes: &Bits) -> Value {
-        let width = self.target[class].bits;
-        if !width.scalable {
-            return self.bits(class, lanes);
-        }
-        let repeated = |unit: &Bits, to: u32| -> Bits {
-            vec![unit.clone(); to.div_ceil(unit.width()) as usize].into_iter().collect()
-        };
-        let unit = lanes.slice(0, lanes.width().min(u64::BITS));
-        let repeats = repeated(&unit, lanes.width()).to_bytes() == lanes.to_bytes();
-        let bytes = if repeats { repeated(&unit, width.min).to_bytes() } else { lanes.to_bytes() };
-        self.constant(class, Constant::Bytes(bytes.expect("the lanes are constant")))
+    /// For pricing: a register that some code of this cost would make from `inputs`. If it is free, it is the first.
+    pub fn pretend(&mut self, class: ClassId, inputs: &[Operand], cost: Cost) -> Operand {
+        self.pretended.0 += cost;
+        self.pretended.1.extend(inputs);
+        if cost == 0 { inputs[0] } else { Operand::Register(self.value(class)) }
     }
 
     /// Appends a call. Nothing made before it is shared with what comes after, to keep few values alive across it.
     pub fn call(&mut self, call: crate::ssa::Call) {
         self.statements.push(Statement::Call(Box::new(call)));
-        self.shared.clear();
+        self.forget();
     }
 
     /// Appends a sequence's steps, and gives its results.
-    pub fn apply(&mut self, sequence: &Sequence, arguments: Arguments) -> Vec<Operand> {
+    pub fn apply(&mut self, sequence: &Sequence, arguments: Arguments) -> Parts {
+        let mut results = Parts::new();
+        self.append(sequence, arguments, &mut results);
+        results
+    }
+
+    /// The same, adding the results to others.
+    pub fn append(&mut self, sequence: &Sequence, arguments: Arguments, results: &mut Parts) {
         let outputs = self.steps(&sequence.steps, arguments);
-        sequence.results.iter().map(|source| self.operand(source, &outputs, arguments)).collect()
+        sequence.results.iter().for_each(|source| results.push(self.operand(source, &outputs, arguments)));
     }
 
     /// Appends all but the last step of a sequence, and gives that step, a branch, with its inputs.
@@ -94,8 +127,14 @@ impl<'t> Builder<'t> {
 
     /// Gives the statements of the block, and starts the next.
     pub fn end_block(&mut self) -> Vec<Statement> {
+        self.forget();
+        self.statements.drain(..).collect()
+    }
+
+    /// Clearing a table takes time for all its room, which one long block must not cost every later one.
+    fn forget(&mut self) {
         self.shared.clear();
-        std::mem::take(&mut self.statements)
+        self.shared.shrink_to(ROOM);
     }
 
     pub fn into_values(self) -> Vec<ValueInfo> {
@@ -105,29 +144,34 @@ impl<'t> Builder<'t> {
     /// The cost of the block's statements that have an effect or lead to `results`, with the copies that
     /// two-address instructions are sure to need.
     pub fn cost(&self, results: &[Operand]) -> Cost {
-        let mut live: FxHashSet<Value> = results.iter().flat_map(|operand| registers(*operand)).collect();
-        let mut cost = 0;
+        let (mut live, mut cost) = (SmallVec::<[bool; 64]>::from_elem(false, self.values.len()), self.pretended.0);
+        results
+            .iter()
+            .chain(&self.pretended.1)
+            .flat_map(|operand| operand.values())
+            .for_each(|v| live[v.index()] = true);
         for statement in self.statements.iter().rev() {
             let Statement::Run { instruction, inputs, output, .. } = statement else { continue };
-            if output.is_some_and(|output| !live.contains(&output)) {
+            if output.is_some_and(|output| !live[output.index()]) {
                 continue;
             }
             let instruction = &self.target[*instruction];
             if let Some(Constraint::Tied(tied)) = instruction.output.map(|output| output.constraint) {
                 let twin = instruction.commutes.and_then(|(a, b)| [(a, b), (b, a)].into_iter().find(|p| p.0 == tied));
                 let survives = |input: usize| {
-                    registers(inputs[input]).any(|v| live.contains(&v) || self.values[v.index()].constant.is_some())
+                    inputs[input].values().any(|v| live[v.index()] || self.values[v.index()].constant.is_some())
                 };
                 cost += SIMPLE * Cost::from(survives(tied) && twin.is_none_or(|(_, twin)| survives(twin)));
             }
             cost += instruction.cost;
-            live.extend(inputs.iter().flat_map(|operand| registers(*operand)));
+            inputs.iter().flat_map(|operand| operand.values()).for_each(|value| live[value.index()] = true);
         }
-        cost + CONSTANT * live.iter().filter(|value| self.values[value.index()].constant.is_some()).count() as Cost
+        cost + CONSTANT
+            * live.iter().zip(&self.values).filter(|(live, info)| **live && info.constant.is_some()).count() as Cost
     }
 
-    fn steps(&mut self, steps: &[Step], arguments: Arguments) -> Vec<Option<Value>> {
-        let mut outputs = Vec::with_capacity(steps.len());
+    fn steps(&mut self, steps: &[Step], arguments: Arguments) -> SmallVec<[Option<Value>; 8]> {
+        let mut outputs = SmallVec::new();
         for step in steps {
             let inputs = self.inputs(step, &outputs, arguments);
             outputs.push(self.run(step.instruction, inputs, arguments));
@@ -156,13 +200,16 @@ impl<'t> Builder<'t> {
             Source::Step(index) => Operand::Register(outputs[*index].expect("a step that is read has an output")),
             Source::Immediate(value) => Operand::Immediate(number(value)),
             Source::Constant { class, lane_bits, lanes } => {
-                let bits = repeated(lanes, *lane_bits, arguments.constants, self.target[*class].bits.min);
-                Operand::Register(self.bits(*class, &bits))
+                let (lanes, width): (SmallVec<[u64; 16]>, _) =
+                    (lanes.iter().map(number).collect(), self.target[*class].bits.min);
+                let mut bytes = packed(*lane_bits, &lanes, (width / lane_bits) as usize);
+                bytes.resize(width.div_ceil(8) as usize, 0);
+                Operand::Register(self.constant(*class, Constant::Bytes(bytes)))
             }
             Source::Address { base, index, offset } => {
                 let mut sum = address(self.operand(base, outputs, arguments));
                 if let Some((index, scale)) = index {
-                    let index = registers(self.operand(index, outputs, arguments)).next();
+                    let index = self.operand(index, outputs, arguments).value();
                     sum.index = Some((index.expect("an index is a register"), *scale));
                 }
                 let spare = u64::BITS - self.target.pointer_bits;
@@ -175,8 +222,14 @@ impl<'t> Builder<'t> {
     fn run(&mut self, id: InstructionId, inputs: Vec<Operand>, arguments: Arguments) -> Option<Value> {
         let instruction = &self.target[id];
         let touches_memory = matches!(instruction.effect, Effect::Loads(_) | Effect::Stores(_));
-        let key = (id, inputs);
-        if let Some(value) = self.shared.get(&key).copied().or_else(|| self.fold(id, &key.1)) {
+        let key = FxBuildHasher.hash_one((id, &inputs));
+        let shared = self.shared.get(&key).and_then(|&earlier| match &self.statements[earlier] {
+            Statement::Run { instruction, inputs: same, output, .. } if (*instruction, same) == (id, &inputs) => {
+                *output
+            }
+            _ => None,
+        });
+        if let Some(value) = shared.or_else(|| self.fold(id, &inputs)) {
             return Some(value);
         }
         let output = instruction.output.map(|output| self.value(output.class));
@@ -187,17 +240,19 @@ impl<'t> Builder<'t> {
                     _ => None,
                 })
             };
-            let past = offset(&key.1).unwrap_or(0).wrapping_sub(offset(arguments.inputs).unwrap_or(0));
+            let past = offset(&inputs).unwrap_or(0).wrapping_sub(offset(arguments.inputs).unwrap_or(0));
             Memory { align: reshape::run(reshape::alignment_at, [memory.align, past as u32]), ..memory }
         });
-        self.statements.push(Statement::Run { instruction: id, inputs: key.1.clone(), output, memory });
-        if let Some(output) = output.filter(|_| !touches_memory) {
-            self.shared.insert(key, output);
+        if output.is_some() && !touches_memory {
+            self.shared.insert(key, self.statements.len());
         }
+        self.statements.push(Statement::Run { instruction: id, inputs, output, memory });
         output
     }
 
     fn fold(&mut self, id: InstructionId, inputs: &[Operand]) -> Option<Value> {
+        let mut read = inputs.iter().flat_map(|input| input.values());
+        read.all(|value| self.values[value.index()].constant.is_some()).then_some(())?;
         let instruction = &self.target[id];
         let class = instruction.output?.class;
         let plain = self.target[class].kind == ClassKind::Data && !self.target[class].bits.scalable;
@@ -217,7 +272,7 @@ impl<'t> Builder<'t> {
             (!width.scalable).then(|| viewed(&bits, width.min, &mut Folder))
         };
         let inputs: Vec<Bits> = inputs.iter().zip(&instruction.inputs).map(known).collect::<Option<_>>()?;
-        Some(self.bits(class, &(instruction.meaning)(&mut Folder, &inputs)))
+        Some(self.bytes(class, &(instruction.meaning)(&mut Folder, &inputs).to_bytes()?))
     }
 }
 
@@ -230,14 +285,25 @@ pub fn address(operand: Operand) -> Address {
     }
 }
 
-fn registers(operand: Operand) -> impl Iterator<Item = Value> {
-    let found = match operand {
-        Operand::Register(value) => [Some(value), None],
-        Operand::Address(Address { base: Base::Register(base), index, .. }) => [Some(base), index.map(|i| i.0)],
-        Operand::Address(Address { index, .. }) => [None, index.map(|i| i.0)],
-        Operand::Immediate(_) => [None, None],
-    };
-    found.into_iter().flatten()
+/// The bytes of `count` lanes, which are the low bits of each of `lanes` in turn.
+fn packed(lane_bits: u32, lanes: &[u64], count: usize) -> Vec<u8> {
+    let (bits, period) = (lane_bits as usize, lanes.len() * 8);
+    if count > period && count.is_multiple_of(period) {
+        return packed(lane_bits, lanes, period).repeat(count / period);
+    }
+    let lanes = lanes.iter().cycle().take(count);
+    let mut bytes = Vec::with_capacity((bits * count).div_ceil(8) + 8);
+    let (mut word, mut filled) = (0u128, 0);
+    for &lane in lanes {
+        word |= u128::from(lane & u64::MAX >> (64 - bits)) << filled;
+        filled += bits;
+        if filled >= 64 {
+            bytes.extend((word as u64).to_le_bytes());
+            (word, filled) = (word >> 64, filled - 64);
+        }
+    }
+    bytes.extend(&word.to_le_bytes()[..filled.div_ceil(8)]);
+    bytes
 }
 
 /// Runs instructions that have no effect. Rules hold for any unspecified bits, so zeros will do.

@@ -14,6 +14,7 @@ use lanelaw_model::instruction::{Constraint, Input, Instruction, InstructionId};
 use lanelaw_model::register::{ClassId, ClassKind, Register};
 use lanelaw_model::target::Target;
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 use crate::Error;
 use crate::allocated::{Allocated, Anchor, Place, SpillId, Step};
@@ -34,18 +35,22 @@ struct Fact {
     bits: u32,
 }
 
-type State = FxHashMap<Cell, Vec<Fact>>;
-type Verdict = Result<(), String>;
+type Facts = SmallVec<[Fact; 1]>;
+type State = FxHashMap<Cell, Facts>;
+type Cells = SmallVec<[Cell; 8]>;
+type Fault = &'static str;
+type Verdict = Result<(), Fault>;
 
 pub(crate) fn check(function: &Function, allocated: &Allocated, target: &Target) -> Result<(), Error> {
-    let mut checker = Checker { function, allocated, target, state: State::default() };
+    let mut checker =
+        Checker { function, allocated, target, state: State::with_capacity_and_hasher(28, Default::default()) };
     function.parameters.iter().for_each(|&(value, register)| checker.define(value, register, function.class_of(value)));
     let mut entries: Vec<Option<State>> = vec![None; function.blocks.len()];
     entries[0] = Some(std::mem::take(&mut checker.state));
     let mut work = BTreeSet::from([0]);
     while let Some(index) = work.pop_first() {
         let block = &function.blocks[index];
-        checker.state = entries[index].clone().unwrap_or_default();
+        entries[index].iter().for_each(|entry| checker.state.clone_from(entry));
         // States only shrink, so a fault found on the way is a fault at the end.
         checker
             .block(index)
@@ -76,8 +81,8 @@ fn meet(known: &mut State, other: &State) -> bool {
     changed
 }
 
-fn ensure(holds: bool, fault: impl FnOnce() -> String) -> Verdict {
-    if holds { Ok(()) } else { Err(fault()) }
+fn ensure(holds: bool, fault: Fault) -> Verdict {
+    if holds { Ok(()) } else { Err(fault) }
 }
 
 struct Checker<'a> {
@@ -88,12 +93,12 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    fn block(&mut self, index: usize) -> Verdict {
+    fn block(&mut self, index: usize) -> Result<(), String> {
         let block = &self.function.blocks[index];
         let mut statements = block.statements.iter();
         let mut has_branched = false;
         for step in &self.allocated.blocks[index] {
-            ensure(!has_branched, || "code follows the branch".into())?;
+            ensure(!has_branched, "code follows the branch")?;
             let verdict = match step {
                 Step::Run { instruction, inputs: places, output: register } => match (statements.next(), &block.exit) {
                     (Some(Statement::Run { instruction: id, inputs, output, .. }), _) if id == instruction => {
@@ -103,18 +108,18 @@ impl Checker<'_> {
                         has_branched = true;
                         self.run(*id, inputs, None, places, *register)
                     }
-                    _ => Err("it is not the next statement".into()),
+                    _ => Err("it is not the next statement"),
                 },
                 Step::Call { pointer } => match statements.next() {
                     Some(Statement::Call(call)) => self.call(call, *pointer),
-                    _ => Err("it is not the next statement".into()),
+                    _ => Err("it is not the next statement"),
                 },
                 _ => self.inserted(step),
             };
             verdict.map_err(|fault| format!("{step:?}: {fault}"))?;
         }
         let is_whole = statements.next().is_none() && has_branched == matches!(block.exit, Exit::Branch { .. });
-        ensure(is_whole, || "a statement is missing".into())?;
+        ensure(is_whole, "a statement is missing")?;
         match &block.exit {
             Exit::Jump(to, arguments) => self.bind(&self.function.blocks[to.index()].parameters, arguments),
             Exit::Return(results) => self.all_in_place(results)?,
@@ -123,22 +128,22 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn cells(&self, register: Register, class: ClassId) -> Vec<Cell> {
+    fn cells(&self, register: Register, class: ClassId) -> Cells {
         (0..self.target[class].span).map(|i| Cell::Unit(Register { unit: register.unit + i, ..register })).collect()
     }
 
     /// The cells of a register that the allocator was free to choose.
-    fn chosen_cells(&self, register: Register, class: ClassId) -> Result<Vec<Cell>, String> {
+    fn chosen_cells(&self, register: Register, class: ClassId) -> Result<Cells, Fault> {
         let class_has_it =
             register.bank == self.target[class].bank && self.target[class].allocatable.contains(&register.unit);
-        ensure(class_has_it, || format!("{register:?} is not a `{}` register", self.target[class].name))?;
+        ensure(class_has_it, "a register is not of its class")?;
         Ok(self.cells(register, class))
     }
 
-    fn spill_cells(&self, spill: SpillId, bits: u32, class: ClassId) -> Result<Vec<Cell>, String> {
+    fn spill_cells(&self, spill: SpillId, bits: u32, class: ClassId) -> Result<Cells, Fault> {
         let size = self.allocated.spills.get(spill.index()).map(|&class| &self.target[class]);
         let fits = size.is_some_and(|size| bits <= size.bits.min && size.span == self.target[class].span);
-        ensure(fits, || format!("{spill:?} is too small"))?;
+        ensure(fits, "a spill is too small")?;
         Ok((0..self.target[class].span).map(|unit| Cell::Spill(spill, unit)).collect())
     }
 
@@ -156,7 +161,7 @@ impl Checker<'_> {
                 .flatten()
                 .any(|fact| (fact.value, fact.unit) == (value, unit) && fact.bits >= bits)
         };
-        ensure(cells.iter().zip(0..).all(has), || format!("{cells:?} does not hold {value:?}"))
+        ensure(cells.iter().zip(0..).all(has), "a place does not hold the value that is read from it")
     }
 
     fn all_in_place(&self, values: &[(Value, Register)]) -> Verdict {
@@ -170,7 +175,7 @@ impl Checker<'_> {
         // An instruction writes no more than its class, and the rest of the value is unspecified anyway.
         let bits = self.bits(self.function.class_of(value));
         for (cell, unit) in self.cells(register, class).into_iter().zip(0..) {
-            self.state.insert(cell, vec![Fact { value, unit, bits }]);
+            self.state.insert(cell, smallvec![Fact { value, unit, bits }]);
         }
     }
 
@@ -194,19 +199,19 @@ impl Checker<'_> {
                 (class, self.spill_cells(from, self.bits(class), class)?, self.cells(to, class), moves(class).load)
             }
             Step::Make { constant, maker, to } => {
-                ensure(self.function.constant_of(constant).is_some(), || "it is no constant".into())?;
+                ensure(self.function.constant_of(constant).is_some(), "it is no constant")?;
                 self.clobber(maker.instruction());
                 self.define(constant, to, self.function.class_of(constant));
                 return self.is_usable(to, self.function.class_of(constant));
             }
-            Step::Run { .. } | Step::Call { .. } => return Err("it stands for a statement".into()),
+            Step::Run { .. } | Step::Call { .. } => return Err("it stands for a statement"),
         };
         if let Step::Copy { to, .. } | Step::Reload { to, .. } = *step {
             self.is_usable(to, class)?;
         }
-        ensure(self.target[class].kind == ClassKind::Data, || "implicit state cannot be moved".into())?;
+        ensure(self.target[class].kind == ClassKind::Data, "implicit state cannot be moved")?;
         let narrowed = |fact: &Fact| Fact { bits: fact.bits.min(self.bits(class)), ..*fact };
-        let contents: Vec<Vec<Fact>> =
+        let contents: SmallVec<[Facts; 2]> =
             from.iter().map(|cell| self.state.get(cell).into_iter().flatten().map(narrowed).collect()).collect();
         self.clobber(instruction);
         self.state.extend(to.into_iter().zip(contents));
@@ -220,7 +225,7 @@ impl Checker<'_> {
             self.target.classes.iter().filter(|other| (other.bank, other.span) == (self.target[class].bank, span));
         let is_allocatable =
             alike.any(|other| other.bank == register.bank && other.allocatable.contains(&register.unit));
-        ensure(is_allocatable, || format!("{register:?} is reserved"))
+        ensure(is_allocatable, "the register is reserved")
     }
 
     fn run(
@@ -233,12 +238,12 @@ impl Checker<'_> {
     ) -> Verdict {
         let instruction = &self.target[id];
         let count = instruction.inputs.len();
-        ensure(operands.len() == count && places.len() == count, || "the inputs are miscounted".into())?;
+        ensure(operands.len() == count && places.len() == count, "the inputs are miscounted")?;
         let in_memory = places.iter().filter(|place| matches!(place, Place::Address { .. } | Place::Memory(_)));
-        ensure(in_memory.count() <= 1, || "two operands are in memory".into())?;
+        ensure(in_memory.count() <= 1, "two operands are in memory")?;
         let read = self.inputs(instruction, operands, places).or_else(|fault| {
-            let (a, b) = instruction.commutes.ok_or(fault.clone())?;
-            let mut swapped = operands.to_vec();
+            let (a, b) = instruction.commutes.ok_or(fault)?;
+            let mut swapped = SmallVec::<[Operand; 4]>::from_slice(operands);
             swapped.swap(a, b);
             self.inputs(instruction, &swapped, places).map_err(|_| fault)
         })?;
@@ -247,18 +252,18 @@ impl Checker<'_> {
         let (value, register, output) = match (value, register, instruction.output) {
             (Some(value), Some(register), Some(output)) => (value, register, output),
             (None, None, None) => return Ok(()),
-            _ => return Err("the output is missing".into()),
+            _ => return Err("the output is missing"),
         };
         match output.constraint {
-            Constraint::Fixed(fixed) => ensure(register == fixed, || "the output is not in its fixed register".into())?,
+            Constraint::Fixed(fixed) => ensure(register == fixed, "the output is not in its fixed register")?,
             Constraint::Tied(input) => {
-                ensure(places[input] == Place::Register(register), || "the output is not in its tied register".into())?;
+                ensure(places[input] == Place::Register(register), "the output is not in its tied register")?;
             }
             Constraint::Free | Constraint::EarlyClobber => {
                 let written = self.chosen_cells(register, output.class)?;
                 self.avoids_clobbers(instruction, output.class, &written)?;
                 let is_apart = output.constraint == Constraint::Free || written.iter().all(|cell| !read.contains(cell));
-                ensure(is_apart, || "the early output overlaps an input".into())?;
+                ensure(is_apart, "the early output overlaps an input")?;
             }
         }
         self.define(value, register, output.class);
@@ -266,13 +271,13 @@ impl Checker<'_> {
     }
 
     /// Checks every input, and gives the register units that are read.
-    fn inputs(&self, instruction: &Instruction, operands: &[Operand], places: &[Place]) -> Result<Vec<Cell>, String> {
-        let mut read = Vec::new();
+    fn inputs(&self, instruction: &Instruction, operands: &[Operand], places: &[Place]) -> Result<Cells, Fault> {
+        let mut read = Cells::new();
         let mut in_register = |value: Value, register: Register, class: ClassId, fixed: Option<Register>| {
-            ensure(fixed.is_none_or(|fixed| fixed == register), || "an input is not in its fixed register".into())?;
+            ensure(fixed.is_none_or(|fixed| fixed == register), "an input is not in its fixed register")?;
             let cells = if fixed.is_some() { self.cells(register, class) } else { self.chosen_cells(register, class)? };
-            self.avoids_clobbers(instruction, class, if fixed.is_some() { &[] } else { &cells })?;
-            read.extend(&cells);
+            self.avoids_clobbers(instruction, class, if fixed.is_some() { &[] } else { &cells[..] })?;
+            read.extend_from_slice(&cells);
             self.holds(&cells, value, self.bits(class))
         };
         for ((&input, &operand), &place) in instruction.inputs.iter().zip(operands).zip(places) {
@@ -303,13 +308,13 @@ impl Checker<'_> {
                         }
                         (Base::Slot(a), Anchor::Slot(b)) if a == b => {}
                         (Base::Incoming, Anchor::Incoming) | (Base::Outgoing, Anchor::Outgoing) => {}
-                        _ => return Err("the address has another base".into()),
+                        _ => return Err("the address has another base"),
                     }
                     if let Some(((value, _), (register, _))) = address.index.zip(index) {
                         in_register(value, register, word, None)?;
                     }
                 }
-                _ => return Err(format!("{place:?} cannot stand for {operand:?}")),
+                _ => return Err("a place cannot stand for its operand"),
             }
         }
         Ok(read)
@@ -317,9 +322,7 @@ impl Checker<'_> {
 
     fn avoids_clobbers(&self, instruction: &Instruction, class: ClassId, cells: &[Cell]) -> Verdict {
         let is_clear = instruction.clobbers.iter().all(|&register| !cells.contains(&Cell::Unit(register)));
-        ensure(is_clear || self.target[class].kind == ClassKind::State, || {
-            "an operand is in a clobbered register".into()
-        })
+        ensure(is_clear || self.target[class].kind == ClassKind::State, "an operand is in a clobbered register")
     }
 
     fn call(&mut self, call: &Call, pointer: Option<Register>) -> Verdict {
@@ -327,7 +330,7 @@ impl Checker<'_> {
         match (&call.callee, pointer) {
             (Callee::Direct(_), None) => {}
             (Callee::Indirect(value), Some(register)) => self.all_in_place(&[(*value, register)])?,
-            _ => return Err("it calls something else".into()),
+            _ => return Err("it calls something else"),
         }
         self.state.retain(|cell, _| !matches!(cell, Cell::Unit(register) if !call.preserved.contains(register)));
         call.results.iter().for_each(|&(value, register)| self.define(value, register, self.function.class_of(value)));
@@ -336,26 +339,22 @@ impl Checker<'_> {
 
     /// What held an argument now holds its parameter, and what held the parameter's last value no longer does.
     fn bind(&mut self, parameters: &[Value], arguments: &[Value]) {
-        let mut becomes: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
-        arguments
-            .iter()
-            .zip(parameters)
-            .for_each(|(&argument, &parameter)| becomes.entry(argument).or_default().push(parameter));
-        let rebound: BTreeSet<Value> = parameters.iter().copied().collect();
+        let mut becomes: SmallVec<[(Value, Value); 16]> =
+            arguments.iter().copied().zip(parameters.iter().copied()).collect();
+        let mut rebound = SmallVec::<[Value; 16]>::from_slice(parameters);
+        becomes.sort_unstable();
+        rebound.sort_unstable();
         let bits = |value: Value| self.target[self.function.class_of(value)].bits.min;
         for facts in self.state.values_mut().filter(|_| !parameters.is_empty()) {
-            let mut bound = Vec::new();
+            let mut bound = Facts::new();
             for fact in facts.iter() {
-                for &parameter in becomes.get(&fact.value).into_iter().flatten() {
-                    let is_whole = fact.bits >= bits(fact.value);
-                    bound.push(Fact {
-                        value: parameter,
-                        bits: if is_whole { bits(parameter) } else { fact.bits },
-                        ..*fact
-                    });
-                }
+                let own = becomes[becomes.partition_point(|it| it.0 < fact.value)..]
+                    .iter()
+                    .take_while(|it| it.0 == fact.value);
+                let kept = |parameter: Value| if fact.bits >= bits(fact.value) { bits(parameter) } else { fact.bits };
+                bound.extend(own.map(|&(_, value)| Fact { value, bits: kept(value), ..*fact }));
             }
-            facts.retain(|fact| !rebound.contains(&fact.value));
+            facts.retain(|fact| rebound.binary_search(&fact.value).is_err());
             facts.extend(bound);
         }
     }

@@ -7,8 +7,9 @@ use lanelaw_model::target::Target;
 use lanelaw_spec::term::{Bits, low_bits, scope};
 
 use crate::Error;
+use crate::facts::Facts;
 use crate::probe::Probe;
-use crate::ssa::{Constant, Function, ValueInfo};
+use crate::ssa::{Function, ValueInfo};
 
 /// A way that needs no register but the constant's own, so that it can be repeated anywhere.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +35,7 @@ impl Maker {
 const CHECKED_LENGTHS: usize = 2;
 
 /// Whether the sequence leaves exactly `bytes`. Its input is the address of those bytes.
-pub(crate) fn makes(target: &Target, sequence: &Sequence, class: ClassId, bytes: &[u8]) -> bool {
+fn makes(target: &Target, sequence: &Sequence, class: ClassId, bytes: &[u8]) -> bool {
     target.vscales.iter().take(CHECKED_LENGTHS).all(|&vscale| {
         let width = target[class].bits.at(vscale);
         let (given, least) = (Bits::from_bytes(bytes), target[class].bits.min);
@@ -60,8 +61,9 @@ fn one_step(instruction: InstructionId, input: Option<Source>) -> Sequence {
 /// The single instructions that make `bytes` without memory, the cheapest first.
 pub(crate) fn idioms<'a>(target: &'a Target, class: ClassId, bytes: &'a [u8]) -> impl Iterator<Item = Maker> + 'a {
     let low = bytes.iter().take(8).rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+    let general = target.general(class);
     target.frame.sources.iter().filter_map(move |&id| {
-        target[id].output.filter(|output| output.class == target.general(class))?;
+        target[id].output.filter(|output| output.class == general)?;
         let immediate = match target[id].inputs[..] {
             [Input::Immediate { bits, .. }] => Some(low & low_bits(bits) as u64),
             _ => None,
@@ -71,32 +73,44 @@ pub(crate) fn idioms<'a>(target: &'a Target, class: ClassId, bytes: &'a [u8]) ->
     })
 }
 
-/// The ways to make a constant, the cheapest first, up to the first that clobbers nothing.
-fn makers(target: &Target, class: ClassId, constant: &Constant) -> Vec<Maker> {
-    let Constant::Bytes(bytes) = constant else { return vec![Maker::Locate] };
-    let pooled = std::iter::once_with(|| {
-        let load = target.frame.moves(class).load.filter(|_| !target[class].bits.scalable)?;
-        makes(target, &one_step(load, Some(Source::Input(0))), class, bytes).then_some(Maker::Load(load))
-    });
-    let mut found = Vec::new();
-    for maker in idioms(target, class, bytes).chain(pooled.flatten()) {
-        found.push(maker);
-        if maker.instruction().is_none_or(|instruction| target[instruction].clobbers.is_empty()) {
-            break;
+/// The ways to make one constant.
+pub(crate) struct Making {
+    /// The cheapest first, up to the first that clobbers nothing.
+    pub makers: Vec<Maker>,
+    /// The steps that the target proposes, if no one instruction does without memory and they are right.
+    pub recipe: Option<Sequence>,
+}
+
+impl Making {
+    pub fn new(target: &Target, class: ClassId, bytes: &[u8]) -> Making {
+        let pooled = std::iter::once_with(|| {
+            let load = target.frame.moves(class).load.filter(|_| !target[class].bits.scalable)?;
+            makes(target, &one_step(load, Some(Source::Input(0))), class, bytes).then_some(Maker::Load(load))
+        });
+        let mut makers = Vec::new();
+        for maker in idioms(target, class, bytes).chain(pooled.flatten()) {
+            makers.push(maker);
+            if maker.instruction().is_none_or(|instruction| target[instruction].clobbers.is_empty()) {
+                break;
+            }
         }
+        let is_short = matches!(makers[..], [Maker::Run(..), ..]);
+        let recipe = (!is_short).then(|| (target.frame.build_constant)(target, class, bytes)).flatten();
+        Making { makers, recipe: recipe.filter(|sequence| makes(target, sequence, class, bytes)) }
     }
-    found
 }
 
 /// For each value, its makers. Only a constant that is read has any, and each such has one at least.
-pub(crate) fn all_makers(function: &Function, target: &Target) -> Result<Vec<Vec<Maker>>, Error> {
-    let of = |(info, reads): (&ValueInfo, u32)| match &info.constant {
-        Some(constant) if reads > 0 => {
-            Some(makers(target, info.class, constant)).filter(|makers| !makers.is_empty()).ok_or_else(|| {
-                Error::Unsupported(format!("{} cannot make a `{}` constant", target.name, target[info.class].name))
-            })
-        }
-        _ => Ok(Vec::new()),
+pub(crate) fn all_makers<'f>(function: &Function, facts: &'f Facts) -> Result<Vec<&'f [Maker]>, Error> {
+    let of = |(info, reads): (&ValueInfo, u32)| match (reads > 0 && info.constant.is_some()).then(|| facts.making(info))
+    {
+        None => Ok(&[][..]),
+        Some(None) => Ok(&[Maker::Locate][..]),
+        Some(Some(making)) if !making.makers.is_empty() => Ok(&making.makers[..]),
+        Some(_) => Err(Error::Unsupported(format!(
+            "{} cannot make a `{}` constant",
+            facts.target.name, facts.target[info.class].name
+        ))),
     };
     function.values.iter().zip(function.read_counts()).map(of).collect()
 }

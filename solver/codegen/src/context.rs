@@ -6,47 +6,44 @@ use lanelaw_model::target::Target;
 
 use crate::Error;
 use crate::constants::{Maker, all_makers};
+use crate::facts::{Allocatable, Facts};
 use crate::operands::tied_input;
 use crate::ssa::{Constant, Function, Statement, Value};
 use crate::units::{Numbering, Units};
 
 pub(crate) struct Context<'a> {
     pub target: &'a Target,
+    pub facts: &'a Facts<'a>,
     pub units: Numbering<'a>,
-    /// For each class, the registers that may be allocated, the best first, with their units.
-    registers: Vec<Vec<(Register, Units)>>,
+    /// By class.
+    registers: &'a [Allocatable],
     /// The units that cost a save and a restore to use.
     pub preserved: Units,
-    makers: Vec<Vec<Maker>>,
+    makers: Vec<&'a [Maker]>,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(function: &Function, target: &'a Target) -> Result<Context<'a>, Error> {
-        let units = Numbering::new(target);
+    pub fn new(function: &Function, facts: &'a Facts<'a>) -> Result<Context<'a>, Error> {
+        let (target, units) = (facts.target, facts.units);
         let outgoing =
             function.blocks.iter().flat_map(|block| &block.statements).filter_map(|statement| match statement {
                 Statement::Call(call) => Some(call.stack_alignment),
                 Statement::Run { .. } => None,
             });
-        let spills = function.values.iter().map(|info| spill_alignment(target, info.class));
+        let spills = function.values.iter().map(|info| facts.spill_alignments[info.class.index()]);
         let mut alignments = function.slots.iter().map(|slot| slot.align).chain(outgoing).chain(spills);
-        let stack = target.frame.stack;
-        let may_realign = alignments.any(|align| align > stack.alignment);
-        let reserved = if may_realign { units.set(&[stack.frame_pointer]) } else { 0 };
-        let registers = (0..target.classes.len()).map(ClassId::new).map(|class| {
-            let all = target[class].allocatable.iter().map(|&unit| Register { bank: target[class].bank, unit });
-            all.map(|register| (register, units.of(register, class))).filter(|(_, own)| own & reserved == 0).collect()
-        });
-        let (registers, preserved) = (registers.collect(), units.set(&function.preserved));
-        Ok(Context { target, units, registers, preserved, makers: all_makers(function, target)? })
+        let may_realign = alignments.any(|align| align > target.frame.stack.alignment);
+        let (registers, preserved) = (&facts.registers[usize::from(may_realign)], units.set(&function.preserved));
+        Ok(Context { target, facts, units, registers, preserved, makers: all_makers(function, facts)? })
     }
 
+    /// The registers that may be allocated, the best first, with their units.
     pub fn registers(&self, class: ClassId) -> &[(Register, Units)] {
-        &self.registers[class.index()]
+        &self.registers[class.index()].each
     }
 
     pub fn allows(&self, class: ClassId, register: Register) -> bool {
-        self.registers(class).iter().any(|&(allowed, _)| allowed == register)
+        self.registers[class.index()].firsts >> self.units.number(register) & 1 == 1
     }
 
     /// The cheapest way to make a constant that leaves `live` alone.
@@ -79,7 +76,7 @@ impl<'a> Context<'a> {
         let class = function.class_of(value);
         let size = self.target[class].bits.min / 8;
         let alignment = match function.constant_of(value) {
-            None => spill_alignment(self.target, class),
+            None => self.facts.spill_alignments[class.index()],
             Some(Constant::Bytes(_)) if self.target.frame.reaches_pool => size.into(),
             Some(_) => return false,
         };

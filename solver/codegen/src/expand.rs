@@ -1,14 +1,13 @@
 //! Turns into statements whatever would need a spare register after allocation: a constant that takes several
 //! instructions, and an offset that cannot be encoded on a target with no scratch register.
 
-use lanelaw_model::instruction::Input;
-use lanelaw_model::register::ClassId;
+use lanelaw_model::instruction::{Input, InstructionId};
 use lanelaw_model::sequence::{Sequence, Source, repeated};
 use lanelaw_model::target::Target;
 use lanelaw_spec::term::low_bits;
 use rustc_hash::FxHashMap;
 
-use crate::constants::{idioms, makes};
+use crate::facts::Facts;
 use crate::loops::Loops;
 use crate::ssa::{Address, Base, Constant, Function, Operand, Statement, Value};
 
@@ -17,13 +16,23 @@ pub(crate) fn far_offsets(function: &mut Function, target: &Target) {
     if frame.scratch.is_some() {
         return;
     }
+    let encodes = |id: InstructionId, address: &Address| {
+        (frame.encodes)(&target[id], address.index.map(|it| it.1), address.offset)
+    };
+    let is_far = |statement: &Statement| {
+        let Statement::Run { instruction, inputs, .. } = statement else { return false };
+        inputs.iter().any(|input| matches!(input, Operand::Address(address) if !encodes(*instruction, address)))
+    };
     for block in 0..function.blocks.len() {
+        if !function.blocks[block].statements.iter().any(is_far) {
+            continue;
+        }
         for mut statement in std::mem::take(&mut function.blocks[block].statements) {
             if let Statement::Run { instruction, inputs, .. } = &mut statement {
                 for input in inputs {
                     let Operand::Address(address) = input else { continue };
                     let Base::Register(base) = address.base else { continue };
-                    if !(frame.encodes)(&target[*instruction], address.index.map(|(_, scale)| scale), address.offset) {
+                    if !encodes(*instruction, address) {
                         let bytes = address.offset.to_le_bytes()[..target.pointer_bits as usize / 8].to_vec();
                         let offset = function.fresh(frame.word, Some(Constant::Bytes(bytes)));
                         let sum = function.fresh(frame.word, None);
@@ -44,15 +53,9 @@ const ROOMY: usize = 16;
 
 /// Makes each constant that the target builds in several steps once in every block that reads it, or for a loop, once
 /// before it.
-pub(crate) fn long_constants(function: &mut Function, loops: &Loops, target: &Target) {
-    let recipe = |class: ClassId, constant: &Constant| {
-        let Constant::Bytes(bytes) = constant else { return None };
-        (target.frame.build_constant)(target, class, bytes)
-            .filter(|sequence| idioms(target, class, bytes).next().is_none() && makes(target, sequence, class, bytes))
-            .map(|sequence| (sequence, bytes.clone()))
-    };
-    let recipes: Vec<Option<(Sequence, Vec<u8>)>> =
-        function.values.iter().map(|info| recipe(info.class, info.constant.as_ref()?)).collect();
+pub(crate) fn long_constants(function: &mut Function, loops: &Loops, facts: &Facts) {
+    let (target, recipe) = (facts.target, |info| facts.making(info)?.recipe.as_ref());
+    let recipes: Vec<Option<&Sequence>> = function.values.iter().map(recipe).collect();
     if recipes.iter().all(Option::is_none) {
         return;
     }
@@ -61,11 +64,11 @@ pub(crate) fn long_constants(function: &mut Function, loops: &Loops, target: &Ta
     for (index, block) in blocks.iter_mut().enumerate() {
         let mut made: FxHashMap<Value, Value> = FxHashMap::default();
         let mut replace = |value: &mut Value, code: &mut Vec<Statement>| {
-            if let Some(recipe) = &recipes[value.index()] {
+            if let Some(recipe) = recipes[value.index()] {
                 let hoists =
                     loops.around(index).is_some() && target[function.class_of(*value)].allocatable.len() >= ROOMY;
                 let (made, code) = if hoists { (&mut hoisted, &mut early) } else { (&mut made, code) };
-                *value = *made.entry(*value).or_insert_with(|| instantiate(function, target, recipe, code));
+                *value = *made.entry(*value).or_insert_with(|| instantiate(function, target, recipe, *value, code));
             }
         };
         for mut statement in std::mem::take(&mut block.statements) {
@@ -81,7 +84,8 @@ pub(crate) fn long_constants(function: &mut Function, loops: &Loops, target: &Ta
 fn instantiate(
     function: &mut Function,
     target: &Target,
-    (recipe, bytes): &(Sequence, Vec<u8>),
+    recipe: &Sequence,
+    constant: Value,
     code: &mut Vec<Statement>,
 ) -> Value {
     let mut outputs: Vec<Value> = Vec::new();
@@ -98,7 +102,10 @@ fn instantiate(
                 Operand::Register(function.fresh(*class, bytes.map(Constant::Bytes)))
             }
             Source::Input(_) => {
-                let base = Base::Register(function.fresh(target.frame.word, Some(Constant::Pooled(bytes.clone()))));
+                let Some(Constant::Bytes(bytes)) = function.constant_of(constant).cloned() else {
+                    unreachable!("a recipe is for bytes")
+                };
+                let base = Base::Register(function.fresh(target.frame.word, Some(Constant::Pooled(bytes))));
                 Operand::Address(Address { base, index: None, offset: 0 })
             }
             Source::Address { .. } => unreachable!("a recipe takes only the address of its bytes"),

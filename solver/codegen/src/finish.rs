@@ -4,6 +4,7 @@ use lanelaw_model::program::{self, Program};
 use lanelaw_model::target::Target;
 
 use crate::context::Context;
+use crate::facts::Facts;
 use crate::loops::Loops;
 use crate::schedule::{Strategy, can_group, schedule};
 use crate::{Error, allocate, broadcast, check, dead, emit, expand, fold, ssa};
@@ -11,38 +12,68 @@ use crate::{Error, allocate, broadcast, check, dead, emit, expand, fold, ssa};
 /// No one order is best for every function, so each is carried through to the end and counted.
 const STRATEGIES: [Strategy; 3] = [Strategy::Backward, Strategy::Forward, Strategy::Given];
 
-/// Schedules a function, allocates its registers and lays out its frame and its blocks.
+/// Finishes any number of functions for one target, on any number of threads.
 ///
-/// The allocation has passed an independent check. If none does, the result is an error.
+/// Each allocation has passed an independent check. If none does, the result is an error.
+pub struct Finisher<'t>(Facts<'t>);
+
+/// Schedules a function, allocates its registers and lays out its frame and its blocks.
 pub fn finish(function: &ssa::Function, target: &Target) -> Result<program::Function, Error> {
-    cheapest(function.clone(), target).map_err(|error| error.within(&function.name))
+    Finisher::new(target).best(function.clone())
 }
 
 /// Finishes every function of a module.
 pub fn finish_module(module: &ssa::Module, target: &Target) -> Result<Program, Error> {
-    let functions = module.functions.iter().map(|function| finish(function, target)).collect::<Result<_, _>>()?;
+    let finisher = Finisher::new(target);
+    let functions =
+        module.functions.iter().map(|function| finisher.best(function.clone())).collect::<Result<_, _>>()?;
     Ok(Program { functions, data: module.data.clone(), marks: Vec::new() })
 }
 
 /// Everything that comes before scheduling.
-pub(crate) fn prepare<'a>(function: &mut ssa::Function, target: &'a Target) -> Result<(Loops, Context<'a>), Error> {
+pub(crate) fn prepare<'a>(function: &mut ssa::Function, facts: &'a Facts<'a>) -> Result<(Loops, Context<'a>), Error> {
     let loops = Loops::arrange(function)?;
-    dead::remove(function, target);
-    expand::far_offsets(function, target);
-    expand::long_constants(function, &loops, target);
-    Ok((loops, Context::new(function, target)?))
+    dead::remove(function, facts.target);
+    expand::far_offsets(function, facts.target);
+    expand::long_constants(function, &loops, facts);
+    Ok((loops, Context::new(function, facts)?))
 }
 
-fn cheapest(mut function: ssa::Function, target: &Target) -> Result<program::Function, Error> {
-    let (loops, context) = prepare(&mut function, target)?;
+impl<'t> Finisher<'t> {
+    pub fn new(target: &'t Target) -> Finisher<'t> {
+        Finisher(Facts::new(target))
+    }
+
+    /// The shortest outcome of every order and every allocation that is worth trying.
+    pub fn best(&self, mut function: ssa::Function) -> Result<program::Function, Error> {
+        cheapest(&mut function, &self.0).map_err(|error| error.within(&function.name))
+    }
+
+    /// The outcome of one order and one allocation. It may refuse a function that [`Finisher::best`] takes.
+    pub fn first(&self, mut function: ssa::Function) -> Result<program::Function, Error> {
+        first(&mut function, &self.0).map_err(|error| error.within(&function.name))
+    }
+}
+
+fn first(function: &mut ssa::Function, facts: &Facts) -> Result<program::Function, Error> {
+    let ((loops, context), target) = (prepare(function, facts)?, facts.target);
+    schedule(function, &loops, target, STRATEGIES[0], can_group(function, target))?;
+    fold::loads(function, facts);
+    let allocated = allocate::allocations(&context, function, &loops, 1).remove(0)?;
+    check::check(function, &allocated, target)?;
+    Ok(broadcast::shrink_pool(emit::emit(&context, function, &loops, &allocated)?.0, facts))
+}
+
+fn cheapest(function: &mut ssa::Function, facts: &Facts) -> Result<program::Function, Error> {
+    let ((loops, context), target) = (prepare(function, facts)?, facts.target);
     let mut best = None;
     let mut refusal = Error::Internal("no allocation was tried".into());
-    let groupings = [false, true].into_iter().filter(|&grouped| !grouped || can_group(&function, target));
+    let groupings = [false, true].into_iter().filter(|&grouped| !grouped || can_group(function, target));
     for (strategy, grouped) in groupings.flat_map(|grouped| STRATEGIES.map(|strategy| (strategy, grouped))) {
         let mut scheduled = function.clone();
         schedule(&mut scheduled, &loops, target, strategy, grouped)?;
-        fold::loads(&mut scheduled, target);
-        for allocation in allocate::allocations(&context, &scheduled, &loops) {
+        fold::loads(&mut scheduled, facts);
+        for allocation in allocate::allocations(&context, &scheduled, &loops, usize::MAX) {
             match allocation
                 .and_then(|allocated| Ok((emit::emit(&context, &scheduled, &loops, &allocated)?, allocated)))
             {
@@ -57,5 +88,5 @@ fn cheapest(mut function: ssa::Function, target: &Target) -> Result<program::Fun
             }
         }
     }
-    best.map(|(finished, _)| broadcast::shrink_pool(finished, target)).ok_or(refusal)
+    best.map(|(finished, _)| broadcast::shrink_pool(finished, facts)).ok_or(refusal)
 }

@@ -4,12 +4,10 @@
 //! more alignment than is known, and comes before any call or store that may change those bytes. Afterwards an
 //! [`Operand::Address`] may stand for a register input.
 
-use lanelaw_model::instruction::{Input, Instruction, InstructionId};
-use lanelaw_model::target::Target;
-use rustc_hash::FxHashMap;
+use lanelaw_model::instruction::{Input, Instruction};
 
+use crate::facts::Facts;
 use crate::operands::{Touch, partner, tied_input};
-use crate::probe::plain_bytes;
 use crate::ssa::{Function, Operand, Statement, Value};
 
 /// The most loads that wait for their user at once. Each store is compared with all of them.
@@ -22,9 +20,8 @@ struct Load {
     plain_bytes: u32,
 }
 
-pub(crate) fn loads(function: &mut Function, target: &Target) {
-    let reads = function.read_counts();
-    let mut plain: FxHashMap<InstructionId, u32> = FxHashMap::default();
+pub(crate) fn loads(function: &mut Function, facts: &Facts) {
+    let (target, reads) = (facts.target, function.read_counts());
     for block in &mut function.blocks {
         let mut waiting: Vec<Load> = Vec::new();
         let mut folded = vec![false; block.statements.len()];
@@ -39,7 +36,7 @@ pub(crate) fn loads(function: &mut Function, target: &Target) {
                     waiting.retain(|load| !load.touch.may_overlap(&store, target.pointer_bits));
                 }
                 (Some(touch), Some(value)) if !touch.memory.volatile && reads[value.index()] == 1 => {
-                    let plain_bytes = *plain.entry(*instruction).or_insert_with(|| plain_bytes(target, *instruction));
+                    let plain_bytes = facts.plain_bytes(*instruction);
                     if waiting.len() == WINDOW {
                         waiting.remove(0);
                     }
@@ -60,7 +57,7 @@ pub(crate) fn loads(function: &mut Function, target: &Target) {
 
 /// Replaces one of `inputs` by the address of a waiting load, and says which load that was.
 fn fold_one(instruction: &Instruction, inputs: &mut [Operand], waiting: &[Load]) -> Option<usize> {
-    if instruction.inputs.contains(&Input::Address) {
+    if waiting.is_empty() || instruction.inputs.contains(&Input::Address) {
         return None;
     }
     for (index, input) in instruction.inputs.iter().enumerate() {

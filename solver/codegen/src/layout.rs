@@ -5,10 +5,11 @@
 
 use std::cmp::Reverse;
 
-use lanelaw_model::instruction::{Effect, InstructionId};
+use lanelaw_model::instruction::InstructionId;
 use lanelaw_model::program::{Block, Label, Op, Operand};
-use lanelaw_model::target::Target;
+use smallvec::SmallVec;
 
+use crate::facts::Facts;
 use crate::packet;
 
 /// A block whose way out has no instructions yet.
@@ -50,9 +51,9 @@ const SHORT_RETURN: usize = 4;
 const NEAR: usize = 4000;
 
 /// The blocks, and the number of their instructions or packets by weight. The first piece is the entry.
-pub(crate) fn arrange(target: &Target, mut pieces: Vec<Piece>) -> (Vec<Block>, u128) {
+pub(crate) fn arrange(facts: &Facts, mut pieces: Vec<Piece>) -> (Vec<Block>, u128) {
     // A branch's target has no other predecessor, so its weight is that of the edge.
-    let edge_weights: Vec<Vec<u64>> =
+    let edge_weights: Vec<SmallVec<[u64; 2]>> =
         pieces.iter().map(|piece| piece.leave.targets().iter().map(|&to| pieces[to].weight).collect()).collect();
     shorten(&mut pieces);
     let order = chain(&pieces, &edge_weights);
@@ -60,7 +61,7 @@ pub(crate) fn arrange(target: &Target, mut pieces: Vec<Piece>) -> (Vec<Block>, u
     order.iter().enumerate().for_each(|(label, &block)| labels[block] = Label::new(label));
 
     let is_near = pieces.iter().map(|piece| piece.code.len()).sum::<usize>() <= NEAR;
-    let append = |code: &mut Vec<Op>, op| if is_near { packet::append(target, code, op) } else { code.push(op) };
+    let append = |code: &mut Vec<Op>, op| if is_near { packet::append(facts.target, code, op) } else { code.push(op) };
     let (mut blocks, mut cost) = (Vec::new(), 0);
     for (position, &block) in order.iter().enumerate() {
         let Piece { name, weight, code, leave } = &mut pieces[block];
@@ -69,7 +70,7 @@ pub(crate) fn arrange(target: &Target, mut pieces: Vec<Piece>) -> (Vec<Block>, u
         if let Leave::Branch { instruction, inputs, targets } = leave {
             let weights = &edge_weights[block];
             let is_better_inverted = Some(targets[0]) == next || (Some(targets[1]) != next && weights[1] > weights[0]);
-            let inverted = inverse(target, *instruction).filter(|_| is_better_inverted);
+            let inverted = is_better_inverted.then(|| facts.inverse(*instruction)).flatten();
             let (instruction, taken) = inverted.map_or((*instruction, 0), |inverse| (inverse, 1));
             let branch = Op::Branch { instruction, inputs: std::mem::take(inputs), to: labels[targets[taken]] };
             append(&mut code, branch);
@@ -83,11 +84,6 @@ pub(crate) fn arrange(target: &Target, mut pieces: Vec<Piece>) -> (Vec<Block>, u
         blocks.push(Block { name: std::mem::take(name), code });
     }
     (blocks, cost)
-}
-
-fn inverse(target: &Target, branch: InstructionId) -> Option<InstructionId> {
-    let Effect::Branches { inverse } = &target[branch].effect else { return None };
-    target.instructions_named(inverse).find(|&id| target[id].inputs == target[branch].inputs)
 }
 
 /// Sends every edge past empty blocks, and ends a block that jumps to a short return with that return.
@@ -117,7 +113,7 @@ fn shorten(pieces: &mut [Piece]) {
 }
 
 /// The reachable blocks in their final order, after Pettis and Hansen.
-fn chain(pieces: &[Piece], edge_weights: &[Vec<u64>]) -> Vec<usize> {
+fn chain(pieces: &[Piece], edge_weights: &[SmallVec<[u64; 2]>]) -> Vec<usize> {
     let (mut reachable, mut work, mut edges) = (vec![false; pieces.len()], vec![0], Vec::new());
     while let Some(from) = work.pop() {
         if std::mem::replace(&mut reachable[from], true) {

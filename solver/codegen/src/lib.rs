@@ -1,11 +1,18 @@
-//! From selected instructions to assembly: scheduling, register allocation, frames and printing.
+//! Proved vector lowering from tables, with no e-graph and no solver, and everything from there to assembly.
 //!
-//! Nothing here chooses a lowering, and nothing here needs an e-graph or a solver. [`build`] and [`shuffle`] make an
-//! [`ssa::Module`], [`finish_module`] turns that into a program over physical registers, and [`print()`] spells it.
+//! A [`Compiler`] takes a function of [`lanelaw_spec::ir`], which is read from text or is built and then passed to
+//! [`lanelaw_spec::validate()`]. It gives the layouts that it chose, machine instructions, or assembly:
+//!
+//! ```
+#![doc = include_str!("../examples/embed.rs")]
+//! ```
+//!
+//! A [`Finisher`] allocates registers for instructions that were selected elsewhere, and [`print()`] spells a program.
 
 mod allocate;
 mod allocated;
 mod broadcast;
+#[doc(hidden)]
 pub mod build;
 mod check;
 mod constants;
@@ -14,6 +21,9 @@ mod dead;
 mod emit;
 mod error;
 mod expand;
+mod facts;
+#[doc(hidden)]
+pub mod fast;
 mod finish;
 mod fold;
 mod layout;
@@ -24,6 +34,9 @@ mod packet;
 mod print;
 mod probe;
 mod schedule;
+#[doc(hidden)]
+pub mod select;
+#[doc(hidden)]
 pub mod shuffle;
 pub mod ssa;
 #[cfg(test)]
@@ -31,5 +44,13 @@ mod tests;
 mod units;
 
 pub use error::Error;
-pub use finish::{finish, finish_module};
+pub use fast::Compiler;
+pub use finish::{Finisher, finish, finish_module};
 pub use print::{print, print_together};
+pub use select::Symbols;
+pub use select::data::define;
+pub use select::explain::{ExplainedConversion, ExplainedLayout, ExplainedValue, Explanation, Made};
+
+/// Answers that are worked out once, for all threads.
+#[doc(hidden)]
+pub type Memo<K, V> = once_map::OnceMap<K, V, rustc_hash::FxBuildHasher>;

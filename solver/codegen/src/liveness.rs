@@ -10,11 +10,13 @@ use crate::ssa::{Function, Value};
 
 pub(crate) type Point = u32;
 
+type Ranges = smallvec::SmallVec<[Range<Point>; 2]>;
+
 pub(crate) struct Liveness {
     /// The first point of each block, and then the end of the last.
     starts: Vec<Point>,
     /// In order, and not touching.
-    ranges: Vec<Vec<Range<Point>>>,
+    ranges: Vec<Ranges>,
 }
 
 impl Liveness {
@@ -23,7 +25,7 @@ impl Liveness {
         for block in &function.blocks {
             starts.push(starts[starts.len() - 1] + 2 * (block.statements.len() as Point + 2));
         }
-        let mut liveness = Liveness { starts, ranges: vec![Vec::new(); function.values.len()] };
+        let mut liveness = Liveness { starts, ranges: function.values.iter().map(|_| Ranges::new()).collect() };
 
         // The first range of each value covers its definition and the uses in that block.
         let mut homes = vec![None; function.values.len()];
@@ -53,11 +55,11 @@ impl Liveness {
         }
 
         far_uses.sort_by_key(|&(value, ..)| value);
-        let mut entered = vec![None; function.blocks.len()];
+        let (mut entered, mut work) = (vec![None; function.blocks.len()], Vec::new());
         for uses in far_uses.chunk_by(|a, b| a.0 == b.0) {
             let value = uses[0].0;
             let mut ranges = std::mem::take(&mut liveness.ranges[value.index()]);
-            let mut work: Vec<(usize, Point)> = uses.iter().map(|&(_, block, end)| (block, end)).collect();
+            work.extend(uses.iter().map(|&(_, block, end)| (block, end)));
             while let Some((block, end)) = work.pop() {
                 if homes[value.index()] == Some(block) {
                     ranges[0].end = end;
@@ -99,7 +101,7 @@ impl Liveness {
     }
 }
 
-fn merged(mut ranges: Vec<Range<Point>>) -> Vec<Range<Point>> {
+fn merged(mut ranges: Ranges) -> Ranges {
     ranges.sort_unstable_by_key(|range| range.start);
     ranges.dedup_by(|next, kept| {
         let touches = next.start <= kept.end;

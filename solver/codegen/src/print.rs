@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lanelaw_model::frame::{ByReach, Syntax};
+use lanelaw_model::frame::{ByReach, Syntax, decimal};
 use lanelaw_model::instruction::{Input, InstructionId};
 use lanelaw_model::program::{
     Address, Callee, Data, Function, Label, LiteralId, Located, Mark, Op, Operand, Program, Symbol,
@@ -10,11 +10,12 @@ use lanelaw_model::program::{
 use lanelaw_model::register::{ClassId, Register};
 use lanelaw_model::target::Target;
 use lanelaw_spec::ir::Linkage;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::packet;
 
 const BYTES_A_LINE: usize = 16;
+const NAMED: &str = "a template names only operands that its step has";
 
 /// The program as GNU assembly for position-independent ELF.
 pub fn print(program: &Program, target: &Target) -> String {
@@ -32,8 +33,12 @@ pub fn print_together<'a>(first: (&'a Target, &'a Program), others: &[(&'a Targe
         .filter_map(|name| name.strip_prefix(".L"))
         .map(|rest| rest.len() - rest.trim_start_matches('_').len() + 1);
     let (target, prefix) = (first.0, format!(".L{}", "_".repeat(longest.max().unwrap_or(0))));
+    let ops: usize = functions().flat_map(|(_, function)| &function.blocks).map(|block| block.code.len()).sum();
+    let registers =
+        programs().flat_map(|(target, _)| &target.classes).flat_map(|class| &class.names).map(String::as_str).collect();
+    let (syntax, text) = (&target.frame.syntax, String::with_capacity(32 * ops));
     let mut printer =
-        Printer { target, syntax: &target.frame.syntax, text: String::new(), prefix, function: 0, pool: Vec::new() };
+        Printer { target, syntax, registers, text, margin: ["\t"; 2], prefix, function: 0, pool: Vec::new() };
 
     let mut literals: FxHashMap<&[u8], usize> = FxHashMap::default();
     let (preambles, mut said) = (programs().flat_map(|(target, _)| target.frame.syntax.preamble), BTreeSet::new());
@@ -45,7 +50,7 @@ pub fn print_together<'a>(first: (&'a Target, &'a Program), others: &[(&'a Targe
     let mut callees: BTreeSet<&String> = functions().flat_map(|(_, function)| &function.scalable_callees).collect();
     functions().for_each(|(_, function)| _ = callees.remove(&function.name));
     for callee in callees {
-        printer.fill(printer.syntax.scalable_signature, |printer, _, _| printer.symbol(callee));
+        printer.fill(printer.syntax.scalable_signature, |printer, _, _| printer.text += &printer.symbol(callee));
     }
     for (index, (target, function)) in functions().enumerate() {
         let mut number = |bytes| {
@@ -68,7 +73,10 @@ pub fn print_together<'a>(first: (&'a Target, &'a Program), others: &[(&'a Targe
 struct Printer<'a> {
     target: &'a Target,
     syntax: &'a Syntax,
+    registers: FxHashSet<&'a str>,
     text: String,
+    /// What the next line starts with, and what those after it do.
+    margin: [&'static str; 2],
     prefix: String,
     /// The current function's index, and the numbers that its pool entries have in the program.
     function: usize,
@@ -86,7 +94,7 @@ impl Printer<'_> {
         let name = name.strip_prefix('\u{1}').unwrap_or(name);
         let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
             && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '.'));
-        if is_word && self.target.register_named(&name.to_ascii_lowercase()).is_none() {
+        if is_word && !self.registers.contains(&*name.to_ascii_lowercase()) {
             return name.into();
         }
         format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
@@ -103,20 +111,20 @@ impl Printer<'_> {
 
     fn declare(&mut self, name: &str, linkage: Linkage, kind: &str, align: u64) {
         match linkage {
-            Linkage::External => self.line(&format!(".globl {name}")),
-            Linkage::Weak => self.line(&format!(".weak {name}")),
+            Linkage::External => self.text.extend(["\t.globl ", name, "\n"]),
+            Linkage::Weak => self.text.extend(["\t.weak ", name, "\n"]),
             Linkage::Internal => {}
         }
-        self.line(&format!(".type {name},@{kind}"));
-        self.line(&format!(".p2align {}", align.max(1).ilog2()));
-        self.text.extend([name, ":\n"]);
+        self.text.extend(["\t.type ", name, ",@", kind, "\n\t.p2align "]);
+        decimal(&mut self.text, align.max(1).ilog2());
+        self.text.extend(["\n", name, ":\n"]);
     }
 
     fn function(&mut self, function: &Function) {
         let name = self.symbol(&function.name);
         self.text.push('\n');
         if function.scalable_signature {
-            self.fill(self.syntax.scalable_signature, |_, _, _| name.clone());
+            self.fill(self.syntax.scalable_signature, |printer, _, _| printer.text += &name);
         }
         self.declare(&name, function.linkage, "function", 16);
         let mut is_target = vec![false; function.blocks.len()];
@@ -127,36 +135,42 @@ impl Printer<'_> {
         }
         for (index, block) in function.blocks.iter().enumerate() {
             if is_target[index] {
-                let (label, comment) = (self.label(Label::new(index)), self.syntax.comment);
-                self.text.push_str(&format!("{label}:\t{comment} {}\n", block.name.escape_default()));
+                self.label(Label::new(index));
+                self.text.extend([":\t", self.syntax.comment, " "]);
+                self.text.extend(block.name.escape_default().chain(['\n']));
             }
             packet::split(&block.code).for_each(|packet| self.packet(packet));
         }
-        self.line(&format!(".size {name}, .-{name}"));
+        self.text.extend(["\t.size ", &name, ", .-", &name, "\n"]);
     }
 
-    fn label(&self, label: Label) -> String {
-        format!("{}B{}_{}", self.prefix, self.function, label.index())
+    fn label(&mut self, label: Label) {
+        self.text.extend([&self.prefix, "B"]);
+        decimal(&mut self.text, self.function);
+        self.text.push('_');
+        decimal(&mut self.text, label.index());
     }
 
-    fn literal(&self, literal: LiteralId) -> String {
-        format!("{}C{}", self.prefix, self.pool[literal.index()])
+    fn literal(&mut self, literal: LiteralId) {
+        self.text.extend([&self.prefix, "C"]);
+        decimal(&mut self.text, self.pool[literal.index()]);
     }
 
     fn packet(&mut self, packet: &[Op]) {
-        let start = self.text.len();
-        packet::spelled(self.target, packet).into_iter().for_each(|(op, form)| self.op(op, form));
-        if packet.len() > 1 {
-            let members = self.text.split_off(start);
-            self.line(&format!("{{ {} }}", members.trim().replace("\n\t", "\n\t  ")));
+        if let [only] = packet {
+            return self.op(only, None);
         }
+        self.margin = ["\t{ ", "\t  "];
+        packet::spelled(self.target, packet).into_iter().for_each(|(op, form)| self.op(op, form));
+        self.text.insert_str(self.text.len() - 1, " }");
+        self.margin = ["\t"; 2];
     }
 
     /// `form` takes the place of an instruction's own syntax.
     fn op(&mut self, op: &Op, form: Option<&str>) {
         let syntax = self.syntax;
         let reach = |ways: ByReach, symbol: &Symbol| if symbol.local { ways.local } else { ways.global };
-        let (template, label, register) = match op {
+        let (template, register) = match op {
             Op::Run { instruction, inputs, output } => {
                 return self.instruction(*instruction, form, inputs, *output, None);
             }
@@ -164,22 +178,24 @@ impl Printer<'_> {
                 return self.instruction(*instruction, form, inputs, None, Some(*to));
             }
             Op::Join => return,
-            Op::Jump(to) => (syntax.jump, Some(self.label(*to)), None),
-            Op::Call(Callee::Direct(symbol)) => (reach(syntax.call, symbol), Some(self.symbol(&symbol.name)), None),
-            Op::Call(Callee::Indirect(register)) => (syntax.call_indirect, None, Some(*register)),
-            Op::Return => (syntax.ret, None, None),
-            Op::Trap => (syntax.trap, None, None),
-            Op::Locate(Located::Symbol(symbol), to) => {
-                (reach(syntax.locate, symbol), Some(self.symbol(&symbol.name)), Some(*to))
-            }
-            Op::Locate(Located::Literal(literal), to) => (syntax.locate.local, Some(self.literal(*literal)), Some(*to)),
-            Op::Push(register) => (syntax.push, None, Some(*register)),
-            Op::Pop(register) => (syntax.pop, None, Some(*register)),
-            Op::Narrow(_) => (syntax.narrow, None, None),
+            Op::Jump(_) => (syntax.jump, None),
+            Op::Call(Callee::Direct(symbol)) => (reach(syntax.call, symbol), None),
+            Op::Call(Callee::Indirect(register)) => (syntax.call_indirect, Some(*register)),
+            Op::Return => (syntax.ret, None),
+            Op::Trap => (syntax.trap, None),
+            Op::Locate(Located::Symbol(symbol), to) => (reach(syntax.locate, symbol), Some(*to)),
+            Op::Locate(Located::Literal(_), to) => (syntax.locate.local, Some(*to)),
+            Op::Push(register) => (syntax.push, Some(*register)),
+            Op::Pop(register) => (syntax.pop, Some(*register)),
+            Op::Narrow(_) => (syntax.narrow, None),
         };
-        let register = register.map(|register| self.register(self.target.frame.word, register, None));
-        self.fill(template, |_, field, _| {
-            if field == "label" { &label } else { &register }.clone().unwrap_or_default()
+        self.fill(template, |printer, field, _| match (field, op) {
+            ("label", Op::Jump(to)) => printer.label(*to),
+            ("label", Op::Locate(Located::Literal(literal), _)) => printer.literal(*literal),
+            ("label", Op::Call(Callee::Direct(symbol)) | Op::Locate(Located::Symbol(symbol), _)) => {
+                printer.text += &printer.symbol(&symbol.name);
+            }
+            _ => printer.register(printer.target.frame.word, register.expect(NAMED), None),
         });
     }
 
@@ -192,60 +208,81 @@ impl Printer<'_> {
         label: Option<Label>,
     ) {
         let instruction = &self.target[id];
-        self.fill(form.unwrap_or(&instruction.syntax), |printer, field, letter| {
-            let spelled = match field {
-                "label" => label.map(|label| printer.label(label)),
-                "out" => instruction
-                    .output
-                    .zip(output)
-                    .map(|(output, register)| printer.register(output.class, register, letter)),
-                index => index
-                    .parse()
-                    .ok()
-                    .map(|index: usize| printer.operand(instruction.inputs[index], inputs[index], letter)),
-            };
-            spelled.expect("a template names only operands that its instruction has")
+        self.fill(form.unwrap_or(&instruction.syntax), |printer, field, letter| match field {
+            "label" => printer.label(label.expect(NAMED)),
+            "out" => printer.register(instruction.output.expect(NAMED).class, output.expect(NAMED), letter),
+            index => {
+                let index: usize = index.parse().expect(NAMED);
+                printer.operand(instruction.inputs[index], inputs[index], letter);
+            }
         });
     }
 
     /// Prints a template, a line at a time, with `spell` given the name and the letter of each field.
-    fn fill(&mut self, template: &str, spell: impl Fn(&Self, &str, Option<char>) -> String) {
-        for mut rest in template.lines() {
-            let mut line = String::new();
-            while let Some((before, (field, after))) =
-                rest.split_once('{').and_then(|(a, b)| Some((a, b.split_once('}')?)))
-            {
-                if let Some(before) = before.strip_suffix('\\') {
-                    line.extend([before, "{"]);
-                    rest = &rest[before.len() + 2..];
-                    continue;
-                }
-                let (name, letter) = field.split_once(':').unwrap_or((field, ""));
-                line.extend([before, &spell(self, name, letter.chars().next())]);
-                rest = after;
+    fn fill(&mut self, mut template: &str, spell: impl Fn(&mut Self, &str, Option<char>)) {
+        let mut is_new_line = true;
+        while !template.is_empty() {
+            if std::mem::take(&mut is_new_line) {
+                self.text.push_str(self.margin[0]);
+                self.margin[0] = self.margin[1];
             }
-            self.line(&(line + rest));
+            let find =
+                |text: &str, wanted: &[u8]| text.bytes().position(|byte| wanted.contains(&byte)).unwrap_or(text.len());
+            let (plain, rest) = template.split_at(find(template, b"{\\\n"));
+            self.text.push_str(plain);
+            template = match rest.as_bytes() {
+                [] => "",
+                [b'{', ..] => {
+                    let (field, rest) = rest[1..].split_at(find(&rest[1..], b"}"));
+                    let (name, letter) = field.split_at(find(field, b":"));
+                    spell(self, name, letter.chars().nth(1));
+                    &rest[1..]
+                }
+                bytes => {
+                    let length = 1 + usize::from(bytes.starts_with(b"\\{"));
+                    self.text.push_str(&rest[length - 1..length]);
+                    is_new_line = bytes[0] == b'\n';
+                    &rest[length..]
+                }
+            };
+        }
+        if !is_new_line {
+            self.text.push('\n');
         }
     }
 
-    fn register(&self, class: ClassId, register: Register, letter: Option<char>) -> String {
-        (self.syntax.register)(&self.target[class].names[usize::from(register.unit)], register.unit, letter)
+    fn register(&mut self, class: ClassId, register: Register, letter: Option<char>) {
+        (self.syntax.register)(
+            &mut self.text,
+            &self.target[class].names[usize::from(register.unit)],
+            register.unit,
+            letter,
+        );
     }
 
-    fn operand(&self, input: Input, operand: Operand, letter: Option<char>) -> String {
-        let word = self.target.frame.word;
-        let name = |register: Register| self.target[word].names[usize::from(register.unit)].as_str();
-        match (operand, input) {
-            (Operand::Register(register), _) => self.register(input.class().unwrap_or(word), register, letter),
-            (Operand::Immediate(value), Input::Immediate { bits, signed: true }) => {
-                (self.syntax.immediate)(i128::from(value) << (128 - bits) >> (128 - bits))
+    fn operand(&mut self, input: Input, operand: Operand, letter: Option<char>) {
+        let (target, word) = (self.target, self.target.frame.word);
+        let name = |register: Register| target[word].names[usize::from(register.unit)].as_str();
+        match operand {
+            Operand::Register(register) => self.register(input.class().unwrap_or(word), register, letter),
+            Operand::Immediate(value) => {
+                self.text.push_str(self.syntax.immediate);
+                match input {
+                    Input::Immediate { bits, signed: true } => {
+                        decimal(&mut self.text, (value as i64) << (64 - bits) >> (64 - bits))
+                    }
+                    _ => decimal(&mut self.text, value),
+                }
             }
-            (Operand::Immediate(value), _) => (self.syntax.immediate)(value.into()),
-            (Operand::Address(Address::Literal(literal)), _) => {
-                self.syntax.literal.replace("{label}", &self.literal(literal))
+            Operand::Address(Address::Literal(literal)) => {
+                let (before, after) = self.syntax.literal.split_once('{').unwrap_or_default();
+                self.text.push_str(before);
+                self.literal(literal);
+                self.text.push_str(after.trim_start_matches("label}"));
             }
-            (Operand::Address(Address::Sum { base, index, offset }), _) => {
-                (self.syntax.address)(name(base), index.map(|(index, scale)| (name(index), scale)), offset, letter)
+            Operand::Address(Address::Sum { base, index, offset }) => {
+                let index = index.map(|(index, scale)| (name(index), scale));
+                (self.syntax.address)(&mut self.text, name(base), index, offset, letter);
             }
         }
     }
@@ -289,7 +326,11 @@ impl Printer<'_> {
         let zeros = bytes.iter().rev().take_while(|&&byte| byte == 0).count();
         let zeros = if zeros == bytes.len() || zeros >= 4 * BYTES_A_LINE { zeros } else { 0 };
         for line in bytes[..bytes.len() - zeros].chunks(BYTES_A_LINE) {
-            self.line(&format!(".byte {}", Vec::from_iter(line.iter().map(u8::to_string)).join(",")));
+            for (index, &byte) in line.iter().enumerate() {
+                self.text.push_str(if index == 0 { "\t.byte " } else { "," });
+                decimal(&mut self.text, byte);
+            }
+            self.text.push('\n');
         }
         if zeros > 0 {
             self.line(&format!(".zero {zeros}"));

@@ -42,7 +42,7 @@ pub struct Function {
     pub blocks: Vec<Block>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ValueInfo {
     /// A value of a state class is used only in the block that makes it.
     pub class: ClassId,

@@ -6,22 +6,24 @@ use lanelaw_model::target::Target;
 pub(crate) type Units = u128;
 
 /// Numbers the units of a target's banks one after another.
+#[derive(Clone, Copy)]
 pub(crate) struct Numbering<'a> {
     target: &'a Target,
     /// Of each bank, and then the count of all.
-    firsts: Vec<usize>,
+    firsts: [u8; 8],
 }
 
 impl<'a> Numbering<'a> {
     pub fn new(target: &'a Target) -> Numbering<'a> {
-        let mut firsts = vec![0];
-        target.banks.iter().for_each(|bank| firsts.push(firsts[firsts.len() - 1] + usize::from(bank.units)));
-        assert!(firsts[target.banks.len()] < Units::BITS as usize, "a target has fewer than 128 register units");
+        let mut firsts = [u8::MAX; 8];
+        firsts[0] = 0;
+        target.banks.iter().enumerate().for_each(|(index, bank)| firsts[index + 1] = firsts[index] + bank.units);
+        assert!(u32::from(firsts[target.banks.len()]) < Units::BITS, "a target has fewer than 128 register units");
         Numbering { target, firsts }
     }
 
     pub fn count(&self) -> usize {
-        self.firsts[self.target.banks.len()]
+        self.firsts[self.target.banks.len()].into()
     }
 
     pub fn all(&self) -> Units {
@@ -29,12 +31,12 @@ impl<'a> Numbering<'a> {
     }
 
     pub fn number(&self, register: Register) -> usize {
-        self.firsts[register.bank.index()] + usize::from(register.unit)
+        usize::from(self.firsts[register.bank.index()] + register.unit)
     }
 
     pub fn register(&self, number: usize) -> Register {
-        let bank = self.firsts.partition_point(|&first| first <= number) - 1;
-        Register { bank: BankId::new(bank), unit: (number - self.firsts[bank]) as u8 }
+        let bank = self.firsts.partition_point(|&first| usize::from(first) <= number) - 1;
+        Register { bank: BankId::new(bank), unit: number as u8 - self.firsts[bank] }
     }
 
     /// The units that a register of this class takes.

@@ -86,11 +86,11 @@ impl Machine for Registers {
 /// The gather for these bytes, once it has passed the check and, apart from the check, has run right on numbers.
 fn verified(setting @ (name, source_bytes, bytes): Setting, wanted: &[Byte]) -> Gather {
     let target = target(name);
-    let mut synthesizer = Synthesizer::new(target);
+    let synthesizer = Synthesizer::new(target);
     let source_class = class(target, source_bytes);
     let gather = synthesizer.gather(source_class, class(target, bytes), wanted);
     let gather = gather.unwrap_or_else(|| panic!("no gather in {setting:?} for {wanted:?}"));
-    assert!(synthesizer.check(source_class, wanted, &gather), "{gather:?} in {setting:?} for {wanted:?}");
+    assert!(synthesizer.check(source_class, wanted, gather), "{gather:?} in {setting:?} for {wanted:?}");
 
     let value = |source: u16, index: u16| ((u32::from(source) * 64 + u32::from(index)) * 89 % 251 + 1) as u8;
     let input = |source| Bits::from_bytes(&Vec::from_iter((0..source_bytes as u16).map(|index| value(source, index))));
@@ -105,7 +105,7 @@ fn verified(setting @ (name, source_bytes, bytes): Setting, wanted: &[Byte]) -> 
             }
         }
     }
-    Gather::clone(&gather)
+    Gather::clone(gather)
 }
 
 fn length(setting: Setting, lane_bytes: usize, mask: impl Fn(usize) -> usize) -> usize {
@@ -199,7 +199,7 @@ fn overwriting_a_source_costs_more() {
 fn a_class_without_permutes_gives_only_its_sources() {
     let target = target("x86-sse2");
     let (gpr, xmm) = (target.class_named("gpr").unwrap(), class(target, 16));
-    let mut synthesizer = Synthesizer::new(target);
+    let synthesizer = Synthesizer::new(target);
     let second = wanted(("", 8, 8), 4, |i| [2, ANY][i]);
     let gather = synthesizer.gather(gpr, gpr, &second).unwrap();
     assert_eq!((&gather.sequence.results[..], gather.cost), (&[Source::Input(1)][..], 0));

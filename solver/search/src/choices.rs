@@ -1,34 +1,33 @@
 //! Reads the saturated e-graph as the values to be made and the priced ways to make each.
 
-use std::rc::Rc;
-
 use egg::Id;
-use lanelaw_model::instruction::SIMPLE;
+use lanelaw_codegen::select::{Forms, Held, Job, Method, Place, Planner, Purpose, Skeleton, Ty};
 use lanelaw_model::layout::Layout;
+use lanelaw_spec::term::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::graph::{Graph, Kind, Place, Ty};
-use crate::method::{Conversions, Held, Job, Method, Planner};
-use crate::skeleton::Skeleton;
+use crate::graph::{Graph, Role};
+use crate::routes::Conversions;
 
 /// The values that the roots may need, each after those that its ways use, but for a phi's.
-pub struct Choices {
-    pub values: Vec<Value>,
+pub struct Choices<'g> {
+    pub values: Vec<Value<'g>>,
     index: FxHashMap<Id, usize>,
 }
 
-pub struct Value {
+pub struct Value<'g> {
     pub class: Id,
     pub ty: Ty,
     pub place: Place,
     pub required: bool,
-    pub conversions: Rc<Conversions>,
-    pub ways: Vec<Way>,
+    pub forms: &'g Forms,
+    pub conversions: &'g Conversions,
+    pub ways: Vec<Way<'g>>,
 }
 
-#[derive(Clone)]
-pub struct Way {
-    pub method: Method,
+pub struct Way<'g> {
+    pub method: &'g Method,
+    pub constants: &'g [Term],
     pub result: Option<Layout>,
     pub operands: Vec<Held>,
     /// For each operand, its class and the block where it is wanted.
@@ -37,9 +36,9 @@ pub struct Way {
     pub cost: u64,
 }
 
-impl Way {
+impl Way<'_> {
     pub fn job(&self, ty: Ty) -> Job<'_> {
-        Job { method: &self.method, ty, result: self.result, operands: &self.operands }
+        Job { method: self.method, constants: self.constants, ty, result: self.result, operands: &self.operands }
     }
 
     /// The operands that are not constant, with their layouts and the blocks where they are wanted.
@@ -53,11 +52,14 @@ impl Way {
     }
 }
 
-impl Choices {
-    pub fn new(graph: &Graph, skeleton: &Skeleton, planner: &mut Planner) -> Choices {
+impl<'g> Choices<'g> {
+    pub fn new(graph: &'g Graph, skeleton: &Skeleton) -> Choices<'g> {
+        let (rules, planner) = (&graph.analysis.rules, Planner::new(&graph.analysis.rules.catalog, Purpose::Price));
         let mut unpriced = ways(graph);
-        let roots: FxHashSet<Id> = skeleton.roots.iter().map(|&root| graph.find(root)).collect();
-        let mut pending: Vec<Id> = skeleton.roots.iter().rev().map(|&root| graph.find(root)).collect();
+        let roots: FxHashSet<Id> =
+            skeleton.roots.iter().map(|root| graph.find(graph.analysis.imported[root.index()])).collect();
+        let mut pending: Vec<Id> =
+            skeleton.roots.iter().rev().map(|root| graph.find(graph.analysis.imported[root.index()])).collect();
         let (mut values, mut done, mut seen) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
         // Each value on the path of the depth-first walk, with the operands of its ways that are still to visit.
         let mut path: Vec<(Value, Vec<Id>)> = Vec::new();
@@ -81,8 +83,9 @@ impl Choices {
                         (if way.is_phi() { &mut pending } else { &mut operands })
                             .extend(way.needs().map(|need| need.0));
                     }
-                    let (required, conversions) = (roots.contains(&class), planner.conversions(ty));
-                    path.push((Value { class, ty, place, required, conversions, ways }, operands));
+                    let (required, forms, conversions) =
+                        (roots.contains(&class), rules.forms(ty), rules.conversions(ty));
+                    path.push((Value { class, ty, place, required, forms, conversions, ways }, operands));
                 }
                 Some(_) => {}
                 None => {
@@ -106,14 +109,14 @@ impl Choices {
 }
 
 /// The ways of every value, in the order in which they were found.
-fn ways(graph: &Graph) -> FxHashMap<Id, Vec<Way>> {
+fn ways(graph: &Graph) -> FxHashMap<Id, Vec<Way<'_>>> {
     let mut held: FxHashMap<Id, (Id, Option<Layout>)> = FxHashMap::default();
     let mut found = Vec::new();
     for class in graph.classes() {
         for node in class.iter() {
-            match node.kind {
-                Kind::Held(layout) => drop(held.insert(class.id, (graph.find(node.children[0]), layout))),
-                Kind::Way(method) => found.push((method, class.id, &node.children)),
+            match node.role {
+                Role::Held(layout) => drop(held.insert(class.id, (graph.find(node.children[0]), layout))),
+                Role::Way(method) => found.push((method, class.id, &node.children)),
                 _ => {}
             }
         }
@@ -122,27 +125,24 @@ fn ways(graph: &Graph) -> FxHashMap<Id, Vec<Way>> {
 
     let mut ways: FxHashMap<Id, Vec<Way>> = FxHashMap::default();
     for (method, class, children) in found {
-        let ((value, result), method) = (held[&class], graph.analysis.methods[method as usize].clone());
+        let ((value, result), (method, constants)) = (held[&class], &graph.analysis.methods[method as usize]);
         let (mut operands, mut sources) = (Vec::new(), Vec::new());
         for (index, &child) in children.iter().enumerate() {
             let (source, Some(layout)) = held[&graph.find(child)] else { unreachable!("an effect is no operand") };
             operands.push(Held { ty: graph[source].data.ty, layout, constant: graph[source].data.constant.clone() });
-            sources.push(match method {
+            sources.push(match *method {
                 Method::Phi(phi) => (source, graph.analysis.phis[phi as usize][index].1),
                 _ => (source, graph[value].data.place.block),
             });
         }
-        ways.entry(value).or_default().push(Way { method, result, operands, sources, cost: 0 });
+        ways.entry(value).or_default().push(Way { method, constants, result, operands, sources, cost: 0 });
     }
     ways
 }
 
-fn price(way: Way, ty: Ty, place: Place, skeleton: &Skeleton, planner: &mut Planner) -> Option<Way> {
-    let mut cost = u64::from(planner.cost(way.job(ty))?) * skeleton.blocks[place.block].weight;
-    if matches!(way.method, Method::Phi(_) | Method::Same(_)) {
-        for (held, &(_, block)) in way.operands.iter().zip(&way.sources).filter(|(held, _)| held.constant.is_some()) {
-            cost += u64::from(SIMPLE) * held.layout.parts(ty.lanes) as u64 * skeleton.blocks[block].weight;
-        }
-    }
-    Some(Way { cost, ..way })
+fn price<'g>(way: Way<'g>, ty: Ty, place: Place, skeleton: &Skeleton, planner: Planner) -> Option<Way<'g>> {
+    let handed =
+        way.operands.iter().zip(&way.sources).map(|(held, source)| (Planner::handing_on(way.method, held), source.1));
+    let costs = handed.chain([(planner.cost(way.job(ty))?, place.block)]);
+    Some(Way { cost: costs.map(|(cost, block)| u64::from(cost) * skeleton.blocks[block].weight).sum(), ..way })
 }

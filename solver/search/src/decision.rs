@@ -1,18 +1,17 @@
 //! The extractor's answer for one function, tied back to the e-graph.
 
-use egg::Id;
+use lanelaw_codegen::select::{self, Skeleton};
 use lanelaw_spec::diagnostic::Diagnostic;
 
 use crate::choices::{Choices, Way};
 use crate::extract::{self, Solution};
-use crate::graph::{Graph, Kind};
+use crate::graph::Graph;
 use crate::policy::{self, Policy, Question};
-use crate::skeleton::Skeleton;
 
 pub struct Decision<'a> {
     pub graph: &'a Graph,
     pub skeleton: &'a Skeleton,
-    pub choices: &'a Choices,
+    pub choices: &'a Choices<'a>,
     pub question: Question,
     pub solution: Solution,
 }
@@ -21,42 +20,29 @@ impl<'a> Decision<'a> {
     pub fn new(
         graph: &'a Graph,
         skeleton: &'a Skeleton,
-        choices: &'a Choices,
+        choices: &'a Choices<'a>,
         policy: Policy,
         budget: u64,
     ) -> Result<Decision<'a>, Diagnostic> {
-        let question = policy::question(graph.analysis.catalog.target, skeleton, choices, policy);
-        let solution =
-            extract::solve(&question.problem, budget).map_err(|stuck| refusal(graph, choices, stuck.value))?;
+        let question = policy::question(graph.analysis.rules.catalog.target, skeleton, choices, policy);
+        let solution = extract::solve_undominated(&question.problem, budget)
+            .map_err(|stuck| refusal(graph, choices, stuck.value))?;
         Ok(Decision { graph, skeleton, choices, question, solution })
     }
 
-    pub fn position(&self, class: Id) -> Option<usize> {
-        self.choices.position(self.graph.find(class))
+    /// Where an imported node is among the choices.
+    pub fn position(&self, node: select::Id) -> Option<usize> {
+        self.choices.position(self.graph.find(self.graph.analysis.imported[node.index()]))
     }
 
     /// The way that makes a value, unless nothing needs it.
-    pub fn way(&self, index: usize) -> Option<&'a Way> {
+    pub fn way(&self, index: usize) -> Option<&'a Way<'a>> {
         Some(&self.choices.values[index].ways[self.question.ways[index][self.solution.ways[index]?]])
     }
 }
 
 fn refusal(graph: &Graph, choices: &Choices, index: usize) -> Diagnostic {
     let value = &choices.values[index];
-    let ty = value.ty;
-    let what = match &graph[value.class].nodes[0].kind {
-        _ if !value.ways.is_empty() => format!("bring this {ty} into the layout that its use needs"),
-        Kind::Apply(op) if op.op.is_cast() => {
-            format!("do `{}` from {} to {} on {} lanes", op.op, op.from, op.to, ty.lanes)
-        }
-        Kind::Apply(op) => format!("do `{}` on {} lanes of {}", op.op, ty.lanes, op.from),
-        Kind::Load { .. } => format!("load {ty}"),
-        Kind::Store { .. } => format!("store {ty}"),
-        Kind::Shuffle(_) => format!("move the lanes of {ty}"),
-        Kind::Across(..) | Kind::Piece { .. } | Kind::Join(_) => "work across the lanes of a scalable vector".into(),
-        Kind::Branch => "branch".into(),
-        _ => format!("make this {ty}"),
-    };
-    let target = graph.analysis.catalog.target.name;
-    Diagnostic::unsupported(value.place.position, format!("{target} has no proved rule to {what}"))
+    let node = graph[value.class].nodes[0].maker().expect("a choice is of a value");
+    select::refusal(graph.analysis.rules.catalog.target, node.kind, value.ty, value.place, !value.ways.is_empty())
 }

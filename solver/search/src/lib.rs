@@ -4,24 +4,26 @@
 //! that a rule offers to make a value in a layout. The extractor then picks the cheapest consistent set of ways and
 //! conversions, and they are built as machine code over virtual registers.
 
-mod catalog;
 mod choices;
-mod data;
 mod decision;
-mod emit;
+mod derive;
 mod explain;
 mod extract;
+mod forms;
 mod graph;
-mod import;
-mod method;
+mod idioms;
+mod moves;
+mod plan;
 mod policy;
 mod preference;
 mod rewrite;
-mod skeleton;
+mod routes;
+mod rules;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use lanelaw_codegen::select::{self, Dag};
 use lanelaw_codegen::ssa;
 use lanelaw_model::rule::Rule;
 use lanelaw_model::target::Target;
@@ -30,17 +32,14 @@ use lanelaw_spec::diagnostic::Diagnostic;
 use lanelaw_spec::ir::{Function, Module};
 use lanelaw_spec::types::Element;
 
-pub use data::define;
-pub use explain::{ExplainedConversion, ExplainedLayout, ExplainedValue, Explanation, Made};
+pub use derive::derive;
 pub use extract::DEFAULT_BUDGET;
-pub use import::Symbols;
+pub use lanelaw_codegen::{ExplainedConversion, ExplainedLayout, ExplainedValue, Explanation, Made, Symbols, define};
 pub use policy::Policy;
 
-use catalog::Catalog;
 use choices::Choices;
 use decision::Decision;
-use method::Planner;
-use preference::Preference;
+use rules::Rules;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -59,8 +58,7 @@ impl Options {
 
 /// A target's rules, ready to lower any number of functions on any number of threads.
 pub struct Search {
-    catalog: Arc<Catalog>,
-    preference: Preference,
+    rules: Arc<Rules>,
 }
 
 impl Search {
@@ -72,17 +70,13 @@ impl Search {
     /// A search that computes in no register of over `bits` bits where a narrower one exists. Values still cross calls
     /// in the registers that the ABI names.
     pub fn preferring(target: &'static Target, rules: impl IntoIterator<Item = Rule>, bits: u32) -> Search {
-        let preference = Preference::new(target, bits);
-        let rules = rules.into_iter().map(|rule| preference.narrow_rule(rule));
-        Search { catalog: Arc::new(Catalog::new(target, rules)), preference }
+        Search { rules: Arc::new(Rules::new(target, rules, bits)) }
     }
 
     /// Selects instructions for a function of the module that `symbols` describes.
     pub fn lower(&self, symbols: &Symbols, function: &Function, options: Options) -> Result<ssa::Function, Diagnostic> {
-        self.decide(symbols, function, options, |decision, planner| {
-            emit::emit(function, decision, planner).ok_or_else(|| {
-                Diagnostic::unsupported(function.position, "internal error: the chosen code failed its own check")
-            })
+        self.decide(symbols, function, options, |decision, dag| {
+            plan::plan(decision).assemble(&self.rules.catalog, function, dag, decision.skeleton)
         })
     }
 
@@ -90,7 +84,7 @@ impl Search {
     pub fn explain(&self, symbols: &Symbols, function: &Function, options: Options) -> Result<Explanation, Diagnostic> {
         self.decide(symbols, function, options, |decision @ &Decision { graph, skeleton, choices, .. }, _| {
             let node_by_node = Decision::new(graph, skeleton, choices, Policy::NodeByNode, options.budget);
-            Ok(explain::explain(decision, node_by_node.ok().as_ref()))
+            Ok(explain::explain(function, decision, node_by_node.ok().as_ref()))
         })
     }
 
@@ -99,17 +93,14 @@ impl Search {
         symbols: &Symbols,
         function: &Function,
         options: Options,
-        then: impl FnOnce(&Decision, &mut Planner) -> Result<T, Diagnostic>,
+        then: impl FnOnce(&Decision, &Dag) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
-        let declared = || Diagnostic::invalid(function.position, format!("@{} has no body", function.name));
-        let body = function.body.as_ref().ok_or_else(declared)?.as_ref().map_err(Clone::clone)?;
         lanelaw_spec::term::scope(|| {
-            let (mut graph, skeleton) = import::import(&self.catalog, options, symbols, function, body)?;
+            let (dag, skeleton) = select::import(&self.rules.catalog, options.abi, symbols, function)?;
+            let mut graph = graph::new(&self.rules, &dag, &skeleton);
             rewrite::saturate(&mut graph);
-            let mut planner = Planner::new(&self.catalog);
-            let mut choices = Choices::new(&graph, &skeleton, &mut planner);
-            self.preference.narrow_choices(&mut choices);
-            then(&Decision::new(&graph, &skeleton, &choices, options.policy, options.budget)?, &mut planner)
+            let choices = Choices::new(&graph, &skeleton);
+            then(&Decision::new(&graph, &skeleton, &choices, options.policy, options.budget)?, &dag)
         })
     }
 }
@@ -124,7 +115,7 @@ pub fn widths(module: &Module) -> Vec<u32> {
             types.extend(operands.chain(block.terminator.operand()).map(|operand| body.type_of(operand)));
         }
         while let Some(ty) = types.pop() {
-            types.extend(import::distinct_members(ty));
+            types.extend(select::distinct_members(ty));
             match ty.element().zip(ty.lanes()) {
                 // A mask is also tested, loaded and stored as integers of up to 64 of its lanes.
                 Some((Element::BOOL, lanes)) => widths.extend([lanes.min % 64]),

@@ -1,12 +1,12 @@
 //! What the extractor is asked: the free choice of layouts, or the one that the type alone makes.
 
+use lanelaw_codegen::select::Skeleton;
 use lanelaw_model::layout::{Fill, Layout};
 use lanelaw_model::target::Target;
 use lanelaw_spec::types::Count;
 
 use crate::choices::{Choices, Value, Way};
 use crate::extract::{self, Need, Problem, Site};
-use crate::skeleton::Skeleton;
 
 /// How layouts are chosen. Both policies use the same rules.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,7 +59,7 @@ fn ask(
     let mut cost = way.cost;
     let mut makes = None;
     if let Some(layout) = way.result {
-        let made = value.conversions.index(layout)?;
+        let made = value.forms.index(layout)?;
         let kept = *makes.insert(homes[index].unwrap_or(made));
         (kept == made || !way.is_phi()).then_some(())?;
         cost += value.conversions.routes.cost(made, kept)? * skeleton.blocks[value.place.block].weight;
@@ -68,7 +68,7 @@ fn ask(
     for (class, layout, site) in way.needs() {
         let value = choices.position(class)?;
         let conversions = &choices.values[value].conversions;
-        let wanted = conversions.index(layout)?;
+        let wanted = choices.values[value].forms.index(layout)?;
         let layout = homes[value].unwrap_or(wanted);
         cost += conversions.routes.cost(layout, wanted)? * skeleton.blocks[site].weight;
         needs.push(Need { value, layout, site });
@@ -87,7 +87,7 @@ fn home(target: &Target, value: &Value) -> Option<usize> {
     };
     let in_mask_register = |layout: &Layout| layout.lane_bits == 1 && layout.class != target.frame.word;
     let vectors = value
-        .conversions
+        .forms
         .layouts
         .iter()
         .enumerate()

@@ -1,19 +1,21 @@
 //! Visiting the operands of instructions, and the parts of constants.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::{BlockId, Constant, Kind, Operand, Terminator};
 
 /// The operands of a `&Kind` or a `&mut Kind`, borrowed in the same way.
 macro_rules! operands {
     ($kind:expr) => {
         match $kind {
-            Kind::Alloca { .. } => Vec::new(),
-            Kind::Bitcast(a) | Kind::Deinterleave(a) => vec![a],
-            Kind::ExtractValue { aggregate: a, .. } | Kind::Load { address: a, .. } => vec![a],
+            Kind::Alloca { .. } => SmallVec::new(),
+            Kind::Bitcast(a) | Kind::Deinterleave(a) => smallvec![a],
+            Kind::ExtractValue { aggregate: a, .. } | Kind::Load { address: a, .. } => smallvec![a],
             Kind::ExtractElement { vector: a, index: b }
             | Kind::Shuffle { first: a, second: b, .. }
             | Kind::InsertValue { aggregate: a, member: b, .. }
-            | Kind::Store { value: a, address: b, .. } => vec![a, b],
-            Kind::InsertElement { vector, lane, index } => vec![vector, lane, index],
+            | Kind::Store { value: a, address: b, .. } => smallvec![a, b],
+            Kind::InsertElement { vector, lane, index } => smallvec![vector, lane, index],
             Kind::Lanewise { operands, .. } | Kind::Intrinsic { operands, .. } => {
                 IntoIterator::into_iter(operands).collect()
             }
@@ -27,11 +29,11 @@ macro_rules! operands {
 
 impl Kind {
     /// In the order in which they are written.
-    pub fn operands(&self) -> Vec<&Operand> {
+    pub fn operands(&self) -> SmallVec<[&Operand; 4]> {
         operands!(self)
     }
 
-    pub fn operands_mut(&mut self) -> Vec<&mut Operand> {
+    pub fn operands_mut(&mut self) -> SmallVec<[&mut Operand; 4]> {
         operands!(self)
     }
 }

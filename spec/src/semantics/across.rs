@@ -6,7 +6,7 @@ use crate::term::Term;
 pub const INDEX_BITS: u32 = 32;
 
 /// A way to make each lane from a lane of one or two vectors, given some numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Move {
     /// `a`: as many of its lanes as the result has.
     Resize,
@@ -66,7 +66,7 @@ impl Move {
 }
 
 /// Where the lanes of a load or a store lie.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Addressing {
     /// One after another.
     Unit,
@@ -77,7 +77,7 @@ pub enum Addressing {
 }
 
 /// A load or a store of the first lanes of some vectors, its fields, which take turns in memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Access {
     pub stores: bool,
     pub addressing: Addressing,

@@ -7,7 +7,7 @@ use crate::types::Element;
 macro_rules! spelled {
     ($(#[$doc:meta])* $name:ident { $($variant:ident $spelling:literal),* $(,)? }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
         pub enum $name { $($variant),* }
 
         impl $name {
@@ -64,7 +64,7 @@ impl Flags {
 macro_rules! operations {
     ($($variant:ident $spelling:literal),* $(,)?) => {
         /// An operation on scalars, which on vectors works on each lane alone.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
         pub enum Op {
             $($variant,)*
             ICmp(IntPredicate),
@@ -155,7 +155,7 @@ impl Op {
 }
 
 /// An operation at its element types.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct TypedOp {
     pub op: Op,
     /// The type of every operand but `select`'s condition.

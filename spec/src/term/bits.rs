@@ -17,11 +17,19 @@ impl Bits {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Bits {
-        bytes.iter().map(|&byte| Term::constant(8, byte.into())).collect()
+        let word = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte));
+        bytes.chunks(8).map(|bytes| Term::constant(8 * bytes.len() as u32, word(bytes))).collect()
     }
 
     /// The bytes, lowest first, if every bit is constant.
     pub fn to_bytes(&self) -> Option<Vec<u8>> {
+        if self.0.iter().all(|term| term.width().is_multiple_of(8)) {
+            let mut bytes = Vec::with_capacity(self.width() as usize / 8);
+            for term in &self.0 {
+                bytes.extend(&term.value()?.to_le_bytes()[..term.width() as usize / 8]);
+            }
+            return Some(bytes);
+        }
         let whole = self.resize(self.width().next_multiple_of(8));
         whole.lanes(8).into_iter().map(|byte| Some(byte.value()? as u8)).collect()
     }

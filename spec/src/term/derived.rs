@@ -9,6 +9,7 @@ macro_rules! operators {
     ($($name:ident $method:ident $op:ident),*) => {$(
         impl ops::$name for Term {
             type Output = Term;
+            #[inline]
             fn $method(self, other: Term) -> Term {
                 self.binary(BinaryOp::$op, other)
             }
@@ -16,6 +17,7 @@ macro_rules! operators {
 
         impl ops::$name<u128> for Term {
             type Output = Term;
+            #[inline]
             fn $method(self, other: u128) -> Term {
                 self.binary(BinaryOp::$op, self.like(other))
             }
@@ -29,6 +31,7 @@ operators!(Shl shl Shl, Shr shr LShr);
 macro_rules! methods {
     ($($method:ident $op:ident),*) => {
         impl Term {$(
+            #[inline]
             pub fn $method(self, other: Term) -> Term {
                 self.binary(BinaryOp::$op, other)
             }
@@ -90,6 +93,7 @@ impl Term {
         self.bit(self.width - 1)
     }
 
+    #[inline]
     pub fn trunc(self, width: u32) -> Term {
         self.extract(0, width)
     }
@@ -100,15 +104,22 @@ impl Term {
     }
 
     /// Zero-extends to `width` bits.
+    #[inline]
     pub fn zext(self, width: u32) -> Term {
-        if width == self.width { self } else { Term::constant(width - self.width, 0).concat(self) }
+        match self.value() {
+            _ if width == self.width => self,
+            Some(value) if width > self.width => Term::constant(width, value),
+            _ => Term::constant(width - self.width, 0).concat(self),
+        }
     }
 
     /// Zero-extends or truncates to `width` bits.
+    #[inline]
     pub fn resize(self, width: u32) -> Term {
         if width < self.width { self.trunc(width) } else { self.zext(width) }
     }
 
+    #[inline]
     pub fn umin(self, other: Term) -> Term {
         self.ult(other).select(self, other)
     }

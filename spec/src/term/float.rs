@@ -9,7 +9,7 @@ use super::arena::intern;
 use super::{Node, Term};
 use crate::types::Format;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Rounding {
     NearestEven,
     NearestAway,

@@ -33,7 +33,7 @@ pub struct Term {
 }
 
 /// An operator on two terms of one width, with SMT-LIB's meaning, division by zero and long shifts included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum BinaryOp {
     And,
     Or,
@@ -89,6 +89,7 @@ impl<T> Node<T> {
 }
 
 /// The value with the low `width` bits set.
+#[inline]
 pub const fn low_bits(width: u32) -> u128 {
     if width == 0 { 0 } else { u128::MAX >> (MAX_WIDTH - width) }
 }
@@ -98,6 +99,7 @@ impl Term {
     pub const TRUE: Term = Term::constant(1, 1);
 
     /// The low `width` bits of `value`.
+    #[inline]
     pub const fn constant(width: u32, value: u128) -> Term {
         assert!(width >= 1 && width <= MAX_WIDTH, "a term has 1 to 128 bits");
         Term { payload: value & low_bits(width), width, symbolic: false, thread_bound: PhantomData }
@@ -108,16 +110,19 @@ impl Term {
         arena::variable(width)
     }
 
+    #[inline]
     pub const fn width(self) -> u32 {
         self.width
     }
 
     /// The unsigned value, if the term is constant.
+    #[inline]
     pub const fn value(self) -> Option<u128> {
         if self.symbolic { None } else { Some(self.payload) }
     }
 
     /// The signed value, if the term is constant.
+    #[inline]
     pub fn signed_value(self) -> Option<i128> {
         let spare = MAX_WIDTH - self.width;
         self.value().map(|value| (value << spare) as i128 >> spare)

@@ -16,10 +16,12 @@ impl BinaryOp {
         matches!(self, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)
     }
 
+    #[inline]
     fn result_width(self, operands: u32) -> u32 {
         if matches!(self, BinaryOp::Eq | BinaryOp::Ult | BinaryOp::Slt) { 1 } else { operands }
     }
 
+    #[inline(always)]
     fn fold(self, a: Term, b: Term) -> Option<u128> {
         let (x, y, sx, sy) = (a.value()?, b.value()?, a.signed_value()?, b.signed_value()?);
         let in_range = y < u128::from(a.width);
@@ -49,12 +51,16 @@ impl BinaryOp {
 }
 
 impl Term {
+    /// It is inlined so that arithmetic on constants costs what plain arithmetic does.
+    #[inline(always)]
     pub fn binary(self, op: BinaryOp, other: Term) -> Term {
-        assert_eq!(self.width, other.width, "the operands of {op:?} have one width");
+        assert!(self.width == other.width, "the operands of an operator have one width");
         let width = op.result_width(self.width);
-        if let Some(value) = op.fold(self, other) {
-            return Term::constant(width, value);
-        }
+        op.fold(self, other)
+            .map_or_else(|| self.symbolic_binary(op, other, width), |value| Term::constant(width, value))
+    }
+
+    fn symbolic_binary(self, op: BinaryOp, other: Term, width: u32) -> Term {
         let rank = |term: Term| (!term.symbolic, term.payload);
         let (a, b) = if op.commutes() && rank(other) < rank(self) { (other, self) } else { (self, other) };
         let simpler = match b.value() {

@@ -6,7 +6,15 @@ use super::{BinaryOp, Node, Term};
 
 impl Term {
     /// The `width` bits from bit `low` up.
+    #[inline]
     pub fn extract(self, low: u32, width: u32) -> Term {
+        match self.value() {
+            Some(value) if low + width <= self.width => Term::constant(width, value >> low),
+            _ => self.symbolic_extract(low, width),
+        }
+    }
+
+    fn symbolic_extract(self, low: u32, width: u32) -> Term {
         assert!(low + width <= self.width, "bits {low}..{} of a {}-bit term", low + width, self.width);
         if width == self.width {
             return self;
@@ -37,6 +45,9 @@ impl Term {
 
     /// This term above `below`.
     pub fn concat(self, below: Term) -> Term {
+        if let Some((high, low)) = self.value().zip(below.value()) {
+            return Term::constant(self.width + below.width, high << below.width | low);
+        }
         if let Some(joined) = self.joined(below) {
             return joined;
         }

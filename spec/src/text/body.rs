@@ -1,5 +1,7 @@
 //! Reads the blocks of a function, and resolves the names of its values and blocks.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 
 use super::Result;
@@ -11,15 +13,15 @@ use crate::types::{Element, Type};
 
 /// The names of the function being read. They are numbered as they are met, and again at the end as they are defined.
 #[derive(Default)]
-pub struct Locals {
-    numbers: FxHashMap<String, usize>,
-    names: Vec<Local>,
+pub struct Locals<'a> {
+    numbers: FxHashMap<Cow<'a, str>, usize>,
+    names: Vec<Local<'a>>,
     /// The number that the next unnamed value or block takes.
     next_unnamed: u64,
 }
 
-struct Local {
-    name: String,
+struct Local<'a> {
+    name: Cow<'a, str>,
     /// `None` for a block.
     ty: Option<Type>,
     first_met: Position,
@@ -27,8 +29,8 @@ struct Local {
     defined: Option<usize>,
 }
 
-impl Locals {
-    fn meet(&mut self, name: String, ty: Option<&Type>, position: Position) -> Result<usize> {
+impl<'a> Locals<'a> {
+    fn meet(&mut self, name: Cow<'a, str>, ty: Option<&Type>, position: Position) -> Result<usize> {
         let Some(&number) = self.numbers.get(&name) else {
             self.numbers.insert(name.clone(), self.names.len());
             self.names.push(Local { name, ty: ty.cloned(), first_met: position, defined: None });
@@ -44,8 +46,8 @@ impl Locals {
     }
 
     /// Defines the name `token`, or the next number, as the value or block at `place`.
-    fn define(&mut self, token: Option<Token>, ty: Option<&Type>, place: usize, at: Position) -> Result<String> {
-        let name = token.map_or_else(|| Ok(self.next_unnamed.to_string()), |token| token.name())?;
+    fn define(&mut self, token: Option<Token<'a>>, ty: Option<&Type>, place: usize, at: Position) -> Result<String> {
+        let name = token.map_or_else(|| Ok(self.next_unnamed.to_string().into()), |token| token.local_name())?;
         if let Ok(number) = name.parse::<u32>() {
             self.next_unnamed = u64::from(number) + 1;
         }
@@ -55,7 +57,7 @@ impl Locals {
         }
         let number = self.meet(name.clone(), ty, at)?;
         self.names[number].defined = Some(place);
-        Ok(name)
+        Ok(name.into_owned())
     }
 
     fn renumber(&self, body: &mut Body) -> Result<()> {
@@ -83,10 +85,12 @@ impl Locals {
     }
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
     /// The body whose `{` is the token at `start`.
-    pub fn body(&mut self, start: usize, signature: &Signature, names: &[Option<Token>]) -> Result<Body> {
-        (self.at, self.locals) = (start + 1, Locals::default());
+    pub fn body(&mut self, start: usize, signature: &Signature, names: &[Option<Token<'a>>]) -> Result<Body> {
+        (self.at, self.locals.next_unnamed) = (start + 1, 0);
+        self.locals.numbers.clear();
+        self.locals.names.clear();
         let mut body = Body::default();
         for (parameter, &name) in signature.parameters.iter().zip(names) {
             self.define_value(&mut body, name, parameter.ty.clone(), self.token(start).position)?;
@@ -100,7 +104,7 @@ impl Parser<'_> {
         }
     }
 
-    fn define_value(&mut self, body: &mut Body, name: Option<Token>, ty: Type, at: Position) -> Result<ValueId> {
+    fn define_value(&mut self, body: &mut Body, name: Option<Token<'a>>, ty: Type, at: Position) -> Result<ValueId> {
         let name = self.locals.define(name, Some(&ty), body.values.len(), at)?;
         body.values.push(Value { name, ty });
         Ok(ValueId::new(body.values.len() - 1))
@@ -144,8 +148,10 @@ impl Parser<'_> {
     }
 
     fn terminator(&mut self) -> Result<Option<Terminator>> {
-        let Some(keyword) = self.eat_any("ret br switch unreachable") else { return Ok(None) };
-        Ok(Some(match keyword.text {
+        if !matches!(self.peek().text, "ret" | "br" | "switch" | "unreachable") {
+            return Ok(None);
+        }
+        Ok(Some(match self.take().text {
             "ret" => match self.type_or_void()? {
                 Type::Void => Terminator::Return(None),
                 ty => Terminator::Return(Some(self.operand(&ty)?)),
@@ -188,7 +194,7 @@ impl Parser<'_> {
 
     pub fn block_name(&mut self) -> Result<BlockId> {
         let token = self.expect_class(Class::Local, "the name of a block")?;
-        self.locals.meet(token.name()?, None, token.position).map(BlockId::new)
+        self.locals.meet(token.local_name()?, None, token.position).map(BlockId::new)
     }
 
     pub fn operand(&mut self, ty: &Type) -> Result<Operand> {
@@ -196,7 +202,7 @@ impl Parser<'_> {
             return Ok(Operand::Constant(ty.clone(), self.constant(ty)?));
         }
         let token = self.take();
-        Ok(Operand::Value(ValueId::new(self.locals.meet(token.name()?, Some(ty), token.position)?)))
+        Ok(Operand::Value(ValueId::new(self.locals.meet(token.local_name()?, Some(ty), token.position)?)))
     }
 
     pub fn typed_operand(&mut self) -> Result<(Type, Operand)> {

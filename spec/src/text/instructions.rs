@@ -62,18 +62,19 @@ impl Parser<'_> {
             "load" | "store" => self.access(token)?,
             "getelementptr" => self.address()?,
             "phi" => self.phi()?,
-            word if among(word, UNSUPPORTED) => return Err(token.unsupported(format_args!("`{word}`"))),
-            word => {
-                self.lanewise(token, intrinsics::instruction(word).ok_or_else(|| token.expected("an instruction"))?)?
-            }
+            word => match intrinsics::instruction(word) {
+                Some(op) => self.lanewise(token, op)?,
+                None if among(word, UNSUPPORTED) => return Err(token.unsupported(format_args!("`{word}`"))),
+                None => return Err(token.expected("an instruction")),
+            },
         }))
     }
 
     pub fn flags(&mut self, allowed: &[Flag]) -> Flags {
         let mut flags = Flags::NONE;
         loop {
-            match Flag::named(self.peek().text) {
-                Some(flag) if allowed.contains(&flag) => flags = flags.with(flag),
+            match allowed.iter().find(|flag| self.sees(flag.name())) {
+                Some(&flag) => flags = flags.with(flag),
                 _ if allowed == FAST_MATH && self.sees("fast") => {
                     flags = allowed.iter().copied().fold(flags, Flags::with)
                 }

@@ -1,6 +1,8 @@
 //! Cuts text into tokens and pairs the brackets, so that the parser can step over a group without reading it and
 //! never nests deeper than the limit.
 
+use std::borrow::Cow;
+
 use logos::Logos;
 
 use super::Result;
@@ -44,6 +46,8 @@ pub enum Class {
     Punctuation,
     #[token("/*", skip_block_comment)]
     UnclosedComment,
+    /// A function's body, braces and all, which is cut into tokens only when it is read.
+    Body,
     End,
 }
 
@@ -68,17 +72,72 @@ pub fn lex(text: &str) -> Result<Vec<Token<'_>>> {
         let message = format!("the input is past the limit of {} bytes", limits::FILE_BYTES);
         return Err(Diagnostic::invalid(Position::default(), message));
     }
-    let (mut tokens, mut open) = (Vec::<Token>::new(), Vec::<usize>::new());
-    let (mut position, mut counted) = (Position { line: 1, column: 1 }, 0);
-    let text = text.trim_start_matches('\u{feff}');
-    let end = text.trim_end().len();
-    for (class, span) in Class::lexer(text).spanned().chain([(Ok(Class::End), end..end)]) {
-        for character in text.get(counted..span.start).unwrap_or_default().chars() {
-            position = match character {
-                '\n' => Position { line: position.line + 1, column: 1 },
-                _ => Position { column: position.column + 1, ..position },
-            };
+    let mut tokens = Vec::new();
+    append(&mut tokens, text.trim_start_matches('\u{feff}'), Position { line: 1, column: 1 })?;
+    Ok(tokens)
+}
+
+/// The position after some text that starts at `position`.
+fn past(mut position: Position, text: &[u8]) -> Position {
+    let mut line = text;
+    if let Some(last) = (text.len() > 8).then(|| memchr::memrchr(b'\n', text)).flatten() {
+        (position, line) = (
+            Position { line: position.line + memchr::memchr_iter(b'\n', text).count() as u32, column: 1 },
+            &text[last + 1..],
+        );
+    }
+    line.iter().fold(position, |position, &byte| match byte {
+        b'\n' => Position { line: position.line + 1, column: 1 },
+        _ => Position { column: position.column + u32::from(byte as i8 >= -64), ..position },
+    })
+}
+
+/// How far it is to the end of the braces that have just been opened.
+fn body_length(text: &[u8]) -> Option<usize> {
+    let (mut at, mut depth) = (0, 1);
+    while depth > 0 {
+        at += text[at..].iter().position(|&byte| matches!(byte, b'{' | b'}' | b'"' | b';' | b'/'))? + 1;
+        match text[at - 1] {
+            b'{' => depth += 1,
+            b'}' => depth -= 1,
+            b'"' => at += memchr::memchr(b'"', &text[at..])? + 1,
+            b';' => at += memchr::memchr2(b'\n', b'\r', &text[at..])?,
+            _ if text.get(at) == Some(&b'*') => at += memchr::memmem::find(&text[at + 1..], b"*/")? + 3,
+            _ => {}
         }
+    }
+    Some(at)
+}
+
+/// Adds the tokens of `text`, which starts at `position`, and one of class [`Class::End`].
+pub fn append<'a>(tokens: &mut Vec<Token<'a>>, text: &'a str, mut position: Position) -> Result<()> {
+    let (mut open, mut counted, end) = (Vec::<usize>::new(), 0, text.trim_end().len());
+    // The words and names outside all brackets tell that braces are a body: `define`, and then a global's name.
+    let (mut lexer, mut is_defining, mut is_named, mut has_ended) = (Class::lexer(text), false, false, false);
+    while !has_ended {
+        let (mut class, mut span) = lexer.next().map_or((Ok(Class::End), end..end), |class| (class, lexer.span()));
+        has_ended = class == Ok(Class::End);
+        if open.is_empty() {
+            match (class, text.get(span.clone())) {
+                (Ok(Class::Word), Some(word @ ("define" | "declare" | "attributes"))) => {
+                    (is_defining, is_named) = (word == "define", false)
+                }
+                (Ok(Class::Punctuation), Some("="))
+                    if tokens.last().is_some_and(|last| last.class != Class::String) =>
+                {
+                    is_defining = false
+                }
+                (Ok(Class::Global), _) => is_named = true,
+                (_, Some("{")) if is_defining && is_named && tokens.last().is_some_and(|last| last.text != "!") => {
+                    if let Some(length) = body_length(lexer.remainder().as_bytes()) {
+                        lexer.bump(length);
+                        (class, span) = (Ok(Class::Body), lexer.span());
+                    }
+                }
+                _ => {}
+            }
+        }
+        position = past(position, text.as_bytes().get(counted..span.start).unwrap_or_default());
         counted = span.start;
         let invalid = |message: String| Err(Diagnostic::invalid(position, message));
         let class = match class {
@@ -107,8 +166,7 @@ pub fn lex(text: &str) -> Result<Vec<Token<'_>>> {
         }
         tokens.push(token);
     }
-    open.pop().map_or(Ok(()), |index| Err(never_closed(&tokens[index])))?;
-    Ok(tokens)
+    open.pop().map_or(Ok(()), |index| Err(never_closed(&tokens[index])))
 }
 
 fn never_closed(bracket: &Token) -> Diagnostic {
@@ -124,7 +182,7 @@ pub fn closer(bracket: &str) -> &'static str {
     }
 }
 
-impl Token<'_> {
+impl<'a> Token<'a> {
     /// What a name, a label or a string spells, without its sigil, quotes and escapes.
     pub fn bytes(&self) -> Vec<u8> {
         let text = match self.class {
@@ -154,6 +212,12 @@ impl Token<'_> {
             return Err(Diagnostic::invalid(self.position, "a name may not be empty or hold a zero byte"));
         }
         String::from_utf8(bytes.to_vec()).map_err(|_| self.unsupported("a name that is not UTF-8"))
+    }
+
+    /// [`Token::name`] of a local or a label, which is seldom quoted.
+    pub fn local_name(&self) -> Result<Cow<'a, str>> {
+        let plain = if self.class == Class::Label { &self.text[..self.text.len() - 1] } else { &self.text[1..] };
+        if plain.starts_with('"') { self.name().map(Cow::Owned) } else { Ok(Cow::Borrowed(plain)) }
     }
 
     pub fn invalid(&self, message: impl Into<String>) -> Diagnostic {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Result;
 use super::data_layout::DataLayout;
-use super::lexer::{Class, Token};
+use super::lexer::{self, Class, Token};
 use super::parser::{Parser, among, contain};
 use crate::diagnostic::{Diagnostic, Position};
 use crate::ir::{Body, Module, Operand};
@@ -51,15 +51,21 @@ impl<'a> Parser<'a> {
         }
         leave_out_users(&mut module, &mut refused);
 
+        let outside = self.tokens.len();
         for (item, mut header) in headers {
-            if let Some(start) = header.body {
-                let body = start.and_then(|start| self.body(start, &header.function.signature, &header.parameters));
+            let braces = self.token(item.end - 1);
+            if braces.class == Class::Body {
+                lexer::append(&mut self.tokens, braces.text, braces.position)?;
+            }
+            if let Some(readable) = header.body {
+                let body = readable.and_then(|()| self.body(outside, &header.function.signature, &header.parameters));
                 let body = contain(body.and_then(|body| check_uses(body, &refused)))?;
                 if body.is_err() {
-                    header.function.spoiled_calls = self.call_sites(item.clone());
+                    header.function.spoiled_calls = self.call_sites(outside..self.tokens.len());
                 }
                 header.function.body = Some(body);
             }
+            self.tokens.truncate(outside);
             module.functions.push(header.function);
         }
         Ok(module)
@@ -224,7 +230,7 @@ fn check_uses(body: Body, refused: &Refused) -> Result<Body> {
     for block in body.blocks.iter().filter(|_| !refused.is_empty()) {
         let uses = block.instructions.iter().map(|instruction| (instruction.position, instruction.kind.operands()));
         for (position, operands) in
-            uses.chain([(block.terminator_position, Vec::from_iter(block.terminator.operand()))])
+            uses.chain([(block.terminator_position, block.terminator.operand().into_iter().collect())])
         {
             for operand in operands {
                 let Operand::Constant(_, constant) = operand else { continue };

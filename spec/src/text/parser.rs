@@ -13,7 +13,7 @@ use crate::ir::Signature;
 use crate::limits;
 
 pub struct Parser<'a> {
-    pub tokens: &'a [Token<'a>],
+    pub tokens: Vec<Token<'a>>,
     /// The index of the next token.
     pub at: usize,
     pub layout: DataLayout,
@@ -23,7 +23,7 @@ pub struct Parser<'a> {
     pub symbols: FxHashSet<String>,
     /// The signature of each function, or why it cannot be called.
     pub callees: FxHashMap<String, Result<Signature>>,
-    pub locals: Locals,
+    pub locals: Locals<'a>,
 }
 
 /// Sets a refusal apart from a fault of the input, which ends the reading.
@@ -36,19 +36,21 @@ pub fn contain<T>(result: Result<T>) -> Result<Result<T>> {
 
 /// Whether `word` is one of the words in `list`.
 pub fn among(word: &str, list: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == word)
+    list.contains(word) && list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(tokens: &'a [Token<'a>]) -> Parser<'a> {
+    pub fn new(tokens: Vec<Token<'a>>) -> Parser<'a> {
         let (layout, types, groups, symbols, callees, locals) = Default::default();
         Parser { tokens, at: 0, layout, types, groups, symbols, callees, locals }
     }
 
+    #[inline]
     pub fn token(&self, index: usize) -> Token<'a> {
         self.tokens[index.min(self.tokens.len() - 1)]
     }
 
+    #[inline]
     pub fn peek(&self) -> Token<'a> {
         self.token(self.at)
     }
@@ -57,15 +59,18 @@ impl<'a> Parser<'a> {
         self.token(self.at + 1)
     }
 
+    #[inline]
     pub fn take(&mut self) -> Token<'a> {
         self.at += 1;
         self.token(self.at - 1)
     }
 
+    #[inline]
     pub fn sees(&self, text: &str) -> bool {
         self.peek().text == text
     }
 
+    #[inline]
     pub fn eat(&mut self, text: &str) -> bool {
         let seen = self.sees(text);
         self.at += usize::from(seen);
@@ -82,6 +87,7 @@ impl<'a> Parser<'a> {
         self.peek_second().class != Class::Metadata && self.eat(",")
     }
 
+    #[inline]
     pub fn expect(&mut self, text: &str) -> Result<()> {
         if self.eat(text) { Ok(()) } else { Err(self.peek().expected(format_args!("`{text}`"))) }
     }

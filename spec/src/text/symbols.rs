@@ -24,8 +24,8 @@ pub struct Header<'a> {
     pub function: Function,
     /// The name of each parameter that has one.
     pub parameters: Vec<Option<Token<'a>>>,
-    /// The token at which the body starts, or what spoils it; `None` for a declaration.
-    pub body: Option<Result<usize>>,
+    /// What spoils the body, if anything does; `None` for a declaration.
+    pub body: Option<Result<()>>,
 }
 
 impl<'a> Parser<'a> {
@@ -103,15 +103,14 @@ impl<'a> Parser<'a> {
         let signature = contain(self.signature(name, &mut parameters))?;
         self.at = self.token(name + 1).after;
         self.header_suffix(keyword, &mut attributes)?;
-        let start = self.at;
-        if keyword.text == "define" && !self.skip_group("{") {
-            return Err(self.peek().expected("an attribute or `{`"));
+        if keyword.text == "define" {
+            self.expect_class(Class::Body, "an attribute or `{`")?;
         }
 
         let name = token.name()?;
         self.callees.insert(name.clone(), attributes.refusal_of_calls.map_or(signature.clone(), Err));
         let refusal = self.layout.refusal.clone().or(signature.clone().err()).or(attributes.refusal);
-        let body = (keyword.text == "define" && !borrowed).then(|| refusal.map_or(Ok(start), Err));
+        let body = (keyword.text == "define" && !borrowed).then(|| refusal.map_or(Ok(()), Err));
         let signature = signature.unwrap_or_else(|refusal| Signature {
             unsupported: Some(refusal.message),
             ..Signature::new(Type::Void, [])

@@ -126,10 +126,10 @@ impl Parser<'_> {
                 self.expect("]").map(|()| Type::Array(length, Box::new(item)))
             }
             _ if token.class == Class::Local => self.named_type(token),
-            word if among(word, UNSUPPORTED) => Err(token.unsupported(format_args!("the type `{word}`"))),
             word => match word.strip_prefix('i').and_then(|bits| bits.parse().ok()) {
                 Some(bits @ 1..=128) => Ok(Type::Scalar(Element::Int(bits))),
                 Some(129..=0x80_0000) => Err(token.unsupported(format_args!("`{word}`, wider than 128 bits,"))),
+                _ if among(word, UNSUPPORTED) => Err(token.unsupported(format_args!("the type `{word}`"))),
                 _ => Err(token.expected("a type")),
             },
         }

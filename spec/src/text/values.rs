@@ -12,7 +12,7 @@ use crate::types::{Element, Type};
 
 pub(super) fn read_all<T>(text: &str, pointer_bits: u32, read: impl FnOnce(&mut Parser) -> Result<T>) -> Result<T> {
     let tokens = lexer::lex(text)?;
-    let mut parser = Parser::new(&tokens);
+    let mut parser = Parser::new(tokens);
     parser.layout = DataLayout::natural(pointer_bits);
     let value = read(&mut parser)?;
     parser.expect_class(Class::End, "nothing more").map(|_| value)

@@ -114,7 +114,7 @@ impl Definitions {
     fn check_dominance(&self, body: &Body) -> Result<(), Diagnostic> {
         for (index, block) in body.blocks.iter().enumerate() {
             for (step, instruction) in block.instructions.iter().enumerate() {
-                let uses: Vec<(&Operand, Point)> = match &instruction.kind {
+                let uses: smallvec::SmallVec<[(&Operand, Point); 4]> = match &instruction.kind {
                     Kind::Phi(incoming) => {
                         incoming.iter().map(|(value, from)| (value, (from.index(), usize::MAX))).collect()
                     }

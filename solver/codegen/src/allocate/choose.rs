@@ -40,6 +40,7 @@ impl Allocator<'_> {
             let at = self.liveness.hull(value).start;
             for unit in members(self.goal(value).map_or(0, |goal| self.units(value, goal))) {
                 self.wanted.insert((unit, at), value);
+                self.ever_wanted |= 1 << unit;
             }
         }
     }
@@ -58,7 +59,7 @@ impl Allocator<'_> {
     /// Whether something else will need one of these units within `points`.
     pub(super) fn is_claimed(&self, value: Value, units: Units, points: &Range<Point>) -> bool {
         let heirs = &self.survey.heirs;
-        members(units).any(|unit| {
+        members(units & self.survey.ever_claimed).any(|unit| {
             let claims = self.survey.claims_from(unit, points.start).iter().take(HORIZON);
             let mut within = claims.take_while(|&&(at, _)| at < points.end);
             within.any(|&(_, by)| by.is_none_or(|by| heirs[by.index()] != heirs[value.index()]))
@@ -67,7 +68,7 @@ impl Allocator<'_> {
 
     fn is_wanted(&self, value: Value, units: Units, points: &Range<Point>) -> bool {
         let heirs = &self.survey.heirs;
-        members(units).any(|unit| {
+        members(units & self.ever_wanted).any(|unit| {
             let mut wishes = self.wanted.range((unit, points.start)..(unit, points.end)).take(HORIZON);
             wishes.any(|(_, by)| heirs[by.index()] != heirs[value.index()])
         })
@@ -80,8 +81,15 @@ impl Allocator<'_> {
         // Packets are formed later, and a register that is used again soon would tie unrelated steps together.
         let rotates = self.context.target.frame.packets.is_some();
         let mut best = None;
-        for &(register, units) in free.clone().filter(|&&(register, _)| Some(register) == goal).chain(free) {
+        let aimed = goal
+            .filter(|&goal| self.context.allows(class, goal))
+            .map(|goal| (goal, self.context.units.of(goal, class)));
+        for &(register, units) in aimed.iter().filter(|(_, units)| units & (self.occupied | avoid) == 0).chain(free) {
             let is_goal = Some(register) == goal;
+            let freed = (rotates && !is_goal).then(|| members(units).map(|unit| self.freed[unit]).max()).flatten();
+            if best.is_some_and(|(least, _)| least <= ([false; 3], freed)) {
+                continue;
+            }
             let drawbacks = [
                 self.is_claimed(value, units, &points),
                 !is_goal && self.is_wanted(value, units, &points),
@@ -90,7 +98,6 @@ impl Allocator<'_> {
             if drawbacks == [false; 3] && (is_goal || !rotates) {
                 return Some(register);
             }
-            let freed = members(units).map(|unit| self.freed[unit]).max().filter(|_| rotates && !is_goal);
             if best.is_none_or(|(least, _)| (drawbacks, freed) < least) {
                 best = Some(((drawbacks, freed), register));
             }

@@ -19,6 +19,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use lanelaw_model::register::Register;
+use smallvec::SmallVec;
 
 use crate::Error;
 use crate::allocated::{Allocated, Step};
@@ -33,14 +34,19 @@ use survey::Survey;
 /// where those fall, so each is tried.
 const SLACKS: [i32; 3] = [1, 0, 2];
 
-/// The allocations that are worth comparing. There is one at least.
-pub(crate) fn allocations(context: &Context, function: &Function, loops: &Loops) -> Vec<Result<Allocated, Error>> {
+/// The allocations that are worth comparing. There is one at least, and no more than `most`.
+pub(crate) fn allocations(
+    context: &Context,
+    function: &Function,
+    loops: &Loops,
+    most: usize,
+) -> Vec<Result<Allocated, Error>> {
     let liveness = &Liveness::new(function, loops);
     let survey = &Survey::new(context, function, loops, liveness);
     let mut results = Vec::new();
     // With packets, more registers to rotate through can pay for saving them.
     let lavish = context.target.frame.packets.iter().map(|_| (SLACKS[0], true));
-    for (slack, is_lavish) in lavish.chain(SLACKS.map(|slack| (slack, false))) {
+    for (slack, is_lavish) in lavish.chain(SLACKS.map(|slack| (slack, false))).take(most) {
         let (values, blocks) = (function.values.len(), function.blocks.len());
         let mut allocator = Allocator {
             context,
@@ -60,6 +66,7 @@ pub(crate) fn allocations(context: &Context, function: &Function, loops: &Loops)
             origins: Vec::new(),
             assigned: vec![Assignment::Open; values],
             wanted: BTreeMap::new(),
+            ever_wanted: 0,
             now: 0,
             inputs_are_placed: false,
             innermost: None,
@@ -103,6 +110,7 @@ struct Allocator<'a> {
     assigned: Vec<Assignment>,
     /// The points at which a unit is the goal of a value that is written there.
     wanted: BTreeMap<(usize, Point), Value>,
+    ever_wanted: Units,
 
     /// Where the current instruction reads, and whether only its output is left to place.
     now: Point,
@@ -159,7 +167,7 @@ struct Move {
 impl Allocator<'_> {
     fn block(&mut self, block: usize) -> Result<(), Error> {
         let code = &self.function.blocks[block];
-        self.drafts.push(Vec::with_capacity(2 * code.statements.len()));
+        self.drafts.push(Vec::with_capacity(3 * code.statements.len() + 8));
         self.enter(block);
         for statement in &code.statements {
             self.now += 2;
@@ -205,8 +213,8 @@ impl Allocator<'_> {
     }
 
     /// The values that hold any of these units.
-    fn holders_of(&self, units: Units) -> Vec<Value> {
-        let mut values: Vec<Value> = members(units & self.occupied).filter_map(|unit| self.holders[unit]).collect();
+    fn holders_of(&self, units: Units) -> SmallVec<[Value; 16]> {
+        let mut values: SmallVec<_> = members(units & self.occupied).filter_map(|unit| self.holders[unit]).collect();
         values.dedup();
         values
     }
@@ -215,7 +223,9 @@ impl Allocator<'_> {
         let resident = |value: Value| {
             Some(Resident { value, register: self.homes[value.index()]?, stored: self.stored[value.index()] })
         };
-        self.holders_of(self.occupied).into_iter().filter_map(resident).collect()
+        let mut residents = Vec::with_capacity(self.occupied.count_ones() as usize);
+        residents.extend(self.holders_of(self.occupied).into_iter().filter_map(resident));
+        residents
     }
 
     /// Gives a value a register that is free, or none, and makes no code for it.

@@ -59,7 +59,9 @@ impl<'a> Sequencer<'a> {
     /// Those of the `live` units that no transfer writes are left alone.
     pub fn sequence(&mut self, transfers: Vec<Transfer>, live: Units) -> Result<(), Error> {
         let untouchable = transfers.iter().fold(live, |live, transfer| live & !self.written(transfer));
-        self.work = Work { untouchable, ..Work::default() };
+        // The last parallel move has left no transfer, and no reader.
+        self.work.untouchable = untouchable;
+        self.work.settled.clear();
         self.temporaries.iter_mut().for_each(|(_, taken)| *taken = false);
         transfers.into_iter().for_each(|transfer| self.add(transfer));
         loop {

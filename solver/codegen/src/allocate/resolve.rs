@@ -46,9 +46,10 @@ impl Allocator<'_> {
         };
         let mut sequencer = Sequencer::new(self.context, spills, self.used);
         let mut blocks = Vec::new();
-        for drafts in &self.drafts {
+        for drafts in std::mem::take(&mut self.drafts) {
+            sequencer.steps.reserve(drafts.len());
             for draft in drafts {
-                match *draft {
+                match draft {
                     Draft::Written(value, from) | Draft::Evicted(value, from) => {
                         if is_stored_at_once(value) == matches!(draft, Draft::Written(..)) {
                             sequencer.steps.push(Step::Spill {
@@ -75,7 +76,7 @@ impl Allocator<'_> {
                         }
                         sequencer.sequence(transfers, live)?;
                     }
-                    Draft::Step(ref step) => sequencer.steps.push(step.clone()),
+                    Draft::Step(step) => sequencer.steps.push(step),
                 }
             }
             blocks.push(std::mem::take(&mut sequencer.steps));

@@ -35,6 +35,9 @@ pub(super) fn assign(
     spilled: &[bool],
     affinities: impl Iterator<Item = (Value, Value)>,
 ) -> (Vec<ClassId>, Vec<Option<SpillId>>) {
+    if !spilled.contains(&true) {
+        return (Vec::new(), vec![None; spilled.len()]);
+    }
     let (mut webs, mut web_of) = (Vec::new(), vec![None; spilled.len()]);
     for value in (0..spilled.len()).filter(|&value| spilled[value]).map(Value::new) {
         web_of[value.index()] = Some(webs.len());

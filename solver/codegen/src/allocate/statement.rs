@@ -4,19 +4,21 @@ use std::cmp::Reverse;
 
 use lanelaw_model::instruction::{Constraint, Instruction, InstructionId, Output};
 use lanelaw_model::register::{ClassId, Register};
+use smallvec::SmallVec;
 
 use super::{Allocator, Draft, Move};
 use crate::Error;
 use crate::allocated::{Anchor, Place, Step};
+use crate::build::Parts;
 use crate::operands::tied_input;
 use crate::ssa::{Address, Base, Call, Callee, Operand, Value};
-use crate::units::Units;
+use crate::units::{Units, members};
 
 /// The placing of one instruction's operands, as it goes along.
 #[derive(Default)]
 struct Placing {
     /// What the instruction finds where. A register here need not be the value's home.
-    inputs: Vec<(Value, Register)>,
+    inputs: SmallVec<[(Value, Register); 6]>,
     read: Units,
     /// No value outlasts the instruction in these.
     written: Units,
@@ -52,7 +54,7 @@ impl Allocator<'_> {
         let fixed_output = result.zip(output).map_or(0, |(register, (value, _))| self.units(value, register));
         let mut placing = Placing { barred, written: barred | fixed_output, ..Placing::default() };
 
-        let mut needs = Vec::new();
+        let mut needs = SmallVec::<[_; 6]>::new();
         for (index, (operand, &input)) in inputs.iter().zip(&instruction.inputs).enumerate() {
             match (*operand, input.class(), context.fixed(input)) {
                 (Operand::Register(_), ..) if folded == Some(index) => {}
@@ -154,8 +156,8 @@ impl Allocator<'_> {
     }
 
     /// The inputs in the order that takes the fewest copies and loads.
-    fn commuted(&self, instruction: &Instruction, inputs: &[Operand], output: Option<Value>) -> Vec<Operand> {
-        let mut swapped = inputs.to_vec();
+    fn commuted(&self, instruction: &Instruction, inputs: &[Operand], output: Option<Value>) -> Parts {
+        let mut swapped = Parts::from_slice(inputs);
         let Some((a, b)) = instruction.commutes.filter(|&(a, b)| inputs[a].value().and(inputs[b].value()).is_some())
         else {
             return swapped;
@@ -179,7 +181,7 @@ impl Allocator<'_> {
             };
             [a, b].into_iter().filter_map(of).sum()
         };
-        if cost(&swapped) < cost(inputs) { swapped } else { inputs.to_vec() }
+        if cost(&swapped) < cost(inputs) { swapped } else { Parts::from_slice(inputs) }
     }
 
     /// The input, if any, that is in no register and is best read where it lies.
@@ -210,6 +212,9 @@ impl Allocator<'_> {
 
     /// Takes their registers from the values that the instruction would spoil.
     fn clear(&mut self, placing: &Placing) {
+        if placing.written & self.occupied == 0 {
+            return;
+        }
         self.vacate(placing.barred);
         for value in self.holders_of(placing.written) {
             if self.lives(value, self.now + 1) {
@@ -293,7 +298,9 @@ impl Allocator<'_> {
     }
 
     fn vacate(&mut self, units: Units) {
-        self.holders_of(units).into_iter().for_each(|value| self.relocate(value, None));
+        while let Some(value) = members(units & self.occupied).next().and_then(|unit| self.holders[unit]) {
+            self.relocate(value, None);
+        }
     }
 
     fn release_if_dead(&mut self, value: Value) {
@@ -320,7 +327,7 @@ impl Allocator<'_> {
         let is_homeless =
             |&(value, _): &(Value, Register)| self.homes[value.index()].is_none() && self.lives(value, self.now + 1);
         let moved = self.origins.iter().filter_map(|&(value, origin)| Some((value, origin?)));
-        let mut homeless: Vec<(Value, Register)> = moved.filter(is_homeless).collect();
+        let mut homeless: SmallVec<[(Value, Register); 4]> = moved.filter(is_homeless).collect();
         homeless.sort_by_key(|&(value, _)| self.dispensability(value));
         for (value, origin) in homeless {
             let is_safe = self.is_constant(value) || self.stored[value.index()];
@@ -342,7 +349,7 @@ impl Allocator<'_> {
                 moves.push(Move { value, from, becomes: value, to, stored: false });
             }
         }
-        for (value, origin) in std::mem::take(&mut self.origins) {
+        for (value, origin) in self.origins.drain(..) {
             self.stored[value.index()] |= origin.is_none();
         }
         self.inputs_are_placed = false;

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use lanelaw_model::instruction::{Constraint, InstructionId};
 use lanelaw_model::register::{BankId, Register};
+use smallvec::SmallVec;
 
 use crate::context::Context;
 use crate::liveness::{Liveness, Point};
@@ -15,15 +16,16 @@ use crate::units::{Units, members};
 
 pub(super) struct Survey {
     /// Of each value, in order.
-    pub uses: Vec<Vec<Use>>,
+    pub uses: Vec<SmallVec<[Use; 2]>>,
     /// The points of those uses that memory would not serve.
-    pub needs: Vec<Vec<Point>>,
+    pub needs: Vec<SmallVec<[Point; 4]>>,
     pub goals: Vec<Option<Goal>>,
     /// The last value that takes over each value's register, by tied outputs and forward jumps.
     pub heirs: Vec<Value>,
     /// For each unit, in order, the points at which it is clobbered or must hold some value.
     pub claims: Vec<Vec<(Point, Option<Value>)>>,
-    /// For each bank, the units in use at each point.
+    pub ever_claimed: Units,
+    /// For each bank, the units in use at each point, if the function has a loop.
     pressure: Vec<Vec<i32>>,
 }
 
@@ -53,14 +55,16 @@ pub(super) enum Goal {
 
 impl Survey {
     pub fn new(context: &Context, function: &Function, loops: &Loops, liveness: &Liveness) -> Survey {
-        let count = function.values.len();
+        let (count, has_loops) =
+            (function.values.len(), (0..function.blocks.len()).any(|block| loops.around(block).is_some()));
         let survey = Survey {
-            uses: vec![Vec::new(); count],
+            uses: (0..count).map(|_| SmallVec::new()).collect(),
+            ever_claimed: 0,
             needs: Vec::new(),
             goals: vec![None; count],
             heirs: (0..count).map(Value::new).collect(),
             claims: vec![Vec::new(); context.units.count()],
-            pressure: pressure(context, function, liveness),
+            pressure: if has_loops { pressure(context, function, liveness) } else { Vec::new() },
         };
         let goal_weights = vec![0; count];
         let mut walk = Walk { context, function, liveness, survey, goal_weights, weight: 0, at: 0, loop_start: None };
@@ -76,7 +80,8 @@ impl Survey {
         let mut survey = walk.survey;
         survey.uses.iter_mut().for_each(|uses| uses.reverse());
         survey.claims.iter_mut().for_each(|claims| claims.sort_by_key(|&(at, _)| at));
-        let needs = |uses: &Vec<Use>| uses.iter().filter(|u| u.kind != UseKind::Foldable).map(|u| u.at).collect();
+        let needs =
+            |uses: &SmallVec<[Use; 2]>| uses.iter().filter(|u| u.kind != UseKind::Foldable).map(|u| u.at).collect();
         survey.needs = survey.uses.iter().map(needs).collect();
         survey
     }
@@ -216,6 +221,7 @@ impl Walk<'_> {
     }
 
     fn claim(&mut self, units: Units, at: Point, value: Option<Value>) {
+        self.survey.ever_claimed |= units;
         members(units).for_each(|unit| self.survey.claims[unit].push((at, value)));
     }
 

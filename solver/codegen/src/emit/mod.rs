@@ -37,11 +37,15 @@ pub(crate) fn emit(
     emitter.note_saves();
     for (block, steps) in function.blocks.iter().zip(&allocated.blocks) {
         let mut statements = block.statements.iter();
+        emitter.writer.code.reserve(steps.len() + 2);
         for step in steps {
             let statement = matches!(step, Step::Run { .. } | Step::Call { .. }).then(|| statements.next()).flatten();
             match (step, statement) {
                 (Step::Call { pointer }, Some(Statement::Call(call))) => emitter.call(call, *pointer)?,
                 _ => emitter.step(step)?,
+            }
+            if target.frame.packets.is_none() {
+                continue;
             }
             emitter.note(match *step {
                 Step::Spill { to, .. } => Some(frame_touch(Base::Outgoing, to.index() as i64, true)),
@@ -69,14 +73,14 @@ pub(crate) fn emit(
                 Leave::Function
             }
         };
-        let touches = std::mem::take(&mut emitter.touches).into_iter().chain(std::iter::repeat(None));
-        let code = packet::form(target, std::mem::take(&mut emitter.writer.code).into_iter().zip(touches).collect());
+        let code = packet::form(target, std::mem::take(&mut emitter.writer.code), &emitter.touches);
+        emitter.touches.clear();
         pieces.push(Piece { name: block.name.clone(), weight: block.weight.max(1), code, leave });
     }
     narrow::drop_needless(target, &mut pieces);
     configure::place(target, loops, &mut pieces)?;
 
-    let (blocks, cost) = layout::arrange(target, pieces);
+    let (blocks, cost) = layout::arrange(context.facts, pieces);
     let finished = program::Function {
         name: function.name.clone(),
         linkage: function.linkage,

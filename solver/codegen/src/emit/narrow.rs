@@ -22,6 +22,9 @@ pub(super) fn before(target: &Target, function: &Function, passed: &[(Value, Reg
 }
 
 pub(super) fn drop_needless(target: &Target, pieces: &mut [Piece]) {
+    if target.frame.narrow.is_none() {
+        return;
+    }
     let after = |dirty: bool, op: &Op| match op {
         Op::Narrow(_) => false,
         Op::Run { instruction, .. } => {

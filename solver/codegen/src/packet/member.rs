@@ -7,6 +7,9 @@ use lanelaw_model::target::Target;
 
 use crate::units::{Numbering, Units};
 
+/// As many as a packet has, and one more.
+pub(crate) type Few<T> = smallvec::SmallVec<[T; 5]>;
+
 pub(super) struct Member<'a> {
     pub reads: Units,
     pub writes: Units,
@@ -108,9 +111,9 @@ pub(super) enum Reading {
 /// The syntax of each member of a legal packet, where it is not the usual one. `None` if the packet is not legal.
 ///
 /// A legal packet does what its members do in order, provided that no two of them touch the same memory.
-pub(super) fn forms<'a>(packets: &Packets, members: &[&Member<'a>]) -> Option<Vec<Option<&'a str>>> {
-    let mut syntaxes = vec![None; members.len()];
-    let (mut ways, mut words) = (Vec::new(), 0);
+pub(super) fn forms<'a>(packets: &Packets, members: &[&Member<'a>]) -> Option<Few<Option<&'a str>>> {
+    let mut syntaxes = Few::from_elem(None, members.len());
+    let (mut ways, mut words) = (Few::new(), 0);
     for (index, member) in members.iter().enumerate() {
         let mut own = (member.ways, 1);
         for (earlier, maker) in members[..index].iter().enumerate() {

@@ -10,44 +10,45 @@ use std::cmp::Reverse;
 use lanelaw_model::packet::Packets;
 use lanelaw_model::program::Op;
 use lanelaw_model::target::Target;
+use smallvec::SmallVec;
 
 use crate::operands::Touch;
-use crate::units::Numbering;
-use member::{Member, forms};
+use crate::units::{Numbering, members as units_in};
+use member::{Few, Member, forms};
 
 /// Nothing moves further than this, which keeps the work linear.
 const WINDOW: usize = 256;
 
-/// A step, with what it touches in memory if that can change.
-pub(crate) type Step = (Op, Option<Touch>);
-
-/// One block's code, in packets if the target has them.
-pub(crate) fn form(target: &Target, steps: Vec<Step>) -> Vec<Op> {
-    let Some(packets) = &target.frame.packets else { return steps.into_iter().map(|(op, _)| op).collect() };
-    let leaves = |(op, _): &Step| matches!(op, Op::Call(_) | Op::Return | Op::Trap);
-    let mut code = Vec::new();
-    for region in steps.split_inclusive(leaves) {
-        let (straight, last) = region.split_at(region.len() - usize::from(region.last().is_some_and(leaves)));
-        for window in straight.chunks(WINDOW) {
-            for packet in schedule(target, packets, window) {
-                code.extend(packet.into_iter().flat_map(|index| [Op::Join, window[index].0.clone()]).skip(1));
+/// One block's code, in packets if the target has them. `touches` says what its first steps touch in memory.
+pub(crate) fn form(target: &Target, mut steps: Vec<Op>, touches: &[Option<Touch>]) -> Vec<Op> {
+    let Some(packets) = &target.frame.packets else { return steps };
+    let leaves = |op: &Op| matches!(op, Op::Call(_) | Op::Return | Op::Trap);
+    let (mut code, mut start) = (Vec::with_capacity(2 * steps.len() + 4), 0);
+    while start < steps.len() {
+        let length = steps[start..].iter().take(WINDOW).take_while(|op| !leaves(op)).count();
+        if length == 0 {
+            append(target, &mut code, std::mem::replace(&mut steps[start], Op::Join));
+        } else {
+            let order = schedule(target, packets, &steps[start..][..length], &touches[start.min(touches.len())..]);
+            for (index, joins) in order {
+                code.extend(joins.then_some(Op::Join));
+                code.push(std::mem::replace(&mut steps[start + index], Op::Join));
             }
         }
-        last.iter().for_each(|(op, _)| append(target, &mut code, op.clone()));
+        start += length.max(1);
     }
     code
 }
 
 /// Adds a branch, a jump, a call or a return, in the last packet if it fits there.
 pub(crate) fn append(target: &Target, code: &mut Vec<Op>, op: Op) {
-    if let (Some(packets), Some(last)) = (&target.frame.packets, split(code).last()) {
+    let joins = target.frame.packets.as_ref().zip(split(code).next_back()).is_some_and(|(packets, last)| {
         let ops = last.iter().filter(|op| **op != Op::Join);
-        let members: Vec<Member> = ops.chain([&op]).map(|op| Member::new(target, packets, op)).collect();
-        let is_open = matches!(last[last.len() - 1], Op::Run { .. } | Op::Locate(..));
-        if is_open && forms(packets, &Vec::from_iter(&members)).is_some() {
-            code.push(Op::Join);
-        }
-    }
+        let members: Few<Member> = ops.chain([&op]).map(|op| Member::new(target, packets, op)).collect();
+        matches!(last[last.len() - 1], Op::Run { .. } | Op::Locate(..))
+            && forms(packets, &Few::from_iter(&members)).is_some()
+    });
+    code.extend(joins.then_some(Op::Join));
     code.push(op);
 }
 
@@ -57,22 +58,24 @@ pub(crate) fn split(code: &[Op]) -> impl DoubleEndedIterator<Item = &[Op]> {
 }
 
 /// The members of a packet, each with its syntax there if that is not the usual one.
-pub(crate) fn spelled<'a>(target: &'a Target, packet: &'a [Op]) -> Vec<(&'a Op, Option<&'a str>)> {
-    let ops: Vec<&Op> = packet.iter().filter(|op| **op != Op::Join).collect();
+pub(crate) fn spelled<'a>(target: &'a Target, packet: &'a [Op]) -> Few<(&'a Op, Option<&'a str>)> {
+    let ops: Few<&Op> = packet.iter().filter(|op| **op != Op::Join).collect();
     let Some(packets) = &target.frame.packets else { return ops.into_iter().map(|op| (op, None)).collect() };
-    let members: Vec<Member> = ops.iter().map(|op| Member::new(target, packets, op)).collect();
-    ops.into_iter().zip(forms(packets, &Vec::from_iter(&members)).expect("only legal packets are formed")).collect()
+    let members: Few<Member> = ops.iter().map(|op| Member::new(target, packets, op)).collect();
+    ops.into_iter().zip(forms(packets, &Few::from_iter(&members)).expect("only legal packets are formed")).collect()
 }
 
-/// The steps of each packet, by index. The step with the longest chain after it goes first.
-fn schedule(target: &Target, packets: &Packets, steps: &[Step]) -> Vec<Vec<usize>> {
-    let members: Vec<Member> = steps.iter().map(|(op, _)| Member::new(target, packets, op)).collect();
-    let stack_pointer = Numbering::new(target).set(&[target.frame.stack.pointer]);
+/// The steps in their new order, each with whether it joins the one before. The one with the longest chain after it
+/// goes first.
+fn schedule(target: &Target, packets: &Packets, steps: &[Op], touches: &[Option<Touch>]) -> Vec<(usize, bool)> {
+    let members: Vec<Member> = steps.iter().map(|op| Member::new(target, packets, op)).collect();
+    let (stack_pointer, touch) =
+        (Numbering::new(target).set(&[target.frame.stack.pointer]), |step: usize| touches.get(step)?.as_ref());
     // How many packets at least must part a step from a later one, if they have an order.
     let delay = |first: usize, second: usize| {
         let (a, b) = (&members[first], &members[second]);
-        let conflict = steps[first].1.zip(steps[second].1).is_some_and(|(x, y)| {
-            x.memory.volatile && y.memory.volatile || (x.stores || y.stores) && x.may_overlap(&y, target.pointer_bits)
+        let conflict = touch(first).zip(touch(second)).is_some_and(|(x, y)| {
+            x.memory.volatile && y.memory.volatile || (x.stores || y.stores) && x.may_overlap(y, target.pointer_bits)
         });
         // Memory below the stack pointer may change at any time.
         let frames = |a: &Member, b: &Member| a.writes & stack_pointer != 0 && b.stores().is_some();
@@ -84,36 +87,68 @@ fn schedule(target: &Target, packets: &Packets, steps: &[Step]) -> Vec<Vec<usize
             (a.reads & b.writes != 0 || frames(b, a)).then_some(0)
         }
     };
-    let mut followers = vec![Vec::new(); steps.len()];
-    let (mut heights, mut waiting) = (vec![0; steps.len()], vec![0; steps.len()]);
-    for first in (0..steps.len()).rev() {
-        for (second, delay) in (first + 1..steps.len()).filter_map(|second| Some((second, delay(first, second)?))) {
-            heights[first] = heights[first].max(heights[second] + delay);
-            waiting[second] += 1;
-            followers[first].push((second, delay));
-        }
-    }
 
-    let mut ready: Vec<usize> = (0..steps.len()).filter(|&step| waiting[step] == 0).collect();
-    let (mut earliest, mut done) = (vec![0; steps.len()], Vec::new());
-    while !ready.is_empty() {
-        let mut packet: Vec<usize> = Vec::new();
-        loop {
-            ready.sort_unstable_by_key(|&step| (Reverse(heights[step]), step));
-            let fits = |&step: &usize| {
-                let together = || packet.iter().chain([&step]).map(|&step| &members[step]).collect::<Vec<_>>();
-                earliest[step] <= done.len() && forms(packets, &together()).is_some()
-            };
-            let Some(position) = ready.iter().position(fits) else { break };
-            let step = ready.remove(position);
-            packet.push(step);
-            for &(follower, delay) in &followers[step] {
-                earliest[follower] = earliest[follower].max(done.len() + delay);
-                waiting[follower] -= 1;
-                ready.extend((waiting[follower] == 0).then_some(follower));
+    // Of the later steps that use a unit, only those up to the next write of it matter: the rest follow that one.
+    let mut next_users = [const { (None, SmallVec::<[u16; 4]>::new_const()) }; u128::BITS as usize];
+    let (mut accesses, mut later, mut edges) = (Vec::<u16>::new(), Vec::new(), Vec::with_capacity(4 * steps.len()));
+    let (mut heights, mut waiting, mut followers) =
+        (vec![0; steps.len()], vec![0; steps.len()], vec![0..0; steps.len()]);
+    for (first, member) in members.iter().enumerate().rev() {
+        later.clear();
+        if member.stores().is_some() || touch(first).is_some() || member.writes & stack_pointer != 0 {
+            later.extend(&accesses);
+            accesses.push(first as u16);
+        }
+        for unit in units_in(member.reads | member.writes) {
+            let (writer, readers) = &mut next_users[unit];
+            later.extend(*writer);
+            if member.writes >> unit & 1 == 1 {
+                later.extend(readers.drain(..));
+                *writer = Some(first as u16);
+            } else {
+                readers.push(first as u16);
             }
         }
-        done.push(packet);
+        let start = edges.len();
+        for (second, delay) in
+            later.iter().filter_map(|&second| Some((usize::from(second), delay(first, second.into())?)))
+        {
+            heights[first] = heights[first].max(heights[second] + delay);
+            waiting[second] += 1;
+            edges.push((second, delay));
+        }
+        followers[first] = start..edges.len();
     }
-    done
+
+    let rank = |step: usize| (Reverse(heights[step]), step);
+    let mut ready: Vec<usize> = (0..steps.len()).filter(|&step| waiting[step] == 0).collect();
+    ready.sort_unstable_by_key(|&step| rank(step));
+    let (mut earliest, mut order, mut done) = (vec![0; steps.len()], Vec::with_capacity(steps.len()), 0);
+    while !ready.is_empty() {
+        let mut packet = Few::<&Member>::new();
+        let fits = |packet: &mut Few<_>, member| {
+            packet.push(member);
+            packet.len() == 1 || forms(packets, packet).is_some() || packet.pop().is_none()
+        };
+        // A step that does not fit a packet does not fit a fuller one.
+        let mut tried = 0;
+        while let Some(&step) = ready.get(tried).filter(|_| packet.len() < packets.words) {
+            if earliest[step] > done || !fits(&mut packet, &members[step]) {
+                (earliest[step], tried) = (earliest[step].max(done + 1), tried + 1);
+                continue;
+            }
+            order.push((ready.remove(tried), packet.len() > 1));
+            for &(follower, delay) in &edges[followers[step].clone()] {
+                earliest[follower] = earliest[follower].max(done + delay);
+                waiting[follower] -= 1;
+                if waiting[follower] == 0 {
+                    let place = ready.partition_point(|&other| rank(other) < rank(follower));
+                    ready.insert(place, follower);
+                    tried = tried.min(place);
+                }
+            }
+        }
+        done += 1;
+    }
+    order
 }

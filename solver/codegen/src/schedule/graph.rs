@@ -12,8 +12,10 @@ use super::state::States;
 use crate::operands::overwritten;
 use crate::ssa::{Function, Statement, Value};
 
+/// Nodes or locals, of which there are seldom many.
+pub(super) type Few = smallvec::SmallVec<[usize; 3]>;
+
 /// Nodes and locals go by their indices. A node comes after all those that it depends on.
-#[derive(Default)]
 pub(super) struct Graph {
     pub nodes: Vec<Node>,
     pub locals: Vec<Local>,
@@ -25,11 +27,11 @@ pub(super) struct Node {
     /// `None` for a node that only gathers dependences.
     pub statement: Option<usize>,
     /// The nodes that must come first, in the order in which they are best done.
-    pub before: Vec<usize>,
-    pub reads: Vec<usize>,
+    pub before: Few,
+    pub reads: Few,
     pub output: Option<usize>,
     /// The locals of which the node overwrites one, unless it is given a copy.
-    pub overwrites: Vec<usize>,
+    pub overwrites: Few,
     /// The loop parameter whose register the output would best take.
     pub replaces: Option<usize>,
     /// The configuration that the node reads, by a number that equal setters share.
@@ -45,7 +47,7 @@ pub(super) struct Local {
     pub bank: BankId,
     pub span: u8,
     pub maker: Option<usize>,
-    pub readers: Vec<usize>,
+    pub readers: Few,
     /// Whether it is still needed after the last node.
     pub outlives: bool,
 }
@@ -64,34 +66,35 @@ impl Graph {
             function.constant_of(value).is_none().then(|| {
                 *graph.numbers.entry(value).or_insert_with(|| {
                     let (bank, span, outlives) = (class.bank, class.span, outlives(value));
-                    graph.locals.push(Local { bank, span, maker: None, readers: Vec::new(), outlives });
+                    graph.locals.push(Local { bank, span, maker: None, readers: Few::new(), outlives });
                     graph.locals.len() - 1
                 })
             })
         };
-        let mut graph = Graph::default();
+        let (room, numbers) =
+            (statements.len(), FxHashMap::with_capacity_and_hasher(statements.len(), Default::default()));
+        let mut graph = Graph { nodes: Vec::with_capacity(room), locals: Vec::with_capacity(room + 8), numbers };
         let mut history = History::default();
         // The last volatile access, and what may trap since.
-        let (mut volatile, mut traps) = (None, Vec::new());
+        let (mut volatile, mut traps, mut data) = (None, Vec::new(), Vec::new());
         for (index, statement) in statements.iter().enumerate() {
             let Statement::Run { instruction, inputs, output, .. } = statement else { continue };
             if output.is_some_and(|output| states.is_state(output)) {
                 continue;
             }
             let (instruction, id, touch) = (&target[*instruction], graph.nodes.len(), statement.touch(target));
-            let mut before = touch.map_or(Vec::new(), |touch| history.conflicts(&touch, target.pointer_bits));
+            let mut before = touch.map_or(Few::new(), |touch| history.conflicts(&touch, target.pointer_bits));
             if touch.is_some_and(|touch| touch.memory.volatile) {
                 before.extend(volatile.replace(id).into_iter().chain(traps.drain(..)));
             } else if instruction.effect == Effect::Traps {
                 before.extend(volatile);
                 traps.push(id);
             }
-            let mut data = Vec::new();
             statement.each_read(|value| states.data_behind(value, &mut data));
             let node = Node {
                 statement: Some(index),
                 before,
-                reads: data.into_iter().filter_map(|value| local(&mut graph, value)).collect(),
+                reads: data.drain(..).filter_map(|value| local(&mut graph, value)).collect(),
                 output: output.and_then(|value| local(&mut graph, value)),
                 overwrites: overwritten(instruction, inputs)
                     .filter(|&value| !states.is_state(value))
@@ -113,14 +116,14 @@ impl Graph {
 
     fn add(&mut self, mut node: Node) -> usize {
         let id = self.nodes.len();
-        node.reads.retain(|&read| {
+        node.reads.retain(|&mut read| {
             let readers = &mut self.locals[read].readers;
             let first = readers.last() != Some(&id);
             readers.extend(first.then_some(id));
             first
         });
         // Sethi and Ullman's order, with loads last so that they can be folded.
-        let mut makers: Vec<usize> = node.reads.iter().filter_map(|&read| self.locals[read].maker).collect();
+        let mut makers: Few = node.reads.iter().filter_map(|&read| self.locals[read].maker).collect();
         makers.sort_by_key(|&maker| (Reverse(self.nodes[maker].need), self.nodes[maker].loads));
         let computed = makers.iter().map(|&maker| &self.nodes[maker]).filter(|maker| !maker.loads);
         node.need = computed.zip(0..).map(|(maker, held)| maker.need + held).max().unwrap_or(1);

@@ -1,5 +1,6 @@
 //! Finds the earlier loads and stores that an access must stay behind, in bounded time for each.
 
+use super::graph::Few;
 use crate::operands::Touch;
 use crate::ssa::Object;
 
@@ -13,8 +14,8 @@ type Entry = (usize, Option<Touch>);
 
 #[derive(Default)]
 pub(super) struct History {
-    /// For each kind of object, the loads and the stores.
-    lists: [[Vec<Entry>; 2]; PRIVATE_LISTS + 2],
+    /// For each kind of object that has been met, in order, the loads and the stores.
+    lists: Vec<(usize, [Vec<Entry>; 2])>,
 }
 
 fn list_of(object: Object) -> usize {
@@ -26,9 +27,9 @@ fn list_of(object: Object) -> usize {
 }
 
 impl History {
-    pub fn conflicts(&self, touch: &Touch, pointer_bits: u32) -> Vec<usize> {
+    pub fn conflicts(&self, touch: &Touch, pointer_bits: u32) -> Few {
         let own = list_of(touch.memory.object);
-        let related = self.lists.iter().enumerate().filter(|&(list, _)| own == 0 || list == 0 || list == own);
+        let related = self.lists.iter().filter(|&&(list, _)| own == 0 || list == 0 || list == own);
         let entries = related.flat_map(|(_, [loads, stores])| loads.iter().filter(|_| touch.stores).chain(stores));
         let conflicting =
             entries.filter(|(_, other)| other.is_none_or(|other| touch.may_overlap(&other, pointer_bits)));
@@ -36,8 +37,13 @@ impl History {
     }
 
     /// Records an access. `join` is asked for a new node that follows the given ones.
-    pub fn record(&mut self, node: usize, touch: Touch, join: impl FnOnce(Vec<usize>) -> usize) {
-        let list = &mut self.lists[list_of(touch.memory.object)][usize::from(touch.stores)];
+    pub fn record(&mut self, node: usize, touch: Touch, join: impl FnOnce(Few) -> usize) {
+        let own = list_of(touch.memory.object);
+        let place = self.lists.binary_search_by_key(&own, |list| list.0).unwrap_or_else(|place| {
+            self.lists.insert(place, (own, Default::default()));
+            place
+        });
+        let list = &mut self.lists[place].1[usize::from(touch.stores)];
         list.push((node, Some(touch)));
         if list.len() == LONGEST {
             // The newer half stays exact, since what follows is most likely to work beside it.

@@ -9,6 +9,8 @@ mod memory;
 mod order;
 mod state;
 
+use std::cell::LazyCell;
+
 use lanelaw_model::target::Target;
 
 use crate::Error;
@@ -41,6 +43,9 @@ pub(crate) fn schedule(
     let replaces = replacements(function, loops, target);
     for block in 0..function.blocks.len() {
         let statements = std::mem::take(&mut function.blocks[block].statements);
+        if statements.is_empty() {
+            continue;
+        }
         let mut states = States::new(function, target, &statements)?;
         let mut read_by_exit = Vec::new();
         function.blocks[block].exit.each_read(|value| states.data_behind(value, &mut read_by_exit));
@@ -56,14 +61,15 @@ pub(crate) fn schedule(
             if grouped {
                 nodes = group::by_configuration(&graph, target, &nodes);
             }
-            order.extend(nodes.into_iter().filter_map(|id| Some(&region[graph.nodes[id].statement?])));
-            order.extend(statements.get(end));
+            order.extend(nodes.into_iter().filter_map(|id| Some(start + graph.nodes[id].statement?)));
+            order.extend((end < statements.len()).then_some(end));
             start = end + 1;
         }
 
-        let mut code = Vec::with_capacity(statements.len());
-        for statement in order {
-            states.emit(function, statement.clone(), &mut code);
+        let (mut code, mut statements) =
+            (Vec::with_capacity(statements.len() + 4), Vec::from_iter(statements.into_iter().map(Some)));
+        for statement in order.into_iter().filter_map(|index| statements[index].take()) {
+            states.emit(function, statement, &mut code);
         }
         let mut exit = std::mem::replace(&mut function.blocks[block].exit, Exit::Unreachable);
         exit.each_read_mut(|value| states.establish(function, value, &mut code));
@@ -74,8 +80,7 @@ pub(crate) fn schedule(
 
 /// For each value, the loop parameter whose register it would best take over.
 fn replacements(function: &Function, loops: &Loops, target: &Target) -> Vec<Option<Value>> {
-    let reads = function.read_counts();
-    let mut replaces = vec![None; function.values.len()];
+    let (reads, mut replaces) = (LazyCell::new(|| function.read_counts()), vec![None; function.values.len()]);
     for (index, block) in function.blocks.iter().enumerate().rev().filter(|&(index, _)| loops.around(index).is_some()) {
         if let Exit::Jump(to, arguments) = &block.exit {
             for (argument, &parameter) in arguments.iter().zip(&function.blocks[to.index()].parameters) {

@@ -4,7 +4,11 @@
 //! over a loop parameter's register, the other readers of that value go first, which saves a copy. After a node, the
 //! remaining readers of a live value are finished if that leaves no more registers in use.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::graph::Graph;
+
+type Nodes = SmallVec<[usize; 8]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Strategy {
@@ -31,8 +35,8 @@ pub(super) fn order(graph: &Graph, strategy: Strategy) -> Vec<usize> {
         done: vec![false; graph.nodes.len()],
         unread: graph.locals.iter().map(|local| local.readers.len()).collect(),
         first_unread: vec![0; graph.locals.len()],
-        at_hand: Vec::new(),
-        made: Vec::new(),
+        at_hand: Vec::with_capacity(32),
+        made: Vec::with_capacity(graph.nodes.len()),
         order: Vec::with_capacity(graph.nodes.len()),
     };
     let mut roots: Vec<usize> = (0..graph.nodes.len()).collect();
@@ -49,6 +53,9 @@ pub(super) fn order(graph: &Graph, strategy: Strategy) -> Vec<usize> {
         }
     });
     for root in roots {
+        if walk.done[root] {
+            continue;
+        }
         walk.reach(root);
         while let Some(next) = (strategy == Strategy::Forward).then(|| walk.reader_of_newest()).flatten() {
             walk.reach(next);
@@ -74,7 +81,7 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// Does a node, and first all that it depends on.
     fn reach(&mut self, root: usize) {
-        let mut stack = vec![(root, 0)];
+        let mut stack: SmallVec<[_; 16]> = smallvec![(root, 0)];
         while let Some((id, next)) = stack.pop() {
             if self.done[id] {
                 continue;
@@ -99,7 +106,7 @@ impl Walk<'_> {
         if nesting > 0 && !self.done[id] {
             let overwrites_last_use = node.overwrites.iter().any(|&local| self.unread[local] == 1 && self.dies(local));
             let spare_a_copy = |&local: &usize| {
-                let needs_it_too = |&other: &usize| other != id && graph.nodes[other].overwrites == [local];
+                let needs_it_too = |&other: &usize| other != id && graph.nodes[other].overwrites[..] == [local];
                 self.detour(local, Some(id)).filter(|detour| !detour.iter().any(needs_it_too))
             };
             let for_operand = node.overwrites.iter().filter(|_| !overwrites_last_use).find_map(spare_a_copy);
@@ -128,19 +135,19 @@ impl Walk<'_> {
     }
 
     /// The nodes, in a right order, that finish all readers of `local` but `except`, if they are few and do without it.
-    fn detour(&self, local: usize, except: Option<usize>) -> Option<Vec<usize>> {
+    fn detour(&self, local: usize, except: Option<usize>) -> Option<Nodes> {
         let readers = &self.graph.locals[local].readers[self.first_unread[local]..];
         if !(1..=FEW_READERS).contains(&self.unread[local]) || !self.dies(local) || readers.len() > DETOUR * DETOUR {
             return None;
         }
-        let (mut nodes, mut budget) = (Vec::new(), DETOUR);
+        let (mut nodes, mut budget) = (Nodes::new(), DETOUR);
         for &reader in readers.iter().filter(|&&reader| Some(reader) != except) {
             self.gather(reader, except, &mut nodes, &mut budget)?;
         }
         Some(nodes)
     }
 
-    fn gather(&self, id: usize, except: Option<usize>, nodes: &mut Vec<usize>, budget: &mut usize) -> Option<()> {
+    fn gather(&self, id: usize, except: Option<usize>, nodes: &mut Nodes, budget: &mut usize) -> Option<()> {
         if !self.done[id] && !nodes.contains(&id) {
             *budget = budget.checked_sub(1).filter(|_| Some(id) != except)?;
             self.graph.nodes[id].before.iter().try_for_each(|&before| self.gather(before, except, nodes, budget))?;
@@ -153,11 +160,11 @@ impl Walk<'_> {
     fn frees_as_much_as_it_takes(&self, detour: &[usize]) -> bool {
         let graph = self.graph;
         let nodes = detour.iter().map(|&id| &graph.nodes[id]);
-        let mut reads: Vec<usize> = nodes.clone().flat_map(|node| node.reads.iter().copied()).collect();
+        let mut reads: SmallVec<[usize; 16]> = nodes.clone().flat_map(|node| node.reads.iter().copied()).collect();
         reads.sort_unstable();
         let finished = reads.chunk_by(|a, b| a == b).filter(|same| same.len() == self.unread[same[0]]);
         let freed = finished.map(|same| same[0]).filter(|&local| self.dies(local)).map(|local| (local, -1));
-        let mut growth: Vec<i32> = Vec::new();
+        let mut growth = SmallVec::<[i32; 8]>::new();
         for (local, sign) in nodes.filter_map(|node| Some((node.output?, 1))).chain(freed) {
             let local = &graph.locals[local];
             growth.resize(growth.len().max(local.bank.index() + 1), 0);

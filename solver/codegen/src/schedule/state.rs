@@ -13,7 +13,7 @@ use crate::ssa::{Function, Statement, Value};
 
 pub(super) struct States<'a> {
     target: &'a Target,
-    setters: FxHashMap<Value, &'a Statement>,
+    setters: FxHashMap<Value, Statement>,
     /// For each value of the target's configuration, a number that those from equal setters share.
     configurations: FxHashMap<Value, usize>,
     in_place: Vec<InPlace>,
@@ -27,7 +27,7 @@ struct InPlace {
 }
 
 impl<'a> States<'a> {
-    pub fn new(function: &Function, target: &'a Target, statements: &'a [Statement]) -> Result<States<'a>, Error> {
+    pub fn new(function: &Function, target: &'a Target, statements: &[Statement]) -> Result<States<'a>, Error> {
         let mut setters = FxHashMap::default();
         let (mut configurations, mut numbers) = (FxHashMap::default(), FxHashMap::default());
         for statement in statements {
@@ -38,7 +38,7 @@ impl<'a> States<'a> {
                     let name = &target[*instruction].name;
                     return Err(Error::Unsupported(format!("`{name}` sets implicit state and cannot be repeated")));
                 }
-                setters.insert(*output, statement);
+                setters.insert(*output, statement.clone());
                 if target.frame.configuration.as_ref().is_some_and(|known| known.class == function.class_of(*output)) {
                     let next = numbers.len();
                     configurations.insert(*output, *numbers.entry((instruction, inputs)).or_insert(next));
@@ -79,7 +79,7 @@ impl<'a> States<'a> {
 
     /// If `value` is state, sees that it is in place at the end of `code`, and gives it the name that it has there.
     pub fn establish(&mut self, function: &mut Function, value: &mut Value, code: &mut Vec<Statement>) {
-        let Some(&setter) = self.setters.get(value) else { return };
+        let Some(setter) = self.setters.get(value) else { return };
         if let Some(state) = self.in_place.iter().find(|state| state.original == *value) {
             *value = state.current;
             return;

@@ -10,7 +10,7 @@ use lanelaw_model::target::Target;
 use super::goal::{Goal, Pick};
 use super::moves::{Move, Moves, Table};
 use super::plan::Plan;
-use super::{Byte, class_bytes};
+use super::{Byte, Permutes, class_bytes};
 
 pub(super) struct Catalog {
     pub class: ClassId,
@@ -94,7 +94,7 @@ impl Group {
 }
 
 impl Catalog {
-    /// Derived on first use and kept for all threads. Targets are told apart by name.
+    /// Indexed on first use and kept for all threads. Targets are told apart by name.
     pub fn of(target: &Target, class: ClassId) -> &'static Catalog {
         type Catalogs = BTreeMap<(&'static str, ClassId), &'static OnceLock<Catalog>>;
         static CATALOGS: Mutex<Catalogs> = Mutex::new(BTreeMap::new());
@@ -104,7 +104,11 @@ impl Catalog {
             .entry((target.name, class))
             .or_insert_with(|| Box::leak(Box::default()));
         cell.get_or_init(|| {
-            Catalog::index(class, class_bytes(target, class), Box::leak(Box::new(Moves::derive(target, class))))
+            Catalog::index(
+                class,
+                class_bytes(target, class),
+                Permutes::of(target).classes.get(&class).expect("every class is listed"),
+            )
         })
     }
 

@@ -8,7 +8,7 @@ use super::Byte;
 pub(super) const FIRST_TEMPORARY: u16 = 1 << 15;
 
 /// Wanted bytes, lowest first. Those past the end are [`Byte::Any`], so a goal belongs to no one register class.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(super) struct Goal(Vec<Byte>);
 
 /// A byte that a goal takes from a source.
@@ -130,13 +130,14 @@ impl Goal {
 
 impl Hash for Goal {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        for byte in &self.0 {
-            state.write_u64(match *byte {
-                Byte::Any => 0,
-                Byte::Zero => 1,
-                Byte::From { source, index } => u64::from(source) << 32 | u64::from(index) << 2 | 2,
-            });
-        }
+        let number = |byte: &Byte| match *byte {
+            Byte::Any => 0,
+            Byte::Zero => 1,
+            Byte::From { source, index } => 2 + (u64::from(source) << 8) + u64::from(index),
+        };
+        self.0.chunks(4).for_each(|bytes| {
+            state.write_u64(bytes.iter().fold(0, |word: u64, byte| word.rotate_left(16) ^ number(byte)))
+        });
     }
 }
 

@@ -9,25 +9,28 @@ mod goal;
 mod labels;
 mod moves;
 mod network;
+mod permutes;
 mod plan;
 mod propose;
 mod route;
 mod search;
 mod split;
 
-use std::rc::Rc;
+use std::sync::OnceLock;
 
 use lanelaw_model::instruction::Cost;
 use lanelaw_model::register::ClassId;
 use lanelaw_model::sequence::{Sequence, Source};
 use lanelaw_model::target::Target;
-use rustc_hash::FxHashMap;
 
+use crate::Memo;
 use bank::Bank;
 use goal::{FIRST_TEMPORARY, Goal};
+pub use permutes::Permutes;
+pub use search::Effort;
 
 /// What one byte of a register is to hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Byte {
     Any,
     Zero,
@@ -56,36 +59,72 @@ pub struct Gather {
 /// Finds gathers for one target, and remembers them.
 pub struct Synthesizer<'t> {
     target: &'t Target,
+    effort: Effort,
     /// By the class of the sources and the goal.
-    known: FxHashMap<(ClassId, Goal), Option<Rc<Gather>>>,
+    known: Memo<(ClassId, Goal), Box<Option<Known>>>,
+}
+
+struct Known {
+    gather: Gather,
+    passes: OnceLock<bool>,
 }
 
 impl<'t> Synthesizer<'t> {
     pub fn new(target: &'t Target) -> Self {
-        Synthesizer { target, known: FxHashMap::default() }
+        Synthesizer::with_effort(target, Effort::Thorough)
+    }
+
+    pub fn with_effort(target: &'t Target, effort: Effort) -> Self {
+        Synthesizer { target, effort, known: Memo::default() }
     }
 
     /// A register of `class` with these bytes, one entry for each byte of the class, from sources that all have
     /// `source_class`. None where the target cannot make it.
-    pub fn gather(&mut self, source_class: ClassId, class: ClassId, wanted: &[Byte]) -> Option<Rc<Gather>> {
-        let target = self.target;
-        let (goal, source_bytes) = (Goal::new(wanted.to_vec()), class_bytes(target, source_class));
+    pub fn gather(&self, source_class: ClassId, class: ClassId, wanted: &[Byte]) -> Option<&Gather> {
+        Some(&self.find(source_class, class, wanted)?.gather)
+    }
+
+    /// The same, if it passes [`Synthesizer::check`].
+    pub fn checked(&self, source_class: ClassId, class: ClassId, wanted: &[Byte]) -> Option<&Gather> {
+        let Known { gather, passes } = self.find(source_class, class, wanted)?;
+        passes.get_or_init(|| self.check(source_class, wanted, gather)).then_some(gather)
+    }
+
+    /// What a gather is likely to cost, with no search. It is exact where one instruction is enough.
+    pub fn estimate(&self, source_class: ClassId, class: ClassId, wanted: &[Byte]) -> Option<Cost> {
+        let (target, goal) = (self.target, self.goal(source_class, class, wanted)?);
+        match target.networks.as_ref().filter(|networks| networks.class == class) {
+            _ if goal.as_source().is_some() => Some(0),
+            Some(networks) => Some(network::estimate(target, networks, &goal)),
+            None => search::estimate(&self.bank(source_class, class, &goal), &goal),
+        }
+    }
+
+    fn goal(&self, source_class: ClassId, class: ClassId, wanted: &[Byte]) -> Option<Goal> {
+        let (target, goal) = (self.target, Goal::new(wanted.to_vec()));
         let one_bank =
             (target[source_class].bank, target[source_class].span) == (target[class].bank, target[class].span);
-        let in_range = goal.picks().all(|pick| pick.index < source_bytes && pick.source < FIRST_TEMPORARY);
-        if !one_bank || !in_range || wanted.len() > class_bytes(target, class) {
-            return None;
-        }
+        let in_range =
+            goal.picks().all(|pick| pick.index < class_bytes(target, source_class) && pick.source < FIRST_TEMPORARY);
+        (one_bank && in_range && wanted.len() <= class_bytes(target, class)).then_some(goal)
+    }
+
+    /// Between wide registers every step is wide, even one of which only the low part is used: the gathers of a value's
+    /// other registers can then share it.
+    fn bank(&self, source_class: ClassId, class: ClassId, goal: &Goal) -> Bank<'t> {
+        Bank::new(self.target, class, class_bytes(self.target, source_class).min(goal.bytes().len()))
+    }
+
+    fn find(&self, source_class: ClassId, class: ClassId, wanted: &[Byte]) -> Option<&Known> {
+        let (target, goal) = (self.target, self.goal(source_class, class, wanted)?);
         let find = |(_, goal): &(ClassId, Goal)| {
             if let Some(networks) = target.networks.as_ref().filter(|networks| networks.class == class) {
-                return Some(Rc::new(network::gather(target, networks, goal)));
+                return Some(network::gather(target, networks, goal));
             }
-            // Between wide registers every step is wide, even one of which only the low part is used: the gathers of
-            // a value's other registers can then share it.
-            let bank = Bank::new(target, class, source_bytes.min(goal.bytes().len()));
-            search::search(&bank, goal).map(|plan| Rc::new(plan.gather(target)))
+            search::search(&self.bank(source_class, class, goal), goal, self.effort).map(|plan| plan.gather(target))
         };
-        self.known.entry((source_class, goal)).or_insert_with_key(find).clone()
+        let known = |key: &_| Box::new(find(key).map(|gather| Known { gather, passes: OnceLock::new() }));
+        self.known.insert((source_class, goal), known).as_ref()
     }
 
     /// Whether the gather gives the wanted bytes, by pushing labelled bytes through its instructions' definitions.

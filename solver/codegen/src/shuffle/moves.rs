@@ -13,6 +13,7 @@ use super::plan::overwritten;
 use super::{Byte, class_bytes};
 
 /// An instruction with its immediate, or a few that only work together, over numbered register operands.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(super) struct Code {
     pub sequence: Sequence,
     pub operands: usize,
@@ -22,6 +23,7 @@ pub(super) struct Code {
 }
 
 /// Code that copies bytes of at most two operands.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(super) struct Move {
     pub code: Code,
     /// The result, where source `i` is operand `i`.
@@ -31,6 +33,7 @@ pub(super) struct Move {
 }
 
 /// An instruction that a constant control vector steers, lane by lane.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(super) struct Table {
     /// The control vector is the last operand.
     pub code: Code,
@@ -41,7 +44,7 @@ pub(super) struct Table {
 }
 
 /// The permutes whose widest register has one class, in the target's order of preference.
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Moves {
     /// The moves of each permute. No two of a family do the same.
     pub families: Vec<Vec<Move>>,

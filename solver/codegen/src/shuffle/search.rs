@@ -17,15 +17,33 @@ use super::split::Split;
 
 /// How many splits of each goal are refined, pass by pass.
 const BEAMS: [usize; 3] = [1, 2, 4];
-/// How many goals may be looked at for each instruction of the best plan so far, up to [`BUDGETED_STEPS`].
-const BUDGET_PER_STEP: usize = 300;
+/// How many instructions of the best plan so far add to the budget.
 const BUDGETED_STEPS: usize = 10;
 /// Safe splits end sooner than this where a target has the moves that they count on.
 const DEEPEST: usize = 24;
 
-pub(super) fn search(bank: &Bank, goal: &Goal) -> Option<Plan> {
+/// How many goals may be looked at for each instruction of the best plan so far.
+#[derive(Clone, Copy)]
+pub enum Effort {
+    Quick = 6,
+    Thorough = 300,
+}
+
+/// One instruction's cost if that is enough, and otherwise a guess: each source is moved and merged, and it takes more
+/// to move elements that are too small for the target, or far.
+pub(super) fn estimate(bank: &Bank, goal: &Goal) -> Option<Cost> {
+    bank.direct(goal).map(|plan| plan.cost).or_else(|| {
+        bank.catalog(goal.reach()).moves.or.as_ref()?;
+        let is_far = goal.block() > bank.bytes(0) && goal.grain() < bank.crossing_grain();
+        let each = 1 + 2 * usize::from(goal.grain() < bank.finest_grain()) + usize::from(is_far);
+        Some(SIMPLE * (goal.sources().len() * (each + 1) - 1).max(2) as Cost + LIKELY_COPY)
+    })
+}
+
+pub(super) fn search(bank: &Bank, goal: &Goal, effort: Effort) -> Option<Plan> {
     let mut search = Search {
         bank,
+        effort,
         root: goal,
         direct: FxHashMap::default(),
         best: FxHashMap::default(),
@@ -38,6 +56,7 @@ pub(super) fn search(bank: &Bank, goal: &Goal) -> Option<Plan> {
 
 struct Search<'a> {
     bank: &'a Bank<'a>,
+    effort: Effort,
     root: &'a Goal,
     /// What [`Bank::direct`] has said.
     direct: FxHashMap<Goal, Option<Plan>>,
@@ -91,7 +110,7 @@ impl Search<'_> {
     fn refine(&mut self, goal: &Goal, beam: usize, bound: usize) -> Option<Plan> {
         let estimate = self.estimate(goal);
         let hopeless = floor(goal) >= bound || self.is_ideal(goal);
-        let spent = self.work > BUDGET_PER_STEP * self.steps(self.root).min(BUDGETED_STEPS);
+        let spent = self.work > self.effort as usize * self.steps(self.root).min(BUDGETED_STEPS);
         let refined = self.ranked.get(goal).is_some_and(|ranking| ranking.beam >= beam);
         if !self.best.contains_key(goal) || hopeless || refined || spent {
             return estimate;

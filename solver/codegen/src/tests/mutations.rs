@@ -15,18 +15,19 @@ use crate::allocated::{Allocated, Place, SpillId, Step};
 use crate::check::check;
 use crate::constants::Maker;
 use crate::context::Context;
+use crate::facts::Facts;
 use crate::finish::prepare;
 use crate::loops::Loops;
 use crate::schedule::{Strategy, schedule};
 use crate::ssa::Function;
 use crate::{allocate, emit, finish_module, fold};
 
-fn allocate<'a>(profile: &'a Profile, seed: u64) -> (Function, Loops, Context<'a>, Allocated) {
+fn allocate<'a>(profile: &Profile, facts: &'a Facts, seed: u64) -> (Function, Loops, Context<'a>, Allocated) {
     let mut function = random::module(profile, seed).functions.remove(0);
-    let (loops, context) = prepare(&mut function, &profile.target).unwrap();
+    let (loops, context) = prepare(&mut function, facts).unwrap();
     schedule(&mut function, &loops, &profile.target, Strategy::Backward, false).unwrap();
-    fold::loads(&mut function, &profile.target);
-    let allocated = allocate::allocations(&context, &function, &loops).remove(0).unwrap();
+    fold::loads(&mut function, facts);
+    let allocated = allocate::allocations(&context, &function, &loops, 1).remove(0).unwrap();
     check(&function, &allocated, &profile.target).unwrap();
     (function, loops, context, allocated)
 }
@@ -76,7 +77,8 @@ fn mutate(context: &Context, allocated: &mut Allocated, rng: &mut Rng) -> bool {
 fn a_mutant_is_rejected_or_is_right() {
     let (mut tried, mut rejected) = (0, 0);
     for (profile, seed) in PROFILES.iter().flat_map(|profile| [(profile, 1), (profile, 2)]) {
-        let (function, loops, context, allocated) = allocate(profile, seed);
+        let facts = Facts::new(&profile.target);
+        let (function, loops, context, allocated) = allocate(profile, &facts, seed);
         let mut program = finish_module(&random::module(profile, seed), &profile.target).unwrap();
         let original = behaviour(profile, &program).unwrap();
         let mut rng = Rng::with_seed(seed);
@@ -100,7 +102,8 @@ fn a_mutant_is_rejected_or_is_right() {
 /// Applies `change` to the first step that it takes, and gives the checker's complaint.
 fn complaint(profile: &Profile, change: impl Fn(&Context, &mut Vec<Step>, usize) -> Option<()>) -> String {
     let found = (0..20).find_map(|seed| {
-        let (function, _, context, mut allocated) = allocate(profile, seed);
+        let facts = Facts::new(&profile.target);
+        let (function, _, context, mut allocated) = allocate(profile, &facts, seed);
         allocated
             .blocks
             .iter_mut()

@@ -5,6 +5,7 @@
 
 mod conversions;
 mod cost;
+mod dominance;
 mod graph;
 mod merge;
 mod nearby;
@@ -19,6 +20,7 @@ mod tests;
 mod viable;
 
 use cost::{UNIT, Work};
+pub use dominance::solve_undominated;
 pub use nearby::alternatives;
 pub use problem::{Conversion, Infeasible, Need, Problem, Site, Solution, Value, Way};
 pub use routes::Routes;
@@ -30,7 +32,7 @@ pub const DEFAULT_BUDGET: u64 = 500_000_000;
 ///
 /// Any budget finds one if each type's layouts all convert to each other. If they do not, and a smaller budget finds
 /// none, the default budget is tried before giving up.
-pub fn solve(problem: &Problem, budget: u64) -> Result<Solution, Infeasible> {
+fn solve(problem: &Problem, budget: u64) -> Result<Solution, Infeasible> {
     let found = search::search(&problem.sites, &problem.routes, &problem.values, &mut Work { left: budget })?;
     match conversions::complete(problem, &found.ways) {
         Ok(solution) => {

@@ -5,12 +5,13 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 
 /// The cheapest conversions between the layouts of one type.
 #[derive(Clone, Debug)]
 pub struct Routes {
     /// For each layout, how its tree reaches each other one.
-    trees: Vec<Vec<Option<Arrival>>>,
+    trees: Arc<[Vec<Option<Arrival>>]>,
 }
 
 #[derive(Clone, Copy, Debug)]

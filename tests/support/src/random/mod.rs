@@ -160,3 +160,18 @@ fn interesting(rng: &mut Rng, element: Element) -> u128 {
     };
     bits & all
 }
+
+/// One module of many that each define `@kernel`, which become `@f0`, `@f1` and so on.
+pub fn joined(sources: impl Iterator<Item = String>) -> String {
+    let (mut text, mut declarations) = (String::new(), std::collections::BTreeSet::new());
+    for (number, source) in sources.enumerate() {
+        for line in source.replace("@kernel(", &format!("@f{number}(")).lines() {
+            if line.starts_with("declare") {
+                declarations.insert(format!("{line}\n"));
+            } else {
+                text.extend([line, "\n"]);
+            }
+        }
+    }
+    text + &String::from_iter(declarations)
+}

@@ -4,7 +4,6 @@ mod route;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::sync::{Mutex, PoisonError};
 
 use lanelaw_model::instruction::{Cost, Input, InstructionId};
 use lanelaw_model::network::Networks;
@@ -14,7 +13,7 @@ use lanelaw_model::target::Target;
 
 use super::goal::Goal;
 use super::labels::{labelled, trace};
-use super::{Byte, Gather, class_bytes};
+use super::{Byte, Gather, Permutes, class_bytes};
 
 /// What a constant that fills a register adds to the instruction that reads it.
 const CONTROL: Cost = 8;
@@ -22,7 +21,8 @@ const CONTROL: Cost = 8;
 const MERGES: [usize; 2] = [1, 4];
 
 /// Steps over inputs 0 and 1, and where they put each byte.
-struct Move {
+#[derive(serde::Serialize, serde::Deserialize)]
+pub(super) struct Move {
     steps: Vec<Step>,
     result: Goal,
     cost: Cost,
@@ -60,16 +60,28 @@ struct Router<'t> {
     size: usize,
 }
 
+impl<'t> Router<'t> {
+    fn new(target: &'t Target, networks: &'t Networks) -> Router<'t> {
+        Router { target, networks, moves: &Permutes::of(target).networks, size: class_bytes(target, networks.class) }
+    }
+}
+
 pub(super) fn gather(target: &Target, networks: &Networks, goal: &Goal) -> Gather {
-    let router = Router { target, networks, moves: moves(target, networks), size: class_bytes(target, networks.class) };
+    let router = Router::new(target, networks);
     let (last, mut sequence) = (router.solve(goal, &BTreeMap::new()), Sequence::default());
     let result = router.write(&last, &mut sequence.steps);
     Gather { sequence: Sequence { results: vec![result], ..sequence }, cost: last.cost() }
 }
 
-/// The moves of each family. They are derived on first use and kept for all threads.
-fn moves(target: &Target, networks: &Networks) -> &'static [Vec<Move>] {
-    static KNOWN: Mutex<BTreeMap<&'static str, &'static [Vec<Move>]>> = Mutex::new(BTreeMap::new());
+/// What one move costs if that is enough, and otherwise a move for each merge and a network for the rest.
+pub(super) fn estimate(target: &Target, networks: &Networks, goal: &Goal) -> Cost {
+    let (steered, merges) = (target[networks.rising].cost + CONTROL, goal.sources().len().saturating_sub(1) as Cost);
+    let guess = || steered * (1 + Cost::from(goal.has_zeros())) + merges * target[networks.select].cost;
+    Router::new(target, networks).direct(goal, &Merged::new()).map_or_else(guess, |plan| plan.cost())
+}
+
+/// The moves of each family.
+pub(super) fn moves(target: &Target, networks: &Networks) -> Vec<Vec<Move>> {
     let operands = [0, 1].map(|source| labelled(source, class_bytes(target, networks.class)));
     let derive = |family: &lanelaw_model::network::Move, amount: u64| {
         let mut registers = (0..).map(Source::Input);
@@ -88,8 +100,7 @@ fn moves(target: &Target, networks: &Networks) -> &'static [Vec<Move>] {
     };
     let family =
         |family: &lanelaw_model::network::Move| family.amounts.iter().filter_map(|&n| derive(family, n)).collect();
-    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-    known.entry(target.name).or_insert_with(|| Vec::leak(networks.moves.iter().map(family).collect()))
+    networks.moves.iter().map(family).collect()
 }
 
 /// What the goal's sources stand for, where they are not the gather's own.

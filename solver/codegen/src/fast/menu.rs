@@ -1,0 +1,164 @@
+//! The tables' rows fitted to the types at hand: the ways to make a node, with layouts as positions and plain costs.
+
+use std::sync::OnceLock;
+
+use lanelaw_model::instruction::Cost;
+use lanelaw_model::layout::Layout;
+use lanelaw_model::register::ClassId;
+use lanelaw_model::target::Target;
+use smallvec::SmallVec;
+
+use super::space::{Amount, Space};
+use super::tables::{Idiom, Screen, Variant};
+use crate::Memo;
+use crate::select::{
+    self, Catalog, Equation, Head, Held, Job, Kind, Method, Planner, Purpose, Row, Stored, Ty, Widths,
+};
+use crate::shuffle::Effort;
+use crate::ssa::{Base, Memory, Object, Symbol};
+
+/// The type of each operand, and whether it is constant.
+pub type Operands = SmallVec<[(Ty, bool); 4]>;
+
+#[derive(Default)]
+pub struct Menu {
+    pub costs: Vec<Amount>,
+    /// For each way, the layout of its result, or 0 for an effect, and then those of the operands.
+    pub layouts: Vec<u16>,
+    pub ways: Vec<Way>,
+}
+
+pub enum Way {
+    Listed(&'static Row),
+    Offered(Method),
+}
+
+pub struct Menus {
+    pub catalog: Catalog,
+    tables: &'static Variant,
+    spaces: Memo<Ty, Box<Space>>,
+    fitted: Memo<(Head, Ty), Box<Fitted>>,
+    plain: Memo<(Kind, Ty, Operands, Widths, Purpose), Box<Menu>>,
+}
+
+/// What the tables have for one head, and the menus of its idioms at one type.
+pub struct Fitted {
+    pub idioms: &'static [Idiom],
+    pub equations: &'static [(Screen, Stored<Equation>)],
+    menus: Vec<Chain>,
+}
+
+/// An idiom's menus so far, each for the operands that are constant in it.
+#[derive(Default)]
+struct Chain(OnceLock<Box<(u32, Menu, Chain)>>);
+
+impl Fitted {
+    pub fn menu(&self, idiom: usize, constants: u32, make: impl Fn() -> Menu) -> &Menu {
+        let mut chain = &self.menus[idiom];
+        loop {
+            let (own, menu, rest) = &**chain.0.get_or_init(|| Box::new((constants, make(), Chain::default())));
+            if *own == constants {
+                return menu;
+            }
+            chain = rest;
+        }
+    }
+}
+
+impl Menu {
+    fn push(&mut self, cost: Amount, layouts: &[u16], way: Way) {
+        self.costs.push(cost);
+        self.layouts.extend(layouts);
+        self.ways.push(way);
+    }
+}
+
+impl Menus {
+    pub fn new(target: &'static Target, too_wide: Vec<ClassId>) -> Menus {
+        let (tables, (spaces, fitted, plain)) = (Variant::built_in(target, &too_wide), Default::default());
+        Menus {
+            catalog: Catalog::new(target, too_wide, tables.moves.clone(), Effort::Quick),
+            tables,
+            spaces,
+            fitted,
+            plain,
+        }
+    }
+
+    pub fn space(&self, ty: Ty) -> &Space {
+        self.spaces.insert(ty, |_| Box::new(Space::new(self.catalog.target, self.tables, ty)))
+    }
+
+    pub fn fitted(&self, head: Head, ty: Ty) -> &Fitted {
+        self.fitted.insert((head, ty), |_| {
+            let (idioms, equations) =
+                self.tables.operation(head).map_or_else(Default::default, |it| (&it.idioms[..], &it.equations[..]));
+            Box::new(Fitted { idioms, equations, menus: idioms.iter().map(|_| Chain::default()).collect() })
+        })
+    }
+
+    pub fn idiom(&self, idiom: &'static Idiom, ty: Ty, operands: &Operands) -> Menu {
+        let (forms, mut menu) = (&self.space(ty).forms, Menu::default());
+        let spaces: SmallVec<[&Space; 4]> = operands.iter().map(|operand| self.space(operand.0)).collect();
+        let mut layouts: SmallVec<[u16; 8]> = SmallVec::from_elem(0, 1 + operands.len());
+        for (row, price) in idiom.rows.iter().filter(|(row, _)| row.reach.covers(ty.lanes)) {
+            let mut fit = || {
+                layouts[0] = row.result.map_or(Some(0), |it| forms.index(it).filter(|_| forms.admits(it)))? as u16;
+                let (all, mut more) = (row.reach.lanes.min, 0.0);
+                for (&(index, layout), &constant) in row.operands.iter().zip(&price.constants) {
+                    let (index, is_constant) = (usize::from(index), operands[usize::from(index)].1);
+                    (!is_constant || !self.catalog.target.is_address(layout)).then_some(())?;
+                    layouts[1 + index] = spaces[index].forms.index(layout)? as u16;
+                    more += if is_constant { Amount::from(constant) } else { 0.0 };
+                }
+                Some(price.at(all, ty.lanes.min)? as Amount + more * ty.lanes.min.div_ceil(all) as Amount)
+            };
+            if let Some(cost) = fit() {
+                menu.push(cost.max(0.0), &layouts, Way::Listed(row));
+            }
+        }
+        menu
+    }
+
+    /// For a node that no pattern spells. A phi is taken to have one operand.
+    pub fn plain(&self, kind: &Kind, ty: Ty, operands: Operands, widths: Widths, purpose: Purpose) -> &Menu {
+        let widths = if matches!(kind, Kind::Shuffle(_)) { widths } else { Widths::default() };
+        self.plain.insert((typical(kind), ty, operands, widths, purpose), |(kind, _, operands, ..)| {
+            let (types, mut menu) = (Vec::from_iter(operands.iter().map(|operand| operand.0)), Menu::default());
+            let spaces = Vec::from_iter([&ty].into_iter().chain(&types).map(|&ty| self.space(ty)));
+            let forms =
+                |ty| &spaces.iter().copied().find(|it| it.forms.ty == ty).unwrap_or_else(|| self.space(ty)).forms;
+            for (result, method, layouts) in select::offers(&self.catalog, (kind, ty), &types, widths, forms) {
+                let held = |(&(ty, is_constant), &layout): (_, &Layout)| Held::typical(ty, layout, is_constant);
+                let operands: SmallVec<[Held; 4]> = operands.iter().zip(&layouts).map(held).collect();
+                let all = [result].into_iter().chain(layouts.into_iter().map(Some)).zip(&spaces);
+                let position = |(layout, space): (Option<Layout>, &&Space)| {
+                    layout.map_or(Some(0), |it| Some(space.forms.index(it)? as u16))
+                };
+                let Some(positions) = all.map(position).collect::<Option<SmallVec<[u16; 8]>>>() else { continue };
+                let job = Job { method: &method, constants: &[], ty, result, operands: &operands };
+                if let Some(cost) = Planner::new(&self.catalog, purpose).cost(job) {
+                    let handed: Cost = operands.iter().map(|held| Planner::handing_on(&method, held)).sum();
+                    menu.push((cost + handed) as Amount, &positions, Way::Offered(method));
+                }
+            }
+            Box::new(menu)
+        })
+    }
+}
+
+/// The kind without what makes no difference to its ways and their costs.
+fn typical(kind: &Kind) -> Kind {
+    let anywhere = |memory: &Memory| Memory { object: Object::Unknown, ..*memory };
+    match kind {
+        Kind::Symbol(_) => Kind::Symbol(Symbol { name: String::new(), local: false }),
+        Kind::Frame(..) => Kind::Frame(Base::Incoming, 0),
+        Kind::Given(_, layout) => Kind::Given(0, *layout),
+        Kind::Pass(_, layout) => Kind::Pass(0, *layout),
+        Kind::Phi(_) => Kind::Phi(0),
+        Kind::Load { memory, .. } => Kind::Load { memory: anywhere(memory), state: 0 },
+        Kind::Store { memory, .. } => Kind::Store { memory: anywhere(memory), state: 0 },
+        Kind::Across(goal, access) => Kind::Across(*goal, access.as_ref().map(|it| (anywhere(&it.0), 0))),
+        other => other.clone(),
+    }
+}

@@ -1,0 +1,91 @@
+//! The fast path: layouts and instructions for a whole function from the derived tables, in two passes over its values.
+//!
+//! It knows no operation and no target. [`survey`] goes forward, and finds what each value would cost in each layout.
+//! [`choose`] goes back, and gives each the way that suits its users best. [`place`] adds the conversions.
+
+mod choose;
+mod menu;
+mod place;
+mod space;
+mod survey;
+pub mod tables;
+
+use lanelaw_model::program::{self, Program};
+use lanelaw_model::target::Target;
+use lanelaw_spec::abi::Abi;
+use lanelaw_spec::diagnostic::Diagnostic;
+use lanelaw_spec::ir::Function;
+
+use crate::select::{self, Dag, Plan, Purpose, Skeleton};
+use crate::{Explanation, Finisher, Symbols, ssa};
+use menu::Menus;
+use survey::Survey;
+
+/// Lowers functions for one target, on any number of threads. Making one costs next to nothing.
+///
+/// It keeps the table rows that it has fitted to each type, and the shuffles that it has synthesized, for as long as
+/// it lives. It keeps nothing of a function, and what it gives for one never depends on those that went before.
+pub struct Compiler {
+    menus: Menus,
+    finisher: Finisher<'static>,
+}
+
+impl Compiler {
+    /// A compiler that uses all of the target's registers.
+    pub fn new(target: &'static Target) -> Compiler {
+        Compiler::preferring(target, u32::MAX)
+    }
+
+    /// A compiler that computes in no register of over `bits` bits where a narrower one exists. Values still cross
+    /// calls in the registers that the ABI names.
+    pub fn preferring(target: &'static Target, bits: u32) -> Compiler {
+        Compiler { menus: Menus::new(target, select::too_wide(target, bits)), finisher: Finisher::new(target) }
+    }
+
+    /// The layout and the rule that each value gets.
+    pub fn explain(&self, symbols: &Symbols, function: &Function, abi: Abi) -> Result<Explanation, Diagnostic> {
+        self.decide(symbols, function, abi, |plan, dag, skeleton| {
+            plan.assemble(&self.menus.catalog, function, dag, skeleton)?;
+            Ok(plan.explain(&self.menus.catalog, function, skeleton, |_| Vec::new()))
+        })
+    }
+
+    /// Machine instructions over virtual registers, for a compiler that has an allocator of its own.
+    pub fn select(&self, symbols: &Symbols, function: &Function, abi: Abi) -> Result<ssa::Function, Diagnostic> {
+        self.decide(symbols, function, abi, |plan, dag, skeleton| {
+            plan.assemble(&self.menus.catalog, function, dag, skeleton)
+        })
+    }
+
+    /// Machine instructions over physical registers, with the frame laid out.
+    pub fn lower(&self, symbols: &Symbols, function: &Function, abi: Abi) -> Result<program::Function, Diagnostic> {
+        let finished = match self.finisher.first(self.select(symbols, function, abi)?) {
+            Err(crate::Error::Unsupported(_)) => self.finisher.best(self.select(symbols, function, abi)?),
+            finished => finished,
+        };
+        finished.map_err(|error| Diagnostic::unsupported(function.position, error.to_string()))
+    }
+
+    /// A file of GNU assembly that defines the function.
+    pub fn assembly(&self, symbols: &Symbols, function: &Function, abi: Abi) -> Result<String, Diagnostic> {
+        let program = Program { functions: vec![self.lower(symbols, function, abi)?], ..Program::default() };
+        Ok(crate::print(&program, self.menus.catalog.target))
+    }
+
+    fn decide<T>(
+        &self,
+        symbols: &Symbols,
+        function: &Function,
+        abi: Abi,
+        then: impl Fn(&Plan, &Dag, &Skeleton) -> Result<T, Diagnostic>,
+    ) -> Result<T, Diagnostic> {
+        let attempt = |purpose| {
+            let (dag, skeleton) = select::import(&self.menus.catalog, abi, symbols, function)?;
+            let mut survey = Survey::new(&self.menus, dag, &skeleton, purpose);
+            let choices = choose::choose(&mut survey)?;
+            then(&place::plan(&survey, choices)?, &survey.dag, &skeleton)
+        };
+        // A shuffle whose cost was only guessed may turn out to have no code, and a layout no route to a later user.
+        lanelaw_spec::term::scope(|| attempt(Purpose::Estimate).or_else(|_| attempt(Purpose::Price)))
+    }
+}

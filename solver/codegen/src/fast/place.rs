@@ -1,0 +1,89 @@
+//! Puts the chosen steps in order, with the conversions between them where they run least often.
+
+use lanelaw_spec::diagnostic::Diagnostic;
+use smallvec::{SmallVec, smallvec};
+
+use super::choose::{Choices, Demand, Made};
+use super::space::{NEVER, Space};
+use super::survey::Survey;
+use crate::select::{self, Id, Plan, Skeleton, Values};
+
+/// How many dominators of a use are looked at for a block that runs less often.
+const CLIMB: usize = 16;
+
+pub fn plan<'a>(survey: &Survey<'a>, mut choices: Choices<'a>) -> Result<Plan<'a>, Diagnostic> {
+    let (mut plan, made) = (std::mem::take(&mut choices.plan), std::mem::take(&mut choices.made));
+    (plan.made, plan.steps) = (vec![None; survey.values.len()], Vec::with_capacity(2 * made.len()));
+    // Where each value that was made is, which those that it stands in for share.
+    let mut layouts = vec![0; survey.values.len()];
+    for (id, made) in made.into_iter().rev() {
+        (plan.made[id.index()], layouts[id.index()]) = match made {
+            Made::As(other) => (plan.made[other.index()], layouts[other.index()]),
+            Made::By(step, layout) => {
+                plan.steps.push(step);
+                (Some(plan.steps.len() as u32 - 1), layout)
+            }
+        };
+        if let (Some(space), Some(step)) = (survey.values[id.index()].space, plan.made[id.index()]) {
+            let is_open = |demand: &Demand| demand.operand.is_some_and(|operand| plan.sources[operand].step == UNMET);
+            let demands = choices.demands(id).filter(is_open).collect();
+            meet(&mut plan, survey.skeleton, space, (layouts[id.index()], step), demands)
+                .ok_or_else(|| refusal(survey, id))?;
+        }
+    }
+    Ok(plan)
+}
+
+/// The step of an operand that has none yet.
+pub const UNMET: u32 = u32::MAX;
+
+fn refusal(survey: &Survey, id: Id) -> Diagnostic {
+    select::refusal(survey.target(), &survey.dag[id].kind, survey.ty(id), survey.dag.places[id.index()], true)
+}
+
+/// Converts what a step made in a layout until every demand is met.
+fn meet(
+    plan: &mut Plan,
+    skeleton: &Skeleton,
+    space: &Space,
+    made: (usize, u32),
+    mut demands: SmallVec<[Demand; 4]>,
+) -> Option<()> {
+    let (blocks, home) = (&skeleton.blocks, plan.steps[made.1 as usize].place.block);
+    let mut away = SmallVec::<[(usize, u64); 4]>::new();
+    for demand in demands.iter_mut() {
+        let upwards = std::iter::successors(Some(demand.block), |&at| blocks[at].dominator.filter(|_| at != home));
+        let sites = upwards.take(if demand.layout == made.0 { 0 } else { CLIMB }).chain([home]);
+        demand.block =
+            sites.fold(demand.block, |best, at| if blocks[at].weight <= blocks[best].weight { at } else { best });
+        match away.iter_mut().find(|other| other.0 == demand.layout) {
+            Some(other) => other.1 += blocks[demand.block].weight,
+            None => away.push((demand.layout, blocks[demand.block].weight)),
+        }
+    }
+    // Many colder blocks can add up to more than the value's own, which comes before them all.
+    for demand in
+        demands.iter_mut().filter(|it| away.iter().any(|other| other.0 == it.layout && other.1 >= blocks[home].weight))
+    {
+        demand.block = home;
+    }
+    demands.sort_unstable_by_key(|demand| (demand.block, space.to(demand.layout)[made.0].to_bits(), demand.layout));
+
+    let mut held: SmallVec<[(usize, u32); 8]> = smallvec![made];
+    for here in demands.chunk_by(|a, b| a.block == b.block) {
+        let kept = held.len();
+        for &Demand { block, layout, operand } in here {
+            let routes = space.to(layout);
+            let nearest = held.iter().min_by_key(|held| (routes[held.0].to_bits(), held.0 != layout));
+            let (mut at, mut step) = *nearest.filter(|held| routes[held.0] < NEVER)?;
+            while at != layout {
+                let next = space.next(at, layout);
+                (at, step) = (next.ends[1], plan.convert(step, next.method, space.forms.layouts[next.ends[1]], block));
+                held.push((at, step));
+            }
+            plan.sources[operand?].step = step;
+        }
+        held.truncate(if here[0].block == home { held.len() } else { kept });
+    }
+    Some(())
+}

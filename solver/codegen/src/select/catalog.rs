@@ -1,0 +1,97 @@
+//! The rules that move lanes about, indexed by what they do, and what has been worked out from them so far.
+
+use lanelaw_model::layout::Layout;
+use lanelaw_model::register::ClassId;
+use lanelaw_model::reshape;
+use lanelaw_model::rule::{Across, MachineRule};
+use lanelaw_model::target::Target;
+use serde::{Deserialize, Serialize};
+
+use super::{Shelf, Stored};
+use crate::Memo;
+use crate::shuffle::{Effort, Synthesizer};
+use lanelaw_model::instruction::Cost;
+
+/// The name of a rule, or of a rule with its promotion.
+pub type Name = Stored<String>;
+
+/// One instance of a proved machine rule.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Named {
+    pub name: Name,
+    /// How many constants its pattern takes.
+    pub constants: usize,
+    pub statement: MachineRule,
+}
+
+pub type Machine = Stored<Named>;
+
+/// The shortest rule for each lane of a register. Where the other lanes do not matter, `fresh` may have a shorter.
+#[derive(Default, Serialize, Deserialize)]
+pub struct LaneRules {
+    pub keeping: Vec<Option<Machine>>,
+    pub fresh: Vec<Option<Machine>>,
+}
+
+impl LaneRules {
+    /// The rule that extracts or inserts this lane of a value.
+    pub fn get(&self, vector: Layout, lane: u32, fresh: bool) -> Option<&Machine> {
+        let index = reshape::run(reshape::index_in_part, [lane, vector.lanes.min]);
+        if fresh { &self.fresh } else { &self.keeping }.get(index as usize)?.as_ref()
+    }
+}
+
+/// The rules for elements of one width.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Moves {
+    /// Those that fill a layout or the low part of one, the cheapest first.
+    pub loads: Shelf<Layout, Vec<Machine>>,
+    pub stores: Shelf<Layout, Vec<Machine>>,
+    pub splats: Vec<Machine>,
+    /// By the lanes that they reduce.
+    pub reductions: Shelf<u32, Vec<Machine>>,
+    pub across: Shelf<Across, Vec<Machine>>,
+    /// By the layout of the vector, then that of the scalar.
+    pub extracts: Shelf<(Layout, Layout), LaneRules>,
+    pub inserts: Shelf<(Layout, Layout), LaneRules>,
+    /// The cheapest rule for one scalable register of each layout.
+    pub gathers: Shelf<Layout, Machine>,
+    pub selects: Shelf<Layout, Machine>,
+    /// The cheapest rule from one register to another, of which one is scalable.
+    pub reshapes: Shelf<(Layout, Layout), Machine>,
+}
+
+pub struct Catalog {
+    pub target: &'static Target,
+    /// The classes that are wider than the function prefers. Nothing is computed in them, but the ABI may demand them.
+    pub too_wide: Vec<ClassId>,
+    pub shuffles: Synthesizer<'static>,
+    /// By a rule's address, its live lanes, and a bit for each operand that is constant.
+    pub(super) prices: Memo<(usize, u32, u64), Option<Cost>>,
+    /// For each width up to 64.
+    moves: Vec<Stored<Moves>>,
+}
+
+/// The classes that a function does without when it prefers registers of `bits` bits.
+pub fn too_wide(target: &Target, bits: u32) -> Vec<ClassId> {
+    (0..target.classes.len()).map(ClassId::new).filter(|&class| target.is_wider_than(class, bits)).collect()
+}
+
+impl Catalog {
+    pub fn new(target: &'static Target, too_wide: Vec<ClassId>, moves: Vec<Stored<Moves>>, effort: Effort) -> Catalog {
+        Catalog { target, too_wide, shuffles: Synthesizer::with_effort(target, effort), prices: Memo::default(), moves }
+    }
+
+    pub fn all_moves(&self) -> &[Stored<Moves>] {
+        &self.moves
+    }
+
+    pub fn moves(&self, bits: u32) -> &Moves {
+        &self.moves[bits as usize]
+    }
+
+    /// The rules for a goal whose result, or else whose first operand, has elements of `bits` bits.
+    pub fn across(&self, goal: Across, bits: u32) -> &[Machine] {
+        self.moves(bits).across.get(&goal).map_or(&[], Vec::as_slice)
+    }
+}

@@ -1,0 +1,159 @@
+//! Both ends of a call. The ABI's plan pins layouts here, and the search converts to and from them.
+
+use crate::select::Id;
+use crate::ssa::{Base, Object};
+use lanelaw_model::register::Register;
+use lanelaw_spec::abi::{Location, Piece, Place, Plan};
+use lanelaw_spec::ir::{Constant, Function, Operand, Signature};
+use smallvec::smallvec;
+
+use super::memory::memory;
+use super::objects::PASSING;
+use super::{Importer, Members, Outcome};
+use crate::select::skeleton::{Bound, Call, Callee};
+use crate::select::{Ty, Values};
+
+/// What a `byval` argument is copied in.
+const COPIED_BYTES: u64 = 64;
+/// The largest `byval` argument that is copied inline.
+const LARGEST_BYVAL: u64 = 1 << 16;
+
+impl Importer<'_> {
+    /// The plan for a function of this name, or for one that is called through a pointer.
+    fn plan(&self, name: Option<&str>, signature: &Signature) -> Outcome<Plan> {
+        let abi = name.map_or(self.abi, |name| self.abi.named(name));
+        abi.plan(signature).or_else(|refusal| self.unsupported(&format!("this signature: {refusal}")))
+    }
+
+    pub fn register(&self, name: &str) -> Outcome<Register> {
+        let found = self.target.register_named(name).map(|(register, _)| register);
+        found.map_or_else(|| self.unsupported(&format!("a value in {name}")), Ok)
+    }
+
+    fn preserved(&self, plan: &Plan) -> Vec<Register> {
+        plan.preserved.iter().filter_map(|name| self.target.register_named(name)).map(|found| found.0).collect()
+    }
+
+    /// Those of which a caller may count on every bit. Windows keeps only the low part of a wide vector register.
+    fn kept_whole(&self, plan: &Plan) -> Vec<Register> {
+        let named = plan.preserved.iter().filter_map(|name| self.target.register_named(name));
+        let whole = named
+            .filter(|&(register, class)| self.target[class].bits >= self.target.banks[register.bank.index()].unit_bits);
+        whole.map(|found| found.0).collect()
+    }
+
+    /// Defines the parameters, at the start of the entry block.
+    pub fn enter(&mut self, Function { name, signature, .. }: &Function) -> Outcome<Plan> {
+        let (plan, mut bound) = (self.plan(Some(name), signature)?, Vec::new());
+        if let Location::Indirect(place) = &plan.result.location {
+            self.result_address = Some(self.receive_pointer(place, &mut bound)?);
+        }
+        for (index, (parameter, passing)) in signature.parameters.iter().zip(&plan.arguments).enumerate() {
+            self.skeleton.values[index] = match (&parameter.byval, &passing.location) {
+                (Some(_), Location::Pieces(pieces)) => smallvec![self.byval_address(pieces, Base::Incoming)?],
+                (Some(_), Location::Nowhere) => smallvec![self.frame(Base::Incoming, 0)],
+                (Some(_), Location::Indirect(place)) => smallvec![self.receive_pointer(place, &mut bound)?],
+                (None, _) => self.receive(&parameter.ty, passing, &mut bound)?,
+            };
+            if parameter.sret.is_some() {
+                self.result_address = Some(self.skeleton.values[index][0]);
+            }
+        }
+        (self.skeleton.parameters, self.skeleton.preserved) = (bound, self.preserved(&plan));
+        self.skeleton.red_zone = plan.red_zone;
+        Ok(plan)
+    }
+
+    /// Hands the result over, at a `ret`.
+    pub fn leave(&mut self, plan: &Plan, result: Option<&Operand>) -> Outcome<Bound> {
+        let mut bound = Vec::new();
+        if let Some(result) = result {
+            let (ty, members) = (self.body.type_of(result), self.operand(result)?);
+            match (&plan.result.location, self.result_address) {
+                (Location::Indirect(_), Some(address)) => {
+                    // Callers differ on how far they align a vector, so count on a word at most.
+                    self.store(
+                        ty,
+                        &members,
+                        address,
+                        memory(Object::Unknown, ty.alignment().min((self.target.pointer_bits / 8).into()), false),
+                    )?;
+                }
+                _ => self.send(ty, &members, &plan.result, &mut bound)?,
+            }
+        }
+        if let (Some(place), Some(address)) = (&plan.returned_address, self.result_address) {
+            self.send_word(address, place, &mut bound)?;
+        }
+        Ok(bound)
+    }
+
+    pub fn call(&mut self, callee: &Operand, signature: &Signature, operands: &[Operand]) -> Outcome<Members> {
+        let name = if let Operand::Constant(_, Constant::Symbol(name, 0)) = callee { Some(&**name) } else { None };
+        let (plan, result) = (self.plan(name, signature)?, &signature.result.ty);
+        let (mut arguments, mut results, mut result_address) = (Vec::new(), Vec::new(), None);
+        if let Location::Indirect(place) = &plan.result.location {
+            let address = *result_address.insert(self.slot(result, 1, result.alignment())?);
+            self.send_word(address, place, &mut arguments)?;
+        }
+        for ((parameter, passing), operand) in signature.parameters.iter().zip(&plan.arguments).zip(operands) {
+            let members = self.operand(operand)?;
+            match (&parameter.byval, &passing.location) {
+                (Some(ty), Location::Pieces(pieces)) => {
+                    let to = self.byval_address(pieces, Base::Outgoing)?;
+                    self.copy(members[0], self.objects.of(operand), to, ty.alloc_size())?;
+                }
+                (Some(_), Location::Nowhere) => {}
+                (Some(ty), Location::Indirect(place)) if ty.alloc_size() <= LARGEST_BYVAL && !ty.is_scalable() => {
+                    let copy = self.room_for_copy(ty, parameter.align.unwrap_or(1))?;
+                    self.copy(members[0], self.objects.of(operand), copy, ty.alloc_size())?;
+                    self.send_word(copy, place, &mut arguments)?;
+                }
+                (Some(_), Location::Indirect(_)) => {
+                    return self.unsupported("a scalable `byval` argument, or one of over 64 KiB");
+                }
+                (None, _) => self.send(&parameter.ty, &members, passing, &mut arguments)?,
+            }
+        }
+        if let Some((place, count)) = &plan.variadic_count {
+            let count = self.constant(Ty::scalar(32), &[*count]);
+            self.send_word(count, place, &mut arguments)?;
+        }
+        let callee = match callee {
+            Operand::Constant(_, Constant::Symbol(name, 0)) => Callee::Direct(self.symbol(name)?),
+            computed => {
+                let pointer = self.single(computed)?;
+                let layouts = self.target.layouts(self.target.pointer_bits);
+                let Some(&layout) = layouts.first() else { return self.unsupported("an indirect call") };
+                Callee::Indirect(self.pass(pointer, layout))
+            }
+        };
+
+        let order = self.advance();
+        self.state += 1;
+        self.advance();
+        let members = match result_address {
+            Some(address) => self.load(result, address, memory(PASSING, result.alignment(), false))?,
+            None => self.receive(result, &plan.result, &mut results)?,
+        };
+        let (&Plan { stack_bytes, stack_alignment, .. }, preserved) = (&plan, self.kept_whole(&plan));
+        self.calls.push(Call { order, callee, arguments, results, stack_bytes, stack_alignment, preserved });
+        Ok(members)
+    }
+
+    fn byval_address(&mut self, pieces: &[Piece], base: Base) -> Outcome<Id> {
+        match pieces {
+            [Piece { place: Place::Stack(offset), bytes: ..=LARGEST_BYVAL, .. }] => Ok(self.frame(base, *offset)),
+            _ => self.unsupported("a `byval` argument in registers, or of over 64 KiB"),
+        }
+    }
+
+    fn copy(&mut self, from: Id, object: Object, to: Id, bytes: u64) -> Outcome<()> {
+        for offset in (0..bytes).step_by(COPIED_BYTES as usize) {
+            let ty = Ty::vector((bytes - offset).min(COPIED_BYTES) as u32, 8);
+            let piece = self.load_member(ty, from, memory(object, 1, false), offset);
+            self.store_member(piece, to, memory(PASSING, 1, false), offset);
+        }
+        Ok(())
+    }
+}

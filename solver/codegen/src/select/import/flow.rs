@@ -1,0 +1,96 @@
+//! The control flow that the search works on, and how often each block of it is expected to run.
+
+use lanelaw_spec::ir::{BlockId, Body, Cfg, Terminator};
+
+/// The weight of the entry block.
+pub const ENTRY_WEIGHT: u64 = 64;
+/// How often a loop is expected to go round.
+const TRIPS: u64 = 8;
+/// Keeps sums of weighted costs far from overflow.
+const HEAVIEST: u64 = 1 << 24;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// The instructions of the source's block, and its terminator or the first test of its `switch`.
+    Source,
+    /// Tests this case of the block's `switch`.
+    Case(usize),
+    /// Lies on an edge from the block, so that conversions and copies for that edge alone have a place.
+    Edge,
+}
+
+pub struct Node {
+    pub name: String,
+    pub source: BlockId,
+    pub role: Role,
+    pub successors: Vec<usize>,
+    pub predecessors: Vec<usize>,
+    pub dominator: Option<usize>,
+    pub weight: u64,
+}
+
+/// The reachable blocks in reverse postorder, with a `switch` as a chain of tests and no critical edge.
+pub fn flow(body: &Body) -> Vec<Node> {
+    let mut nodes = split(body);
+    let cfg = Cfg::new(nodes.iter().map(|node| node.successors.clone()).collect());
+    let order = cfg.reverse_postorder();
+    let mut position = vec![None; nodes.len()];
+    for (index, &block) in order.iter().enumerate() {
+        position[block] = Some(index);
+    }
+
+    nodes[0].weight = ENTRY_WEIGHT;
+    for &block in order {
+        let loops = cfg.predecessors(block).iter().any(|&other| position[other] >= position[block]);
+        let weight = (nodes[block].weight * if loops { TRIPS } else { 1 }).clamp(1, HEAVIEST);
+        let successors = nodes[block].successors.clone();
+        let odds = |to: usize| if cfg.loop_depth(to) < cfg.loop_depth(block) { 1 } else { TRIPS - 1 };
+        let total: u64 = successors.iter().map(|&to| odds(to)).sum();
+        for &to in successors.iter().filter(|&&to| position[to] > position[block]) {
+            nodes[to].weight += weight * odds(to) / total;
+        }
+        let renumbered = |blocks: &[usize]| blocks.iter().filter_map(|&block| position[block]).collect();
+        let node = &mut nodes[block];
+        node.weight = weight;
+        (node.successors, node.predecessors) = (renumbered(&successors), renumbered(cfg.predecessors(block)));
+        node.dominator = cfg.immediate_dominator(block).and_then(|block| position[block]);
+    }
+    let mut placed: Vec<(usize, Node)> =
+        position.into_iter().zip(nodes).filter_map(|(at, node)| Some((at?, node))).collect();
+    placed.sort_by_key(|(at, _)| *at);
+    placed.into_iter().map(|(_, node)| node).collect()
+}
+
+fn split(body: &Body) -> Vec<Node> {
+    let node = |name, source, role, successors| Node {
+        name,
+        source,
+        role,
+        successors,
+        predecessors: Vec::new(),
+        dominator: None,
+        weight: 0,
+    };
+    let own = |(index, block): (usize, &lanelaw_spec::ir::Block)| {
+        node(block.name.clone(), BlockId::new(index), Role::Source, Vec::new())
+    };
+    let mut nodes: Vec<Node> = body.blocks.iter().enumerate().map(own).collect();
+    for (index, block) in body.blocks.iter().enumerate() {
+        let mut add = |name, role, successors| {
+            nodes.push(node(name, BlockId::new(index), role, successors));
+            nodes.len() - 1
+        };
+        let edge_name = |to: usize| [&block.name, " -> ", &body.blocks[to].name].concat();
+        let mut targets: Vec<usize> = block.terminator.successors().into_iter().map(BlockId::index).collect();
+        if targets.len() > 1 {
+            targets = targets.into_iter().map(|to| add(edge_name(to), Role::Edge, vec![to])).collect();
+        }
+        while matches!(block.terminator, Terminator::Switch { .. }) && targets.len() > 2 {
+            let case = targets.len() - 2;
+            let last_two = targets.split_off(case);
+            targets.push(add(format!("{} case {case}", block.name), Role::Case(case), last_two));
+        }
+        nodes[index].successors = targets;
+    }
+    nodes
+}

@@ -1,0 +1,200 @@
+//! The source's instructions, as values. Flags are dropped, which only takes poison away.
+
+use crate::select::Id;
+use lanelaw_spec::ir::{Constant, Instruction, Kind, Operand};
+use lanelaw_spec::semantics::{IntPredicate, Move, Op, TypedOp};
+use lanelaw_spec::types::{Count, Element, Type};
+use smallvec::smallvec;
+
+use super::memory::memory;
+use super::operands::member_count;
+use super::{Importer, Members, Outcome, packing};
+use crate::select::reduce;
+use crate::select::{Pick, Ty, Values};
+
+impl Importer<'_> {
+    /// The members of an instruction's result, of type `ty`.
+    pub fn instruction(&mut self, instruction: &Instruction, ty: &Type) -> Outcome<Members> {
+        let members = self.members(ty)?;
+        let result = members.first().map_or(Ty::scalar(1), |member| member.1);
+        let value = match &instruction.kind {
+            Kind::Lanewise { op, operands, .. } => return self.lanewise(*op, operands, ty),
+            Kind::Bitcast(operand) => {
+                let value = self.single(operand)?;
+                packing::bitcast(&mut self.dag, value, result)
+            }
+            Kind::ExtractElement { vector, index } => self.extract_element(vector, index, result)?,
+            Kind::InsertElement { vector, lane, index } => self.insert_element(vector, lane, index, result)?,
+            Kind::Shuffle { first, second, mask } => {
+                let (lanes, mut operands) = (self.plain(self.body.type_of(first))?.lanes.min, Vec::new());
+                let pick = |entry: &Option<u32>| match *entry {
+                    None => Ok(Pick::Poison),
+                    Some(lane) if lane < lanes => self.pick(first, lane, &mut operands),
+                    Some(lane) => self.pick(second, lane - lanes, &mut operands),
+                };
+                let picks = mask.iter().map(pick).collect::<Outcome<Vec<Pick>>>()?;
+                let lanes = if result.lanes.scalable { Ty::scalar(result.bits) } else { result };
+                let shuffled = self.shuffle(lanes, &operands, &picks[..lanes.lanes.min as usize]);
+                if result.lanes.scalable { self.splat(shuffled, result) } else { self.or_field(shuffled, first, mask)? }
+            }
+            Kind::Reduce { op, start, vector, .. } => {
+                let (start, vector) =
+                    (start.as_ref().map(|start| self.single(start)).transpose()?, self.single(vector)?);
+                self.reduction(*op, start, vector, ty.element().expect("the validator saw a scalar"))?
+            }
+            Kind::Deinterleave(operand) if result.lanes.scalable => {
+                return self.deinterleave_scalable(operand, result, members.len() as u32);
+            }
+            Kind::Deinterleave(operand) => {
+                let (vector, fields) = (self.single(operand)?, members.len() as u32);
+                let field = |field| {
+                    let lanes = (0..result.lanes.min).map(|i| i * fields + field);
+                    let picks = Vec::from_iter(lanes.clone().map(|lane| Pick::Lane { operand: 0, lane }));
+                    let shuffled = self.shuffle(result, &[vector], &picks);
+                    self.or_field(shuffled, operand, &Vec::from_iter(lanes.map(Some)))
+                };
+                return (0..fields).map(field).collect();
+            }
+            Kind::ExtractValue { aggregate, path } => {
+                let first = first_member(self.body.type_of(aggregate), path);
+                return Ok(self.operand(aggregate)?[first..][..members.len()].into());
+            }
+            Kind::InsertValue { aggregate, member, path } => {
+                let (mut whole, member) = (self.operand(aggregate)?, self.operand(member)?);
+                whole[first_member(ty, path)..][..member.len()].copy_from_slice(&member);
+                return Ok(whole);
+            }
+            Kind::Alloca { ty, count, align } => self.slot(ty, *count, *align)?,
+            Kind::Load { address, align, volatile } => {
+                let pointer = self.single(address)?;
+                return self.load(ty, pointer, memory(self.objects.of(address), *align, *volatile));
+            }
+            Kind::Store { value, address, align, volatile } => {
+                let (members, pointer) = (self.operand(value)?, self.single(address)?);
+                let memory = memory(self.objects.of(address), *align, *volatile);
+                return self.store(self.body.type_of(value), &members, pointer, memory).map(|()| Members::new());
+            }
+            Kind::GetElementPtr { ty, base, indices, .. } => self.element_address(ty, base, indices, result)?,
+            Kind::Call { callee, signature, arguments } => return self.call(callee, signature, arguments),
+            Kind::Intrinsic { intrinsic, operands, .. } => return self.intrinsic(*intrinsic, operands, ty),
+            Kind::Phi(_) => return Ok(members.into_iter().map(|(_, ty)| self.phi(ty)).collect()),
+        };
+        Ok(smallvec![value])
+    }
+
+    pub fn lanewise(&mut self, op: Op, operands: &[Operand], ty: &Type) -> Outcome<Members> {
+        if let (Op::Freeze, [operand]) = (op, operands) {
+            return Ok(self.operand(operand)?.iter().map(|&member| self.integer(op, &[member])).collect());
+        }
+        if let (Op::Select, [condition, yes, no]) = (op, operands) {
+            let (condition, mut members, no) = (self.single(condition)?, self.operand(yes)?, self.operand(no)?);
+            for (yes, &no) in members.iter_mut().zip(&no) {
+                let condition = self.spread_value(condition, self.ty(*yes));
+                *yes = self.integer(op, &[condition, *yes, no]);
+            }
+            return Ok(members);
+        }
+        let (Some(from), Some(to)) = (self.body.type_of(&operands[0]).element(), ty.element()) else {
+            return self.unsupported(&format!("`{op}` on an aggregate"));
+        };
+        let mut values = smallvec::SmallVec::<[Id; 3]>::new();
+        for operand in operands {
+            values.push(self.single(operand)?);
+        }
+        Ok(smallvec![match op {
+            Op::PtrToInt | Op::IntToPtr => self.resize(values[0], to.bits(), Op::ZExt),
+            Op::FMulAdd => {
+                let product = self.apply(TypedOp::on(Op::FMul, from), &values[..2]);
+                self.apply(TypedOp::on(Op::FAdd, from), &[product, values[2]])
+            }
+            _ => self.apply(TypedOp { op, from, to }, &values),
+        }])
+    }
+
+    pub fn reduction(&mut self, op: Op, start: Option<Id>, vector: Id, element: Element) -> Outcome<Id> {
+        if self.ty(vector).lanes.scalable {
+            // An extreme of floats has no identity, but is not changed by meeting a lane twice.
+            let identity = TypedOp::on(op, element).identity().and_then(|identity| identity.value());
+            let start =
+                start.or_else(|| identity.map(|bits| self.constant(Ty::scalar(element.bits()), &[bits as u64])));
+            let start = start.unwrap_or_else(|| self.lane(vector, 0));
+            return self.fold(op, element, start, vector);
+        }
+        if element.format().is_none() {
+            let reduced = reduce(&mut self.dag, op, vector);
+            return Ok(start.map_or(reduced, |start| self.integer(op, &[start, reduced])));
+        }
+        let mut sum = start;
+        for index in 0..self.ty(vector).lanes.min {
+            let lane = self.lane(vector, index);
+            sum = Some(sum.map_or(lane, |sum| self.apply(TypedOp::on(op, element), &[sum, lane])));
+        }
+        Ok(sum.unwrap_or(vector))
+    }
+
+    fn extract_element(&mut self, vector: &Operand, index: &Operand, result: Ty) -> Outcome<Id> {
+        let (index, ty) = (self.single(index)?, self.plain(self.body.type_of(vector))?);
+        match self.known(index).map(|lanes| lanes.get(0)) {
+            Some(lane) if lane < if ty.lanes.scalable { 1 } else { ty.lanes.min.into() } => {
+                let mut operands = Vec::new();
+                let pick = self.pick(vector, lane as u32, &mut operands)?;
+                Ok(self.shuffle(result, &operands, &[pick]))
+            }
+            _ if ty.lanes.scalable => {
+                let (vector, index) = (self.single(vector)?, self.resize(index, u64::BITS, Op::ZExt));
+                self.moved(Move::Lane, Count::ONE, &[vector], &[index])
+            }
+            _ => {
+                let vector = self.single(vector)?;
+                let (is_wanted, zero) = (self.is_lane(index, ty), self.constant(ty, &[0]));
+                let alone = self.integer(Op::Select, &[is_wanted, vector, zero]);
+                Ok(reduce(&mut self.dag, Op::Or, alone))
+            }
+        }
+    }
+
+    fn insert_element(&mut self, vector: &Operand, lane: &Operand, index: &Operand, ty: Ty) -> Outcome<Id> {
+        let (whole, index) = (self.single(vector)?, self.single(index)?);
+        if ty.lanes.scalable {
+            let (everywhere, index) = (self.spread(lane, ty)?, self.resize(index, u64::BITS, Op::ZExt));
+            if matches!(vector, Operand::Constant(_, Constant::Poison)) {
+                return Ok(everywhere);
+            }
+            let next = self.with_number(Op::Add, index, 1);
+            let up_to_it = self.moved(Move::Merge, ty.lanes, &[everywhere, whole], &[next])?;
+            return self.moved(Move::Merge, ty.lanes, &[whole, up_to_it], &[index]);
+        }
+        let Some(at) = self.known(index).map(|lanes| lanes.get(0)) else {
+            let (is_wanted, everywhere) = (self.is_lane(index, ty), self.spread(lane, ty)?);
+            return Ok(self.integer(Op::Select, &[is_wanted, everywhere, whole]));
+        };
+        let mut operands = Vec::new();
+        let pick = |i: u32| {
+            if u64::from(i) == at { self.pick(lane, 0, &mut operands) } else { self.pick(vector, i, &mut operands) }
+        };
+        let picks = (0..ty.lanes.min).map(pick).collect::<Outcome<Vec<Pick>>>()?;
+        Ok(self.shuffle(ty, &operands, &picks))
+    }
+
+    /// The mask that is set in lane `index` of `ty` alone. An index out of range gives poison, so any mask will do.
+    fn is_lane(&mut self, index: Id, ty: Ty) -> Id {
+        let counter = ty.with_bits(packing::container(ty.bits.max(ty.lanes.min.ilog2() + 1).into()));
+        let index = self.resize(index, counter.bits, Op::ZExt);
+        let everywhere = self.splat(index, counter);
+        let numbers = self.constant(counter, &(0..ty.lanes.min.into()).collect::<Vec<u64>>());
+        self.integer(Op::ICmp(IntPredicate::Eq), &[everywhere, numbers])
+    }
+}
+
+/// How many scalars and vectors of `ty` come before the member at `path`.
+fn first_member(mut ty: &Type, path: &[u32]) -> usize {
+    let mut before = 0;
+    for &index in path {
+        before += match ty {
+            Type::Array(_, item) => u64::from(index) * member_count(item),
+            _ => (0..index.into()).filter_map(|earlier| ty.member(earlier)).map(member_count).sum(),
+        };
+        ty = ty.member(index.into()).unwrap_or(ty);
+    }
+    before as usize
+}

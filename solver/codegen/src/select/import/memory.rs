@@ -1,0 +1,181 @@
+//! Loads, stores and address arithmetic.
+
+use crate::select::Id;
+use crate::ssa::{Base, Memory, Object, Slot, SlotId};
+use lanelaw_model::reshape::{self, PAGE_BYTES};
+use lanelaw_spec::ir::Operand;
+use lanelaw_spec::semantics::Op;
+use lanelaw_spec::types::Type;
+
+use super::access::Request;
+use super::{Importer, Members, Outcome, packing};
+use crate::select::{Kind, Ty, Values};
+
+/// No frame is larger, so that every offset in one fits 32 bits.
+const LARGEST_FRAME: u64 = 1 << 30;
+
+pub fn memory(object: Object, align: u64, volatile: bool) -> Memory {
+    Memory { object, align: align.clamp(1, PAGE_BYTES.into()) as u32, volatile }
+}
+
+/// Whether rules load and store this type as it is. The others go through integers.
+fn is_plain(ty: Ty) -> bool {
+    ty.lanes.scalable || ty.bits == packing::container(ty.bits.into())
+}
+
+/// The offsets and sizes, in bytes, of the fewest integers that cover a value.
+fn words(ty: Ty) -> Vec<(u64, u32)> {
+    let (bytes, mut words, mut offset) = (ty.size().div_ceil(8), Vec::new(), 0);
+    while offset < bytes {
+        let size = 1 << (bytes - offset).min(8).ilog2();
+        words.push((offset, size));
+        offset += u64::from(size);
+    }
+    words
+}
+
+impl Importer<'_> {
+    pub fn pointer(&self) -> Ty {
+        Ty::scalar(self.target.pointer_bits)
+    }
+
+    pub fn frame(&mut self, base: Base, offset: u64) -> Id {
+        self.node(Kind::Frame(base, offset as i64), self.pointer(), &[])
+    }
+
+    /// The address of new memory in the frame.
+    pub fn slot(&mut self, ty: &Type, count: u64, align: u64) -> Outcome<Id> {
+        let bytes = ty.alloc_size().saturating_mul(count);
+        self.frame_bytes = self.frame_bytes.saturating_add(bytes).saturating_add(align);
+        if self.frame_bytes > LARGEST_FRAME {
+            return self.unsupported("a frame of over 1 GiB");
+        }
+        self.skeleton.slots.push(Slot { bytes, align, scalable: ty.is_scalable() });
+        Ok(self.frame(Base::Slot(SlotId::new(self.skeleton.slots.len() - 1)), 0))
+    }
+
+    fn past(&mut self, address: Id, memory: Memory, offset: u64) -> (Id, Memory) {
+        let align = reshape::run(reshape::alignment_at, [memory.align, offset as u32]);
+        let address = if offset == 0 { address } else { self.with_number(Op::Add, address, offset) };
+        (self.materialized(address), Memory { align, ..memory })
+    }
+
+    /// Where a scalable member lies, whose offset is for each `vscale`.
+    fn scalable_member(&mut self, address: Id, memory: Memory, offset: u64) -> Request {
+        let (align, scaled) = (reshape::run(reshape::alignment_at, [memory.align, offset as u32]), self.scaled(offset));
+        Request::whole(
+            if offset == 0 { address } else { self.integer(Op::Add, &[address, scaled]) },
+            Memory { align, ..memory },
+        )
+    }
+
+    pub fn load(&mut self, ty: &Type, address: Id, memory: Memory) -> Outcome<Members> {
+        let members = self.members(ty)?;
+        let load = |(offset, ty): (u64, Ty)| {
+            if !ty.lanes.scalable {
+                return Ok(self.load_member(ty, address, memory, offset));
+            }
+            let request = self.scalable_member(address, memory, offset);
+            self.read_whole(request, ty)
+        };
+        members.into_iter().map(load).collect()
+    }
+
+    pub fn load_member(&mut self, ty: Ty, address: Id, memory: Memory, offset: u64) -> Id {
+        if !is_plain(ty) {
+            let word =
+                |(at, size): (u64, u32)| (8 * at, self.load_member(Ty::scalar(8 * size), address, memory, offset + at));
+            let image: Vec<(u64, Id)> = words(ty).into_iter().map(word).collect();
+            return packing::read(&mut self.dag, &image, 0, ty);
+        }
+        let (address, memory) = self.past(address, memory, offset);
+        let load = |state| Kind::Load { memory, state };
+        if memory.volatile { self.effect(load, ty, &[address]) } else { self.node(load(self.state), ty, &[address]) }
+    }
+
+    pub fn store(&mut self, ty: &Type, members: &[Id], address: Id, memory: Memory) -> Outcome<()> {
+        for ((offset, ty), &member) in self.members(ty)?.into_iter().zip(members) {
+            if ty.lanes.scalable {
+                let request = self.scalable_member(address, memory, offset);
+                self.write_whole(request, member)?;
+            } else {
+                self.store_member(member, address, memory, offset);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn store_member(&mut self, value: Id, address: Id, memory: Memory, offset: u64) {
+        let ty = self.ty(value);
+        if is_plain(ty) {
+            let (address, memory) = self.past(address, memory, offset);
+            self.effect(|state| Kind::Store { memory, state }, ty, &[value, address]);
+            return;
+        }
+        for (at, size) in words(ty) {
+            let word = packing::read(&mut self.dag, &[(0, value)], 8 * at, Ty::scalar(8 * size));
+            self.store_member(word, address, memory, offset + at);
+        }
+    }
+
+    /// So many times `vscale`, in every lane of `like`.
+    fn scaled_like(&mut self, times: u64, like: Ty) -> Id {
+        let number = self.scaled(times);
+        let number = self.resize(number, like.bits, Op::ZExt);
+        self.spread_value(number, like)
+    }
+
+    /// `getelementptr`, as arithmetic on integers of type `result`. The constant part is added last, where an
+    /// address can take it in.
+    pub fn element_address(&mut self, ty: &Type, base: &Operand, indices: &[Operand], result: Ty) -> Outcome<Id> {
+        let (mut sum, mut offset) = (self.spread(base, result)?, 0u64);
+        let mut current = ty;
+        for (depth, index) in indices.iter().enumerate() {
+            let index = self.spread(index, result)?;
+            let index = self.resize(index, result.bits, Op::SExt);
+            let number = self.known(index).and_then(|lanes| lanes.splat());
+            if depth > 0
+                && let Type::Struct { fields, .. } = current
+            {
+                let field = number.unwrap_or(0);
+                match current.offset_of(field) {
+                    bytes @ 1.. if current.is_scalable() => {
+                        let bytes = self.scaled_like(bytes, result);
+                        sum = self.integer(Op::Add, &[sum, bytes]);
+                    }
+                    bytes => offset = offset.wrapping_add(bytes),
+                }
+                current = &fields[field as usize];
+                continue;
+            }
+            let mut is_scaled = current.is_scalable();
+            let stride = match current {
+                Type::Vector(_, element) if depth > 0 => {
+                    is_scaled = false;
+                    Type::Scalar(*element).alloc_size()
+                }
+                Type::Array(_, item) if depth > 0 => {
+                    current = item;
+                    item.alloc_size()
+                }
+                _ => current.alloc_size(),
+            };
+            match number {
+                Some(0) => {}
+                _ if is_scaled => {
+                    let stride = self.scaled_like(stride, result);
+                    let scaled = number
+                        .map(|number| self.times(stride, number))
+                        .unwrap_or_else(|| self.integer(Op::Mul, &[index, stride]));
+                    sum = self.integer(Op::Add, &[sum, scaled]);
+                }
+                Some(number) => offset = offset.wrapping_add(number.wrapping_mul(stride)),
+                None => {
+                    let scaled = self.times(index, stride);
+                    sum = self.integer(Op::Add, &[sum, scaled]);
+                }
+            }
+        }
+        Ok(if offset == 0 { sum } else { self.with_number(Op::Add, sum, offset) })
+    }
+}

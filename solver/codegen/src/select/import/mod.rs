@@ -1,0 +1,220 @@
+//! Reads a function into a graph of values and a skeleton of blocks and effects.
+
+mod access;
+mod calls;
+mod flow;
+mod instructions;
+mod intrinsics;
+mod memory;
+mod objects;
+mod operands;
+mod packing;
+mod passing;
+mod scalable;
+mod segments;
+
+use crate::select::Id;
+use lanelaw_model::target::Target;
+use lanelaw_spec::abi::{Abi, Plan};
+use lanelaw_spec::diagnostic::Diagnostic;
+use lanelaw_spec::ir::{self, Body, Function, Linkage, Module, Terminator};
+use lanelaw_spec::semantics::{IntPredicate, Op};
+use lanelaw_spec::types::Type;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub use flow::ENTRY_WEIGHT;
+pub use operands::{distinct_members, flatten};
+
+use crate::select::skeleton::{Block, Call, Exit, Skeleton};
+use crate::select::{Catalog, Dag, Kind, Lanes, Maker, Ty, Values};
+use flow::Role;
+use objects::Objects;
+
+type Outcome<T> = Result<T, Diagnostic>;
+
+/// The scalars and vectors that stand for one of the source's values.
+pub type Members = SmallVec<[Id; 2]>;
+
+/// The functions and variables of a module, each with whether a use of it is sure to bind within the module.
+pub struct Symbols<'m>(FxHashMap<&'m str, bool>);
+
+impl Symbols<'_> {
+    pub fn new(module: &Module) -> Symbols<'_> {
+        let functions = module.functions.iter().map(|function| (&*function.name, function.linkage));
+        let all = functions.chain(module.globals.iter().map(|global| (&*global.name, global.linkage)));
+        Symbols(all.map(|(name, linkage)| (name, linkage == Linkage::Internal)).collect())
+    }
+}
+
+struct Importer<'a> {
+    target: &'static Target,
+    catalog: &'a Catalog,
+    abi: Abi,
+    symbols: &'a Symbols<'a>,
+    body: &'a Body,
+    objects: Objects,
+    origins: Vec<segments::Origin<'a>>,
+    dag: Dag,
+    skeleton: Skeleton,
+    /// How many writes and calls have gone before.
+    state: u32,
+    frame_bytes: u64,
+    /// Where a result in memory goes.
+    result_address: Option<Id>,
+    /// Of the block being read.
+    phis: Vec<Id>,
+    calls: Vec<Call>,
+}
+
+pub fn import(catalog: &Catalog, abi: Abi, symbols: &Symbols, function: &Function) -> Outcome<(Dag, Skeleton)> {
+    let declared = || Diagnostic::invalid(function.position, format!("@{} has no body", function.name));
+    let body = function.body.as_ref().ok_or_else(declared)?.as_ref().map_err(Clone::clone)?;
+    let mut importer = Importer {
+        target: catalog.target,
+        catalog,
+        abi,
+        symbols,
+        body,
+        objects: Objects::new(&function.signature, body),
+        origins: segments::origins(body),
+        dag: Dag::new(catalog.target, 2 * body.values.len() + 16),
+        skeleton: Skeleton { values: body.values.iter().map(|_| Members::new()).collect(), ..Skeleton::default() },
+        state: 0,
+        frame_bytes: 0,
+        result_address: None,
+        phis: Vec::new(),
+        calls: Vec::new(),
+    };
+    importer.dag.place.position = function.position;
+    let (plan, flow) = (importer.enter(function)?, flow::flow(body));
+    for (index, node) in flow.iter().enumerate() {
+        importer.block(index, node, &plan)?;
+    }
+    importer.close_phis(&flow)?;
+    importer.skeleton.equal.sort_unstable();
+    Ok((importer.dag, importer.skeleton))
+}
+
+impl Values for Importer<'_> {
+    type Id = Id;
+
+    fn target(&self) -> &'static Target {
+        self.target
+    }
+
+    fn ty(&self, value: Id) -> Ty {
+        self.dag.ty(value)
+    }
+
+    fn known(&self, value: Id) -> Option<Lanes> {
+        self.dag.known(value)
+    }
+
+    fn makers(&self, value: Id) -> impl Iterator<Item = Maker<'_, Id>> {
+        self.dag.makers(value)
+    }
+
+    fn node(&mut self, kind: Kind, ty: Ty, children: &[Id]) -> Id {
+        self.dag.node(kind, ty, children)
+    }
+}
+
+impl Importer<'_> {
+    fn unsupported<T>(&self, what: &str) -> Outcome<T> {
+        Err(Diagnostic::unsupported(self.dag.place.position, format!("cannot lower {what}")))
+    }
+
+    /// Moves on, so that what is added next comes after all that is there. Gives a number that is new each time.
+    fn advance(&mut self) -> u32 {
+        self.dag.place.order += 1;
+        self.dag.place.order
+    }
+
+    /// Adds a node that must be made, and after which memory may be different.
+    fn effect(&mut self, kind: impl FnOnce(u32) -> Kind, ty: Ty, children: &[Id]) -> Id {
+        self.advance();
+        self.state += 1;
+        let effect = self.node(kind(self.state), ty, children);
+        self.skeleton.roots.push(effect);
+        self.advance();
+        effect
+    }
+
+    fn phi(&mut self, ty: Ty) -> Id {
+        let number = self.dag.phis.len() as u32;
+        self.dag.phis.push(SmallVec::new());
+        let phi = self.node(Kind::Phi(number), ty, &[]);
+        self.phis.push(phi);
+        phi
+    }
+
+    fn block(&mut self, index: usize, node: &flow::Node, plan: &Plan) -> Outcome<()> {
+        let source = &self.body.blocks[node.source.index()];
+        self.dag.place.block = index;
+        for instruction in source.instructions.iter().filter(|_| node.role == Role::Source) {
+            self.advance();
+            self.dag.place.position = instruction.position;
+            let ty = instruction.result.map_or(&Type::Void, |result| &self.body.values[result.index()].ty);
+            if self.store_segments(instruction)? {
+                continue;
+            }
+            let members = self.instruction(instruction, ty)?;
+            if let Some(result) = instruction.result {
+                self.skeleton.values[result.index()] = members;
+                self.origins[result.index()].made_in = (index, self.state);
+            }
+        }
+        self.advance();
+        self.dag.place.position = source.terminator_position;
+        let exit = match (&source.terminator, &node.successors[..]) {
+            (_, &[to]) => Exit::Jump(to),
+            (Terminator::Branch { condition, .. }, &[then, otherwise]) => {
+                let condition = self.single(condition)?;
+                self.branch(condition, then, otherwise)
+            }
+            (Terminator::Switch { value, cases, .. }, &[then, otherwise]) => {
+                let case = if let Role::Case(case) = node.role { case } else { 0 };
+                let value = self.single(value)?;
+                let condition = self.with_number(Op::ICmp(IntPredicate::Eq), value, cases[case].0 as u64);
+                self.branch(condition, then, otherwise)
+            }
+            (Terminator::Return(result), _) => Exit::Return(self.leave(plan, result.as_ref())?),
+            _ => Exit::Unreachable,
+        };
+        let (phis, calls) = (std::mem::take(&mut self.phis), std::mem::take(&mut self.calls));
+        let (name, weight, dominator) = (node.name.clone(), node.weight, node.dominator);
+        self.skeleton.blocks.push(Block { name, weight, dominator, phis, calls, exit });
+        Ok(())
+    }
+
+    fn branch(&mut self, condition: Id, then: usize, otherwise: usize) -> Exit {
+        self.effect(|_| Kind::Branch, Ty::scalar(1), &[condition]);
+        Exit::Branch { then, otherwise }
+    }
+
+    /// Gives each phi its incoming values, now that all are known. Each is handed over at the end of its edge.
+    fn close_phis(&mut self, flow: &[flow::Node]) -> Outcome<()> {
+        let mut number = 0;
+        for node in flow.iter().filter(|node| node.role == Role::Source) {
+            for instruction in &self.body.blocks[node.source.index()].instructions {
+                let ir::Kind::Phi(incoming) = &instruction.kind else { break };
+                let mut by_block: SmallVec<[_; 4]> = incoming.iter().collect();
+                by_block.sort_unstable_by_key(|entry| entry.1);
+                let mut count = 0;
+                for &edge in &node.predecessors {
+                    let place = &mut self.dag.place;
+                    (place.block, place.position) = (edge, instruction.position);
+                    let members =
+                        self.operand(&by_block[by_block.partition_point(|entry| entry.1 < flow[edge].source)].0)?;
+                    for (phi, &member) in self.dag.phis[number..].iter_mut().zip(&members) {
+                        phi.push((member, edge));
+                    }
+                    count = members.len();
+                }
+                number += count;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,146 @@
+//! The source's types and operands, as lists of values: an aggregate is its members.
+
+use crate::select::Id;
+use crate::ssa::Symbol;
+use lanelaw_spec::ir::{Constant, Operand};
+use lanelaw_spec::semantics::Op;
+use lanelaw_spec::types::Type;
+use smallvec::{SmallVec, smallvec};
+
+use super::{Importer, Members, Outcome};
+use crate::select::{Kind, Pick, Ty, Values};
+
+/// The most scalars and vectors that one aggregate value may have.
+const MOST_MEMBERS: u64 = 1024;
+const WIDEST_ELEMENT: u32 = 64;
+
+/// How many scalars and vectors a type has.
+pub fn member_count(ty: &Type) -> u64 {
+    match ty {
+        Type::Void => 0,
+        Type::Scalar(_) | Type::Vector(..) => 1,
+        Type::Array(length, item) | Type::Tuple(length, item, _) => length.saturating_mul(member_count(item)),
+        Type::Struct { fields, .. } => fields.iter().map(member_count).fold(0, u64::saturating_add),
+    }
+}
+
+/// The direct members of an aggregate that have any scalar or vector, with their indices.
+fn fields(ty: &Type) -> impl Iterator<Item = (u64, &Type)> {
+    let count = if member_count(ty) == 0 { 0 } else { u64::MAX };
+    (0..count).map_while(|index| Some((index, ty.member(index)?)))
+}
+
+/// The types of an aggregate's direct members, without the repeats of an array.
+pub fn distinct_members(ty: &Type) -> &[Type] {
+    match ty {
+        Type::Array(_, item) | Type::Tuple(_, item, _) => std::slice::from_ref(item),
+        Type::Struct { fields, .. } => fields,
+        _ => &[],
+    }
+}
+
+/// The scalars and vectors of a type, with their offsets in bytes.
+pub fn flatten(ty: &Type) -> Vec<(u64, &Type)> {
+    let within =
+        |(index, field)| flatten(field).into_iter().map(move |(offset, member)| (ty.offset_of(index) + offset, member));
+    if ty.element().is_some() { vec![(0, ty)] } else { fields(ty).flat_map(within).collect() }
+}
+
+impl Importer<'_> {
+    /// The members of a type, with their offsets in bytes.
+    pub fn members(&self, ty: &Type) -> Outcome<SmallVec<[(u64, Ty); 2]>> {
+        if ty.element().is_some() {
+            return Ok(SmallVec::from_buf_and_len([(0, self.plain(ty)?); 2], 1));
+        }
+        if member_count(ty) > MOST_MEMBERS {
+            return self.unsupported(&format!("an aggregate value of over {MOST_MEMBERS} members"));
+        }
+        flatten(ty).into_iter().map(|(offset, member)| Ok((offset, self.plain(member)?))).collect()
+    }
+
+    pub fn plain(&self, ty: &Type) -> Outcome<Ty> {
+        match (ty.lanes(), ty.element()) {
+            (Some(lanes), Some(element)) if element.bits() <= WIDEST_ELEMENT => Ok(Ty { lanes, bits: element.bits() }),
+            _ => self.unsupported(&format!("the type {ty}, whose elements are wider than {WIDEST_ELEMENT} bits")),
+        }
+    }
+
+    pub fn symbol(&self, name: &str) -> Outcome<Symbol> {
+        match self.symbols.0.get(name) {
+            Some(&local) => Ok(Symbol { name: name.into(), local }),
+            None => self.unsupported(&format!("a use of @{name}")),
+        }
+    }
+
+    pub fn operand(&mut self, operand: &Operand) -> Outcome<Members> {
+        match operand {
+            Operand::Value(value) => Ok(Members::from_slice(&self.skeleton.values[value.index()])),
+            Operand::Constant(ty, constant) => {
+                self.members(ty)?;
+                self.constant_members(ty, constant)
+            }
+        }
+    }
+
+    /// An operand that is a scalar or a vector.
+    pub fn single(&mut self, operand: &Operand) -> Outcome<Id> {
+        match operand {
+            Operand::Value(value) => Ok(self.skeleton.values[value.index()][0]),
+            constant => Ok(self.operand(constant)?[0]),
+        }
+    }
+
+    /// An operand with as many lanes as `like`, to which a scalar is spread.
+    pub fn spread(&mut self, operand: &Operand, like: Ty) -> Outcome<Id> {
+        let value = self.single(operand)?;
+        Ok(self.spread_value(value, like))
+    }
+
+    pub fn spread_value(&mut self, value: Id, like: Ty) -> Id {
+        let ty = self.ty(value);
+        if ty.lanes == like.lanes { value } else { self.splat(value, like.with_bits(ty.bits)) }
+    }
+
+    /// `undef` and poison may be any value, so they become one that keeps a splat a splat.
+    fn constant_members(&mut self, ty: &Type, constant: &Constant) -> Outcome<Members> {
+        if ty.element().is_none() {
+            let members = fields(ty).map(|(index, field)| self.constant_members(field, constant.part(index as usize)));
+            return Ok(members.collect::<Outcome<Vec<_>>>()?.into_iter().flatten().collect());
+        }
+        let ty = self.plain(ty)?;
+        match (constant, constant.part(0)) {
+            (Constant::List(_), _) | (_, Constant::Symbol(..)) => {}
+            (_, Constant::Bits(bits)) => return Ok(smallvec![self.constant(ty, &[*bits as u64])]),
+            _ => return Ok(smallvec![self.constant(ty, &[0])]),
+        }
+        let count = if ty.lanes.scalable { 1 } else { ty.lanes.min };
+        let mut operands = Vec::new();
+        let picks = (0..count).map(|lane| self.constant_pick(constant.part(lane as usize), &mut operands));
+        let picks = picks.collect::<Outcome<Vec<Pick>>>()?;
+        Ok(smallvec![self.shuffle(ty, &operands, &picks)])
+    }
+
+    fn constant_pick(&mut self, scalar: &Constant, operands: &mut Vec<Id>) -> Outcome<Pick> {
+        Ok(match scalar {
+            Constant::Poison => Pick::Poison,
+            Constant::Undef => Pick::Undef,
+            Constant::Bits(bits) => Pick::Constant(*bits as u64),
+            Constant::Symbol(name, offset) => {
+                let symbol = self.node(Kind::Symbol(self.symbol(name)?), self.pointer(), &[]);
+                operands.push(if *offset == 0 { symbol } else { self.with_number(Op::Add, symbol, *offset as u64) });
+                Pick::Lane { operand: operands.len() as u32 - 1, lane: 0 }
+            }
+            Constant::Zero | Constant::Splat(_) | Constant::List(_) => Pick::Constant(0),
+        })
+    }
+
+    /// One lane of an operand, for a shuffle of `operands`. Unlike a whole constant, it can stay undefined.
+    pub fn pick(&mut self, operand: &Operand, lane: u32, operands: &mut Vec<Id>) -> Outcome<Pick> {
+        if let Operand::Constant(_, constant) = operand {
+            return self.constant_pick(constant.part(lane as usize), operands);
+        }
+        let value = self.single(operand)?;
+        operands.extend((operands.last() != Some(&value)).then_some(value));
+        Ok(Pick::Lane { operand: operands.len() as u32 - 1, lane })
+    }
+}

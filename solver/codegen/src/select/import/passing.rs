@@ -1,0 +1,277 @@
+//! Takes one value from its location, or puts it there.
+
+use crate::select::Id;
+use crate::ssa::{Base, Object};
+use lanelaw_model::layout::Layout;
+use lanelaw_model::register::{ClassKind, Register};
+use lanelaw_spec::abi::{Location, Passing, Piece, Place};
+use lanelaw_spec::ir::Extension;
+use lanelaw_spec::semantics::Op;
+use lanelaw_spec::types::{Count, Element, Type};
+
+use super::memory::memory;
+use super::objects::PASSING;
+use super::packing::{self, container};
+use super::{Importer, Members, Outcome};
+use crate::select::skeleton::Bound;
+use crate::select::{Kind, Pick, Ty, Values};
+
+/// A callee may read a copy as a whole register of this size, and count on as much alignment.
+const COPY_BYTES: u64 = 16;
+
+/// A member of a value, and its offset in bytes.
+type Member = (u64, Ty);
+
+impl Importer<'_> {
+    /// The layout in which `ty` lies in these registers just as in memory, if there is one.
+    fn packed(&self, ty: Ty, registers: &[Register], bytes_each: u64) -> Option<Layout> {
+        let fits = |layout: &Layout| {
+            let class = &self.target[layout.class];
+            let each = layout.packed_bits(ty.lanes, ty.bits).map(u64::from);
+            class.kind == ClassKind::Data
+                && registers.iter().all(|register| register.bank == class.bank)
+                && (layout.lanes.scalable, layout.parts(ty.lanes)) == (ty.lanes.scalable, registers.len())
+                && each.is_some_and(|each| registers.len() == 1 || each == 8 * bytes_each)
+        };
+        let layouts = self.target.layouts(ty.bits).into_iter().filter(fits);
+        layouts.min_by_key(|layout| (self.target[layout.class].bits, layout.lanes, layout.lane_bits))
+    }
+
+    /// The registers that hold exactly this member and no other, with its layout in them.
+    fn whole(&self, members: &[Member], index: usize, pieces: &[Piece]) -> Option<(Layout, Vec<Register>)> {
+        let (offset, ty) = members[index];
+        let own: Vec<&Piece> = pieces.iter().filter(|piece| overlaps(piece, members[index])).collect();
+        let is_alone = |piece: &&Piece| members.iter().filter(|&&member| overlaps(piece, member)).count() == 1;
+        let register = |piece: &&Piece| match &piece.place {
+            Place::Register(name) if !piece.is_referenced => self.register(name).ok(),
+            _ => None,
+        };
+        (own.first()?.offset == offset && own.iter().all(is_alone)).then_some(())?;
+        let registers: Vec<Register> = own.iter().map(register).collect::<Option<_>>()?;
+        let layout = self.packed(ty, &registers, own[0].bytes)?;
+        own.iter()
+            .all(|piece| u64::from(self.target[layout.class].span) <= piece.registers)
+            .then_some((layout, registers))
+    }
+
+    fn given(&mut self, ty: Ty, layout: Layout, registers: Vec<Register>, bound: &mut Bound) -> Id {
+        let number = self.advance();
+        let value = self.node(Kind::Given(number, layout), ty, &[]);
+        bound.push((value, registers));
+        value
+    }
+
+    pub fn pass(&mut self, value: Id, layout: Layout) -> Id {
+        let (number, ty) = (self.advance(), self.ty(value));
+        let pass = self.node(Kind::Pass(number, layout), ty, &[value]);
+        self.skeleton.roots.push(pass);
+        pass
+    }
+
+    /// A place's register, and the layout of a scalar in it.
+    fn word_in(&self, ty: Ty, name: &str) -> Outcome<(Layout, Vec<Register>)> {
+        let registers = vec![self.register(name)?];
+        let layout = (ty.bits <= 64).then(|| self.packed(ty, &registers, 0)).flatten();
+        Ok((layout.map_or_else(|| self.unsupported(&format!("part of an aggregate in {name}")), Ok)?, registers))
+    }
+
+    fn receive_word(&mut self, ty: Ty, place: &Place, bound: &mut Bound) -> Outcome<Id> {
+        Ok(match place {
+            Place::Register(name) => {
+                let (layout, registers) = self.word_in(ty, name)?;
+                self.given(ty, layout, registers, bound)
+            }
+            Place::Stack(offset) => {
+                let base = self.frame(Base::Incoming, 0);
+                self.load_member(ty, base, self.on_stack(), *offset)
+            }
+        })
+    }
+
+    pub fn receive_pointer(&mut self, place: &Place, bound: &mut Bound) -> Outcome<Id> {
+        self.receive_word(self.pointer(), place, bound)
+    }
+
+    pub fn send_word(&mut self, word: Id, place: &Place, bound: &mut Bound) -> Outcome<()> {
+        match place {
+            Place::Register(name) => {
+                let ty = self.ty(word);
+                let (layout, registers) = self.word_in(ty, name)?;
+                bound.push((self.pass(word, layout), registers));
+            }
+            Place::Stack(offset) => {
+                let base = self.frame(Base::Outgoing, 0);
+                self.store_member(word, base, self.on_stack(), *offset);
+            }
+        }
+        Ok(())
+    }
+
+    /// Every convention aligns the stack to two words at a call.
+    fn on_stack(&self) -> crate::ssa::Memory {
+        memory(PASSING, (self.target.pointer_bits / 4).into(), false)
+    }
+
+    /// New memory for a copy that a callee gets the address of.
+    pub fn room_for_copy(&mut self, ty: &Type, align: u64) -> Outcome<Id> {
+        self.slot(ty, COPY_BYTES.div_ceil(ty.alloc_size().max(1)), ty.alignment().max(COPY_BYTES).max(align))
+    }
+
+    pub fn receive(&mut self, ty: &Type, passing: &Passing, bound: &mut Bound) -> Outcome<Members> {
+        let carried = passing.carried(ty);
+        let values = match &passing.location {
+            Location::Nowhere => Members::new(),
+            Location::Pieces(pieces) => self.receive_members(&self.members(&carried)?, pieces, bound)?,
+            Location::Indirect(place) => {
+                let address = self.receive_pointer(place, bound)?;
+                self.load(&carried, address, memory(Object::Unknown, 1, false))?
+            }
+        };
+        Ok(values
+            .into_iter()
+            .zip(self.members(ty)?)
+            .map(|(value, (_, ty))| self.resize(value, ty.bits, Op::ZExt))
+            .collect())
+    }
+
+    fn receive_members(&mut self, members: &[Member], pieces: &[Piece], bound: &mut Bound) -> Outcome<Members> {
+        let (mut values, mut words) = (Members::new(), Vec::<(u64, Id)>::new());
+        for (index, &(offset, ty)) in members.iter().enumerate() {
+            let value = if let Some((layout, registers)) = self.whole(members, index, pieces) {
+                self.given(ty, layout, registers, bound)
+            } else if let Some(place) = on_stack(pieces, (offset, ty)) {
+                self.receive_word(ty, &place, bound)?
+            } else if let Some(piece) = referenced(pieces, (offset, ty)) {
+                let address = self.receive_pointer(&piece.place, bound)?;
+                self.load_member(ty, address, memory(Object::Unknown, 1, false), 0)
+            } else if let Some(slices) = slices(pieces, (offset, ty)) {
+                let slices = self.receive_members(&slices, pieces, bound)?;
+                self.concat(&slices)
+            } else {
+                for piece in pieces.iter().filter(|piece| overlaps(piece, (offset, ty))) {
+                    if !words.iter().any(|word| word.0 == 8 * piece.offset) {
+                        let word = self.receive_word(Ty::scalar(container(8 * piece.bytes)), &piece.place, bound)?;
+                        words.push((8 * piece.offset, word));
+                    }
+                }
+                self.unpack(&words, offset, ty)
+            };
+            values.push(value);
+        }
+        Ok(values)
+    }
+
+    /// A member out of the words that it travels in.
+    fn unpack(&mut self, words: &[(u64, Id)], offset: u64, ty: Ty) -> Id {
+        let room = container(ty.size());
+        if ty.is_scalar() || ty.bits < 8 || !ty.bits.is_power_of_two() || room > 64 {
+            return packing::read(&mut self.dag, words, 8 * offset, ty);
+        }
+        let word = packing::read(&mut self.dag, words, 8 * offset, Ty::scalar(room));
+        let padded = packing::bitcast(&mut self.dag, word, Ty { lanes: Count::fixed(room / ty.bits), ..ty });
+        self.slice(padded, 0, ty.lanes.min, Pick::Poison)
+    }
+
+    fn extended(&mut self, value: Id, extension: Extension, bits: u32) -> Id {
+        match extension {
+            Extension::Sign => self.resize(value, bits, Op::SExt),
+            Extension::Zero => self.resize(value, bits, Op::ZExt),
+            Extension::Ones => {
+                let own = self.ty(value).bits;
+                let ones = self.constant(Ty::scalar(bits - own), &[u64::MAX]);
+                packing::read(&mut self.dag, &[(0, value), (own.into(), ones)], 0, Ty::scalar(bits))
+            }
+        }
+    }
+
+    pub fn send(&mut self, ty: &Type, values: &[Id], passing: &Passing, bound: &mut Bound) -> Outcome<()> {
+        // Hexagon's callees test every byte of a mask's lane.
+        let (ty, widen) = (&passing.carried(ty), |&value: &Id| {
+            passing.lane_bits.map_or(value, |bits| self.resize(value, bits, Op::SExt))
+        });
+        let values = Vec::from_iter(values.iter().map(widen));
+        match &passing.location {
+            Location::Nowhere => Ok(()),
+            Location::Pieces(pieces) => self.send_members(&self.members(ty)?, &values, pieces, bound),
+            Location::Indirect(place) => {
+                let copy = self.room_for_copy(ty, 1)?;
+                self.store(ty, &values, copy, memory(PASSING, ty.alignment(), false))?;
+                self.send_word(copy, place, bound)
+            }
+        }
+    }
+
+    fn send_members(&mut self, members: &[Member], values: &[Id], pieces: &[Piece], bound: &mut Bound) -> Outcome<()> {
+        let mut image = Vec::new();
+        for (index, &value) in values.iter().enumerate() {
+            // A mask in an integer register has zeros above it, as in memory.
+            let (offset, ty) = members[index];
+            let is_exact =
+                |(layout, _): &(Layout, _)| ty.size().is_multiple_of(8) || self.target[layout.class].bits.scalable;
+            let whole = self.whole(members, index, pieces).filter(is_exact);
+            let own = pieces.iter().find(|piece| overlaps(piece, members[index]));
+            if let Some(Piece { place, extension: Some((extension, bits)), .. }) = own {
+                let word = self.extended(value, *extension, *bits);
+                self.send_word(word, place, bound)?;
+            } else if let Some((layout, registers)) = whole {
+                bound.push((self.pass(value, layout), registers));
+            } else if let Some(place) = on_stack(pieces, members[index]) {
+                self.send_word(value, &place, bound)?;
+            } else if let Some(piece) = referenced(pieces, members[index]) {
+                let copy = self.room_for_copy(&Type::Vector(Count::fixed(piece.bytes as u32), Element::Int(8)), 1)?;
+                self.store_member(value, copy, memory(PASSING, COPY_BYTES, false), 0);
+                self.send_word(copy, &piece.place, bound)?;
+            } else if let Some(slices) = slices(pieces, members[index]) {
+                let slice = |&(start, own): &Member| {
+                    self.slice(value, ((start - offset) * 8) as u32 / ty.bits, own.lanes.min, Pick::Poison)
+                };
+                let values = Vec::from_iter(slices.iter().map(slice));
+                self.send_members(&slices, &values, pieces, bound)?;
+            } else {
+                image.push((members[index], value));
+            }
+        }
+        let placed: Vec<(u64, Id)> = image.iter().map(|&((offset, _), value)| (8 * offset, value)).collect();
+        for piece in pieces.iter().filter(|piece| image.iter().any(|&(member, _)| overlaps(piece, member))) {
+            let ty = Ty::scalar(container(8 * piece.bytes));
+            if ty.bits > 64 {
+                return self.unsupported("a vector of odd lanes, or part of an aggregate, in a vector register");
+            }
+            let word = packing::read(&mut self.dag, &placed, 8 * piece.offset, ty);
+            self.send_word(word, &piece.place, bound)?;
+        }
+        Ok(())
+    }
+}
+
+fn overlaps(piece: &Piece, (offset, ty): Member) -> bool {
+    piece.offset < offset + ty.size().div_ceil(8) && offset < piece.offset + piece.bytes
+}
+
+/// Where a member is, if all of it is in one place on the stack.
+fn on_stack(pieces: &[Piece], member: Member) -> Option<Place> {
+    match pieces.iter().filter(|piece| overlaps(piece, member)).collect::<Vec<_>>()[..] {
+        [Piece { place: Place::Stack(at), offset, is_referenced: false, .. }] => {
+            Some(Place::Stack(at + member.0.checked_sub(*offset)?))
+        }
+        _ => None,
+    }
+}
+
+/// The piece that has the address of a member, if one has all of it.
+fn referenced(pieces: &[Piece], (offset, ty): Member) -> Option<&Piece> {
+    pieces.iter().find(|piece| piece.is_referenced && (piece.offset, 8 * piece.bytes) == (offset, ty.size()))
+}
+
+/// The runs of a vector's lanes that each have a piece to themselves, if there are several.
+fn slices(pieces: &[Piece], (offset, ty): Member) -> Option<Vec<Member>> {
+    let slice = |piece: &Piece| {
+        let is_within = piece.offset >= offset && 8 * (piece.offset + piece.bytes - offset) <= ty.size();
+        (is_within && (8 * piece.bytes).is_multiple_of(ty.bits.into()))
+            .then(|| (piece.offset, Ty::vector((8 * piece.bytes) as u32 / ty.bits, ty.bits)))
+    };
+    let mut slices: Vec<Member> =
+        pieces.iter().filter(|piece| overlaps(piece, (offset, ty))).map(slice).collect::<Option<_>>()?;
+    slices.dedup();
+    (slices.len() > 1 && !ty.lanes.scalable).then_some(slices)
+}

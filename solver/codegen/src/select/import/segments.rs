@@ -1,0 +1,189 @@
+//! Interleaving by segment loads and stores, on a target that has them.
+//!
+//! A vector that was just loaded is loaded as segments instead, and one that is only stored is stored as segments. Any
+//! other scalable one goes through the frame.
+
+use crate::select::Id;
+use lanelaw_model::rule::Across;
+use lanelaw_spec::ir::{Body, Constant, Instruction, Intrinsic, Kind, Operand, Transfer};
+use lanelaw_spec::semantics::{Access, Addressing, Flag, Op};
+
+use super::access::Request;
+use super::memory::memory;
+use super::packing::container;
+use super::{Importer, Members, Outcome};
+use crate::select::{Ty, Values};
+
+/// What is known of each of the source's values.
+#[derive(Clone, Copy, Default)]
+pub struct Origin<'a> {
+    definition: Option<&'a Instruction>,
+    uses: usize,
+    /// The last of its users.
+    user: Option<&'a Instruction>,
+    /// The block and the state of memory in which it was made.
+    pub made_in: (usize, u32),
+}
+
+/// A load or a store of whole segments.
+struct Consecutive<'a> {
+    stored: Option<&'a Operand>,
+    address: &'a Operand,
+    align: u64,
+    /// How many segments, unless it takes all.
+    length: Option<&'a Operand>,
+}
+
+fn is_all_set(mask: &Constant) -> bool {
+    let lanes = if let Constant::List(lanes) = mask { lanes.len() } else { 1 };
+    (0..lanes).all(|lane| *mask.part(lane) == Constant::Bits(1))
+}
+
+pub fn origins(body: &Body) -> Vec<Origin<'_>> {
+    let mut origins = vec![Origin::default(); body.values.len()];
+    for block in &body.blocks {
+        let mut note = |operand: &Operand, user| {
+            if let Operand::Value(value) = operand {
+                let origin = &mut origins[value.index()];
+                (origin.uses, origin.user) = (origin.uses + 1, user);
+            }
+        };
+        block
+            .instructions
+            .iter()
+            .for_each(|user| user.kind.operands().iter().for_each(|operand| note(operand, Some(user))));
+        block.terminator.operand().into_iter().for_each(|operand| note(operand, None));
+        for instruction in &block.instructions {
+            if let Some(result) = instruction.result {
+                origins[result.index()].definition = Some(instruction);
+            }
+        }
+    }
+    origins
+}
+
+impl<'a> Importer<'a> {
+    fn origin(&self, operand: &Operand) -> Origin<'a> {
+        if let Operand::Value(value) = operand { self.origins[value.index()] } else { Origin::default() }
+    }
+
+    /// The number that `length` is so many times, with no wrapping.
+    fn quotient(&self, length: &Operand, fields: u32) -> Option<&'a Operand> {
+        let Kind::Lanewise { op, flags, operands } = &self.origin(length).definition?.kind else { return None };
+        let factor = match (op, operands.get(1)?.number()?) {
+            (Op::Mul, factor) => factor,
+            (Op::Shl, places @ ..8) => 1 << places,
+            _ => return None,
+        };
+        (flags.has(Flag::Nuw) && factor == fields.into()).then_some(&operands[0])
+    }
+
+    fn consecutive(&self, instruction: &'a Instruction, fields: u32, bits: u32) -> Option<Consecutive<'a>> {
+        let found = match &instruction.kind {
+            Kind::Load { address, align, volatile: false } => {
+                Consecutive { stored: None, address, align: *align, length: None }
+            }
+            Kind::Store { value, address, align, volatile: false } => {
+                Consecutive { stored: Some(value), address, align: *align, length: None }
+            }
+            Kind::Intrinsic {
+                intrinsic: Intrinsic::Transfer(transfer @ Transfer { addressing: Addressing::Unit, .. }),
+                operands,
+                ..
+            } => {
+                let roles = transfer.roles(operands)?;
+                matches!(roles.mask, Operand::Constant(_, mask) if is_all_set(mask)).then_some(())?;
+                let length = Some(self.quotient(roles.length?, fields)?);
+                Consecutive { stored: roles.stored, address: roles.address, align: transfer.align, length }
+            }
+            _ => return None,
+        };
+        (bits == container(bits.into()) && found.align >= u64::from(bits / 8)).then_some(found)
+    }
+
+    fn request(&mut self, Consecutive { address, align, length, .. }: &Consecutive) -> Outcome<Request> {
+        let whole = Request::whole(self.single(address)?, memory(self.objects.of(address), *align, false));
+        Ok(Request { length: length.map(|length| self.unsigned(length)).transpose()?, ..whole })
+    }
+
+    fn has_segments(&self, field: Ty, fields: u32) -> bool {
+        let goal = Across::Access(Access { stores: false, addressing: Addressing::Unit, fields, masked: false });
+        fields > 1 && !field.is_scalar() && self.cuts(goal, field).is_ok()
+    }
+
+    /// The fields of a vector, loaded as segments from where it has just been loaded, if that can be done.
+    fn loaded_fields(&mut self, operand: &Operand, field: Ty, fields: u32) -> Outcome<Option<Members>> {
+        let origin = self.origin(operand);
+        let fresh = origin.definition.filter(|_| origin.made_in == (self.dag.place.block, self.state));
+        let load = fresh
+            .filter(|_| self.has_segments(field, fields))
+            .and_then(|load| self.consecutive(load, fields, field.bits));
+        let request = load.map(|load| self.request(&load)).transpose()?;
+        request.map(|request| self.access(request, field, fields, &[])).transpose()
+    }
+
+    /// A shuffle of one fixed vector. If it takes a field of segments, a segment load is offered beside it.
+    pub fn or_field(&mut self, shuffled: Id, operand: &Operand, mask: &[Option<u32>]) -> Outcome<Id> {
+        let (field, lanes) = (self.ty(shuffled), self.plain(self.body.type_of(operand))?.lanes.min);
+        let (fields, first) = (lanes / field.lanes.min, mask[0].unwrap_or(u32::MAX));
+        let is_field = first < fields
+            && lanes == fields * field.lanes.min
+            && (0..).zip(mask).all(|(i, &lane)| lane == Some(first + i * fields));
+        if is_field && let Some(loaded) = self.loaded_fields(operand, field, fields)? {
+            self.skeleton.equal.push((shuffled, loaded[first as usize]));
+        }
+        Ok(shuffled)
+    }
+
+    pub fn deinterleave_scalable(&mut self, operand: &Operand, field: Ty, fields: u32) -> Outcome<Members> {
+        if let Some(loaded) = self.loaded_fields(operand, field, fields)? {
+            return Ok(loaded);
+        }
+        let whole = self.single(operand)?;
+        let whole = self.in_container(whole, Op::ZExt);
+        let ty = self.ty(whole);
+        let slot = self.scratch(ty.size() / 8)?;
+        self.write_whole(slot, whole)?;
+        let loaded = self.access(slot, field.with_bits(ty.bits), fields, &[])?;
+        Ok(loaded.into_iter().map(|value| self.resize(value, field.bits, Op::ZExt)).collect())
+    }
+
+    pub fn interleave_scalable(&mut self, fields: &[Id], ty: Ty) -> Outcome<Id> {
+        let fields = Vec::from_iter(fields.iter().map(|&field| self.in_container(field, Op::ZExt)));
+        let field = self.ty(fields[0]);
+        let wide = ty.with_bits(field.bits);
+        let slot = self.scratch(wide.size() / 8)?;
+        self.access(slot, field, fields.len() as u32, &fields)?;
+        let whole = self.read_whole(slot, wide)?;
+        Ok(self.resize(whole, ty.bits, Op::ZExt))
+    }
+
+    /// If a value interleaves vectors only to be stored, those and the store.
+    fn stored_fields(&self, origin: Origin<'a>) -> Option<(&'a [Operand], Consecutive<'a>)> {
+        let Kind::Intrinsic { intrinsic: Intrinsic::Interleave, operands, .. } = &origin.definition?.kind else {
+            return None;
+        };
+        let field = self
+            .plain(self.body.type_of(&operands[0]))
+            .ok()
+            .filter(|ty| self.has_segments(*ty, operands.len() as u32) && origin.uses == 1)?;
+        let store = self.consecutive(origin.user?, operands.len() as u32, field.bits)?;
+        self.origin(store.stored?)
+            .definition
+            .is_some_and(|stored| stored.result == origin.definition.and_then(|own| own.result))
+            .then_some((operands, store))
+    }
+
+    /// Does the work of an interleave that is only stored, or of that store. Says whether the instruction is either.
+    pub fn store_segments(&mut self, instruction: &Instruction) -> Outcome<bool> {
+        if let Some(result) = instruction.result {
+            return Ok(self.stored_fields(self.origins[result.index()]).is_some());
+        }
+        let stored =
+            instruction.kind.operands().into_iter().find_map(|operand| self.stored_fields(self.origin(operand)));
+        let Some((fields, store)) = stored else { return Ok(false) };
+        let (request, fields) = (self.request(&store)?, self.singles(fields)?);
+        let ty = self.ty(fields[0]);
+        self.access(request, ty, fields.len() as u32, &fields).map(|_| true)
+    }
+}

@@ -1,0 +1,324 @@
+//! How a value is made in a layout: rules for one register shape, repeated and padded to fit the value.
+//!
+//! A method is priced by building its code in a scratch block, so what is paid for is what is emitted.
+
+mod gather;
+mod lanes;
+mod memory;
+mod regroup;
+mod shuffle;
+
+use std::sync::Arc;
+
+use crate::build::{Arguments, Builder};
+use crate::ssa::{Address, Base, Constant, Memory, Operand, Symbol};
+use lanelaw_model::instruction::{Cost, SIMPLE};
+use lanelaw_model::layout::Layout;
+use lanelaw_model::reshape;
+use lanelaw_model::rule::MachineRule;
+use lanelaw_model::target::Target;
+use lanelaw_model::vectorwise::index;
+use lanelaw_spec::term::Term;
+use lanelaw_spec::types::Count;
+use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
+
+pub use memory::{moved, needed_alignment};
+pub use regroup::are_neighbours;
+
+pub use crate::build::Parts;
+use crate::select::{Catalog, Kind, Lanes, Machine, Name, Pick, Ty, promoted};
+
+/// Those that tables list come first.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Method {
+    /// A rule that computes, converts or branches.
+    Rule {
+        name: Name,
+        rule: Machine,
+    },
+    /// The operand's registers, read another way, for the reason given.
+    Same(Name),
+    /// Puts the lanes into half or twice as many scalable registers.
+    Regroup,
+    /// Extracts every lane.
+    Scatter,
+    /// Inserts every lane.
+    Collect,
+    #[serde(skip)]
+    Load(Memory),
+    #[serde(skip)]
+    Store(Memory),
+    #[serde(skip)]
+    Shuffle(Arc<[Pick]>),
+    Extract {
+        rule: Machine,
+        lane: u32,
+    },
+    /// `scalar` says which operand is the lane; the other, if there is one, is the vector.
+    Insert {
+        rule: Machine,
+        lane: u32,
+        scalar: usize,
+    },
+    /// A rule that is applied once: a reduction, or a splat whose register serves for every part.
+    Once(Machine),
+    /// A rule that works across the lanes of one register.
+    #[serde(skip)]
+    Across(Machine, Option<Memory>),
+    /// This one of the operand's registers.
+    Piece(u32),
+    /// The operands' registers, one after another.
+    Join,
+    #[serde(skip)]
+    Symbol(Symbol),
+    #[serde(skip)]
+    Frame(Base, i64),
+    /// These three make no code: the skeleton of the function defines or consumes the registers.
+    Given,
+    Phi(u32),
+    Pass,
+}
+
+/// A method at its types.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub method: &'a Method,
+    /// Those that the rule's pattern matched.
+    pub constants: &'a [Term],
+    pub ty: Ty,
+    pub result: Option<Layout>,
+    pub operands: &'a [Held],
+}
+
+/// An operand of a job.
+#[derive(Clone, Debug)]
+pub struct Held {
+    pub ty: Ty,
+    pub layout: Layout,
+    pub constant: Option<Lanes>,
+}
+
+/// Prices and builds jobs.
+#[derive(Clone, Copy)]
+pub struct Planner<'c> {
+    catalog: &'c Catalog,
+    target: &'static Target,
+    purpose: Purpose,
+}
+
+/// What becomes of the code being built, which says how much care its shuffles get.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Purpose {
+    /// They are not synthesized, and their cost is a guess.
+    Estimate,
+    Price,
+    /// They are checked.
+    Emit,
+}
+
+impl Held {
+    /// An operand for pricing, whose value, if it is constant, is of no special kind.
+    pub fn typical(ty: Ty, layout: Layout, is_constant: bool) -> Held {
+        Held { ty, layout, constant: is_constant.then(|| Lanes::Splat(0x35 & u64::MAX >> (u64::BITS - ty.bits))) }
+    }
+}
+
+impl Method {
+    /// The method, offered for a like node, with what is particular to this one.
+    pub fn for_node(&self, kind: &Kind) -> Option<Method> {
+        match (self, kind) {
+            (Method::Load(_), Kind::Load { memory, .. }) => Some(Method::Load(*memory)),
+            (Method::Store(_), Kind::Store { memory, .. }) => Some(Method::Store(*memory)),
+            (Method::Across(rule, _), Kind::Across(_, Some((memory, _)))) => {
+                Some(Method::Across(rule.clone(), Some(*memory)))
+            }
+            (Method::Symbol(_), Kind::Symbol(symbol)) => Some(Method::Symbol(symbol.clone())),
+            (Method::Frame(..), Kind::Frame(base, offset)) => Some(Method::Frame(*base, *offset)),
+            _ => None,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Method::Rule { name, .. } | Method::Same(name) => name,
+            Method::Extract { rule, .. }
+            | Method::Insert { rule, .. }
+            | Method::Once(rule)
+            | Method::Across(rule, _) => &rule.name,
+            Method::Piece(_) | Method::Join => "split",
+            Method::Regroup => "regroup",
+            Method::Load(_) => "load",
+            Method::Store(_) => "store",
+            Method::Shuffle(_) => "shuffle",
+            Method::Scatter => "extract each lane",
+            Method::Collect => "insert each lane",
+            Method::Symbol(_) | Method::Frame(..) => "address",
+            Method::Given | Method::Pass => "calling convention",
+            Method::Phi(_) => "phi",
+        }
+    }
+}
+
+/// A constant's registers.
+pub fn constant(builder: &mut Builder, lanes: &Lanes, ty: Ty, layout: Layout) -> Parts {
+    let held = |lane: u64| {
+        let lane = promoted(Term::constant(ty.bits, lane.into()), layout.lane_bits, layout.fill);
+        lane.value().expect("constants fold") as u64
+    };
+    let (count, each) = (layout.parts(ty.lanes), layout.lanes.min as usize);
+    let mut register = |lanes: &[u64]| Operand::Register(builder.lanes(layout.class, layout.lane_bits, lanes, each));
+    if let Some(lane) = lanes.splat() {
+        return smallvec![register(&[held(lane)]); count];
+    }
+    let mut all = vec![0; count * each];
+    for lane in 0..all.len() as u32 {
+        let (part, index) = layout.place(lane, layout.lanes.min);
+        all[part * each + index] = held(lanes.get(lane));
+    }
+    all.chunks(each).map(register).collect()
+}
+
+/// A register for lanes that are all poison.
+fn anything(builder: &mut Builder, layout: Layout) -> Operand {
+    Operand::Register(builder.bytes(layout.class, &[]))
+}
+
+impl<'c> Planner<'c> {
+    pub fn new(catalog: &'c Catalog, purpose: Purpose) -> Planner<'c> {
+        Planner { catalog, target: catalog.target, purpose }
+    }
+
+    /// What one run of a job costs, if the target can do it.
+    pub fn cost(&self, job: Job) -> Option<Cost> {
+        if job.operands.iter().any(|held| held.constant.is_some() && self.target.is_address(held.layout)) {
+            return None;
+        }
+        match job.method {
+            Method::Same(_) | Method::Given | Method::Pass | Method::Frame(..) => Some(0),
+            Method::Phi(_) => Some(self.spills(job.ty, job.result?)),
+            Method::Rule { rule, .. } => {
+                let (lanes, group) = (job.ty.lanes.min, rule.statement.lanes.min);
+                let cost = |lanes| if lanes == 0 { Some(0) } else { self.group_cost(job, rule, lanes) };
+                Some(lanes / group * cost(group * u32::from(lanes >= group))? + cost(lanes % group)?)
+            }
+            _ => self.try_out(job),
+        }
+    }
+
+    /// The cost of making a constant operand that a job only hands on.
+    pub fn handing_on(method: &Method, held: &Held) -> Cost {
+        let hands_on = matches!(method, Method::Phi(_) | Method::Same(_)) && held.constant.is_some();
+        if hands_on { SIMPLE * held.layout.parts(held.ty.lanes) as Cost } else { 0 }
+    }
+
+    /// The store and the load of each part that its class has no register for, however few others are live.
+    fn spills(&self, ty: Ty, layout: Layout) -> Cost {
+        let moves = self.target.frame.moves(layout.class);
+        let each: Cost = [moves.store, moves.load].into_iter().flatten().map(|id| self.target[id].cost).sum();
+        each * layout.parts(ty.lanes).saturating_sub(self.target[layout.class].allocatable.len()) as Cost
+    }
+
+    /// A rule's price does not depend on the values of constants.
+    fn group_cost(&self, job: Job, rule: &Machine, lanes: u32) -> Option<Cost> {
+        let constant = (0..).zip(job.operands).map(|(index, held)| u64::from(held.constant.is_some()) << index).sum();
+        let price = |_: &_| {
+            let shorter = |ty: Ty| Ty { lanes: Count { min: lanes, ..ty.lanes }, ..ty };
+            let typical = |held: &Held| Held::typical(shorter(held.ty), held.layout, held.constant.is_some());
+            let operands = &Vec::from_iter(job.operands.iter().map(typical));
+            let constants =
+                &Vec::from_iter((0..rule.constants).map(|index| Term::constant(u64::BITS, 3 + 2 * index as u128)));
+            self.try_out(Job { ty: shorter(job.ty), operands, constants, ..job })
+        };
+        self.catalog.prices.insert_cloned((std::ptr::from_ref(&rule.statement).addr(), lanes, constant), price)
+    }
+
+    fn try_out(&self, job: Job) -> Option<Cost> {
+        let mut builder = Builder::new(self.target);
+        let mut stand_in = |held: &Held| match &held.constant {
+            Some(lanes) => constant(&mut builder, lanes, held.ty, held.layout),
+            None if self.target.is_address(held.layout) => {
+                smallvec![Operand::Address(Address { base: Base::Incoming, index: None, offset: 0 })]
+            }
+            None => (0..held.layout.parts(held.ty.lanes))
+                .map(|_| Operand::Register(builder.value(held.layout.class)))
+                .collect(),
+        };
+        let operands: Vec<Parts> = job.operands.iter().map(&mut stand_in).collect();
+        let results = self.build(&mut builder, job, &operands)?;
+        Some(builder.cost(&results))
+    }
+
+    /// Appends the code of a job, and gives the result's registers.
+    pub fn build(&self, builder: &mut Builder, job: Job, operands: &[Parts]) -> Option<Parts> {
+        Some(match job.method {
+            Method::Rule { rule, .. } => repeat(builder, &rule.statement, job.constants, job.ty.lanes, operands),
+            Method::Same(_) | Method::Pass => operands[0].clone(),
+            Method::Load(memory) => self.load(builder, job.ty, job.result?, *memory, operands[0][0])?,
+            Method::Store(memory) => {
+                self.store(builder, &job.operands[0], *memory, &operands[0], operands[1][0])?;
+                Parts::new()
+            }
+            Method::Shuffle(picks) => {
+                self.shuffle(builder, job.ty, job.result?, picks, job.operands[0].layout, operands)?
+            }
+            Method::Extract { rule, lane } => smallvec![lanes::extract(builder, rule, &operands[0], *lane)],
+            Method::Insert { rule, lane, scalar } => {
+                let layout = job.result?;
+                let blank = smallvec![anything(builder, layout); layout.parts(job.ty.lanes)];
+                let mut parts = operands.get(1 - scalar).cloned().unwrap_or(blank);
+                lanes::insert(builder, rule, &mut parts, *lane, operands[*scalar][0]);
+                parts
+            }
+            Method::Once(rule) => {
+                let constants = &[index(job.ty.lanes.min.min(rule.statement.lanes.min))];
+                let made = builder
+                    .apply(&rule.statement.sequence, Arguments { inputs: &operands[0], constants, memory: None });
+                smallvec![made[0]; job.result?.parts(job.ty.lanes)]
+            }
+            Method::Across(rule, memory) => builder.apply(
+                &rule.statement.sequence,
+                Arguments {
+                    inputs: &Parts::from_iter(operands.iter().flatten().copied()),
+                    constants: &[],
+                    memory: *memory,
+                },
+            ),
+            Method::Piece(index) => smallvec![operands[0][*index as usize]],
+            Method::Join => operands.iter().flatten().copied().collect(),
+            Method::Regroup => self.regroup(builder, &job.operands[0], job.result?, &operands[0])?,
+            Method::Scatter => self.scatter(builder, &job.operands[0], job.result?, &operands[0])?,
+            Method::Collect => self.collect(builder, &job.operands[0], job.result?, &operands[0])?,
+            Method::Symbol(symbol) => {
+                smallvec![Operand::Register(builder.constant(job.result?.class, Constant::Address(symbol.clone())))]
+            }
+            Method::Frame(base, offset) => {
+                smallvec![Operand::Address(Address { base: *base, index: None, offset: *offset })]
+            }
+            Method::Given | Method::Phi(_) => Parts::new(),
+        })
+    }
+}
+
+/// Applies a rule to each group of its lanes. Registers past an operand's end would be all padding, so the last
+/// one stands in for them.
+fn repeat(builder: &mut Builder, rule: &MachineRule, constants: &[Term], lanes: Count, operands: &[Parts]) -> Parts {
+    let (mut results, mut inputs, mut constants) =
+        (Parts::new(), Parts::new(), SmallVec::<[Term; 3]>::from_slice(constants));
+    for group in 0..reshape::run(reshape::parts, [lanes.min, rule.lanes.min]) as usize {
+        inputs.clear();
+        for (held, parts) in rule.operands.iter().zip(operands) {
+            let each = held.layout.parts(held.lanes);
+            (group * each..(group + 1) * each).for_each(|part| inputs.push(parts[part.min(parts.len() - 1)]));
+        }
+        constants.push(index(reshape::run(reshape::live_lanes, [lanes.min, rule.lanes.min, group as u32])));
+        builder.append(
+            &rule.sequence,
+            Arguments { inputs: &inputs, constants: &constants, memory: None },
+            &mut results,
+        );
+        constants.pop();
+    }
+    results.truncate(rule.result.as_ref().map_or(0, |held| held.layout.parts(lanes)));
+    results
+}

@@ -1,0 +1,117 @@
+//! Shuffles, one result register at a time, by synthesis from the target's permutes.
+
+use crate::build::{Arguments, Builder};
+use crate::shuffle::Byte;
+use crate::ssa::Operand;
+use lanelaw_model::layout::{Fill, Layout};
+use lanelaw_model::reshape;
+use lanelaw_spec::term::Term;
+use lanelaw_spec::types::Count;
+
+use super::{Parts, Planner, Purpose, anything, constant};
+use crate::select::promoted;
+use crate::select::{Lanes, Pick, Ty};
+
+/// A register that a gather reads.
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    Register(Operand),
+    /// The shuffle's constant lanes, each already in its place, in this stretch of the result.
+    Constants(usize),
+}
+
+impl Planner<'_> {
+    /// A value of type `ty` in `to` whose lanes are `picks` of operands in `from`.
+    pub(super) fn shuffle(
+        &self,
+        builder: &mut Builder,
+        ty: Ty,
+        to: Layout,
+        picks: &[Pick],
+        from: Layout,
+        operands: &[Parts],
+    ) -> Option<Parts> {
+        let part = |picks: &[Pick]| match picks[0] {
+            _ if to.lanes != Count::ONE => self.gather(builder, ty.bits, to, picks, from, operands),
+            Pick::Lane { operand, lane } => Some(operands[operand as usize][lane as usize]),
+            Pick::Constant(bits) => Some(constant(builder, &Lanes::new(&[bits]), Ty::scalar(ty.bits), to)[0]),
+            Pick::Poison | Pick::Undef => Some(anything(builder, to)),
+        };
+        picks.chunks(to.lanes.min as usize).map(part).collect()
+    }
+
+    /// One register of `to`. The two layouts have the same lanes, or `to` zero- or any-extends those of `from`.
+    pub(super) fn gather(
+        &self,
+        builder: &mut Builder,
+        bits: u32,
+        to: Layout,
+        picks: &[Pick],
+        from: Layout,
+        operands: &[Parts],
+    ) -> Option<Operand> {
+        if self.target[to.class].bits.scalable || self.target[from.class].bits.scalable {
+            return self.gather_by_rules(builder, bits, to, picks, from, operands);
+        }
+        let [source_bytes, result_bytes] = [from, to].map(|layout| self.target[layout.class].bits.min as usize / 8);
+        let [from_lane, to_lane, element] = [from.lane_bits, to.lane_bits, bits].map(|bits| bits.div_ceil(8) as usize);
+        let matters = match to.fill {
+            Fill::Any => 0..element,
+            Fill::Top => to_lane - element..to_lane,
+            Fill::Zero | Fill::Sign => 0..to_lane,
+        };
+
+        let (mut wanted, mut constants) = (vec![Byte::Any; result_bytes], vec![0; result_bytes.max(source_bytes)]);
+        let mut sources: Vec<Source> = Vec::new();
+        let mut byte_of = |source: Source, index: usize| {
+            let number = sources.iter().position(|&other| other == source).unwrap_or_else(|| {
+                sources.push(source);
+                sources.len() - 1
+            });
+            Byte::From { source: number as u16, index: index as u16 }
+        };
+        for (position, &pick) in picks.iter().enumerate() {
+            for byte in matters.clone() {
+                let at = position * to_lane + byte;
+                wanted[at] = match pick {
+                    Pick::Poison => Byte::Any,
+                    Pick::Undef if matches!(to.fill, Fill::Any | Fill::Top) => Byte::Any,
+                    Pick::Undef | Pick::Constant(0) => Byte::Zero,
+                    Pick::Constant(value) => {
+                        let lane = promoted(Term::constant(bits, value.into()), to.lane_bits, to.fill);
+                        constants[at] = lane.extract(8 * byte as u32, 8).value()? as u8;
+                        byte_of(Source::Constants(at / source_bytes), at % source_bytes)
+                    }
+                    Pick::Lane { .. } if byte >= from_lane => Byte::Zero,
+                    Pick::Lane { operand, lane } => {
+                        let [part, index] = [reshape::part_of, reshape::index_in_part]
+                            .map(|place| reshape::run(place, [lane, from.lanes.min]) as usize);
+                        byte_of(Source::Register(operands[operand as usize][part]), index * from_lane + byte)
+                    }
+                };
+            }
+        }
+
+        let register = |source: &Source| match *source {
+            Source::Register(register) => register,
+            Source::Constants(stretch) => {
+                let bytes = &constants[stretch * source_bytes..][..source_bytes];
+                Operand::Register(builder.bytes(from.class, bytes))
+            }
+        };
+        let mut inputs: Vec<Operand> = sources.iter().map(register).collect();
+        if inputs.is_empty() {
+            inputs.push(anything(builder, from));
+        }
+        let shuffles = &self.catalog.shuffles;
+        let gather = match self.purpose {
+            Purpose::Emit => shuffles.checked(from.class, to.class, &wanted)?,
+            Purpose::Price => shuffles.gather(from.class, to.class, &wanted)?,
+            Purpose::Estimate => {
+                let cost = shuffles.estimate(from.class, to.class, &wanted)?;
+                return Some(builder.pretend(to.class, &inputs, cost));
+            }
+        };
+        Some(builder.apply(&gather.sequence, Arguments { inputs: &inputs, ..Arguments::default() })[0])
+    }
+}

@@ -1,0 +1,223 @@
+//! What was chosen for a function, in either mode, and the machine code that follows from it.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use lanelaw_model::layout::Layout;
+use lanelaw_model::register::Register;
+use lanelaw_spec::diagnostic::Diagnostic;
+use lanelaw_spec::ir::Function;
+use lanelaw_spec::term::Term;
+
+use super::method::{Parts, constant};
+use super::skeleton::{Bound, Call, Callee, Exit};
+use super::{Catalog, Dag, Held, Id, Job, Kind, Method, Place, Planner, Purpose, Skeleton, Ty};
+use crate::build::{Arguments, Builder};
+use crate::ssa::{self, BlockId, Operand};
+
+#[derive(Default)]
+pub struct Plan<'a> {
+    /// Each after those that it reads, but for a phi.
+    pub steps: Vec<Step<'a>>,
+    pub operands: Vec<Held>,
+    /// For each of those operands.
+    pub sources: Vec<Source>,
+    pub constants: Vec<Term>,
+    /// For each imported node, the step that makes it, if one does.
+    pub made: Vec<Option<u32>>,
+}
+
+/// Makes a value, or converts one.
+pub struct Step<'a> {
+    pub method: Cow<'a, Method>,
+    pub ty: Ty,
+    pub result: Option<Layout>,
+    pub place: Place,
+    pub operands: Range<usize>,
+    pub constants: Range<usize>,
+    /// For a conversion, the step that made the value.
+    pub converts: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Source {
+    /// Of no meaning for a constant.
+    pub step: u32,
+    /// The step's own block, or for a phi the one at whose end the operand is handed over.
+    pub block: usize,
+}
+
+impl<'a> Plan<'a> {
+    pub fn job<'p>(&'p self, step: &'p Step) -> Job<'p> {
+        let (constants, operands) = (&self.constants[step.constants.clone()], &self.operands[step.operands.clone()]);
+        Job { method: &step.method, constants, ty: step.ty, result: step.result, operands }
+    }
+
+    /// Adds a step that takes the result of another to a new layout, in a block that the other's dominates.
+    pub fn convert(&mut self, from: u32, method: &'a Method, to: Layout, block: usize) -> u32 {
+        let Step { ty, result, place, converts, .. } = self.steps[from as usize];
+        let place = if block == place.block { place } else { Place { order: 0, block, ..place } };
+        self.operands.push(Held { ty, layout: result.expect("an effect is not converted"), constant: None });
+        self.sources.push(Source { step: from, block });
+        let (method, operands) = (Cow::Borrowed(method), self.operands.len() - 1..self.operands.len());
+        let converts = converts.or(Some(from));
+        self.steps.push(Step { method, ty, result: Some(to), place, operands, constants: 0..0, converts });
+        self.steps.len() as u32 - 1
+    }
+
+    pub fn assemble(
+        &self,
+        catalog: &Catalog,
+        function: &Function,
+        dag: &Dag,
+        skeleton: &Skeleton,
+    ) -> Result<ssa::Function, Diagnostic> {
+        let mut order =
+            Vec::from_iter(self.steps.iter().zip(0..).map(|(step, index)| (step.place.block, step.place.order, index)));
+        order.sort_unstable();
+        let (planner, builder) =
+            (Planner::new(catalog, Purpose::Emit), Builder::with_room(catalog.target, 2 * self.steps.len()));
+        let registers = self.steps.iter().map(|_| Parts::new()).collect();
+        let mut assembler = Assembler { plan: self, dag, skeleton, planner, builder, registers };
+
+        let (parameters, mut rest) = (assembler.define(&skeleton.parameters), &order[..]);
+        let block = |block: usize| {
+            let own = rest.split_off(..rest.partition_point(|step| step.0 == block))?;
+            assembler.block(block, own.iter().map(|step| step.2))
+        };
+        let failed =
+            || Diagnostic::unsupported(function.position, "internal error: the chosen code failed its own check");
+        let blocks = (0..skeleton.blocks.len()).map(block).collect::<Option<_>>().ok_or_else(failed)?;
+        Ok(ssa::Function {
+            name: function.name.clone(),
+            linkage: function.linkage,
+            values: assembler.builder.into_values(),
+            slots: skeleton.slots.clone(),
+            parameters,
+            preserved: skeleton.preserved.clone(),
+            red_zone: skeleton.red_zone,
+            blocks,
+        })
+    }
+}
+
+struct Assembler<'a> {
+    plan: &'a Plan<'a>,
+    dag: &'a Dag,
+    skeleton: &'a Skeleton,
+    planner: Planner<'a>,
+    builder: Builder<'static>,
+    /// Of each step's result, or of what it hands over.
+    registers: Vec<Parts>,
+}
+
+fn values(parts: &[Operand]) -> impl Iterator<Item = ssa::Value> {
+    parts.iter().map(|part| part.value().expect("phis and the ABI have no address layout"))
+}
+
+impl<'a> Assembler<'a> {
+    fn block(&mut self, block: usize, steps: impl Iterator<Item = usize>) -> Option<ssa::Block> {
+        let (plan, source, mut parameters) = (self.plan, &self.skeleton.blocks[block], Vec::new());
+        for index in self.phis(block) {
+            let Step { ty, result, .. } = plan.steps[index];
+            self.registers[index] = self.fresh(result?, result?.parts(ty.lanes));
+            parameters.extend(values(&self.registers[index]));
+        }
+
+        let (mut calls, mut branch, mut operands) = (source.calls.iter().peekable(), None, Vec::new());
+        for index in steps {
+            let step = &plan.steps[index];
+            while let Some(call) = calls.next_if(|call| call.order < step.place.order) {
+                self.call(call);
+            }
+            if matches!(*step.method, Method::Given | Method::Phi(_)) {
+                continue;
+            }
+            operands.clear();
+            operands.extend(step.operands.clone().map(|operand| self.operand(operand)));
+            match plan.job(step) {
+                Job { method: Method::Rule { rule, .. }, result: None, constants, .. } => {
+                    let inputs = &Parts::from_iter(operands.iter().flatten().copied());
+                    branch = Some(
+                        self.builder.branch(&rule.statement.sequence, Arguments { inputs, constants, memory: None }),
+                    );
+                }
+                job => self.registers[index] = self.planner.build(&mut self.builder, job, &operands)?,
+            }
+        }
+        calls.for_each(|call| self.call(call));
+
+        let exit = match source.exit {
+            Exit::Jump(to) => ssa::Exit::Jump(BlockId::new(to), self.edge(block, to)?),
+            Exit::Branch { then, otherwise } => {
+                let (instruction, inputs) = branch?;
+                ssa::Exit::Branch { instruction, inputs, then: BlockId::new(then), otherwise: BlockId::new(otherwise) }
+            }
+            Exit::Return(ref results) => ssa::Exit::Return(results.iter().flat_map(|bound| self.bind(bound)).collect()),
+            Exit::Unreachable => ssa::Exit::Unreachable,
+        };
+        let statements = self.builder.end_block();
+        Some(ssa::Block { name: source.name.clone(), weight: source.weight, parameters, statements, exit })
+    }
+
+    fn fresh(&mut self, layout: Layout, count: usize) -> Parts {
+        (0..count).map(|_| Operand::Register(self.builder.value(layout.class))).collect()
+    }
+
+    /// The steps of those phis of a block that are used.
+    fn phis(&self, block: usize) -> impl Iterator<Item = usize> + use<'a> {
+        let made = &self.plan.made;
+        self.skeleton.blocks[block].phis.iter().filter_map(|phi| Some(made[phi.index()]? as usize))
+    }
+
+    fn edge(&mut self, from: usize, to: usize) -> Option<Vec<ssa::Value>> {
+        let (plan, mut arguments) = (self.plan, Vec::new());
+        for phi in self.phis(to) {
+            let incoming = plan.steps[phi].operands.clone().find(|&operand| plan.sources[operand].block == from)?;
+            arguments.extend(values(&self.operand(incoming)));
+        }
+        Some(arguments)
+    }
+
+    fn operand(&mut self, index: usize) -> Parts {
+        match &self.plan.operands[index] {
+            Held { ty, layout, constant: Some(lanes) } => constant(&mut self.builder, lanes, *ty, *layout),
+            _ => Parts::from_slice(&self.registers[self.plan.sources[index].step as usize]),
+        }
+    }
+
+    fn call(&mut self, call: &Call) {
+        let callee = match &call.callee {
+            Callee::Direct(symbol) => ssa::Callee::Direct(symbol.clone()),
+            Callee::Indirect(pass) => {
+                ssa::Callee::Indirect(self.passed(*pass).next().expect("a pointer has a register"))
+            }
+        };
+        let arguments = call.arguments.iter().flat_map(|bound| self.bind(bound)).collect();
+        let (results, preserved) = (self.define(&call.results), call.preserved.clone());
+        let Call { stack_bytes, stack_alignment, .. } = *call;
+        self.builder.call(ssa::Call { callee, arguments, results, stack_bytes, stack_alignment, preserved });
+    }
+
+    /// Makes values for what arrives in registers.
+    fn define(&mut self, bound: &Bound) -> Vec<(ssa::Value, Register)> {
+        let mut defined = Vec::new();
+        for (node, registers) in bound {
+            let Kind::Given(_, layout) = self.dag[*node].kind else { unreachable!("what arrives is given") };
+            let parts = self.fresh(layout, registers.len());
+            defined.extend(values(&parts).zip(registers.iter().copied()));
+            if let Some(step) = self.plan.made[node.index()] {
+                self.registers[step as usize] = parts;
+            }
+        }
+        defined
+    }
+
+    fn bind(&self, (pass, registers): &(Id, Vec<Register>)) -> impl Iterator<Item = (ssa::Value, Register)> {
+        self.passed(*pass).zip(registers.iter().copied())
+    }
+
+    fn passed(&self, pass: Id) -> impl Iterator<Item = ssa::Value> {
+        values(&self.registers[self.plan.made[pass.index()].expect("what is handed over is made") as usize])
+    }
+}

@@ -1,0 +1,66 @@
+//! Widening and splitting for reductions, whose operations are associative and commutative.
+
+use lanelaw_model::reshape::Reshape;
+use lanelaw_spec::semantics::{IntPredicate, Op, TypedOp};
+use lanelaw_spec::types::Element;
+
+use super::{Kind, Pick, Ty, Values, has_mask_words};
+
+/// The most mask lanes that are tested as one integer.
+const WORD_LANES: u32 = 64;
+
+/// Builds a value that equals the reduction of a fixed vector of this type, if it applies.
+pub type Reducer<V> = fn(&mut V, Op, <V as Values>::Id, Ty) -> Option<<V as Values>::Id>;
+
+pub fn reducers<V: Values>() -> [(&'static str, Reducer<V>); 3] {
+    [(Reshape::Widen.name(), halve), (Reshape::Split.name(), part), ("mask-test", test)]
+}
+
+pub fn reduce<V: Values>(graph: &mut V, op: Op, vector: V::Id) -> V::Id {
+    let ty = graph.ty(vector);
+    let vector = graph.materialized(vector);
+    if ty.is_scalar() { vector } else { graph.node(Kind::Reduce(op), Ty::scalar(ty.bits), &[vector]) }
+}
+
+fn is_mask_test(graph: &impl Values, op: Op, ty: Ty) -> bool {
+    ty.bits == 1 && matches!(op, Op::Or | Op::And | Op::Xor) && has_mask_words(graph.target())
+}
+
+/// Pads to a power of two with the identity, and combines the halves lane by lane.
+fn halve<V: Values>(graph: &mut V, op: Op, vector: V::Id, ty: Ty) -> Option<V::Id> {
+    let half = ty.lanes.min.next_power_of_two() / 2;
+    let identity = TypedOp::on(op, Element::Int(ty.bits)).identity()?.value()?;
+    (!is_mask_test(graph, op, ty) || ty.lanes.min > WORD_LANES / 2).then(|| {
+        let halves = [0, half].map(|from| graph.slice(vector, from, half, Pick::Constant(identity as u64)));
+        let combined = graph.integer(op, &halves);
+        reduce(graph, op, combined)
+    })
+}
+
+/// Reduces the few lanes past a power of two on their own.
+fn part<V: Values>(graph: &mut V, op: Op, vector: V::Id, ty: Ty) -> Option<V::Id> {
+    let most = ty.lanes.min.next_power_of_two() / 2;
+    let rest = ty.lanes.min - most;
+    (!is_mask_test(graph, op, ty) && most > 1 && rest <= most.div_ceil(4)).then(|| {
+        let parts = [(0, most), (most, rest)].map(|(from, count)| {
+            let part = graph.slice(vector, from, count, Pick::Poison);
+            reduce(graph, op, part)
+        });
+        graph.integer(op, &parts)
+    })
+}
+
+/// Tests a mask's lanes as the bits of an integer.
+fn test<V: Values>(graph: &mut V, op: Op, mask: V::Id, ty: Ty) -> Option<V::Id> {
+    (is_mask_test(graph, op, ty) && ty.lanes.min <= WORD_LANES).then(|| {
+        let word = graph.node(Kind::Bitcast, Ty::scalar(ty.lanes.min), &[mask]);
+        match op {
+            Op::Or => graph.with_number(Op::ICmp(IntPredicate::Ne), word, 0),
+            Op::And => graph.with_number(Op::ICmp(IntPredicate::Eq), word, u64::MAX),
+            _ => {
+                let count = graph.integer(Op::Ctpop, &[word]);
+                graph.resize(count, 1, Op::ZExt)
+            }
+        }
+    })
+}

@@ -1,0 +1,216 @@
+//! Builds values, in a plain graph or in an e-graph, folding constants by the spec's own definitions.
+
+use lanelaw_model::rule::Across;
+use lanelaw_model::target::Target;
+use lanelaw_spec::semantics::{Flags, INDEX_BITS, Lane, Op, TypedOp};
+use lanelaw_spec::term::{Term, low_bits};
+use lanelaw_spec::types::Element;
+
+use super::{Kind, Lanes, Pick, Ty};
+
+/// The operation as a node spells it: one that only moves bits works on integers.
+pub fn bitwise(op: TypedOp) -> TypedOp {
+    let plain = |element: Element| match (op.op, element) {
+        (Op::Select | Op::Freeze, _) | (_, Element::Pointer(_)) => Element::Int(element.bits()),
+        _ => element,
+    };
+    TypedOp { op: op.op, from: plain(op.from), to: plain(op.to) }
+}
+
+/// One node of a value.
+#[derive(Clone, Copy)]
+pub struct Maker<'a, I> {
+    pub kind: &'a Kind,
+    pub ty: Ty,
+    pub children: &'a [I],
+}
+
+/// A graph of values. New ones are put at its current [`super::Place`].
+pub trait Values {
+    type Id: Copy + Eq;
+
+    fn target(&self) -> &'static Target;
+
+    fn ty(&self, value: Self::Id) -> Ty;
+
+    fn known(&self, value: Self::Id) -> Option<Lanes>;
+
+    /// The nodes that are known to give the value.
+    fn makers(&self, value: Self::Id) -> impl Iterator<Item = Maker<'_, Self::Id>>;
+
+    fn node(&mut self, kind: Kind, ty: Ty, children: &[Self::Id]) -> Self::Id;
+
+    /// The one name of a value that may have several.
+    fn canonical(&self, value: Self::Id) -> Self::Id {
+        value
+    }
+
+    fn constant(&mut self, ty: Ty, lanes: &[u64]) -> Self::Id {
+        let cut = |&lane: &u64| lane & low_bits(ty.bits) as u64;
+        let lanes = if let [lane] = lanes {
+            Lanes::Splat(cut(lane))
+        } else {
+            Lanes::new(&Vec::from_iter(lanes.iter().map(cut)))
+        };
+        self.node(Kind::Constant(lanes), ty, &[])
+    }
+
+    /// `value`, as one that has a layout even if it is constant.
+    fn materialized(&mut self, value: Self::Id) -> Self::Id {
+        let ty = self.ty(value);
+        if self.known(value).is_some() { self.node(Kind::Materialize, ty, &[value]) } else { value }
+    }
+
+    fn apply(&mut self, op: TypedOp, operands: &[Self::Id]) -> Self::Id {
+        let op = bitwise(op);
+        let ty = self.ty(operands[0]).with_bits(op.to.bits());
+        if let Some(count) = narrowed_count(self, op, operands[0]) {
+            return count;
+        }
+        if operands.iter().any(|&operand| self.known(operand).is_none()) {
+            return self.node(Kind::Apply(op), ty, operands);
+        }
+        let known = Vec::from_iter(operands.iter().filter_map(|&operand| self.known(operand)));
+        // Poison and undefined behaviour may become any value, so they become the one that the formula gives.
+        let fold = |lane| {
+            let bits =
+                |(index, lanes): (usize, &Lanes)| Term::constant(op.operand(index).bits(), lanes.get(lane).into());
+            let lanes: Vec<Lane> = known.iter().enumerate().map(bits).map(Lane::exactly).collect();
+            let choice = Term::constant(op.choice_width().unwrap_or(1), 0);
+            op.apply(Flags::NONE, &lanes, choice).bits.value().expect("constants fold") as u64
+        };
+        let count = if known.iter().all(|lanes| lanes.splat().is_some()) { 1 } else { ty.lanes.min };
+        self.constant(ty, &(0..count).map(fold).collect::<Vec<_>>())
+    }
+
+    /// An integer operation that is not a cast.
+    fn integer(&mut self, op: Op, operands: &[Self::Id]) -> Self::Id {
+        let bits = self.ty(operands[operands.len() - 1]).bits;
+        self.apply(TypedOp::on(op, Element::Int(bits)), operands)
+    }
+
+    /// An integer operation whose second operand is `number` in every lane.
+    fn with_number(&mut self, op: Op, value: Self::Id, number: u64) -> Self::Id {
+        let ty = self.ty(value);
+        let number = self.constant(ty, &[number]);
+        self.integer(op, &[value, number])
+    }
+
+    /// `value` times a number, by a shift if that will do.
+    fn times(&mut self, value: Self::Id, number: u64) -> Self::Id {
+        match number {
+            1 => value,
+            _ if number.is_power_of_two() => self.with_number(Op::Shl, value, number.ilog2().into()),
+            _ => self.with_number(Op::Mul, value, number),
+        }
+    }
+
+    /// Truncates to `bits`, or extends by `extend`.
+    fn resize(&mut self, value: Self::Id, bits: u32, extend: Op) -> Self::Id {
+        let from = self.ty(value).bits;
+        let op = TypedOp {
+            op: if bits < from { Op::Trunc } else { extend },
+            from: Element::Int(from),
+            to: Element::Int(bits),
+        };
+        if bits == from { value } else { self.apply(op, &[value]) }
+    }
+
+    /// A value of type `ty` whose lanes are `picks` of `operands`. A scalable one is a splat, with one pick.
+    fn shuffle(&mut self, ty: Ty, operands: &[Self::Id], picks: &[Pick]) -> Self::Id {
+        let direct: Vec<(Pick, Option<Self::Id>)> = picks.iter().map(|&pick| resolve(self, operands, pick)).collect();
+        let traced = direct.iter().map(|&pick| trace(self, pick));
+        // Looking through an inner shuffle can only help when one lane is all that is wanted of it.
+        let mut wanted = traced.clone().filter(|pick| pick.1.is_some());
+        let first = wanted.next();
+        let is_one_lane = !ty.lanes.scalable && wanted.all(|pick| Some(pick) == first);
+        let picks = if is_one_lane { traced.collect() } else { direct };
+
+        let mut used: Vec<Self::Id> = Vec::new();
+        let mut number = |(pick, source): (Pick, Option<Self::Id>)| match (pick, source) {
+            (Pick::Lane { lane, .. }, Some(source)) => {
+                let operand = used.iter().position(|&other| other == source).unwrap_or_else(|| {
+                    used.push(source);
+                    used.len() - 1
+                });
+                Pick::Lane { operand: operand as u32, lane }
+            }
+            _ => pick,
+        };
+        let picks: Vec<Pick> = picks.into_iter().map(&mut number).collect();
+        let in_place = |(index, pick): (usize, &Pick)| match *pick {
+            Pick::Lane { lane, .. } => lane as usize == index,
+            other => other == Pick::Poison,
+        };
+        match used[..] {
+            [] => {
+                let constant = |pick: &Pick| if let Pick::Constant(bits) = pick { Some(*bits) } else { None };
+                let filler = picks.iter().find_map(constant).unwrap_or(0);
+                self.constant(ty, &picks.iter().map(|pick| constant(pick).unwrap_or(filler)).collect::<Vec<_>>())
+            }
+            [only] if self.ty(only) == ty && !ty.lanes.scalable && picks.iter().enumerate().all(in_place) => only,
+            _ => self.node(Kind::Shuffle(picks.into()), ty, &used),
+        }
+    }
+
+    /// The lanes `from..from + count` of `value`, with `beyond` for those past its end.
+    fn slice(&mut self, value: Self::Id, from: u32, count: u32, beyond: Pick) -> Self::Id {
+        let Ty { lanes, bits } = self.ty(value);
+        let pick = |lane| if lane < lanes.min { Pick::Lane { operand: 0, lane } } else { beyond };
+        self.shuffle(Ty::vector(count, bits), &[value], &(from..from + count).map(pick).collect::<Vec<_>>())
+    }
+
+    fn lane(&mut self, value: Self::Id, lane: u32) -> Self::Id {
+        self.slice(value, lane, 1, Pick::Poison)
+    }
+
+    fn splat(&mut self, scalar: Self::Id, ty: Ty) -> Self::Id {
+        let count = if ty.lanes.scalable { 1 } else { ty.lanes.min as usize };
+        self.shuffle(ty, &[scalar], &vec![Pick::Lane { operand: 0, lane: 0 }; count])
+    }
+
+    /// The lanes of `pieces`, one after the other.
+    fn concat(&mut self, pieces: &[Self::Id]) -> Self::Id {
+        let mut picks = Vec::new();
+        for (operand, &piece) in (0..).zip(pieces) {
+            picks.extend((0..self.ty(piece).lanes.min).map(|lane| Pick::Lane { operand, lane }));
+        }
+        let bits = self.ty(pieces[0]).bits;
+        self.shuffle(Ty::vector(picks.len() as u32, bits), pieces, &picks)
+    }
+}
+
+/// If `op` extends a count of lanes that was cut to 32 bits, which lost nothing, that count.
+fn narrowed_count<V: Values + ?Sized>(graph: &V, op: TypedOp, operand: V::Id) -> Option<V::Id> {
+    let [narrow, wide] = [INDEX_BITS, u64::BITS].map(Element::Int);
+    let is_cut = |node: &Maker<V::Id>| *node.kind == Kind::Apply(TypedOp { op: Op::Trunc, from: wide, to: narrow });
+    (op == TypedOp { op: Op::ZExt, from: narrow, to: wide }).then_some(())?;
+    let count = graph.makers(operand).find(is_cut)?.children[0];
+    graph
+        .makers(count)
+        .any(|node| matches!(node.kind, Kind::Across(Across::Count(_) | Across::Length(_), _)))
+        .then_some(count)
+}
+
+/// A pick with the value that it reads in place of an operand's number.
+fn resolve<V: Values + ?Sized>(graph: &V, operands: &[V::Id], pick: Pick) -> (Pick, Option<V::Id>) {
+    let Pick::Lane { operand, lane } = pick else { return (pick, None) };
+    let source = graph.canonical(operands[operand as usize]);
+    match graph.known(source) {
+        Some(lanes) => (Pick::Constant(lanes.get(lane)), None),
+        None => (Pick::Lane { operand: 0, lane }, Some(source)),
+    }
+}
+
+/// The same lane one shuffle further back, if it comes out of one.
+fn trace<V: Values + ?Sized>(graph: &V, (pick, source): (Pick, Option<V::Id>)) -> (Pick, Option<V::Id>) {
+    let inner = source.and_then(|source| {
+        graph.makers(source).find_map(|node| match (node.kind, pick) {
+            (Kind::Shuffle(picks), Pick::Lane { lane, .. }) if !node.ty.lanes.scalable || lane == 0 => {
+                Some(resolve(graph, node.children, picks[lane as usize]))
+            }
+            _ => None,
+        })
+    });
+    inner.unwrap_or((pick, source))
+}

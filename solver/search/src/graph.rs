@@ -1,0 +1,181 @@
+//! The e-graph of one function, and what is known of each of its classes.
+//!
+//! A class is either an IR value, or "a register content that represents this value in this layout", whose nodes are
+//! the ways to make it.
+
+use std::sync::Arc;
+
+use egg::{Analysis, DidMerge, EGraph, Id, Language, merge_min};
+use lanelaw_codegen::select::{Dag, Head, Kind, Lanes, Maker, Method, Place, Skeleton, Ty, Used, Values};
+use lanelaw_model::layout::Layout;
+use lanelaw_model::target::Target;
+use lanelaw_spec::term::Term;
+
+use crate::rules::Rules;
+
+pub type Graph = EGraph<Node, Facts>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Role {
+    Value(Kind),
+    /// The register content that represents the operand; for an effect, the effect itself.
+    Held(Option<Layout>),
+    /// One way to make such a content from others, in [`Facts::methods`].
+    Way(u32),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Node {
+    pub role: Role,
+    pub ty: Ty,
+    /// Equal operations in different blocks stay apart, so that every class has one place.
+    pub block: usize,
+    pub children: Vec<Id>,
+}
+
+/// What rewrites look nodes up by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Sort {
+    Pattern(Head),
+    /// The other values and effects, which no pattern spells.
+    Plain,
+    Other,
+}
+
+impl Node {
+    pub fn maker(&self) -> Option<Maker<'_, Id>> {
+        let Role::Value(kind) = &self.role else { return None };
+        Some(Maker { kind, ty: self.ty, children: &self.children })
+    }
+}
+
+impl Language for Node {
+    type Discriminant = Sort;
+
+    fn discriminant(&self) -> Sort {
+        match &self.role {
+            Role::Value(Kind::Constant(_)) | Role::Held(_) | Role::Way(_) => Sort::Other,
+            Role::Value(kind) => kind.head().map_or(Sort::Plain, Sort::Pattern),
+        }
+    }
+
+    fn matches(&self, other: &Node) -> bool {
+        (&self.role, self.ty, self.block) == (&other.role, other.ty, other.block)
+    }
+
+    fn children(&self) -> &[Id] {
+        &self.children
+    }
+
+    fn children_mut(&mut self) -> &mut [Id] {
+        &mut self.children
+    }
+}
+
+/// What the e-graph's nodes refer to.
+pub struct Facts {
+    pub rules: Arc<Rules>,
+    /// Where nodes are being added.
+    pub place: Place,
+    /// For each phi, its incoming values and the block at whose end each is handed over.
+    pub phis: Vec<Vec<(Id, usize)>>,
+    /// Each with the constants that its pattern matched.
+    pub methods: Vec<(Method, Vec<Term>)>,
+    /// The class of each imported node.
+    pub imported: Vec<Id>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Class {
+    pub ty: Ty,
+    pub place: Place,
+    pub constant: Option<Lanes>,
+}
+
+pub fn empty(rules: &Arc<Rules>) -> Graph {
+    let (place, phis, methods, imported) = Default::default();
+    Graph::new(Facts { rules: rules.clone(), place, phis, methods, imported })
+}
+
+pub fn new(rules: &Arc<Rules>, dag: &Dag, skeleton: &Skeleton) -> Graph {
+    let (mut graph, mut classes) = (empty(rules), Vec::<Id>::new());
+    for (node, &place) in dag.ids().map(|id| &dag[id]).zip(&dag.places) {
+        graph.analysis.place = place;
+        let children = Vec::from_iter(node.children.iter().map(|child| classes[child.index()]));
+        classes.push(View(&mut graph).node(node.kind.clone(), node.ty, &children));
+    }
+    for (one, other) in &skeleton.equal {
+        graph.union(classes[one.index()], classes[other.index()]);
+    }
+    let incoming =
+        |phi: &[(lanelaw_codegen::select::Id, usize)]| phi.iter().map(|it| (classes[it.0.index()], it.1)).collect();
+    graph.analysis.phis = dag.phis.iter().map(|phi| incoming(phi)).collect();
+    graph.analysis.imported = classes;
+    graph.rebuild();
+    graph
+}
+
+impl Analysis<Node> for Facts {
+    type Data = Class;
+
+    fn make(graph: &mut Graph, node: &Node, _: Id) -> Class {
+        let constant = if let Role::Value(Kind::Constant(lanes)) = &node.role { Some(lanes.clone()) } else { None };
+        Class { ty: node.ty, place: graph.analysis.place, constant }
+    }
+
+    fn remake(graph: &mut Graph, _: &Node, id: Id) -> Class {
+        graph[id].data.clone()
+    }
+
+    fn merge(&mut self, kept: &mut Class, other: Class) -> DidMerge {
+        // Users have already been fitted to each class, so one that only turns out constant stays a value.
+        debug_assert_eq!(kept.constant, other.constant);
+        merge_min(&mut kept.place, other.place)
+    }
+}
+
+/// The e-graph's values.
+pub struct View<'g>(pub &'g mut Graph);
+
+impl Values for View<'_> {
+    type Id = Id;
+
+    fn target(&self) -> &'static Target {
+        self.0.analysis.rules.catalog.target
+    }
+
+    fn ty(&self, value: Id) -> Ty {
+        self.0[value].data.ty
+    }
+
+    fn known(&self, value: Id) -> Option<Lanes> {
+        self.0[value].data.constant.clone()
+    }
+
+    fn makers(&self, value: Id) -> impl Iterator<Item = Maker<'_, Id>> {
+        self.0[value].iter().filter_map(Node::maker)
+    }
+
+    fn node(&mut self, kind: Kind, ty: Ty, children: &[Id]) -> Id {
+        let place = self.0.analysis.place;
+        let block = if matches!(kind, Kind::Constant(_)) { 0 } else { place.block };
+        let id = self.0.add(Node { role: Role::Value(kind), ty, block, children: children.into() });
+        self.0[id].data.place = self.0[id].data.place.min(place);
+        id
+    }
+
+    fn canonical(&self, value: Id) -> Id {
+        self.0.find(value)
+    }
+}
+
+impl Used for View<'_> {
+    fn has_one_user(&self, value: Id) -> bool {
+        let graph = &*self.0;
+        let parents = graph[value].parents().filter(|&parent| graph.id_to_node(parent).maker().is_some());
+        let (mut users, mut incoming) =
+            (parents.map(|parent| graph.find(parent)), graph.analysis.phis.iter().flatten());
+        users.next().is_some_and(|first| users.all(|other| other == first))
+            && incoming.all(|&(other, _)| graph.find(other) != value)
+    }
+}

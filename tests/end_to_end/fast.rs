@@ -1,0 +1,106 @@
+//! `--mode fast` and its tables.
+
+use std::process::Command;
+
+use lanelaw_testing::long::{self, Shape};
+use lanelaw_testing::random::{self, Inputs};
+use rayon::prelude::*;
+
+use crate::harness::{assert_same, execute, lanelaw, link, processor, read, sources, succeeds};
+
+fn kernels() -> String {
+    random::joined(sources("examples/kernels").iter().map(read))
+}
+
+fn fast(source: &str, target: &str, flags: &[&str]) -> String {
+    succeeds(&[&["lower", "-", "--target", target, "--mode", "fast"], flags].concat(), source)
+}
+
+#[test]
+fn the_tables_are_current() {
+    succeeds(&["derive", "--check"], "");
+}
+
+#[test]
+fn the_cost_is_close_to_the_optimum() {
+    let source = kernels();
+    Vec::from_iter(lanelaw_model::target_names()).par_iter().for_each(|target| {
+        let [fast, optimal, node_by_node] = [["--mode", "fast"], ["--mode", "optimal"], ["--policy", "node-by-node"]]
+            .map(|flags| {
+                let report =
+                    succeeds(&[&["explain", "-", "-t", target, "--format", "json"][..], &flags].concat(), &source);
+                let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+                let functions = report["functions"].as_array().unwrap();
+                (functions.iter().map(|function| function["cost"].as_f64().unwrap().ln()).sum::<f64>()
+                    / functions.len() as f64)
+                    .exp()
+            });
+        assert!(fast <= 1.05 * optimal && fast <= node_by_node, "{target}: {fast}, {optimal} and {node_by_node}");
+    });
+}
+
+#[test]
+fn a_function_does_not_depend_on_those_before_it() {
+    let source = kernels();
+    let mnemonics = |text: &str, name: &str| -> Vec<String> {
+        let body =
+            text.lines().skip_while(|line| *line != format!("{name}:")).take_while(|line| !line.contains(".size"));
+        body.filter(|line| line.starts_with('\t')).map(|line| line.split(".L").next().unwrap().into()).collect()
+    };
+    let whole = fast(&source, "x86-avx2", &[]);
+    assert_eq!(whole, fast(&source, "x86-avx2", &[]));
+    for name in ["f9", "f18", "f29"] {
+        assert!(mnemonics(&whole, name).len() > 5);
+        assert_eq!(mnemonics(&whole, name), mnemonics(&fast(&source, "x86-avx2", &["--function", name]), name));
+    }
+}
+
+fn runs_right(source: &str, target: &str) {
+    let (module, inputs) = (lanelaw_spec::text::read(source, None).unwrap(), [Inputs { n: 7, ..Inputs::new(1) }]);
+    let program = link(target, &[("kernel.s", &fast(source, target, &[]))]);
+    assert_same(&execute(&processor(target), &program, &inputs)[0], &inputs[0].expected(&module), target);
+}
+
+#[test]
+fn a_type_that_no_table_lists_is_widened_and_split() {
+    let source = "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {
+        %x = load <37 x i16>, ptr %a, align 2
+        %y = load <37 x i16>, ptr %b, align 2
+        %less = icmp ult <37 x i16> %x, %y
+        %product = mul <37 x i16> %x, %y
+        %z = select <37 x i1> %less, <37 x i16> %product, <37 x i16> %x
+        store <37 x i16> %z, ptr %out, align 2
+        ret void
+    }";
+    lanelaw_model::target_names().for_each(|target| runs_right(source, target));
+    assert_eq!(fast(source, "x86-avx2", &[]).matches("vpmullw").count(), 3);
+}
+
+#[test]
+fn long_functions_run_right() {
+    for shape in Shape::ALL {
+        ["x86-avx2", "hexagon-v66", "rvv"]
+            .par_iter()
+            .for_each(|target| runs_right(&long::function(shape, 3000), target));
+    }
+}
+
+#[test]
+fn flags_of_the_search_are_refused() {
+    for flags in [["--policy", "node-by-node"], ["--rules", "examples/rules/triple.rules"]] {
+        let answer = lanelaw(&[&["lower", "-", "--mode", "fast"][..], &flags].concat(), "");
+        assert!(answer.code == 2 && answer.stderr.contains("--mode optimal"), "{}", answer.stderr);
+    }
+}
+
+#[test]
+fn the_library_needs_neither_egg_nor_z3() {
+    let mut command = Command::new(env!("CARGO"));
+    command.args(["tree", "--locked", "-p", "lanelaw-codegen", "-e", "normal", "--prefix", "none"]);
+    let tree = String::from_utf8(command.current_dir(env!("CARGO_MANIFEST_DIR")).output().unwrap().stdout).unwrap();
+    let crates = Vec::from_iter(tree.lines().filter_map(|line| line.split(' ').next()));
+    assert!(
+        crates.contains(&"lanelaw-model") && !crates.iter().any(|name| ["egg", "z3", "z3-sys"].contains(name)),
+        "{tree}"
+    );
+}
