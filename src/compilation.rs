@@ -1,5 +1,6 @@
 //! What `lower` and `explain` share: which functions to work on, for which targets, by which rules.
 
+use std::cell::Cell;
 use std::collections::hash_map::{Entry, HashMap};
 use std::path::PathBuf;
 
@@ -11,7 +12,7 @@ use lanelaw_model::target::Target;
 use lanelaw_model::{processor, program};
 use lanelaw_search::{Options, Search, Symbols};
 use lanelaw_spec::abi::{Abi, Authority};
-use lanelaw_spec::diagnostic::{Diagnostic, Position};
+use lanelaw_spec::diagnostic::{Diagnostic, Fault, Position};
 use lanelaw_spec::ir::{CallSite, Function, Module};
 use rayon::prelude::*;
 
@@ -31,6 +32,9 @@ pub struct Arguments {
     /// Work on this function alone
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
+    /// Leave out the functions that are not supported, list them, and go on with the others; the exit code is still 3
+    #[arg(long)]
+    keep_going: bool,
     /// The widest vector registers to compute in; calls still follow the ABI [default: each function's
     /// prefer-vector-width, else all that the target has]
     #[arg(long, value_name = "BITS", value_parser = PossibleValuesParser::new(["128", "256", "512"]).try_map(|bits| bits.parse::<u32>()))]
@@ -72,6 +76,7 @@ pub struct Compilation<'a> {
     pub input: Input,
     pub module: Module,
     pub authority: Authority,
+    left_out: Cell<usize>,
 }
 
 /// One function, ready to be lowered.
@@ -114,7 +119,11 @@ impl Arguments {
         }
         let input = Input::read(&self.file)?;
         let module = self.setting.processor.read(&input)?;
-        Ok(Compilation { arguments: self, authority: self.setting.authority(Some(&module)), input, module })
+        Ok(Compilation { arguments: self, authority: self.setting.authority(Some(&module)), input, module, left_out: Cell::new(0) })
+    }
+
+    fn preferred_bits(&self, function: &Function) -> u32 {
+        self.prefer_width.or_else(|| processor::preferred_bits(function)).unwrap_or(u32::MAX)
     }
 }
 
@@ -129,40 +138,61 @@ impl Compilation<'_> {
         resolved.map(|(target, _)| target).map_err(|diagnostic| self.input.failure(&diagnostic))
     }
 
+    /// Under `--keep-going`, lists something that is not supported. Otherwise, and for any other fault, fails.
+    pub fn leave_out(&self, what: &str, diagnostic: &Diagnostic) -> Result<(), Failure> {
+        let failure = self.input.failure(diagnostic);
+        if !self.arguments.keep_going || diagnostic.fault != Fault::Unsupported {
+            return Err(failure);
+        }
+        output::note(failure.worded(&format!("left out {what}")));
+        self.left_out.set(self.left_out.get() + 1);
+        Ok(())
+    }
+
+    /// How the command ends, once its output is written.
+    pub fn conclusion(&self) -> Result<(), Failure> {
+        match self.left_out.get() {
+            0 => Ok(()),
+            count => Err(Failure::new(Status::Unsupported, format!("the output lacks {count} of the definitions"))),
+        }
+    }
+
+    fn kept<'f, T>(&self, results: Vec<(&'f Function, Result<T, Diagnostic>)>) -> Result<Vec<(&'f Function, T)>, Failure> {
+        let mut kept = Vec::new();
+        for (function, result) in results {
+            match result {
+                Ok(value) => kept.push((function, value)),
+                Err(refusal) => self.leave_out(&format!("@{}", function.name), &refusal)?,
+            }
+        }
+        Ok(kept)
+    }
+
     /// Does `work` on each function asked for, in parallel. The results, and the first failure, are in source order.
     pub fn each<T: Send>(&self, work: impl Fn(Unit) -> Result<T, Diagnostic> + Sync) -> Result<Vec<T>, Failure> {
+        let defined = || self.module.functions.iter().filter(|function| function.body.is_some());
         let functions = match &self.arguments.function {
             Some(name) => vec![self.input.function(&self.module, name)?],
-            None => self.module.functions.iter().filter(|function| function.body.is_some()).collect(),
+            None => defined().collect(),
         };
-        let settings: Result<Vec<_>, Diagnostic> = functions.iter().map(|function| self.settings(function)).collect();
-        let settings = settings.map_err(|diagnostic| self.input.failure(&diagnostic))?;
-        let defined = self.module.functions.iter().filter(|function| function.body.is_some());
-        let defined = defined.map(|function| (&*function.name, function)).collect();
-        functions
-            .iter()
-            .zip(&settings)
-            .try_for_each(|(function, (_, options))| self.check_calls(function, options.abi, &defined))?;
+        let functions = self.kept(functions.into_iter().map(|function| (function, self.settings(function))).collect())?;
+        let defined = defined().map(|function| (&*function.name, function)).collect();
+        functions.iter().try_for_each(|(function, (_, options))| self.check_calls(function, options.abi, &defined))?;
 
-        let key =
-            |function: &Function, target: &Target| (std::ptr::from_ref(target).addr(), self.preferred_bits(function));
+        let arguments = self.arguments;
+        let key = |function, target: &Target| (std::ptr::from_ref(target).addr(), arguments.preferred_bits(function));
         let mut engines = HashMap::new();
-        for (function, &(target, _)) in functions.iter().zip(&settings) {
+        for &(function, (target, _)) in &functions {
             if let Entry::Vacant(entry) = engines.entry(key(function, target)) {
-                entry.insert(self.engine(target, self.preferred_bits(function))?);
+                entry.insert(self.engine(target, arguments.preferred_bits(function))?);
             }
         }
 
         let symbols = &Symbols::new(&self.module);
-        let unit = |(function, (target, options)): (&Function, (&'static Target, Options))| {
-            work(Unit { function, target, engine: &engines[&key(function, target)], symbols, options })
-        };
-        let results: Vec<_> = functions.into_par_iter().zip(settings).map(unit).collect();
-        results.into_iter().collect::<Result<_, _>>().map_err(|diagnostic| self.input.failure(&diagnostic))
-    }
-
-    fn preferred_bits(&self, function: &Function) -> u32 {
-        self.arguments.prefer_width.or_else(|| processor::preferred_bits(function)).unwrap_or(u32::MAX)
+        let results = functions.into_par_iter().map(|(function, (target, options))| {
+            (function, work(Unit { function, target, engine: &engines[&key(function, target)], symbols, options }))
+        });
+        Ok(self.kept(results.collect())?.into_iter().map(|(_, result)| result).collect())
     }
 
     fn settings(&self, function: &Function) -> Result<(&'static Target, Options), Diagnostic> {

@@ -43,7 +43,8 @@ pub fn explain(arguments: &Arguments) -> Result<(), Failure> {
         Format::Json => output::print_json(
             &json!({ "version": VERSION, "functions": functions.iter().map(report).collect::<Value>() }),
         ),
-    }
+    }?;
+    compilation.conclusion()
 }
 
 fn text(Explained { function, target, explanation }: &Explained) -> String {

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use lanelaw_model::program::{self, Mark, Program};
 use lanelaw_model::target::Target;
-use lanelaw_spec::diagnostic::Diagnostic;
 use lanelaw_spec::ir::{Linkage, Module, Visibility};
 
 use crate::compilation::{self, Compilation};
@@ -23,7 +22,7 @@ pub struct Arguments {
 
 pub fn lower(arguments: &Arguments) -> Result<(), Failure> {
     let compilation = arguments.compilation.read()?;
-    let data = data(&compilation).map_err(|diagnostic| compilation.input.failure(&diagnostic))?;
+    let data = data(&compilation)?;
     let functions = compilation.each(|unit| Ok((unit.target, unit.lower()?)))?;
 
     let mut programs: Vec<(&Target, Program)> = Vec::new();
@@ -46,7 +45,8 @@ pub fn lower(arguments: &Arguments) -> Result<(), Failure> {
     output::write(
         arguments.output.as_deref(),
         (header + &lanelaw_codegen::print_together(programs[0], &programs[1..])).as_bytes(),
-    )
+    )?;
+    compilation.conclusion()
 }
 
 /// The visibility of what is defined here, and the declarations that may stay undefined.
@@ -68,11 +68,14 @@ fn marks(module: &Module, programs: &[(&Target, Program)]) -> Vec<(String, Mark)
 }
 
 /// The module's variables. One function alone takes just those that nothing outside could define for it.
-fn data(compilation: &Compilation) -> Result<Vec<program::Data>, Diagnostic> {
-    let (module, whole) = (&compilation.module, compilation.is_whole_module());
-    if let Some(missing) = module.left_out.first().filter(|_| whole) {
-        return Err(missing.clone());
+fn data(compilation: &Compilation) -> Result<Vec<program::Data>, Failure> {
+    let (module, whole, mut data) = (&compilation.module, compilation.is_whole_module(), Vec::new());
+    module.left_out.iter().filter(|_| whole).try_for_each(|missing| compilation.leave_out("a definition", missing))?;
+    for global in module.globals.iter().filter(|global| whole || global.linkage == Linkage::Internal) {
+        match lanelaw_search::define(global) {
+            Ok(defined) => data.extend(defined),
+            Err(refusal) => compilation.leave_out(&format!("@{}", global.name), &refusal)?,
+        }
     }
-    let wanted = module.globals.iter().filter(|global| whole || global.linkage == Linkage::Internal);
-    wanted.filter_map(|global| lanelaw_search::define(global).transpose()).collect()
+    Ok(data)
 }

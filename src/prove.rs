@@ -24,7 +24,7 @@ pub struct Arguments {
     /// Prove only the rule or generic rewrite of this name, or those whose names go on after it with a dot
     #[arg(long, value_name = "NAME")]
     rule: Vec<String>,
-    /// Check again, on every input, the float lemmas that z3 cannot finish; this takes minutes
+    /// Check again the float lemmas that z3 cannot finish, on every input or on 10^8; this takes minutes
     #[arg(long)]
     exhaustive: bool,
     /// Write each query into this folder as an SMT-LIB file
@@ -51,7 +51,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
 
     let mut report = rules::prove(&obligations, &arguments.cache);
     if arguments.exhaustive {
-        let bar = rules::progress_bar(0).with_message("every input");
+        let bar = rules::progress_bar(0).with_message("float lemmas");
         lanelaw_prove::check_exhaustively(&mut report, &|steps| {
             bar.set_length(steps);
             bar.inc(1);

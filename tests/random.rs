@@ -11,6 +11,7 @@ use lanelaw_search::{Options, Policy, Search, Symbols};
 use lanelaw_spec::abi::{Location, Piece, Place};
 use lanelaw_spec::ir::Module;
 use lanelaw_spec::semantics::Op;
+use lanelaw_spec::types::{Element, Format};
 use lanelaw_testing::random::{self, BUFFER_ALIGNMENT, BUFFER_BYTES, Inputs};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -47,17 +48,22 @@ fn run(
 }
 
 fn agrees(name: &str) {
-    agrees_on(lanelaw_model::target(name).unwrap(), random::Options::default());
+    agrees_on(lanelaw_model::target(name).unwrap(), random::Options::default(), 150);
 }
 
-fn agrees_on(target: &'static Target, mut mix: random::Options) {
+fn agrees_on(target: &'static Target, mix: random::Options, cases: u32) {
     let widths: Vec<u32> = (1..=64).collect();
     let search =
         Search::new(target, rule::builtin(target).iter().flat_map(|file| file.instantiate(target, &widths).unwrap()));
     let compiler = Compiler::new(target);
-    mix.ops.retain(|&op| op != Op::Fma);
+    // The machine interpreter has no C library.
+    let without_helpers = |ops: &[Op]| ops.iter().copied().filter(|&op| target.helpers.iter().all(|it| it.0.op != op)).collect();
+    let mixes = [
+        random::Options { ops: without_helpers(&mix.ops), ..mix.clone() },
+        random::Options { elements: mix.elements.iter().copied().filter(|&it| it != Element::Float(Format::Double)).collect(), ..mix },
+    ];
 
-    let cases = std::env::var("PROPTEST_CASES").map_or(150, |cases| cases.parse().unwrap());
+    let cases = std::env::var("PROPTEST_CASES").map_or(cases, |cases| cases.parse().unwrap());
     let config = Config {
         cases,
         rng_seed: RngSeed::Fixed(1),
@@ -67,7 +73,7 @@ fn agrees_on(target: &'static Target, mut mix: random::Options) {
     };
     let policies = prop_oneof![4 => Just(Policy::Global), 1 => Just(Policy::NodeByNode)];
     let outcome = TestRunner::new(config).run(&(any::<u64>(), policies), |(seed, policy)| {
-        let source = random::function_with(seed, &mix);
+        let source = random::function_with(seed, &mixes[usize::from(seed % 4 == 0)]);
         let module = lanelaw_spec::text::read(&source, Some(target.pointer_bits)).unwrap();
         let fail = |cause: String| TestCaseError::fail(format!("{cause}\n{source}"));
         let optimal = lowered(&search, target, &module, Options { policy, ..Options::new(target) }).map_err(fail)?;
@@ -122,11 +128,16 @@ fn rvv() {
 }
 
 #[test]
+fn wide_elements_and_masked_access() {
+    lanelaw_model::target_names().for_each(|name| agrees_on(lanelaw_model::target(name).unwrap(), random::Options::unusual(), 25));
+}
+
+#[test]
 fn rvv_scalable() {
-    agrees_on(lanelaw_model::target("rvv").unwrap(), random::Options::scalable());
+    agrees_on(lanelaw_model::target("rvv").unwrap(), random::Options::scalable(), 150);
 }
 
 #[test]
 fn rvv_with_every_extension() {
-    agrees_on(lanelaw_model::variants("rvv").last().unwrap(), random::Options::default());
+    agrees_on(lanelaw_model::variants("rvv").last().unwrap(), random::Options::default(), 150);
 }

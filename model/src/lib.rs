@@ -3,6 +3,7 @@
 //! Everything outside the targets' own folders is generic and never asks which target it has.
 
 mod define;
+pub mod divide;
 pub mod frame;
 mod hexagon;
 pub mod instruction;
@@ -20,6 +21,7 @@ mod rvv;
 pub mod sequence;
 pub mod target;
 pub mod vectorwise;
+pub mod wide;
 mod x86;
 
 use std::sync::OnceLock;

@@ -3,6 +3,7 @@
 use std::ops::Index;
 
 use lanelaw_spec::abi::Abi;
+use lanelaw_spec::semantics::TypedOp;
 use lanelaw_spec::types::Count;
 
 use crate::frame::Frame;
@@ -32,6 +33,8 @@ pub struct Target {
     pub permutes: Vec<Permute>,
     pub networks: Option<crate::network::Networks>,
     pub rules: Library,
+    /// The operations that it has no rule for, each with the C library's function that does it to one lane.
+    pub helpers: Vec<(TypedOp, &'static str)>,
 }
 
 impl Target {

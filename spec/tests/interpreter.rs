@@ -1,7 +1,6 @@
 //! The interpreter: on the corners of the semantics, on cases with known output, and against LLVM's own code.
 
 use std::collections::HashSet;
-use std::process::Command;
 
 use lanelaw_spec::interpret::{Byte, Freedom, Interpreter, Lane, Options, Reason, Stop, first_mismatch};
 use lanelaw_spec::ir::Kind;
@@ -140,7 +139,7 @@ fn memory_allows_any_nan_and_nothing_else() {
 fn the_fault_cases_give_their_recorded_output() {
     let mut ran = 0;
     let cases = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/cases");
-    for entry in [cases.join("refused"), cases].iter().flat_map(|folder| folder.read_dir().unwrap()) {
+    for entry in cases.read_dir().unwrap() {
         let path = entry.unwrap().path();
         if path.extension().is_none_or(|extension| extension != "ll") {
             continue;
@@ -160,12 +159,12 @@ fn the_fault_cases_give_their_recorded_output() {
         );
         ran += 1;
     }
-    assert!(ran >= 11, "only {ran} cases ran");
+    assert!(ran >= 14, "only {ran} cases ran");
 }
 
 #[test]
 fn random_functions_are_fully_defined_and_use_every_operation() {
-    let mut unseen: HashSet<Op> = Op::all().collect();
+    let mut unseen: HashSet<Op> = Op::all().filter(|op| op.is_in_llvm()).collect();
     for seed in 0..1000 {
         let text = random::function(seed);
         let module = read(&text, None).unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));
@@ -182,14 +181,19 @@ fn random_functions_are_fully_defined_and_use_every_operation() {
 
 #[test]
 fn random_functions_agree_with_llvms_code() {
-    const SEEDS: u64 = 60;
+    const SEEDS: u64 = 120;
     let mut options = random::Options::default();
     // LLVM computes these through `float`, which rounds `fma` twice and quiets NaNs that are only moved.
     options.elements.retain(|element| !matches!(element, Element::Float(Format::Half | Format::BFloat)));
+    let mut unusual = random::Options::unusual();
+    // LLVM 22 does not finish compiling some functions with lanes of 65 or 96 bits.
+    unusual.elements.retain(|element| element.bits().is_power_of_two());
+    let mixes = [options, unusual];
+    let function = |seed: u64| random::function_with(seed, &mixes[seed as usize % 2]);
     let (mut program, mut main) = ("declare i64 @write(i32, ptr, i64)\n".to_owned(), String::new());
     for seed in 0..SEEDS {
         let Inputs { buffers, n } = Inputs::new(seed);
-        program += &random::function_with(seed, &options).replace("@kernel", &format!("@kernel{seed}"));
+        program += &function(seed).replace("@kernel", &format!("@kernel{seed}"));
         main += &format!("call void @kernel{seed}(ptr @b0.{seed}, ptr @b1.{seed}, ptr @b2.{seed}, i32 {n})\n");
         for (index, bytes) in buffers.iter().enumerate() {
             let bytes: String = bytes.iter().map(|byte| format!("\\{byte:02X}")).collect();
@@ -199,12 +203,12 @@ fn random_functions_agree_with_llvms_code() {
     }
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, format!("{program}define i32 @main() {{\n{main}ret i32 0\n}}\n")).unwrap();
-    let output = Command::new(tools::llvm_tool("lli").unwrap()).arg("-mcpu=generic").arg(file.path()).output().unwrap();
+    let output = tools::limited(tools::llvm_tool("lli").unwrap()).arg("-mcpu=generic").arg(file.path()).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     assert_eq!(output.stdout.len(), SEEDS as usize * 3 * BUFFER_BYTES);
 
     for (seed, found) in (0..).zip(output.stdout.chunks(3 * BUFFER_BYTES)) {
-        let text = random::function_with(seed, &options);
+        let text = function(seed);
         let expected = Inputs::new(seed).expected(&read(&text, None).unwrap()).concat();
         let mismatch = expected.iter().zip(found).position(|(expected, found)| expected != found);
         assert_eq!(mismatch, None, "seed {seed} differs at this byte of the three buffers\n{text}");

@@ -18,6 +18,7 @@ pub fn text(report: &Report) -> String {
         let (verdict, name, cases) = (outcome.verdict.name(), &outcome.name, outcome.cases);
         let checked = match outcome.inputs_checked {
             0 => String::new(),
+            inputs if outcome.verdict == Verdict::Assumed => format!(", tested now on {inputs} inputs"),
             inputs => format!(", checked now on all {inputs} inputs"),
         };
         let listed = match &outcome.listed_vscales[..] {
@@ -51,7 +52,7 @@ fn origin(outcome: &Outcome) -> String {
 pub fn failures(report: &Report) -> String {
     let paragraph = |outcome: &Outcome| {
         let (case, cause, rows) = match &outcome.verdict {
-            Verdict::Proved | Verdict::Exhaustive => return None,
+            Verdict::Proved | Verdict::Exhaustive | Verdict::Assumed => return None,
             Verdict::Refuted(Counterexample { case, fault, rows }) => (case.as_str(), fault.as_str(), &rows[..]),
             Verdict::Unknown { case, reason } => (case.as_str(), *reason, &[][..]),
             Verdict::Vacuous(reason) => ("", *reason, &[][..]),
@@ -86,7 +87,7 @@ pub fn json(report: &Report) -> Value {
 
 fn obligation(outcome: &Outcome) -> Value {
     let (case, cause, rows) = match &outcome.verdict {
-        Verdict::Proved | Verdict::Exhaustive => (None, None, None),
+        Verdict::Proved | Verdict::Exhaustive | Verdict::Assumed => (None, None, None),
         Verdict::Refuted(Counterexample { case, fault, rows }) => (Some(case), Some(fault.as_str()), Some(rows)),
         Verdict::Unknown { case, reason } => (Some(case), Some(*reason), None),
         Verdict::Vacuous(reason) => (None, Some(*reason), None),

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use lanelaw_spec::semantics::Op;
 use lanelaw_testing::long::{self, Shape};
 use lanelaw_testing::{random, tools};
 use wait4::Wait4;
@@ -123,10 +122,8 @@ fn main() {
         }
     }
 
-    let mut options = random::Options::default();
-    options.ops.retain(|&op| op != Op::Fma);
     let functions =
-        file("random.ll", random::joined((0..RANDOM_FUNCTIONS).map(|seed| random::function_with(seed, &options))));
+        file("random.ll", random::joined((0..RANDOM_FUNCTIONS).map(random::function)));
     let columns = "over optimal | over node by node | above node by node";
     heading(
         "The cost of --mode fast, on the kernels and on random functions",

@@ -4,7 +4,7 @@
 use lanelaw_testing::random::{BUFFER_BYTES, Inputs};
 use rayon::prelude::*;
 
-use crate::harness::{X86, execute, lanelaw, link, lower, processor, read, sources};
+use crate::harness::{MODES, execute, link, lower_in, processor, read, sources};
 
 /// What the output holds before the call.
 const UNTOUCHED: u8 = 0xee;
@@ -26,9 +26,9 @@ fn cases_give_their_bytes() {
         let caller = std::fs::read_to_string(path.with_extension("c")).unwrap_or_default();
 
         let is_meant = |target: &&str| targets.contains(target) || targets == ["all"];
-        for target in X86.into_iter().chain(["rvv"]).filter(is_meant) {
-            let program =
-                link(target, &[("case.s", &lower(&source, target)), ("entry.c", ENTRY), ("caller.c", &caller)]);
+        for (target, mode) in lanelaw_model::target_names().filter(is_meant).flat_map(|it| MODES.map(|mode| (it, mode))) {
+            let code = lower_in(mode, &source, target);
+            let program = link(target, &[("case.s", &code), ("entry.c", ENTRY), ("caller.c", &caller)]);
             let [out, ..] = &execute(&processor(target), &program, &inputs)[0];
             assert_eq!(hex::encode(&out[..expected.len()]), hex::encode(&expected), "{} on {target}", path.display());
             assert!(
@@ -38,16 +38,4 @@ fn cases_give_their_bytes() {
             );
         }
     });
-}
-
-/// These are the cases of operations and targets that are not lowered. A refusal names the line, and writes nothing.
-#[test]
-fn the_other_cases_are_refused() {
-    for path in sources("tests/cases/refused") {
-        let source = read(&path);
-        let target = if header(&source, "Targets") == "rvv" { "rvv" } else { "x86-avx2" };
-        let answer = lanelaw(&["lower", "-", "--target", target], &source);
-        assert_eq!((answer.code, &*answer.stdout), (3, ""), "{}", path.display());
-        assert!(answer.stderr.starts_with("<stdin>:"), "{}", answer.stderr);
-    }
 }

@@ -41,7 +41,7 @@ fn what_cannot_be_lowered_is_refused_at_its_line_and_nothing_is_written() {
     let output = folder.path().join("out.s");
     let refusals = [
         ("define i32 @f() {\n  ret i32 %x\n}", 2, "<stdin>:2:"),
-        ("define i128 @f(ptr %p) {\n  %x = load i128, ptr %p\n  ret i128 %x\n}", 3, "<stdin>:2:"),
+        ("define void @f(ptr %p) {\n  %x = load i256, ptr %p\n  ret void\n}", 3, "<stdin>:2:"),
         (
             "define void @f(ptr %p) {\n  %x = load <vscale x 2 x i32>, ptr %p\n  store <vscale x 2 x i32> %x, ptr %p\n  ret void\n}",
             3,
@@ -65,6 +65,17 @@ fn one_function_is_lowered_whatever_the_others_use() {
         succeeds(&["lower", "-", "--target", "x86-sse2", "--function", "kernel"], &source),
         lower(ADD, "x86-sse2")
     );
+    let kept = lanelaw(&["lower", "-", "--target", "x86-sse2", "--keep-going"], &source);
+    assert_eq!((kept.code, kept.stdout), (3, lower(ADD, "x86-sse2")));
+    assert!(kept.stderr.contains("left out @other: inline assembly"), "{}", kept.stderr);
+}
+
+#[test]
+fn bitcode_is_answered_with_how_to_make_text() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, b"BC\xc0\xde\x35\x14").unwrap();
+    let answer = lanelaw(&["lower", file.path().to_str().unwrap()], "");
+    assert!(answer.code == 2 && answer.stderr.contains("llvm-dis"), "{}", answer.stderr);
 }
 
 #[test]

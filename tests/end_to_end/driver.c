@@ -5,7 +5,7 @@ enum { BUFFER = 4096 };
 void kernel(void *out, void *a, void *b, int n);
 
 #if defined(__x86_64__)
-enum { READ = 0, WRITE = 1, EXIT = 60 };
+enum { READ = 0, WRITE = 1, EXIT = 60, UNMAP = 11 };
 #define NUMBER "rax"
 #define RESULT "rax"
 #define FIRST "rdi"
@@ -15,7 +15,7 @@ enum { READ = 0, WRITE = 1, EXIT = 60 };
 #define CLOBBERS "memory", "rcx", "r11"
 #define START "andq $-16, %rsp; call serve"
 #else
-enum { READ = 63, WRITE = 64, EXIT = 93 };
+enum { READ = 63, WRITE = 64, EXIT = 93, UNMAP = 215 };
 #define CLOBBERS "memory"
 #if defined(__hexagon__)
 #define NUMBER "r6"
@@ -44,6 +44,25 @@ static long system_call(long which, long file, void *data, long bytes) {
   register long result __asm__(RESULT);
   __asm__ volatile(ENTER : "=r"(result) : "r"(number), "r"(first), "r"(second), "r"(third) : CLOBBERS);
   return result;
+}
+
+long unmap(void *start, long bytes) { return system_call(UNMAP, (long)start, (void *)bytes, 0); }
+
+typedef __SIZE_TYPE__ Size;
+
+void *memmove(void *to, const void *from, Size bytes) {
+  for (Size i = 0; i < bytes; i++) {
+    Size at = to < from ? i : bytes - 1 - i;
+    ((volatile char *)to)[at] = ((const char *)from)[at];
+  }
+  return to;
+}
+
+void *memcpy(void *to, const void *from, Size bytes) { return memmove(to, from, bytes); }
+
+void *memset(void *to, int byte, Size bytes) {
+  while (bytes--) ((volatile char *)to)[bytes] = byte;
+  return to;
 }
 
 static struct { char buffers[3][BUFFER]; int n; } call __attribute__((aligned(BUFFER)));

@@ -8,6 +8,7 @@ use lanelaw_testing::random::{BUFFER_BYTES, Inputs};
 use lanelaw_testing::tools::{Error, Processor, Program};
 
 pub const X86: [&str; 4] = ["x86-sse2", "x86-sse4", "x86-avx2", "x86-avx512"];
+pub const MODES: [&str; 2] = ["optimal", "fast"];
 
 pub struct Answer {
     pub code: i32,
@@ -35,7 +36,11 @@ pub fn succeeds(arguments: &[&str], input: &str) -> String {
 }
 
 pub fn lower(source: &str, target: &str) -> String {
-    succeeds(&["lower", "-", "--target", target], source)
+    lower_in("optimal", source, target)
+}
+
+pub fn lower_in(mode: &str, source: &str, target: &str) -> String {
+    succeeds(&["lower", "-", "--target", target, "--mode", mode], source)
 }
 
 pub fn read(path: impl AsRef<Path>) -> String {

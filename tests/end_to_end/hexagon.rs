@@ -1,6 +1,5 @@
 //! Hexagon's masks, short vectors, routines and packets, under QEMU.
 
-use lanelaw_spec::semantics::Op;
 use lanelaw_spec::types::{Element, Format};
 use lanelaw_testing::random::{self, Inputs};
 use lanelaw_testing::tools::Processor;
@@ -141,7 +140,6 @@ fn doubles_call_the_library_and_keep_what_is_live() {
 #[test]
 fn the_packets_of_random_functions_are_legal_and_right() {
     let mut mix = random::Options::default();
-    mix.ops.retain(|&op| op != Op::Fma);
     mix.elements.retain(|&element| element != Element::Float(Format::Double));
     mix.lanes.extend([48, 64, 64]);
     (0..30)

@@ -26,6 +26,7 @@ pub(crate) fn target() -> Target {
         shapes: registers::shapes(),
         frame: frame::frame(Catalog(&instructions)),
         permutes: permutes::scalar(&instructions),
+        helpers: Vec::new(),
         networks: Some(permutes::networks(&instructions)),
         instructions,
         rules: library!("hexagon/rules": "memory", "convert", "lane", "integer", "multiply", "apart", "mask", "float", "half"),

@@ -40,9 +40,10 @@ pub(crate) fn target(extensions: Extensions) -> Target {
         shapes: registers::shapes(least),
         frame: frame::frame(Catalog(&instructions), extensions.half),
         instructions,
-        rules: library!("rvv/rules": "scalar", "scalar-integer", "scalar-divide", "scalar-condition", "scalar-float", "scalar-half",
+        rules: library!("rvv/rules": "scalar", "scalar-integer", "scalar-condition", "scalar-float", "scalar-half",
             "vector-moves", "vector-integer", "vector-masks", "vector-float", "vector-half", "scalable"),
         permutes: Vec::new(),
         networks: None,
+        helpers: Vec::new(),
     }
 }

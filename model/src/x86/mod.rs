@@ -7,6 +7,8 @@ pub(crate) mod processor;
 pub(crate) mod registers;
 pub(crate) mod syntax;
 
+use lanelaw_spec::semantics::{Op, TypedOp};
+use lanelaw_spec::types::{Element, Format};
 use lanelaw_spec::abi::{Abi, Convention, Features};
 
 use crate::frame::Catalog;
@@ -56,5 +58,6 @@ pub(crate) fn target(level: Level) -> Target {
         instructions,
         networks: None,
         rules: RULES,
+        helpers: Vec::from_iter((level < Level::Avx2).then_some((TypedOp::on(Op::Fma, Element::Float(Format::Double)), "fma"))),
     }
 }

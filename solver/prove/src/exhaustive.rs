@@ -7,28 +7,38 @@ use lanelaw_spec::term::{FloatOp, Term};
 use lanelaw_spec::types::Format;
 use rayon::prelude::*;
 
-use crate::decide::{Lemma, through_float};
+use crate::assumed;
+use crate::decide::{Lemma, widened};
 use crate::report::{Counterexample, Report, Row, Verdict};
 use crate::sheet::hex;
 
 /// How many values an operand has.
 const VALUES: u32 = 1 << 16;
 
-/// Checks each exhaustive lemma of the report on all its inputs. `advance` is called at each step, with how many there are.
+/// Checks each exhaustive lemma of the report on all its inputs, and each assumed one on over 10^8. `advance` is called
+/// at each step, with how many there are.
 pub fn check_exhaustively(report: &mut Report, advance: &(dyn Fn(u64) + Sync)) {
     let is_listed = |lemma: &Lemma| report.outcomes.iter().any(|outcome| outcome.name == lemma.to_string());
-    let lemmas: Vec<Lemma> = Lemma::all().filter(|lemma| lemma.is_exhaustive() && is_listed(lemma)).collect();
+    let lemmas = Vec::from_iter(Lemma::all().filter(|it| (it.is_exhaustive() || it.is_assumed()) && is_listed(it)));
     for &lemma in &lemmas {
-        let Lemma::ThroughFloat(op) = lemma else { unreachable!("no other lemma is exhaustive") };
-        let (evaluator, name) = (Evaluator::new(op), lemma.to_string());
-        let difference = (0..VALUES).into_par_iter().find_map_first(|a| {
-            advance(lemmas.len() as u64 * u64::from(VALUES));
-            (0..VALUES).find(|&b| evaluator.directly(a, b) != evaluator.through_float(a, b)).map(|b| [a, b])
-        });
+        let steps = (0..VALUES).into_par_iter().inspect(|_| advance(lemmas.len() as u64 * u64::from(VALUES)));
+        let (op, each, difference) = match lemma {
+            Lemma::ThroughFloat(op) => {
+                let evaluator = Evaluator::new(op);
+                let differs = |&[a, b]: &[u32; 2]| evaluator.directly(a, b) != evaluator.through_float(a, b);
+                (op, VALUES, steps.find_map_first(|a| (0..VALUES).map(|b| [a, b]).find(differs)).map(Vec::from))
+            }
+            Lemma::OddSum(format) => {
+                let difference = steps.find_map_first(|seed| assumed::difference(format, seed));
+                (FloatOp::Fma(format), assumed::BATCH, difference.map(Vec::from))
+            }
+            _ => unreachable!("z3 proves the others"),
+        };
+        let name = lemma.to_string();
         for outcome in &mut report.outcomes {
             let is_lemma = outcome.source.is_none() && outcome.name == name;
-            match difference {
-                None if is_lemma => outcome.inputs_checked = u64::from(VALUES).pow(2),
+            match &difference {
+                None if is_lemma => outcome.inputs_checked = u64::from(VALUES) * u64::from(each),
                 Some(operands) if is_lemma => outcome.verdict = replay(op, operands),
                 Some(_) if outcome.lemmas.contains(&name) => {
                     outcome.verdict = Verdict::Unknown { case: name.clone(), reason: "the lemma failed its check" };
@@ -39,14 +49,14 @@ pub fn check_exhaustively(report: &mut Report, advance: &(dyn Fn(u64) + Sync)) {
     }
 }
 
-fn replay(op: FloatOp, operands: [u32; 2]) -> Verdict {
-    let [a, b] = operands.map(|bits| Term::constant(16, bits.into()));
-    let (expected, got) = (Term::float(op, &[a, b]), through_float(op, &[a, b], Term::float));
+fn replay(op: FloatOp, operands: &[u32]) -> Verdict {
+    let operands = Vec::from_iter(operands.iter().map(|&bits| Term::constant(op.result_width(), bits.into())));
+    let (expected, got) = (Term::float(op, &operands), widened(op, &operands, Term::float));
     if expected == got {
-        return Verdict::Unknown { case: format!("{} {}", hex(a), hex(b)), reason: "the quick evaluator is wrong" };
+        return Verdict::Unknown { case: format!("{operands:?}"), reason: "the quick evaluator is wrong" };
     }
     let row = |(label, value): (&str, Term)| Row { label: label.into(), lanes: vec![hex(value)] };
-    let rows = [("a", a), ("b", b), ("expected", expected), ("got", got)].map(row).into();
+    let rows = ["a", "b", "c"].into_iter().zip(operands).chain([("expected", expected), ("got", got)]).map(row).collect();
     Verdict::Refuted(Counterexample { case: String::new(), fault: "rounding twice changes the result".into(), rows })
 }
 
@@ -192,7 +202,7 @@ mod tests {
                 // Near `a` and its negation lie the cancellations and the ties.
                 for b in [random.u32(..VALUES), a ^ random.u32(..1 << 12) ^ random.u32(..2) << 15, random.u32(..4)] {
                     let operands = [a, b].map(|bits| Term::constant(16, bits.into()));
-                    let twice = through_float(op, &operands, Term::float).value().map(|bits| bits as u32);
+                    let twice = widened(op, &operands, Term::float).value().map(|bits| bits as u32);
                     assert_eq!(evaluator.directly(a, b), primitive(op, &[a, b]), "{lemma} on {a:#x} and {b:#x}");
                     assert_eq!(Some(evaluator.through_float(a, b)), twice, "{lemma} on {a:#x} and {b:#x}");
                 }

@@ -4,6 +4,7 @@
 //! [`prove`] answers each with a [`Verdict`]: *proved* only when z3 found every query unsatisfiable, and *refuted* only
 //! with inputs on which those definitions, run on constants, break the contract. Limits count work, never time.
 
+mod assumed;
 mod decide;
 mod exhaustive;
 mod generic;

@@ -22,7 +22,7 @@ pub struct Outcome {
     pub cases: usize,
     /// The values of `vscale` at which a rule is proved one by one, if some instance cannot be proved with it unknown.
     pub listed_vscales: Vec<u32>,
-    /// For an exhaustive lemma, how many inputs this run has checked it on.
+    /// For an exhaustive or an assumed lemma, how many inputs this run has checked it on.
     pub inputs_checked: u64,
     pub verdict: Verdict,
     /// The names of the lemmas that the verdict leans on.
@@ -55,6 +55,8 @@ pub enum Verdict {
     Proved,
     /// A float lemma that is checked on every input instead, or a proof that leans on one.
     Exhaustive,
+    /// A published float theorem that is only tested here, or a proof that leans on one.
+    Assumed,
     Refuted(Counterexample),
     /// Neither proved nor refuted, in this case and for this reason.
     Unknown {
@@ -92,21 +94,22 @@ impl Kind {
 }
 
 impl Verdict {
-    pub const NAMES: [&str; 5] = ["proved", "exhaustive", "refuted", "unknown", "vacuous"];
+    pub const NAMES: [&str; 6] = ["proved", "exhaustive", "assumed", "refuted", "unknown", "vacuous"];
 
     pub const fn name(&self) -> &'static str {
         Verdict::NAMES[match self {
             Verdict::Proved => 0,
             Verdict::Exhaustive => 1,
-            Verdict::Refuted(_) => 2,
-            Verdict::Unknown { .. } => 3,
-            Verdict::Vacuous(_) => 4,
+            Verdict::Assumed => 2,
+            Verdict::Refuted(_) => 3,
+            Verdict::Unknown { .. } => 4,
+            Verdict::Vacuous(_) => 5,
         }]
     }
 
     /// Whether the compiler may rely on the obligation.
     pub const fn holds(&self) -> bool {
-        matches!(self, Verdict::Proved | Verdict::Exhaustive)
+        matches!(self, Verdict::Proved | Verdict::Exhaustive | Verdict::Assumed)
     }
 
     /// Whether something is known to be wrong.
@@ -117,7 +120,7 @@ impl Verdict {
 
 impl Report {
     /// How many outcomes have each of [`Verdict::NAMES`].
-    pub fn counts(&self) -> [(&'static str, usize); 5] {
+    pub fn counts(&self) -> [(&'static str, usize); 6] {
         Verdict::NAMES.map(|name| (name, self.outcomes.iter().filter(|outcome| outcome.verdict.name() == name).count()))
     }
 

@@ -30,7 +30,6 @@ use lanelaw_model::target::Target;
 use lanelaw_spec::abi::Abi;
 use lanelaw_spec::diagnostic::Diagnostic;
 use lanelaw_spec::ir::{Function, Module};
-use lanelaw_spec::types::Element;
 
 pub use derive::derive;
 pub use extract::DEFAULT_BUDGET;
@@ -109,19 +108,10 @@ impl Search {
 pub fn widths(module: &Module) -> Vec<u32> {
     let mut widths = BTreeSet::from([1, 8, 16, 32, 64]);
     for body in module.functions.iter().filter_map(|function| function.body.as_ref()?.as_ref().ok()) {
-        let mut types: Vec<_> = body.values.iter().map(|value| &value.ty).collect();
+        body.values.iter().for_each(|value| select::add_widths(&value.ty, &mut widths));
         for block in &body.blocks {
             let operands = block.instructions.iter().flat_map(|instruction| instruction.kind.operands());
-            types.extend(operands.chain(block.terminator.operand()).map(|operand| body.type_of(operand)));
-        }
-        while let Some(ty) = types.pop() {
-            types.extend(select::distinct_members(ty));
-            match ty.element().zip(ty.lanes()) {
-                // A mask is also tested, loaded and stored as integers of up to 64 of its lanes.
-                Some((Element::BOOL, lanes)) => widths.extend([lanes.min % 64]),
-                Some((element, _)) => widths.extend([element.bits()]),
-                None => {}
-            }
+            operands.chain(block.terminator.operand()).for_each(|it| select::add_widths(body.type_of(it), &mut widths));
         }
     }
     widths.into_iter().filter(|width| (1..=64).contains(width)).collect()

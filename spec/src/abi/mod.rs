@@ -129,7 +129,7 @@ impl Convention {
             "x86_64_sysvcc" => Some(Convention::SystemV),
             "win64cc" => Some(Convention::Win64),
             "x86_vectorcallcc" => Some(Convention::VectorCall),
-            "fastcc" if self == Convention::SystemV => Some(self),
+            "fastcc" if matches!(self, Convention::SystemV | Convention::Hexagon) => Some(self),
             "riscv_vector_cc" => Some(Convention::RiscVVector),
             "riscv_vls_cc" => Some(Convention::RiscVVls(128)),
             _ => vlen().filter(|vlen| vlen.is_power_of_two() && (32..=65536).contains(vlen)).map(Convention::RiscVVls),
@@ -162,7 +162,7 @@ impl Abi {
     /// Where the result and the arguments of `signature` go.
     pub fn plan(self, signature: &Signature) -> Result<Plan, Refusal> {
         signature.unsupported.clone().map_or(Ok(()), Err)?;
-        // On x86-64 llc treats `fastcc` as it treats C, and no document describes it.
+        // On x86-64 and Hexagon llc treats `fastcc` as it treats C, and no document describes it.
         let is_fast = signature.convention.as_deref() == Some("fastcc") && self.authority != Authority::Strict;
         let abi = Abi {
             convention: self.convention.of(signature)?,

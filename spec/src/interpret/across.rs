@@ -1,7 +1,7 @@
 //! The intrinsics that work across lanes. Where a lane comes from is left to the semantics.
 
 use super::instructions::element;
-use super::{Freedom, Halt, Interpreter, Lane, Value, undefined};
+use super::{Freedom, Halt, Interpreter, Lane, Reason, Value, undefined};
 use crate::ir::{Intrinsic, Offset, Operand, configured_lanes};
 use crate::semantics::{Flags, INDEX_BITS, Move, Op, TypedOp, granted};
 use crate::term::{Term, low_bits};
@@ -126,6 +126,23 @@ impl Interpreter<'_> {
                 };
                 (0..count).map(lane).collect::<Result<_, _>>()?
             }
+            Intrinsic::Compound(operation) => self.compound(operation, flags, call)?,
+            Intrinsic::LastActive | Intrinsic::Compress => {
+                let Some(bits) = values[1].iter().map(|&lane| self.steering(lane)).collect::<Option<Vec<_>>>() else {
+                    return Ok(vec![Lane::POISON; count]);
+                };
+                let mut kept = Vec::from_iter(values[0].iter().zip(bits).filter(|it| it.1 == 1).map(|it| *it.0));
+                if intrinsic == Intrinsic::LastActive {
+                    kept.drain(..kept.len().saturating_sub(1));
+                }
+                kept.extend(&values[2][kept.len()..]);
+                kept
+            }
+            Intrinsic::Bulk(bulk) => self.bulk(bulk, call).map(|()| Value::new())?,
+            Intrinsic::Math(name) => {
+                return Err(Halt(Reason::Unsupported, format!("what `{name}` gives is up to the C library")));
+            }
+            Intrinsic::Trap => return undefined("`llvm.trap` is reached"),
             Intrinsic::Transfer(transfer) => self.transfer(transfer, call)?,
             Intrinsic::SegmentLoad | Intrinsic::SegmentStore => {
                 self.segment(intrinsic == Intrinsic::SegmentStore, call)?

@@ -30,6 +30,12 @@ impl Interpreter<'_> {
         self.spend(1 + count as u64)?;
         let mut values = operands.iter().map(|operand| self.operand(frame, operand)).collect::<Result<Vec<_>, _>>()?;
         Ok(match &instruction.kind {
+            Kind::Lanewise { op, flags, .. } if ty.is_aggregate() => {
+                let at = |index| Vec::from_iter(values.iter().map(|value| lane_of(value, index)));
+                let lanes = self.scale.positions(ty).into_iter().enumerate();
+                let lanes = lanes.map(|(index, (_, element))| self.apply(TypedOp::on(*op, element), *flags, &at(index)));
+                lanes.collect::<Result<_, _>>()?
+            }
             Kind::Lanewise { op, flags, .. } => {
                 let op = TypedOp { op: *op, from: element(type_of(values.len() - 1)), to: element(ty) };
                 let at = |index| values.iter().map(|value| lane_of(value, index)).collect::<Vec<_>>();

@@ -5,6 +5,7 @@
 //! [`Interpreter::unsettled`] is `None`. A run always ends, and does not recurse.
 
 mod across;
+mod compound;
 mod instructions;
 mod lanewise;
 mod memory;

@@ -1,9 +1,10 @@
-//! Loads and stores of some lanes only, which touch no byte of the others.
+//! Loads and stores of some lanes only, which touch no byte of the others, and of runs of bytes.
 
 use super::across::Call;
 use super::instructions::element;
-use super::{Byte, Halt, Interpreter, Lane, Reason, Value};
-use crate::ir::Transfer;
+use super::memory::forget_cut_nan;
+use super::{Byte, Halt, Interpreter, Lane, Reason, Value, undefined};
+use crate::ir::{Action, Bulk, Transfer};
 use crate::semantics::{Access, Addressing};
 use crate::term::Term;
 use crate::types::{Count, Element, Type};
@@ -31,21 +32,47 @@ impl Interpreter<'_> {
             Term::constant(width, bits).sext(width.max(pointer)).trunc(pointer)
         });
         let mut lanes = roles.passed.map_or(vec![Lane::POISON; count], |passed| passed.0.clone());
+        let mut moved = 0;
         for i in 0..self.length(roles.length.map(|length| length.0), count)? {
             if self.decisive(roles.mask.0[i], "the mask of an access")?.bits == 0 {
                 continue;
             }
             let base = roles.address.0[i % roles.address.0.len()];
-            let address = self.lane_address(access, base, by, i, 0, bytes)?;
+            let place = if transfer.is_packed { moved } else { i };
+            let address = self.lane_address(access, base, by, place, 0, bytes)?;
+            moved += 1;
             // Only the first of consecutive lanes need have more than an element's alignment.
             let align =
-                if addressing == Addressing::Unit && i > 0 { align.min(1 << bytes.trailing_zeros()) } else { align };
+                if addressing == Addressing::Unit && place > 0 { align.min(1 << bytes.trailing_zeros()) } else { align };
             match roles.stored {
                 Some((value, _)) => self.memory.write(address, &self.scale.pack(&scalar, &value[i..=i]), align)?,
                 None => lanes[i] = self.scale.unpack(&scalar, self.memory.read(address, bytes, align)?)[0],
             }
         }
         Ok(if stores { Value::new() } else { lanes })
+    }
+
+    pub(super) fn bulk(&mut self, Bulk { action, aligns, .. }: Bulk, call: Call) -> Result<(), Halt> {
+        let size = self.decisive(call.values[2][0], "a count of bytes")?.bits.try_into().unwrap_or(u64::MAX);
+        if size == 0 {
+            return Ok(());
+        }
+        let to = self.accessible(call.values[0][0])?;
+        self.memory.read(to, size, 1)?;
+        self.spend(size / 16)?;
+        let mut bytes = if action == Action::Set {
+            self.scale.pack(call.types[1], &call.values[1]).repeat(size as usize)
+        } else {
+            let from = self.accessible(call.values[1][0])?;
+            if action == Action::Copy && (1..size.into()).contains(&to.bits.abs_diff(from.bits)) {
+                return undefined("the two ends of a `memcpy` overlap");
+            }
+            // With one byte more, if there is one, to see whether a NaN is cut there.
+            let more = self.memory.read(from, size + 1, aligns[1]).map(<[Byte]>::to_vec);
+            more.or_else(|_| self.memory.read(from, size, aligns[1]).map(<[Byte]>::to_vec))?
+        };
+        [0, size as usize].into_iter().for_each(|edge| forget_cut_nan(&mut bytes, edge));
+        self.memory.write(to, &bytes[..size as usize], aligns[0])
     }
 
     pub(super) fn segment(&mut self, stores: bool, call: Call) -> Result<Value, Halt> {

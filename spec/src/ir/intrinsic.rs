@@ -1,7 +1,7 @@
-//! The intrinsics that work across lanes, and what their operands are for. `m` is a mask, and `n` a count of lanes.
+//! The intrinsics that are no single lanewise operation, and what their operands are for. `m` is a mask, and `n` a count of lanes.
 
 use super::Operand;
-use crate::semantics::{Addressing, Op};
+use crate::semantics::{Addressing, Compound, Op};
 use crate::types::Count;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +32,18 @@ pub enum Intrinsic {
     Reduce(Op),
     /// `vp.add` and its like: `(operand, ..., m, n)`
     Lanewise(Op),
+    /// `(operand, ...)`
+    Compound(Compound),
+    /// `extract.last.active (vector, m, default)`
+    LastActive,
+    /// `vector.compress (vector, m, the lanes to keep past those)`
+    Compress,
     Transfer(Transfer),
+    /// `(to, from or a byte, bytes, whether it is volatile)`
+    Bulk(Bulk),
+    /// What the C library's function of this name does to doubles, such as `sin`: `(operand, ...)`
+    Math(&'static str),
+    Trap,
     /// `riscv.vsetvli (wanted, sew, lmul)`, or `riscv.vsetvlimax (sew, lmul)`
     SetLength,
     /// `riscv.vlsegN (tuple, address, wanted, log2 sew)`, or `(tuple, address, m, wanted, policy, log2 sew)`
@@ -62,8 +73,37 @@ pub struct Transfer {
     pub addressing: Addressing,
     /// Whether it is of `llvm.vp`.
     pub has_length: bool,
+    /// Whether the enabled lanes lie side by side in memory, as for `compressstore` and `expandload`.
+    pub is_packed: bool,
     /// Of the first lane, or where lanes lie apart, of each.
     pub align: u64,
+}
+
+/// `memcpy`, `memmove` and `memset`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bulk {
+    pub action: Action,
+    /// Whether it must not call the C library.
+    pub is_inline: bool,
+    /// Of its first two operands.
+    pub aligns: [u64; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Copy,
+    /// A copy whose ends may overlap.
+    Move,
+    Set,
+}
+
+impl Action {
+    pub const ALL: [Action; 3] = [Action::Copy, Action::Move, Action::Set];
+
+    /// In LLVM and in C.
+    pub const fn name(self) -> &'static str {
+        ["memcpy", "memmove", "memset"][self as usize]
+    }
 }
 
 /// The operands of a [`Transfer`].

@@ -5,7 +5,7 @@ mod intrinsic;
 mod walk;
 
 pub use cfg::Cfg;
-pub use intrinsic::{Intrinsic, Offset, Roles, Transfer, configured_lanes};
+pub use intrinsic::{Action, Bulk, Intrinsic, Offset, Roles, Transfer, configured_lanes};
 
 use crate::diagnostic::{Diagnostic, Position};
 use crate::index_type;
@@ -174,7 +174,7 @@ pub enum Constant {
     Splat(Box<Constant>),
     /// The lanes of a vector, or the members of a struct or array.
     List(Vec<Constant>),
-    /// The address of a global or function, plus an offset in bytes.
+    /// The address of a global or function, plus an offset in bytes, as a pointer or an integer of as many bits.
     Symbol(String, i64),
 }
 
@@ -211,7 +211,7 @@ pub enum Kind {
     },
     /// `llvm.vector.deinterleaveN`; the result's fields give N.
     Deinterleave(Operand),
-    /// Any other intrinsic that works across lanes.
+    /// Any other intrinsic, or `frem`.
     Intrinsic {
         intrinsic: Intrinsic,
         /// As written, without the `@`.
@@ -228,7 +228,6 @@ pub enum Kind {
         member: Operand,
         path: Vec<u32>,
     },
-    /// Only in the entry block.
     Alloca {
         ty: Type,
         count: u64,

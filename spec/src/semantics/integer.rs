@@ -22,6 +22,8 @@ fn value(op: TypedOp, a: Term, b: Term, c: Term) -> Term {
         Op::Add => a + b,
         Op::Sub => a - b,
         Op::Mul => a * b,
+        Op::UMulH => (a.zext(2 * width) * b.zext(2 * width)).high(width),
+        Op::SMulH => (a.sext(2 * width) * b.sext(2 * width)).high(width),
         Op::UDiv => a.udiv(b),
         Op::SDiv => a.sdiv(b),
         Op::URem => a.urem(b),

@@ -1,11 +1,15 @@
 //! What each operation means on one lane. The interpreter and the prover both read these definitions, and no other.
 
 mod across;
+mod algebra;
+mod compound;
 mod float;
 mod integer;
 mod op;
 
 pub use across::{Access, Addressing, INDEX_BITS, Move, Origin, granted};
+pub use algebra::Algebra;
+pub use compound::Compound;
 pub use op::{Flag, Flags, FloatPredicate, IntPredicate, Op, TypedOp};
 
 use crate::term::Term;

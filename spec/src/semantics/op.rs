@@ -102,7 +102,7 @@ macro_rules! operations {
 
 operations! {
     Add "add", Sub "sub", Mul "mul", UDiv "udiv", SDiv "sdiv", URem "urem", SRem "srem",
-    And "and", Or "or", Xor "xor", Shl "shl", LShr "lshr", AShr "ashr",
+    UMulH "umulh", SMulH "smulh", And "and", Or "or", Xor "xor", Shl "shl", LShr "lshr", AShr "ashr",
     SMin "smin", SMax "smax", UMin "umin", UMax "umax", Abs "abs",
     SAddSat "sadd.sat", UAddSat "uadd.sat", SSubSat "ssub.sat", USubSat "usub.sat",
     FShl "fshl", FShr "fshr", Ctpop "ctpop", Ctlz "ctlz", Cttz "cttz", BSwap "bswap", BitReverse "bitreverse",
@@ -124,6 +124,11 @@ impl Op {
             _ if self.is_cast() => 1,
             _ => 2,
         }
+    }
+
+    /// Whether LLVM has it. The high half of a product is only for rules and formulas.
+    pub fn is_in_llvm(self) -> bool {
+        !matches!(self, Op::UMulH | Op::SMulH)
     }
 
     /// Whether the result's type is given rather than taken from the operands.
@@ -186,6 +191,7 @@ impl TypedOp {
             (PtrToInt, Pointer(_), Int(_)) | (IntToPtr, Int(_), Pointer(_)) => true,
             (op, from, _) if op.is_cast() || self != TypedOp::on(op, from) => false,
             (Select | Freeze, ..) | (ICmp(_), Pointer(_), _) => true,
+            (UMulH | SMulH, Int(bits), _) => matches!(bits, 8 | 16 | 32 | 64),
             (BSwap, Int(bits), _) => bits.is_multiple_of(16),
             (op, Int(_), _) => !op.reads_floats(),
             (op, Float(_), _) => op.reads_floats(),

@@ -6,7 +6,7 @@ use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
 use super::arena::intern;
-use super::{Node, Term};
+use super::{MAX_WIDTH, Node, Term, low_bits};
 use crate::types::Format;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
@@ -220,7 +220,12 @@ impl Term {
     /// This float cut towards zero and clamped to an integer of `width` bits, and whether it was in range.
     pub fn to_int(self, from: Format, signed: bool, width: u32) -> (Term, Term) {
         if width > 64 {
-            let clamped = Term::float(FloatOp::ToInt { from, signed, width }, &[self]);
+            let whole = Term::float(FloatOp::ToInt { from, signed, width: MAX_WIDTH }, &[self]);
+            let clamped = match signed {
+                _ if width == MAX_WIDTH => whole,
+                true => whole.clamp_signed(width),
+                false => whole.umin(whole.like(low_bits(width))).trunc(width),
+            };
             return (clamped, self.fits_int(from, signed, width));
         }
         let whole = Term::float(FloatOp::ToInt { from, signed: true, width: WHOLE_BITS }, &[self]);

@@ -1,11 +1,13 @@
-//! The names of the intrinsics that work across lanes.
+//! The names of the intrinsics that are no single lanewise operation.
 
 use super::Result;
 use super::intrinsics::{REDUCTIONS, flag_argument, operation};
 use super::lexer::Token;
-use crate::ir::{Intrinsic, Offset, Operand, Signature, Transfer};
-use crate::semantics::{Addressing, Op};
+use crate::ir::{Action, Bulk, Intrinsic, Offset, Operand, Signature, Transfer};
+use crate::semantics::{Addressing, Compound, Op};
 use crate::types::Type;
+
+const MATH: [&str; 9] = ["pow", "sin", "cos", "tan", "exp", "exp2", "log", "log2", "log10"];
 
 /// With the number that its name gives: of a segment's fields, and otherwise of its operands.
 pub fn named(stem: &str) -> Option<(Intrinsic, Option<u64>)> {
@@ -20,7 +22,17 @@ pub fn named(stem: &str) -> Option<(Intrinsic, Option<u64>)> {
     {
         return Some(found);
     }
+    if let Some(action) = Action::ALL.into_iter().find(|action| action.name() == stem.trim_end_matches(".inline")) {
+        return Some((Intrinsic::Bulk(Bulk { action, is_inline: stem != action.name(), aligns: [1; 2] }), Some(4)));
+    }
+    if let Some(name) = MATH.into_iter().find(|&name| name == stem) {
+        return Some((Intrinsic::Math(name), Some(1 + u64::from(name == "pow"))));
+    }
     let (intrinsic, operands) = match stem {
+        _ if Compound::named(stem).is_some() => (Intrinsic::Compound(Compound::named(stem)?), 2),
+        "trap" => (Intrinsic::Trap, 0),
+        "vector.extract.last.active" => (Intrinsic::LastActive, 3),
+        "vector.compress" => (Intrinsic::Compress, 3),
         "vscale" => (Intrinsic::VScale, 0),
         "stepvector" => (Intrinsic::Step, 0),
         "vector.insert" => (Intrinsic::Insert, 3),
@@ -51,9 +63,11 @@ fn transfer(stem: &str) -> Option<Transfer> {
         "load" | "store" => (name == "store", Addressing::Unit),
         "gather" | "scatter" => (name == "scatter", Addressing::Indexed),
         "strided.load" | "strided.store" if family == "vp" => (name == "strided.store", Addressing::Strided),
+        "expandload" | "compressstore" if family == "masked" => (name == "compressstore", Addressing::Unit),
         _ => return None,
     };
-    Some(Transfer { stores, addressing, has_length: family == "vp", align: 1 })
+    let is_packed = matches!(name, "expandload" | "compressstore");
+    Some(Transfer { stores, addressing, has_length: family == "vp", is_packed, align: 1 })
 }
 
 fn predicated(stem: &str) -> Option<(Intrinsic, Option<u64>)> {
@@ -68,7 +82,7 @@ fn predicated(stem: &str) -> Option<(Intrinsic, Option<u64>)> {
     operation(name).filter(is_plain).map(|op| (Intrinsic::Lanewise(op), Some(op.arity() as u64 + 2)))
 }
 
-/// Checks the arguments against the name, and gives a transfer its alignment, which LLVM 21 still had as an argument.
+/// Checks the arguments against the name, and gives an access its alignment, which LLVM 21 still had as an argument.
 pub fn completed(
     token: Token,
     intrinsic: Intrinsic,
@@ -76,6 +90,10 @@ pub fn completed(
     Signature { parameters, result, .. }: &Signature,
     arguments: &mut Vec<Operand>,
 ) -> Result<Intrinsic> {
+    // Before LLVM 7 the alignment came before the last argument. It is only a promise.
+    if matches!(intrinsic, Intrinsic::Bulk(_)) && arguments.len() == 5 {
+        arguments.remove(3);
+    }
     let misfit = || token.invalid(format!("`{}` is given the wrong arguments for its name", token.text));
     let Intrinsic::Transfer(transfer) = intrinsic else {
         let found = match intrinsic {
@@ -85,10 +103,21 @@ pub fn completed(
             }
             _ => Some(arguments.len() as u64),
         };
-        return if found == count { Ok(intrinsic) } else { Err(misfit()) };
+        return match intrinsic {
+            _ if found != count => Err(misfit()),
+            Intrinsic::Bulk(bulk) => {
+                let aligns = [0, 1].map(|index| parameters[index].align.unwrap_or(1));
+                Ok(Intrinsic::Bulk(Bulk { aligns, ..bulk }))
+            }
+            Intrinsic::Compound(Compound::Class(_)) => {
+                let classes = arguments[1].number().filter(|&classes| classes < 1 << 10).ok_or_else(misfit)?;
+                Ok(Intrinsic::Compound(Compound::Class(classes as u16)))
+            }
+            _ => Ok(intrinsic),
+        };
     };
     let address = usize::from(transfer.stores);
-    let stated = if !transfer.has_length && arguments.len() == 4 {
+    let stated = if !transfer.has_length && !transfer.is_packed && arguments.len() == 4 {
         let align = arguments.remove(address + 1).number().ok_or_else(misfit)?;
         Some(u64::try_from(align).ok().filter(|&align| align == 0 || align.is_power_of_two()).ok_or_else(misfit)?)
     } else {

@@ -52,7 +52,7 @@ impl FunctionAttributes {
 
 impl Parser<'_> {
     /// Adds the attributes that come next to those of a parameter or a result.
-    pub fn value_attributes(&mut self, parameter: &mut Parameter) -> Result<()> {
+    fn value_attributes(&mut self, parameter: &mut Parameter, type_start: usize) -> Result<()> {
         loop {
             let token = self.take();
             match token.text {
@@ -62,7 +62,9 @@ impl Parser<'_> {
                 "align" => parameter.align = Some(self.alignment()?),
                 "dereferenceable" => parameter.dereferenceable = self.parenthesized(Self::number)?,
                 "byval" | "sret" if !self.sees("(") => {
-                    return Err(token.unsupported(format_args!("`{}` without its type", token.text)));
+                    let pointee = self.pointee_at(type_start)?;
+                    let pointee = pointee.ok_or_else(|| token.invalid(format!("`{}` needs its type", token.text)))?;
+                    *(if token.text == "byval" { &mut parameter.byval } else { &mut parameter.sret }) = Some(pointee);
                 }
                 "byval" => parameter.byval = Some(self.parenthesized(Self::memory_type)?),
                 "sret" => parameter.sret = Some(self.parenthesized(Self::memory_type)?),
@@ -81,14 +83,14 @@ impl Parser<'_> {
 
     /// A type and the attributes after it.
     pub fn parameter(&mut self) -> Result<Parameter> {
-        let mut parameter = Parameter::from(self.ty()?);
-        self.value_attributes(&mut parameter).map(|()| parameter)
+        let (start, mut parameter) = (self.at, Parameter::from(self.ty()?));
+        self.value_attributes(&mut parameter, start).map(|()| parameter)
     }
 
     /// Attributes and the type after them.
     pub fn result(&mut self) -> Result<Parameter> {
         let mut result = Parameter::from(Type::Void);
-        self.value_attributes(&mut result)?;
+        self.value_attributes(&mut result, self.at)?;
         self.address_space()?;
         Ok(Parameter { ty: self.type_or_void()?, ..result })
     }

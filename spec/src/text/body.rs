@@ -139,9 +139,6 @@ impl<'a> Parser<'a> {
                 return Err(first.invalid("this instruction has no result to name"));
             }
             let Some((kind, ty)) = instruction else { continue };
-            if matches!(kind, Kind::Alloca { .. }) && !body.blocks.is_empty() {
-                return Err(first.unsupported("an `alloca` outside the entry block"));
-            }
             let result = (ty != Type::Void).then(|| self.define_value(body, result_name, ty, position)).transpose()?;
             instructions.push(Instruction { position, result, kind });
         }

@@ -1,16 +1,13 @@
-//! Reads constants. Of the constant expressions, those that come to an address plus an offset are folded.
+//! Reads constants.
 
 use super::Result;
+use super::expressions::EXPRESSIONS;
 use super::floats::{self, Inexact};
-use super::lexer::{Class, Token};
+use super::lexer::Class;
 use super::parser::{Parser, among};
 use crate::ir::Constant;
-use crate::term::{Term, low_bits};
+use crate::term::low_bits;
 use crate::types::{Element, Type};
-
-const EXPRESSIONS: &str = "add sub mul udiv sdiv urem srem and or xor shl lshr ashr fadd fsub fmul fdiv frem fneg \
-    icmp fcmp select trunc zext sext fptrunc fpext fptosi fptoui sitofp uitofp ptrtoint ptrtoaddr addrspacecast \
-    extractelement insertelement shufflevector extractvalue insertvalue blockaddress dso_local_equivalent no_cfi ptrauth";
 
 /// The low 128 bits of an integer literal. LLVM too keeps only the bits that fit.
 fn integer(text: &str) -> Option<u128> {
@@ -60,11 +57,7 @@ impl Parser<'_> {
                 }
                 Ok(Constant::List(bytes.into_iter().map(|byte| Constant::Bits(byte.into())).collect()))
             }
-            ("getelementptr", Type::Scalar(Element::Pointer(bits))) => self.constant_address(token, *bits),
-            ("bitcast" | "inttoptr", _) => self.constant_cast(token, ty),
-            (word, _) if word == "getelementptr" || token.class == Class::Word && among(word, EXPRESSIONS) => {
-                Err(token.unsupported(format_args!("the constant expression `{word}`")))
-            }
+            (word, _) if token.class == Class::Word && among(word, EXPRESSIONS) => self.constant_expression(token, ty),
             (_, Type::Scalar(Element::Pointer(_))) if token.class == Class::Global => {
                 let name = token.name()?;
                 if !self.symbols.contains(&name) {
@@ -116,68 +109,5 @@ impl Parser<'_> {
             self.expect(">")?;
         }
         if indices.is_empty() { Ok(Constant::List(parts)) } else { Err(miscounted()) }
-    }
-
-    fn constant_cast(&mut self, token: Token, to: &Type) -> Result<Constant> {
-        let (from, constant) = self.parenthesized(|parser| {
-            let source = parser.typed_constant()?;
-            parser.expect("to")?;
-            parser.expect_type(to).map(|()| source)
-        })?;
-        match (token.text, &from, to, constant) {
-            ("bitcast", _, _, constant) if from == *to => Ok(constant),
-            ("bitcast", Type::Scalar(a), Type::Scalar(b), constant @ Constant::Bits(_)) if a.bits() == b.bits() => {
-                Ok(constant)
-            }
-            (
-                "inttoptr",
-                Type::Scalar(Element::Int(_)),
-                Type::Scalar(Element::Pointer(bits)),
-                Constant::Bits(value),
-            ) => Ok(Constant::Bits(value & low_bits(*bits))),
-            _ => Err(token.unsupported(format_args!("a constant `{}` from `{from}` to `{to}`", token.text))),
-        }
-    }
-
-    fn constant_address(&mut self, token: Token, pointer_bits: u32) -> Result<Constant> {
-        while self.eat_any("inbounds nuw nusw inrange").is_some() {
-            if self.token(self.at - 1).text == "inrange" {
-                self.skip_group("(");
-            }
-        }
-        self.expect("(")?;
-        let pointee = Type::Array(u64::MAX, Box::new(self.memory_type()?));
-        self.expect(",")?;
-        let base = self.constant_of(&self.pointer())?;
-        let unsupported = || token.unsupported("a constant `getelementptr` that is not an address plus a fixed offset");
-        let (mut ty, mut offset) = (&pointee, 0_u64);
-        while self.eat(",") {
-            self.eat("inrange");
-            let at = self.peek();
-            let index = match self.typed_constant()? {
-                (Type::Scalar(Element::Int(_)), Constant::Zero) => 0,
-                (Type::Scalar(Element::Int(bits)), Constant::Bits(value)) if !ty.is_scalable() => {
-                    Term::constant(bits, value).signed_value().unwrap_or_default() as u64
-                }
-                _ => return Err(unsupported()),
-            };
-            let step;
-            (step, ty) = match (ty, ty.member(index)) {
-                (Type::Array(_, item), _) => (index.wrapping_mul(item.alloc_size()), &**item),
-                (Type::Struct { .. }, Some(field)) => (ty.offset_of(index), field),
-                (Type::Vector(..), _) => return Err(unsupported()),
-                _ => return Err(at.invalid(format!("`{ty}` has no member {index}"))),
-            };
-            offset = offset.wrapping_add(step);
-        }
-        self.expect(")")?;
-        let moved = |start: u64| Term::constant(pointer_bits, start.wrapping_add(offset).into());
-        match base {
-            Constant::Symbol(name, start) => {
-                Ok(Constant::Symbol(name, moved(start as u64).signed_value().unwrap_or_default() as i64))
-            }
-            Constant::Bits(start) => Ok(Constant::Bits(moved(start as u64).value().unwrap_or_default())),
-            _ => Err(unsupported()),
-        }
     }
 }

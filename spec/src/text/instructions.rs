@@ -5,18 +5,18 @@ use super::attributes::FunctionAttributes;
 use super::intrinsics;
 use super::lexer::{Class, Token};
 use super::parser::{Parser, among};
-use crate::ir::{Constant, Kind, Operand, Signature};
-use crate::semantics::{Flag, Flags, FloatPredicate, IntPredicate, Op};
+use crate::ir::{Constant, Intrinsic, Kind, Operand, Signature};
+use crate::semantics::{Compound, Flag, Flags, FloatPredicate, IntPredicate, Op};
 use crate::types::{Element, Type};
 
-const UNSUPPORTED: &str = "frem addrspacecast ptrtoaddr fence cmpxchg atomicrmw va_arg invoke callbr indirectbr resume \
+const UNSUPPORTED: &str = "addrspacecast ptrtoaddr fence cmpxchg atomicrmw va_arg invoke callbr indirectbr resume \
     landingpad catchswitch catchpad catchret cleanuppad cleanupret musttail";
 
 pub const FAST_MATH: &[Flag] =
     &[Flag::Nnan, Flag::Ninf, Flag::Nsz, Flag::Arcp, Flag::Contract, Flag::Afn, Flag::Reassoc];
 
 /// The flags that may be written on an operation.
-fn flags_of(op: Op) -> &'static [Flag] {
+pub fn flags_of(op: Op) -> &'static [Flag] {
     match op {
         Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::Trunc => &[Flag::Nsw, Flag::Nuw],
         Op::UDiv | Op::SDiv | Op::LShr | Op::AShr => &[Flag::Exact],
@@ -36,6 +36,11 @@ impl Parser<'_> {
             "call" => return self.call(),
             "tail" | "notail" => return self.expect("call").and_then(|()| self.call()),
             "icmp" | "fcmp" => self.comparison(token)?,
+            "frem" => {
+                let (flags, (operands, ty)) = (self.flags(FAST_MATH), self.operands_of_one_type(2)?);
+                let intrinsic = Intrinsic::Compound(Compound::Remainder);
+                (Kind::Intrinsic { intrinsic, name: token.text.into(), flags, operands }, ty)
+            }
             "bitcast" => {
                 let (operand, to) = self.cast()?;
                 (Kind::Bitcast(operand), to)
@@ -63,7 +68,7 @@ impl Parser<'_> {
             "getelementptr" => self.address()?,
             "phi" => self.phi()?,
             word => match intrinsics::instruction(word) {
-                Some(op) => self.lanewise(token, op)?,
+                Some(op) => self.lanewise(op)?,
                 None if among(word, UNSUPPORTED) => return Err(token.unsupported(format_args!("`{word}`"))),
                 None => return Err(token.expected("an instruction")),
             },
@@ -84,7 +89,7 @@ impl Parser<'_> {
         }
     }
 
-    fn lanewise(&mut self, token: Token, op: Op) -> Result<(Kind, Type)> {
+    fn lanewise(&mut self, op: Op) -> Result<(Kind, Type)> {
         let flags = self.flags(flags_of(op));
         let (operands, ty) = if op.is_cast() {
             let (operand, to) = self.cast()?;
@@ -95,9 +100,6 @@ impl Parser<'_> {
         } else {
             self.operands_of_one_type(op.arity())?
         };
-        if ty.is_aggregate() && matches!(op, Op::Select | Op::Freeze) {
-            return Err(token.unsupported(format_args!("`{op}` of a struct or an array")));
-        }
         Ok((Kind::Lanewise { op, flags, operands }, ty))
     }
 

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
+use super::instructions::FAST_MATH;
 use super::lexer::Token;
 use super::parser::among;
 use super::{Result, across};
@@ -12,7 +13,7 @@ use crate::semantics::{Flag, Flags, Op};
 use crate::term::Rounding;
 use crate::types::{Element, Type};
 
-static BY_NAME: LazyLock<FxHashMap<String, Op>> = LazyLock::new(|| Op::all().map(|op| (op.to_string(), op)).collect());
+static BY_NAME: LazyLock<FxHashMap<String, Op>> = LazyLock::new(|| Op::all().filter(|op| op.is_in_llvm()).map(|op| (op.to_string(), op)).collect());
 
 /// The last part of the name of each `llvm.vector.reduce.*`.
 pub const REDUCTIONS: [(&str, Op); 15] = [
@@ -81,6 +82,8 @@ pub fn has_no_effect(stem: &str) -> bool {
 pub enum Intrinsic {
     Lanewise(Op),
     Reduce(Op),
+    /// The first version of a float reduction, in LLVM 5 to 8, which under `fast` ignores its start.
+    EarlyReduce(Op),
     Deinterleave,
     /// With how many operands or fields its name calls for.
     Across(ir::Intrinsic, Option<u64>),
@@ -90,10 +93,9 @@ pub enum Intrinsic {
 
 pub fn named(stem: &str, token: Token) -> Result<Intrinsic> {
     let intrinsic = if let Some(name) = stem.strip_prefix("vector.reduce.") {
-        // Before their second version, the float reductions could ignore their start.
-        let first_version = token.text.contains("experimental") && among(name, "fadd fmul");
+        let is_early = token.text.contains("experimental") && among(name, "fadd fmul");
         let reduction = REDUCTIONS.iter().find(|reduction| reduction.0 == name.trim_start_matches("v2."));
-        reduction.filter(|_| !first_version).map(|reduction| Intrinsic::Reduce(reduction.1))
+        reduction.map(|&(_, op)| if is_early { Intrinsic::EarlyReduce(op) } else { Intrinsic::Reduce(op) })
     } else if let Some(factor) = stem.strip_prefix("vector.deinterleave") {
         matches!(factor.parse(), Ok(2..=8)).then_some(Intrinsic::Deinterleave)
     } else if let Some((intrinsic, count)) = across::named(stem) {
@@ -138,6 +140,23 @@ impl Intrinsic {
                 let (vector, start) = (arguments.pop().ok_or_else(miscounted)?, arguments.pop());
                 let counted = arguments.is_empty() && start.is_some() == matches!(op, Op::FAdd | Op::FMul);
                 counted.then_some(Kind::Reduce { op, flags, start, vector }).ok_or_else(miscounted)
+            }
+            Intrinsic::EarlyReduce(op) => {
+                let is_fast = FAST_MATH.iter().all(|&flag| flags.has(flag));
+                match &mut arguments[..] {
+                    [start, _] if is_fast => {
+                        let format = signature.result.ty.element().and_then(Element::format).ok_or_else(miscounted)?;
+                        let one = format.infinity() >> 1 & format.infinity();
+                        let neutral = if op == Op::FMul { one } else { 1 << (format.bits() - 1) };
+                        *start = Operand::Constant(signature.result.ty.clone(), Constant::Bits(neutral));
+                    }
+                    // LLVM's reference and its code disagreed on these.
+                    _ if flags != Flags::NONE => {
+                        return Err(token.unsupported(format_args!("`{}` with only some fast-math flags", token.text)));
+                    }
+                    _ => {}
+                }
+                Intrinsic::Reduce(op).apply(token, flags, signature, arguments)
             }
             Intrinsic::Deinterleave => {
                 arguments.pop().filter(|_| arguments.is_empty()).map(Kind::Deinterleave).ok_or_else(miscounted)

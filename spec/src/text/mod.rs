@@ -8,6 +8,7 @@ mod attributes;
 mod body;
 mod constants;
 mod data_layout;
+mod expressions;
 mod floats;
 mod instructions;
 mod intrinsics;

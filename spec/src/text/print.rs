@@ -7,10 +7,10 @@ use std::fmt::{self, Display, Formatter};
 use super::floats;
 use super::intrinsics::{REDUCTIONS, flag_argument, is_instruction};
 use crate::ir::{
-    BlockId, Body, Constant, Extension, Function, Global, Instruction, Intrinsic, Kind, Linkage, Module, Operand,
+    BlockId, Body, Bulk, Constant, Extension, Function, Global, Instruction, Intrinsic, Kind, Linkage, Module, Operand,
     Parameter, Signature, Terminator, Transfer, Visibility,
 };
-use crate::semantics::{Flag, Flags, Op};
+use crate::semantics::{Compound, Flag, Flags, Op};
 use crate::term::{Rounding, Term};
 use crate::types::{Element, Type};
 
@@ -136,6 +136,9 @@ pub fn constant(ty: &Type, value: &Constant) -> String {
             Element::Pointer(width) => format!("inttoptr (i{width} {bits} to ptr)"),
         },
         (Constant::Splat(value), _) => format!("splat ({})", typed(&lane, value)),
+        (Constant::Symbol(..), Some(Element::Int(bits))) => {
+            format!("ptrtoint ({} to {ty})", typed(&Type::Scalar(Element::Pointer(bits)), value))
+        }
         (Constant::Symbol(symbol, 0), _) => format!("@{}", name(symbol)),
         (Constant::Symbol(symbol, offset), _) => format!("getelementptr (i8, ptr @{}, i64 {offset})", name(symbol)),
         (Constant::List(parts), _) => {
@@ -227,10 +230,16 @@ impl Body {
                     mangled(self.type_of(vector))
                 )
             }
+            Kind::Intrinsic { intrinsic: Intrinsic::Compound(Compound::Remainder), flags, operands, .. } => {
+                format!("frem {}{}, {}", flag_words(*flags), self.typed(&operands[0]), self.bare(&operands[1]))
+            }
             Kind::Intrinsic { intrinsic, name: callee, flags, operands } => {
                 let argument = |(index, operand)| match *intrinsic {
                     Intrinsic::Transfer(Transfer { stores, align, .. }) if index == usize::from(stores) => {
                         format!("{} align {align} {}", self.type_of(operand), self.bare(operand))
+                    }
+                    Intrinsic::Bulk(Bulk { aligns, .. }) if aligns.get(index).is_some_and(|&align| align > 1) => {
+                        format!("{} align {} {}", self.type_of(operand), aligns[index], self.bare(operand))
                     }
                     _ => self.typed(operand),
                 };

@@ -89,6 +89,18 @@ impl Parser<'_> {
         }
     }
 
+    /// What the typed pointer that starts at this token points to, if it is one.
+    pub fn pointee_at(&mut self, start: usize) -> Result<Option<Type>> {
+        let (resume, token) = (std::mem::replace(&mut self.at, start), self.token(start));
+        let pointee = match self.last_star() {
+            Some(star) if star == token.after => Some(self.plain_type()?),
+            star => star.map(|_| self.pointer()),
+        };
+        self.at = resume;
+        pointee.as_ref().map_or(Ok(()), |ty| self.layout.check(ty, token))?;
+        Ok(pointee.filter(|ty| *ty != Type::Void))
+    }
+
     fn typed_pointer(&mut self, star: usize) -> Result<Type> {
         let outer = std::mem::replace(&mut self.types.in_pointee, true);
         let pointee = contain(self.plain_type());

@@ -1,9 +1,9 @@
-//! The typing rules of the intrinsics that work across lanes.
+//! The typing rules of the intrinsics that are no single lanewise operation.
 
 use super::types::{Checked, integer, lanewise, pointer, require, same, vector};
-use crate::ir::{Intrinsic, Offset, Operand, Transfer, configured_lanes};
+use crate::ir::{Action, Intrinsic, Offset, Operand, Transfer, configured_lanes};
 use crate::limits;
-use crate::semantics::{Addressing, TypedOp};
+use crate::semantics::{Addressing, Compound, TypedOp};
 use crate::types::{Count, Element, Type};
 
 const LENGTH: Type = Type::Scalar(Element::Int(32));
@@ -61,6 +61,21 @@ pub(super) fn intrinsic(intrinsic: Intrinsic, operands: &[Operand], types: &[&Ty
         (Intrinsic::Lanewise(op), [values @ .., mask, n]) => {
             lanewise(op, values, result).and(predicate(&[mask, n], result))
         }
+        (Intrinsic::Compound(operation), [_, _]) => compound(operation, &types[..operation.arity()], result),
+        (Intrinsic::LastActive, [a, mask, default]) => {
+            all_are(&[default, result], &Type::Scalar(vector(a)?.1)).and(predicate(&[mask], a))
+        }
+        (Intrinsic::Compress, [a, mask, rest]) => all_are(&[a, rest], result).and(predicate(&[mask], a)),
+        (Intrinsic::Bulk(bulk), [to, from, bytes, volatile]) => {
+            if bulk.action == Action::Set { same(from, &Type::Scalar(Element::Int(8))) } else { pointer(from) }?;
+            number(&operands[3]).and(same(volatile, &Type::Scalar(Element::BOOL)))?;
+            pointer(to).and(integer(bytes)).and(same(result, &Type::Void))
+        }
+        (Intrinsic::Math(name), _) => {
+            require!(result.element().and_then(Element::format).is_some(), "there is no `{name}` of `{result}`");
+            all_are(types, result)
+        }
+        (Intrinsic::Trap, []) => same(result, &Type::Void),
         (Intrinsic::Transfer(transfer), _) => moved(transfer, types, result),
         (Intrinsic::SetLength, _) => {
             require!(configured_lanes(operands).is_some(), "there is no such element width and LMUL");
@@ -79,6 +94,24 @@ pub(super) fn intrinsic(intrinsic: Intrinsic, operands: &[Operand], types: &[&Ty
         (Intrinsic::TupleInsert, [tuple, a, _]) => same(result, tuple).and(field(tuple, a, &operands[2])),
         (Intrinsic::TupleExtract, [tuple, _]) => field(tuple, result, &operands[1]),
         _ => Err("the intrinsic is given the wrong number of arguments".into()),
+    }
+}
+
+fn compound(operation: Compound, types: &[&Type], result: &Type) -> Checked {
+    let (source, mask) = (types[0], types[0].with_element(Element::BOOL));
+    let is_taken = match source.element() {
+        Some(Element::Float(_)) => operation.reads_floats(),
+        Some(Element::Int(_)) => !operation.reads_floats(),
+        _ => false,
+    };
+    require!(is_taken, "this operation cannot take `{source}`");
+    types.iter().try_for_each(|ty| same(ty, source))?;
+    match (operation, result.element()) {
+        (Compound::Overflow { .. }, _) => same(result, &Type::Struct { fields: vec![source.clone(), mask], packed: false }),
+        (Compound::Order { .. }, Some(element @ Element::Int(2..))) => same(result, &source.with_element(element)),
+        (Compound::Order { .. }, _) => Err(format!("`{result}` cannot hold -1, 0 and 1")),
+        (Compound::Class(_), _) => same(result, &mask),
+        _ => same(result, source),
     }
 }
 

@@ -6,7 +6,7 @@
 mod across;
 mod types;
 
-pub(crate) use types::value as value_type;
+pub(crate) use types::{bitcast, lanewise, value as value_type};
 
 use crate::diagnostic::{Diagnostic, Position};
 use crate::ir::{Block, BlockId, Body, Cfg, Function, Kind, Module, Operand};

@@ -5,7 +5,7 @@ use crate::limits;
 use crate::semantics::{Op, TypedOp};
 use crate::types::{Count, Element, Type};
 
-pub(super) type Checked = Result<(), String>;
+pub type Checked = Result<(), String>;
 
 macro_rules! require {
     ($condition:expr, $($cause:tt)*) => {
@@ -120,13 +120,16 @@ fn member<'a>(aggregate: &'a Type, path: &[u32]) -> Result<&'a Type, String> {
     aggregate.member_at(path).ok_or_else(|| format!("`{aggregate}` has no such member"))
 }
 
-pub(super) fn lanewise(op: Op, types: &[&Type], result: &Type) -> Checked {
+pub fn lanewise(op: Op, types: &[&Type], result: &Type) -> Checked {
     require!(types.len() == op.arity(), "`{op}` takes {} operands", op.arity());
     let (conditions, values) = types.split_at(usize::from(op == Op::Select));
     let source = values[0];
     values.iter().try_for_each(|ty| same(ty, source))?;
     if let Some(condition) = conditions.iter().find(|ty| ***ty != Type::Scalar(Element::BOOL)) {
         same(condition, &source.with_element(Element::BOOL))?;
+    }
+    if source.is_aggregate() && matches!(op, Op::Select | Op::Freeze) {
+        return conditions.iter().try_for_each(|ty| same(ty, &Type::Scalar(Element::BOOL))).and(same(result, source));
     }
     let elements = source.element().zip(result.element()).filter(|&(_, to)| source.with_element(to) == *result);
     let exists = elements.is_some_and(|(from, to)| TypedOp { op, from, to }.is_valid());
@@ -135,7 +138,7 @@ pub(super) fn lanewise(op: Op, types: &[&Type], result: &Type) -> Checked {
     Ok(())
 }
 
-fn bitcast(from: &Type, to: &Type) -> Checked {
+pub fn bitcast(from: &Type, to: &Type) -> Checked {
     let shape = |ty: &Type| {
         let (lanes, element) = (ty.lanes()?, ty.element()?);
         Some((lanes.min * element.bits(), lanes.scalable, matches!(element, Element::Pointer(_))))

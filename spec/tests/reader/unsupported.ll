@@ -68,7 +68,7 @@ define void @f() {
 }
 ; ---
 define float @f(float %x) {
-  %y = call float @llvm.sin.f32(float %x) ; here: `@llvm.sin.f32`
+  %y = call float @llvm.canonicalize.f32(float %x) ; here: `@llvm.canonicalize.f32`
   ret float %y
 }
 ; ---

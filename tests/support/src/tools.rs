@@ -168,9 +168,9 @@ fn clang(flags: &[&str], more: &[&str]) -> Result<Command, Error> {
     Ok(command)
 }
 
-/// The IR that `clang -O2` makes of C.
+/// The IR that `clang -O2 -g` makes of C.
 pub fn optimized_ir(target: &str, text: &str) -> Result<String, Error> {
-    compiled(clang(target_flags(target), &["-O2", "-emit-llvm"])?, "c", text)
+    compiled(clang(target_flags(target), &["-O2", "-g", "-emit-llvm"])?, "c", text)
 }
 
 /// `language` is `c` or `ir`.
@@ -183,6 +183,17 @@ pub fn gcc_assembly(target: &str, text: &str) -> Result<String, Error> {
     let mut command = limited(find(&["x86_64-linux-gnu-gcc"])?);
     command.args([target_flags(target)[1], "-O1", "-fno-asynchronous-unwind-tables"]);
     compiled(command, "c", text)
+}
+
+/// What `rustc -O` writes for a library, for an x86 target.
+pub fn rustc(target: &str, flags: &[&str], text: &str) -> Result<String, Error> {
+    let folder = tempfile::tempdir()?;
+    let [source, output] = ["source.rs", "output"].map(|name| folder.path().join(name));
+    std::fs::write(&source, text)?;
+    let (mut command, cpu) = (limited(find(&["rustc"])?), target_flags(target)[1].replace("-march", "-Ctarget-cpu"));
+    command.args(["-O", "--edition=2024", "--crate-type=lib", "--target=x86_64-unknown-linux-gnu", &cpu]);
+    finish(command.args(flags).arg(source).arg("-o").arg(&output))?;
+    Ok(std::fs::read_to_string(output)?)
 }
 
 /// What tells clang to compile for a target.
@@ -209,7 +220,8 @@ pub(crate) fn find(names: &[&str]) -> Result<PathBuf, Error> {
     candidates.find(|path| path.is_file()).ok_or_else(|| Error::Missing(names[0].into()))
 }
 
-pub(crate) fn limited(program: impl AsRef<OsStr>) -> Command {
+/// A command that is stopped if it hangs.
+pub fn limited(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("timeout");
     command.arg(LIMIT_SECONDS.to_string()).arg(program);
     command

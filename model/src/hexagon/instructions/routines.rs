@@ -1,6 +1,6 @@
 //! What Hexagon has no instruction for. Each meaning here is a contract that no proof covers.
 //!
-//! Division and square roots of floats, and integer division, are inline, so that vector registers stay where they are
+//! Division, square roots and exact products of floats, and integer division, are inline, so that vector registers stay where they are
 //! and half and bfloat need no library. Products, quotients and roots of doubles call the run-time library.
 
 use lanelaw_spec::term::{Bits, FloatOp, Term};
@@ -34,6 +34,19 @@ const FLOAT_ROOT: &str = "\
     \\{ r15 -= sfmpy({out},{out}):lib; p2 = cmp.eq({0},r28) }
     {out} += sfmpy(r15,r13,p3):scale
     if (p2) {out} = {0}";
+
+/// Multiplies the significands as integers. Where an operand is zero, infinite or a NaN, the product of floats is right.
+const EXACT_PRODUCT: &str = "\
+    \\{ r13:12 = convert_sf2df({0}); r15:14 = convert_sf2df({1}) }
+    \\{ r28 = extractu(r13,#11,#20); r11 = extractu(r15,#11,#20) }
+    \\{ r13:12 = extractu(r13:12,#23,#29); r15:14 = extractu(r15:14,#23,#29); r28 = add(r28,r11) }
+    \\{ r12 = setbit(r12,#23); r14 = setbit(r14,#23); r28 = add(r28,#-2092) }
+    \\{ r13:12 = mpyu(r12,r14); r11 = sfmpy({0},{1}) }
+    \\{ {out} = convert_ud2df(r13:12); r15:14 = convert_sf2df(r11) }
+    \\{ {out:h} += asl(r28,#20); p2 = sfclass({0},#6) }
+    \\{ p3 = sfclass({1},#6); r11 = and(r11,##-0x80000000) }
+    \\{ p2 = and(p2,p3); {out:h} = or({out:h},r11) }
+    {out} = vmux(p2,{out},r15:14)";
 
 /// Subtracts the divisor at each place, from the highest at which it fits the dividend. The remainder is the high word.
 const WORD_DIVISION: &str = "\
@@ -77,6 +90,11 @@ pub(super) fn define(table: &mut Table) {
     divide.means(|machine, x| computed(machine, FloatOp::Div(Format::Float), x));
     let root = routine(table, "sqrt.float", FLOAT_ROOT, R, 12, 9).takes([REGISTER]);
     root.means(|machine, x| computed(machine, FloatOp::Sqrt(Format::Float), x));
+
+    routine(table, "fmul.float.double", EXACT_PRODUCT, RR, 11, 10).takes([REGISTER; 2]).means(|machine, x| {
+        let extend = |a: &Bits| Term::float(FloatOp::Convert { from: Format::Float, to: Format::Double }, &[a.term()]).into();
+        computed(machine, FloatOp::Mul(Format::Double), &[extend(&x[0]), extend(&x[1])])
+    });
 
     let unless_zero = |machine: &mut dyn Machine, divisor: &Bits, result: Term| {
         Bits::from(divisor.term().is(0).select(machine.unspecified(64), result))

@@ -23,7 +23,7 @@ pub use catalog::{Catalog, LaneRules, Machine, Moves, Name, Named, too_wide};
 pub use dag::Dag;
 pub use explain::instructions;
 pub use forms::{Form, Forms, WIDEST_LANE, derivation};
-pub use import::{Symbols, distinct_members, import};
+pub use import::{Symbols, add_widths, import};
 pub use method::{Held, Job, Method, Planner, Purpose, are_neighbours, moved, needed_alignment};
 pub use node::{Head, Id, Kind, Lanes, Node, Pick, Place, Ty};
 pub use offers::{Offer, Widths, has_mask_words, offers, same_bits};

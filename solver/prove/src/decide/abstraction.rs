@@ -58,14 +58,14 @@ struct Abstraction {
 
 fn abstracted(formula: &Formula, depth: Depth) -> Option<(Formula, Vec<Lemma>)> {
     let mut state = Abstraction { depth, calls: Vec::new(), assumptions: Term::TRUE, lemmas: Vec::new() };
-    let widened = if depth == Depth::Comparisons { Vec::new() } else { lemma::through_float_in(formula) };
+    let widened = if depth == Depth::Comparisons { Vec::new() } else { lemma::widened_in(formula) };
     let variables: Vec<Term> = formula.parameters().map(Term::variable).collect();
     let divides_unsigned =
         formula.steps().iter().any(|step| matches!(step.1, Node::Binary(BinaryOp::UDiv | BinaryOp::URem, ..)));
     let claim = formula.rewrite(&variables, |width, node| match node {
-        Node::Float(op, operands) if widened.contains(&op) => {
-            state.lemmas.push(Lemma::ThroughFloat(op));
-            lemma::through_float(op, &operands[..op.arity()], |op, operands| state.step(Term::float(op, operands)))
+        Node::Float(op, operands) if widened.iter().any(|tied| tied.0 == op) => {
+            state.lemmas.extend(widened.iter().filter(|tied| tied.0 == op).map(|tied| tied.1));
+            lemma::widened(op, &operands[..op.arity()], |op, operands| state.step(Term::float(op, operands)))
         }
         // This is how SMT-LIB defines signed division.
         Node::Binary(BinaryOp::SDiv, a, b) if divides_unsigned => {

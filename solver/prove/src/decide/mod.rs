@@ -24,7 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use cache::Cache;
 pub(crate) use integer::has_products;
-pub(crate) use lemma::{Lemma, through_float};
+pub(crate) use lemma::{Lemma, widened};
 pub use query::Query;
 use query::{Answer, Digest};
 
@@ -70,7 +70,13 @@ impl Evidence {
 
     /// The outcome of a lemma, or the start of any other: `failure`, or else what the evidence shows.
     pub fn outcome(self, name: String, failure: Option<Verdict>) -> Outcome {
-        let exhaustive = self.lemmas.iter().any(|lemma| lemma.is_exhaustive());
+        let weakest = if self.lemmas.iter().any(|lemma| lemma.is_assumed()) {
+            Verdict::Assumed
+        } else if self.lemmas.iter().any(|lemma| lemma.is_exhaustive()) {
+            Verdict::Exhaustive
+        } else {
+            Verdict::Proved
+        };
         Outcome {
             name,
             kind: Kind::Lemma,
@@ -79,7 +85,7 @@ impl Evidence {
             cases: 1,
             inputs_checked: 0,
             listed_vscales: Vec::new(),
-            verdict: failure.unwrap_or(if exhaustive { Verdict::Exhaustive } else { Verdict::Proved }),
+            verdict: failure.unwrap_or(weakest),
             lemmas: self.lemmas.iter().map(Lemma::to_string).collect(),
             trusted: BTreeSet::new(),
             proofs: self.proofs,
@@ -201,11 +207,20 @@ impl Decider {
         })
     }
 
+    /// Settles a lemma whose instances an obligation takes for granted.
+    pub fn lean_on(&self, lemma: Lemma, evidence: &mut Evidence) -> Result<(), Verdict> {
+        evidence.lemmas.insert(lemma);
+        let unknown = || Verdict::Unknown { case: lemma.to_string(), reason: "the lemma is not proved" };
+        self.lemma(lemma).verdict.holds().then_some(()).ok_or_else(unknown)
+    }
+
     fn lemma(&self, lemma: Lemma) -> Arc<Outcome> {
         self.lemmas.get(&lemma, || {
             let (mut evidence, name) = (Evidence::default(), lemma.to_string());
             if lemma.is_exhaustive() {
                 return evidence.outcome(name, Some(Verdict::Exhaustive));
+            } else if lemma.is_assumed() {
+                return evidence.outcome(name, Some(Verdict::Assumed));
             }
             for query in scope(|| lemma.queries()).into_iter().map(Arc::new) {
                 let proved = matches!(*self.ask(&query, LIMITS[LIMITS.len() - 1]), Answer::Unsatisfiable);

@@ -14,6 +14,7 @@ pub(super) enum Logic {
     Bits,
     Floats,
     Integers,
+    Reals,
 }
 
 /// A complete SMT-LIB script that is unsatisfiable if its claim is true.
@@ -65,6 +66,7 @@ impl Script {
             Logic::Bits => "QF_BV",
             Logic::Floats => "QF_BVFP",
             Logic::Integers => "QF_UFNIA",
+            Logic::Reals => "QF_NRA",
         };
         let close = ")".repeat(depth);
         let text = format!(
@@ -137,6 +139,7 @@ impl Logic {
                 "sat",
             ],
             Logic::Integers => &["smt"],
+            Logic::Reals => &["qfnra-nlsat"],
         };
         let mut expand = Params::new();
         expand.set_bool("som", self == Logic::Integers);

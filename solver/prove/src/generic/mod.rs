@@ -1,11 +1,14 @@
 //! The obligations of what the search does on every target, apart from applying rules.
 
 mod bitcast;
+mod divide;
+mod formula;
 mod function;
 mod lanes;
 mod memory;
 mod operations;
 mod reduction;
+mod wide;
 
 use lanelaw_model::reshape;
 use lanelaw_spec::semantics::TypedOp;
@@ -51,6 +54,8 @@ fn obligations(arithmetic: Arithmetic) -> Vec<Obligation<'static>> {
     all.extend(reduction::obligations(arithmetic));
     all.push(bitcast::obligation(arithmetic));
     all.extend(operations::obligations());
+    all.extend(wide::obligations());
+    all.extend(divide::obligations());
     all.sort_by(|a, b| a.name().cmp(b.name()));
     all
 }

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use lanewise::refinement;
 
-use crate::decide::{Decider, Evidence};
+use crate::decide::{Decider, Evidence, Lemma};
 use crate::report::{Kind, Outcome, Source, Verdict};
 use crate::sheet::{Sheet, check};
 
@@ -35,6 +35,8 @@ pub struct Obligation<'a> {
     instances: Vec<(&'a Target, &'a [Instance])>,
     cases: Vec<(String, Pose<'a>)>,
     listed_vscales: Vec<u32>,
+    /// The one whose instances its cases assume.
+    pub(crate) lemma: Option<Lemma>,
 }
 
 impl<'a> Obligation<'a> {
@@ -69,6 +71,7 @@ impl<'a> Obligation<'a> {
             instances: Vec::new(),
             cases: Vec::new(),
             listed_vscales: Vec::new(),
+            lemma: None,
         }
     }
 
@@ -146,9 +149,12 @@ impl<'a> Obligation<'a> {
     }
 
     fn holds(&self, decider: &Decider, evidence: &mut Evidence) -> Result<(), Verdict> {
+        self.lemma.map_or(Ok(()), |lemma| decider.lean_on(lemma, evidence))?;
         let mut undecided = Vec::new();
         for (label, pose) in &self.cases {
-            match check(decider, label, pose, evidence) {
+            let t0 = std::time::Instant::now(); if std::env::var("TRACE").is_ok() { eprintln!("> {} {label}", self.name); } // TRACE
+            let r = check(decider, label, pose, evidence); if std::env::var("TRACE").is_ok() && t0.elapsed().as_millis() > 300 { eprintln!("SLOW {} {label} {:?} {}", self.name, t0.elapsed(), r.is_ok()); } // TRACE
+            match r {
                 Err(unknown @ Verdict::Unknown { .. }) => undecided.push(unknown),
                 other => other?,
             }

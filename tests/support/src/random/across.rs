@@ -9,12 +9,12 @@ fn scalable(lanes: u32, element: Element) -> Type {
     Type::Vector(Count::scalable(lanes), element)
 }
 
-fn is_whole(element: Element) -> bool {
-    element.bits() >= 8 && element.bits().is_power_of_two()
+pub fn is_whole(element: Element) -> bool {
+    (8..=64).contains(&element.bits()) && element.bits().is_power_of_two()
 }
 
 impl Builder<'_> {
-    fn call(&mut self, ty: &Type, name: &str, arguments: String) -> Value {
+    pub fn call(&mut self, ty: &Type, name: &str, arguments: String) -> Value {
         self.emit(ty, format!("call {ty} @llvm.{name}({arguments})"))
     }
 

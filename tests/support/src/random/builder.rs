@@ -94,6 +94,7 @@ impl<'a> Builder<'a> {
             0 if options.control_flow && depth < 2 => self.diamond(depth),
             1 if options.control_flow && depth < 2 => self.repeat(depth),
             2..=4 | 12..=14 if options.scalable => self.across(),
+            12..=16 if options.intrinsics => self.intrinsic(),
             2..=4 if options.shuffles => self.shuffle(),
             5 if options.shuffles => self.extract(),
             6 if options.shuffles => self.insert(),

@@ -7,6 +7,7 @@
 mod across;
 mod builder;
 mod flow;
+mod intrinsics;
 mod memory;
 mod operations;
 
@@ -46,13 +47,15 @@ pub struct Options {
     pub control_flow: bool,
     /// Whether vectors are scalable. Intrinsics then take the place of shuffles.
     pub scalable: bool,
+    /// Whether there are masked accesses, block copies and operations with two results.
+    pub intrinsics: bool,
 }
 
 impl Default for Options {
     fn default() -> Options {
         let integers = [1, 8, 8, 16, 16, 32, 32, 64, 5, 24].map(Element::Int);
         Options {
-            ops: Op::all().collect(),
+            ops: Op::all().filter(|op| op.is_in_llvm()).collect(),
             elements: integers.into_iter().chain(Format::ALL.map(Element::Float)).collect(),
             lanes: vec![1, 2, 3, 4, 4, 5, 6, 7, 8, 8, 9, 12, 16, 17, 24, 32],
             size: 12,
@@ -62,11 +65,18 @@ impl Default for Options {
             bitcasts: true,
             control_flow: true,
             scalable: false,
+            intrinsics: false,
         }
     }
 }
 
 impl Options {
+    /// Integers of over 64 bits, and the intrinsics that are not one lanewise operation.
+    pub fn unusual() -> Options {
+        let elements = [1, 8, 16, 32, 64, 128, 128, 96, 65].map(Element::Int).into_iter().chain([Element::Float(Format::Float)]);
+        Options { elements: elements.collect(), lanes: vec![1, 2, 3, 4, 7], size: 8, intrinsics: true, ..Options::default() }
+    }
+
     /// From a fraction of a register to more than a group of eight.
     pub fn scalable() -> Options {
         Options { lanes: vec![1, 2, 2, 3, 4, 4, 6, 8, 8, 12, 16], scalable: true, ..Options::default() }

@@ -14,7 +14,7 @@ use super::{Importer, Members, Outcome};
 use crate::select::{Kind, Ty, Values};
 
 /// The alignment of the widest element.
-const SCRATCH_ALIGNMENT: u64 = 8;
+pub const SCRATCH_ALIGNMENT: u64 = 8;
 
 /// Which lanes to move, and where they lie.
 #[derive(Clone, Copy)]
@@ -78,6 +78,12 @@ impl Importer<'_> {
             return Ok(());
         }
         self.access(request, stored, 1, &[value]).map(drop)
+    }
+
+    /// Whether [`Self::access`] takes one field of this type, whatever the request.
+    pub fn has_access(&self, Request { addressing, memory, .. }: Request, ty: Ty) -> bool {
+        let goal = Across::Access(Access { stores: false, addressing, fields: 1, masked: true });
+        ty.bits == container(ty.bits.into()) && memory.align >= ty.bits / 8 && !self.catalog.across(goal, ty.bits).is_empty()
     }
 
     /// Stores fields of type `ty` if it is given any, and otherwise loads so many.

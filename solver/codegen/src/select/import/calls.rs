@@ -7,22 +7,30 @@ use lanelaw_spec::abi::{Location, Piece, Place, Plan};
 use lanelaw_spec::ir::{Constant, Function, Operand, Signature};
 use smallvec::smallvec;
 
+use super::library::MOST_INLINE_BYTES;
 use super::memory::memory;
 use super::objects::PASSING;
 use super::{Importer, Members, Outcome};
 use crate::select::skeleton::{Bound, Call, Callee};
 use crate::select::{Ty, Values};
 
-/// What a `byval` argument is copied in.
-const COPIED_BYTES: u64 = 64;
-/// The largest `byval` argument that is copied inline.
-const LARGEST_BYVAL: u64 = 1 << 16;
+pub struct Argument {
+    pub members: Members,
+    /// What it points into, if it is a pointer.
+    pub object: Object,
+}
 
 impl Importer<'_> {
     /// The plan for a function of this name, or for one that is called through a pointer.
-    fn plan(&self, name: Option<&str>, signature: &Signature) -> Outcome<Plan> {
+    pub fn plan(&self, name: Option<&str>, signature: &Signature) -> Outcome<Plan> {
         let abi = name.map_or(self.abi, |name| self.abi.named(name));
-        abi.plan(signature).or_else(|refusal| self.unsupported(&format!("this signature: {refusal}")))
+        let plan = match abi.plan(signature) {
+            Err(_) if name.is_some_and(|name| self.symbols.private.contains(name)) => {
+                abi.plan(&Signature { convention: None, ..signature.clone() })
+            }
+            plan => plan,
+        };
+        plan.or_else(|refusal| self.unsupported(&format!("this signature: {refusal}")))
     }
 
     pub fn register(&self, name: &str) -> Outcome<Register> {
@@ -90,23 +98,47 @@ impl Importer<'_> {
 
     pub fn call(&mut self, callee: &Operand, signature: &Signature, operands: &[Operand]) -> Outcome<Members> {
         let name = if let Operand::Constant(_, Constant::Symbol(name, 0)) = callee { Some(&**name) } else { None };
-        let (plan, result) = (self.plan(name, signature)?, &signature.result.ty);
+        let plan = self.plan(name, signature)?;
+        let argument = |operand| Ok(Argument { members: self.operand(operand)?, object: self.objects.of(operand) });
+        let arguments = operands.iter().map(argument).collect::<Outcome<_>>()?;
+        let callee = |importer: &mut Self| match name {
+            Some(name) => Ok(Callee::Direct(importer.symbol(name)?)),
+            None => importer.indirect(callee),
+        };
+        self.invoke(callee, signature, &plan, arguments)
+    }
+
+    fn indirect(&mut self, callee: &Operand) -> Outcome<Callee> {
+        let pointer = self.single(callee)?;
+        let layouts = self.target.layouts(self.target.pointer_bits);
+        let Some(&layout) = layouts.first() else { return self.unsupported("an indirect call") };
+        Ok(Callee::Indirect(self.pass(pointer, layout)))
+    }
+
+    pub fn invoke(
+        &mut self,
+        callee: impl FnOnce(&mut Self) -> Outcome<Callee>,
+        signature: &Signature,
+        plan: &Plan,
+        given: Vec<Argument>,
+    ) -> Outcome<Members> {
+        let result = &signature.result.ty;
         let (mut arguments, mut results, mut result_address) = (Vec::new(), Vec::new(), None);
         if let Location::Indirect(place) = &plan.result.location {
             let address = *result_address.insert(self.slot(result, 1, result.alignment())?);
             self.send_word(address, place, &mut arguments)?;
         }
-        for ((parameter, passing), operand) in signature.parameters.iter().zip(&plan.arguments).zip(operands) {
-            let members = self.operand(operand)?;
+        for ((parameter, passing), Argument { members, object }) in signature.parameters.iter().zip(&plan.arguments).zip(given) {
+            let (from, to) = (memory(object, 1, false), memory(PASSING, 1, false));
             match (&parameter.byval, &passing.location) {
                 (Some(ty), Location::Pieces(pieces)) => {
-                    let to = self.byval_address(pieces, Base::Outgoing)?;
-                    self.copy(members[0], self.objects.of(operand), to, ty.alloc_size())?;
+                    let copy = self.byval_address(pieces, Base::Outgoing)?;
+                    self.copy((members[0], from), (copy, to), ty.alloc_size());
                 }
                 (Some(_), Location::Nowhere) => {}
-                (Some(ty), Location::Indirect(place)) if ty.alloc_size() <= LARGEST_BYVAL && !ty.is_scalable() => {
+                (Some(ty), Location::Indirect(place)) if ty.alloc_size() <= MOST_INLINE_BYTES && !ty.is_scalable() => {
                     let copy = self.room_for_copy(ty, parameter.align.unwrap_or(1))?;
-                    self.copy(members[0], self.objects.of(operand), copy, ty.alloc_size())?;
+                    self.copy((members[0], from), (copy, to), ty.alloc_size());
                     self.send_word(copy, place, &mut arguments)?;
                 }
                 (Some(_), Location::Indirect(_)) => {
@@ -119,15 +151,7 @@ impl Importer<'_> {
             let count = self.constant(Ty::scalar(32), &[*count]);
             self.send_word(count, place, &mut arguments)?;
         }
-        let callee = match callee {
-            Operand::Constant(_, Constant::Symbol(name, 0)) => Callee::Direct(self.symbol(name)?),
-            computed => {
-                let pointer = self.single(computed)?;
-                let layouts = self.target.layouts(self.target.pointer_bits);
-                let Some(&layout) = layouts.first() else { return self.unsupported("an indirect call") };
-                Callee::Indirect(self.pass(pointer, layout))
-            }
-        };
+        let callee = callee(self)?;
 
         let order = self.advance();
         self.state += 1;
@@ -136,24 +160,15 @@ impl Importer<'_> {
             Some(address) => self.load(result, address, memory(PASSING, result.alignment(), false))?,
             None => self.receive(result, &plan.result, &mut results)?,
         };
-        let (&Plan { stack_bytes, stack_alignment, .. }, preserved) = (&plan, self.kept_whole(&plan));
+        let (&Plan { stack_bytes, stack_alignment, .. }, preserved) = (plan, self.kept_whole(plan));
         self.calls.push(Call { order, callee, arguments, results, stack_bytes, stack_alignment, preserved });
         Ok(members)
     }
 
     fn byval_address(&mut self, pieces: &[Piece], base: Base) -> Outcome<Id> {
         match pieces {
-            [Piece { place: Place::Stack(offset), bytes: ..=LARGEST_BYVAL, .. }] => Ok(self.frame(base, *offset)),
+            [Piece { place: Place::Stack(offset), bytes: ..=MOST_INLINE_BYTES, .. }] => Ok(self.frame(base, *offset)),
             _ => self.unsupported("a `byval` argument in registers, or of over 64 KiB"),
         }
-    }
-
-    fn copy(&mut self, from: Id, object: Object, to: Id, bytes: u64) -> Outcome<()> {
-        for offset in (0..bytes).step_by(COPIED_BYTES as usize) {
-            let ty = Ty::vector((bytes - offset).min(COPIED_BYTES) as u32, 8);
-            let piece = self.load_member(ty, from, memory(object, 1, false), offset);
-            self.store_member(piece, to, memory(PASSING, 1, false), offset);
-        }
-        Ok(())
     }
 }

@@ -2,12 +2,13 @@
 
 use crate::select::Id;
 use lanelaw_spec::ir::{Constant, Instruction, Kind, Operand};
-use lanelaw_spec::semantics::{IntPredicate, Move, Op, TypedOp};
+use lanelaw_spec::semantics::{Algebra, IntPredicate, Move, Op, TypedOp};
 use lanelaw_spec::types::{Count, Element, Type};
 use smallvec::smallvec;
 
 use super::memory::memory;
 use super::operands::member_count;
+use super::wide::wide;
 use super::{Importer, Members, Outcome, packing};
 use crate::select::reduce;
 use crate::select::{Pick, Ty, Values};
@@ -16,6 +17,9 @@ impl Importer<'_> {
     /// The members of an instruction's result, of type `ty`.
     pub fn instruction(&mut self, instruction: &Instruction, ty: &Type) -> Outcome<Members> {
         let members = self.members(ty)?;
+        if let Some(members) = self.across_planes(&instruction.kind, ty)? {
+            return Ok(members);
+        }
         let result = members.first().map_or(Ty::scalar(1), |member| member.1);
         let value = match &instruction.kind {
             Kind::Lanewise { op, operands, .. } => return self.lanewise(*op, operands, ty),
@@ -64,6 +68,7 @@ impl Importer<'_> {
                 whole[first_member(ty, path)..][..member.len()].copy_from_slice(&member);
                 return Ok(whole);
             }
+            Kind::Alloca { .. } if self.may_repeat => return self.unsupported("an `alloca` that may be in a loop"),
             Kind::Alloca { ty, count, align } => self.slot(ty, *count, *align)?,
             Kind::Load { address, align, volatile } => {
                 let pointer = self.single(address)?;
@@ -83,6 +88,10 @@ impl Importer<'_> {
     }
 
     pub fn lanewise(&mut self, op: Op, operands: &[Operand], ty: &Type) -> Outcome<Members> {
+        let source = self.body.type_of(&operands[operands.len() - 1]);
+        if op.can_trap() || wide(source).or(wide(ty)).is_some() {
+            return Ok(smallvec![self.by_formula(op, operands, source, ty)?]);
+        }
         if let (Op::Freeze, [operand]) = (op, operands) {
             return Ok(self.operand(operand)?.iter().map(|&member| self.integer(op, &[member])).collect());
         }
@@ -107,8 +116,23 @@ impl Importer<'_> {
                 let product = self.apply(TypedOp::on(Op::FMul, from), &values[..2]);
                 self.apply(TypedOp::on(Op::FAdd, from), &[product, values[2]])
             }
-            _ => self.apply(TypedOp { op, from, to }, &values),
+            _ => match self.target.helpers.iter().find(|helper| helper.0 == TypedOp { op, from, to }) {
+                Some(helper) => self.math(helper.1, from, &values)?,
+                None => self.apply(TypedOp { op, from, to }, &values),
+            },
         }])
+    }
+
+    fn by_formula(&mut self, op: Op, operands: &[Operand], source: &Type, ty: &Type) -> Outcome<Id> {
+        let [from, to] = [source, ty].map(|ty| ty.element().expect("the validator saw scalars or vectors"));
+        let mut planes = operands.iter().map(|operand| self.planes(operand)).collect::<Outcome<Vec<_>>>()?;
+        let like = self.ty(planes[planes.len() - 1].low);
+        planes[0] = planes[0].map(|condition| self.spread_value(condition, like));
+        let result = match op {
+            Op::PtrToInt | Op::IntToPtr => self.builder(like.lanes).resized(planes[0], to.bits(), Op::ZExt),
+            _ => self.builder(like.lanes).apply(TypedOp { op, from, to }, &planes),
+        };
+        Ok(self.pack(result))
     }
 
     pub fn reduction(&mut self, op: Op, start: Option<Id>, vector: Id, element: Element) -> Outcome<Id> {
@@ -133,28 +157,48 @@ impl Importer<'_> {
     }
 
     fn extract_element(&mut self, vector: &Operand, index: &Operand, result: Ty) -> Outcome<Id> {
-        let (index, ty) = (self.single(index)?, self.plain(self.body.type_of(vector))?);
+        let (index, ty) = (self.planes(index)?.low, self.plain(self.body.type_of(vector))?);
         match self.known(index).map(|lanes| lanes.get(0)) {
             Some(lane) if lane < if ty.lanes.scalable { 1 } else { ty.lanes.min.into() } => {
                 let mut operands = Vec::new();
                 let pick = self.pick(vector, lane as u32, &mut operands)?;
                 Ok(self.shuffle(result, &operands, &[pick]))
             }
-            _ if ty.lanes.scalable => {
-                let (vector, index) = (self.single(vector)?, self.resize(index, u64::BITS, Op::ZExt));
-                self.moved(Move::Lane, Count::ONE, &[vector], &[index])
-            }
             _ => {
                 let vector = self.single(vector)?;
-                let (is_wanted, zero) = (self.is_lane(index, ty), self.constant(ty, &[0]));
-                let alone = self.integer(Op::Select, &[is_wanted, vector, zero]);
-                Ok(reduce(&mut self.dag, Op::Or, alone))
+                self.any_lane(vector, index)
             }
         }
     }
 
+    pub fn any_lane(&mut self, vector: Id, index: Id) -> Outcome<Id> {
+        if !self.ty(vector).lanes.scalable {
+            return Ok(self.lane_at(vector, index));
+        }
+        let index = self.resize(index, u64::BITS, Op::ZExt);
+        self.moved(Move::Lane, Count::ONE, &[vector], &[index])
+    }
+
+    /// Of a fixed vector.
+    pub fn lane_at(&mut self, vector: Id, index: Id) -> Id {
+        let ty = self.ty(vector);
+        if let Some(known) = self.known(index) {
+            return self.lane(vector, known.get(0).min(ty.lanes.min.into()) as u32);
+        }
+        let (is_wanted, zero) = (self.is_lane(index, ty), self.constant(ty, &[0]));
+        let alone = self.integer(Op::Select, &[is_wanted, vector, zero]);
+        reduce(&mut self.dag, Op::Or, alone)
+    }
+
+    /// Of a fixed vector.
+    pub fn with_lane_at(&mut self, vector: Id, lane: Id, index: Id) -> Id {
+        let ty = self.ty(vector);
+        let (is_wanted, everywhere) = (self.is_lane(index, ty), self.spread_value(lane, ty));
+        self.integer(Op::Select, &[is_wanted, everywhere, vector])
+    }
+
     fn insert_element(&mut self, vector: &Operand, lane: &Operand, index: &Operand, ty: Ty) -> Outcome<Id> {
-        let (whole, index) = (self.single(vector)?, self.single(index)?);
+        let (whole, index) = (self.single(vector)?, self.planes(index)?.low);
         if ty.lanes.scalable {
             let (everywhere, index) = (self.spread(lane, ty)?, self.resize(index, u64::BITS, Op::ZExt));
             if matches!(vector, Operand::Constant(_, Constant::Poison)) {
@@ -165,8 +209,8 @@ impl Importer<'_> {
             return self.moved(Move::Merge, ty.lanes, &[whole, up_to_it], &[index]);
         }
         let Some(at) = self.known(index).map(|lanes| lanes.get(0)) else {
-            let (is_wanted, everywhere) = (self.is_lane(index, ty), self.spread(lane, ty)?);
-            return Ok(self.integer(Op::Select, &[is_wanted, everywhere, whole]));
+            let lane = self.single(lane)?;
+            return Ok(self.with_lane_at(whole, lane, index));
         };
         let mut operands = Vec::new();
         let pick = |i: u32| {
@@ -178,12 +222,17 @@ impl Importer<'_> {
 
     /// The mask that is set in lane `index` of `ty` alone. An index out of range gives poison, so any mask will do.
     fn is_lane(&mut self, index: Id, ty: Ty) -> Id {
-        let counter = ty.with_bits(packing::container(ty.bits.max(ty.lanes.min.ilog2() + 1).into()));
+        let counter = counter(ty);
         let index = self.resize(index, counter.bits, Op::ZExt);
         let everywhere = self.splat(index, counter);
         let numbers = self.constant(counter, &(0..ty.lanes.min.into()).collect::<Vec<u64>>());
         self.integer(Op::ICmp(IntPredicate::Eq), &[everywhere, numbers])
     }
+}
+
+/// Lanes like those of a fixed vector that can hold their own numbers.
+pub fn counter(ty: Ty) -> Ty {
+    ty.with_bits(packing::container(ty.bits.max(ty.lanes.min.ilog2() + 1).into()))
 }
 
 /// How many scalars and vectors of `ty` come before the member at `path`.

@@ -4,11 +4,12 @@ use crate::select::Id;
 use crate::ssa::Object;
 use lanelaw_model::rule::Across;
 use lanelaw_spec::ir::{Constant, Intrinsic, Offset, Operand, Transfer, configured_lanes};
-use lanelaw_spec::semantics::{Addressing, Move, Op, TypedOp};
-use lanelaw_spec::types::{Count, Type};
+use lanelaw_spec::semantics::{Addressing, Compound, Move, Op, TypedOp};
+use lanelaw_spec::types::{Count, Element, Format, Type};
 use smallvec::smallvec;
 
 use super::access::Request;
+use super::instructions::counter;
 use super::memory::memory;
 use super::scalable::NUMBER;
 use super::{Importer, Members, Outcome, packing};
@@ -111,6 +112,19 @@ impl Importer<'_> {
                 self.integer(op, &[values[0], divisor])
             }
             Intrinsic::Lanewise(op) => return self.lanewise(op, &operands[..op.arity()], result),
+            Intrinsic::Compound(operation) => return self.compound(operation, operands, result),
+            Intrinsic::LastActive => self.last_active(operands)?,
+            Intrinsic::Compress if ty.lanes.scalable => return self.unsupported("`vector.compress` of a scalable vector"),
+            Intrinsic::Compress => {
+                let values = self.singles(operands)?;
+                self.compressed(values[0], values[1], values[2])?
+            }
+            Intrinsic::Bulk(bulk) => return self.bulk(bulk, operands).map(|()| Members::new()),
+            Intrinsic::Math(name) => {
+                let values = self.singles(operands)?;
+                self.math(name, result.element().expect("the validator saw a float"), &values)?
+            }
+            Intrinsic::Trap => return self.call_library("abort", Type::Void, &[]),
             Intrinsic::Transfer(transfer) => return self.transfer(transfer, operands, ty),
             Intrinsic::SegmentLoad | Intrinsic::SegmentStore => {
                 return self.segment(intrinsic == Intrinsic::SegmentStore, operands);
@@ -195,7 +209,30 @@ impl Importer<'_> {
         let all = self.resize(all, ty.bits, Op::ZExt);
         let none = self.splat(all, ty);
         let candidates = self.integer(Op::Select, &[mask, numbers, none]);
-        self.reduction(Op::UMin, None, candidates, lanelaw_spec::types::Element::Int(ty.bits))
+        self.reduction(Op::UMin, None, candidates, Element::Int(ty.bits))
+    }
+
+    fn last_active(&mut self, operands: &[Operand]) -> Outcome<Id> {
+        let values = self.singles(operands)?;
+        let (vector, mask, ty) = (values[0], values[1], self.ty(values[0]));
+        let counter = if ty.lanes.scalable { ty.with_bits(32) } else { counter(ty) };
+        let choices = [mask, self.step(counter)?, self.constant(counter, &[0])];
+        let numbers = self.integer(Op::Select, &choices);
+        let last = self.reduction(Op::UMax, None, numbers, Element::Int(counter.bits))?;
+        let choices = [self.reduction(Op::Or, None, mask, Element::BOOL)?, self.any_lane(vector, last)?, values[2]];
+        Ok(self.integer(Op::Select, &choices))
+    }
+
+    fn compound(&mut self, operation: Compound, operands: &[Operand], result: &Type) -> Outcome<Members> {
+        let (source, first) = (self.body.type_of(&operands[0]), result.member(0).unwrap_or(result));
+        let [from, to] = [source, first].map(|ty| ty.element().expect("the validator saw scalars or vectors"));
+        if (operation, from) == (Compound::Remainder, Element::Float(Format::Double)) {
+            let values = self.singles(operands)?;
+            return Ok(smallvec![self.math("fmod", from, &values)?]);
+        }
+        let planes = operands[..operation.arity()].iter().map(|operand| self.planes(operand)).collect::<Outcome<Vec<_>>>()?;
+        let results = operation.apply(&mut self.builder(self.ty(planes[0].low).lanes), from, to.bits(), &planes);
+        Ok(results.into_iter().map(|planes| self.pack(planes)).collect())
     }
 
     fn reduce_enabled(&mut self, op: Op, operands: &[Operand], result: &Type) -> Outcome<Id> {
@@ -232,16 +269,21 @@ impl Importer<'_> {
         }
         if let Some(stride) = roles.stride {
             let stride = self.single(stride)?;
-            let stride = self.resize(stride, NUMBER.bits, Op::SExt);
-            request.by = Some(stride);
+            request.by = Some(self.resize(stride, NUMBER.bits, Op::SExt));
+        }
+        let loaded = if transfer.is_packed || !ty.lanes.scalable && !self.has_access(request, ty) {
+            self.access_lanes(request, ty, stored.first().copied(), transfer.is_packed)?
+        } else {
             // A strided store writes its lanes in any order, so it serves only where they cannot overlap.
             let is_apart = |lanes: crate::select::Lanes| (lanes.get(0) as i64).unsigned_abs() >= u64::from(ty.bits / 8);
-            if transfer.stores && !self.known(stride).is_some_and(is_apart) {
+            if let (Addressing::Strided, true, Some(stride)) = (transfer.addressing, transfer.stores, request.by)
+                && !self.known(stride).is_some_and(is_apart)
+            {
                 let factors = [self.step(ty.with_bits(NUMBER.bits))?, self.splat(stride, ty.with_bits(NUMBER.bits))];
                 (request.addressing, request.by) = (Addressing::Indexed, Some(self.integer(Op::Mul, &factors)));
             }
-        }
-        let loaded = self.access(request, ty, 1, &stored)?;
+            self.access(request, ty, 1, &stored)?
+        };
         match roles.passed.filter(|passed| !matches!(passed, Operand::Constant(_, Constant::Poison))) {
             Some(passed) => {
                 let passed = self.single(passed)?;

@@ -51,7 +51,11 @@ impl Importer<'_> {
             return self.unsupported("a frame of over 1 GiB");
         }
         self.skeleton.slots.push(Slot { bytes, align, scalable: ty.is_scalable() });
-        Ok(self.frame(Base::Slot(SlotId::new(self.skeleton.slots.len() - 1)), 0))
+        Ok(self.slot_address(self.skeleton.slots.len() - 1))
+    }
+
+    pub fn slot_address(&mut self, slot: usize) -> Id {
+        self.frame(Base::Slot(SlotId::new(slot)), 0)
     }
 
     fn past(&mut self, address: Id, memory: Memory, offset: u64) -> (Id, Memory) {
@@ -131,7 +135,8 @@ impl Importer<'_> {
         let (mut sum, mut offset) = (self.spread(base, result)?, 0u64);
         let mut current = ty;
         for (depth, index) in indices.iter().enumerate() {
-            let index = self.spread(index, result)?;
+            let index = self.planes(index)?.low;
+            let index = self.spread_value(index, result);
             let index = self.resize(index, result.bits, Op::SExt);
             let number = self.known(index).and_then(|lanes| lanes.splat());
             if depth > 0

@@ -3,8 +3,11 @@
 mod access;
 mod calls;
 mod flow;
+mod formulas;
 mod instructions;
 mod intrinsics;
+mod library;
+mod masked;
 mod memory;
 mod objects;
 mod operands;
@@ -12,19 +15,22 @@ mod packing;
 mod passing;
 mod scalable;
 mod segments;
+mod symbols;
+mod wide;
 
 use crate::select::Id;
 use lanelaw_model::target::Target;
 use lanelaw_spec::abi::{Abi, Plan};
 use lanelaw_spec::diagnostic::Diagnostic;
-use lanelaw_spec::ir::{self, Body, Function, Linkage, Module, Terminator};
-use lanelaw_spec::semantics::{IntPredicate, Op};
-use lanelaw_spec::types::Type;
+use lanelaw_spec::ir::{self, Body, Function, Terminator};
+use lanelaw_spec::semantics::{Algebra, IntPredicate};
+use lanelaw_spec::types::{Count, Type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use flow::ENTRY_WEIGHT;
-pub use operands::{distinct_members, flatten};
+pub use operands::{add_widths, flatten};
+pub use symbols::Symbols;
 
 use crate::select::skeleton::{Block, Call, Exit, Skeleton};
 use crate::select::{Catalog, Dag, Kind, Lanes, Maker, Ty, Values};
@@ -35,17 +41,6 @@ type Outcome<T> = Result<T, Diagnostic>;
 
 /// The scalars and vectors that stand for one of the source's values.
 pub type Members = SmallVec<[Id; 2]>;
-
-/// The functions and variables of a module, each with whether a use of it is sure to bind within the module.
-pub struct Symbols<'m>(FxHashMap<&'m str, bool>);
-
-impl Symbols<'_> {
-    pub fn new(module: &Module) -> Symbols<'_> {
-        let functions = module.functions.iter().map(|function| (&*function.name, function.linkage));
-        let all = functions.chain(module.globals.iter().map(|global| (&*global.name, global.linkage)));
-        Symbols(all.map(|(name, linkage)| (name, linkage == Linkage::Internal)).collect())
-    }
-}
 
 struct Importer<'a> {
     target: &'static Target,
@@ -62,7 +57,12 @@ struct Importer<'a> {
     frame_bytes: u64,
     /// Where a result in memory goes.
     result_address: Option<Id>,
+    /// The planes of each carrier that was made from some, by its elements' width.
+    packed: FxHashMap<(Id, u32), formulas::Planes>,
+    /// The slot that disabled lanes are sent to.
+    spare: Option<usize>,
     /// Of the block being read.
+    may_repeat: bool,
     phis: Vec<Id>,
     calls: Vec<Call>,
 }
@@ -83,12 +83,19 @@ pub fn import(catalog: &Catalog, abi: Abi, symbols: &Symbols, function: &Functio
         state: 0,
         frame_bytes: 0,
         result_address: None,
+        packed: FxHashMap::default(),
+        spare: None,
+        may_repeat: false,
         phis: Vec::new(),
         calls: Vec::new(),
     };
     importer.dag.place.position = function.position;
     let (plan, flow) = (importer.enter(function)?, flow::flow(body));
+    // A cycle through a block has an edge from it or a later one to it or an earlier one.
+    let mut returns_from = None;
     for (index, node) in flow.iter().enumerate() {
+        returns_from = node.predecessors.iter().copied().chain(returns_from).max();
+        importer.may_repeat = returns_from >= Some(index);
         importer.block(index, node, &plan)?;
     }
     importer.close_phis(&flow)?;
@@ -175,8 +182,8 @@ impl Importer<'_> {
             }
             (Terminator::Switch { value, cases, .. }, &[then, otherwise]) => {
                 let case = if let Role::Case(case) = node.role { case } else { 0 };
-                let value = self.single(value)?;
-                let condition = self.with_number(Op::ICmp(IntPredicate::Eq), value, cases[case].0 as u64);
+                let value = self.planes(value)?;
+                let condition = self.builder(Count::ONE).test(IntPredicate::Eq, value, cases[case].0).low;
                 self.branch(condition, then, otherwise)
             }
             (Terminator::Return(result), _) => Exit::Return(self.leave(plan, result.as_ref())?),

@@ -2,17 +2,22 @@
 
 use crate::select::Id;
 use crate::ssa::Symbol;
+use std::collections::BTreeSet;
+
 use lanelaw_spec::ir::{Constant, Operand};
+use lanelaw_spec::limits;
 use lanelaw_spec::semantics::Op;
 use lanelaw_spec::types::Type;
 use smallvec::{SmallVec, smallvec};
 
+use super::wide::{carrier, wide};
 use super::{Importer, Members, Outcome};
 use crate::select::{Kind, Pick, Ty, Values};
 
 /// The most scalars and vectors that one aggregate value may have.
 const MOST_MEMBERS: u64 = 1024;
-const WIDEST_ELEMENT: u32 = 64;
+/// The most lanes that the carrier of a wide vector may have.
+const LONGEST_CARRIER: u32 = 2 * limits::LANES;
 
 /// How many scalars and vectors a type has.
 pub fn member_count(ty: &Type) -> u64 {
@@ -30,13 +35,16 @@ fn fields(ty: &Type) -> impl Iterator<Item = (u64, &Type)> {
     (0..count).map_while(|index| Some((index, ty.member(index)?)))
 }
 
-/// The types of an aggregate's direct members, without the repeats of an array.
-pub fn distinct_members(ty: &Type) -> &[Type] {
-    match ty {
-        Type::Array(_, item) | Type::Tuple(_, item, _) => std::slice::from_ref(item),
-        Type::Struct { fields, .. } => fields,
-        _ => &[],
+/// Adds the integer widths that the values of a type may be worked on in, beside those of registers.
+pub fn add_widths(ty: &Type, widths: &mut BTreeSet<u32>) {
+    match (ty, wide(ty).map(carrier).or(ty.lanes().zip(ty.element()).map(|(lanes, it)| Ty { lanes, bits: it.bits() }))) {
+        (Type::Array(_, item) | Type::Tuple(_, item, _), _) => add_widths(item, widths),
+        (Type::Struct { fields, .. }, _) => fields.iter().for_each(|field| add_widths(field, widths)),
+        // A mask is also tested, loaded and stored as integers of up to 64 of its lanes.
+        (_, Some(Ty { lanes, bits: 1 })) => widths.extend([lanes.min % 64]),
+        (_, held) => widths.extend(held.map(|held| held.bits)),
     }
+    widths.extend(wide(ty).map(|wide| wide.bits - 64));
 }
 
 /// The scalars and vectors of a type, with their offsets in bytes.
@@ -59,14 +67,15 @@ impl Importer<'_> {
     }
 
     pub fn plain(&self, ty: &Type) -> Outcome<Ty> {
-        match (ty.lanes(), ty.element()) {
-            (Some(lanes), Some(element)) if element.bits() <= WIDEST_ELEMENT => Ok(Ty { lanes, bits: element.bits() }),
-            _ => self.unsupported(&format!("the type {ty}, whose elements are wider than {WIDEST_ELEMENT} bits")),
+        match (wide(ty), ty.lanes().zip(ty.element())) {
+            (None, Some((lanes, element))) => Ok(Ty { lanes, bits: element.bits() }),
+            (Some(wide), _) if !wide.lanes.scalable && carrier(wide).lanes.min <= LONGEST_CARRIER => Ok(carrier(wide)),
+            _ => self.unsupported(&format!("the type {ty}, which is too long for elements of over 64 bits")),
         }
     }
 
     pub fn symbol(&self, name: &str) -> Outcome<Symbol> {
-        match self.symbols.0.get(name) {
+        match self.symbols.is_local.get(name) {
             Some(&local) => Ok(Symbol { name: name.into(), local }),
             None => self.unsupported(&format!("a use of @{name}")),
         }
@@ -106,6 +115,9 @@ impl Importer<'_> {
         if ty.element().is_none() {
             let members = fields(ty).map(|(index, field)| self.constant_members(field, constant.part(index as usize)));
             return Ok(members.collect::<Outcome<Vec<_>>>()?.into_iter().flatten().collect());
+        }
+        if let Some(wide) = wide(ty) {
+            return Ok(smallvec![self.wide_constant(wide, constant)]);
         }
         let ty = self.plain(ty)?;
         match (constant, constant.part(0)) {

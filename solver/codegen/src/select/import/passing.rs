@@ -12,6 +12,7 @@ use lanelaw_spec::types::{Count, Element, Type};
 use super::memory::memory;
 use super::objects::PASSING;
 use super::packing::{self, container};
+use super::wide::wide;
 use super::{Importer, Members, Outcome};
 use crate::select::skeleton::Bound;
 use crate::select::{Kind, Pick, Ty, Values};
@@ -117,8 +118,16 @@ impl Importer<'_> {
         self.slot(ty, COPY_BYTES.div_ceil(ty.alloc_size().max(1)), ty.alignment().max(COPY_BYTES).max(align))
     }
 
-    pub fn receive(&mut self, ty: &Type, passing: &Passing, bound: &mut Bound) -> Outcome<Members> {
+    fn carried(&self, ty: &Type, passing: &Passing) -> Outcome<Type> {
         let carried = passing.carried(ty);
+        if carried != *ty && wide(&carried).is_some() {
+            return self.unsupported(&format!("a `{ty}` that is passed as `{carried}`"));
+        }
+        Ok(carried)
+    }
+
+    pub fn receive(&mut self, ty: &Type, passing: &Passing, bound: &mut Bound) -> Outcome<Members> {
+        let carried = self.carried(ty, passing)?;
         let values = match &passing.location {
             Location::Nowhere => Members::new(),
             Location::Pieces(pieces) => self.receive_members(&self.members(&carried)?, pieces, bound)?,
@@ -186,7 +195,7 @@ impl Importer<'_> {
 
     pub fn send(&mut self, ty: &Type, values: &[Id], passing: &Passing, bound: &mut Bound) -> Outcome<()> {
         // Hexagon's callees test every byte of a mask's lane.
-        let (ty, widen) = (&passing.carried(ty), |&value: &Id| {
+        let (ty, widen) = (&self.carried(ty, passing)?, |&value: &Id| {
             passing.lane_bits.map_or(value, |bits| self.resize(value, bits, Op::SExt))
         });
         let values = Vec::from_iter(values.iter().map(widen));

@@ -11,6 +11,7 @@ use lanelaw_spec::semantics::{Access, Addressing, Flag, Op};
 use super::access::Request;
 use super::memory::memory;
 use super::packing::container;
+use super::wide::wide;
 use super::{Importer, Members, Outcome};
 use crate::select::{Ty, Values};
 
@@ -166,7 +167,8 @@ impl<'a> Importer<'a> {
         let field = self
             .plain(self.body.type_of(&operands[0]))
             .ok()
-            .filter(|ty| self.has_segments(*ty, operands.len() as u32) && origin.uses == 1)?;
+            .filter(|ty| self.has_segments(*ty, operands.len() as u32) && origin.uses == 1)
+            .filter(|_| wide(self.body.type_of(&operands[0])).is_none())?;
         let store = self.consecutive(origin.user?, operands.len() as u32, field.bits)?;
         self.origin(store.stored?)
             .definition

@@ -1,0 +1,113 @@
+//! Builds the values of the formulas that the semantics and the model define: wide integers, division by constants and
+//! compound operations.
+
+use lanelaw_model::divide::{self, Method};
+use lanelaw_model::wide::{self, Halves, SHORTCUTS, WORD};
+use lanelaw_spec::semantics::{Algebra, Op, TypedOp};
+use lanelaw_spec::term::Term;
+use lanelaw_spec::types::Count;
+
+use super::packing::container;
+use crate::select::{Dag, Id, Lanes, Ty, Values};
+
+/// A value, or if its elements are wide, their low words and their other bits.
+#[derive(Clone, Copy)]
+pub struct Planes {
+    pub low: Id,
+    pub high: Option<Id>,
+}
+
+impl From<Id> for Planes {
+    fn from(low: Id) -> Planes {
+        Planes { low, high: None }
+    }
+}
+
+impl Planes {
+    pub fn map(self, mut map: impl FnMut(Id) -> Id) -> Planes {
+        Planes { low: map(self.low), high: self.high.map(map) }
+    }
+
+    pub fn zip(self, other: Planes, mut map: impl FnMut(Id, Id) -> Id) -> Planes {
+        Planes { low: map(self.low, other.low), high: self.high.zip(other.high).map(|(a, b)| map(a, b)) }
+    }
+}
+
+pub struct Builder<'d> {
+    pub dag: &'d mut Dag,
+    pub lanes: Count,
+}
+
+impl Algebra for Builder<'_> {
+    type Value = Planes;
+
+    fn bits(&self, value: Planes) -> u32 {
+        value.high.map_or_else(|| self.dag.ty(value.low).bits, |high| WORD + self.dag.ty(high).bits)
+    }
+
+    fn number(&mut self, bits: u32, number: u128) -> Planes {
+        self.numbers(bits, &[number])
+    }
+
+    fn apply(&mut self, op: TypedOp, operands: &[Planes]) -> Planes {
+        if wide::is_wide(op) {
+            return wide::narrowed(self, op, operands);
+        }
+        let has = |place: usize, number| self.dag.known(operands[place].low) == Some(Lanes::Splat(number));
+        if let Some(shortcut) = SHORTCUTS.iter().find(|it| it.0 == op.op && has(it.1, it.2)) {
+            return operands[shortcut.3];
+        }
+        let divided = op.op.can_trap().then(|| self.by_reciprocal(op.op, operands[0], operands[1])).flatten();
+        divided.unwrap_or_else(|| self.dag.apply(op, &Vec::from_iter(operands.iter().map(|it| it.low))).into())
+    }
+}
+
+impl Halves for Builder<'_> {
+    fn split(&mut self, value: Planes) -> [Planes; 2] {
+        [value.low, value.high.expect("the value is wide")].map(Planes::from)
+    }
+
+    fn join(&mut self, [low, high]: [Planes; 2]) -> Planes {
+        Planes { low: low.low, high: Some(high.low) }
+    }
+}
+
+impl Builder<'_> {
+    /// A constant from one number, or from one for each lane.
+    pub fn numbers(&mut self, bits: u32, numbers: &[u128]) -> Planes {
+        let mut plane = |bits, from: u32| {
+            let words = Vec::from_iter(numbers.iter().map(|number| (number >> from) as u64));
+            self.dag.constant(Ty { lanes: self.lanes, bits }, &words)
+        };
+        Planes { low: plane(bits.min(WORD), 0), high: (bits > WORD).then(|| plane(bits - WORD, WORD)) }
+    }
+
+    /// A quotient or a remainder without a division, if the divisor is constant and the rules have no shift for it.
+    fn by_reciprocal(&mut self, op: Op, a: Planes, divisor: Planes) -> Option<Planes> {
+        let (own, signed) = (self.bits(a), matches!(op, Op::SDiv | Op::SRem));
+        let (bits, extend) = (container(own.into()), if signed { Op::SExt } else { Op::ZExt });
+        self.dag.known(divisor.low).filter(|_| self.dag.known(a.low).is_none())?;
+        let [a, divisor] = [a, divisor].map(|operand| self.resized(operand, bits, extend));
+        let known = self.dag.known(divisor.low)?;
+        let divisors = Vec::from_iter((0..known.splat().map_or(self.lanes.min, |_| 1)).map(|lane| known.get(lane)));
+        let is_negative = |divisor: u64| signed && divisor >> (bits - 1) == 1;
+        if matches!(divisors[..], [only] if only.is_power_of_two() && only > signed.into() && !is_negative(only)) {
+            let result = self.dag.integer(op, &[a.low, divisor.low]);
+            return Some(self.resized(result.into(), own, extend));
+        }
+
+        let (method, numbers) = [false, true].into_iter().find_map(|is_long| {
+            let method = Method { bits, signed, is_long };
+            // A zero is undefined behaviour, or stands for a lane that is `undef`.
+            let numbers = divisors.iter().map(|&divisor| Some(method.numbers(method.reciprocal(divisor.max(1))?)));
+            Some((method, numbers.collect::<Option<Vec<[Term; 3]>>>()?))
+        })?;
+        let numbers = [0, 1, 2].map(|i| self.numbers(bits, &Vec::from_iter(numbers.iter().filter_map(|lane| lane[i].value()))));
+        let negative = divisors.iter().copied().any(is_negative).then(|| self.with(Op::AShr, divisor, (bits - 1).into()));
+        let mut result = method.quotient(self, a, numbers, negative);
+        if matches!(op, Op::URem | Op::SRem) {
+            result = divide::remainder(self, [a, divisor, result]);
+        }
+        Some(self.resized(result, own, extend))
+    }
+}

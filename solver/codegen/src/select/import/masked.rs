@@ -1,0 +1,91 @@
+//! Masked loads and stores of fixed vectors where the target has none, a lane at a time and without a branch.
+//!
+//! A lane that is not enabled is given an address in the frame instead of its own, so its bytes are never touched.
+
+use lanelaw_spec::semantics::{Addressing, Op};
+use lanelaw_spec::types::{Element, Type};
+
+use super::access::{Request, SCRATCH_ALIGNMENT};
+use super::memory::memory;
+use super::objects::PASSING;
+use super::packing::container;
+use super::{Importer, Members, Outcome};
+use crate::select::{Id, Pick, Ty, Values};
+use crate::ssa::Memory;
+
+impl Importer<'_> {
+    /// Stores a vector if it is given one, and otherwise loads one. With `is_packed`, enabled lanes lie side by side.
+    pub fn access_lanes(&mut self, request: Request, ty: Ty, stored: Option<Id>, is_packed: bool) -> Outcome<Members> {
+        if ty.lanes.scalable || request.addressing == Addressing::Unit && !ty.bits.is_multiple_of(8) {
+            return self.unsupported(&format!("this masked access to {ty} on {}", self.target.name));
+        }
+        let mut mask = request.mask.unwrap_or_else(|| self.constant(ty.with_bits(1), &[1]));
+        if let Some(length) = request.length {
+            let masks = [mask, self.below(ty.lanes, length)?];
+            mask = self.integer(Op::And, &masks);
+        }
+        let (bytes, known) = (u64::from(ty.bits.div_ceil(8)), self.known(mask));
+        let (spare, mut address, mut lanes) = (self.spare(bytes * u64::from(ty.lanes.min))?, request.address, Vec::new());
+        let lasting = if is_packed { 1 << bytes.trailing_zeros() } else { SCRATCH_ALIGNMENT };
+        let memory = Memory { align: request.memory.align.min(lasting as u32), ..request.memory };
+        let mut first = 0;
+        while first < ty.lanes.min {
+            // Neighbours that are known to be alike go together.
+            let alike = known.as_ref().filter(|_| request.addressing == Addressing::Unit).map(|known| {
+                (first..ty.lanes.min).take_while(|&lane| known.get(lane) == known.get(first)).count() as u32
+            });
+            let (run, is_enabled) = (Ty::vector(alike.unwrap_or(1), ty.bits), self.lane(mask, first));
+            let (own, offset) = match (request.addressing, request.by) {
+                (Addressing::Indexed, Some(pointers)) => (self.lane(pointers, first), 0),
+                (_, Some(stride)) => {
+                    let stride = self.resize(stride, self.target.pointer_bits, Op::SExt);
+                    let offset = self.times(stride, first.into());
+                    (self.integer(Op::Add, &[address, offset]), 0)
+                }
+                _ => (address, if is_packed { 0 } else { bytes * u64::from(first) }),
+            };
+            let place = match self.known(is_enabled) {
+                Some(bit) => (bit.get(0) == 1).then_some(own),
+                None => Some(self.integer(Op::Select, &[is_enabled, own, spare])),
+            };
+            match (place, stored) {
+                (Some(place), Some(vector)) => {
+                    let value = self.slice(vector, first, run.lanes.min, Pick::Poison);
+                    self.store_member(value, place, memory, offset);
+                }
+                (Some(place), None) => lanes.push(self.load_member(run, place, memory, offset)),
+                (None, _) => lanes.push(self.constant(run, &[0])),
+            }
+            if is_packed {
+                let count = self.resize(is_enabled, self.target.pointer_bits, Op::ZExt);
+                let step = self.times(count, bytes * u64::from(run.lanes.min));
+                address = self.integer(Op::Add, &[address, step]);
+            }
+            first += run.lanes.min;
+        }
+        Ok(Members::from_iter(stored.is_none().then(|| self.concat(&lanes))))
+    }
+
+    /// Memory of at least so many bytes, whose contents never matter.
+    fn spare(&mut self, bytes: u64) -> Outcome<Id> {
+        let slot = *self.spare.get_or_insert(self.skeleton.slots.len());
+        if slot == self.skeleton.slots.len() {
+            self.slot(&Type::Scalar(Element::Int(8)), bytes, SCRATCH_ALIGNMENT)?;
+        }
+        let room = &mut self.skeleton.slots[slot].bytes;
+        *room = bytes.max(*room);
+        Ok(self.slot_address(slot))
+    }
+
+    /// The enabled lanes of a vector, and after them those of `rest`.
+    pub fn compressed(&mut self, vector: Id, mask: Id, rest: Id) -> Outcome<Id> {
+        let own = self.ty(vector);
+        let ([vector, rest], ty) = ([vector, rest].map(|it| self.in_container(it, Op::ZExt)), own.with_bits(container(own.bits.into())));
+        let slot = self.slot(&Type::Scalar(Element::Int(ty.bits)), ty.lanes.min.into(), SCRATCH_ALIGNMENT)?;
+        let request = Request::whole(slot, memory(PASSING, SCRATCH_ALIGNMENT, false));
+        self.store_member(rest, slot, request.memory, 0);
+        self.access_lanes(Request { mask: Some(mask), ..request }, ty, Some(vector), true)?;
+        let loaded = self.load_member(ty, slot, request.memory, 0);
+        Ok(self.resize(loaded, own.bits, Op::ZExt))
+    }
+}

@@ -1,0 +1,62 @@
+//! Division by a reciprocal, for every divisor at once.
+
+use lanelaw_model::divide::{self, Method, Reciprocal};
+use lanelaw_spec::semantics::{Algebra, Lane, Op, TypedOp};
+use lanelaw_spec::term::Term;
+use lanelaw_spec::types::Element;
+
+use super::formula::Symbolic;
+use crate::decide::Lemma;
+use crate::obligation::Obligation;
+use crate::sheet::Sheet;
+
+pub(super) fn obligations() -> [Obligation<'static>; 2] {
+    let (mut quotients, mut remainders) = (Obligation::generic("divide.quotient"), Obligation::generic("divide.remainder"));
+    quotients.lemma = Some(Lemma::Reciprocal);
+    for (bits, signed) in [8, 16, 32, 64].into_iter().flat_map(|bits| [(bits, false), (bits, true)]) {
+        for method in [false, true].map(|is_long| Method { bits, signed, is_long }) {
+            for shift in method.shifts() {
+                quotients.add_case(format!("{method:?}, shift {shift}"), move |sheet| quotient(sheet, method, shift));
+            }
+        }
+        for top in [[false, false], [false, true], [true, false], [true, true]] {
+            let label = format!("i{bits}, signed {signed}, top bits {top:?}");
+            remainders.add_case(label, move |sheet| remainder(sheet, bits, signed, top));
+        }
+    }
+    [quotients, remainders]
+}
+
+fn quotient(sheet: &mut Sheet, method: Method, shift: u32) {
+    let [a, divisor, factor] = ["a", "divisor", "factor"].map(|name| sheet.named(name, method.bits));
+    let reciprocal = Reciprocal { factor, shift };
+    sheet.assume(method.is_exact(reciprocal, divisor));
+
+    // The lemma, in bits. Where they are few, z3 confirms that this is what it says.
+    let scaled = method.whole(factor, a, method.signed)[1];
+    let size = method.size(a).udiv(method.size(divisor)).zext(scaled.width());
+    let floor = (Term::from(method.signed) & a.sign()).select(!size, size);
+    let lemma = !divisor.is(0) & scaled.ashr(scaled.like(shift.into())).equals(floor);
+    if method.bits == 8 {
+        sheet.claim(&[], lemma, "the reciprocal is not exact");
+    }
+    sheet.assume(lemma);
+
+    let op = TypedOp::on(if method.signed { Op::SDiv } else { Op::UDiv }, Element::Int(method.bits));
+    let (operands, numbers) = ([a, divisor].map(Lane::exactly), method.numbers(reciprocal).map(Lane::exactly));
+    for is_mixed in [true, false] {
+        sheet.assume(Term::from(is_mixed || !method.signed) | !divisor.sign());
+        let mut x = Symbolic::new(sheet);
+        let negative = is_mixed.then(|| Lane::exactly(divisor.sign().sext(method.bits)));
+        let got = method.quotient(&mut x, operands[0], numbers, negative);
+        x.refines(op, &operands, got);
+    }
+}
+
+fn remainder(sheet: &mut Sheet, bits: u32, signed: bool, top: [bool; 2]) {
+    let [a, divisor] = [0, 1].map(|i| Lane::exactly(Term::from(top[i]).concat(sheet.named(["a", "divisor"][i], bits - 1))));
+    let (mut x, [divide, op]) = (Symbolic::new(sheet), if signed { [Op::SDiv, Op::SRem] } else { [Op::UDiv, Op::URem] });
+    let quotient = x.int(divide, [a, divisor]);
+    let got = divide::remainder(&mut x, [a, divisor, quotient]);
+    x.refines(TypedOp::on(op, Element::Int(bits)), &[a, divisor], got);
+}
