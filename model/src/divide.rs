@@ -9,7 +9,7 @@ use lanelaw_spec::term::{Term, low_bits};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Method {
-    /// 8, 16, 32 or 64.
+    /// At most 64.
     pub bits: u32,
     pub signed: bool,
     /// Whether the reciprocal has one bit more than a product takes, which adds the dividend once. Every divisor has

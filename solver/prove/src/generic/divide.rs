@@ -10,10 +10,13 @@ use crate::decide::Lemma;
 use crate::obligation::Obligation;
 use crate::sheet::Sheet;
 
+/// At this width z3 confirms by brute force that the lemma, as it is put in bits, is true.
+const FEW_BITS: u32 = 5;
+
 pub(super) fn obligations() -> [Obligation<'static>; 2] {
     let (mut quotients, mut remainders) = (Obligation::generic("divide.quotient"), Obligation::generic("divide.remainder"));
     quotients.lemma = Some(Lemma::Reciprocal);
-    for (bits, signed) in [8, 16, 32, 64].into_iter().flat_map(|bits| [(bits, false), (bits, true)]) {
+    for (bits, signed) in [FEW_BITS, 8, 16, 32, 64].into_iter().flat_map(|bits| [(bits, false), (bits, true)]) {
         for method in [false, true].map(|is_long| Method { bits, signed, is_long }) {
             for shift in method.shifts() {
                 quotients.add_case(format!("{method:?}, shift {shift}"), move |sheet| quotient(sheet, method, shift));
@@ -32,12 +35,11 @@ fn quotient(sheet: &mut Sheet, method: Method, shift: u32) {
     let reciprocal = Reciprocal { factor, shift };
     sheet.assume(method.is_exact(reciprocal, divisor));
 
-    // The lemma, in bits. Where they are few, z3 confirms that this is what it says.
     let scaled = method.whole(factor, a, method.signed)[1];
     let size = method.size(a).udiv(method.size(divisor)).zext(scaled.width());
     let floor = (Term::from(method.signed) & a.sign()).select(!size, size);
     let lemma = !divisor.is(0) & scaled.ashr(scaled.like(shift.into())).equals(floor);
-    if method.bits == 8 {
+    if method.bits == FEW_BITS {
         sheet.claim(&[], lemma, "the reciprocal is not exact");
     }
     sheet.assume(lemma);

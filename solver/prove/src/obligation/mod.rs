@@ -152,9 +152,7 @@ impl<'a> Obligation<'a> {
         self.lemma.map_or(Ok(()), |lemma| decider.lean_on(lemma, evidence))?;
         let mut undecided = Vec::new();
         for (label, pose) in &self.cases {
-            let t0 = std::time::Instant::now(); if std::env::var("TRACE").is_ok() { eprintln!("> {} {label}", self.name); } // TRACE
-            let r = check(decider, label, pose, evidence); if std::env::var("TRACE").is_ok() && t0.elapsed().as_millis() > 300 { eprintln!("SLOW {} {label} {:?} {}", self.name, t0.elapsed(), r.is_ok()); } // TRACE
-            match r {
+            match check(decider, label, pose, evidence) {
                 Err(unknown @ Verdict::Unknown { .. }) => undecided.push(unknown),
                 other => other?,
             }
