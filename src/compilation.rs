@@ -119,7 +119,13 @@ impl Arguments {
         }
         let input = Input::read(&self.file)?;
         let module = self.setting.processor.read(&input)?;
-        Ok(Compilation { arguments: self, authority: self.setting.authority(Some(&module)), input, module, left_out: Cell::new(0) })
+        Ok(Compilation {
+            arguments: self,
+            authority: self.setting.authority(Some(&module)),
+            input,
+            module,
+            left_out: Cell::new(0),
+        })
     }
 
     fn preferred_bits(&self, function: &Function) -> u32 {
@@ -157,7 +163,10 @@ impl Compilation<'_> {
         }
     }
 
-    fn kept<'f, T>(&self, results: Vec<(&'f Function, Result<T, Diagnostic>)>) -> Result<Vec<(&'f Function, T)>, Failure> {
+    fn kept<'f, T>(
+        &self,
+        results: Vec<(&'f Function, Result<T, Diagnostic>)>,
+    ) -> Result<Vec<(&'f Function, T)>, Failure> {
         let mut kept = Vec::new();
         for (function, result) in results {
             match result {
@@ -175,7 +184,8 @@ impl Compilation<'_> {
             Some(name) => vec![self.input.function(&self.module, name)?],
             None => defined().collect(),
         };
-        let functions = self.kept(functions.into_iter().map(|function| (function, self.settings(function))).collect())?;
+        let functions =
+            self.kept(functions.into_iter().map(|function| (function, self.settings(function))).collect())?;
         let defined = defined().map(|function| (&*function.name, function)).collect();
         functions.iter().try_for_each(|(function, (_, options))| self.check_calls(function, options.abi, &defined))?;
 

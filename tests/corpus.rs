@@ -48,7 +48,8 @@ fn shows_addresses(function: &Function) -> bool {
         Kind::Store { value, .. } => has_pointer(body.type_of(value)),
         _ => false,
     };
-    has_pointer(&function.signature.result.ty) || body.blocks.iter().flat_map(|it| &it.instructions).any(|it| shows(&it.kind))
+    has_pointer(&function.signature.result.ty)
+        || body.blocks.iter().flat_map(|it| &it.instructions).any(|it| shows(&it.kind))
 }
 
 /// Loads the arguments from `%a`, with integers masked by `%n`, points the pointers into `%b`, and stores the result.
@@ -56,15 +57,21 @@ fn caller(callee: &Function, pointer_bits: u32) -> Option<Function> {
     let (mut text, mut arguments) = (String::new(), Vec::new());
     for (i, ty) in callee.signature.parameters.iter().map(|parameter| &parameter.ty).enumerate() {
         let offset = i % 8 * STRETCH;
-        text += &format!("%p{i} = getelementptr i8, ptr %a, i32 {offset}\n%q{i} = getelementptr i8, ptr %b, i32 {offset}\n");
+        text += &format!(
+            "%p{i} = getelementptr i8, ptr %a, i32 {offset}\n%q{i} = getelementptr i8, ptr %b, i32 {offset}\n"
+        );
         text += &match ty {
             Type::Scalar(Element::Pointer(_)) => format!("%x{i} = getelementptr i8, ptr %q{i}, i32 {}\n", STRETCH / 2),
             Type::Vector(_, Element::Pointer(_)) => {
                 let indices = ty.with_element(Element::Int(8));
-                format!("%l{i} = load {indices}, ptr %p{i}, align 8\n%x{i} = getelementptr i64, ptr %q{i}, {indices} %l{i}\n")
+                format!(
+                    "%l{i} = load {indices}, ptr %p{i}, align 8\n%x{i} = getelementptr i64, ptr %q{i}, {indices} %l{i}\n"
+                )
             }
             Type::Scalar(Element::Int(16 | 32 | 64)) => {
-                format!("%l{i} = load {ty}, ptr %p{i}, align 8\n%m{i} = sext i8 %n to {ty}\n%x{i} = and {ty} %l{i}, %m{i}\n")
+                format!(
+                    "%l{i} = load {ty}, ptr %p{i}, align 8\n%m{i} = sext i8 %n to {ty}\n%x{i} = and {ty} %l{i}, %m{i}\n"
+                )
             }
             _ => format!("%x{i} = load {ty}, ptr %p{i}, align 8\n"),
         };
@@ -99,7 +106,10 @@ fn isolated(module: &Module, function: &Function, pointer_bits: u32) -> Option<M
         }
         next += 1;
     }
-    let declared = module.functions.iter().filter(|other| other.body.is_none() && functions.iter().all(|it| it.name != other.name));
+    let declared = module
+        .functions
+        .iter()
+        .filter(|other| other.body.is_none() && functions.iter().all(|it| it.name != other.name));
     let declared = Vec::from_iter(declared.cloned());
     Some(Module { functions: [functions, declared].concat(), globals: module.globals.clone(), ..Module::default() })
 }
@@ -115,7 +125,12 @@ impl Lowerer {
     fn new(name: &str) -> Lowerer {
         let (target, widths) = (lanelaw_model::target(name).unwrap(), Vec::from_iter(1..=64));
         let rules = rule::builtin(target).into_iter().flat_map(|file| file.instantiate(target, &widths).unwrap());
-        Lowerer { target, compiler: Compiler::new(target), search: Search::new(target, rules), finisher: Finisher::new(target) }
+        Lowerer {
+            target,
+            compiler: Compiler::new(target),
+            search: Search::new(target, rules),
+            finisher: Finisher::new(target),
+        }
     }
 
     fn lower(&self, module: &Module, is_fast: bool) -> Option<Program> {
@@ -139,13 +154,16 @@ impl Lowerer {
     }
 
     fn trial(&self, module: &Module, program: &Program, seed: u64) -> Result<Outcome, String> {
-        let (vscale, n) = (self.target.vscales[seed as usize % self.target.vscales.len().min(2)], [255, 15, 3][seed as usize % 3]);
+        let (vscale, n) =
+            (self.target.vscales[seed as usize % self.target.vscales.len().min(2)], [255, 15, 3][seed as usize % 3]);
         let buffers = [0, 1, 2].map(|buffer| {
-            let parts = (0..8 * STRETCH / BUFFER_BYTES).map(|part| Inputs::new(seed * 8 + part as u64).buffers[buffer].clone());
+            let parts =
+                (0..8 * STRETCH / BUFFER_BYTES).map(|part| Inputs::new(seed * 8 + part as u64).buffers[buffer].clone());
             Vec::from_iter(parts.flatten().map(|byte| if seed == 0 { byte | 1 } else { byte }))
         });
         let mut interpreter = Interpreter::new(module, interpret::Options { vscale, steps: 200_000 });
-        let pointers = buffers.each_ref().map(|bytes| interpreter.buffer(bytes.iter().copied().map(Byte::exactly)).unwrap());
+        let pointers =
+            buffers.each_ref().map(|bytes| interpreter.buffer(bytes.iter().copied().map(Byte::exactly)).unwrap());
         let arguments = pointers.into_iter().chain([Lane::exactly(n.into())]).map(|lane| vec![lane]).collect();
         if interpreter.call(&module.functions[0], arguments).is_err() || interpreter.unsettled().is_some() {
             return Ok(Outcome::NeverDefined);
@@ -166,7 +184,10 @@ impl Lowerer {
         for (buffer, (pointer, address)) in pointers.into_iter().zip(addresses).enumerate() {
             let (expected, found) = (interpreter.contents(pointer), machine.read(address, 8 * STRETCH).unwrap());
             if let Some(at) = first_mismatch(expected, &found) {
-                return Err(format!("seed {seed}: byte {at} of buffer {buffer} is {:#04x}, not {:#04x}", found[at], expected[at].bits));
+                return Err(format!(
+                    "seed {seed}: byte {at} of buffer {buffer} is {:#04x}, not {:#04x}",
+                    found[at], expected[at].bits
+                ));
             }
         }
         Ok(Outcome::Agrees)
@@ -182,10 +203,16 @@ fn files(path: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn lowered_functions_agree_with_the_semantics() {
-    let own = || ["examples/problems", "tests/cases"].map(|folder| Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).into();
+    let own =
+        || ["examples/problems", "tests/cases"].map(|folder| Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).into();
     let folders: Vec<PathBuf> = std::env::var_os("LANELAW_CORPUS").map_or_else(own, |folder| vec![folder.into()]);
     let lowerers = Vec::from_iter(lanelaw_model::target_names().map(Lowerer::new));
-    let work = Vec::from_iter(folders.iter().flat_map(|folder| files(folder)).flat_map(|path| (0..lowerers.len()).map(move |it| (path.clone(), it))));
+    let work = Vec::from_iter(
+        folders
+            .iter()
+            .flat_map(|folder| files(folder))
+            .flat_map(|path| (0..lowerers.len()).map(move |it| (path.clone(), it))),
+    );
     let check = |(path, turn): &(PathBuf, usize)| {
         let (lowerer, mut outcomes) = (&lowerers[*turn], Vec::new());
         let (text, bits) = (std::fs::read(path).unwrap(), lowerer.target.pointer_bits);
@@ -194,17 +221,28 @@ fn lowered_functions_agree_with_the_semantics() {
             let module = isolated(&module, function, bits);
             let has_turn = (number + text.len()) % lowerers.len() == *turn;
             for (mode, is_fast) in [("fast", true), ("optimal", false)].into_iter().filter(|mode| mode.1 || has_turn) {
-                let outcome = module.as_ref().map_or(Ok(Outcome::NotLowered), |module| lowerer.compare(module, is_fast));
-                outcomes.push((mode, outcome.unwrap_or_else(|cause| {
-                    println!("{} @{} on {}, {mode}: {cause}", path.display(), function.name, lowerer.target.name);
-                    Outcome::Differs
-                })));
+                let outcome =
+                    module.as_ref().map_or(Ok(Outcome::NotLowered), |module| lowerer.compare(module, is_fast));
+                outcomes.push((
+                    mode,
+                    outcome.unwrap_or_else(|cause| {
+                        println!("{} @{} on {}, {mode}: {cause}", path.display(), function.name, lowerer.target.name);
+                        Outcome::Differs
+                    }),
+                ));
             }
         }
         outcomes
     };
     let mut counts = BTreeMap::new();
-    work.par_iter().flat_map(check).collect::<Vec<_>>().into_iter().for_each(|key| *counts.entry(key).or_insert(0) += 1);
+    work.par_iter()
+        .flat_map(check)
+        .collect::<Vec<_>>()
+        .into_iter()
+        .for_each(|key| *counts.entry(key).or_insert(0) += 1);
     println!("{counts:?}");
-    assert!(counts.keys().all(|key| key.1 != Outcome::Differs) && counts[&("fast", Outcome::Agrees)] > 50, "{counts:?}");
+    assert!(
+        counts.keys().all(|key| key.1 != Outcome::Differs) && counts[&("fast", Outcome::Agrees)] > 50,
+        "{counts:?}"
+    );
 }

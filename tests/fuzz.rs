@@ -10,12 +10,27 @@ use lanelaw_model::rule::{Library, RuleFile};
 use lanelaw_spec::abi::Authority;
 use lanelaw_spec::text;
 
-const ODD_WORDS: [&str; 14] =
-    ["0 ", "-1 ", "4097 ", "4294967296 ", "99999999999999999999999999999999999999999 ", "i0 ", "i65 ", "i129 ", "\"", "é", "{", "<", "(", "\0"];
+const ODD_WORDS: [&str; 14] = [
+    "0 ",
+    "-1 ",
+    "4097 ",
+    "4294967296 ",
+    "99999999999999999999999999999999999999999 ",
+    "i0 ",
+    "i65 ",
+    "i129 ",
+    "\"",
+    "é",
+    "{",
+    "<",
+    "(",
+    "\0",
+];
 
 /// One of the texts, with a few words copied, dropped, cut short or replaced.
 fn damaged(rng: &mut Rng, texts: &[String]) -> String {
-    let [mut words, others] = [(); 2].map(|()| Vec::from_iter(texts[rng.usize(..texts.len())].split_inclusive([' ', '\n', '(', '<', ','])));
+    let [mut words, others] =
+        [(); 2].map(|()| Vec::from_iter(texts[rng.usize(..texts.len())].split_inclusive([' ', '\n', '(', '<', ','])));
     for _ in 0..rng.usize(1..4) {
         let (at, own) = (rng.usize(..words.len()), words[rng.usize(..words.len())]);
         words[at] = match rng.u8(..6) {
@@ -49,12 +64,16 @@ fn project_file(path: impl AsRef<Path>) -> String {
 fn modules() {
     let folders = ["tests/cases", "examples/problems"].map(|folder| Path::new(env!("CARGO_MANIFEST_DIR")).join(folder));
     let files = folders.iter().flat_map(|folder| folder.read_dir().unwrap()).map(|entry| entry.unwrap().path());
-    let mut texts = Vec::from_iter(files.filter(|path| path.extension().is_some_and(|it| it == "ll")).map(project_file));
+    let mut texts =
+        Vec::from_iter(files.filter(|path| path.extension().is_some_and(|it| it == "ll")).map(project_file));
     texts.push(project_file("spec/tests/reader/everything.ll"));
     texts.extend(project_file("spec/tests/reader/unsupported.ll").split("; ---\n").map(String::from));
-    let compilers = Vec::from_iter(lanelaw_model::target_names().map(|name| (name, Compiler::new(lanelaw_model::target(name).unwrap()))));
+    let compilers = Vec::from_iter(
+        lanelaw_model::target_names().map(|name| (name, Compiler::new(lanelaw_model::target(name).unwrap()))),
+    );
     fuzz(texts, 3000, |text, name| {
-        let (target, compiler) = (lanelaw_model::target(name).unwrap(), &compilers.iter().find(|it| it.0 == name).unwrap().1);
+        let (target, compiler) =
+            (lanelaw_model::target(name).unwrap(), &compilers.iter().find(|it| it.0 == name).unwrap().1);
         let Ok(module) = text::read(text, Some(target.pointer_bits)) else { return };
         module.functions.iter().for_each(|function| _ = compiler.lower(&Symbols::new(&module), function, target.abi));
     });
@@ -62,17 +81,20 @@ fn modules() {
 
 #[test]
 fn rules() {
-    let libraries = lanelaw_model::target_names().map(|name| lanelaw_model::target(name).unwrap().rules).chain([Library::GENERIC]);
+    let libraries =
+        lanelaw_model::target_names().map(|name| lanelaw_model::target(name).unwrap().rules).chain([Library::GENERIC]);
     let texts = libraries.flat_map(|library| library.rules).map(|file| file.text.into()).collect();
     fuzz(texts, 300, |text, name| {
-        _ = RuleFile::parse("damaged.rules", text).and_then(|file| file.instantiate(lanelaw_model::target(name).unwrap(), &[1, 8, 32]));
+        _ = RuleFile::parse("damaged.rules", text)
+            .and_then(|file| file.instantiate(lanelaw_model::target(name).unwrap(), &[1, 8, 32]));
     });
 }
 
 #[test]
 fn signatures() {
     let table = project_file("spec/tests/abi-cases.tsv") + &project_file("spec/tests/abi-disagreements.tsv");
-    let texts = table.split(['\t', '\n']).filter(|cell| text::read_signature(cell, 64).is_ok()).map(String::from).collect();
+    let texts =
+        table.split(['\t', '\n']).filter(|cell| text::read_signature(cell, 64).is_ok()).map(String::from).collect();
     fuzz(texts, 20_000, |text, name| {
         let target = lanelaw_model::target(name).unwrap();
         let Ok(signature) = text::read_signature(text, target.pointer_bits) else { return };

@@ -57,10 +57,14 @@ fn agrees_on(target: &'static Target, mix: random::Options, cases: u32) {
         Search::new(target, rule::builtin(target).iter().flat_map(|file| file.instantiate(target, &widths).unwrap()));
     let compiler = Compiler::new(target);
     // The machine interpreter has no C library.
-    let without_helpers = |ops: &[Op]| ops.iter().copied().filter(|&op| target.helpers.iter().all(|it| it.0.op != op)).collect();
+    let without_helpers =
+        |ops: &[Op]| ops.iter().copied().filter(|&op| target.helpers.iter().all(|it| it.0.op != op)).collect();
     let mixes = [
         random::Options { ops: without_helpers(&mix.ops), ..mix.clone() },
-        random::Options { elements: mix.elements.iter().copied().filter(|&it| it != Element::Float(Format::Double)).collect(), ..mix },
+        random::Options {
+            elements: mix.elements.iter().copied().filter(|&it| it != Element::Float(Format::Double)).collect(),
+            ..mix
+        },
     ];
 
     let cases = std::env::var("PROPTEST_CASES").map_or(cases, |cases| cases.parse().unwrap());
@@ -131,7 +135,8 @@ fn rvv() {
 
 #[test]
 fn wide_elements_and_masked_access() {
-    lanelaw_model::target_names().for_each(|name| agrees_on(lanelaw_model::target(name).unwrap(), random::Options::unusual(), 12));
+    lanelaw_model::target_names()
+        .for_each(|name| agrees_on(lanelaw_model::target(name).unwrap(), random::Options::unusual(), 12));
 }
 
 #[test]

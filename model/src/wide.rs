@@ -56,7 +56,8 @@ pub fn narrowed<A: Halves>(x: &mut A, typed: TypedOp, operands: &[A::Value]) -> 
         }
         And | Or | Xor | Select => {
             let [p, q] = [2, 1].map(|back| x.split(operands[operands.len() - back]));
-            let halves = [0, 1].map(|i| if op == Select { x.int(op, [a, p[i], q[i]]) } else { x.int(op, [p[i], q[i]]) });
+            let halves =
+                [0, 1].map(|i| if op == Select { x.int(op, [a, p[i], q[i]]) } else { x.int(op, [p[i], q[i]]) });
             x.join(halves)
         }
         SMin => extreme(x, Slt, a, b),
@@ -67,7 +68,8 @@ pub fn narrowed<A: Halves>(x: &mut A, typed: TypedOp, operands: &[A::Value]) -> 
         SAddSat | UAddSat | SSubSat | USubSat => saturated(x, op, a, b),
         SDiv | SRem => {
             let sizes = [a, b].map(|operand| x.int(Abs, [operand]));
-            let (size, sign) = if op == SDiv { (x.int(UDiv, sizes), x.int(Xor, [a, b])) } else { (x.int(URem, sizes), a) };
+            let (size, sign) =
+                if op == SDiv { (x.int(UDiv, sizes), x.int(Xor, [a, b])) } else { (x.int(URem, sizes), a) };
             negated_by(x, sign, size)
         }
         FShl | FShr => funnel(x, op, [a, b, operands[2]]),
@@ -156,7 +158,8 @@ fn funnel<A: Halves>(x: &mut A, op: Op, [a, b, count]: [A::Value; 3]) -> A::Valu
 /// The operation on 128 bits in place of fewer.
 fn promoted<A: Halves>(x: &mut A, TypedOp { op, from, to }: TypedOp, operands: &[A::Value]) -> A::Value {
     let bits = from.bits().max(to.bits());
-    let (spare, wide) = (u128::from(BOTH - bits), |element: Element| if element.bits() == bits { Element::Int(BOTH) } else { element });
+    let (spare, wide) =
+        (u128::from(BOTH - bits), |element: Element| if element.bits() == bits { Element::Int(BOTH) } else { element });
     let extend = if matches!(op, AShr | SIToFP | ICmp(Sgt | Sge | Slt | Sle)) { SExt } else { ZExt };
     let mut operands = Vec::from_iter(operands.iter().map(|&operand| x.resized(operand, wide(from).bits(), extend)));
     if op == Cttz {
@@ -234,7 +237,8 @@ fn to_float<A: Halves>(x: &mut A, signed: bool, format: Format, a: A::Value) -> 
     let (bits, float) = (format.bits(), Element::Float(format));
     if signed {
         let (size, top) = (x.int(Abs, [a]), x.with(LShr, a, (BOTH - bits).into()));
-        let parts = [x.apply(TypedOp { op: UIToFP, from: Element::Int(BOTH), to: float }, &[size]), x.resized(top, bits, ZExt)];
+        let parts =
+            [x.apply(TypedOp { op: UIToFP, from: Element::Int(BOTH), to: float }, &[size]), x.resized(top, bits, ZExt)];
         return x.apply(TypedOp::on(CopySign, float), &parts);
     }
     let ([low, high], convert) = (x.split(a), TypedOp { op: UIToFP, from: Element::Int(WORD), to: float });

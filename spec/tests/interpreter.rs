@@ -203,7 +203,8 @@ fn random_functions_agree_with_llvms_code() {
     }
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, format!("{program}define i32 @main() {{\n{main}ret i32 0\n}}\n")).unwrap();
-    let output = tools::limited(tools::llvm_tool("lli").unwrap()).arg("-mcpu=generic").arg(file.path()).output().unwrap();
+    let output =
+        tools::limited(tools::llvm_tool("lli").unwrap()).arg("-mcpu=generic").arg(file.path()).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     assert_eq!(output.stdout.len(), SEEDS as usize * 3 * BUFFER_BYTES);
 

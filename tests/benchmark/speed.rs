@@ -122,8 +122,7 @@ fn main() {
         }
     }
 
-    let functions =
-        file("random.ll", random::joined((0..RANDOM_FUNCTIONS).map(random::function)));
+    let functions = file("random.ll", random::joined((0..RANDOM_FUNCTIONS).map(random::function)));
     let columns = "over optimal | over node by node | above node by node";
     heading(
         "The cost of --mode fast, on the kernels and on random functions",

@@ -26,7 +26,8 @@ fn cases_give_their_bytes() {
         let caller = std::fs::read_to_string(path.with_extension("c")).unwrap_or_default();
 
         let is_meant = |target: &&str| targets.contains(target) || targets == ["all"];
-        for (target, mode) in lanelaw_model::target_names().filter(is_meant).flat_map(|it| MODES.map(|mode| (it, mode))) {
+        for (target, mode) in lanelaw_model::target_names().filter(is_meant).flat_map(|it| MODES.map(|mode| (it, mode)))
+        {
             let code = lower_in(mode, &source, target);
             let program = link(target, &[("case.s", &code), ("entry.c", ENTRY), ("caller.c", &caller)]);
             let [out, ..] = &execute(&processor(target), &program, &inputs)[0];

@@ -23,7 +23,8 @@ fn agrees(target: &str, ir: &str, theirs: (&str, &str), others: &[(&str, &str)],
 #[test]
 fn clangs_loops_run_right() {
     let source = read("tests/loops/loops.c");
-    X86.par_iter().for_each(|target| agrees(target, &optimized_ir(target, &source).unwrap(), ("loops.c", &source), &[], 22));
+    X86.par_iter()
+        .for_each(|target| agrees(target, &optimized_ir(target, &source).unwrap(), ("loops.c", &source), &[], 22));
 }
 
 #[test]
@@ -41,6 +42,12 @@ fn rustcs_loops_structs_and_vectors_run_right() {
     ["x86-sse2", "x86-avx2"].par_iter().for_each(|target| {
         let [ir, theirs] = ["llvm-ir", "asm"].map(|form| rustc(target, &["--emit", form, "-g"], &source).unwrap());
         let caller = rustc(target, &["--emit", "asm", "--cfg", "caller"], &source).unwrap();
-        agrees(target, &ir, ("rustc.s", &theirs), &[("caller.s", &caller), ("unused.c", "void rust_eh_personality(void) {}")], 9);
+        agrees(
+            target,
+            &ir,
+            ("rustc.s", &theirs),
+            &[("caller.s", &caller), ("unused.c", "void rust_eh_personality(void) {}")],
+            9,
+        );
     });
 }

@@ -26,9 +26,13 @@ const CALLER: &str = "
 /// Bodies, each with how many bytes of `%a` it may touch. `%m` enables just the lanes there.
 fn bodies() -> Vec<(u32, String)> {
     let mut bodies = Vec::new();
-    for (lanes, bits) in [(3, 8), (7, 8), (45, 8), (129, 8), (5, 16), (33, 16), (3, 32), (9, 32), (3, 64), (3, 24), (24, 1), (1, 96u32)] {
+    for (lanes, bits) in
+        [(3, 8), (7, 8), (45, 8), (129, 8), (5, 16), (33, 16), (3, 32), (9, 32), (3, 64), (3, 24), (24, 1), (1, 96u32)]
+    {
         let (ty, size) = (format!("<{lanes} x i{bits}>"), lanes * bits / 8);
-        let plain = format!("%x = load {ty}, ptr %a, align 1\n%y = sub {ty} splat (i{bits} 1), %x\nstore {ty} %y, ptr %a, align 1");
+        let plain = format!(
+            "%x = load {ty}, ptr %a, align 1\n%y = sub {ty} splat (i{bits} 1), %x\nstore {ty} %y, ptr %a, align 1"
+        );
         bodies.push((size, plain));
     }
     for (lanes, bits, enabled) in [(16, 8, 5), (8, 32, 3), (6, 16, 1), (4, 64, 2u32)] {
@@ -39,7 +43,11 @@ fn bodies() -> Vec<(u32, String)> {
             bits / 8
         );
         let each = format!("<{lanes} x ptr> align {} %each", bits / 8);
-        for (load, store, place) in [("load", "store", "ptr align 1 %a"), ("expandload", "compressstore", "ptr %a"), ("gather", "scatter", &each)] {
+        for (load, store, place) in [
+            ("load", "store", "ptr align 1 %a"),
+            ("expandload", "compressstore", "ptr %a"),
+            ("gather", "scatter", &each),
+        ] {
             bodies.push((size, format!(
                 "{start}\n%x = call {ty} @llvm.masked.{load}({place}, {mask}, {ty} splat (i{bits} 7))\nstore {ty} %x, ptr %out
                 %y = add {ty} %x, %x\ncall void @llvm.masked.{store}({ty} %y, {place}, {mask})"
@@ -58,20 +66,29 @@ fn module(name: &str, bodies: &[(u32, String)]) -> String {
         cases += &format!("i8 {number}, label %c{number} ");
         calls += &format!("c{number}:\ncall void @f{number}({PARAMETERS})\nret void\n");
     }
-    format!("{functions}define void @{name}({PARAMETERS}) {{\n%which = trunc i32 %n to i8\nswitch i8 %which, label %c0 [{cases}]\n{calls}}}")
+    format!(
+        "{functions}define void @{name}({PARAMETERS}) {{\n%which = trunc i32 %n to i8\nswitch i8 %which, label %c0 [{cases}]\n{calls}}}"
+    )
 }
 
 #[test]
 fn odd_vectors_and_disabled_lanes_touch_no_other_page() {
     let bodies = bodies();
-    let inputs = Vec::from_iter((0..).zip(&bodies).map(|(number, (size, _))| Inputs { n: size << 8 | number, ..Inputs::new(number.into()) }));
+    let inputs = Vec::from_iter(
+        (0..).zip(&bodies).map(|(number, (size, _))| Inputs { n: size << 8 | number, ..Inputs::new(number.into()) }),
+    );
     let semantics = lanelaw_spec::text::read(&module("kernel", &bodies), None).unwrap();
     // Bochs runs no process, and so has no pages to unmap.
     let targets = Vec::from_iter(lanelaw_model::target_names().filter(|target| processor(target) != Processor::Bochs));
     targets.par_iter().for_each(|target| {
         for mode in MODES {
-            let program = link(target, &[("subject.s", &lower_in(mode, &module("subject", &bodies), target)), ("caller.c", CALLER)]);
-            for ((found, inputs), (_, body)) in execute(&processor(target), &program, &inputs).iter().zip(&inputs).zip(&bodies) {
+            let program = link(
+                target,
+                &[("subject.s", &lower_in(mode, &module("subject", &bodies), target)), ("caller.c", CALLER)],
+            );
+            for ((found, inputs), (_, body)) in
+                execute(&processor(target), &program, &inputs).iter().zip(&inputs).zip(&bodies)
+            {
                 assert_same(found, &inputs.expected(&semantics), &format!("{target}, {mode}:\n{body}"));
             }
         }

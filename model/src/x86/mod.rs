@@ -7,9 +7,9 @@ pub(crate) mod processor;
 pub(crate) mod registers;
 pub(crate) mod syntax;
 
+use lanelaw_spec::abi::{Abi, Convention, Features};
 use lanelaw_spec::semantics::{Op, TypedOp};
 use lanelaw_spec::types::{Element, Format};
-use lanelaw_spec::abi::{Abi, Convention, Features};
 
 use crate::frame::Catalog;
 use crate::rule::{Library, library};
@@ -58,6 +58,8 @@ pub(crate) fn target(level: Level) -> Target {
         instructions,
         networks: None,
         rules: RULES,
-        helpers: Vec::from_iter((level < Level::Avx2).then_some((TypedOp::on(Op::Fma, Element::Float(Format::Double)), "fma"))),
+        helpers: Vec::from_iter(
+            (level < Level::Avx2).then_some((TypedOp::on(Op::Fma, Element::Float(Format::Double)), "fma")),
+        ),
     }
 }

@@ -20,7 +20,8 @@ pub fn difference(format: Format, seed: u32) -> Option<[u32; 3]> {
 /// Edge values, noise, products that are ties, and addends that cancel them.
 fn operands(random: &mut Rng, format: Format) -> [Term; 3] {
     let (infinity, fraction) = (format.infinity(), format.fraction_bits());
-    let edges = [0, 1, (1 << fraction) - 1, 1 << fraction, infinity >> 1 & infinity, infinity - 1, infinity, infinity + 1];
+    let edges =
+        [0, 1, (1 << fraction) - 1, 1 << fraction, infinity >> 1 & infinity, infinity - 1, infinity, infinity + 1];
     let [a, b, c] = [(); 3].map(|()| {
         let bits = match random.u8(..8) {
             0 => edges[random.usize(..edges.len())] | random.u128(..2) << (format.bits() - 1),
@@ -39,10 +40,13 @@ mod tests {
 
     #[test]
     fn the_lemmas_hold_on_inputs_that_show_plain_double_rounding() {
-        for (format, wide) in [(Format::Half, Format::Float), (Format::BFloat, Format::Double), (Format::Float, Format::Double)] {
+        for (format, wide) in
+            [(Format::Half, Format::Float), (Format::BFloat, Format::Double), (Format::Float, Format::Double)]
+        {
             assert_eq!((0..40).find_map(|seed| difference(format, seed)), None, "{format:?}");
 
-            let (convert, mut random) = (|from, to, a| Term::float(FloatOp::Convert { from, to }, &[a]), Rng::with_seed(0));
+            let (convert, mut random) =
+                (|from, to, a| Term::float(FloatOp::Convert { from, to }, &[a]), Rng::with_seed(0));
             let rounds_twice = |operands: [Term; 3]| {
                 let sum = Term::float(FloatOp::Fma(wide), &operands.map(|operand| convert(format, wide, operand)));
                 convert(wide, format, sum) != Term::float(FloatOp::Fma(format), &operands)

@@ -56,7 +56,8 @@ fn replay(op: FloatOp, operands: &[u32]) -> Verdict {
         return Verdict::Unknown { case: format!("{operands:?}"), reason: "the quick evaluator is wrong" };
     }
     let row = |(label, value): (&str, Term)| Row { label: label.into(), lanes: vec![hex(value)] };
-    let rows = ["a", "b", "c"].into_iter().zip(operands).chain([("expected", expected), ("got", got)]).map(row).collect();
+    let rows =
+        ["a", "b", "c"].into_iter().zip(operands).chain([("expected", expected), ("got", got)]).map(row).collect();
     Verdict::Refuted(Counterexample { case: String::new(), fault: "rounding twice changes the result".into(), rows })
 }
 

@@ -36,7 +36,8 @@ impl Interpreter<'_> {
         let (from, to) = (element(call.types[0]), element(call.result.member(0).unwrap_or(call.result)));
         let mut results = [Value::new(), Value::new()];
         for index in 0..call.values[0].len() {
-            let operands = call.values[..operation.arity()].iter().map(|value| self.promised(flags, from, value[index]));
+            let operands =
+                call.values[..operation.arity()].iter().map(|value| self.promised(flags, from, value[index]));
             let operands = Vec::from_iter(operands.map(|lane| (lane, from.bits())));
             let has = |freedom| operands.iter().any(|operand| operand.0.freedom == freedom);
             let mut run = Run { interpreter: self, halt: None };

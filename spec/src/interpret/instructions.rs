@@ -33,7 +33,8 @@ impl Interpreter<'_> {
             Kind::Lanewise { op, flags, .. } if ty.is_aggregate() => {
                 let at = |index| Vec::from_iter(values.iter().map(|value| lane_of(value, index)));
                 let lanes = self.scale.positions(ty).into_iter().enumerate();
-                let lanes = lanes.map(|(index, (_, element))| self.apply(TypedOp::on(*op, element), *flags, &at(index)));
+                let lanes =
+                    lanes.map(|(index, (_, element))| self.apply(TypedOp::on(*op, element), *flags, &at(index)));
                 lanes.collect::<Result<_, _>>()?
             }
             Kind::Lanewise { op, flags, .. } => {

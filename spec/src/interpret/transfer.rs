@@ -42,8 +42,11 @@ impl Interpreter<'_> {
             let address = self.lane_address(access, base, by, place, 0, bytes)?;
             moved += 1;
             // Only the first of consecutive lanes need have more than an element's alignment.
-            let align =
-                if addressing == Addressing::Unit && place > 0 { align.min(1 << bytes.trailing_zeros()) } else { align };
+            let align = if addressing == Addressing::Unit && place > 0 {
+                align.min(1 << bytes.trailing_zeros())
+            } else {
+                align
+            };
             match roles.stored {
                 Some((value, _)) => self.memory.write(address, &self.scale.pack(&scalar, &value[i..=i]), align)?,
                 None => lanes[i] = self.scale.unpack(&scalar, self.memory.read(address, bytes, align)?)[0],

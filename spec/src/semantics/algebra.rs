@@ -39,6 +39,10 @@ pub trait Algebra {
     fn resized(&mut self, a: Self::Value, bits: u32, extend: Op) -> Self::Value {
         let from = self.bits(a);
         let op = if bits < from { Op::Trunc } else { extend };
-        if bits == from { a } else { self.apply(TypedOp { op, from: Element::Int(from), to: Element::Int(bits) }, &[a]) }
+        if bits == from {
+            a
+        } else {
+            self.apply(TypedOp { op, from: Element::Int(from), to: Element::Int(bits) }, &[a])
+        }
     }
 }

@@ -15,10 +15,17 @@ const WORD: u32 = 64;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Compound {
     /// `add`, `sub` or `mul`, and whether it overflows.
-    Overflow { op: Op, signed: bool },
+    Overflow {
+        op: Op,
+        signed: bool,
+    },
     /// -1, 0 or 1, for less, equal or greater.
-    Order { signed: bool },
-    SaturatingShift { signed: bool },
+    Order {
+        signed: bool,
+    },
+    SaturatingShift {
+        signed: bool,
+    },
     /// `minimum` or `maximum`, but passing over a NaN.
     NumberExtreme(Op),
     /// Whether a float is in one of the classes that these bits of `llvm.is.fpclass` name.
@@ -53,7 +60,13 @@ impl Compound {
     }
 
     /// The results on operands of type `from`, of which the first has `bits` bits.
-    pub fn apply<A: Algebra>(self, x: &mut A, from: Element, bits: u32, operands: &[A::Value]) -> SmallVec<[A::Value; 2]> {
+    pub fn apply<A: Algebra>(
+        self,
+        x: &mut A,
+        from: Element,
+        bits: u32,
+        operands: &[A::Value],
+    ) -> SmallVec<[A::Value; 2]> {
         let (a, b) = (operands[0], operands[operands.len() - 1]);
         let format = || from.format().expect("the validator saw a float");
         smallvec![match self {
@@ -127,7 +140,8 @@ fn long_product_overflows<A: Algebra>(x: &mut A, signed: bool, a: A::Value, b: A
         let size = if signed { x.int(Abs, [factor]) } else { factor };
         x.resized(size, 2 * WORD, ZExt)
     });
-    let [[a0, a1], [b0, b1]] = sizes.map(|size| [size, x.with(LShr, size, WORD.into())].map(|word| x.resized(word, WORD, ZExt)));
+    let [[a0, a1], [b0, b1]] =
+        sizes.map(|size| [size, x.with(LShr, size, WORD.into())].map(|word| x.resized(word, WORD, ZExt)));
     let product = x.int(Mul, sizes);
     let (upper, carried) = (x.with(LShr, product, WORD.into()), x.int(UMulH, [a0, b0]));
     let upper = x.resized(upper, WORD, ZExt);

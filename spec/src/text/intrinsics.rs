@@ -13,7 +13,8 @@ use crate::semantics::{Flag, Flags, Op};
 use crate::term::Rounding;
 use crate::types::{Element, Type};
 
-static BY_NAME: LazyLock<FxHashMap<String, Op>> = LazyLock::new(|| Op::all().filter(|op| op.is_in_llvm()).map(|op| (op.to_string(), op)).collect());
+static BY_NAME: LazyLock<FxHashMap<String, Op>> =
+    LazyLock::new(|| Op::all().filter(|op| op.is_in_llvm()).map(|op| (op.to_string(), op)).collect());
 
 /// The last part of the name of each `llvm.vector.reduce.*`.
 pub const REDUCTIONS: [(&str, Op); 15] = [

@@ -107,7 +107,9 @@ fn compound(operation: Compound, types: &[&Type], result: &Type) -> Checked {
     require!(is_taken, "this operation cannot take `{source}`");
     types.iter().try_for_each(|ty| same(ty, source))?;
     match (operation, result.element()) {
-        (Compound::Overflow { .. }, _) => same(result, &Type::Struct { fields: vec![source.clone(), mask], packed: false }),
+        (Compound::Overflow { .. }, _) => {
+            same(result, &Type::Struct { fields: vec![source.clone(), mask], packed: false })
+        }
         (Compound::Order { .. }, Some(element @ Element::Int(2..))) => same(result, &source.with_element(element)),
         (Compound::Order { .. }, _) => Err(format!("`{result}` cannot hold -1, 0 and 1")),
         (Compound::Class(_), _) => same(result, &mask),

@@ -92,7 +92,8 @@ pub(super) fn define(table: &mut Table) {
     root.means(|machine, x| computed(machine, FloatOp::Sqrt(Format::Float), x));
 
     routine(table, "fmul.float.double", EXACT_PRODUCT, RR, 11, 10).takes([REGISTER; 2]).means(|machine, x| {
-        let extend = |a: &Bits| Term::float(FloatOp::Convert { from: Format::Float, to: Format::Double }, &[a.term()]).into();
+        let extend =
+            |a: &Bits| Term::float(FloatOp::Convert { from: Format::Float, to: Format::Double }, &[a.term()]).into();
         computed(machine, FloatOp::Mul(Format::Double), &[extend(&x[0]), extend(&x[1])])
     });
 

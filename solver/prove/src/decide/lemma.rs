@@ -70,7 +70,8 @@ pub(super) fn widened_in(formula: &Formula) -> Vec<(FloatOp, Lemma)> {
 pub(crate) fn widened(op: FloatOp, operands: &[Term], mut step: impl FnMut(FloatOp, &[Term]) -> Term) -> Term {
     let narrow = op.operand_format().expect("the operation takes floats");
     let wide = holding_products(narrow).filter(|_| op.arity() == 3).unwrap_or(Format::Float);
-    let extended: Vec<Term> = operands.iter().map(|&a| step(FloatOp::Convert { from: narrow, to: wide }, &[a])).collect();
+    let extended: Vec<Term> =
+        operands.iter().map(|&a| step(FloatOp::Convert { from: narrow, to: wide }, &[a])).collect();
     let result = if let [a, b, addend] = extended[..] {
         let product = step(FloatOp::Mul(wide), &[a, b]);
         let mut add = |a: Term, b: Term| step(FloatOp::Add(wide), &[a, b]);
@@ -116,7 +117,11 @@ impl Lemma {
         let to_int = Format::ALL.map(|from| FloatOp::ToInt { from, signed: true, width: WHOLE_BITS });
         let through_float = ops.clone().chain(to_int).filter(|&op| in_float(op).is_some()).map(Lemma::ThroughFloat);
         let odd_sums = Format::ALL.into_iter().filter(|&format| holding_products(format).is_some()).map(Lemma::OddSum);
-        [Lemma::Division, Lemma::Reciprocal].into_iter().chain(ops.map(Lemma::KeepsNan)).chain(through_float).chain(odd_sums)
+        [Lemma::Division, Lemma::Reciprocal]
+            .into_iter()
+            .chain(ops.map(Lemma::KeepsNan))
+            .chain(through_float)
+            .chain(odd_sums)
     }
 
     /// Whether z3 cannot finish the lemma, so that it is checked on every input instead.

@@ -14,7 +14,8 @@ use crate::sheet::Sheet;
 const FEW_BITS: u32 = 5;
 
 pub(super) fn obligations() -> [Obligation<'static>; 2] {
-    let (mut quotients, mut remainders) = (Obligation::generic("divide.quotient"), Obligation::generic("divide.remainder"));
+    let (mut quotients, mut remainders) =
+        (Obligation::generic("divide.quotient"), Obligation::generic("divide.remainder"));
     quotients.lemma = Some(Lemma::Reciprocal);
     for (bits, signed) in [FEW_BITS, 8, 16, 32, 64].into_iter().flat_map(|bits| [(bits, false), (bits, true)]) {
         for method in [false, true].map(|is_long| Method { bits, signed, is_long }) {
@@ -56,8 +57,10 @@ fn quotient(sheet: &mut Sheet, method: Method, shift: u32) {
 }
 
 fn remainder(sheet: &mut Sheet, bits: u32, signed: bool, top: [bool; 2]) {
-    let [a, divisor] = [0, 1].map(|i| Lane::exactly(Term::from(top[i]).concat(sheet.named(["a", "divisor"][i], bits - 1))));
-    let (mut x, [divide, op]) = (Symbolic::new(sheet), if signed { [Op::SDiv, Op::SRem] } else { [Op::UDiv, Op::URem] });
+    let [a, divisor] =
+        [0, 1].map(|i| Lane::exactly(Term::from(top[i]).concat(sheet.named(["a", "divisor"][i], bits - 1))));
+    let (mut x, [divide, op]) =
+        (Symbolic::new(sheet), if signed { [Op::SDiv, Op::SRem] } else { [Op::UDiv, Op::URem] });
     let quotient = x.int(divide, [a, divisor]);
     let got = divide::remainder(&mut x, [a, divisor, quotient]);
     x.refines(TypedOp::on(op, Element::Int(bits)), &[a, divisor], got);

@@ -17,7 +17,8 @@ pub(super) fn obligations() -> Vec<Obligation<'static>> {
     let mut steps = BTreeMap::new();
     for (op, from) in Op::all().flat_map(|op| elements().map(move |from| (op, from))) {
         let is_loop = matches!(op, Op::UDiv | Op::URem) && from.bits() == MAX_WIDTH;
-        let typed = elements().map(|to| TypedOp { op, from, to }).filter(|&it| it.is_valid() && wide::is_wide(it) && !is_loop);
+        let typed =
+            elements().map(|to| TypedOp { op, from, to }).filter(|&it| it.is_valid() && wide::is_wide(it) && !is_loop);
         for typed in typed {
             let obligation = steps.entry(op).or_insert_with(|| Obligation::generic(format!("wide.{op}")));
             obligation.add_case(format!("{from} to {}", typed.to), move |sheet| {
@@ -29,7 +30,8 @@ pub(super) fn obligations() -> Vec<Obligation<'static>> {
         }
     }
 
-    let (mut division, mut shortcuts) = (Obligation::generic("wide.division-step"), Obligation::generic("wide.shortcuts"));
+    let (mut division, mut shortcuts) =
+        (Obligation::generic("wide.division-step"), Obligation::generic("wide.shortcuts"));
     division.add_case(String::new(), division_step);
     for (bits, &(op, place, number, result)) in WIDTHS.flat_map(|bits| SHORTCUTS.iter().map(move |it| (bits, it))) {
         shortcuts.add_case(format!("{op} i{bits} with {number} as operand {place}"), move |sheet| {

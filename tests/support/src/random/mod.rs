@@ -73,8 +73,15 @@ impl Default for Options {
 impl Options {
     /// Integers of over 64 bits, and the intrinsics that are not one lanewise operation.
     pub fn unusual() -> Options {
-        let elements = [1, 8, 16, 32, 64, 128, 128, 96, 65].map(Element::Int).into_iter().chain([Element::Float(Format::Float)]);
-        Options { elements: elements.collect(), lanes: vec![1, 2, 3, 4, 7], size: 8, intrinsics: true, ..Options::default() }
+        let elements =
+            [1, 8, 16, 32, 64, 128, 128, 96, 65].map(Element::Int).into_iter().chain([Element::Float(Format::Float)]);
+        Options {
+            elements: elements.collect(),
+            lanes: vec![1, 2, 3, 4, 7],
+            size: 8,
+            intrinsics: true,
+            ..Options::default()
+        }
     }
 
     /// From a fraction of a register to more than a group of eight.

@@ -128,7 +128,9 @@ impl Importer<'_> {
             let address = *result_address.insert(self.slot(result, 1, result.alignment())?);
             self.send_word(address, place, &mut arguments)?;
         }
-        for ((parameter, passing), Argument { members, object }) in signature.parameters.iter().zip(&plan.arguments).zip(given) {
+        for ((parameter, passing), Argument { members, object }) in
+            signature.parameters.iter().zip(&plan.arguments).zip(given)
+        {
             let (from, to) = (memory(object, 1, false), memory(PASSING, 1, false));
             match (&parameter.byval, &passing.location) {
                 (Some(ty), Location::Pieces(pieces)) => {

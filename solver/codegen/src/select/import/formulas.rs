@@ -102,8 +102,10 @@ impl Builder<'_> {
             let numbers = divisors.iter().map(|&divisor| Some(method.numbers(method.reciprocal(divisor.max(1))?)));
             Some((method, numbers.collect::<Option<Vec<[Term; 3]>>>()?))
         })?;
-        let numbers = [0, 1, 2].map(|i| self.numbers(bits, &Vec::from_iter(numbers.iter().filter_map(|lane| lane[i].value()))));
-        let negative = divisors.iter().copied().any(is_negative).then(|| self.with(Op::AShr, divisor, (bits - 1).into()));
+        let numbers =
+            [0, 1, 2].map(|i| self.numbers(bits, &Vec::from_iter(numbers.iter().filter_map(|lane| lane[i].value()))));
+        let negative =
+            divisors.iter().copied().any(is_negative).then(|| self.with(Op::AShr, divisor, (bits - 1).into()));
         let mut result = method.quotient(self, a, numbers, negative);
         if matches!(op, Op::URem | Op::SRem) {
             result = divide::remainder(self, [a, divisor, result]);

@@ -114,7 +114,9 @@ impl Importer<'_> {
             Intrinsic::Lanewise(op) => return self.lanewise(op, &operands[..op.arity()], result),
             Intrinsic::Compound(operation) => return self.compound(operation, operands, result),
             Intrinsic::LastActive => self.last_active(operands)?,
-            Intrinsic::Compress if ty.lanes.scalable => return self.unsupported("`vector.compress` of a scalable vector"),
+            Intrinsic::Compress if ty.lanes.scalable => {
+                return self.unsupported("`vector.compress` of a scalable vector");
+            }
             Intrinsic::Compress => {
                 let values = self.singles(operands)?;
                 self.compressed(values[0], values[1], values[2])?
@@ -230,7 +232,8 @@ impl Importer<'_> {
             let values = self.singles(operands)?;
             return Ok(smallvec![self.math("fmod", from, &values)?]);
         }
-        let planes = operands[..operation.arity()].iter().map(|operand| self.planes(operand)).collect::<Outcome<Vec<_>>>()?;
+        let planes =
+            operands[..operation.arity()].iter().map(|operand| self.planes(operand)).collect::<Outcome<Vec<_>>>()?;
         let results = operation.apply(&mut self.builder(self.ty(planes[0].low).lanes), from, to.bits(), &planes);
         Ok(results.into_iter().map(|planes| self.pack(planes)).collect())
     }

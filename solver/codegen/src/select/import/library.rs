@@ -28,7 +28,8 @@ impl Importer<'_> {
     pub fn call_library(&mut self, name: &str, result: Type, arguments: &[(Element, Id)]) -> Outcome<Members> {
         let callee = Callee::Direct(self.symbol(name).unwrap_or_else(|_| Symbol { name: name.into(), local: false }));
         let signature = Signature::new(result, arguments.iter().map(|argument| Type::Scalar(argument.0)));
-        let arguments = arguments.iter().map(|argument| Argument { members: smallvec![argument.1], object: Object::Unknown });
+        let arguments =
+            arguments.iter().map(|argument| Argument { members: smallvec![argument.1], object: Object::Unknown });
         let plan = self.plan(Some(name), &signature)?;
         self.invoke(|_| Ok(callee), &signature, &plan, arguments.collect())
     }
@@ -51,12 +52,14 @@ impl Importer<'_> {
 
     pub fn bulk(&mut self, Bulk { action, is_inline, aligns }: Bulk, operands: &[Operand]) -> Outcome<()> {
         let (values, volatile) = (self.singles(&operands[..3])?, operands[3].number() == Some(1));
-        let [to, from] = [0, 1].map(|end| (values[end], memory(self.objects.of(&operands[end]), aligns[end], volatile)));
+        let [to, from] =
+            [0, 1].map(|end| (values[end], memory(self.objects.of(&operands[end]), aligns[end], volatile)));
         let most = if is_inline { MOST_INLINE_BYTES } else { FEW_BYTES };
         match (action, self.known(values[2]).map(|bytes| bytes.get(0)).filter(|&bytes| bytes <= most)) {
             (Action::Copy, Some(bytes)) => self.copy(from, to, bytes),
             (Action::Move, Some(bytes)) => {
-                let loaded = Vec::from_iter(pieces(bytes).map(|(at, ty)| (at, self.load_member(ty, from.0, from.1, at))));
+                let loaded =
+                    Vec::from_iter(pieces(bytes).map(|(at, ty)| (at, self.load_member(ty, from.0, from.1, at))));
                 loaded.into_iter().for_each(|(at, piece)| self.store_member(piece, to.0, to.1, at));
             }
             (Action::Set, Some(bytes)) => {

@@ -25,7 +25,8 @@ impl Importer<'_> {
             mask = self.integer(Op::And, &masks);
         }
         let (bytes, known) = (u64::from(ty.bits.div_ceil(8)), self.known(mask));
-        let (spare, mut address, mut lanes) = (self.spare(bytes * u64::from(ty.lanes.min))?, request.address, Vec::new());
+        let (spare, mut address, mut lanes) =
+            (self.spare(bytes * u64::from(ty.lanes.min))?, request.address, Vec::new());
         let lasting = if is_packed { 1 << bytes.trailing_zeros() } else { SCRATCH_ALIGNMENT };
         let memory = Memory { align: request.memory.align.min(lasting as u32), ..request.memory };
         let mut first = 0;
@@ -80,7 +81,8 @@ impl Importer<'_> {
     /// The enabled lanes of a vector, and after them those of `rest`.
     pub fn compressed(&mut self, vector: Id, mask: Id, rest: Id) -> Outcome<Id> {
         let own = self.ty(vector);
-        let ([vector, rest], ty) = ([vector, rest].map(|it| self.in_container(it, Op::ZExt)), own.with_bits(container(own.bits.into())));
+        let ([vector, rest], ty) =
+            ([vector, rest].map(|it| self.in_container(it, Op::ZExt)), own.with_bits(container(own.bits.into())));
         let slot = self.slot(&Type::Scalar(Element::Int(ty.bits)), ty.lanes.min.into(), SCRATCH_ALIGNMENT)?;
         let request = Request::whole(slot, memory(PASSING, SCRATCH_ALIGNMENT, false));
         self.store_member(rest, slot, request.memory, 0);

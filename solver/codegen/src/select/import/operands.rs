@@ -37,7 +37,8 @@ fn fields(ty: &Type) -> impl Iterator<Item = (u64, &Type)> {
 
 /// Adds the integer widths that the values of a type may be worked on in, beside those of registers.
 pub fn add_widths(ty: &Type, widths: &mut BTreeSet<u32>) {
-    match (ty, wide(ty).map(carrier).or(ty.lanes().zip(ty.element()).map(|(lanes, it)| Ty { lanes, bits: it.bits() }))) {
+    match (ty, wide(ty).map(carrier).or(ty.lanes().zip(ty.element()).map(|(lanes, it)| Ty { lanes, bits: it.bits() })))
+    {
         (Type::Array(_, item) | Type::Tuple(_, item, _), _) => add_widths(item, widths),
         (Type::Struct { fields, .. }, _) => fields.iter().for_each(|field| add_widths(field, widths)),
         // A mask is also tested, loaded and stored as integers of up to 64 of its lanes.

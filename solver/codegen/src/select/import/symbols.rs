@@ -17,7 +17,8 @@ impl Symbols<'_> {
         let all = functions.chain(module.globals.iter().map(|global| (&*global.name, global.linkage)));
         let is_local = all.map(|(name, linkage)| (name, linkage == Linkage::Internal)).collect();
 
-        let is_fast = |it: &&Function| it.linkage == Linkage::Internal && it.signature.convention.as_deref() == Some("fastcc");
+        let is_fast =
+            |it: &&Function| it.linkage == Linkage::Internal && it.signature.convention.as_deref() == Some("fastcc");
         let mut private = FxHashSet::from_iter(module.functions.iter().filter(is_fast).map(|function| &*function.name));
         if !private.is_empty() {
             addresses_taken(module).for_each(|name| _ = private.remove(name));
@@ -27,12 +28,16 @@ impl Symbols<'_> {
 }
 
 fn addresses_taken(module: &Module) -> impl Iterator<Item = &str> {
-    let blocks = module.functions.iter().flat_map(|function| function.body.iter().flatten()).flat_map(|body| &body.blocks);
+    let blocks =
+        module.functions.iter().flat_map(|function| function.body.iter().flatten()).flat_map(|body| &body.blocks);
     let operands = blocks.flat_map(|block| {
         let kinds = block.instructions.iter().map(|instruction| &instruction.kind);
-        let operands = kinds.flat_map(|kind| kind.operands().into_iter().skip(matches!(kind, Kind::Call { .. }).into()));
+        let operands =
+            kinds.flat_map(|kind| kind.operands().into_iter().skip(matches!(kind, Kind::Call { .. }).into()));
         operands.chain(block.terminator.operand())
     });
     let constants = operands.filter_map(|operand| if let Operand::Constant(_, it) = operand { Some(it) } else { None });
-    constants.chain(module.globals.iter().flat_map(|global| &global.initializer)).flat_map(|constant| constant.symbols())
+    constants
+        .chain(module.globals.iter().flat_map(|global| &global.initializer))
+        .flat_map(|constant| constant.symbols())
 }

@@ -57,7 +57,9 @@ impl Importer<'_> {
             let picks = Vec::from_iter(places.map(|(operand, lane)| Pick::Lane { operand, lane }));
             self.shuffle(carrier(ty), &[low, high], &picks)
         } else {
-            let placed = |(plane, lane): (u32, u32)| ((lane * ty.bits + plane * WORD).into(), self.lane([low, high][plane as usize], lane));
+            let placed = |(plane, lane): (u32, u32)| {
+                ((lane * ty.bits + plane * WORD).into(), self.lane([low, high][plane as usize], lane))
+            };
             let image = Vec::from_iter(places.map(placed));
             packing::read(&mut self.dag, &image, 0, carrier(ty))
         };
@@ -86,17 +88,23 @@ impl Importer<'_> {
             Kind::Shuffle { first, second, mask } if is_wide(first) => {
                 let (first, second) = (self.planes(first)?, self.planes(second)?);
                 let lanes = self.ty(first.low).lanes.min;
-                let pick = |entry: &Option<u32>| entry.map_or(Pick::Poison, |at| Pick::Lane { operand: at / lanes, lane: at % lanes });
+                let pick = |entry: &Option<u32>| {
+                    entry.map_or(Pick::Poison, |at| Pick::Lane { operand: at / lanes, lane: at % lanes })
+                };
                 let picks = Vec::from_iter(mask.iter().map(pick));
                 first.zip(second, |a, b| self.shuffle(Ty::vector(picks.len() as u32, self.ty(a).bits), &[a, b], &picks))
             }
             Kind::Reduce { op, vector, .. } if is_wide(vector) => {
                 let vector = self.planes(vector)?;
-                let lanes = Vec::from_iter((0..self.ty(vector.low).lanes.min).map(|lane| vector.map(|plane| self.lane(plane, lane))));
+                let lanes = Vec::from_iter(
+                    (0..self.ty(vector.low).lanes.min).map(|lane| vector.map(|plane| self.lane(plane, lane))),
+                );
                 lanes[1..].iter().fold(lanes[0], |sum, &lane| self.builder(Count::ONE).int(*op, [sum, lane]))
             }
             Kind::Intrinsic { intrinsic: Intrinsic::Compound(_), .. } => return Ok(None),
-            Kind::Intrinsic { .. } | Kind::Deinterleave(_) if wide(result).is_some() || kind.operands().into_iter().any(is_wide) => {
+            Kind::Intrinsic { .. } | Kind::Deinterleave(_)
+                if wide(result).is_some() || kind.operands().into_iter().any(is_wide) =>
+            {
                 return self.unsupported(&format!("this intrinsic on elements of over {WORD} bits"));
             }
             _ => return Ok(None),
