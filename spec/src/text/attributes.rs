@@ -14,7 +14,7 @@ use crate::types::Type;
 const SKIPPED_ON_VALUES: &str = "noundef nocapture captures readonly readnone writeonly nonnull returned nofree immarg \
     dereferenceable_or_null range nofpclass initializes writable dead_on_unwind dead_on_return allocalign allocptr \
     elementtype byref noext";
-const REFUSED_ON_VALUES: &str = "inreg nest inalloca preallocated swiftself swiftasync swifterror alignstack";
+const REFUSED_ON_VALUES: &str = "nest inalloca preallocated swiftself swiftasync swifterror alignstack";
 
 const SKIPPED_ON_FUNCTIONS: &str = "nounwind uwtable readnone readonly writeonly memory willreturn mustprogress nofree \
     nosync norecurse nocallback noinline alwaysinline inlinehint optnone optsize minsize optdebug optforfuzzing cold hot \
@@ -50,14 +50,16 @@ impl FunctionAttributes {
     }
 }
 
-impl Parser<'_> {
-    /// Adds the attributes that come next to those of a parameter or a result.
-    fn value_attributes(&mut self, parameter: &mut Parameter, type_start: usize) -> Result<()> {
+impl<'a> Parser<'a> {
+    /// Adds the attributes that come next to those of a parameter or a result. Returns `inreg` if it is among them.
+    fn value_attributes(&mut self, parameter: &mut Parameter, type_start: usize) -> Result<Option<Token<'a>>> {
+        let mut inreg = None;
         loop {
             let token = self.take();
             match token.text {
                 "signext" => parameter.extension = Some(Extension::Sign),
                 "zeroext" => parameter.extension = Some(Extension::Zero),
+                "inreg" => inreg = Some(token),
                 "noalias" => parameter.noalias = true,
                 "align" => parameter.align = Some(self.alignment()?),
                 "dereferenceable" => parameter.dereferenceable = self.parenthesized(Self::number)?,
@@ -75,7 +77,7 @@ impl Parser<'_> {
                 }
                 _ => {
                     self.at -= 1;
-                    return Ok(());
+                    return Ok(inreg);
                 }
             }
         }
@@ -84,15 +86,23 @@ impl Parser<'_> {
     /// A type and the attributes after it.
     pub fn parameter(&mut self) -> Result<Parameter> {
         let (start, mut parameter) = (self.at, Parameter::from(self.ty()?));
-        self.value_attributes(&mut parameter, start).map(|()| parameter)
+        match self.value_attributes(&mut parameter, start)? {
+            Some(inreg) => Err(inreg.unsupported("the attribute `inreg`")),
+            None => Ok(parameter),
+        }
     }
 
     /// Attributes and the type after them.
     pub fn result(&mut self) -> Result<Parameter> {
         let mut result = Parameter::from(Type::Void);
-        self.value_attributes(&mut result, self.at)?;
+        let inreg = self.value_attributes(&mut result, self.at)?;
         self.address_space()?;
-        Ok(Parameter { ty: self.type_or_void()?, ..result })
+        result.ty = self.type_or_void()?;
+        // clang writes `inreg` on an HVX result. It moves a vector result in none of the conventions.
+        match inreg.filter(|_| !matches!(result.ty, Type::Vector(..))) {
+            Some(inreg) => Err(inreg.unsupported("the attribute `inreg`")),
+            None => Ok(result),
+        }
     }
 
     /// The keyword of a calling convention other than C's, if one comes next.
