@@ -58,7 +58,15 @@ void *memmove(void *to, const void *from, Size bytes) {
   return to;
 }
 
-void *memcpy(void *to, const void *from, Size bytes) { return memmove(to, from, bytes); }
+// Code that is built for Windows brings its own, which has its convention.
+__attribute__((weak)) void *memcpy(void *to, const void *from, Size bytes) { return memmove(to, from, bytes); }
+
+#if defined(__hexagon__)
+// clang copies large structs with this routine of Hexagon's run-time library.
+void __hexagon_memcpy_likely_aligned_min32bytes_mult8bytes(void *to, const void *from, Size bytes) {
+  memmove(to, from, bytes);
+}
+#endif
 
 void *memset(void *to, int byte, Size bytes) {
   while (bytes--) ((volatile char *)to)[bytes] = byte;

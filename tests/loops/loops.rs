@@ -43,7 +43,18 @@ functions! {
         let (least, sum) = items(a).fold((u32::MAX, 0u64), |(least, sum), a| (least.min(*a), sum + u64::from(*a)));
         Summary { least, mean: sum as f32, wide: u128::from(sum) * u128::from(!sum) }
     }
-    fn mix(a: __m128i, b: __m128i) -> __m128i { unsafe { core::arch::x86_64::_mm_unpacklo_epi16(a, core::arch::x86_64::_mm_add_epi8(a, b)) } }
+}
+
+#[cfg(not(caller))]
+#[unsafe(no_mangle)]
+pub extern "C" fn mix(a: __m128i, b: __m128i) -> __m128i {
+    unsafe { core::arch::x86_64::_mm_unpacklo_epi16(a, core::arch::x86_64::_mm_add_epi8(a, b)) }
+}
+
+// Stable Rust cannot import a function of vectors, but it can call one through a pointer.
+#[cfg(caller)]
+unsafe extern "C" {
+    fn mix();
 }
 
 #[cfg(caller)]
@@ -67,7 +78,10 @@ pub unsafe extern "C" fn kernel(out: *mut u8, a: *mut u8, b: *mut u8, n: u32) {
                 let summary = summarize(span!(a));
                 *out.cast() = [summary.least.into(), summary.mean.to_bits().into(), summary.wide];
             }
-            _ => *out.cast() = mix(*a.cast(), *b.cast()),
+            _ => {
+                let mix: extern "C" fn(__m128i, __m128i) -> __m128i = core::mem::transmute(mix as *const ());
+                *out.cast() = core::hint::black_box(mix)(*a.cast(), *b.cast());
+            }
         }
     }
 }

@@ -185,10 +185,6 @@ fn kernel(count: usize) -> String {
     let each = |spell: &dyn Fn(usize) -> String| (0..count).map(spell).collect::<String>();
     format!(
         "char *out, *a, *b; extern char before[], after[];
-        __attribute__((weak)) void *memcpy(void *to, const void *from, __SIZE_TYPE__ n) {{ while (n--) ((volatile char *)to)[n] = ((char *)from)[n]; return to; }}
-        #ifdef __hexagon__
-        void __hexagon_memcpy_likely_aligned_min32bytes_mult8bytes(void *to, const void *from, __SIZE_TYPE__ n) {{ memcpy(to, from, n); }}
-        #endif
         {}
         static void (*const callers[])(void) = {{ {} }};
         void kernel(char *to, char *first, char *second, int n) {{
