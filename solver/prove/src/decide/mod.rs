@@ -32,6 +32,8 @@ use crate::report::{Kind, Outcome, Verdict};
 
 /// z3's resource limit in each round. Every form gets a short try before any gets a long one.
 const LIMITS: [u32; 3] = [300_000, 6_000_000, 120_000_000];
+/// The first try of the most promising form is longer, since even a short try of a form that multiplies takes seconds.
+const FAVOURITE_LIMIT: u32 = 1_200_000;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Failure {
@@ -169,8 +171,8 @@ impl Decider {
                 return failed(Failure::Falsified(values));
             }
             let mut unfinished = Vec::new();
-            for form in forms {
-                match &*self.ask(&form.query, limit) {
+            for (rank, form) in forms.into_iter().enumerate() {
+                match &*self.ask(&form.query, if round == 0 && rank == 0 { FAVOURITE_LIMIT } else { limit }) {
                     Answer::Unsatisfiable => {
                         if let Some(decision) = self.proved_by(&form) {
                             return decision;

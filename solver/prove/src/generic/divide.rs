@@ -34,9 +34,18 @@ pub(super) fn obligations() -> [Obligation<'static>; 2] {
 fn quotient(sheet: &mut Sheet, method: Method, shift: u32) {
     let [a, divisor, factor] = ["a", "divisor", "factor"].map(|name| sheet.named(name, method.bits));
     let reciprocal = Reciprocal { factor, shift };
+    let scaled = method.whole(factor, a, method.signed)[1];
+    if method.is_long {
+        // With this known of the product, the rest holds whatever a product is, and z3 need not look inside one.
+        let is_bounded = match method.signed {
+            true => factor.sign().implies(scaled.equals(scaled.trunc(method.bits).sext(scaled.width()))),
+            false => Method { is_long: false, ..method }.whole(factor, a, false)[1].trunc(method.bits).ule(a),
+        };
+        sheet.claim(&[], is_bounded, "the sum with the dividend overflows");
+        sheet.assume(is_bounded);
+    }
     sheet.assume(method.is_exact(reciprocal, divisor));
 
-    let scaled = method.whole(factor, a, method.signed)[1];
     let size = method.size(a).udiv(method.size(divisor)).zext(scaled.width());
     let floor = (Term::from(method.signed) & a.sign()).select(!size, size);
     let lemma = !divisor.is(0) & scaled.ashr(scaled.like(shift.into())).equals(floor);
