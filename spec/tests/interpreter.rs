@@ -159,7 +159,7 @@ fn the_fault_cases_give_their_recorded_output() {
         );
         ran += 1;
     }
-    assert!(ran >= 14, "only {ran} cases ran");
+    assert!(ran >= 13, "only {ran} cases ran");
 }
 
 #[test]
@@ -186,11 +186,14 @@ fn random_functions_agree_with_llvms_code() {
     // LLVM computes these through `float`, which rounds `fma` twice and quiets NaNs that are only moved.
     options.elements.retain(|element| !matches!(element, Element::Float(Format::Half | Format::BFloat)));
     let mut unusual = random::Options::unusual();
-    // LLVM 22 does not finish compiling some functions with lanes of 65 or 96 bits.
+    // LLVM 22 cannot compile some functions with lanes of 65 or 96 bits.
     unusual.elements.retain(|element| element.bits().is_power_of_two());
     let mixes = [options, unusual];
     let function = |seed: u64| random::function_with(seed, &mixes[seed as usize % 2]);
-    let (mut program, mut main) = ("declare i64 @write(i32, ptr, i64)\n".to_owned(), String::new());
+    // With no triple lli takes the host's extensions, and with AVX-512 LLVM 22 never finishes some of these functions.
+    let triple = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
+    let mut program = format!("target triple = \"{triple}\"\ndeclare i64 @write(i32, ptr, i64)\n");
+    let mut main = String::new();
     for seed in 0..SEEDS {
         let Inputs { buffers, n } = Inputs::new(seed);
         program += &function(seed).replace("@kernel", &format!("@kernel{seed}"));

@@ -12,6 +12,9 @@ fn every_built_in_rule_is_proved() {
     let obligations = report["obligations"].as_array().unwrap();
     let failed: Vec<&Value> = obligations.iter().filter(|obligation| !obligation["cause"].is_null()).collect();
     assert_eq!((answer.code, failed), (0, Vec::new()));
+    for generic in obligations.iter().filter(|obligation| obligation["kind"] == "generic") {
+        assert_eq!(generic["verdict"], "proved", "{}", generic["name"]);
+    }
     let divide = obligations.iter().find(|obligation| obligation["name"] == "divide-signed").unwrap();
     assert_eq!(divide["trusted"][0], "hexagon-v66 divide.i32");
     for name in ["widen.lanewise", "split.lanewise", "scalarize.lanewise", "promote.lanewise", "ugt-by-bias"] {
