@@ -159,7 +159,7 @@ fn the_fault_cases_give_their_recorded_output() {
         );
         ran += 1;
     }
-    assert!(ran >= 13, "only {ran} cases ran");
+    assert!(ran >= 14, "only {ran} cases ran");
 }
 
 #[test]

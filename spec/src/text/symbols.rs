@@ -71,6 +71,10 @@ impl<'a> Parser<'a> {
         };
         let initializer = has_initializer.then(|| self.constant(&ty)).transpose()?.filter(|_| !elsewhere);
         let mut align = self.layout.alignment(&ty).max(if elsewhere { 1 } else { ty.alignment() });
+        // The choice is the compiler's, and x86-64's psABI (3.1.2) lets other code count on this for an array.
+        if initializer.is_some() && ty.alloc_size() >= 16 {
+            align = align.max(16);
+        }
         while self.eat_comma() {
             let word = self.take();
             match word.text {
