@@ -56,6 +56,12 @@ pub trait Machine {
     fn block_of(&mut self, address: Term, bytes: u32) -> Term {
         address & !address.like(u128::from(bytes) - 1)
     }
+
+    /// Reads that block. It lies within a page, so it can be read if any byte of it can.
+    fn load_block(&mut self, address: Term, bytes: u32) -> Bits {
+        let block = self.block_of(address, bytes);
+        self.load(block, bytes)
+    }
 }
 
 /// From the inputs, each as wide as its [`Input`] says, to the output, as wide as its class; empty if there is none.

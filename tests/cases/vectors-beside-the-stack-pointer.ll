@@ -1,5 +1,5 @@
 ; Right behaviour: Short vectors are read from stack slots whose block begins below the stack pointer, and a global
-; that states no alignment is read as a vector.
+; that states no alignment is read as a vector, though it is shorter than a block.
 ; Targets: all
 ; IN: 80808080808080804040404040404040
 ; OUT: 80402010080402014020100804020100

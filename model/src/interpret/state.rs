@@ -107,23 +107,10 @@ impl<'a> State<'a> {
     }
 
     /// A signal handler may overwrite what lies below the stack pointer and its red zone.
-    fn dead_stack(&self) -> Range<u64> {
-        let stack = self.target.frame.stack;
-        self.stack.start..self.word(stack.pointer).saturating_sub(stack.red_zone)
-    }
-
     fn above_stack_pointer(&self, address: u64, bytes: usize) -> Result<(), Fault> {
-        if self.dead_stack().contains(&address) { Err(Fault::Stray { address, bytes: bytes as u64 }) } else { Ok(()) }
-    }
-
-    /// A load may begin in dead stack if it ends in live, as that of an aligned block does. It finds junk there.
-    fn fetch_or_junk(&mut self, address: u64, bytes: usize) -> Result<Bits, Fault> {
-        self.above_stack_pointer(address.wrapping_add(bytes as u64).wrapping_sub(1), bytes)?;
-        let (dead, mut found) = (self.dead_stack(), self.memory.read(address, bytes)?.to_vec());
-        for (byte, _) in found.iter_mut().zip(address..).take_while(|(_, at)| dead.contains(at)) {
-            *byte = self.junk() as u8;
-        }
-        Ok(Bits::from_bytes(&found))
+        let stack = self.target.frame.stack;
+        let is_below = (self.stack.start..self.word(stack.pointer).saturating_sub(stack.red_zone)).contains(&address);
+        if is_below { Err(Fault::Stray { address, bytes: bytes as u64 }) } else { Ok(()) }
     }
 
     pub fn fetch(&self, address: u64, bytes: usize) -> Result<&[u8], Fault> {
@@ -156,10 +143,23 @@ pub(super) fn concrete(bits: &Bits) -> Vec<u8> {
 
 impl Machine for State<'_> {
     fn load(&mut self, address: Term, bytes: u32) -> Bits {
-        self.fetch_or_junk(address.value().expect(CONCRETE) as u64, bytes as usize).unwrap_or_else(|fault| {
-            self.fault.get_or_insert(fault);
-            Bits::zeros(8 * bytes)
-        })
+        self.fetch(address.value().expect(CONCRETE) as u64, bytes as usize).map(Bits::from_bytes).unwrap_or_else(
+            |fault| {
+                self.fault.get_or_insert(fault);
+                Bits::zeros(8 * bytes)
+            },
+        )
+    }
+
+    /// The bytes that belong to nothing are junk.
+    fn load_block(&mut self, address: Term, bytes: u32) -> Bits {
+        let block = self.block_of(address, bytes);
+        let start = block.value().expect(CONCRETE) as u64;
+        let found = Vec::from_iter((0..bytes.into()).map(|offset| Some(self.fetch(start + offset, 1).ok()?[0])));
+        if found.iter().all(Option::is_none) {
+            return self.load(block, bytes);
+        }
+        Bits::from_bytes(&Vec::from_iter(found.into_iter().map(|byte| byte.unwrap_or_else(|| self.junk() as u8))))
     }
 
     fn store(&mut self, address: Term, bits: &Bits) {

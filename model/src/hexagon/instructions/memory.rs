@@ -45,10 +45,10 @@ fn vectors(table: &mut Table) {
     table.define("store.unaligned", "vmemu({0:v}) = {1}").on(UnalignedStore).stores(V, UNALIGNED);
 
     let load = table.op("load.block", "{out} = vmem({0:v})", VectorLoad, V).issue(|issue| issue.early = early());
-    load.takes([Input::Address]).effect(Effect::Loads(UNALIGNED)).rounds_down().means(|machine, x| {
-        let block = machine.block_of(x[0].term(), VECTOR_BYTES);
-        machine.load(block, VECTOR_BYTES)
-    });
+    load.takes([Input::Address])
+        .effect(Effect::Loads(UNALIGNED))
+        .rounds_down()
+        .means(|machine, x| machine.load_block(x[0].term(), VECTOR_BYTES));
     let store = table.define("store.block", "if ({0}) vmem({1:v}) = {2}").on(VectorStore);
     store.takes([MASK, Input::Address, VECTOR]).effect(Effect::Stores(UNALIGNED)).rounds_down().does(|machine, x| {
         let block = machine.block_of(x[1].term(), VECTOR_BYTES);
