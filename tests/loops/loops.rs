@@ -1,6 +1,5 @@
 //! Loops for rustc to vectorize. With `--cfg caller` this is their caller, which runs the one that `n` names.
 #![no_std]
-#![allow(improper_ctypes, improper_ctypes_definitions)]
 
 use core::arch::x86_64::__m128i;
 
@@ -47,6 +46,7 @@ functions! {
 
 #[cfg(not(caller))]
 #[unsafe(no_mangle)]
+#[expect(improper_ctypes_definitions, reason = "a vector in a C signature is what is being tested")]
 pub extern "C" fn mix(a: __m128i, b: __m128i) -> __m128i {
     unsafe { core::arch::x86_64::_mm_unpacklo_epi16(a, core::arch::x86_64::_mm_add_epi8(a, b)) }
 }

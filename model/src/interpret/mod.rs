@@ -4,6 +4,7 @@
 //! An access outside every region, below the stack or short of its alignment is a [`Fault`], as is a call with a
 //! misaligned stack, and a return that does not give back the stack pointer and every preserved register. So is
 //! an instruction that needs the target's configuration, if nothing has set that since the last call or return.
+//! Only a load of an aligned block may reach past what it is allowed, and it finds junk there.
 //!
 //! ```text
 //! let mut machine = Interpreter::new(target, &program);
