@@ -48,7 +48,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     rules: Vec<PathBuf>,
     #[command(flatten)]
-    cache: rules::Cache,
+    pub cache: rules::Cache,
     /// The extractor's work for each function, after which it settles for the best that it has found
     #[arg(long, value_name = "STEPS", default_value_t = lanelaw_search::DEFAULT_BUDGET)]
     budget: u64,
@@ -72,7 +72,7 @@ enum Policy {
 
 /// A module, and how it is to be lowered.
 pub struct Compilation<'a> {
-    arguments: &'a Arguments,
+    pub arguments: &'a Arguments,
     pub input: Input,
     pub module: Module,
     pub authority: Authority,
@@ -177,15 +177,18 @@ impl Compilation<'_> {
         Ok(kept)
     }
 
-    /// Does `work` on each function asked for, in parallel. The results, and the first failure, are in source order.
-    pub fn each<T: Send>(&self, work: impl Fn(Unit) -> Result<T, Diagnostic> + Sync) -> Result<Vec<T>, Failure> {
-        let defined = || self.module.functions.iter().filter(|function| function.body.is_some());
+    /// The functions asked for, each with its target and its ABI.
+    pub fn functions(&self) -> Result<Vec<(&Function, (&'static Target, Options))>, Failure> {
         let functions = match &self.arguments.function {
             Some(name) => vec![self.input.function(&self.module, name)?],
-            None => defined().collect(),
+            None => self.module.functions.iter().filter(|function| function.body.is_some()).collect(),
         };
-        let functions =
-            self.kept(functions.into_iter().map(|function| (function, self.settings(function))).collect())?;
+        self.kept(functions.into_iter().map(|function| (function, self.settings(function))).collect())
+    }
+
+    /// Does `work` on each function asked for, in parallel. The results, and the first failure, are in source order.
+    pub fn each<T: Send>(&self, work: impl Fn(Unit) -> Result<T, Diagnostic> + Sync) -> Result<Vec<T>, Failure> {
+        let (defined, functions) = (|| self.module.functions.iter().filter(|it| it.body.is_some()), self.functions()?);
         let defined = defined().map(|function| (&*function.name, function)).collect();
         functions.iter().try_for_each(|(function, (_, options))| self.check_calls(function, options.abi, &defined))?;
 

@@ -9,7 +9,7 @@ use lanelaw_spec::ir::{Linkage, Module, Visibility};
 
 use crate::compilation::{self, Compilation};
 use crate::failure::Failure;
-use crate::output;
+use crate::{output, verify};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,11 +18,23 @@ pub struct Arguments {
     /// Where the assembly goes [default: standard output]
     #[arg(short, long, value_name = "OUT.s")]
     output: Option<PathBuf>,
+    /// Write nothing unless the assembly is proved, as by `lanelaw verify`
+    #[arg(long)]
+    verify: bool,
 }
 
 pub fn lower(arguments: &Arguments) -> Result<(), Failure> {
     let compilation = arguments.compilation.read()?;
-    let data = data(&compilation)?;
+    let text = assembly(&compilation)?;
+    if arguments.verify {
+        verify::insist(&compilation, &text)?;
+    }
+    output::write(arguments.output.as_deref(), text.as_bytes())?;
+    compilation.conclusion()
+}
+
+pub fn assembly(compilation: &Compilation) -> Result<String, Failure> {
+    let data = data(compilation)?;
     let functions = compilation.each(|unit| Ok((unit.target, unit.lower()?)))?;
 
     let mut programs: Vec<(&Target, Program)> = Vec::new();
@@ -42,11 +54,7 @@ pub fn lower(arguments: &Arguments) -> Result<(), Failure> {
     let targets = programs.iter().map(|(target, _)| target.title()).collect::<Vec<_>>().join(" and ");
     let header = format!("/* lanelaw {}, --target {targets} --abi {authority} */\n", env!("CARGO_PKG_VERSION"));
     let programs: Vec<(&Target, &Program)> = programs.iter().map(|(target, program)| (*target, program)).collect();
-    output::write(
-        arguments.output.as_deref(),
-        (header + &lanelaw_codegen::print_together(programs[0], &programs[1..])).as_bytes(),
-    )?;
-    compilation.conclusion()
+    Ok(header + &lanelaw_codegen::print_together(programs[0], &programs[1..]))
 }
 
 /// The visibility of what is defined here, and the declarations that may stay undefined.

@@ -14,6 +14,7 @@ mod prove;
 mod rules;
 mod run;
 mod setting;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -37,6 +38,8 @@ enum Command {
     Check(check::Arguments),
     /// Prove the built-in rules, or those of the given files
     Prove(prove::Arguments),
+    /// Prove that assembly does what its IR does, and keeps its call signatures
+    Verify(verify::Arguments),
     /// Rebuild the fast path's tables from the rules, or check that they are current
     Derive(derive::Arguments),
 }
@@ -49,6 +52,7 @@ fn main() -> ExitCode {
         Command::Abi(arguments) => abi::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Prove(arguments) => prove::run(&arguments),
+        Command::Verify(arguments) => verify::run(&arguments),
         Command::Derive(arguments) => derive::derive(&arguments),
     };
     match outcome {

@@ -25,7 +25,7 @@ pub struct Cache {
 }
 
 impl Cache {
-    fn folder(&self) -> Option<PathBuf> {
+    pub fn folder(&self) -> Option<PathBuf> {
         self.cache_dir.clone().or_else(|| Some(dirs::cache_dir()?.join("lanelaw"))).filter(|_| !self.no_cache)
     }
 }

@@ -34,6 +34,7 @@ impl Table {
             commutes: None,
             effect: Effect::None,
             rounds_down: false,
+            turns_by: None,
             scatters: false,
             projects: None,
             standing: Standing::Instruction,
@@ -83,6 +84,11 @@ impl Draft<'_> {
 
     pub fn rounds_down(mut self) -> Self {
         self.instruction.rounds_down = true;
+        self
+    }
+
+    pub fn turns_by(mut self, input: usize) -> Self {
+        self.instruction.turns_by = Some(input);
         self
     }
 

@@ -16,6 +16,12 @@ pub struct Frame {
     pub word: ClassId,
     /// Never allocated, and free for use within one step, as to reach a far offset.
     pub scratch: Option<Register>,
+    /// Reads as zero, whatever is written to it.
+    pub zero: Option<Register>,
+    /// The bank in which every write of a register clears the rest of its unit.
+    pub clears: Option<BankId>,
+    /// The class whose writes put ones in the rest of their unit, and whose reads count on them.
+    pub boxed: Option<ClassId>,
     /// By class.
     pub moves: Vec<Moves>,
     /// The instructions that make a value from nothing, or from one immediate, the cheapest first.
@@ -98,12 +104,21 @@ pub struct Syntax {
     /// What comes before an immediate.
     pub immediate: &'static str,
     pub address: SpellAddress,
+    pub read_address: ReadAddress,
+    /// An immediate of at least so many bits may be written with a sign or without.
+    pub wrapping_bits: u32,
+    /// Of the directive `.word`.
+    pub word_bytes: usize,
+    /// What other compilers write, and the same in the templates' own words. These are trusted.
+    pub aliases: &'static [(&'static str, &'static str)],
     /// A pool entry as an operand.
     pub literal: &'static str,
     pub jump: &'static str,
     pub call: ByReach,
     pub call_indirect: &'static str,
     pub locate: ByReach,
+    /// Gives only the high part of an address. It is never printed.
+    pub locate_high: &'static str,
     pub ret: &'static str,
     pub trap: &'static str,
     /// These three are empty on a target whose frames have no such step.
@@ -116,6 +131,9 @@ pub struct Syntax {
 
 /// Appends an address, given the names of the base and the index, the offset, and the letter in the template.
 pub type SpellAddress = fn(&mut String, &str, Option<(&str, u8)>, i64, Option<char>);
+
+/// The address that a text starts with, and the rest of it, given the letter in the template.
+pub type ReadAddress = fn(&str, Option<char>) -> Option<(crate::assembly::Address<&str>, &str)>;
 
 /// Appends a number in decimal.
 pub fn decimal(text: &mut String, number: impl itoa::Integer) {

@@ -52,6 +52,11 @@ pub trait Machine {
         self.trap_if(Term::from(enabled != Term::FALSE));
     }
 
+    /// A step on the way to the output, which a machine may want to see.
+    fn partial_result(&mut self, term: Term) -> Term {
+        term
+    }
+
     /// Where the aligned block of `bytes` that has this address starts.
     fn block_of(&mut self, address: Term, bytes: u32) -> Term {
         address & !address.like(u128::from(bytes) - 1)
@@ -84,6 +89,8 @@ pub struct Instruction {
     pub effect: Effect,
     /// Whether an access is to the aligned block that has its address, and so may start before it.
     pub rounds_down: bool,
+    /// For a rotation by a register, that input. It may be an address, whose place in a block is then the amount.
+    pub turns_by: Option<usize>,
     /// Whether the input after its address is a stride or has offsets, so that an access may fall anywhere.
     pub scatters: bool,
     /// For a copy of part of a group, the unit that it starts at. It is needless when that is the output's own.

@@ -2,13 +2,16 @@
 //!
 //! Everything outside the targets' own folders is generic and never asks which target it has.
 
+pub mod assembly;
 mod define;
 pub mod divide;
 pub mod frame;
 mod hexagon;
 pub mod instruction;
 pub mod interpret;
+pub mod invariant;
 pub mod layout;
+pub mod library;
 pub mod network;
 pub mod packet;
 pub mod permute;
@@ -24,7 +27,7 @@ pub mod vectorwise;
 pub mod wide;
 mod x86;
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use rvv::extensions::Extensions;
 use target::Target;
@@ -63,6 +66,18 @@ pub fn variants(name: &str) -> impl Iterator<Item = &'static Target> + use<> {
 pub fn extended(target: &'static Target, extension: &str) -> Option<&'static Target> {
     let own = Extensions::all().find(|extensions| extensions.features() == target.features)?;
     own.with(extension).map(rvv_with)
+}
+
+/// A target that also has the instructions that only other compilers use. They come after its own.
+pub fn with_foreign(target: &'static Target) -> &'static Target {
+    static BUILT: Mutex<Vec<(&Target, &Target)>> = Mutex::new(Vec::new());
+    let mut built = BUILT.lock().expect("no thread panics with the lock");
+    built.iter().find(|known| std::ptr::eq(known.0, target)).map(|known| known.1).unwrap_or_else(|| {
+        let mut whole = target.clone();
+        whole.instructions.extend((target.foreign)(target));
+        built.push((target, Box::leak(whole.into())));
+        built[built.len() - 1].1
+    })
 }
 
 fn rvv_with(extensions: Extensions) -> &'static Target {

@@ -6,6 +6,7 @@ use lanelaw_spec::index_type;
 use lanelaw_spec::ir::Linkage;
 
 use crate::instruction::InstructionId;
+use crate::invariant::Invariant;
 use crate::register::{ClassId, Register};
 
 index_type!(
@@ -71,6 +72,8 @@ pub struct Function {
 #[derive(Clone, Debug)]
 pub struct Block {
     pub name: String,
+    /// For the header of a loop.
+    pub invariant: Option<Invariant>,
     pub code: Vec<Op>,
 }
 

@@ -28,6 +28,8 @@ pub struct Target {
     pub classes: Vec<Class>,
     pub shapes: Vec<Shape>,
     pub instructions: Vec<Instruction>,
+    /// Makes the instructions that only other compilers use. See [`crate::with_foreign`].
+    pub foreign: fn(&Target) -> Vec<Instruction>,
     pub frame: Frame,
     /// What shuffles are synthesized from.
     pub permutes: Vec<Permute>,

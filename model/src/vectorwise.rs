@@ -66,6 +66,8 @@ pub enum Action {
     /// An output that does not scale.
     Word(Term),
     Vector(Stretch),
+    /// The same, but a lane that is not active is this input's where the condition holds. No rule is proved of this.
+    Onto(Stretch, usize, AtLane<Term>),
     /// The output's lowest fields, of so many bits for each `vscale`. The rest of it is unspecified.
     Fields(u32, Vec<Field>),
     /// The addresses and the values that each active lane writes, in order.
@@ -89,15 +91,17 @@ pub fn index(number: u32) -> Term {
 struct Known<'a> {
     machine: &'a mut dyn Machine,
     inputs: &'a [Bits],
+    /// Whether the lane that is being made is active.
+    is_active: Term,
     /// The lanes of each input at each width that has been read.
     cut: Vec<(usize, u32, Vec<Term>)>,
 }
 
-/// A definition as a meaning, with an output of this width. It traps unless constants say which lanes are active.
+/// A definition as a meaning, with an output of this width.
 pub(crate) fn meaning(definition: Vectorwise, output: Count) -> Meaning {
     Arc::new(move |machine, inputs| {
         let (width, vscale) = (output.at(machine.vscale()), machine.vscale());
-        let mut known = Known { machine, inputs, cut: Vec::new() };
+        let mut known = Known { machine, inputs, is_active: Term::TRUE, cut: Vec::new() };
         match definition(&mut known) {
             Action::Trap => {
                 known.machine.trap_if(Term::TRUE);
@@ -105,6 +109,13 @@ pub(crate) fn meaning(definition: Vectorwise, output: Count) -> Meaning {
             }
             Action::Word(word) => word.into(),
             Action::Vector(stretch) => known.made(&stretch, width),
+            Action::Onto(stretch, old, keeps) => {
+                let made = known.made(&stretch, width).lanes(stretch.bits);
+                let lane = |(i, (made, old)): (u32, (Term, Term))| {
+                    (!known.is_enabled(&stretch.active, index(i)) & keeps(&mut known, index(i))).select(old, made)
+                };
+                (0..).zip(made.into_iter().zip(inputs[old].lanes(stretch.bits))).map(lane).collect()
+            }
             Action::Fields(each, fields) => {
                 let field = |field: &Field| match *field {
                     Field::Made(ref stretch) => known.made(stretch, each * vscale),
@@ -115,10 +126,11 @@ pub(crate) fn meaning(definition: Vectorwise, output: Count) -> Meaning {
                 known.padded(fields, width)
             }
             Action::Store(active, writes) => {
-                for index in known.indices(active.length) {
-                    if known.is_enabled(&active, index) {
+                for index in known.indices(active.length, inputs.iter().map(Bits::width).max().unwrap_or(0) / 8) {
+                    let enabled = known.is_enabled(&active, index);
+                    if enabled != Term::FALSE {
                         for (address, value) in writes(&mut known, index) {
-                            known.machine.store(address, &value.into());
+                            known.machine.store_if(enabled, address, &value.into());
                         }
                     }
                 }
@@ -129,21 +141,29 @@ pub(crate) fn meaning(definition: Vectorwise, output: Count) -> Meaning {
 }
 
 impl Known<'_> {
-    fn indices(&mut self, count: Term) -> impl Iterator<Item = Term> + use<> {
-        self.machine.trap_if(count.value().is_none().into());
-        (0..count.value().unwrap_or(0) as u32).map(index)
+    /// The lanes that may be below `count`, of a register that has `most`.
+    fn indices(&mut self, count: Term, most: u32) -> impl Iterator<Item = Term> + use<> {
+        if count.value().is_none() {
+            self.machine.trap_if(index(most).ult(count));
+        }
+        (0..count.value().map_or(most, |count| count as u32)).map(index)
     }
 
-    fn is_enabled(&mut self, active: &Active, index: Term) -> bool {
-        let enabled = (active.enabled)(self, index);
-        self.machine.trap_if(enabled.value().is_none().into());
-        enabled == Term::TRUE
+    fn is_enabled(&mut self, active: &Active, index: Term) -> Term {
+        index.ult(active.length) & (active.enabled)(self, index)
     }
 
     fn made(&mut self, Stretch { bits, active, lane }: &Stretch, width: u32) -> Bits {
-        let indices = self.indices(active.length).take((width / bits) as usize);
-        let body =
-            indices.map(|i| if self.is_enabled(active, i) { lane(self, i) } else { self.unspecified(*bits) }).collect();
+        let indices = self.indices(active.length, width / bits).take((width / bits) as usize);
+        let made = |i| {
+            self.is_active = self.is_enabled(active, i);
+            match self.is_active {
+                Term::TRUE => lane(self, i),
+                Term::FALSE => self.unspecified(*bits),
+                is_active => is_active.select(lane(self, i), self.unspecified(*bits)),
+            }
+        };
+        let body = indices.map(made).collect();
         self.padded(body, width)
     }
 
@@ -179,11 +199,16 @@ impl Lanes for Known<'_> {
     }
 
     fn fold(&mut self, input: usize, length: Term, start: Term, step: Combine) -> Term {
-        self.indices(length).fold(start, |so_far, i| step(so_far, self.lane(input, start.width(), i)))
+        let indices = self.indices(length, self.inputs[input].width() / start.width());
+        indices.fold(start, |so_far, i| {
+            let next = step(so_far, self.lane(input, start.width(), i));
+            let next = self.machine.partial_result(next);
+            self.machine.partial_result(i.ult(length).select(next, so_far))
+        })
     }
 
     fn load(&mut self, address: Term, bytes: u32) -> Term {
-        self.machine.load(address, bytes).term()
+        self.machine.load_if(self.is_active, address, bytes).term()
     }
 
     fn unspecified(&mut self, width: u32) -> Term {

@@ -29,6 +29,7 @@ pub(crate) fn target() -> Target {
         helpers: Vec::new(),
         networks: Some(permutes::networks(&instructions)),
         instructions,
+        foreign: instructions::foreign::all,
         rules: library!("hexagon/rules": "memory", "convert", "lane", "integer", "multiply", "apart", "mask", "float", "half"),
     }
 }

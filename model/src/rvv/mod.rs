@@ -40,6 +40,7 @@ pub(crate) fn target(extensions: Extensions) -> Target {
         shapes: registers::shapes(least),
         frame: frame::frame(Catalog(&instructions), extensions.half),
         instructions,
+        foreign: instructions::foreign::all,
         rules: library!("rvv/rules": "scalar", "scalar-integer", "scalar-condition", "scalar-float", "scalar-half",
             "vector-moves", "vector-integer", "vector-masks", "vector-float", "vector-half", "scalable"),
         permutes: Vec::new(),

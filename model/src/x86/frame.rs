@@ -1,6 +1,6 @@
 //! The stack, the moves and the assembler of x86-64.
 
-use super::registers::{GENERAL, GPR, K, VEX_XMM, VEX_YMM, XMM, YMM, ZMM};
+use super::registers::{GENERAL, GPR, K, VECTOR, VEX_XMM, VEX_YMM, XMM, YMM, ZMM};
 use super::{Level, syntax};
 use crate::frame::{ByReach, Catalog, Frame, Stack, Syntax};
 use crate::register::Register;
@@ -19,11 +19,16 @@ const SYNTAX: Syntax = Syntax {
     register: syntax::register,
     immediate: "$",
     address: syntax::address,
+    read_address: syntax::read_address,
+    wrapping_bits: 8,
+    word_bytes: 2,
+    aliases: syntax::ALIASES,
     literal: "{label}(%rip)",
     jump: "jmp {label}",
     call: ByReach { local: "callq {label}", global: "callq {label}@PLT" },
     call_indirect: "callq *{0}",
     locate: ByReach { local: "leaq {label}(%rip), {0}", global: "movq {label}@GOTPCREL(%rip), {0}" },
+    locate_high: "",
     ret: "retq",
     trap: "ud2",
     push: "pushq {0}",
@@ -43,6 +48,9 @@ pub(super) fn frame(level: Level, catalog: Catalog) -> Frame {
         stack: STACK,
         word: GPR,
         scratch: None,
+        zero: None,
+        clears: (level >= Level::Avx2).then_some(VECTOR),
+        boxed: None,
         moves,
         sources: catalog.sources(),
         add: catalog.form("add.i64", false),

@@ -56,6 +56,7 @@ pub(crate) fn target(level: Level) -> Target {
         frame: frame::frame(level, Catalog(&instructions)),
         permutes: permutes::all(level, &instructions),
         instructions,
+        foreign: instructions::foreign,
         networks: None,
         rules: RULES,
         helpers: Vec::from_iter(

@@ -1,5 +1,6 @@
 //! How AT&T syntax spells operands.
 
+use crate::assembly::{Address, Linked, number, symbol};
 use crate::frame::decimal;
 
 /// The 32-, 16- and 8-bit names of the first eight general registers.
@@ -49,3 +50,72 @@ pub(crate) fn address(text: &mut String, base: &str, index: Option<(&str, u8)>, 
     }
     text.push(')');
 }
+
+/// `symbol+offset(%base,%index,scale)`, in which any part may be missing.
+pub(crate) fn read_address(text: &str, _: Option<char>) -> Option<(Address<&str>, &str)> {
+    let (linked, text) = symbol(text).map_or((None, text), |(name, rest)| (Some(Linked::Whole(name)), rest));
+    let (offset, text) = number(text.strip_prefix('+').unwrap_or(text)).unwrap_or((0, text));
+    let (inside, rest) = text.strip_prefix('(')?.split_once(')')?;
+    let mut parts = inside.split(',').map(str::trim);
+    let base = match parts.next()? {
+        "" => None,
+        "%rip" => linked.as_ref().map(|_| None)?,
+        base => Some(base.strip_prefix('%')?),
+    };
+    let index = match parts.next() {
+        Some(index) => Some((index.strip_prefix('%')?, parts.next().unwrap_or("1").parse().ok()?)),
+        None => None,
+    };
+    Some((Address { base, index, linked, offset: offset.try_into().ok()? }, rest))
+}
+
+/// Most of these differ only in which of the processor's units runs them.
+pub(crate) const ALIASES: &[(&str, &str)] = &[
+    ("ret", "retq"),
+    ("call {..}", "callq {..}"),
+    ("andps|andpd {..}", "pand {..}"),
+    ("vandps|vandpd {..}", "vpand {..}"),
+    ("andnps|andnpd {..}", "pandn {..}"),
+    ("vandnps|vandnpd {..}", "vpandn {..}"),
+    ("orps|orpd {..}", "por {..}"),
+    ("vorps|vorpd {..}", "vpor {..}"),
+    ("xorps|xorpd {..}", "pxor {..}"),
+    ("vxorps|vxorpd {..}", "vpxor {..}"),
+    ("movdqa|movapd {..}", "movaps {..}"),
+    ("movdqu|movupd {..}", "movups {..}"),
+    ("vmovdqa|vmovapd {..}", "vmovaps {..}"),
+    ("vmovdqu|vmovupd {..}", "vmovups {..}"),
+    ("movss %xmm{a}, %xmm{..}", ""),
+    ("vmovss %xmm{a}, %xmm{..}", ""),
+    ("movsd %xmm{a}, %xmm{..}", ""),
+    ("vmovsd %xmm{a}, %xmm{..}", ""),
+    ("movss {a}, {b}", "movd {a}, {b}"),
+    ("vmovss {a}, {b}", "vmovd {a}, {b}"),
+    ("movsd {a}, {b}", "movq {a}, {b}"),
+    ("vmovsd {a}, {b}", "vmovq {a}, {b}"),
+    ("vbroadcastss {..}", "vpbroadcastd {..}"),
+    ("vbroadcastsd {..}", "vpbroadcastq {..}"),
+    ("vbroadcastf128 {..}", "vbroadcasti128 {..}"),
+    ("vextractf128 {..}", "vextracti128 {..}"),
+    ("vinsertf128 {..}", "vinserti128 {..}"),
+    ("vperm2f128 {..}", "vperm2i128 {..}"),
+    ("vpblendd {..}", "vblendps {..}"),
+    ("vpermpd ${..}", "vpermq ${..}"),
+    ("vpermps {..}", "vpermd {..}"),
+    ("vpermilps ${..}", "vpshufd ${..}"),
+    ("vcvtps2ph $4, {..}", "vcvtps2ph $0, {..}"),
+    ("unpcklps {..}", "punpckldq {..}"),
+    ("unpcklpd {..}", "punpcklqdq {..}"),
+    ("unpckhps {..}", "punpckhdq {..}"),
+    ("unpckhpd {..}", "punpckhqdq {..}"),
+    ("vunpcklps {..}", "vpunpckldq {..}"),
+    ("vunpcklpd {..}", "vpunpcklqdq {..}"),
+    ("vunpckhps {..}", "vpunpckhdq {..}"),
+    ("vunpckhpd {..}", "vpunpckhqdq {..}"),
+    ("shll|shlq|shrl|shrq|sarl|sarq {a}", "{mnemonic} $1, {a}"),
+    ("incl {a}", "addl $1, {a}"),
+    ("incq {a}", "addq $1, {a}"),
+    ("decl {a}", "subl $1, {a}"),
+    ("decq {a}", "subq $1, {a}"),
+    ("vmovdqa64|vmovdqa32 {a}, %zmm{n}", "vmovaps {a}, %zmm{n}"),
+];

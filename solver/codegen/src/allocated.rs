@@ -22,6 +22,8 @@ pub(crate) struct Allocated {
     pub spills: Vec<ClassId>,
     /// Where each value is kept while it is in no register.
     pub spill_of: Vec<Option<SpillId>>,
+    /// The register of each block parameter that has one, by value.
+    pub arrivals: Vec<Option<Register>>,
 }
 
 #[derive(Clone, Debug)]

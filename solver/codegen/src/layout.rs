@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 
 use lanelaw_model::instruction::InstructionId;
+use lanelaw_model::invariant::Invariant;
 use lanelaw_model::program::{Block, Label, Op, Operand};
 use smallvec::SmallVec;
 
@@ -16,6 +17,7 @@ use crate::packet;
 #[derive(Clone)]
 pub(crate) struct Piece {
     pub name: String,
+    pub invariant: Option<Invariant>,
     pub weight: u64,
     pub code: Vec<Op>,
     pub leave: Leave,
@@ -64,7 +66,7 @@ pub(crate) fn arrange(facts: &Facts, mut pieces: Vec<Piece>) -> (Vec<Block>, u12
     let append = |code: &mut Vec<Op>, op| if is_near { packet::append(facts.target, code, op) } else { code.push(op) };
     let (mut blocks, mut cost) = (Vec::new(), 0);
     for (position, &block) in order.iter().enumerate() {
-        let Piece { name, weight, code, leave } = &mut pieces[block];
+        let Piece { name, invariant, weight, code, leave } = &mut pieces[block];
         let (next, mut code) = (order.get(position + 1).copied(), std::mem::take(code));
         let (mut onward, mut onward_weight) = (leave.targets().last().copied(), *weight);
         if let Leave::Branch { instruction, inputs, targets } = leave {
@@ -81,7 +83,7 @@ pub(crate) fn arrange(facts: &Facts, mut pieces: Vec<Piece>) -> (Vec<Block>, u12
             append(&mut code, Op::Jump(labels[to]));
             cost += u128::from(onward_weight);
         }
-        blocks.push(Block { name: std::mem::take(name), code });
+        blocks.push(Block { name: std::mem::take(name), invariant: invariant.take(), code });
     }
     (blocks, cost)
 }
@@ -90,7 +92,7 @@ pub(crate) fn arrange(facts: &Facts, mut pieces: Vec<Piece>) -> (Vec<Block>, u12
 fn shorten(pieces: &mut [Piece]) {
     let mut landing: Vec<usize> = (0..pieces.len()).collect();
     for block in (1..pieces.len()).rev() {
-        if let (Leave::Jump(to), []) = (&pieces[block].leave, &pieces[block].code[..]) {
+        if let (Leave::Jump(to), [], None) = (&pieces[block].leave, &pieces[block].code[..], &pieces[block].invariant) {
             landing[block] = landing[*to];
         }
     }

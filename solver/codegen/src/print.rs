@@ -139,6 +139,7 @@ impl Printer<'_> {
                 self.text.extend([":\t", self.syntax.comment, " "]);
                 self.text.extend(block.name.escape_default().chain(['\n']));
             }
+            block.invariant.iter().for_each(|invariant| invariant.write(&mut self.text, self.target));
             packet::split(&block.code).for_each(|packet| self.packet(packet));
         }
         self.text.extend(["\t.size ", &name, ", .-", &name, "\n"]);

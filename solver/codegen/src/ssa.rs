@@ -1,6 +1,7 @@
 //! Selected machine instructions over virtual registers, in SSA form: what a search hands over to be finished.
 
 use lanelaw_model::instruction::InstructionId;
+use lanelaw_model::invariant::Part;
 pub use lanelaw_model::program::{Data, Symbol};
 use lanelaw_model::register::{ClassId, Register};
 use lanelaw_spec::index_type;
@@ -33,6 +34,8 @@ pub struct Function {
     pub slots: Vec<Slot>,
     /// The values that arrive in registers.
     pub parameters: Vec<(Value, Register)>,
+    /// The part of the source's value that each block parameter is, in the order of the parameters' numbers.
+    pub phis: Vec<(Value, Part)>,
     /// The registers that the function gives back unchanged.
     pub preserved: Vec<Register>,
     /// How many bytes below the stack pointer it may use.

@@ -11,6 +11,7 @@ mod generic;
 mod obligation;
 mod report;
 mod sheet;
+pub mod verify;
 
 use std::path::Path;
 

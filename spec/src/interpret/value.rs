@@ -107,7 +107,7 @@ pub struct Scale(pub u32);
 
 impl Scale {
     /// What the sizes and offsets of `ty` are multiplied by.
-    pub(super) fn of(self, ty: &Type) -> u64 {
+    pub fn of(self, ty: &Type) -> u64 {
         if ty.is_scalable() { self.0.into() } else { 1 }
     }
 

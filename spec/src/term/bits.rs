@@ -38,6 +38,11 @@ impl Bits {
         self.0.iter().map(|term| term.width()).sum()
     }
 
+    /// The terms as it happens to be cut into them.
+    pub fn pieces(&self) -> &[Term] {
+        &self.0
+    }
+
     /// The whole string as one term. It must be 1 to 128 bits wide.
     pub fn term(&self) -> Term {
         self.0.iter().copied().reduce(|below, above| above.concat(below)).expect("a term has at least one bit")

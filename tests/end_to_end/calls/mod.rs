@@ -1,6 +1,7 @@
 //! Random signatures are executed with lanelaw's code on either side of the call, and another compiler's on the other.
 //!
-//! Values must arrive, the stack must be aligned, and preserved registers must survive.
+//! Values must arrive, the stack must be aligned, and preserved registers must survive. Beside clang, lanelaw's code
+//! must also verify.
 
 mod thunks;
 mod types;
@@ -131,8 +132,9 @@ impl Case {
             Llvm => clang_assembly(&flags, "ir", &module(!lanelaw_calls)),
             _ => clang_assembly(&flags, "c", &c),
         };
-        let ours =
-            succeeds(&["lower", "-", "--target", self.target, "--abi", self.authority.name()], &module(lanelaw_calls));
+        let mut lower = vec!["lower", "-", "--target", self.target, "--abi", self.authority.name()];
+        lower.extend((self.authority == Clang).then_some(["--verify", "--no-cache"]).into_iter().flatten());
+        let ours = succeeds(&lower, &module(lanelaw_calls));
         let files = [
             ("lowered.s", &ours),
             ("peer.s", &peer.unwrap()),

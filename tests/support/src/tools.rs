@@ -178,6 +178,33 @@ pub fn clang_assembly(flags: &[&str], language: &str, text: &str) -> Result<Stri
     compiled(clang(flags, &["-O1"])?, language, text)
 }
 
+/// What llc writes for a module.
+pub fn llc_assembly(target: &str, text: &str) -> Result<String, Error> {
+    let folder = tempfile::tempdir()?;
+    let [source, output] = ["source.ll", "output"].map(|name| folder.path().join(name));
+    std::fs::write(&source, text)?;
+    finish(limited(llvm_tool("llc")?).args(llc_flags(target)).arg(source).arg("-o").arg(&output))?;
+    Ok(std::fs::read_to_string(output)?)
+}
+
+/// What tells llc to compile for a target.
+pub fn llc_flags(target: &str) -> &'static [&'static str] {
+    match target {
+        "x86-sse2" => &["-mtriple=x86_64-linux-gnu", "-mcpu=x86-64"],
+        "x86-sse4" => &["-mtriple=x86_64-linux-gnu", "-mcpu=x86-64-v2"],
+        "x86-avx2" => &["-mtriple=x86_64-linux-gnu", "-mcpu=x86-64-v3"],
+        "x86-avx512" => &["-mtriple=x86_64-linux-gnu", "-mcpu=x86-64-v4"],
+        "hexagon-v66" => &[
+            "-mtriple=hexagon",
+            "-mcpu=hexagonv66",
+            "-mattr=+hvxv66,+hvx-length128b",
+            "-hexagon-small-data-threshold=0",
+        ],
+        "rvv" => &["-mtriple=riscv64-linux-gnu", "-mattr=+m,+a,+f,+d,+c,+v", "-target-abi=lp64d"],
+        _ => panic!("the tests know no way to build for {target}"),
+    }
+}
+
 /// For an x86 target.
 pub fn gcc_assembly(target: &str, text: &str) -> Result<String, Error> {
     let mut command = limited(find(&["x86_64-linux-gnu-gcc"])?);

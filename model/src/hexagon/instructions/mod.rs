@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod float;
+pub(super) mod foreign;
 mod issue;
 mod masks;
 mod memory;

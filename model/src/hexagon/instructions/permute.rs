@@ -82,11 +82,13 @@ fn alignments(table: &mut Table) {
         table
             .op("valign", "{out} = valign({0},{1},{2})", Permute, V)
             .takes([VECTOR, VECTOR, amount])
+            .turns_by(2)
             .whole(move |x| window(x, bytes(x)));
-        let left = table.op("vlalign", "{out} = vlalign({0},{1},{2})", Permute, V).takes([VECTOR, VECTOR, amount]);
+        let left =
+            table.op("vlalign", "{out} = vlalign({0},{1},{2})", Permute, V).takes([VECTOR, VECTOR, amount]).turns_by(2);
         left.whole(move |x| window(x, Term::constant(8, VECTOR_BYTES.into()) - bytes(x).zext(8)));
     }
-    let rotate = table.op("vror", "{out} = vror({0},{1})", Permute, V).takes([VECTOR, REGISTER]);
+    let rotate = table.op("vror", "{out} = vror({0},{1})", Permute, V).takes([VECTOR, REGISTER]).turns_by(1);
     rotate.whole(|x| rotated(x[0].lanes(8), x[1].lane(7, 0)).into_iter().collect());
 }
 

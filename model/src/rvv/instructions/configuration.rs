@@ -33,6 +33,7 @@ pub(super) struct Configuration {
     /// The logarithm of LMUL.
     pub lmul: i32,
     pub keeps_tail: bool,
+    pub keeps_masked: bool,
 }
 
 impl Configuration {
@@ -45,6 +46,7 @@ impl Configuration {
             sew,
             lmul: ((vtype << 5) as i8 >> 5).into(),
             keeps_tail: vtype & TAIL_AGNOSTIC == 0,
+            keeps_masked: vtype & MASK_AGNOSTIC == 0,
         })
     }
 
@@ -63,7 +65,8 @@ impl Configuration {
     }
 
     fn with_length(self, vl: Term) -> Action {
-        let policy = if self.keeps_tail { MASK_AGNOSTIC } else { MASK_AGNOSTIC | TAIL_AGNOSTIC };
+        let policy =
+            if self.keeps_tail { 0 } else { TAIL_AGNOSTIC } | if self.keeps_masked { 0 } else { MASK_AGNOSTIC };
         let vtype = u128::from(policy) | u128::from(self.sew.ilog2() - 3) << 3 | (self.lmul & 7) as u128;
         Action::Word(Term::constant(8, vtype).concat(vl))
     }
@@ -87,7 +90,7 @@ pub(super) fn define(table: &mut Table, least_vscale: u32) {
     let width = Count::fixed(VCONFIG_BITS);
     for sew in ELEMENTS {
         for (multiplier, lmul) in MULTIPLIERS {
-            let state = move || Configuration { vl: index(0), sew, lmul, keeps_tail: false };
+            let state = move || Configuration { vl: index(0), sew, lmul, keeps_tail: false, keeps_masked: false };
             if state().lanes_per_vscale() == 0 {
                 continue;
             }
@@ -125,4 +128,36 @@ pub(super) fn define(table: &mut Table, least_vscale: u32) {
             });
         }
     }
+}
+
+/// The other policies, and `vsetvli zero, zero`, which keeps `vl` and is reserved unless VLMAX stays as it is.
+pub(super) fn define_foreign(table: &mut Table, least_vscale: u32) {
+    let width = Count::fixed(VCONFIG_BITS);
+    let shapes = ELEMENTS.into_iter().flat_map(|sew| MULTIPLIERS.map(|(multiplier, lmul)| (sew, multiplier, lmul)));
+    for ((sew, multiplier, lmul), policy) in
+        shapes.flat_map(|it| ["ta, ma", "ta, mu", "tu, ma", "tu, mu"].map(|policy| (it, policy)))
+    {
+        let (keeps_tail, keeps_masked) = (policy.starts_with("tu"), policy.ends_with("mu"));
+        let state = move || Configuration { vl: index(0), sew, lmul, keeps_tail, keeps_masked };
+        if state().lanes_per_vscale() == 0 {
+            continue;
+        }
+        let operands = format!("e{sew}, {multiplier}, {policy}");
+        let lengths = [
+            ("vsetvli", Input::register(X), keeps_masked),
+            ("vsetivli", Input::Immediate { bits: 5, signed: false }, keeps_tail || keeps_masked),
+        ];
+        for (name, length, _) in lengths.into_iter().filter(|length| length.2) {
+            let some = table.define(name, format!("{name} zero, {{0}}, {operands}")).takes([length]).gives(VCONFIG);
+            some.vectorwise(width, move |lanes| state().asked_for(lanes, least_vscale));
+        }
+        let same = table.define("vsetvli.same", format!("vsetvli zero, zero, {operands}"));
+        same.takes([Input::register(VCONFIG)]).gives(VCONFIG).vectorwise(width, move |lanes| {
+            let old =
+                Configuration::read(lanes.word(0)).filter(|old| old.lanes_per_vscale() == state().lanes_per_vscale());
+            old.map_or(Action::Trap, |old| state().with_length(old.vl))
+        });
+    }
+    let length = table.define("csrr.vl", "csrr {out}, vl").takes([Input::register(VCONFIG)]).gives(X);
+    length.vectorwise(Count::fixed(64), |lanes| Action::Word(lanes.word(0).trunc(INDEX_BITS).zext(64)));
 }

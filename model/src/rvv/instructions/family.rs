@@ -117,6 +117,8 @@ pub(super) struct Family {
     sews: &'static [u32],
     commutes: bool,
     scatters: bool,
+    /// The bits of an element in memory, if they are not SEW.
+    element: Option<u32>,
     constraint: Option<Constraint>,
     /// For each register of its largest group.
     cost: Cost,
@@ -137,6 +139,7 @@ impl Family {
             sews: &ELEMENTS,
             commutes: false,
             scatters: false,
+            element: None,
             constraint: None,
             cost: SIMPLE,
         }
@@ -163,6 +166,10 @@ impl Family {
 
     pub fn scatters_if(self, scatters: bool) -> Family {
         Family { scatters, ..self }
+    }
+
+    pub fn moving(self, bits: u32) -> Family {
+        Family { element: Some(bits), ..self }
     }
 
     pub fn constrained(self, constraint: Constraint) -> Family {
@@ -264,9 +271,9 @@ impl Family {
         }
     }
 
-    /// A load or a store has one SEW.
+    /// A load or a store has elements of one width.
     fn effect(&self, span: u32) -> Effect {
-        let access = Access { bytes: span * BITS_PER_VSCALE / 8, align: self.sews[0] / 8 };
+        let access = Access { bytes: span * BITS_PER_VSCALE / 8, align: self.element.unwrap_or(self.sews[0]) / 8 };
         match self.result {
             Memory => Effect::Stores(access),
             _ if self.inputs.contains(&Address) => Effect::Loads(access),

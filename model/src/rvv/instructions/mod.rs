@@ -2,6 +2,7 @@
 
 mod configuration;
 mod family;
+pub(super) mod foreign;
 mod scalar;
 mod scalar_branch;
 mod scalar_float;

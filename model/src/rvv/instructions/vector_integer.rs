@@ -2,7 +2,7 @@
 
 use lanelaw_spec::term::Term;
 
-use super::family::Operand::{self, Integer, Mask, Scaled, Selector, Signed, Unsigned};
+use super::family::Operand::{self, Integer, Mask, Scaled, Selector, Signed, Unsigned, Word};
 use super::family::{Family, SAME, WIDE};
 use crate::define::{Binary, Table};
 use crate::instruction::{Constraint, SIMPLE};
@@ -78,6 +78,29 @@ fn arithmetic(table: &mut Table) {
         let merge = Family::new(format!("vmerge.v{letter}m"), &[SAME, source, Selector], SAME);
         merge.lanewise(table, |x| x[2].select(x[1], x[0]));
     }
+}
+
+/// The other sums with a product. The register that is written is their first input.
+pub(super) fn define_foreign(table: &mut Table) {
+    type Ternary = fn(&[Term]) -> Term;
+    let operations: [(&str, Operand, Ternary); 5] = [
+        ("vmadd", SAME, |x| x[0] * x[1] + x[2]),
+        ("vnmsub", SAME, |x| x[2] - x[0] * x[1]),
+        ("vnmsac", SAME, |x| x[0] - x[2] * x[1]),
+        ("vwmaccu", WIDE, |x| x[0] + extend(false, x[2]) * extend(false, x[1])),
+        ("vwmacc", WIDE, |x| x[0] + extend(true, x[2]) * extend(true, x[1])),
+    ];
+    for (name, result, op) in operations {
+        for (letter, source) in sources("vx") {
+            let family = Family::new(format!("{name}.v{letter}"), &[result, source, SAME], result);
+            family
+                .spelled(format!("{name}.v{letter} {{out}}, {{1}}, {{2}}"))
+                .constrained(Constraint::Tied(0))
+                .lanewise(table, op);
+        }
+    }
+    Family::new("vnsrl.wx", &[WIDE, Word], SAME)
+        .lanewise(table, |x| (x[0] >> places(x[0], x[1])).trunc(x[0].width() / 2));
 }
 
 fn widening(table: &mut Table) {

@@ -1,13 +1,13 @@
 //! Loads and stores: of consecutive lanes, of segments, with a stride and with an offset for each lane.
 //!
-//! The model covers elements that have the width of SEW. `vle.i32.masked.m2` is the masked form of `vle.i32.m2`.
+//! Rules use elements that have the width of SEW. `vle.i32.masked.m2` is the masked form of `vle.i32.m2`.
 
 use std::rc::Rc;
 
 use lanelaw_spec::term::Term;
 
 use super::configuration::{Configuration, ELEMENTS};
-use super::family::Operand::{self, Address, Memory, Selector, Sized, Tuple, Word};
+use super::family::Operand::{self, Address, Mask, Memory, Selector, Sized, Tuple, Word};
 use super::family::{Family, SAME};
 use crate::define::Table;
 use crate::instruction::SIMPLE;
@@ -21,6 +21,8 @@ struct Transfer {
     by: Option<Operand>,
     fields: u32,
     masked: bool,
+    /// The bits of an element, if they are not SEW.
+    sized: Option<u32>,
 }
 
 pub(super) fn define(table: &mut Table) {
@@ -28,7 +30,7 @@ pub(super) fn define(table: &mut Table) {
     let elements: &'static [u32] = &ELEMENTS;
     for (by, fields) in kinds {
         for (stores, masked) in [(false, false), (false, true), (true, false), (true, true)] {
-            let transfer = Transfer { stores, by, fields, masked };
+            let transfer = Transfer { stores, by, fields, masked, sized: None };
             for sew in elements.chunks(1) {
                 transfer.family(sew).define(table, move |_, state| transfer.action(state));
             }
@@ -36,16 +38,37 @@ pub(super) fn define(table: &mut Table) {
     }
 }
 
+/// Elements of other widths than SEW, and masks, of which whole bytes are moved.
+pub(super) fn define_foreign(table: &mut Table) {
+    let others: [(u32, &'static [u32]); 4] =
+        [(8, &[16, 32, 64]), (16, &[8, 32, 64]), (32, &[8, 16, 64]), (64, &[8, 16, 32])];
+    for (bits, sews) in others {
+        for (stores, masked) in [(false, false), (false, true), (true, false), (true, true)] {
+            let transfer = Transfer { stores, by: None, fields: 1, masked, sized: Some(bits) };
+            transfer.family(sews).moving(bits).define(table, move |_, state| transfer.action(state));
+        }
+    }
+    let load = Family::new("vlm.v", &[Address], Mask);
+    for (stores, family) in
+        [(false, load), (true, Family::new("vsm.v", &[Address, Mask], Memory).spelled("vsm.v {1}, {0}"))]
+    {
+        let transfer = Transfer { stores, by: None, fields: 1, masked: false, sized: Some(8) };
+        family
+            .moving(8)
+            .define(table, move |_, state| transfer.action(Configuration { vl: (state.vl + 7) >> 3, ..state }));
+    }
+}
+
 impl Transfer {
     fn family(self, sew: &'static [u32]) -> Family {
-        let (letter, bits) = (if self.stores { 's' } else { 'l' }, sew[0]);
+        let (letter, bits) = (if self.stores { 's' } else { 'l' }, self.sized.unwrap_or(sew[0]));
         let (stem, written_bits) = match self.by {
             None if self.fields == 1 => ("e".into(), bits),
             None => (format!("seg{}e", self.fields), bits),
             Some(Word) => ("se".into(), bits),
             Some(_) => ((if self.stores { "oxei" } else { "uxei" }).into(), 64),
         };
-        let data = if self.fields == 1 { SAME } else { Tuple(self.fields) };
+        let data = if self.fields == 1 { self.sized.map_or(SAME, Sized) } else { Tuple(self.fields) };
         let optional = [self.by, self.stores.then_some(data), self.masked.then_some(Selector)];
         let inputs: Vec<Operand> = [Address].into_iter().chain(optional.into_iter().flatten()).collect();
 
@@ -76,7 +99,7 @@ impl Transfer {
     }
 
     fn action(self, state: Configuration) -> Action {
-        let (bits, each) = (state.sew, state.group_bits());
+        let (bits, each) = (self.sized.unwrap_or(state.sew), state.group_bits());
         let enabled =
             move |lanes: &mut dyn Lanes, i| if self.masked { lanes.lane(self.mask(), 1, i) } else { Term::TRUE };
         let active = Active { length: state.vl, enabled: Rc::new(enabled) };

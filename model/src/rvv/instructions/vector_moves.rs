@@ -5,7 +5,7 @@ use std::rc::Rc;
 use lanelaw_spec::term::Term;
 
 use super::configuration::Configuration;
-use super::family::Operand::{First, Float, Integer, Larger, Mask, Signed, Sized, Unsigned, Word};
+use super::family::Operand::{self, First, Float, Integer, Larger, Mask, Signed, Sized, Unsigned, Word};
 use super::family::{Family, SAME};
 use crate::define::{Binary, Table};
 use crate::instruction::{Constraint, SIMPLE};
@@ -61,16 +61,7 @@ fn permutes(table: &mut Table) {
             picked(lanes, state, from)
         });
     }
-    // The lanes below the offset are left as they were, which nothing here knows.
-    Family::new("vslideup.vx", &[SAME, Word], SAME).constrained(Constraint::EarlyClobber).define(
-        table,
-        |lanes, state| {
-            let offset = lanes.word(1);
-            let active = Active { length: state.vl, enabled: Rc::new(move |_, i| offset.ule(i.zext(64))) };
-            let lane = move |lanes: &mut dyn Lanes, i: Term| lanes.lane(0, state.sew, i - offset.trunc(INDEX_BITS));
-            Action::Vector(Stretch { bits: state.sew, active, lane: Rc::new(lane) })
-        },
-    );
+    slide_up(table, "vslideup.vx", Word);
     let onto =
         Family::new("vmv.v.v.tu", &[SAME, SAME], SAME).spelled("vmv.v.v {out}, {1}").constrained(Constraint::Tied(0));
     onto.define(table, |lanes, state| {
@@ -81,11 +72,43 @@ fn permutes(table: &mut Table) {
         let whole = Stretch { bits: state.sew, active: Active::below(state.most(lanes)), lane: Rc::new(lane) };
         if state.keeps_tail { Action::Vector(whole) } else { Action::Trap }
     });
-    for (name, indices, sews) in [("vrgather.vv", SAME, &[8, 16, 32, 64][..]), ("vrgatherei16.vv", Sized(16), &[8])] {
-        let gather = Family::new(name, &[SAME, indices], SAME).at(sews).constrained(Constraint::EarlyClobber);
-        gather.cost(2 * SIMPLE).each_lane(table, move |lanes, state, i| {
-            let from = indices.read(lanes, 1, state.sew, i);
+    gather(table, "vrgather.vv", SAME, &[8, 16, 32, 64]);
+    gather(table, "vrgatherei16.vv", Sized(16), &[8]);
+}
+
+fn gather(table: &mut Table, name: &str, indices: Operand, sews: &'static [u32]) {
+    let gather = Family::new(name, &[SAME, indices], SAME).at(sews).constrained(Constraint::EarlyClobber);
+    gather.cost(2 * SIMPLE).each_lane(table, move |lanes, state, i| {
+        let from = indices.read(lanes, 1, state.sew, i);
+        picked(lanes, state, from)
+    });
+}
+
+/// The lanes below the offset are left as they were, which no rule knows.
+fn slide_up(table: &mut Table, name: &str, offset: Operand) {
+    Family::new(name, &[SAME, offset], SAME).constrained(Constraint::EarlyClobber).define(table, |lanes, state| {
+        let offset = lanes.word(1).zext(64);
+        let active = Active { length: state.vl, enabled: Rc::new(move |_, i| offset.ule(i.zext(64))) };
+        let lane = move |lanes: &mut dyn Lanes, i: Term| lanes.lane(0, state.sew, i - offset.trunc(INDEX_BITS));
+        Action::Vector(Stretch { bits: state.sew, active, lane: Rc::new(lane) })
+    });
+}
+
+pub(super) fn define_foreign(table: &mut Table) {
+    slide_up(table, "vslideup.vi", Unsigned);
+    gather(table, "vrgatherei16.vv", Sized(16), &[16, 32, 64]);
+    for (letter, from) in [('x', Word), ('i', Unsigned)] {
+        let gather =
+            Family::new(format!("vrgather.v{letter}"), &[SAME, from], SAME).constrained(Constraint::EarlyClobber);
+        gather.each_lane(table, |lanes, state, _| {
+            let from = lanes.word(1);
             picked(lanes, state, from)
+        });
+    }
+    for (name, new, sews) in [("vslide1down.vx", Integer, &[8, 16, 32, 64][..]), ("vfslide1down.vf", Float, &[32, 64])]
+    {
+        Family::new(name, &[SAME, new], SAME).at(sews).each_lane(table, move |lanes, state, i| {
+            (i + 1).equals(state.vl).select(new.read(lanes, 1, state.sew, i), lanes.lane(0, state.sew, i + 1))
         });
     }
 }

@@ -11,7 +11,7 @@ use super::float::{FORMATS, any_nan, scalar};
 use super::forms::Operand::{Low, Part, WholeOrMemory};
 use super::forms::{Destination, holder};
 use super::{LONG, QUAD, Set};
-use crate::instruction::{Input, Machine};
+use crate::instruction::{Access, Effect, Input, Machine};
 use crate::x86::Level::{Avx2, Avx512, Sse2};
 use crate::x86::registers::{GPR, XMM};
 
@@ -109,6 +109,17 @@ fn packed(set: &mut Set) {
             let draft = set.either(conversion.name('p'), "cvtps2ph $0, {0}, {out}").takes([Input::register(class)]);
             draft.gives(holder(width / 2)).cost(13).means(move |machine, x| conversion.packed(machine, &x[0], width));
         }
+    }
+}
+
+pub(super) fn define_foreign(set: &mut Set) {
+    for &(class, width) in set.vectors() {
+        let draft =
+            set.either("cvtps2ph.store", "cvtps2ph $0, {1}, {0}").takes([Input::Address, Input::register(class)]);
+        draft.effect(Effect::Stores(Access { bytes: width / 16, align: 1 })).does(move |machine, x| {
+            let halves = Conversion::new("cvtps2ph", FLOAT, HALF).packed(machine, &x[1], width);
+            machine.store(x[0].term(), &halves.slice(0, width / 2));
+        });
     }
 }
 

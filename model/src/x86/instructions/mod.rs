@@ -23,6 +23,7 @@ use super::registers::{GPR, STATUS};
 use crate::define::Table;
 use crate::instruction::{Access, Input, Instruction, Machine};
 use crate::register::{ClassId, Register};
+use crate::target::Target;
 
 const EFLAGS: Register = Register { bank: STATUS, unit: 0 };
 
@@ -53,6 +54,19 @@ pub(super) fn all(level: Level) -> Vec<Instruction> {
     if level >= Level::Avx512 {
         mask::define(&mut set);
         evex::define(&mut set);
+    }
+    set.table.0
+}
+
+/// What only other compilers use. On AVX-512 that is each form of AVX2 that has another name there.
+pub(super) fn foreign(target: &Target) -> Vec<Instruction> {
+    let mut set = Set { level: Level::Avx2, table: Table::default() };
+    if target.features.contains(&"avx2") {
+        convert::define_foreign(&mut set);
+    }
+    if target.features.contains(&"avx512") {
+        let is_known = |old: &Instruction| target.instructions.iter().any(|own| own.syntax == old.syntax);
+        set.table.0.extend(all(Level::Avx2).into_iter().filter(|old| !is_known(old)));
     }
     set.table.0
 }

@@ -81,7 +81,13 @@ impl Allocator<'_> {
             }
             blocks.push(std::mem::take(&mut sequencer.steps));
         }
-        Ok(Allocated { blocks, spills: sequencer.spills, spill_of })
+        let arrival = |assigned: &Assignment| if let Assignment::Register(it) = assigned { Some(*it) } else { None };
+        Ok(Allocated {
+            blocks,
+            spills: sequencer.spills,
+            spill_of,
+            arrivals: self.assigned.iter().map(arrival).collect(),
+        })
     }
 
     /// Ends a block that jumps with what brings its registers into the state that the other block is entered in.

@@ -7,6 +7,7 @@ mod ops;
 mod scalable;
 
 use lanelaw_model::instruction::InstructionId;
+use lanelaw_model::invariant::{Home, Invariant};
 use lanelaw_model::program::{self, Address, Callee, Op, Operand};
 use lanelaw_model::register::Register;
 use lanelaw_model::target::Target;
@@ -35,7 +36,7 @@ pub(crate) fn emit(
     let mut pieces = Vec::with_capacity(function.blocks.len());
     frame.enter(&mut emitter.writer)?;
     emitter.note_saves();
-    for (block, steps) in function.blocks.iter().zip(&allocated.blocks) {
+    for (number, (block, steps)) in function.blocks.iter().zip(&allocated.blocks).enumerate() {
         let mut statements = block.statements.iter();
         emitter.writer.code.reserve(steps.len() + 2);
         for step in steps {
@@ -75,7 +76,9 @@ pub(crate) fn emit(
         };
         let code = packet::form(target, std::mem::take(&mut emitter.writer.code), &emitter.touches);
         emitter.touches.clear();
-        pieces.push(Piece { name: block.name.clone(), weight: block.weight.max(1), code, leave });
+        let is_header = loops.around(number).is_some_and(|blocks| blocks.start == number);
+        let invariant = is_header.then(|| emitter.invariant(block));
+        pieces.push(Piece { name: block.name.clone(), invariant, weight: block.weight.max(1), code, leave });
     }
     narrow::drop_needless(target, &mut pieces);
     configure::place(target, loops, &mut pieces)?;
@@ -130,6 +133,22 @@ fn frame_touch(base: Base, offset: i64, stores: bool) -> Touch {
 }
 
 impl Emitter<'_> {
+    fn invariant(&self, header: &ssa::Block) -> Invariant {
+        let fact = |&parameter: &Value| {
+            let (phis, allocated) = (&self.function.phis, self.allocated);
+            let part = &phis[phis.binary_search_by_key(&parameter, |phi| phi.0).ok()?].1;
+            let spilled = || {
+                let Sum { offset, units, .. } = self.frame.spill(allocated.spill_of[parameter.index()]?);
+                Some(Home::Frame { bytes: offset, units })
+            };
+            Some((allocated.arrivals[parameter.index()].map(Home::Register).or_else(spilled)?, part.clone()))
+        };
+        Invariant {
+            block: header.name.escape_default().collect(),
+            facts: header.parameters.iter().filter_map(fact).collect(),
+        }
+    }
+
     /// Says what the code that has just been written touches, with its last step.
     fn note(&mut self, touch: Option<Touch>) {
         self.touches.resize(self.writer.code.len(), None);

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use lanelaw_model::invariant::Part;
 use lanelaw_model::layout::Layout;
 use lanelaw_model::register::Register;
 use lanelaw_spec::diagnostic::Diagnostic;
-use lanelaw_spec::ir::Function;
+use lanelaw_spec::ir::{self, Function};
 use lanelaw_spec::term::Term;
 
 use super::method::{Parts, constant};
@@ -88,7 +89,9 @@ impl<'a> Plan<'a> {
         let failed =
             || Diagnostic::unsupported(function.position, "internal error: the chosen code failed its own check");
         let blocks = (0..skeleton.blocks.len()).map(block).collect::<Option<_>>().ok_or_else(failed)?;
+        let phis = assembler.phi_parts(function);
         Ok(ssa::Function {
+            phis,
             name: function.name.clone(),
             linkage: function.linkage,
             values: assembler.builder.into_values(),
@@ -158,6 +161,25 @@ impl<'a> Assembler<'a> {
         };
         let statements = self.builder.end_block();
         Some(ssa::Block { name: source.name.clone(), weight: source.weight, parameters, statements, exit })
+    }
+
+    fn phi_parts(&self, function: &Function) -> Vec<(ssa::Value, Part)> {
+        let mut parts = Vec::new();
+        for body in function.body.iter().flatten() {
+            let is_phi = |instruction: &&ir::Instruction| matches!(instruction.kind, ir::Kind::Phi(_));
+            let phis = body.blocks.iter().flat_map(|block| block.instructions.iter().take_while(is_phi));
+            for phi in phis.filter_map(|phi| Some(phi.result?.index())) {
+                for (member, node) in self.skeleton.values[phi].iter().enumerate() {
+                    let Some(step) = self.plan.made[node.index()].map(|step| step as usize) else { continue };
+                    let Step { ty, result: Some(layout), .. } = self.plan.steps[step] else { continue };
+                    let value = || body.values[phi].name.escape_default().collect();
+                    let part = |number| Part { value: value(), member, bits: ty.bits, layout, number };
+                    parts.extend(values(&self.registers[step]).zip((0..).map(part)));
+                }
+            }
+        }
+        parts.sort_unstable_by_key(|part| part.0);
+        parts
     }
 
     fn fresh(&mut self, layout: Layout, count: usize) -> Parts {

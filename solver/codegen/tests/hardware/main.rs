@@ -81,6 +81,20 @@ fn the_instructions_of_rvv_extensions_agree_with_qemu() {
     assert_agree([256, 512].map(bench).into_iter());
 }
 
+/// Most of RVV's are made from its own by one definition, so each gets few trials.
+#[test]
+fn the_instructions_of_other_compilers_agree_with_their_processors() {
+    for (name, trials) in [("x86-avx2", TRIALS), ("hexagon-v66", TRIALS), ("rvv", 4)] {
+        let (plain, whole) = (target(name), lanelaw_model::with_foreign(target(name)));
+        let setters = plain.instructions.iter().filter(|it| it.name.starts_with("vset") || it.name == "cmp.i32");
+        let instructions = setters.chain(&whole.instructions[plain.instructions.len()..]).cloned().collect();
+        assert_agree(
+            [Bench { target: &Target { instructions, ..whole.clone() }, trials, ..benches(name).remove(0) }]
+                .into_iter(),
+        );
+    }
+}
+
 fn assert_agree<'a>(benches: impl Iterator<Item = Bench<'a>>) {
     let faults: Vec<String> = std::thread::scope(|scope| {
         let run = |bench: Bench<'a>| {

@@ -120,7 +120,11 @@ pub fn assembly(target: &Target, stubs: &[Stub]) -> String {
             Effect::Branches { .. } => Op::Branch { instruction, inputs, to: Label::new(1) },
             _ => Op::Run { instruction, inputs, output: stub.output },
         };
-        let blocks = [vec![op, leave("done")], vec![leave("taken")]].map(|code| Block { name: String::new(), code });
+        let blocks = [vec![op, leave("done")], vec![leave("taken")]].map(|code| Block {
+            name: String::new(),
+            invariant: None,
+            code,
+        });
         Function {
             name: format!("stub{index}"),
             linkage: Linkage::Internal,

@@ -39,7 +39,9 @@ impl<'a> Generator<'a> {
         let (layout, mut seen) = (self.layout, BTreeSet::new());
         for stub in stubs.iter().flat_map(|stub| [stub; STATES_EACH]) {
             let instruction = &layout.target[stub.form.instruction];
-            if let Some(register) = stub.output.filter(|_| instruction.output.is_some_and(|out| out.class == class)) {
+            let is_source = instruction.output.is_some_and(|out| out.class == class)
+                && !instruction.inputs.contains(&Input::register(class));
+            if let Some(register) = stub.output.filter(|_| is_source) {
                 let number = self.rng.usize(..2 * values::EDGE_TRIALS);
                 let trial = self.draw(stub, number);
                 let Prediction([record, _]) = trial.predict(instruction, &trial.inputs());

@@ -17,6 +17,7 @@ mod tests;
 use std::collections::BTreeSet;
 use std::hash::Hash;
 use std::path::Path;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use lanelaw_spec::term::{Formula, Node, Term, scope};
@@ -68,6 +69,13 @@ impl Evidence {
             self.proofs.push(decision.query.clone());
         }
         self.lemmas.extend(&decision.lemmas);
+    }
+
+    /// The lemmas that z3 has not proved, each with how it stands.
+    pub fn unproved_lemmas(&self) -> BTreeSet<String> {
+        let standing = |lemma: &Lemma| if lemma.is_assumed() { "assumed" } else { "checked exhaustively" };
+        let unproved = self.lemmas.iter().filter(|lemma| lemma.is_assumed() || lemma.is_exhaustive());
+        unproved.map(|lemma| format!("the lemma `{lemma}`, which is {}", standing(lemma))).collect()
     }
 
     /// The outcome of a lemma, or the start of any other: `failure`, or else what the evidence shows.
@@ -129,6 +137,9 @@ impl<K: Clone + Eq + Hash, V> Memo<K, V> {
 
 pub(crate) struct Decider {
     cache: Cache,
+    limits: &'static [u32],
+    /// The work that z3 may still do.
+    allowance: AtomicI64,
     decisions: Memo<Formula, Decision>,
     answers: Memo<(Digest, u32), Answer>,
     lemmas: Memo<Lemma, Outcome>,
@@ -136,7 +147,19 @@ pub(crate) struct Decider {
 
 impl Decider {
     pub fn new(cache: Option<&Path>) -> Decider {
-        Decider { cache: Cache::open(cache), decisions: Memo::new(), answers: Memo::new(), lemmas: Memo::new() }
+        Decider::within(cache, &LIMITS, i64::MAX)
+    }
+
+    /// One that gives z3 these limits, round by round, and so much work in all.
+    pub fn within(cache: Option<&Path>, limits: &'static [u32], allowance: i64) -> Decider {
+        Decider {
+            cache: Cache::open(cache),
+            limits,
+            allowance: allowance.into(),
+            decisions: Memo::new(),
+            answers: Memo::new(),
+            lemmas: Memo::new(),
+        }
     }
 
     /// Decides `formula` at `arguments`. A counterexample gives the value of each argument.
@@ -148,6 +171,14 @@ impl Decider {
         evidence.add(&decision);
         let lift = |values: Vec<u128>| evaluate(arguments, &wholes, &evaluate(&cut, &pieces, &values));
         decision.result.clone().map_err(|failure| failure.map(lift))
+    }
+
+    /// The same, for a formula that may well be false, so that it is sampled before any form of it is made.
+    pub fn hopeful(&self, formula: &Formula, arguments: &[Term], evidence: &mut Evidence) -> Result<(), Failure> {
+        match sample::is_falsified(formula) {
+            true => Err(Failure::Falsified(Vec::new())),
+            false => self.decide_at(formula, arguments, evidence),
+        }
     }
 
     fn decide(&self, formula: &Formula) -> Decision {
@@ -162,9 +193,9 @@ impl Decider {
             }
             forms.push(form);
         }
-        for (round, limit) in LIMITS.into_iter().enumerate() {
+        for (round, limit) in self.limits.iter().copied().enumerate() {
             // A form with no rival has no need of a middling try.
-            if round == 1 && forms.len() == 1 {
+            if round == 1 && forms.len() == 1 && self.limits.len() > 2 {
                 continue;
             }
             if let Some(values) = sample::counterexample(formula, round) {
@@ -201,7 +232,9 @@ impl Decider {
             if self.cache.has(query) {
                 return Answer::Unsatisfiable;
             }
-            let answer = query.solve(limit);
+            let left @ 1.. = self.allowance.load(Relaxed) else { return Answer::Unfinished };
+            let (answer, work) = query.solve(left.min(limit.into()) as u32);
+            self.allowance.fetch_sub(work.into(), Relaxed);
             if matches!(answer, Answer::Unsatisfiable) {
                 self.cache.add(query);
             }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use sha2::{Digest as _, Sha256};
 use z3::ast::{BV, Int};
-use z3::{Config, Model, Params, SatResult, Solver, Tactic};
+use z3::{Config, Model, Params, SatResult, Solver, StatisticsValue, Tactic};
 
 pub(super) type Digest = [u8; 32];
 
@@ -91,7 +91,8 @@ impl Query {
     }
 
     /// Asks z3, in a context of its own so that no earlier query changes how far `limit` reaches.
-    pub(super) fn solve(&self, limit: u32) -> Answer {
+    /// Gives the work that it took as well.
+    pub(super) fn solve(&self, limit: u32) -> (Answer, u32) {
         z3::with_z3_config(&Config::new(), || {
             let (solver, mut params) = (self.logic.solver(), Params::new());
             params.set_u32("rlimit", limit);
@@ -100,13 +101,19 @@ impl Query {
             solver.from_string(self.text.as_str());
 
             let result = solver.check();
-            match result {
+            let work = if let Some(StatisticsValue::UInt(work)) = solver.get_statistics().value("rlimit count") {
+                work
+            } else {
+                limit
+            };
+            let answer = match result {
                 SatResult::Unsat => Answer::Unsatisfiable,
                 SatResult::Sat => {
                     solver.get_model().and_then(|model| self.values(&model)).map_or(Answer::Unfinished, Answer::Model)
                 }
                 SatResult::Unknown => Answer::Unfinished,
-            }
+            };
+            (answer, work)
         })
     }
 

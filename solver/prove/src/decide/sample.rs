@@ -5,6 +5,8 @@ use lanelaw_spec::term::{Formula, Node, Term, low_bits};
 
 /// How many inputs are tried before each round of z3.
 const INPUTS: [usize; 3] = [64, 2_000, 50_000];
+/// A long formula gets fewer, so that no round evaluates more steps than this.
+const MOST_STEPS: usize = 10_000_000;
 
 /// Whether the formula is false on these values.
 pub(super) fn falsifies(formula: &Formula, values: &[u128]) -> bool {
@@ -13,7 +15,11 @@ pub(super) fn falsifies(formula: &Formula, values: &[u128]) -> bool {
     arguments.len() == formula.parameters().count() && formula.apply(&arguments) == Term::FALSE
 }
 
-pub(super) fn counterexample(formula: &Formula, round: usize) -> Option<Vec<u128>> {
+pub(super) fn is_falsified(formula: &Formula) -> bool {
+    falsifying(formula, 0).is_some()
+}
+
+fn falsifying(formula: &Formula, round: usize) -> Option<Vec<u128>> {
     let constant = |(_, node): &(u32, Node<usize>)| if let Node::Constant(value) = node { Some(*value) } else { None };
     let constants: Vec<u128> = formula.steps().iter().filter_map(constant).chain([0]).collect();
     let mut random = fastrand::Rng::with_seed(round as u64);
@@ -28,8 +34,13 @@ pub(super) fn counterexample(formula: &Formula, round: usize) -> Option<Vec<u128
         };
         value & low_bits(width)
     };
-    let mut inputs = (0..INPUTS[round]).map(|_| formula.parameters().map(&mut value).collect::<Vec<u128>>());
-    let mut values = inputs.find(|values| falsifies(formula, values))?;
+    let mut inputs = (0..INPUTS[round].min(INPUTS[0].max(MOST_STEPS / formula.steps().len())))
+        .map(|_| formula.parameters().map(&mut value).collect::<Vec<u128>>());
+    inputs.find(|values| falsifies(formula, values))
+}
+
+pub(super) fn counterexample(formula: &Formula, round: usize) -> Option<Vec<u128>> {
+    let mut values = falsifying(formula, round)?;
     // Zero whatever plays no part in the fault.
     for index in 0..values.len() {
         let value = std::mem::take(&mut values[index]);

@@ -135,7 +135,7 @@ fn no_form_proves_a_false_claim() {
             variables.iter().map(|v| v.like(random.u128(..) & low_bits(random.u32(..13)))).collect();
         let claim = Formula::of(pinned(&inputs, Term::TRUE, &|x| !formula.apply(x).equals(formula.apply(&inputs)))).0;
         for form in forms_of(&claim) {
-            assert!(!matches!(form.query.solve(1_000_000), Answer::Unsatisfiable), "{}", form.query.text());
+            assert!(!matches!(form.query.solve(1_000_000).0, Answer::Unsatisfiable), "{}", form.query.text());
         }
     }
 }

@@ -259,7 +259,7 @@ impl<'a> Registers<'a> {
         self.note_loads(index(0), Term::TRUE, at_once, align);
         let loads = (instruction.effect != Effect::None).then_some(align);
         match action {
-            Action::Trap => {
+            Action::Trap | Action::Onto(..) => {
                 self.trap = Term::TRUE;
                 if width.scalable { self.unknown(8) } else { self.word(Term::constant(width.min, 0)) }
             }

@@ -1,0 +1,232 @@
+//! Cuts assembly into statements, labels and constants.
+
+use lanelaw_spec::diagnostic::{Diagnostic, Position};
+
+use super::template::{number, rewritten, symbol};
+use super::{Assembly, Constant, Content, Statement};
+use crate::invariant::{self, Invariant};
+use crate::target::Target;
+
+/// The most bytes that the constants of a file may have.
+const CONSTANT_BYTES: usize = 1 << 28;
+
+/// Directives that put nothing into a section, or only padding, and change the meaning of no other line.
+const HARMLESS: [&str; 22] = [
+    "file",
+    "loc",
+    "size",
+    "type",
+    "globl",
+    "global",
+    "weak",
+    "hidden",
+    "protected",
+    "local",
+    "option",
+    "attribute",
+    "variant_cc",
+    "ident",
+    "addrsig",
+    "addrsig_sym",
+    "falign",
+    "comm",
+    "lcomm",
+    "att_syntax",
+    "prefalign",
+    "internal",
+];
+/// Directives of data that is not read.
+const OTHER_DATA: [&str; 7] = ["ascii", "asciz", "string", "uleb128", "sleb128", "fill", "base64"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Section {
+    Code,
+    ReadOnly,
+    Other,
+}
+
+struct Reader<'t> {
+    target: &'t Target,
+    assembly: Assembly,
+    section: Section,
+    position: Position,
+    /// How many members the open packet has, if there is one.
+    packet: Option<usize>,
+    /// The labels whose bytes are being read, a known alignment, and how many bytes have come since it.
+    open: Vec<String>,
+    align: u64,
+    since: u64,
+    bytes: usize,
+}
+
+impl Assembly {
+    pub fn read(text: &str, target: &Target) -> Result<Assembly, Diagnostic> {
+        let (assembly, position) = Default::default();
+        let mut reader = Reader {
+            target,
+            assembly,
+            section: Section::Code,
+            position,
+            packet: None,
+            open: Vec::new(),
+            align: 1,
+            since: 0,
+            bytes: 0,
+        };
+        let mut is_in_comment = false;
+        for (line, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+            reader.position = Position { line, column: 1 + (text.len() - text.trim_start().len()) as u32 };
+            reader.line(text, &mut is_in_comment)?;
+        }
+        reader.push(Content::End);
+        Ok(reader.assembly)
+    }
+}
+
+impl Reader<'_> {
+    fn line(&mut self, mut text: &str, is_in_comment: &mut bool) -> Result<(), Diagnostic> {
+        let (comment, has_packets) = (self.target.frame.syntax.comment, self.target.frame.packets.is_some());
+        let mut statement = String::new();
+        while let Some(first) = text.chars().next() {
+            let mut length = first.len_utf8();
+            if *is_in_comment {
+                (*is_in_comment, length) = text.find("*/").map_or((true, text.len()), |end| (false, end + 2));
+            } else if text.starts_with("/*") {
+                (*is_in_comment, length) = (true, 2);
+            } else if let Some(remark) = text.strip_prefix(comment).or_else(|| text.strip_prefix("//")) {
+                self.statement(&statement)?;
+                return self.remark(remark.trim());
+            } else if first == ';' || has_packets && matches!(first, '{' | '}') {
+                self.statement(&std::mem::take(&mut statement))?;
+                self.packet = if first == ';' { self.packet } else { (first == '{').then_some(0) };
+            } else {
+                length = symbol(text).filter(|_| first == '"').map_or(length, |(_, rest)| text.len() - rest.len());
+                statement += &text[..length];
+            }
+            text = &text[length..];
+        }
+        self.statement(&statement)
+    }
+
+    fn remark(&mut self, text: &str) -> Result<(), Diagnostic> {
+        if let Some(block) = text.strip_prefix(invariant::OPENING).filter(|_| self.packet.is_none()) {
+            self.push(Content::Invariant(Invariant { block: block.into(), facts: Vec::new() }));
+        } else if let Some(fact) = text.strip_prefix(invariant::FACT)
+            && let Some(Statement { content: Content::Invariant(open), .. }) = self.assembly.statements.last_mut()
+        {
+            let refusal = || Diagnostic::invalid(self.position, "this is not a fact of an invariant");
+            open.facts.push(invariant::read_fact(fact, self.target).ok_or_else(refusal)?);
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, content: Content) {
+        let joins = self.packet.as_mut().is_some_and(|members| std::mem::replace(members, *members + 1) > 0);
+        self.assembly.statements.push(Statement { position: self.position, joins, content });
+    }
+
+    fn statement(&mut self, text: &str) -> Result<(), Diagnostic> {
+        let text = text.trim();
+        // A colon within a word, as in `r1:0`, ends no label.
+        if let Some((name, rest)) = symbol(text)
+            && let Some(rest) =
+                rest.strip_prefix(':').filter(|rest| !rest.starts_with(|c: char| c.is_ascii_alphanumeric()))
+        {
+            self.label(name)?;
+            return self.statement(rest);
+        }
+        match text.strip_prefix('.').map(|text| text.split_once(char::is_whitespace).unwrap_or((text, ""))) {
+            Some((name, arguments)) => return self.directive(name, arguments.trim()),
+            None if text.is_empty() => {}
+            None if self.section == Section::Code => {
+                rewritten(text, self.target.frame.syntax.aliases)
+                    .into_iter()
+                    .for_each(|text| self.push(Content::Code(text)));
+            }
+            None => return Err(Diagnostic::unsupported(self.position, "cannot read an instruction outside the code")),
+        }
+        Ok(())
+    }
+
+    fn label(&mut self, name: String) -> Result<(), Diagnostic> {
+        if self.assembly.labels.contains_key(&name) || self.assembly.constants.contains_key(&name) {
+            return Err(Diagnostic::invalid(self.position, format!("`{name}` is defined twice")));
+        }
+        if self.section == Section::Code {
+            self.assembly.labels.insert(name, self.assembly.statements.len());
+        } else if self.section == Section::ReadOnly {
+            self.open.retain(|label| self.assembly.constants[label].bytes.is_empty());
+            self.assembly.constants.insert(
+                name.clone(),
+                Constant { align: 1 << (self.align | self.since).trailing_zeros(), bytes: Vec::new() },
+            );
+            self.open.push(name);
+        }
+        Ok(())
+    }
+
+    fn directive(&mut self, name: &str, arguments: &str) -> Result<(), Diagnostic> {
+        let numbers = arguments.split(',').map(|it| number(it.trim()).filter(|it| it.1.is_empty()).map(|it| it.0));
+        let numbers: Option<Vec<i128>> = numbers.collect();
+        let size = match name {
+            "byte" => 1,
+            "short" | "half" | "hword" | "value" | "2byte" => 2,
+            "word" => self.target.frame.syntax.word_bytes,
+            "long" | "int" | "4byte" => 4,
+            "quad" | "dword" | "8byte" => 8,
+            _ => 0,
+        };
+        match (name, numbers.as_deref()) {
+            ("text" | "data" | "bss" | "section", _) => {
+                let section = if name == "section" { arguments.trim_start_matches(['"', '.']) } else { name };
+                let is_read_only = ["rodata", "srodata"].iter().any(|start| section.starts_with(start));
+                let other = if is_read_only { Section::ReadOnly } else { Section::Other };
+                self.data(None)?;
+                self.section = if section.starts_with("text") { Section::Code } else { other };
+            }
+            // `.align` counts bytes on some targets and bits on others, so this is the least that it can mean.
+            ("p2align" | "align" | "balign", numbers) => {
+                let align = if let Some(&[amount @ 0..32, ..]) = numbers { amount as u32 } else { 0 };
+                (self.open, self.since) = (Vec::new(), 0);
+                self.align = if name == "p2align" { 1 << align } else { 1 << align.max(1).trailing_zeros() };
+                self.align = if numbers.is_some_and(|it| it.len() < 3) { self.align } else { 1 };
+            }
+            (_, Some(numbers)) if size > 0 => {
+                self.data(Some(&Vec::from_iter(
+                    numbers.iter().flat_map(|it| it.to_le_bytes().into_iter().take(size)),
+                )))?;
+            }
+            ("zero" | "space" | "skip", Some(&[count @ 0..=65536, ref fill @ ..])) => {
+                self.data(Some(&vec![fill.first().map_or(0, |&byte| byte as u8); count as usize]))?;
+            }
+            ("zero" | "space" | "skip", _) => self.data(None)?,
+            _ if size > 0 || OTHER_DATA.contains(&name) => self.data(None)?,
+            _ if HARMLESS.contains(&name) || name.starts_with("cfi_") => {}
+            _ => return Err(Diagnostic::unsupported(self.position, format!("cannot read the directive `.{name}`"))),
+        }
+        Ok(())
+    }
+
+    /// Adds bytes to the open constants. Those that are not known end them.
+    fn data(&mut self, bytes: Option<&[u8]>) -> Result<(), Diagnostic> {
+        if self.section == Section::Code {
+            self.push(Content::End);
+        }
+        let Some(bytes) = bytes else {
+            (self.open, self.align) = (Vec::new(), 1);
+            return Ok(());
+        };
+        self.since += bytes.len() as u64;
+        self.bytes += bytes.len() * self.open.len();
+        if self.bytes > CONSTANT_BYTES {
+            return Err(Diagnostic::invalid(
+                self.position,
+                format!("the constants are past the limit of {CONSTANT_BYTES} bytes"),
+            ));
+        }
+        for label in &self.open {
+            self.assembly.constants.get_mut(label).expect("an open label is listed").bytes.extend(bytes);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,257 @@
+//! Follows the assembly to its next stop: a call, a return, a trap or a loop's invariant.
+
+mod blocks;
+mod instruction;
+mod registers;
+
+use std::rc::Rc;
+
+use lanelaw_model::assembly::{Content, Linked, Step, Timing};
+use lanelaw_model::invariant::Invariant;
+use lanelaw_model::register::Register;
+use lanelaw_spec::term::Term;
+
+pub use blocks::{Cases, Supposition};
+use instruction::Effects;
+
+use super::claims::Need;
+use super::memory::Kind;
+use super::{Halt, Outcome, Walk};
+
+/// The statements and the lanes of one attempt, and of all replays.
+pub const MOST_STEPS: usize = 400_000;
+
+#[derive(Clone)]
+pub enum Stop<'a> {
+    Call(Callee),
+    Return,
+    Trap,
+    /// It runs out of the function.
+    Astray,
+    Header(usize, &'a Invariant),
+}
+
+#[derive(Clone)]
+pub enum Callee {
+    Named(String),
+    At(Term),
+}
+
+/// What a packet does once its members have.
+enum Leave<'a> {
+    Jump(Term, String),
+    Stop(Stop<'a>),
+    ReturnAfter,
+}
+
+impl<'a> Walk<'a> {
+    /// Runs to the next stop. The other side of each branch joins `forks`.
+    pub fn run_machine(&mut self, forks: &mut Vec<Walk<'a>>) -> Outcome<Stop<'a>> {
+        let statements = &self.world.task.assembly.statements;
+        loop {
+            let statement = &statements[self.next];
+            self.position = statement.position;
+            self.step()?;
+            match &statement.content {
+                Content::End => return Ok(Stop::Astray),
+                Content::Invariant(invariant) => {
+                    self.next += 1;
+                    if !self.is_replay() {
+                        return Ok(Stop::Header(self.next, invariant));
+                    }
+                }
+                Content::Code(_) => {
+                    if let Some(stop) = self.packet(forks)? {
+                        return Ok(stop);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Counts one statement, or one lane of the source's.
+    pub fn step(&self) -> Outcome<()> {
+        self.world.steps.set(self.world.steps.get() + 1);
+        let is_spent = match self.is_replay() {
+            true => self.world.steps.get() > MOST_STEPS / 4,
+            false => self.world.steps.get() > MOST_STEPS || self.world.task.judge.is_spent(),
+        };
+        if is_spent { Err(self.doubt("within its budget what paths as long or as many as these do")) } else { Ok(()) }
+    }
+
+    fn decoded(&self, at: usize) -> Outcome<Rc<(Step, usize)>> {
+        let (task, statement) = (self.world.task, &self.world.task.assembly.statements[at]);
+        let decode = || task.decoder.decode(&task.assembly.statements[at..]).map(Rc::new);
+        task.decoded.borrow_mut().entry(at).or_insert_with(decode).clone().ok_or_else(|| {
+            let text =
+                if let Content::Code(text) = &statement.content { text.replace('\t', " ") } else { String::new() };
+            Halt::Unknown(statement.position, format!("`{text}` is outside the model of {}", task.target.name))
+        })
+    }
+
+    /// Every member of a packet reads what was there before it, unless its timing says otherwise.
+    fn packet(&mut self, forks: &mut Vec<Walk<'a>>) -> Outcome<Option<Stop<'a>>> {
+        let (statements, mut members) = (&self.world.task.assembly.statements, Vec::new());
+        while members.is_empty() || statements[self.next].joins {
+            let decoded = self.decoded(self.next)?;
+            members.push((self.next, decoded.clone()));
+            self.next += decoded.1;
+        }
+        let timing = |step: &Step| if let Step::Run(readings) = step { readings[0].timing } else { Timing::Usual };
+        let (mut effects, mut leaves) = (Effects::default(), Vec::new());
+        members.sort_by_key(|(_, decoded)| timing(&decoded.0).min(Timing::Forwarded(0)));
+        for (at, decoded) in &members {
+            self.position = statements[*at].position;
+            leaves.extend(self.member(*at, &decoded.0, &mut effects)?.map(|leave| (*at, leave)));
+            if timing(&decoded.0) == Timing::Early {
+                self.commit(std::mem::take(&mut effects))?;
+            }
+        }
+        self.commit(effects)?;
+        leaves.sort_by_key(|leave| leave.0);
+        for (_, leave) in leaves {
+            match leave {
+                Leave::Stop(Stop::Call(Callee::Named(name))) if self.call_helper(&name)? => {}
+                Leave::Stop(stop) => return Ok(Some(stop)),
+                Leave::ReturnAfter => {
+                    return self.member(0, &Step::Return, &mut Effects::default()).map(|_| Some(Stop::Return));
+                }
+                Leave::Jump(condition, label) => {
+                    if self.branch(condition, &label, forks)? {
+                        break;
+                    }
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn member(&mut self, at: usize, step: &Step, effects: &mut Effects) -> Outcome<Option<Leave<'a>>> {
+        let (frame, word) = (&self.target().frame, self.target().pointer_bits / 8);
+        let stop = |stop| Ok(Some(Leave::Stop(stop)));
+        match step {
+            Step::Run(readings) => {
+                return Ok(self.instruction(at, readings, effects)?.map(|(taken, to)| Leave::Jump(taken, to)));
+            }
+            Step::Jump(label) => return Ok(Some(Leave::Jump(Term::TRUE, label.clone()))),
+            Step::Call(name) => return stop(Stop::Call(Callee::Named(name.clone()))),
+            Step::CallIndirect(register) => return stop(Stop::Call(Callee::At(self.word(*register)))),
+            Step::Return => {
+                let address = match frame.stack.link {
+                    Some(link) => self.word(link),
+                    None => self.pop(effects)?,
+                };
+                self.owe(address.equals(self.return_address), "it does not return to its caller");
+                return stop(Stop::Return);
+            }
+            Step::ReturnAfter if frame.stack.link.is_some() => return Ok(Some(Leave::ReturnAfter)),
+            Step::ReturnAfter => return Err(self.doubt("where this returns to")),
+            Step::Trap => return stop(Stop::Trap),
+            Step::Locate(linked, register) => {
+                let address = self.linked(linked)?;
+                effects.write(*register, frame.word, address.into());
+            }
+            Step::Push(register) => {
+                let top = self.word(frame.stack.pointer) - u128::from(word);
+                effects.write(frame.stack.pointer, frame.word, top.into());
+                effects.stores.push((Term::TRUE, top, self.word(*register).into()));
+            }
+            Step::Pop(register) => {
+                let popped = self.pop(effects)?;
+                effects.write(*register, frame.word, popped.into());
+            }
+            Step::Narrow => {
+                if let Some(class) = frame.narrow {
+                    for unit in 0..self.target().banks[self.target()[class].bank.index()].units.min(16) {
+                        let register = Register { bank: self.target()[class].bank, unit };
+                        effects.write(register, class, self.read(register, class));
+                    }
+                }
+            }
+            Step::Nothing => {}
+        }
+        Ok(None)
+    }
+
+    fn pop(&mut self, effects: &mut Effects) -> Outcome<Term> {
+        let (frame, bytes) = (&self.target().frame, self.target().pointer_bits / 8);
+        let top = self.word(frame.stack.pointer);
+        effects.write(frame.stack.pointer, frame.word, (top + u128::from(bytes)).into());
+        Ok(self.load(Term::TRUE, top, bytes)?.term())
+    }
+
+    /// Whether this path takes the branch.
+    fn branch(&mut self, condition: Term, label: &str, forks: &mut Vec<Walk<'a>>) -> Outcome<bool> {
+        let to = self.world.task.assembly.labels.get(label).copied();
+        let to = to.ok_or_else(|| self.doubt(&format!("a jump to `{label}`, which is no label here")))?;
+        if self.holds(!condition, Need::Guess) {
+            return Ok(false);
+        } else if !self.holds(condition, Need::Guess) {
+            let mut other = self.fork()?;
+            other.assume(!condition)?;
+            forks.push(other);
+            self.assume(condition)?;
+        }
+        if to < self.next && !self.is_replay() {
+            let turns = self.turns.entry(to).or_default();
+            *turns += 1;
+            if *turns >= self.world.task.options.bound {
+                self.world.task.is_bounded.set(true);
+                return Err(Halt::Over);
+            }
+        }
+        self.next = to;
+        Ok(true)
+    }
+
+    /// The address of a symbol. One that is not the source's has the assembly's own constants.
+    pub fn symbol(&mut self, name: &str) -> Outcome<Term> {
+        let (task, name) = (self.world.task, name.trim_start_matches('\u{1}'));
+        if let Some(&address) = self.symbols.get(name) {
+            return Ok(address);
+        }
+        let is_it = |other: &str| other.trim_start_matches('\u{1}') == name || name.strip_prefix(".L") == Some(other);
+        let global = task.module.globals.iter().find(|global| is_it(&global.name));
+        let address = match (global, task.assembly.constants.get(name)) {
+            (Some(global), _) if global.name.trim_start_matches('\u{1}') != name => self.symbol(&global.name)?,
+            (Some(global), _) => {
+                let address = self.outside_pointer(0, global.align);
+                let spot = self.locate(address, Some(0))?;
+                self.promised.push((spot, spot.offset.saturating_add_unsigned(global.ty.alloc_size())));
+                address
+            }
+            (None, Some(constant)) if task.module.function(name).is_none() => {
+                let start = self.region(constant.bytes.len() as u64, 0, constant.align);
+                let bytes = constant.bytes.iter().map(|&byte| Term::constant(8, byte.into()));
+                self.private.extend(start.span(constant.bytes.len() as u64).zip(bytes));
+                self.address_of(start)
+            }
+            _ => self.outside_pointer(0, 1),
+        };
+        self.symbols.insert(name.into(), address);
+        Ok(address)
+    }
+
+    fn linked(&mut self, linked: &Linked) -> Outcome<Term> {
+        let (Linked::Whole(name) | Linked::High(name) | Linked::Low(name)) = linked;
+        let whole = self.symbol(name)?;
+        let low = whole.trunc(12).sext(whole.width());
+        Ok(match linked {
+            Linked::Whole(_) => whole,
+            Linked::High(_) => whole - low,
+            Linked::Low(_) => low,
+        })
+    }
+
+    /// Follows the stack pointer. What it rises past is lost.
+    fn track_stack(&mut self) -> Outcome<()> {
+        let stack = self.locate(self.word(self.target().frame.stack.pointer), None)?;
+        if !matches!(self.bases[stack.base].kind, Kind::Frame(..)) {
+            return Err(self.doubt("where the stack pointer points"));
+        } else if !self.is_above(self.stack, stack) {
+            self.forget_below(stack.plus(-(self.world.task.plan.red_zone as i64)));
+        }
+        self.stack = stack;
+        Ok(())
+    }
+}

@@ -1,0 +1,101 @@
+//! What each of the source's pointers is based on, and so which space of the heap it reaches.
+//!
+//! A `noalias` parameter has a space to itself if every pointer that is based on it can be told from the text.
+
+use lanelaw_spec::ir::{Body, Constant, Intrinsic, Kind, Operand, Signature};
+use lanelaw_spec::semantics::Op;
+use lanelaw_spec::types::Element;
+
+use crate::verify::memory::SPACES;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Parameter(usize),
+    /// Memory that was there before the call.
+    Outside,
+    Unknown,
+}
+
+pub struct Origins {
+    origins: Vec<Option<Origin>>,
+    /// By parameter. The space that all others share is 0.
+    pub of_parameter: Vec<usize>,
+    /// The greatest.
+    pub spaces: usize,
+}
+
+/// The operands that a pointer is made from, if it is made from others.
+fn bases(kind: &Kind) -> Option<Vec<&Operand>> {
+    match kind {
+        Kind::GetElementPtr { base, .. } | Kind::Bitcast(base) => Some(vec![base]),
+        Kind::Lanewise { op: Op::Select, operands, .. } => Some(operands[1..].iter().collect()),
+        Kind::Phi(incoming) => Some(incoming.iter().map(|edge| &edge.0).collect()),
+        _ => None,
+    }
+}
+
+impl Origins {
+    pub fn new(signature: &Signature, body: &Body) -> Origins {
+        let own = |(index, parameter): (usize, &lanelaw_spec::ir::Parameter)| {
+            Some(if parameter.noalias { Origin::Parameter(index) } else { Origin::Outside })
+        };
+        let mut origins = Origins {
+            origins: signature.parameters.iter().enumerate().map(own).collect(),
+            of_parameter: Vec::new(),
+            spaces: 0,
+        };
+        origins.origins.resize(body.values.len(), None);
+        let (instructions, mut is_changed) = (|| body.blocks.iter().flat_map(|block| &block.instructions), true);
+        while std::mem::take(&mut is_changed) {
+            for (kind, result) in instructions().filter_map(|it| Some((&it.kind, it.result?.index()))) {
+                let is_pointer = matches!(body.values[result].ty.element(), Some(Element::Pointer(_)));
+                let joined = |bases: Vec<&Operand>| {
+                    bases
+                        .into_iter()
+                        .filter_map(|base| origins.of(base))
+                        .reduce(|a, b| if a == b { a } else { Origin::Unknown })
+                };
+                let origin = bases(kind).filter(|_| is_pointer).map_or(Some(Origin::Unknown), joined);
+                is_changed |= std::mem::replace(&mut origins.origins[result], origin) != origin;
+            }
+        }
+
+        let mut escaping: Vec<&Operand> = body.blocks.iter().filter_map(|block| block.terminator.operand()).collect();
+        for instruction in instructions() {
+            let made = instruction.result.and_then(|result| origins.origins[result.index()]);
+            escaping.extend(match &instruction.kind {
+                Kind::Load { .. } | Kind::Lanewise { op: Op::ICmp(_), .. } => Vec::new(),
+                Kind::Intrinsic { intrinsic: Intrinsic::Bulk(_), .. } => Vec::new(),
+                Kind::Intrinsic { intrinsic: Intrinsic::Transfer(it), operands, .. } => {
+                    operands[..it.stores.into()].iter().collect()
+                }
+                Kind::Store { value, .. } => vec![value],
+                kind => kind.operands().into_iter().filter(|operand| origins.of(operand) != made).collect(),
+            });
+        }
+        for (index, parameter) in signature.parameters.iter().enumerate() {
+            let escapes = escaping.iter().any(|operand| origins.of(operand) == Some(Origin::Parameter(index)));
+            let has_space = parameter.noalias && !escapes && origins.spaces + 2 < SPACES;
+            origins.spaces += usize::from(has_space);
+            origins.of_parameter.push(if has_space { origins.spaces } else { 0 });
+        }
+        origins
+    }
+
+    fn of(&self, operand: &Operand) -> Option<Origin> {
+        match operand {
+            Operand::Value(value) => self.origins[value.index()],
+            Operand::Constant(_, Constant::Symbol(..)) => Some(Origin::Outside),
+            Operand::Constant(..) => Some(Origin::Unknown),
+        }
+    }
+
+    pub fn space(&self, pointer: &Operand) -> usize {
+        if let Some(Origin::Parameter(index)) = self.of(pointer) { self.of_parameter[index] } else { 0 }
+    }
+
+    /// Whether a pointer may be one to an `alloca` that has been given away.
+    pub fn is_unknown(&self, pointer: &Operand) -> bool {
+        self.of(pointer) == Some(Origin::Unknown)
+    }
+}

@@ -1,0 +1,56 @@
+//! Other ways to the result of a product or a quotient, which z3 could not find by itself.
+
+use lanelaw_model::divide::{self, Method};
+use lanelaw_spec::semantics::{Flags, Op, TypedOp};
+use lanelaw_spec::term::Term;
+
+use super::Lane;
+use super::operations::{Formulas, exact};
+use crate::verify::Walk;
+use crate::verify::claims::Need;
+use crate::verify::names::is_plain;
+
+impl Walk<'_> {
+    /// A quotient or a remainder by a constant, if the machine has it by way of a reciprocal.
+    pub(super) fn by_reciprocal(&mut self, TypedOp { op, to, .. }: TypedOp, operands: &[Term]) -> Option<Term> {
+        let (bits, signed) = (to.bits(), matches!(op, Op::SDiv | Op::SRem));
+        let &[a, divisor] = operands else { return None };
+        let number = divisor
+            .value()
+            .filter(|number| op.can_trap() && [8, 16, 32, 64].contains(&bits) && number.count_ones() > 1)?;
+        let found = [false, true].into_iter().find_map(|is_long| {
+            let (method, mut x) = (Method { bits, signed, is_long }, Formulas(self, None));
+            let numbers = method.numbers(method.reciprocal(number as u64)?).map(Lane::exactly);
+            let negative = (signed && divisor.sign() == Term::TRUE).then(|| Lane::exactly(a.like(u128::MAX)));
+            let mut result = method.quotient(&mut x, Lane::exactly(a), numbers, negative);
+            if matches!(op, Op::URem | Op::SRem) {
+                result = divide::remainder(&mut x, [Lane::exactly(a), Lane::exactly(divisor), result]);
+            }
+            (x.1.is_none() && is_plain(result.bits)).then_some(result.bits)
+        })?;
+        self.trust("the obligations `divide.quotient` and `divide.remainder`, which `lanelaw prove` proves".into());
+        Some(found)
+    }
+
+    /// A product of two extended numbers, in terms of the machine's own extensions.
+    pub(super) fn long_product(&mut self, op: TypedOp, operands: &[Term]) -> Option<Term> {
+        (op.op == Op::Mul && op.to.bits() == 64).then_some(())?;
+        let own = |&a: &Term| {
+            if a.value().is_some() { a } else { self.adopt(a, Term::FALSE, |lane| lane.equals(a)).unwrap_or(a) }
+        };
+        let theirs = Vec::from_iter(operands.iter().map(own));
+        (theirs != operands).then(|| self.computed(op, Flags::NONE, &exact(&theirs)))?
+    }
+
+    /// A product with a constant, if the machine has the one with that constant's opposite.
+    pub(super) fn negated_product(&mut self, op: TypedOp, operands: &[Term]) -> Option<Term> {
+        let &[a, factor] = operands else { return None };
+        let format = op.to.format().filter(|_| op.op == Op::FMul && factor.value().is_some())?;
+        let opposite = self.computed(op, Flags::NONE, &exact(&[a, factor.fneg()]))?;
+        let any = Term::variable(a.width());
+        let [own, other] =
+            [factor, factor.fneg()].map(|factor| op.apply(Flags::NONE, &exact(&[any, factor]), Term::FALSE));
+        let claim = other.any_nan.select(own.any_nan & other.bits.is_nan(format), own.allows(op.to, other.bits.fneg()));
+        (self.world.task.judge.decide(claim, Need::Obligation).0 == Some(true)).then(|| opposite.fneg())
+    }
+}

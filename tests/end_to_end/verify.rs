@@ -1,0 +1,127 @@
+//! `lanelaw verify`, on lanelaw's own assembly and on llc's.
+
+use lanelaw_testing::tools::llc_assembly;
+use rayon::prelude::*;
+use serde_json::Value;
+
+use crate::harness::{Answer, MODES, lanelaw, lower, read, sources, succeeds};
+
+fn verify(source: &str, assembly: &str, flags: &[&str]) -> Answer {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, assembly).unwrap();
+    lanelaw(&[&["verify", "-", "--no-cache", "--asm", file.path().to_str().unwrap()], flags].concat(), source)
+}
+
+fn verify_llc(path: &str, target: &str) -> Answer {
+    let source = read(path);
+    verify(&source, &llc_assembly(target, &source).unwrap(), &["--target", target])
+}
+
+/// Each kernel is taken in one mode on each target, and the modes take turns.
+#[test]
+fn kernels_and_problems_verify() {
+    let paths = [sources("examples/kernels"), sources("examples/problems")].concat();
+    paths.par_iter().enumerate().for_each(|(number, path)| {
+        let is_scalable = read(path).contains("vscale");
+        for (turn, target) in lanelaw_model::target_names().enumerate().filter(|it| !is_scalable || it.1 == "rvv") {
+            let (path, mode) = (path.to_str().unwrap(), MODES[(number + turn) % 2]);
+            let said = succeeds(
+                &["verify", path, "-t", target, "--mode", mode, "--cache-dir", env!("CARGO_TARGET_TMPDIR")],
+                "",
+            );
+            assert!(said.contains(": proved"), "{said}");
+        }
+    });
+}
+
+#[test]
+fn llc_is_refuted_where_it_is_wrong() {
+    let faults = [
+        ("examples/problems/wide-call.ll", "x86-avx512", "lane 8 of argument 1 of @_ZGVeN16v_scale, in zmm0,"),
+        ("tests/cases/mask-to-bits.ll", "hexagon-v66", "of the store on line"),
+        ("examples/kernels/plain-murmur-mix.ll", "hexagon-v66", "of the store on line"),
+    ];
+    for (path, target, words) in faults {
+        let Answer { code, stdout, .. } = verify_llc(path, target);
+        assert!(code == 1 && stdout.contains(": refuted") && stdout.contains(words), "{path}: {stdout}");
+        assert!(stdout.contains("memory at 0x"), "the inputs are shown: {stdout}");
+    }
+}
+
+#[test]
+fn llc_is_proved_where_it_is_right() {
+    let kernels = [
+        "half-bf16-quantize",
+        "mask-chroma-key",
+        "mask-null-coalesce",
+        "mask-relu-grad",
+        "odd-mat3-mul",
+        "width-unsharp256",
+    ];
+    for (kernel, target) in kernels.into_iter().flat_map(|kernel| [(kernel, "x86-avx2"), (kernel, "rvv")]) {
+        let Answer { code, stdout, .. } = verify_llc(&format!("examples/kernels/{kernel}.ll"), target);
+        assert_eq!(code, 0, "{kernel} on {target}: {stdout}");
+        assert_eq!(stdout.contains("trusts the contract of `__truncsfbf2`"), kernel.contains("bf16"), "{stdout}");
+        assert_eq!(stdout.contains("at VLEN 128 and 256"), target == "rvv", "{stdout}");
+    }
+}
+
+#[test]
+fn a_loop_without_an_invariant_is_only_bounded() {
+    let source = read("examples/kernels/plain-saxpy.ll");
+    let assembly = lower(&source, "x86-avx2");
+    let bare = Vec::from_iter(assembly.lines().filter(|line| !line.starts_with('#'))).join("\n");
+    let Answer { code, stdout, .. } = verify(&source, &bare, &["-t", "x86-avx2", "--bound", "3"]);
+    assert!(code == 3 && stdout.contains(": bounded") && stdout.contains("at most 3 times"), "{stdout}");
+}
+
+const ADD: &str =
+    "define <4 x i32> @f(<4 x i32> %a, <4 x i32> %b) {\n  %c = add <4 x i32> %a, %b\n  ret <4 x i32> %c\n}";
+
+#[test]
+fn each_answer_has_its_exit_code_and_its_line() {
+    let answers = [
+        ("f:\n\tpaddd %xmm1, %xmm0\n\tretq\n", 0, "proved", 0, ""),
+        ("\u{feff}f: # first\r\n  paddd %xmm1,%xmm0 /* sum */; ret", 0, "proved", 0, ""),
+        ("f:\n\tpaddw %xmm1, %xmm0\n\tretq\n", 1, "refuted", 3, "of the result, in xmm0, is 0x"),
+        ("f:\n\tpaddd %xmm1, %xmm0\n\tmovq %rdi, %rbx\n\tretq\n", 1, "refuted", 4, "it does not give back rbx"),
+        ("f:\n\tpaddd %xmm1, %xmm0\n\tmovq %rdi, 8(%rsp)\n\tretq\n", 1, "refuted", 3, "memory that is not its own"),
+        ("f:\n\taesenc %xmm1, %xmm0\n\tretq\n", 3, "unknown", 2, "`aesenc %xmm1, %xmm0` is outside the model"),
+    ];
+    for (assembly, code, conclusion, line, words) in answers {
+        let answer = verify(ADD, assembly, &["-t", "x86-sse2", "--format", "json"]);
+        let function = &serde_json::from_str::<Value>(&answer.stdout).unwrap()["functions"][0];
+        let found =
+            (answer.code, function["conclusion"].as_str().unwrap(), function["reason"]["line"].as_u64().unwrap_or(0));
+        assert_eq!(found, (code, conclusion, line), "{assembly}");
+        assert!(function["reason"]["text"].as_str().unwrap_or("").contains(words), "{function}");
+    }
+    assert_eq!(verify(ADD, "g:\n\tretq\n", &["-t", "x86-sse2"]).code, 3);
+    assert_eq!(verify(ADD, "f:\nf:\n", &["-t", "x86-sse2"]).code, 2);
+}
+
+#[test]
+fn a_load_that_may_fault_is_not_proved() {
+    let source = "define i32 @f(ptr %p) {\n  %x = load i32, ptr %p, align 1\n  ret i32 %x\n}";
+    assert_eq!(verify(source, "f: movl (%rdi), %eax; ret", &["-t", "x86-sse2"]).code, 0);
+    let Answer { code, stdout, .. } = verify(source, "f: movq (%rdi), %rax; ret", &["-t", "x86-sse2"]);
+    assert!(code == 3 && stdout.contains("cannot fault"), "{stdout}");
+}
+
+#[test]
+fn a_masked_load_clears_the_lanes_that_are_off() {
+    let source = "define <4 x i32> @f(ptr %p, i32 %m) {\n  %x = load <4 x i32>, ptr %p\n  ret <4 x i32> %x\n}";
+    let assembly = "f: kmovw %esi, %k1; vmovdqu32 (%rdi), %xmm0 {%k1} {z}; ret";
+    assert_eq!(verify(source, assembly, &["-t", "x86-avx512"]).code, 1);
+}
+
+#[test]
+fn lower_writes_only_what_is_proved() {
+    let folder = tempfile::tempdir().unwrap();
+    let output = folder.path().join("out.s");
+    let flags = ["lower", "-", "-t", "rvv", "--verify", "--no-cache", "-o", output.to_str().unwrap()];
+    let beyond = "define i8 @f(i32 %i) {\n  %p = alloca [100000 x i8]\n  store i8 1, ptr %p\n  %x = load volatile i8, ptr %p\n  ret i8 %x\n}";
+    assert_eq!((lanelaw(&flags, beyond).code, output.exists()), (3, false));
+    assert!(lanelaw(&flags, ADD).stderr.contains("@f: proved"));
+    assert_eq!(std::fs::read_to_string(&output).unwrap(), lower(ADD, "rvv"));
+}
