@@ -4,6 +4,7 @@ mod abi;
 mod agreement;
 mod check;
 mod compilation;
+mod conform;
 mod derive;
 mod explain;
 mod failure;
@@ -14,6 +15,7 @@ mod prove;
 mod rules;
 mod run;
 mod setting;
+mod shard;
 mod verify;
 
 use std::process::ExitCode;
@@ -40,6 +42,8 @@ enum Command {
     Prove(prove::Arguments),
     /// Prove that assembly does what its IR does, and keeps its call signatures
     Verify(verify::Arguments),
+    /// Test a compiler against the semantics and the ABI
+    Conform(conform::Arguments),
     /// Rebuild the fast path's tables from the rules, or check that they are current
     Derive(derive::Arguments),
 }
@@ -53,6 +57,7 @@ fn main() -> ExitCode {
         Command::Check(arguments) => check::run(&arguments),
         Command::Prove(arguments) => prove::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
+        Command::Conform(arguments) => conform::run(&arguments),
         Command::Derive(arguments) => derive::derive(&arguments),
     };
     match outcome {

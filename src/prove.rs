@@ -12,6 +12,7 @@ use lanelaw_prove::{Obligation, Outcome, Query, Report};
 use crate::failure::{Failure, Status};
 use crate::output::{self, Format};
 use crate::rules::{self, Cache, Instantiated};
+use crate::shard::Shard;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,6 +31,9 @@ pub struct Arguments {
     /// Write each query into this folder as an SMT-LIB file
     #[arg(long, value_name = "DIR")]
     emit_smt: Option<PathBuf>,
+    /// Prove only the Ith of N shares
+    #[arg(long, value_name = "I/N", default_value = "1/1")]
+    shard: Shard,
     /// The form of the report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -91,7 +95,7 @@ impl Arguments {
         if obligations.is_empty() {
             return Err(invalid(format!("there is no rule to prove{there}")));
         }
-        Ok(obligations)
+        Ok(obligations.into_iter().skip(self.shard.number).step_by(self.shard.count).collect())
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use lanelaw_testing::random::{BUFFER_BYTES, Inputs};
-use lanelaw_testing::tools::{Error, Processor, Program};
+use lanelaw_testing::tools::{Error, Processor, Program, START};
 
 pub const X86: [&str; 4] = ["x86-sse2", "x86-sse4", "x86-avx2", "x86-avx512"];
 pub const MODES: [&str; 2] = ["optimal", "fast"];
@@ -75,7 +75,8 @@ pub fn link(target: &str, files: &[(&str, &str)]) -> Program {
         |&(name, text): &(&str, &str)| if name.ends_with(".s") { processor(target).adapt(text) } else { text.into() };
     let texts: Vec<String> = files.iter().map(adapt).collect();
     let files = files.iter().zip(&texts).map(|(file, text)| (file.0, text.as_str()));
-    let files: Vec<_> = files.chain([("driver.c", include_str!("driver.c"))]).collect();
+    let driver = [START, include_str!("driver.c")].concat();
+    let files: Vec<_> = files.chain([("driver.c", driver.as_str())]).collect();
     Program::build(target, &files, &[]).unwrap()
 }
 

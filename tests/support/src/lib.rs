@@ -1,6 +1,6 @@
 //! What the tests of several crates share.
 
-mod bochs;
 pub mod long;
-pub mod random;
 pub mod tools;
+
+pub use lanelaw_conform::random;

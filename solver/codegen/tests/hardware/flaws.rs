@@ -77,7 +77,7 @@ fn to_half(float: Term) -> Term {
 
 fn emulator(processor: &Processor) -> Option<&'static str> {
     match processor {
-        Processor::Host => None,
+        Processor::Host | Processor::Command(_) => None,
         Processor::Bochs => Some("bochs"),
         Processor::Qemu { program, .. } => Some(program),
     }

@@ -154,7 +154,7 @@ impl Inputs {
 }
 
 /// The bits of an edge value, a small value or noise.
-fn interesting(rng: &mut Rng, element: Element) -> u128 {
+pub(crate) fn interesting(rng: &mut Rng, element: Element) -> u128 {
     let all = u128::MAX >> (128 - element.bits());
     let top = all / 2 + 1;
     let bits = match (element.format(), rng.u8(..8)) {

@@ -5,10 +5,9 @@
 
 use std::fs::{self, File};
 use std::io::Read;
-use std::process::Stdio;
 use std::sync::OnceLock;
 
-use crate::tools::{Error, Program, find, limited};
+use super::{Ending, Error, Limits, Program, bounded, find, quoted};
 
 const PAGE: u64 = 4096;
 const SECTOR: usize = 512;
@@ -27,10 +26,13 @@ const MAPPED: u64 = 3;
 /// What the first word of the disk becomes when the program has ended.
 const ENDED: u64 = u64::MAX;
 
+/// How much longer than any other processor it is given.
+const SLOWDOWN: u32 = 10;
+
 const CYLINDERS: u64 = 256;
 const DISK_BYTES: u64 = CYLINDERS * 16 * 63 * SECTOR as u64;
 
-pub(crate) fn run(program: &Program, input: &[u8]) -> Result<Vec<u8>, Error> {
+pub(crate) fn run(program: &Program, input: &[u8], limits: Limits) -> Result<Vec<u8>, Error> {
     let folder = tempfile::tempdir()?;
     let disk = folder.path().join("disk");
     fs::write(&disk, Image::new(&fs::read(program.path())?, input).0)?;
@@ -40,10 +42,11 @@ pub(crate) fn run(program: &Program, input: &[u8]) -> Result<Vec<u8>, Error> {
     // Debian's Bochs starts in its debugger.
     fs::write(folder.path().join("commands"), "continue\nquit\n")?;
 
-    let mut command = limited(find(&["bochs-bin", "bochs"])?);
-    command.args(["-q", "-f", "settings", "-rc", "commands"]).env("TERM", "dumb").stdin(Stdio::null());
+    let bochs = quoted(find(&["bochs-bin", "bochs"])?);
+    let command =
+        format!("cd {} && TERM=dumb exec {bochs} -q -f settings -rc commands </dev/null", quoted(folder.path()));
     // Its exit code is the same for a shutdown and for a failure.
-    let ended = command.current_dir(&folder).output()?;
+    let ended = bounded(&command, &[], Limits { time: limits.time * SLOWDOWN, ..Limits::GENEROUS })?;
 
     let (mut disk, mut header) = (File::open(disk)?, [0; SECTOR]);
     disk.read_exact(&mut header)?;
@@ -53,8 +56,8 @@ pub(crate) fn run(program: &Program, input: &[u8]) -> Result<Vec<u8>, Error> {
             disk.read_exact(&mut output)?;
             Ok(output)
         }
-        [ENDED, status, _] => Err(Error::Emulated(format!("ended with status {status}"))),
-        _ => Err(Error::Emulated(format!("did not end: {}", String::from_utf8_lossy(&ended.stderr)))),
+        [ENDED, status, _] => Err(Error::Ended(Ending::Crash(status as i32, String::new()))),
+        _ => Err(Error::Ended(ended.err().unwrap_or(Ending::Hang))),
     }
 }
 

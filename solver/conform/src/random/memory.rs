@@ -11,13 +11,10 @@ const CROWDED: u64 = 256;
 /// Where results start in `%out`.
 const RESULTS: u64 = 1024;
 
-/// The type that a value goes through in memory. Bits that do not fill a byte would leave the rest of it open.
+/// A mask that fills whole bytes goes through memory as it is.
 fn in_memory(ty: &Type) -> Type {
-    match (ty.lanes(), ty.element()) {
-        (Some(lanes), Some(Element::BOOL)) if lanes.min % 8 == 0 => ty.clone(),
-        (_, Some(Element::Int(bits))) => ty.with_element(Element::Int(bits.next_power_of_two().max(8))),
-        _ => ty.clone(),
-    }
+    let is_whole = ty.element() == Some(Element::BOOL) && ty.lanes().is_some_and(|lanes| lanes.min % 8 == 0);
+    if is_whole { ty.clone() } else { crate::test::in_memory(ty) }
 }
 
 impl Builder<'_> {
