@@ -1,4 +1,4 @@
-//! What `lower` and `explain` share: which functions to work on, for which targets, by which rules.
+//! What `lower`, `legalize` and `explain` share: which functions to work on, for which targets, by which rules.
 
 use std::cell::Cell;
 use std::collections::hash_map::{Entry, HashMap};
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lanelaw_codegen::{Compiler, Explanation, Finisher};
+use lanelaw_codegen::{Compiler, Explanation, Finisher, ssa};
 use lanelaw_model::rule::{self, RuleFile};
 use lanelaw_model::target::Target;
 use lanelaw_model::{processor, program};
@@ -28,7 +28,7 @@ pub struct Arguments {
     /// LLVM IR text, or - for standard input
     file: PathBuf,
     #[command(flatten)]
-    setting: Setting,
+    pub setting: Setting,
     /// Work on this function alone
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
@@ -88,6 +88,8 @@ pub struct Unit<'a> {
     options: Options,
 }
 
+type Attempt<'f, T> = (&'f Function, Result<T, Diagnostic>);
+
 enum Engine {
     Optimal(Search, Box<Finisher<'static>>),
     Fast(Box<Compiler>),
@@ -100,6 +102,13 @@ impl Unit<'_> {
             Engine::Optimal(search, finisher) => finisher
                 .best(search.lower(self.symbols, self.function, self.options)?)
                 .map_err(|error| Diagnostic::unsupported(self.function.position, error.to_string())),
+        }
+    }
+
+    pub fn select(&self) -> Result<ssa::Function, Diagnostic> {
+        match self.engine {
+            Engine::Fast(compiler) => compiler.select(self.symbols, self.function, self.options.abi),
+            Engine::Optimal(search, _) => search.lower(self.symbols, self.function, self.options),
         }
     }
 
@@ -165,7 +174,7 @@ impl Compilation<'_> {
 
     fn kept<'f, T>(
         &self,
-        results: Vec<(&'f Function, Result<T, Diagnostic>)>,
+        results: Vec<Attempt<'f, T>>,
     ) -> Result<Vec<(&'f Function, T)>, Failure> {
         let mut kept = Vec::new();
         for (function, result) in results {
@@ -177,13 +186,17 @@ impl Compilation<'_> {
         Ok(kept)
     }
 
-    /// The functions asked for, each with its target and its ABI.
-    pub fn functions(&self) -> Result<Vec<(&Function, (&'static Target, Options))>, Failure> {
-        let functions = match &self.arguments.function {
+    /// The one that `--function` names, or else all that are defined.
+    pub fn asked(&self) -> Result<Vec<&Function>, Failure> {
+        Ok(match &self.arguments.function {
             Some(name) => vec![self.input.function(&self.module, name)?],
             None => self.module.functions.iter().filter(|function| function.body.is_some()).collect(),
-        };
-        self.kept(functions.into_iter().map(|function| (function, self.settings(function))).collect())
+        })
+    }
+
+    /// The functions asked for, each with its target and its ABI.
+    pub fn functions(&self) -> Result<Vec<(&Function, (&'static Target, Options))>, Failure> {
+        self.kept(self.asked()?.into_iter().map(|function| (function, self.settings(function))).collect())
     }
 
     /// Does `work` on each function asked for, in parallel. The results, and the first failure, are in source order.
@@ -191,7 +204,17 @@ impl Compilation<'_> {
         let (defined, functions) = (|| self.module.functions.iter().filter(|it| it.body.is_some()), self.functions()?);
         let defined = defined().map(|function| (&*function.name, function)).collect();
         functions.iter().try_for_each(|(function, (_, options))| self.check_calls(function, options.abi, &defined))?;
+        let results = self.attempt(functions.into_iter().map(|it| it.0).collect(), work)?;
+        Ok(self.kept(results)?.into_iter().map(|(_, result)| result).collect())
+    }
 
+    /// What `work` gives for each of some functions that have a target.
+    pub fn attempt<'f, T: Send>(
+        &self,
+        functions: Vec<&'f Function>,
+        work: impl Fn(Unit) -> Result<T, Diagnostic> + Sync,
+    ) -> Result<Vec<Attempt<'f, T>>, Failure> {
+        let functions = self.kept(functions.into_iter().map(|function| (function, self.settings(function))).collect())?;
         let arguments = self.arguments;
         let key = |function, target: &Target| (std::ptr::from_ref(target).addr(), arguments.preferred_bits(function));
         let mut engines = HashMap::new();
@@ -205,7 +228,7 @@ impl Compilation<'_> {
         let results = functions.into_par_iter().map(|(function, (target, options))| {
             (function, work(Unit { function, target, engine: &engines[&key(function, target)], symbols, options }))
         });
-        Ok(self.kept(results.collect())?.into_iter().map(|(_, result)| result).collect())
+        Ok(results.collect())
     }
 
     fn settings(&self, function: &Function) -> Result<(&'static Target, Options), Diagnostic> {

@@ -9,6 +9,7 @@ mod derive;
 mod explain;
 mod failure;
 mod input;
+mod legalize;
 mod lower;
 mod output;
 mod prove;
@@ -30,6 +31,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Command {
     /// Lower LLVM IR to assembly
     Lower(lower::Arguments),
+    /// Rewrite LLVM IR with the layouts and the ABI made explicit, for llc
+    Legalize(legalize::Arguments),
     /// Show the layout chosen for each value, and the runners-up
     Explain(explain::Arguments),
     /// Run a function on the executable semantics
@@ -51,6 +54,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Lower(arguments) => lower::lower(&arguments),
+        Command::Legalize(arguments) => legalize::run(&arguments),
         Command::Explain(arguments) => explain::explain(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Abi(arguments) => abi::run(&arguments),

@@ -54,6 +54,10 @@ fn convention_named(name: String) -> Convention {
     Convention::ALL.into_iter().find(|convention| convention.name() == name).expect("the parser offers only these")
 }
 
+fn has_processor(function: &Function) -> bool {
+    function.attribute("target-cpu").or(function.attribute("target-features")).is_some()
+}
+
 impl Processor {
     /// The same, with this target unless one is named.
     pub fn or_target(&self, name: Option<&str>) -> Processor {
@@ -62,6 +66,21 @@ impl Processor {
 
     fn named_target(&self) -> Option<&'static Target> {
         lanelaw_model::target(self.target.as_deref()?)
+    }
+
+    /// Whether a function's own attributes leave out, or lose to, what the flags or the host say of its processor.
+    pub fn overrides(&self, function: &Function) -> bool {
+        self.target.is_some() || !self.features.is_empty() || !has_processor(function)
+    }
+
+    /// What llc does with a function as it is, and what it does once the function has the target's processor and no
+    /// limit on its vectors. It knows nothing of `--conv`.
+    pub fn under_llc(&self, module: &Module, function: &Function) -> Result<[Abi; 2], Diagnostic> {
+        let triple = module.triple.as_deref();
+        let (_, abi) = Processor { conv: None, ..self.clone() }.resolve(triple, Some(function))?;
+        let own = processor::for_function(triple, Some(function)).ok().map(|(_, own)| processor::situated(own, triple, Some(function)));
+        let own = own.filter(|own| has_processor(function) && own.convention == abi.convention).unwrap_or(abi);
+        Ok([own, Abi::new(abi.convention, abi.features)].map(|abi| abi.under(Authority::Llvm)))
     }
 
     /// A module, read for the target if one is named.

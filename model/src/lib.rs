@@ -12,6 +12,8 @@ pub mod interpret;
 pub mod invariant;
 pub mod layout;
 pub mod library;
+#[doc(hidden)]
+pub mod llvm;
 pub mod network;
 pub mod packet;
 pub mod permute;

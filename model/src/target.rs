@@ -31,6 +31,7 @@ pub struct Target {
     /// Makes the instructions that only other compilers use. See [`crate::with_foreign`].
     pub foreign: fn(&Target) -> Vec<Instruction>,
     pub frame: Frame,
+    pub llvm: crate::llvm::Dialect,
     /// What shuffles are synthesized from.
     pub permutes: Vec<Permute>,
     pub networks: Option<crate::network::Networks>,

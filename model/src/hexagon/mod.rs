@@ -2,6 +2,7 @@
 
 mod frame;
 mod instructions;
+mod llvm;
 mod permutes;
 pub(crate) mod processor;
 pub(crate) mod registers;
@@ -29,6 +30,7 @@ pub(crate) fn target() -> Target {
         helpers: Vec::new(),
         networks: Some(permutes::networks(&instructions)),
         instructions,
+        llvm: llvm::dialect(),
         foreign: instructions::foreign::all,
         rules: library!("hexagon/rules": "memory", "convert", "lane", "integer", "multiply", "apart", "mask", "float", "half"),
     }

@@ -6,6 +6,7 @@ mod constants;
 pub(crate) mod extensions;
 mod frame;
 mod instructions;
+mod llvm;
 pub(crate) mod processor;
 pub(crate) mod registers;
 pub(crate) mod syntax;
@@ -40,6 +41,7 @@ pub(crate) fn target(extensions: Extensions) -> Target {
         shapes: registers::shapes(least),
         frame: frame::frame(Catalog(&instructions), extensions.half),
         instructions,
+        llvm: llvm::dialect(extensions),
         foreign: instructions::foreign::all,
         rules: library!("rvv/rules": "scalar", "scalar-integer", "scalar-condition", "scalar-float", "scalar-half",
             "vector-moves", "vector-integer", "vector-masks", "vector-float", "vector-half", "scalable"),

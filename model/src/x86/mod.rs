@@ -2,6 +2,7 @@
 
 mod frame;
 mod instructions;
+mod llvm;
 mod permutes;
 pub(crate) mod processor;
 pub(crate) mod registers;
@@ -56,6 +57,7 @@ pub(crate) fn target(level: Level) -> Target {
         frame: frame::frame(level, Catalog(&instructions)),
         permutes: permutes::all(level, &instructions),
         instructions,
+        llvm: llvm::dialect(level),
         foreign: instructions::foreign,
         networks: None,
         rules: RULES,

@@ -27,6 +27,8 @@ pub mod fast;
 mod finish;
 mod fold;
 mod layout;
+#[doc(hidden)]
+pub mod legal;
 mod liveness;
 mod loops;
 mod operands;

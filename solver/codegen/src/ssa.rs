@@ -5,7 +5,7 @@ use lanelaw_model::invariant::Part;
 pub use lanelaw_model::program::{Data, Symbol};
 use lanelaw_model::register::{ClassId, Register};
 use lanelaw_spec::index_type;
-use lanelaw_spec::ir::Linkage;
+use lanelaw_spec::ir::{Linkage, Signature};
 
 index_type!(
     /// A virtual register, in [`Function::values`].
@@ -98,6 +98,8 @@ pub enum Statement {
 #[derive(Clone, Debug)]
 pub struct Call {
     pub callee: Callee,
+    /// As the source has it.
+    pub signature: Signature,
     /// Those on the stack have been stored at [`Base::Outgoing`] since the previous call.
     pub arguments: Vec<(Value, Register)>,
     pub results: Vec<(Value, Register)>,

@@ -42,7 +42,8 @@ fn operations(module: &Module) -> BTreeSet<String> {
             let is_mask = |ty: &Type| ty.element() == Some(Element::BOOL);
             let name =
                 match &instruction.kind {
-                    Instruction::Load { .. } | Instruction::GetElementPtr { .. } => continue,
+                    Instruction::Load { .. } if body.blocks.len() > 1 => "across blocks".into(),
+                Instruction::Load { .. } | Instruction::GetElementPtr { .. } => continue,
                     Instruction::Store { .. }
                         if types[0].element().is_none_or(|it| it.bits() >= 8 && it.bits().is_power_of_two()) =>
                     {

@@ -14,6 +14,7 @@ mod instructions;
 mod intrinsics;
 mod lexer;
 mod module;
+mod outline;
 mod parser;
 mod print;
 mod signatures;
@@ -21,7 +22,8 @@ mod symbols;
 mod types;
 mod values;
 
-pub use print::constant as spell_constant;
+pub use outline::{FunctionOutline, Outline, outline};
+pub use print::{constant as spell_constant, name as spell_name, parameter as spell_parameter, result as spell_result};
 pub use signatures::read_signature;
 pub use values::{read_type, read_value, spell_scalar};
 

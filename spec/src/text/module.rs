@@ -72,7 +72,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The tokens of each top-level item.
-    fn items(&self) -> Result<Vec<Range<usize>>> {
+    pub fn items(&self) -> Result<Vec<Range<usize>>> {
         let (mut starts, mut index) = (Vec::new(), 0);
         while self.token(index).class != Class::End {
             let (token, next) = (self.token(index), self.token(index + 1).text);
@@ -99,7 +99,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The index of the name in a `define` or a `declare`.
-    fn function_name(&self, item: &Range<usize>) -> Result<usize> {
+    pub fn function_name(&self, item: &Range<usize>) -> Result<usize> {
         let mut outermost = std::iter::successors(Some(item.start), |&index| Some(self.token(index).after))
             .take_while(|&index| index < item.end);
         outermost

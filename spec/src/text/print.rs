@@ -77,7 +77,8 @@ fn quoted(text: &str) -> String {
     format!("\"{}\"", text.bytes().map(byte).collect::<String>())
 }
 
-fn name(text: &str) -> String {
+/// A name, in quotes if it needs them, without its sigil.
+pub fn name(text: &str) -> String {
     let is_word = !text.starts_with(|first: char| first.is_ascii_digit())
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-$._".contains(&byte));
     let is_number = text.parse::<u32>().is_ok_and(|number| number.to_string() == text);
@@ -111,11 +112,13 @@ fn attributes(parameter: &Parameter) -> impl Iterator<Item = String> {
     attributes.into_iter().flatten()
 }
 
-fn parameter(parameter: &Parameter) -> String {
+/// A type and its attributes.
+pub fn parameter(parameter: &Parameter) -> String {
     attributes(parameter).fold(parameter.ty.to_string(), |text, attribute| format!("{text} {attribute}"))
 }
 
-fn result(signature: &Signature) -> String {
+/// The calling convention, the attributes of the result, and its type.
+pub fn result(signature: &Signature) -> String {
     let words = signature.convention.clone().into_iter().chain(attributes(&signature.result));
     words.chain([signature.result.ty.to_string()]).collect::<Vec<_>>().join(" ")
 }

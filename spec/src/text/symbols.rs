@@ -12,7 +12,7 @@ const FUNCTION_ALIGNMENT: u64 = 4;
 
 /// The words before a global's or a function's type.
 #[derive(Default)]
-struct Prefix {
+pub struct Prefix {
     linkage: Linkage,
     visibility: Visibility,
     /// Whether the linkage says that the definition is in another module.
@@ -29,7 +29,12 @@ pub struct Header<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn prefix(&mut self) -> Prefix {
+    /// It skips the metadata that a declaration has first.
+    pub fn prefix(&mut self) -> Result<Prefix> {
+        while self.peek().class == Class::Metadata {
+            self.at += 1;
+            self.skip_metadata()?;
+        }
         let mut prefix = Prefix::default();
         loop {
             match self.peek().text {
@@ -41,7 +46,7 @@ impl<'a> Parser<'a> {
                 "protected" => prefix.visibility = Visibility::Protected,
                 "default" | "dso_local" | "dso_preemptable" | "dllimport" | "dllexport" => {}
                 "unnamed_addr" | "local_unnamed_addr" => {}
-                _ => return prefix,
+                _ => return Ok(prefix),
             }
             self.at += 1;
         }
@@ -52,7 +57,7 @@ impl<'a> Parser<'a> {
         let token = self.take();
         self.expect("=")?;
         let has_initializer = !self.sees("external") && !self.sees("extern_weak");
-        let Prefix { linkage, visibility, elsewhere } = self.prefix();
+        let Prefix { linkage, visibility, elsewhere } = self.prefix()?;
         self.address_space()?;
         if let Some(word) = self.eat_any("thread_local appending alias ifunc") {
             return Err(word.unsupported(format_args!("`{}`", word.text)));
@@ -97,12 +102,8 @@ impl<'a> Parser<'a> {
     /// `define ...` or `declare ...`, up to the body. `name` is the index of the function's name.
     pub fn header(&mut self, name: usize) -> Result<Header<'a>> {
         let (keyword, token) = (self.take(), self.token(name));
-        while self.peek().class == Class::Metadata {
-            self.at += 1;
-            self.skip_metadata()?;
-        }
         let borrowed = self.sees("available_externally");
-        let Prefix { linkage, visibility, .. } = self.prefix();
+        let Prefix { linkage, visibility, .. } = self.prefix()?;
         let (mut parameters, mut attributes) = (Vec::new(), FunctionAttributes::default());
         let signature = contain(self.signature(name, &mut parameters))?;
         self.at = self.token(name + 1).after;

@@ -218,7 +218,7 @@ impl<'a> Assembler<'a> {
         let arguments = call.arguments.iter().flat_map(|bound| self.bind(bound)).collect();
         let (results, preserved) = (self.define(&call.results), call.preserved.clone());
         let Call { stack_bytes, stack_alignment, .. } = *call;
-        self.builder.call(ssa::Call { callee, arguments, results, stack_bytes, stack_alignment, preserved });
+        self.builder.call(ssa::Call { callee, signature: call.signature.clone(), arguments, results, stack_bytes, stack_alignment, preserved });
     }
 
     /// Makes values for what arrives in registers.

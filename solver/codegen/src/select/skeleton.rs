@@ -38,6 +38,7 @@ pub struct Call {
     /// As in [`crate::select::Place`].
     pub order: u32,
     pub callee: Callee,
+    pub signature: lanelaw_spec::ir::Signature,
     pub arguments: Bound,
     pub results: Bound,
     pub stack_bytes: u64,

@@ -129,6 +129,7 @@ impl<'a> Writer<'a> {
     pub fn call(&mut self, callee: Callee, arguments: [Value; 3], stack_bytes: u64) -> Value {
         let result = self.function.fresh(self.target.frame.word, None);
         self.push(Statement::Call(Box::new(Call {
+            signature: lanelaw_spec::ir::Signature::new(lanelaw_spec::types::Type::Void, []),
             callee,
             arguments: arguments.into_iter().zip(self.profile.arguments.iter().copied()).collect(),
             results: vec![(result, self.profile.result)],

@@ -1,0 +1,173 @@
+//! The lines of one function's body. Equal lines in a block are written once, and unused ones not at all.
+
+use lanelaw_spec::term::Term;
+use lanelaw_spec::types::{Count, Element, Type};
+use rustc_hash::FxHashMap;
+
+use super::{Value, parts};
+use crate::target::Target;
+
+/// What is known of the load or the store that is being written.
+#[derive(Clone, Copy, Default)]
+pub struct Access {
+    pub align: u32,
+    pub volatile: bool,
+}
+
+pub struct Writer<'t> {
+    pub target: &'t Target,
+    pub access: Access,
+    /// Why what has been written is not to be used.
+    pub failure: Option<String>,
+    /// What each name starts with, with its `%`.
+    prefix: String,
+    lines: Vec<Line>,
+    shared: FxHashMap<String, usize>,
+    /// The value that each unknown stands for, and the unknown of each name and width.
+    pub(super) bound: FxHashMap<Term, Value>,
+    pub(super) unknowns: FxHashMap<(String, u32), Term>,
+    /// The terms that this block has.
+    pub(super) written: FxHashMap<Term, Value>,
+}
+
+struct Line {
+    text: String,
+    is_named: bool,
+    has_effect: bool,
+}
+
+impl<'t> Writer<'t> {
+    /// No other name in the function may start with `prefix`. It must be used within one [`lanelaw_spec::term::scope`].
+    pub fn new(target: &'t Target, prefix: &str) -> Writer<'t> {
+        let (access, lines, shared, bound, unknowns, written) = Default::default();
+        Writer { target, access, failure: None, prefix: format!("%{prefix}"), lines, shared, bound, unknowns, written }
+    }
+
+    pub fn pointer(&self) -> Type {
+        Type::Scalar(Element::Pointer(self.target.pointer_bits))
+    }
+
+    pub fn refuse(&mut self, cause: impl Into<String>) -> Value {
+        self.failure.get_or_insert(cause.into());
+        Value::bytes(&[])
+    }
+
+    pub fn label(&mut self, name: &str) {
+        self.effect(&Type::Void, format!("{name}:"));
+        self.shared.clear();
+        self.written.clear();
+    }
+
+    fn push(&mut self, ty: &Type, text: String, has_effect: bool) -> Value {
+        self.lines.push(Line { text, is_named: *ty != Type::Void, has_effect });
+        Value::new(ty.clone(), format!("{}{}", self.prefix, self.lines.len() - 1))
+    }
+
+    /// A line that stays even if nothing uses it.
+    pub fn effect(&mut self, ty: &Type, text: String) -> Value {
+        self.push(ty, text, true)
+    }
+
+    /// A line that is not shared, such as a load.
+    pub fn fresh(&mut self, ty: &Type, text: String) -> Value {
+        self.push(ty, text, false)
+    }
+
+    pub(crate) fn pure(&mut self, ty: &Type, text: String) -> Value {
+        match *self.shared.entry(text.clone()).or_insert(self.lines.len()) {
+            line if line < self.lines.len() => Value::new(ty.clone(), format!("{}{line}", self.prefix)),
+            _ => self.fresh(ty, text),
+        }
+    }
+
+    /// Adds to the line of a value, as an edge does to a phi.
+    pub fn extend(&mut self, value: &Value, more: &str) {
+        let line = self.named_in(value.text()).next().expect("the value has a line");
+        let text = &mut self.lines[line].text;
+        text.extend([if text.ends_with(']') { ", " } else { " " }, more]);
+    }
+
+    fn named_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = usize> + 'a {
+        let number = |rest: &str| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
+        text.split(&self.prefix).skip(1).filter_map(number).filter(|&line| line < self.lines.len())
+    }
+
+    pub fn finish(self) -> Result<String, String> {
+        let mut work = Vec::from_iter((0..self.lines.len()).filter(|&line| self.lines[line].has_effect));
+        let mut is_used = vec![false; self.lines.len()];
+        while let Some(line) = work.pop() {
+            if !std::mem::replace(&mut is_used[line], true) {
+                work.extend(self.named_in(&self.lines[line].text));
+            }
+        }
+        let spelled = |(number, Line { text, is_named, .. }): (usize, &Line)| match is_named {
+            true => format!("  {}{number} = {text}\n", self.prefix),
+            false => format!("{}{text}\n", if text.ends_with(':') { "" } else { "  " }),
+        };
+        let text = self.lines.iter().enumerate().filter(|line| is_used[line.0]).map(spelled).collect();
+        self.failure.map_or(Ok(text), Err)
+    }
+
+    /// An instruction such as `add` or `icmp slt`, on values that are viewed at one type.
+    pub(crate) fn binary(&mut self, op: &str, ty: &Type, a: &Value, b: &Value) -> Value {
+        let (a, b) = (self.view(a, ty), self.view(b, ty));
+        let result = if op.contains("cmp ") { ty.with_element(Element::BOOL) } else { ty.clone() };
+        self.pure(&result, format!("{op} {a}, {}", b.text()))
+    }
+
+    pub(crate) fn unary(&mut self, op: &str, ty: &Type, a: &Value) -> Value {
+        let a = self.view(a, ty);
+        self.pure(ty, format!("{op} {a}"))
+    }
+
+    pub(crate) fn cast(&mut self, op: &str, from: &Type, value: &Value, to: &Type) -> Value {
+        let value = self.view(value, from);
+        if from == to { value } else { self.pure(to, format!("{op} {value} to {to}")) }
+    }
+
+    pub(crate) fn select(&mut self, ty: &Type, condition: &Value, a: &Value, b: &Value) -> Value {
+        let (condition, a, b) = (self.view(condition, &ty.with_element(Element::BOOL)), self.view(a, ty), self.view(b, ty));
+        self.pure(ty, format!("select {condition}, {a}, {b}"))
+    }
+
+    /// Lanes of two vectors of one type.
+    pub(crate) fn shuffle(&mut self, a: &Value, b: &Value, lanes: impl IntoIterator<Item = u32>) -> Value {
+        let lanes = Vec::from_iter(lanes.into_iter().map(|lane| format!("i32 {lane}")));
+        let ty = Type::Vector(Count::fixed(lanes.len() as u32), parts(a.ty()).1);
+        self.pure(&ty, format!("shufflevector {a}, {b}, <{} x i32> <{}>", lanes.len(), lanes.join(", ")))
+    }
+
+    /// An intrinsic with no effect, by its name between `llvm.` and its types, on operands that have been viewed.
+    pub(crate) fn call(&mut self, name: &str, result: &Type, operands: &[Value]) -> Value {
+        self.pure(result, called(name, result, operands))
+    }
+
+    /// The same on operands of its result's type, and then on others.
+    pub(crate) fn lanewise(&mut self, name: &str, ty: &Type, operands: &[Value], others: &[Value]) -> Value {
+        let operands = Vec::from_iter(operands.iter().map(|operand| self.view(operand, ty)).chain(others.iter().cloned()));
+        self.call(name, ty, &operands)
+    }
+
+    /// An intrinsic that loads, or with no result one that stores.
+    pub(crate) fn transfer(&mut self, name: &str, result: &Type, operands: &[Value]) -> Value {
+        if self.access.volatile {
+            self.refuse("an intrinsic cannot be volatile");
+        }
+        self.push(result, called(name, result, operands), *result == Type::Void)
+    }
+
+    pub fn load(&mut self, ty: &Type, address: &Value) -> Value {
+        let (address, Access { align, volatile }) = (self.view(address, &self.pointer()), self.access);
+        self.push(ty, format!("load {}{ty}, {address}, align {align}", if volatile { "volatile " } else { "" }), volatile)
+    }
+
+    pub fn store(&mut self, ty: &Type, value: &Value, address: &Value) -> Value {
+        let (value, address, Access { align, volatile }) = (self.view(value, ty), self.view(address, &self.pointer()), self.access);
+        self.effect(&Type::Void, format!("store {}{value}, {address}, align {align}", if volatile { "volatile " } else { "" }))
+    }
+}
+
+/// LLVM works out the types in an intrinsic's name, and declares it.
+fn called(name: &str, result: &Type, operands: &[Value]) -> String {
+    format!("call {result} @llvm.{name}({})", Vec::from_iter(operands.iter().map(Value::to_string)).join(", "))
+}
