@@ -34,6 +34,7 @@ pub struct Arguments {
     /// The signature of the function that a vector variant is of [default: floats, or doubles if those fill a register]
     #[arg(long, value_name = "SIGNATURE")]
     scalar: Option<String>,
+    /// The form of the report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

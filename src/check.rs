@@ -23,6 +23,7 @@ pub struct Arguments {
     /// Check this function and its calls alone
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
+    /// The form of the report
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
 }

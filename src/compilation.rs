@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lanelaw_codegen::{Compiler, Explanation, Finisher, ssa};
+use lanelaw_codegen::{Compiler, Explanation, Finisher, Listing, ssa};
 use lanelaw_model::rule::{self, RuleFile};
 use lanelaw_model::target::Target;
 use lanelaw_model::{processor, program};
@@ -39,6 +39,7 @@ pub struct Arguments {
     /// prefer-vector-width, else all that the target has]
     #[arg(long, value_name = "BITS", value_parser = PossibleValuesParser::new(["128", "256", "512"]).try_map(|bits| bits.parse::<u32>()))]
     prefer_width: Option<u32>,
+    /// How hard to look for the cheapest code
     #[arg(long, value_enum, default_value_t = Mode::Optimal)]
     mode: Mode,
     /// How layouts are chosen
@@ -112,6 +113,19 @@ impl Unit<'_> {
         }
     }
 
+    /// The assembly that [`Unit::lower`] leads to.
+    pub fn listing(&self) -> Result<Listing, Diagnostic> {
+        let listing = Finisher::new(self.target).listing(self.select()?, matches!(self.engine, Engine::Optimal(..)));
+        listing.map_err(|error| Diagnostic::unsupported(self.function.position, error.to_string()))
+    }
+
+    pub fn dot(&self) -> Result<String, Diagnostic> {
+        match self.engine {
+            Engine::Fast(_) => Err(Diagnostic::invalid(Position::default(), "--mode fast has no e-graph to draw")),
+            Engine::Optimal(search, _) => search.dot(self.symbols, self.function, self.options),
+        }
+    }
+
     pub fn explain(&self) -> Result<Explanation, Diagnostic> {
         match self.engine {
             Engine::Fast(compiler) => compiler.explain(self.symbols, self.function, self.options.abi),
@@ -172,10 +186,7 @@ impl Compilation<'_> {
         }
     }
 
-    fn kept<'f, T>(
-        &self,
-        results: Vec<Attempt<'f, T>>,
-    ) -> Result<Vec<(&'f Function, T)>, Failure> {
+    fn kept<'f, T>(&self, results: Vec<Attempt<'f, T>>) -> Result<Vec<(&'f Function, T)>, Failure> {
         let mut kept = Vec::new();
         for (function, result) in results {
             match result {
@@ -214,7 +225,8 @@ impl Compilation<'_> {
         functions: Vec<&'f Function>,
         work: impl Fn(Unit) -> Result<T, Diagnostic> + Sync,
     ) -> Result<Vec<Attempt<'f, T>>, Failure> {
-        let functions = self.kept(functions.into_iter().map(|function| (function, self.settings(function))).collect())?;
+        let functions =
+            self.kept(functions.into_iter().map(|function| (function, self.settings(function))).collect())?;
         let arguments = self.arguments;
         let key = |function, target: &Target| (std::ptr::from_ref(target).addr(), arguments.preferred_bits(function));
         let mut engines = HashMap::new();

@@ -1,13 +1,15 @@
 //! `lanelaw explain`: each value's layout, the runners-up, and the cost against node-by-node choice.
 
+mod html;
+
 use std::fmt::Write;
 
-use lanelaw_search::{ExplainedLayout, ExplainedValue, Explanation, Made};
+use lanelaw_codegen::{ExplainedLayout, ExplainedValue, Explanation, Made};
 use serde_json::{Value, json};
 
 use crate::compilation;
 use crate::failure::Failure;
-use crate::output::{self, Format};
+use crate::output;
 
 /// Of the JSON report.
 const VERSION: u32 = 1;
@@ -16,21 +18,41 @@ const VERSION: u32 = 1;
 pub struct Arguments {
     #[command(flatten)]
     compilation: compilation::Arguments,
+    /// The form of the report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    /// One page, with each value's lanes beside the source and the assembly
+    Html,
+    /// The e-graph with the choice marked, for Graphviz
+    Dot,
 }
 
 struct Explained {
     function: String,
     target: &'static str,
     explanation: Explanation,
+    /// Its part of the page, or its graph.
+    drawing: String,
 }
 
 pub fn explain(arguments: &Arguments) -> Result<(), Failure> {
     let compilation = arguments.compilation.read()?;
+    let source = compilation.input.text.trim_start_matches('\u{feff}');
     let functions = compilation.each(|unit| {
         let explanation = unit.explain()?;
-        Ok(Explained { function: unit.function.name.clone(), target: unit.target.name, explanation })
+        let drawing = match arguments.format {
+            Format::Html => html::section(unit.function, unit.target.name, source, &explanation, &unit.listing()?),
+            Format::Dot => unit.dot()?,
+            Format::Text | Format::Json => String::new(),
+        };
+        Ok(Explained { function: unit.function.name.clone(), target: unit.target.name, explanation, drawing })
     })?;
     for (position, warning) in functions.iter().flat_map(|explained| &explained.explanation.scalarized) {
         output::note(format!(
@@ -43,19 +65,28 @@ pub fn explain(arguments: &Arguments) -> Result<(), Failure> {
         Format::Json => output::print_json(
             &json!({ "version": VERSION, "functions": functions.iter().map(report).collect::<Value>() }),
         ),
+        Format::Html => output::print(&html::page(&Vec::from_iter(functions.into_iter().map(|it| it.drawing)))),
+        Format::Dot => output::print(&String::from_iter(functions.into_iter().map(|it| it.drawing))),
     }?;
     compilation.conclusion()
 }
 
-fn text(Explained { function, target, explanation }: &Explained) -> String {
-    let Explanation { cost, lower_bound, node_by_node_cost, values, .. } = explanation;
+fn headline(
+    function: &str,
+    target: &str,
+    Explanation { cost, lower_bound, node_by_node_cost, .. }: &Explanation,
+) -> String {
     let mut text = format!("@{} on {target}: cost {cost:.1}", function.escape_debug());
     if let Some(bound) = lower_bound {
         let other = node_by_node_cost.map_or("cannot lower it".into(), |cost| format!("{cost:.1}"));
         let gap = if cost == bound { "0".into() } else { format!("{:.2}", (cost - bound).max(0.01)) };
         _ = write!(text, ", gap {gap}; node by node {other}");
     }
-    text.push('\n');
+    text
+}
+
+fn text(Explained { function, target, explanation, .. }: &Explained) -> String {
+    let (mut text, values) = (headline(function, target, explanation) + "\n", &explanation.values);
     let heading = |value: &ExplainedValue| format!("%{}: {}", value.name.escape_debug(), value.ty);
     let width = values.iter().map(|value| heading(value).chars().count()).max().unwrap_or(0).min(48);
     for value in values {
@@ -90,7 +121,7 @@ fn spelled(layout: &ExplainedLayout) -> String {
     if layout.registers == 1 { layout.name.clone() } else { format!("{} x {}", layout.registers, layout.name) }
 }
 
-fn report(Explained { function, target, explanation }: &Explained) -> Value {
+fn report(Explained { function, target, explanation, .. }: &Explained) -> Value {
     let layout = |layout: &ExplainedLayout| {
         let derivation: Value = layout.derivation.iter().map(|reshape| reshape.name()).collect();
         json!({ "name": layout.name, "registers": layout.registers, "derivation": derivation })

@@ -45,7 +45,10 @@ struct Plan<'m> {
 impl Plan<'_> {
     /// Each signature that llc would misplace a value of: whose it is, and how.
     fn misplaced(&self) -> Vec<(Option<String>, String)> {
-        crossings(self.function).into_iter().filter_map(|it| Some((it.name.clone(), it.misplaced(self.abis)?))).collect()
+        crossings(self.function)
+            .into_iter()
+            .filter_map(|it| Some((it.name.clone(), it.misplaced(self.abis)?)))
+            .collect()
     }
 
     fn is_wanted(&self, all: bool) -> bool {
@@ -53,7 +56,7 @@ impl Plan<'_> {
         !self.misplaced().is_empty()
             || crossings(self.function).iter().any(|it| it.lacks_extension(self.abis[0]))
             || choice::is_miscompiled(self.target, body)
-            || choice::has_illegal_types(self.target, body)
+            || choice::is_slow(self.target, body)
             || all && choice::has_vectors(body)
     }
 }
@@ -63,7 +66,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let (Compilation { input, module, .. }, setting) = (compilation, &arguments.compilation.setting);
     let outline = &outline(&input.text).map_err(|diagnostic| input.failure(&diagnostic))?;
     let places = HashMap::<&str, &FunctionOutline>::from_iter(outline.functions.iter().map(|it| (&*it.name, it)));
-    let symbols = HashMap::<&str, &str>::from_iter(outline.symbols.iter().map(|(name, place)| (&**name, &input.text[place.clone()])));
+    let symbols = HashMap::<&str, &str>::from_iter(
+        outline.symbols.iter().map(|(name, place)| (&**name, &input.text[place.clone()])),
+    );
     let asked = HashSet::<&str>::from_iter(compilation.asked()?.into_iter().map(|function| &*function.name));
 
     let (mut plans, mut left) = (BTreeMap::new(), Vec::new());
@@ -106,13 +111,24 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let mut editor = Editor::new(&input.text, outline);
     let mut callees = HashMap::new();
     for function in module.functions.iter() {
-        let (Some(legal), Some(plan)) = (rewritten.remove(&*function.name), plans.get(&*function.name)) else { continue };
+        let (Some(legal), Some(plan)) = (rewritten.remove(&*function.name), plans.get(&*function.name)) else {
+            continue;
+        };
         callees.extend(function.calls().into_iter().map(|call| (call.callee, plan)));
-        editor.define((function, places[&*function.name]), legal, setting.processor.overrides(function).then_some(plan.target));
+        editor.define(
+            (function, places[&*function.name]),
+            legal,
+            setting.processor.overrides(function).then_some(plan.target),
+        );
     }
     for function in module.functions.iter().filter(|function| places[&*function.name].body.is_none()) {
         let Some(plan) = callees.get(&function.name) else { continue };
-        let coerced = legal::coerce(plan.target, [plan.abis[0].named(&function.name), plan.llc], &function.signature, Side::Caller);
+        let coerced = legal::coerce(
+            plan.target,
+            [plan.abis[0].named(&function.name), plan.llc],
+            &function.signature,
+            Side::Caller,
+        );
         coerced.iter().for_each(|coerced| editor.declare((function, places[&*function.name]), &coerced.signature));
     }
     if let Some(plan) = plans.values().next().filter(|_| editor.has_changes()) {
@@ -122,7 +138,11 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
 
     left.sort_by_key(|(function, _)| function.position);
     for (function, refusal) in left {
-        output::note(input.remark(refusal.position, "note", &format!("@{} is left as it was: {}", function.name, refusal.message)));
+        output::note(input.remark(
+            refusal.position,
+            "note",
+            &format!("@{} is left as it was: {}", function.name, refusal.message),
+        ));
         let misplaced = plans.get(&*function.name).map(Plan::misplaced).unwrap_or_default();
         misplaced.iter().take(1).for_each(|(_, how)| output::note(input.remark(function.position, "warning", how)));
     }
@@ -131,7 +151,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
 
 /// A function that is left passes values as llc does. So then must those on the other side of its calls, where that
 /// matters. This takes them out, and says why.
-fn keep_agreement<'m>(plans: &BTreeMap<&'m str, Plan<'m>>, rewritten: &mut HashMap<&'m str, Legal>) -> Vec<(&'m Function, Diagnostic)> {
+fn keep_agreement<'m>(
+    plans: &BTreeMap<&'m str, Plan<'m>>,
+    rewritten: &mut HashMap<&'m str, Legal>,
+) -> Vec<(&'m Function, Diagnostic)> {
     let mut ties = HashMap::<&str, Vec<&str>>::new();
     for (&caller, plan) in plans {
         for (&callee, _) in plan.misplaced().into_iter().filter_map(|(name, _)| plans.get_key_value(&*name?)) {
@@ -139,11 +162,15 @@ fn keep_agreement<'m>(plans: &BTreeMap<&'m str, Plan<'m>>, rewritten: &mut HashM
             ties.entry(callee).or_default().push(caller);
         }
     }
-    let (mut work, mut left) = (Vec::from_iter(plans.keys().copied().filter(|name| !rewritten.contains_key(name))), Vec::new());
+    let (mut work, mut left) =
+        (Vec::from_iter(plans.keys().copied().filter(|name| !rewritten.contains_key(name))), Vec::new());
     while let Some(name) = work.pop() {
         for other in ties.remove(name).into_iter().flatten().filter(|other| rewritten.remove(other).is_some()) {
             let function = plans[other].function;
-            left.push((function, Diagnostic::unsupported(function.position, format!("it must agree with @{name}, which is left too"))));
+            left.push((
+                function,
+                Diagnostic::unsupported(function.position, format!("it must agree with @{name}, which is left too")),
+            ));
             work.push(other);
         }
     }

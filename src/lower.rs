@@ -80,7 +80,7 @@ fn data(compilation: &Compilation) -> Result<Vec<program::Data>, Failure> {
     let (module, whole, mut data) = (&compilation.module, compilation.is_whole_module(), Vec::new());
     module.left_out.iter().filter(|_| whole).try_for_each(|missing| compilation.leave_out("a definition", missing))?;
     for global in module.globals.iter().filter(|global| whole || global.linkage == Linkage::Internal) {
-        match lanelaw_search::define(global) {
+        match lanelaw_codegen::define(global) {
             Ok(defined) => data.extend(defined),
             Err(refusal) => compilation.leave_out(&format!("@{}", global.name), &refusal)?,
         }

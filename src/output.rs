@@ -35,6 +35,12 @@ pub fn note(line: impl std::fmt::Display) {
     _ = writeln!(io::stderr(), "{line}");
 }
 
+/// Says why a command failed, in colour if standard error is a terminal.
+pub fn fail(failure: &Failure) {
+    let red = clap::builder::styling::AnsiColor::Red.on_default().bold();
+    _ = writeln!(anstream::stderr(), "{}", failure.worded(&format!("{red}error{red:#}")));
+}
+
 /// Writes to the file that `-o` names, or to standard output without one or for `-`.
 pub fn write(path: Option<&Path>, text: &[u8]) -> Result<(), Failure> {
     let Some(path) = path.filter(|path| *path != Path::new("-")) else { return print(text) };

@@ -15,15 +15,14 @@ use crate::output::{self, Format};
 /// The version of the JSON report.
 const VERSION: u32 = 1;
 
-const EXAMPLES: &str = "\
-Arguments:
+pub const ARGUMENTS: &str = "\
+How to write arguments:
   scalar    7   -1   0xff   true   1.5   nan   poison
   vector    1,2,3,4   '<i32 1, i32 2, i32 3, i32 4>'   7 (in every lane)
   pointer   zeros:64   hex:00ff10   float:1,2,3   '[16 x i8]:0'   null
 Put -- before the arguments if a list starts with a minus sign.";
 
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     /// LLVM IR text, or - for standard input
     file: PathBuf,

@@ -78,7 +78,9 @@ impl Processor {
     pub fn under_llc(&self, module: &Module, function: &Function) -> Result<[Abi; 2], Diagnostic> {
         let triple = module.triple.as_deref();
         let (_, abi) = Processor { conv: None, ..self.clone() }.resolve(triple, Some(function))?;
-        let own = processor::for_function(triple, Some(function)).ok().map(|(_, own)| processor::situated(own, triple, Some(function)));
+        let own = processor::for_function(triple, Some(function))
+            .ok()
+            .map(|(_, own)| processor::situated(own, triple, Some(function)));
         let own = own.filter(|own| has_processor(function) && own.convention == abi.convention).unwrap_or(abi);
         Ok([own, Abi::new(abi.convention, abi.features)].map(|abi| abi.under(Authority::Llvm)))
     }

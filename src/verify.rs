@@ -34,6 +34,7 @@ pub struct Arguments {
     /// The lengths of a vector register to prove for, on rvv [default: the least two]
     #[arg(long, value_name = "BITS,...", value_delimiter = ',')]
     vlen: Vec<u32>,
+    /// The form of the report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

@@ -30,14 +30,23 @@ impl<'a> Editor<'a> {
         let architecture = |triple: &str| triple.split('-').next().map(|name| name.replace("amd64", "x86_64"));
         if triple.and_then(architecture) != architecture(target.llvm.triple) {
             let start = self.text.len() - self.text.trim_start_matches('\u{feff}').len();
-            let line = format!("target triple = \"{}\"{}", target.llvm.triple, if self.outline.triple.is_none() { "\n" } else { "" });
+            let line = format!(
+                "target triple = \"{}\"{}",
+                target.llvm.triple,
+                if self.outline.triple.is_none() { "\n" } else { "" }
+            );
             self.edits.push((self.outline.triple.clone().unwrap_or(start..start), line));
             self.edits.extend(self.outline.data_layout.clone().map(|layout| (layout, String::new())));
         }
     }
 
     /// `processor` is the target, if the function's own attributes do not say it.
-    pub fn define(&mut self, (function, place): (&Function, &FunctionOutline), legal: Legal, processor: Option<&Target>) {
+    pub fn define(
+        &mut self,
+        (function, place): (&Function, &FunctionOutline),
+        legal: Legal,
+        processor: Option<&Target>,
+    ) {
         let mut attributes = self.redeclare(function, place, &legal.signature, &legal.names);
         if let Some(Target { llvm, .. }) = processor {
             attributes.push(format!(r#""target-cpu"="{}" "target-features"="{}""#, llvm.cpu, llvm.features));
@@ -54,14 +63,33 @@ impl<'a> Editor<'a> {
     }
 
     /// Gives the attributes that go with the new signature. With it, values may travel through memory.
-    fn redeclare(&mut self, function: &Function, place: &FunctionOutline, signature: &Signature, names: &[String]) -> Vec<String> {
-        let mut attributes = Vec::from_iter(function.attribute("min-legal-vector-width").map(|_| r#""min-legal-vector-width"="512""#.into()));
+    fn redeclare(
+        &mut self,
+        function: &Function,
+        place: &FunctionOutline,
+        signature: &Signature,
+        names: &[String],
+    ) -> Vec<String> {
+        let mut attributes = Vec::from_iter(
+            function.attribute("min-legal-vector-width").map(|_| r#""min-legal-vector-width"="512""#.into()),
+        );
         if *signature != function.signature {
-            let named = |(index, parameter)| names.get(index).iter().fold(spell_parameter(parameter), |text, name: &&String| format!("{text} %{}", spell_name(name)));
-            let parameters = Vec::from_iter(signature.parameters.iter().enumerate().map(named).chain(signature.named.map(|_| "...".into())));
-            self.edits.push((place.signature.clone(), format!("{} {}({})", spell_result(signature), &self.text[place.symbol.clone()], parameters.join(", "))));
+            let named = |(index, parameter)| {
+                names
+                    .get(index)
+                    .iter()
+                    .fold(spell_parameter(parameter), |text, name: &&String| format!("{text} %{}", spell_name(name)))
+            };
+            let parameters = Vec::from_iter(
+                signature.parameters.iter().enumerate().map(named).chain(signature.named.map(|_| "...".into())),
+            );
+            self.edits.push((
+                place.signature.clone(),
+                format!("{} {}({})", spell_result(signature), &self.text[place.symbol.clone()], parameters.join(", ")),
+            ));
             let pointers = |it: &Signature| it.parameters.iter().filter(|it| it.ty.to_string() == "ptr").count();
-            attributes.extend((pointers(signature) > pointers(&function.signature)).then(|| "memory(readwrite)".into()));
+            attributes
+                .extend((pointers(signature) > pointers(&function.signature)).then(|| "memory(readwrite)".into()));
         }
         attributes
     }
@@ -78,7 +106,12 @@ impl<'a> Editor<'a> {
 
     pub fn finish(mut self) -> String {
         let (mut output, mut at) = (String::new(), self.text.len() - self.text.trim_start_matches('\u{feff}').len());
-        let orders = self.outline.use_orders.iter().filter(|_| !self.edits.is_empty()).map(|order| (order.clone(), String::new()));
+        let orders = self
+            .outline
+            .use_orders
+            .iter()
+            .filter(|_| !self.edits.is_empty())
+            .map(|order| (order.clone(), String::new()));
         self.edits.extend(Vec::from_iter(orders));
         self.edits.sort_by_key(|edit| (edit.0.start, edit.0.end));
         for (range, new) in &self.edits {
@@ -86,7 +119,9 @@ impl<'a> Editor<'a> {
             at = range.end;
         }
         output += &self.text[at..];
-        let groups = (self.outline.free_group..).zip(self.groups).map(|(number, group)| format!("attributes #{number} = {{ {group} }}"));
+        let groups = (self.outline.free_group..)
+            .zip(self.groups)
+            .map(|(number, group)| format!("attributes #{number} = {{ {group} }}"));
         let added = Vec::from_iter(self.additions.into_values().chain(groups));
         if added.is_empty() { output } else { format!("{output}\n{}\n", added.join("\n")) }
     }

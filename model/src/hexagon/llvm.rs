@@ -1,12 +1,14 @@
 //! The instructions of Hexagon in LLVM IR. Whatever works on lanes is an intrinsic, whose operands are in the same order.
 
-use lanelaw_spec::ir::{Body, Instruction, Kind};
+use lanelaw_spec::ir::{Body, Instruction, Kind, Operand};
 use lanelaw_spec::semantics::Op;
 use lanelaw_spec::types::{Count, Element, Format, Type};
 
 use super::registers::{P, Q, R, RR, V, VECTOR_BITS, VECTOR_BYTES, VV};
 use crate::instruction::Input;
-use crate::llvm::{Dialect, Step, Value, Writer, element, float, int, mask, packed, parts, size};
+use crate::llvm::{
+    Dialect, Step, Value, Writer, element, float, has_odd_lanes, int, is_half, mask, packed, parts, size,
+};
 use crate::register::ClassId;
 use crate::target::Target;
 
@@ -41,7 +43,16 @@ const ON_WORDS: &str = "add.i16:A2.svaddh sub.i16:A2.svsubh vsplat.i8:S2.vsplatr
 
 pub(super) fn dialect() -> Dialect {
     let features = "+hvxv66,+hvx-length128b".into();
-    Dialect { triple: "hexagon-unknown-linux-musl", cpu: "hexagonv66", features, held, is_legal, is_miscompiled, spell }
+    Dialect {
+        triple: "hexagon-unknown-linux-musl",
+        cpu: "hexagonv66",
+        features,
+        held,
+        is_legal,
+        is_slow,
+        is_miscompiled,
+        spell,
+    }
 }
 
 /// The intrinsics have one type for each class.
@@ -61,16 +72,34 @@ fn is_legal(_: &Target, ty: &Type) -> bool {
     }
 }
 
-/// It casts a mask to a bit for each byte, shifts a product of words at 64 bits, and makes a choice between two floats
-/// a minimum. Packed and masked transfers store the wrong lanes.
+fn is_slow(target: &Target, ty: &Type, _: bool) -> bool {
+    let is_odd = matches!(*ty, Type::Vector(lanes, element) if !lanes.min.is_power_of_two() || element == Element::BOOL && !is_legal(target, ty));
+    is_odd || is_half(ty) || has_odd_lanes(ty)
+}
+
+/// It gives a mask a bit for each byte wherever the mask's bits count, shifts a product that has not wrapped, makes a
+/// choice between two floats a minimum, and lets a conversion out of range spoil the next lane.
 fn is_miscompiled(_: &Target, body: &Body, instruction: &Instruction) -> bool {
-    let types = Vec::from_iter(instruction.kind.operands().into_iter().map(|operand| body.type_of(operand)));
-    let is_vector = |ty: &&Type| matches!(ty, Type::Vector(..));
+    let operands = instruction.kind.operands();
+    let result = instruction.result.map(|it| &body.values[it.index()].ty);
+    let mut types = operands.iter().map(|operand| body.type_of(operand)).chain(result);
+    let made = |operand: &Operand| {
+        let mut all = body.blocks.iter().flat_map(|block| &block.instructions);
+        match &all.find(|it| it.result.map(Operand::Value).as_ref() == Some(operand))?.kind {
+            Kind::Lanewise { op, operands, .. } => Some((*op, operands)),
+            _ => None,
+        }
+    };
+    let is_vector = matches!(result, Some(Type::Vector(..)));
     match instruction.kind {
-        Kind::Lanewise { op: Op::Select, .. } => types[1].element().and_then(Element::format).is_some(),
-        Kind::Lanewise { op: Op::Mul, .. } => is_vector(&types[0]),
-        Kind::Intrinsic { .. } => types.iter().any(is_vector),
-        _ => types.iter().copied().chain(instruction.result.map(|it| &body.values[it.index()].ty)).any(|ty| is_vector(&ty) && parts(ty).1 == Element::BOOL),
+        Kind::Lanewise { op: Op::Select, .. } => {
+            matches!(made(operands[0]), Some((Op::FCmp(_), compared)) if operands[1..].iter().all(|arm| compared.contains(arm)) && !matches!(operands[1], Operand::Constant(..)))
+        }
+        Kind::Lanewise { op: Op::LShr | Op::AShr, .. } => is_vector && matches!(made(operands[0]), Some((Op::Mul, _))),
+        Kind::Lanewise { op: Op::FShl | Op::FShr, .. } => true,
+        Kind::Lanewise { op: Op::FPToUI, .. } => is_vector,
+        Kind::Lanewise { .. } | Kind::Phi(_) => false,
+        _ => types.any(|ty| matches!(ty, Type::Vector(_, Element::BOOL))),
     }
 }
 
@@ -85,14 +114,25 @@ fn listed(table: &str, name: &str) -> Option<String> {
 
 fn spell(w: &mut Writer, step: &Step) -> Option<Value> {
     let (name, kinds, x) = (&*step.instruction.name, &step.instruction.inputs, step.inputs);
-    let (is_shift, has_immediate) = (["asl.", "lsr.", "asr."].iter().any(|it| name.starts_with(it)), matches!(kinds.last(), Some(Input::Immediate { .. })));
+    let (is_shift, has_immediate) = (
+        ["asl.", "lsr.", "asr."].iter().any(|it| name.starts_with(it)),
+        matches!(kinds.last(), Some(Input::Immediate { .. })),
+    );
     let intrinsic = match step.width(w.target) {
         VECTOR_BYTES.. if step.address().is_some() => return Some(transfer(w, name, x)),
         VECTOR_BYTES.. => {
-            let suffix = if has_immediate { "i" } else if is_shift && kinds[1].class() == Some(V) { "v" } else { "" };
+            let suffix = if has_immediate {
+                "i"
+            } else if is_shift && kinds[1].class() == Some(V) {
+                "v"
+            } else {
+                ""
+            };
             format!("V6.{}{suffix}.128B", listed(if step.class() == Some(Q) { TO_MASKS } else { ON_VECTORS }, name)?)
         }
-        _ if is_shift && !has_immediate => format!("S2.{}.r.{}", &name[..3], if step.class() == Some(R) { 'r' } else { 'p' }),
+        _ if is_shift && !has_immediate => {
+            format!("S2.{}.r.{}", &name[..3], if step.class() == Some(R) { 'r' } else { 'p' })
+        }
         64 if name == "mux" && is_scalar_condition(w, &x[0]) => return Some(w.select(&int(64), &x[0], &x[1], &x[2])),
         width => match listed(if width == 64 { ON_PAIRS } else { ON_WORDS }, name) {
             Some(intrinsic) => intrinsic,
@@ -100,7 +140,8 @@ fn spell(w: &mut Writer, step: &Step) -> Option<Value> {
         },
     };
     // A predicate is a word to an intrinsic.
-    let ty = |w: &Writer, class: Option<ClassId>| class.filter(|&class| class != P).map_or(int(32), |class| w.whole(class));
+    let ty =
+        |w: &Writer, class: Option<ClassId>| class.filter(|&class| class != P).map_or(int(32), |class| w.whole(class));
     let operands = Vec::from_iter(kinds.iter().zip(x).map(|(kind, x)| w.view(x, &ty(w, kind.class()))));
     Some(w.call(&format!("hexagon.{intrinsic}"), &ty(w, step.class()), &operands))
 }
@@ -149,7 +190,8 @@ fn scalar(w: &mut Writer, step: &Step) -> Option<Value> {
             Value::term(remainder.concat(quotient))
         }
         "vmpyh.l" | "vmpyh.h" => {
-            let halves = [0, 1].map(|input| Value::term(w.unknown(&x[input], 64).extract(if name == "vmpyh.l" { 0 } else { 32 }, 32)));
+            let halves = [0, 1]
+                .map(|input| Value::term(w.unknown(&x[input], 64).extract(if name == "vmpyh.l" { 0 } else { 32 }, 32)));
             let operands = halves.map(|half| w.view(&half, &int(32)));
             w.call("hexagon.M2.vmpy2s.s0", &w.whole(RR), &operands)
         }
@@ -174,7 +216,12 @@ fn floats(w: &mut Writer, step: &Step) -> Option<Value> {
         ("fmul" | "fdiv", _) => w.binary(words[0], ty, &x[0], &x[1]),
         ("sqrt" | "fma", _) => w.lanewise(words[0], ty, x, &[]),
         ("fcmp", _) => {
-            let holds = w.binary(&if words[1] == "uo" { "fcmp uno".into() } else { format!("fcmp o{}", words[1]) }, ty, &x[0], &x[1]);
+            let holds = w.binary(
+                &if words[1] == "uo" { "fcmp uno".into() } else { format!("fcmp o{}", words[1]) },
+                ty,
+                &x[0],
+                &x[1],
+            );
             Value::term(w.unknown(&holds, 1).sext(8))
         }
         _ => {
@@ -183,7 +230,8 @@ fn floats(w: &mut Writer, step: &Step) -> Option<Value> {
                 Element::Float(format) => prefix(format).into(),
                 integer => format!("{sign}{}", if integer.bits() == 32 { 'w' } else { 'd' }),
             });
-            let (chop, source) = (if elements[1].format().is_none() { ".chop" } else { "" }, w.view(&x[0], &Type::Scalar(elements[0])));
+            let (chop, source) =
+                (if elements[1].format().is_none() { ".chop" } else { "" }, w.view(&x[0], &Type::Scalar(elements[0])));
             w.call(&format!("hexagon.F2.conv.{from}2{to}{chop}"), &Type::Scalar(elements[1]), &[source])
         }
     })

@@ -32,6 +32,8 @@ pub struct Dialect {
     pub held: fn(&Target, ClassId, u32, Count) -> Type,
     /// Whether llc has a register for a vector type just as it is.
     pub is_legal: fn(&Target, &Type) -> bool,
+    /// Whether llc 22 takes values of a type apart, or calls helpers for them. The flag says that one crosses blocks.
+    pub is_slow: fn(&Target, &Type, bool) -> bool,
     /// Whether llc 22 is known to get this kind of instruction wrong here, or to fail on it.
     pub is_miscompiled: fn(&Target, &Body, &Source) -> bool,
     /// `None` leaves the instruction to its meaning.
@@ -117,5 +119,17 @@ pub(crate) fn size(ty: &Type) -> Count {
 
 /// Whether lanes of this element are in the registers of every target.
 pub(crate) fn is_ordinary(element: Element) -> bool {
-    matches!(element, Element::Int(8 | 16 | 32 | 64) | Element::Pointer(_) | Element::Float(Format::Float | Format::Double))
+    matches!(
+        element,
+        Element::Int(8 | 16 | 32 | 64) | Element::Pointer(_) | Element::Float(Format::Float | Format::Double)
+    )
+}
+
+pub(crate) fn is_half(ty: &Type) -> bool {
+    ty.element() == Some(Element::Float(Format::Half))
+}
+
+/// Whether a vector's lanes are integers that no register has, and more than a mask's.
+pub(crate) fn has_odd_lanes(ty: &Type) -> bool {
+    matches!(*ty, Type::Vector(_, element @ Element::Int(2..)) if !is_ordinary(element))
 }

@@ -29,7 +29,8 @@ impl Run<'_, '_> {
 
 impl Machine for Run<'_, '_> {
     fn load(&mut self, _: Term, bytes: u32) -> Bits {
-        let loaded = self.writer.load(&of_bytes(bytes), &self.step.inputs[self.step.address().expect("a load has an address")]);
+        let loaded =
+            self.writer.load(&of_bytes(bytes), &self.step.inputs[self.step.address().expect("a load has an address")]);
         self.labelled(loaded, 8 * bytes)
     }
 
@@ -90,25 +91,36 @@ impl Writer<'_> {
         let mut used = Vec::from_iter(lanes.iter().map(|label| label.map(|it| it.0)));
         used.sort_by_key(|source| source.unwrap_or(usize::MAX));
         used.dedup();
-        let (result, widths) = (packed(lanes.len() as u32 * bits, Element::Int(bits)), used.iter().flatten().map(|&it| sources[it].1));
+        let (result, widths) =
+            (packed(lanes.len() as u32 * bits, Element::Int(bits)), used.iter().flatten().map(|&it| sources[it].1));
         let ty = packed(widths.fold(128, u32::max), Element::Int(bits));
         let mut operand = |index: usize, ty: &Type| match used.get(index) {
             Some(&Some(source)) => {
-                let (value, is_one_lane) = (&sources[source].0, lanes.iter().flatten().all(|it| it.0 != source || it.1 == 0));
-                let narrowed = if is_one_lane && sources[source].1 <= 64 { self.view(value, &int(bits)) } else { value.clone() };
+                let (value, is_one_lane) =
+                    (&sources[source].0, lanes.iter().flatten().all(|it| it.0 != source || it.1 == 0));
+                let narrowed =
+                    if is_one_lane && sources[source].1 <= 64 { self.view(value, &int(bits)) } else { value.clone() };
                 self.view(&narrowed, ty)
             }
             Some(None) => Value::literal(ty, &[]),
             None => Value::any(ty),
         };
         let (first, second, third) = (operand(0, &ty), operand(1, &ty), operand(2, &result));
-        let (count, place) = (super::parts(&ty).0.min, |label: &Label| used.iter().position(|it| *it == label.map(|it| it.0)));
-        let indices = Vec::from_iter(lanes.iter().map(|label| u32::from(place(label) == Some(1)) * count + label.map_or(0, |it| it.1)));
-        let both = match indices.iter().copied().eq(0..indices.len() as u32) && used.len() == 1 && indices.len() as u32 <= count {
+        let (count, place) =
+            (super::parts(&ty).0.min, |label: &Label| used.iter().position(|it| *it == label.map(|it| it.0)));
+        let indices = Vec::from_iter(
+            lanes.iter().map(|label| u32::from(place(label) == Some(1)) * count + label.map_or(0, |it| it.1)),
+        );
+        let both = match indices.iter().copied().eq(0..indices.len() as u32)
+            && used.len() == 1
+            && indices.len() as u32 <= count
+        {
             true => self.view(&first, &result),
             false => self.shuffle(&first, &second, indices),
         };
-        let rest = lanes.iter().zip(0..).map(|(label, lane)| if place(label) == Some(2) { lanes.len() as u32 + label.map_or(0, |it| it.1) } else { lane });
+        let rest = lanes.iter().zip(0..).map(|(label, lane)| {
+            if place(label) == Some(2) { lanes.len() as u32 + label.map_or(0, |it| it.1) } else { lane }
+        });
         if used.len() > 2 { self.shuffle(&both, &third, rest) } else { both }
     }
 }

@@ -57,7 +57,8 @@ impl Writer<'_> {
 
     pub(super) fn computed(&mut self, step: Step) -> Value {
         let (target, inputs) = (self.target, step.instruction.inputs.iter().zip(step.inputs));
-        let inputs = Vec::from_iter(inputs.map(|(&input, value)| self.unknown(value, target.input_bits(input).min).into()));
+        let inputs =
+            Vec::from_iter(inputs.map(|(&input, value)| self.unknown(value, target.input_bits(input).min).into()));
         let mut run = Run { writer: self, taken: None };
         let (output, taken) = ((step.instruction.meaning)(&mut run, &inputs), run.taken);
         match step.class().map(|class| (self.whole(class), output.term())) {
@@ -100,7 +101,11 @@ impl Writer<'_> {
             Node::Constant(value) => Value::literal(ty, &value.to_le_bytes()),
             Node::Variable(_) => {
                 let value = self.bound[&term].clone();
-                if *value.ty() == self.pointer() && width == self.target.pointer_bits { value } else { self.view(&value, ty) }
+                if *value.ty() == self.pointer() && width == self.target.pointer_bits {
+                    value
+                } else {
+                    self.view(&value, ty)
+                }
             }
             Node::Not(a) => match a.node() {
                 Node::Binary(BinaryOp::Eq, a, b) => self.on_terms("icmp ne", a, b),
@@ -110,19 +115,25 @@ impl Writer<'_> {
             },
             Node::Binary(op, a, b) => self.operation(op, a, b),
             Node::Select(condition, a, b) => self.chosen(ty, [condition, a, b]),
-            Node::Extract(whole, low) if width == 1 && low == whole.width() - 1 => self.on_terms("icmp slt", whole, whole.like(0)),
+            Node::Extract(whole, low) if width == 1 && low == whole.width() - 1 => {
+                self.on_terms("icmp slt", whole, whole.like(0))
+            }
             Node::Extract(whole, low) => {
                 let shifted = self.shifted(whole, (low + width).next_power_of_two().min(whole.width()), -(low as i32));
                 self.view(&shifted, ty)
             }
             Node::SignExtend(short) => match short.node() {
-                Node::Extract(whole, low) if low > 0 && low + short.width() <= width && !short.width().is_power_of_two() => {
+                Node::Extract(whole, low)
+                    if low > 0 && low + short.width() <= width && !short.width().is_power_of_two() =>
+                {
                     let raised = self.shifted(whole, width, (width - low - short.width()) as i32);
                     self.binary("ashr", ty, &raised, &Value::number(width, (width - short.width()).into()))
                 }
                 _ => self.extended("sext", short, ty),
             },
-            Node::Concat(high, low) if high.value() == Some(0) && low.width().is_power_of_two() => self.extended("zext", low, ty),
+            Node::Concat(high, low) if high.value() == Some(0) && low.width().is_power_of_two() => {
+                self.extended("zext", low, ty)
+            }
             Node::Concat(..) => self.joined(term),
             Node::Float(..) => self.refuse("an operation on floats has no spelling"),
         }
@@ -167,10 +178,18 @@ impl Writer<'_> {
 
     /// A term at another width, shifted left, or right if `by` is negative.
     fn shifted(&mut self, term: Term, width: u32, by: i32) -> Value {
-        let (value, ty) = (self.bound.get(&term).cloned().filter(|_| width <= term.width()).unwrap_or_else(|| self.write(term)), &int(width));
+        let (value, ty) = (
+            self.bound.get(&term).cloned().filter(|_| width <= term.width()).unwrap_or_else(|| self.write(term)),
+            &int(width),
+        );
         match by {
             0 => self.view(&value, ty),
-            _ => self.binary(if by < 0 { "lshr" } else { "shl" }, ty, &value, &Value::number(width, by.unsigned_abs().into())),
+            _ => self.binary(
+                if by < 0 { "lshr" } else { "shl" },
+                ty,
+                &value,
+                &Value::number(width, by.unsigned_abs().into()),
+            ),
         }
     }
 
@@ -178,7 +197,8 @@ impl Writer<'_> {
     fn joined(&mut self, term: Term) -> Value {
         let (width, ty, mut rest, mut values) = (term.width(), &int(term.width()), Some(term), Vec::new());
         while let Some(below) = rest {
-            let (piece, next) = if let Node::Concat(high, low) = below.node() { (high, Some(low)) } else { (below, None) };
+            let (piece, next) =
+                if let Node::Concat(high, low) = below.node() { (high, Some(low)) } else { (below, None) };
             let (at, bits) = (below.width() - piece.width(), piece.width());
             rest = next;
             values.push(match piece.node() {
@@ -186,7 +206,8 @@ impl Writer<'_> {
                 Node::Constant(value) => Value::literal(ty, &(value << at).to_le_bytes()),
                 Node::Extract(whole, low) if low + bits <= width => {
                     let shifted = self.shifted(whole, width, at as i32 - low as i32);
-                    let is_clean = (at == 0 || low == 0) && (at + bits == width || low + bits == whole.width().min(width));
+                    let is_clean =
+                        (at == 0 || low == 0) && (at + bits == width || low + bits == whole.width().min(width));
                     let kept = Value::bytes(&(low_bits(bits) << at).to_le_bytes());
                     if is_clean { shifted } else { self.binary("and", ty, &shifted, &kept) }
                 }

@@ -55,7 +55,8 @@ impl Value {
     }
 
     pub fn term(term: Term) -> Value {
-        Value::nothing().with(term.value().map_or(Origin::Term(term), |value| Origin::Bytes(value.to_le_bytes().into())))
+        Value::nothing()
+            .with(term.value().map_or(Origin::Term(term), |value| Origin::Bytes(value.to_le_bytes().into())))
     }
 
     /// `undef` and not poison, which a cast to wider lanes would spread to the bits that matter.

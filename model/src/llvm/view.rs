@@ -16,7 +16,9 @@ impl Writer<'_> {
         match value.origin() {
             Origin::Widened(source) if fits(source.ty()) && value.ty() != ty => self.view(source, ty),
             _ if value.ty() == ty => value.clone(),
-            Origin::Bytes(_) if ty.is_scalable() => self.refuse("a constant has no scalable form").with(Origin::Unknown),
+            Origin::Bytes(_) if ty.is_scalable() => {
+                self.refuse("a constant has no scalable form").with(Origin::Unknown)
+            }
             Origin::Bytes(bytes) => Value::literal(ty, bytes),
             Origin::Term(term) => {
                 let written = self.write(term.trunc(term.width().min(size(ty).min)));
@@ -43,8 +45,10 @@ impl Writer<'_> {
     fn changed(&mut self, value: &Value, to: &Type) -> Value {
         let from = value.ty();
         let ((from_lanes, old), (to_lanes, new)) = (parts(from), parts(to));
-        let ([have, want], as_integers) = ([from, to].map(|ty| size(ty).min), |ty: &Type, bits| ty.with_element(Element::Int(bits)));
-        let convert = |writer: &mut Self, op: &str, value: &Value, to: &Type| writer.pure(to, format!("{op} {value} to {to}"));
+        let ([have, want], as_integers) =
+            ([from, to].map(|ty| size(ty).min), |ty: &Type, bits| ty.with_element(Element::Int(bits)));
+        let convert =
+            |writer: &mut Self, op: &str, value: &Value, to: &Type| writer.pure(to, format!("{op} {value} to {to}"));
         match (from, to, old, new) {
             (.., Element::Pointer(bits), _) => {
                 let integers = convert(self, "ptrtoint", value, &as_integers(from, bits));
@@ -53,26 +57,36 @@ impl Writer<'_> {
             (.., Element::Pointer(bits)) => self.cast("inttoptr", &as_integers(to, bits), value, to),
             _ if size(from) == size(to) => convert(self, "bitcast", value, to),
             _ if from_lanes.scalable != to_lanes.scalable => self.contained(value, to),
-            (Type::Scalar(_), Type::Scalar(_), Element::Int(_), Element::Int(_)) => convert(self, if want < have { "trunc" } else { "zext" }, value, to),
+            (Type::Scalar(_), Type::Scalar(_), Element::Int(_), Element::Int(_)) => {
+                convert(self, if want < have { "trunc" } else { "zext" }, value, to)
+            }
             (Type::Scalar(_), Type::Scalar(_), ..) => self.through(value, &[&int(have), &int(want), to]),
             (Type::Scalar(_), ..) if new == Element::BOOL || want < have => self.through(value, &[&int(want), to]),
-            (Type::Scalar(_), ..) if !super::is_ordinary(old) => self.through(value, &[&int(have.next_power_of_two().max(8)), to]),
+            (Type::Scalar(_), ..) if !super::is_ordinary(old) => {
+                self.through(value, &[&int(have.next_power_of_two().max(8)), to])
+            }
             (Type::Scalar(_), ..) => {
                 let lanes = packed(want, old);
                 let vector = self.pure(&lanes, format!("insertelement {lanes} undef, {value}, i32 0"));
                 self.view(&vector, to)
             }
-            (_, Type::Scalar(_), Element::BOOL, _) if want > 1 => self.through(value, &[&mask(want.min(have.max(8))), &int(want.min(have.max(8))), to]),
+            (_, Type::Scalar(_), Element::BOOL, _) if want > 1 => {
+                self.through(value, &[&mask(want.min(have.max(8))), &int(want.min(have.max(8))), to])
+            }
             (_, Type::Scalar(_), ..) if have < want => self.through(value, &[&int(have), to]),
-            (_, Type::Scalar(_), ..) if old != new && !super::is_ordinary(new) => self.through(value, &[&int(want.next_power_of_two().max(8)), to]),
+            (_, Type::Scalar(_), ..) if old != new && !super::is_ordinary(new) => {
+                self.through(value, &[&int(want.next_power_of_two().max(8)), to])
+            }
             (_, Type::Scalar(_), ..) => {
                 let vector = self.view(value, &packed(have, new));
                 self.pure(to, format!("extractelement {vector}, i32 0"))
             }
             _ if old == new => self.resized(value, to),
             _ => {
-                let bits = have.min(want).max(if to_lanes.scalable { SCALABLE_UNIT } else { FIXED_UNIT.min(have.max(want)) });
-                let [before, after] = [old, new].map(|element| Type::Vector(Count { min: bits / element.bits(), ..to_lanes }, element));
+                let bits =
+                    have.min(want).max(if to_lanes.scalable { SCALABLE_UNIT } else { FIXED_UNIT.min(have.max(want)) });
+                let [before, after] =
+                    [old, new].map(|element| Type::Vector(Count { min: bits / element.bits(), ..to_lanes }, element));
                 let resized = self.view(value, &before);
                 let cast = convert(self, "bitcast", &resized, &after);
                 self.view(&cast, to)
@@ -91,7 +105,11 @@ impl Writer<'_> {
             };
         }
         let padding = if element == Element::BOOL { Value::literal(value.ty(), &[]) } else { Value::any(value.ty()) };
-        self.shuffle(value, &padding, (0..want.min).map(|lane| if lane < have.min { lane } else { have.min + lane % have.min }))
+        self.shuffle(
+            value,
+            &padding,
+            (0..want.min).map(|lane| if lane < have.min { lane } else { have.min + lane % have.min }),
+        )
     }
 
     /// Between a fixed vector and a scalable one, by way of the least scalable one that is sure to hold the fixed.

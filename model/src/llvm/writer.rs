@@ -126,7 +126,8 @@ impl<'t> Writer<'t> {
     }
 
     pub(crate) fn select(&mut self, ty: &Type, condition: &Value, a: &Value, b: &Value) -> Value {
-        let (condition, a, b) = (self.view(condition, &ty.with_element(Element::BOOL)), self.view(a, ty), self.view(b, ty));
+        let (condition, a, b) =
+            (self.view(condition, &ty.with_element(Element::BOOL)), self.view(a, ty), self.view(b, ty));
         self.pure(ty, format!("select {condition}, {a}, {b}"))
     }
 
@@ -144,7 +145,8 @@ impl<'t> Writer<'t> {
 
     /// The same on operands of its result's type, and then on others.
     pub(crate) fn lanewise(&mut self, name: &str, ty: &Type, operands: &[Value], others: &[Value]) -> Value {
-        let operands = Vec::from_iter(operands.iter().map(|operand| self.view(operand, ty)).chain(others.iter().cloned()));
+        let operands =
+            Vec::from_iter(operands.iter().map(|operand| self.view(operand, ty)).chain(others.iter().cloned()));
         self.call(name, ty, &operands)
     }
 
@@ -158,12 +160,20 @@ impl<'t> Writer<'t> {
 
     pub fn load(&mut self, ty: &Type, address: &Value) -> Value {
         let (address, Access { align, volatile }) = (self.view(address, &self.pointer()), self.access);
-        self.push(ty, format!("load {}{ty}, {address}, align {align}", if volatile { "volatile " } else { "" }), volatile)
+        self.push(
+            ty,
+            format!("load {}{ty}, {address}, align {align}", if volatile { "volatile " } else { "" }),
+            volatile,
+        )
     }
 
     pub fn store(&mut self, ty: &Type, value: &Value, address: &Value) -> Value {
-        let (value, address, Access { align, volatile }) = (self.view(value, ty), self.view(address, &self.pointer()), self.access);
-        self.effect(&Type::Void, format!("store {}{value}, {address}, align {align}", if volatile { "volatile " } else { "" }))
+        let (value, address, Access { align, volatile }) =
+            (self.view(value, ty), self.view(address, &self.pointer()), self.access);
+        self.effect(
+            &Type::Void,
+            format!("store {}{value}, {address}, align {align}", if volatile { "volatile " } else { "" }),
+        )
     }
 }
 

@@ -5,7 +5,7 @@
 use std::hash::BuildHasher;
 
 use lanelaw_model::instruction::{Constraint, Cost, Effect, Input, InstructionId, Machine, SIMPLE};
-use lanelaw_model::register::{ClassId, ClassKind};
+use lanelaw_model::register::{Class, ClassId, ClassKind};
 use lanelaw_model::reshape;
 use lanelaw_model::sequence::{Sequence, Source, Step, viewed};
 use lanelaw_model::target::Target;
@@ -137,6 +137,11 @@ impl<'t> Builder<'t> {
         self.shared.shrink_to(ROOM);
     }
 
+    /// The value that will be made next.
+    pub fn next_value(&self) -> Value {
+        Value::new(self.values.len())
+    }
+
     pub fn into_values(self) -> Vec<ValueInfo> {
         self.values
     }
@@ -166,8 +171,10 @@ impl<'t> Builder<'t> {
             cost += instruction.cost;
             inputs.iter().flat_map(|operand| operand.values()).for_each(|value| live[value.index()] = true);
         }
-        cost + CONSTANT
-            * live.iter().zip(&self.values).filter(|(live, info)| **live && info.constant.is_some()).count() as Cost
+        // A scalable register has to be filled, and a group of them leaves fewer for other values.
+        let price = |class: &Class| if class.bits.scalable { 2 * CONSTANT * Cost::from(class.span) } else { CONSTANT };
+        let constants = live.iter().zip(&self.values).filter(|(live, info)| **live && info.constant.is_some());
+        cost + constants.map(|(_, info)| price(&self.target[info.class])).sum::<Cost>()
     }
 
     fn steps(&mut self, steps: &[Step], arguments: Arguments) -> SmallVec<[Option<Value>; 8]> {

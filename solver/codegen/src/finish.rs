@@ -3,8 +3,10 @@
 use lanelaw_model::program::{self, Program};
 use lanelaw_model::target::Target;
 
+use crate::allocated::Allocated;
 use crate::context::Context;
 use crate::facts::Facts;
+use crate::listing::{self, Listing};
 use crate::loops::Loops;
 use crate::schedule::{Strategy, can_group, schedule};
 use crate::{Error, allocate, broadcast, check, dead, emit, expand, fold, ssa};
@@ -46,25 +48,38 @@ impl<'t> Finisher<'t> {
 
     /// The shortest outcome of every order and every allocation that is worth trying.
     pub fn best(&self, mut function: ssa::Function) -> Result<program::Function, Error> {
-        cheapest(&mut function, &self.0).map_err(|error| error.within(&function.name))
+        cheapest(&mut function, &self.0, &mut |_, _| {}).map_err(|error| error.within(&function.name))
     }
 
     /// The outcome of one order and one allocation. It may refuse a function that [`Finisher::best`] takes.
     pub fn first(&self, mut function: ssa::Function) -> Result<program::Function, Error> {
-        first(&mut function, &self.0).map_err(|error| error.within(&function.name))
+        first(&mut function, &self.0, &mut |_, _| {}).map_err(|error| error.within(&function.name))
+    }
+
+    /// The assembly of [`Finisher::best`], or else of [`Finisher::first`] where that has an outcome.
+    pub fn listing(&self, mut function: ssa::Function, is_best: bool) -> Result<Listing, Error> {
+        let mut trace = Vec::new();
+        let observe: Observer = &mut |function, allocated| trace = listing::trace(function, allocated);
+        let quick = (!is_best).then(|| first(&mut function.clone(), &self.0, observe).ok()).flatten();
+        let finished = quick.map_or_else(|| cheapest(&mut function, &self.0, observe), Ok)?;
+        Ok(listing::listing(self.0.target, finished, trace))
     }
 }
 
-fn first(function: &mut ssa::Function, facts: &Facts) -> Result<program::Function, Error> {
+/// Is shown each allocation that is the best so far.
+type Observer<'a> = &'a mut dyn FnMut(&ssa::Function, &Allocated);
+
+fn first(function: &mut ssa::Function, facts: &Facts, observe: Observer) -> Result<program::Function, Error> {
     let ((loops, context), target) = (prepare(function, facts)?, facts.target);
     schedule(function, &loops, target, STRATEGIES[0], can_group(function, target))?;
     fold::loads(function, facts);
     let allocated = allocate::allocations(&context, function, &loops, 1).remove(0)?;
     check::check(function, &allocated, target)?;
+    observe(function, &allocated);
     Ok(broadcast::shrink_pool(emit::emit(&context, function, &loops, &allocated)?.0, facts))
 }
 
-fn cheapest(function: &mut ssa::Function, facts: &Facts) -> Result<program::Function, Error> {
+fn cheapest(function: &mut ssa::Function, facts: &Facts, observe: Observer) -> Result<program::Function, Error> {
     let ((loops, context), target) = (prepare(function, facts)?, facts.target);
     let mut best = None;
     let mut refusal = Error::Internal("no allocation was tried".into());
@@ -79,6 +94,7 @@ fn cheapest(function: &mut ssa::Function, facts: &Facts) -> Result<program::Func
             {
                 Ok(((finished, cost), allocated)) if best.as_ref().is_none_or(|&(_, least)| cost < least) => {
                     check::check(&scheduled, &allocated, target)?;
+                    observe(&scheduled, &allocated);
                     best = Some((finished, cost));
                 }
                 Ok(_) => {}

@@ -29,6 +29,7 @@ mod fold;
 mod layout;
 #[doc(hidden)]
 pub mod legal;
+mod listing;
 mod liveness;
 mod loops;
 mod operands;
@@ -48,6 +49,7 @@ mod units;
 pub use error::Error;
 pub use fast::Compiler;
 pub use finish::{Finisher, finish, finish_module};
+pub use listing::Listing;
 pub use print::{print, print_together};
 pub use select::Symbols;
 pub use select::data::define;

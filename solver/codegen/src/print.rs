@@ -24,6 +24,21 @@ pub fn print(program: &Program, target: &Target) -> String {
 
 /// One file for programs whose targets are levels of one architecture.
 pub fn print_together<'a>(first: (&'a Target, &'a Program), others: &[(&'a Target, &'a Program)]) -> String {
+    printed(first, others, None).0
+}
+
+/// Each step, after where in the text it starts.
+type Starts = Vec<(usize, Op)>;
+
+pub(crate) fn print_with_starts(program: &Program, target: &Target) -> (String, Starts) {
+    printed((target, program), &[], Some(Vec::new()))
+}
+
+fn printed<'a>(
+    first: (&'a Target, &'a Program),
+    others: &[(&'a Target, &'a Program)],
+    starts: Option<Starts>,
+) -> (String, Starts) {
     let programs = || std::iter::once(first).chain(others.iter().copied());
     let functions = || programs().flat_map(|(target, program)| program.functions.iter().map(move |f| (target, f)));
     let data = || programs().flat_map(|(_, program)| &program.data);
@@ -38,7 +53,7 @@ pub fn print_together<'a>(first: (&'a Target, &'a Program), others: &[(&'a Targe
         programs().flat_map(|(target, _)| &target.classes).flat_map(|class| &class.names).map(String::as_str).collect();
     let (syntax, text) = (&target.frame.syntax, String::with_capacity(32 * ops));
     let mut printer =
-        Printer { target, syntax, registers, text, margin: ["\t"; 2], prefix, function: 0, pool: Vec::new() };
+        Printer { target, syntax, registers, text, margin: ["\t"; 2], prefix, function: 0, pool: Vec::new(), starts };
 
     let mut literals: FxHashMap<&[u8], usize> = FxHashMap::default();
     let (preambles, mut said) = (programs().flat_map(|(target, _)| target.frame.syntax.preamble), BTreeSet::new());
@@ -67,7 +82,7 @@ pub fn print_together<'a>(first: (&'a Target, &'a Program), others: &[(&'a Targe
     data().for_each(|data| printer.data(data));
     printer.text.push('\n');
     printer.line(".section .note.GNU-stack,\"\",@progbits");
-    printer.text
+    (printer.text, printer.starts.unwrap_or_default())
 }
 
 struct Printer<'a> {
@@ -81,6 +96,7 @@ struct Printer<'a> {
     /// The current function's index, and the numbers that its pool entries have in the program.
     function: usize,
     pool: Vec<usize>,
+    starts: Option<Starts>,
 }
 
 impl Printer<'_> {
@@ -169,6 +185,9 @@ impl Printer<'_> {
 
     /// `form` takes the place of an instruction's own syntax.
     fn op(&mut self, op: &Op, form: Option<&str>) {
+        if let Some(starts) = &mut self.starts {
+            starts.extend((*op != Op::Join).then(|| (self.text.len(), op.clone())));
+        }
         let syntax = self.syntax;
         let reach = |ways: ByReach, symbol: &Symbol| if symbol.local { ways.local } else { ways.global };
         let (template, register) = match op {

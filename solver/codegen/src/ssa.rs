@@ -36,6 +36,8 @@ pub struct Function {
     pub parameters: Vec<(Value, Register)>,
     /// The part of the source's value that each block parameter is, in the order of the parameters' numbers.
     pub phis: Vec<(Value, Part)>,
+    /// Lines of the source, each after the first value that was made later than for it.
+    pub origins: Vec<(Value, u32)>,
     /// The registers that the function gives back unchanged.
     pub preserved: Vec<Register>,
     /// How many bytes below the stack pointer it may use.

@@ -43,7 +43,7 @@ fn operations(module: &Module) -> BTreeSet<String> {
             let name =
                 match &instruction.kind {
                     Instruction::Load { .. } if body.blocks.len() > 1 => "across blocks".into(),
-                Instruction::Load { .. } | Instruction::GetElementPtr { .. } => continue,
+                    Instruction::Load { .. } | Instruction::GetElementPtr { .. } => continue,
                     Instruction::Store { .. }
                         if types[0].element().is_none_or(|it| it.bits() >= 8 && it.bits().is_power_of_two()) =>
                     {
@@ -118,7 +118,7 @@ impl Cause {
 
     fn title(&self) -> String {
         match self {
-            Cause::Operations(kind, names) if names.is_empty() => kind.words().into(),
+            Cause::Operations(kind, names) if names.is_empty() => format!("{}: no arithmetic", kind.words()),
             Cause::Operations(kind, names) => {
                 format!("{}: {}", kind.words(), Vec::from_iter(names.iter().cloned()).join(", "))
             }

@@ -1,5 +1,6 @@
 //! Makes a failing test as small as it can be while it still fails in the same way.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use lanelaw_spec::ir::{
@@ -14,7 +15,7 @@ use crate::test::{Origin, Test, in_memory, size};
 
 /// How many candidates are tried at once, and how many times.
 const BATCH: usize = 12;
-const MOST_BATCHES: usize = 24;
+const MOST_BATCHES: usize = 32;
 /// Each candidate that hangs takes this long, so fewer are tried.
 const HANG: Duration = Duration::from_secs(2);
 const MOST_HANGS: usize = 4;
@@ -28,8 +29,14 @@ pub fn reduce(bench: &Bench, mut test: Test, mut fault: Fault) -> Result<(Test, 
     // What stops the compiler on one candidate stops it on the whole batch.
     let is_batched = fault.kind <= Failure::CodeCrash && !matches!(test.origin, Origin::User);
     let (mut tries, mut steps) = (if is_batched { MOST_BATCHES } else { 4 * MOST_BATCHES }, 0);
+    let mut passed = HashSet::new();
     'smaller: while !is_hang || steps < MOST_HANGS {
-        for batch in candidates(bench, &test).chunks(if is_batched { BATCH } else { 1 }).take(tries) {
+        let untried = Vec::from_iter(
+            candidates(bench, &test)
+                .into_iter()
+                .filter(|it| matches!(it.origin, Origin::Call(_)) || !passed.contains(&it.text)),
+        );
+        for batch in untried.chunks(if is_batched { BATCH } else { 1 }).take(tries) {
             tries -= 1;
             for (candidate, outcome) in batch.iter().zip(bench.judge(batch, limits)?) {
                 if let Outcome::Failed(other) = outcome
@@ -38,6 +45,7 @@ pub fn reduce(bench: &Bench, mut test: Test, mut fault: Fault) -> Result<(Test, 
                     (test, fault, steps) = (candidate.clone(), other, steps + 1);
                     continue 'smaller;
                 }
+                passed.insert(candidate.text.clone());
             }
         }
         break;

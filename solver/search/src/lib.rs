@@ -7,6 +7,7 @@
 mod choices;
 mod decision;
 mod derive;
+mod dot;
 mod explain;
 mod extract;
 mod forms;
@@ -33,7 +34,7 @@ use lanelaw_spec::ir::{Function, Module};
 
 pub use derive::derive;
 pub use extract::DEFAULT_BUDGET;
-pub use lanelaw_codegen::{ExplainedConversion, ExplainedLayout, ExplainedValue, Explanation, Made, Symbols, define};
+pub use lanelaw_codegen::{Explanation, Symbols};
 pub use policy::Policy;
 
 use choices::Choices;
@@ -85,6 +86,11 @@ impl Search {
             let node_by_node = Decision::new(graph, skeleton, choices, Policy::NodeByNode, options.budget);
             Ok(explain::explain(function, decision, node_by_node.ok().as_ref()))
         })
+    }
+
+    /// The e-graph, and that choice, for Graphviz.
+    pub fn dot(&self, symbols: &Symbols, function: &Function, options: Options) -> Result<String, Diagnostic> {
+        self.decide(symbols, function, options, |decision, _| Ok(dot::dot(&function.name, decision)))
     }
 
     fn decide<T>(

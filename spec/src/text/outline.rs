@@ -43,7 +43,8 @@ pub fn outline(text: &str) -> Result<Outline> {
     let start = |token: Token| token.text.as_ptr().addr() - text.as_ptr().addr();
     let span = |first: Token, last: Token| start(first)..start(last) + last.text.len();
     let groups = parser.tokens.iter().filter(|token| token.class == Class::AttributeGroup);
-    outline.free_group = groups.filter_map(|token| token.text[1..].parse::<u64>().ok()?.checked_add(1)).max().unwrap_or(0);
+    outline.free_group =
+        groups.filter_map(|token| token.text[1..].parse::<u64>().ok()?.checked_add(1)).max().unwrap_or(0);
     for item in parser.items()? {
         let (first, last) = (parser.token(item.start), parser.token(item.end - 1));
         match (first.text, parser.token(item.start + 1).text) {
@@ -60,9 +61,12 @@ pub fn outline(text: &str) -> Result<Outline> {
                 parser.at = after;
                 while parser.eat_any("unnamed_addr local_unnamed_addr").is_some()
                     || parser.function_attribute(&mut FunctionAttributes::default())?
-                    || parser.eat_any("align addrspace").is_some() && (parser.skip_group("(") || parser.number().is_ok())
+                    || parser.eat_any("align addrspace").is_some()
+                        && (parser.skip_group("(") || parser.number().is_ok())
                 {}
-                let debug = (after..item.end).find(|&index| parser.token(index).text == "!dbg").map(|index| parser.token(index + 1));
+                let debug = (after..item.end)
+                    .find(|&index| parser.token(index).text == "!dbg")
+                    .map(|index| parser.token(index + 1));
                 outline.symbols.push((token.name()?, span(token, token)));
                 outline.functions.push(FunctionOutline {
                     name: token.name()?,

@@ -69,36 +69,30 @@ fn arithmetic(table: &mut Table) {
             family.cost(cost).lanewise(table, move |x| op(x[0], x[1]));
         }
     }
-    for (letter, source) in sources("vx") {
-        let family = Family::new(format!("vmacc.v{letter}"), &[SAME, source, SAME], SAME);
-        let family = family.spelled(format!("vmacc.v{letter} {{out}}, {{1}}, {{2}}")).constrained(Constraint::Tied(0));
-        family.lanewise(table, |x| x[0] + x[2] * x[1]);
-    }
+    accumulating(table, "vmacc", SAME, |x| x[0] + x[2] * x[1]);
+    accumulating(table, "vwmaccu", WIDE, |x| x[0] + extend(false, x[2]) * extend(false, x[1]));
+    accumulating(table, "vwmacc", WIDE, |x| x[0] + extend(true, x[2]) * extend(true, x[1]));
     for (letter, source) in sources("vxi") {
         let merge = Family::new(format!("vmerge.v{letter}m"), &[SAME, source, Selector], SAME);
         merge.lanewise(table, |x| x[2].select(x[1], x[0]));
     }
 }
 
-/// The other sums with a product. The register that is written is their first input.
-pub(super) fn define_foreign(table: &mut Table) {
-    type Ternary = fn(&[Term]) -> Term;
-    let operations: [(&str, Operand, Ternary); 5] = [
-        ("vmadd", SAME, |x| x[0] * x[1] + x[2]),
-        ("vnmsub", SAME, |x| x[2] - x[0] * x[1]),
-        ("vnmsac", SAME, |x| x[0] - x[2] * x[1]),
-        ("vwmaccu", WIDE, |x| x[0] + extend(false, x[2]) * extend(false, x[1])),
-        ("vwmacc", WIDE, |x| x[0] + extend(true, x[2]) * extend(true, x[1])),
-    ];
-    for (name, result, op) in operations {
-        for (letter, source) in sources("vx") {
-            let family = Family::new(format!("{name}.v{letter}"), &[result, source, SAME], result);
-            family
-                .spelled(format!("{name}.v{letter} {{out}}, {{1}}, {{2}}"))
-                .constrained(Constraint::Tied(0))
-                .lanewise(table, op);
-        }
+/// A sum with a product. The register that is written is its first input.
+fn accumulating(table: &mut Table, name: &str, result: Operand, op: fn(&[Term]) -> Term) {
+    for (letter, source) in sources("vx") {
+        let family = Family::new(format!("{name}.v{letter}"), &[result, source, SAME], result);
+        family
+            .spelled(format!("{name}.v{letter} {{out}}, {{1}}, {{2}}"))
+            .constrained(Constraint::Tied(0))
+            .lanewise(table, op);
     }
+}
+
+pub(super) fn define_foreign(table: &mut Table) {
+    accumulating(table, "vmadd", SAME, |x| x[0] * x[1] + x[2]);
+    accumulating(table, "vnmsub", SAME, |x| x[2] - x[0] * x[1]);
+    accumulating(table, "vnmsac", SAME, |x| x[0] - x[2] * x[1]);
     Family::new("vnsrl.wx", &[WIDE, Word], SAME)
         .lanewise(table, |x| (x[0] >> places(x[0], x[1])).trunc(x[0].width() / 2));
 }

@@ -5,12 +5,15 @@ mod transfer;
 mod vector;
 
 use lanelaw_spec::ir::{Body, Instruction, Intrinsic, Kind, Transfer};
+use lanelaw_spec::semantics::Op;
 use lanelaw_spec::term::Term;
-use lanelaw_spec::types::{Count, Element, Format, Type};
+use lanelaw_spec::types::{Count, Element, Type};
 
 use super::extensions::{Extensions, Half};
 use super::registers::{BITS_PER_VSCALE, F, S, VCONFIG, VECTOR};
-use crate::llvm::{Dialect, Origin, Step, Value, Writer, element, float, int, is_ordinary, parts, size};
+use crate::llvm::{
+    Dialect, Origin, Step, Value, Writer, element, float, has_odd_lanes, int, is_half, is_ordinary, parts, size,
+};
 use crate::register::ClassId;
 use crate::target::Target;
 
@@ -21,12 +24,23 @@ pub(super) fn dialect(extensions: Extensions) -> Dialect {
     let half = (extensions.half == Half::Computes).then_some("zfhmin");
     let features = ["64bit", "m", "a", "f", "d", "c"].into_iter().chain(extensions.features()).chain(half);
     let features = Vec::from_iter(features.map(|feature| format!("+{feature}"))).join(",");
-    Dialect { triple: "riscv64-unknown-linux-gnu", cpu: "generic-rv64", features, held, is_legal, is_miscompiled, spell }
+    Dialect {
+        triple: "riscv64-unknown-linux-gnu",
+        cpu: "generic-rv64",
+        features,
+        held,
+        is_legal,
+        is_slow,
+        is_miscompiled,
+        spell,
+    }
 }
 
 fn held(target: &Target, class: ClassId, bits: u32, lanes: Count) -> Type {
     match class {
-        _ if target[class].bank == VECTOR => scalable(if lanes.scalable { lanes.min } else { lanes.min / target.vscales[0] }, Element::Int(bits)),
+        _ if target[class].bank == VECTOR => {
+            scalable(if lanes.scalable { lanes.min } else { lanes.min / target.vscales[0] }, Element::Int(bits))
+        }
         F | S => float(target[class].bits.min),
         _ => int(64),
     }
@@ -39,12 +53,25 @@ fn scalable(lanes: u32, element: Element) -> Type {
 fn is_legal(target: &Target, ty: &Type) -> bool {
     let (lanes, element) = parts(ty);
     let most = 8 * BITS_PER_VSCALE * if lanes.scalable { 1 } else { target.vscales[0] };
-    let is_half = element == Element::Float(Format::Half) && target.features.contains(&"zvfh");
-    lanes.min.is_power_of_two() && size(ty).min.max(8 * lanes.min) <= most && (is_ordinary(element) || element == Element::BOOL || is_half)
+    let is_half = is_half(ty) && target.features.contains(&"zvfh");
+    lanes.min.is_power_of_two()
+        && size(ty).min.max(8 * lanes.min) <= most
+        && (is_ordinary(element) || element == Element::BOOL || is_half)
 }
 
-fn is_miscompiled(_: &Target, _: &Body, instruction: &Instruction) -> bool {
-    matches!(instruction.kind, Kind::Intrinsic { intrinsic: Intrinsic::Transfer(Transfer { is_packed: true, .. }), .. })
+/// With `vl` it handles any count of lanes that does not scale.
+fn is_slow(target: &Target, ty: &Type, _: bool) -> bool {
+    is_half(ty) && !target.features.contains(&"zvfh") || has_odd_lanes(ty) || ty.is_scalable() && !is_legal(target, ty)
+}
+
+fn is_miscompiled(_: &Target, body: &Body, instruction: &Instruction) -> bool {
+    match instruction.kind {
+        Kind::Lanewise { op: Op::FPToSISat | Op::FPToUISat, .. } => {
+            instruction.result.is_some_and(|it| parts(&body.values[it.index()].ty).1 == Element::BOOL)
+        }
+        Kind::Intrinsic { intrinsic: Intrinsic::Transfer(Transfer { is_packed, .. }), .. } => is_packed,
+        _ => false,
+    }
 }
 
 /// What a `vsetvli` asked for.
@@ -69,7 +96,10 @@ fn spell(w: &mut Writer, step: &Step) -> Option<Value> {
     let (words, x) = (&Vec::from_iter(step.instruction.name.split('.'))[..], step.inputs);
     let eighths = words.iter().find_map(|word| MULTIPLIERS.iter().position(|it| it == word)).map(|log| log as u32);
     if step.class() == Some(VCONFIG) {
-        let (sew, length) = (element(words[1])?.bits(), x.first().map_or(Term::constant(64, u128::MAX), |length| w.unknown(length, 64)));
+        let (sew, length) = (
+            element(words[1])?.bits(),
+            x.first().map_or(Term::constant(64, u128::MAX), |length| w.unknown(length, 64)),
+        );
         return Some(Value::term(Term::constant(16, u128::from(sew << 8 | (8 << eighths?) / sew)).concat(length)));
     }
     if step.instruction.inputs.last().and_then(|input| input.class()) == Some(VCONFIG) {
@@ -77,13 +107,18 @@ fn spell(w: &mut Writer, step: &Step) -> Option<Value> {
         let state = w.unknown(state, 80);
         let [lanes, sew] = [64, 72].map(|low| state.extract(low, 8).value().expect("`vtype` is a constant") as u32);
         let setting = &Setting { sew, lanes, length: w.view(&Value::term(state.trunc(64)), &int(64)) };
-        return if step.address().is_some() { Some(transfer::spell(w, setting, words, x)) } else { vector::spell(w, setting, words, x) };
+        return if step.address().is_some() {
+            Some(transfer::spell(w, setting, words, x))
+        } else {
+            vector::spell(w, setting, words, x)
+        };
     }
     let bytes = |w: &Writer, class: ClassId| scalable(w.target[class].bits.min / 8, Element::Int(8));
     let input = |index: usize| step.instruction.inputs[index].class();
     Some(match words {
         ["vsetvli", ..] => {
-            let operands = [w.view(&x[0], &int(64)), Value::number(64, 0), Value::number(64, u64::from(eighths? + 5) % 8)];
+            let operands =
+                [w.view(&x[0], &int(64)), Value::number(64, 0), Value::number(64, u64::from(eighths? + 5) % 8)];
             w.call("riscv.vsetvli", &int(64), &operands)
         }
         ["csrr", _] => {
@@ -109,7 +144,11 @@ fn spell(w: &mut Writer, step: &Step) -> Option<Value> {
 /// A group of bytes with one field replaced.
 fn put(w: &mut Writer, whole: &Value, each: &Type, part: &Value, number: u32) -> Value {
     let (part, at) = (w.view(part, each), number * parts(each).0.min);
-    w.call("vector.insert", whole.ty(), &[whole.clone(), part.clone(), Value::number(64, at.into())]).with(Origin::Put(whole.clone(), part, at))
+    w.call("vector.insert", whole.ty(), &[whole.clone(), part.clone(), Value::number(64, at.into())]).with(Origin::Put(
+        whole.clone(),
+        part,
+        at,
+    ))
 }
 
 fn field(w: &mut Writer, whole: &Value, each: &Type, number: u32) -> Value {

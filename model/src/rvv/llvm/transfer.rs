@@ -29,12 +29,17 @@ pub(super) fn spell(w: &mut Writer, setting: &Setting, words: &[&str], x: &[Valu
             w.call("riscv.tuple.insert", &ty, &operands)
         }),
     };
-    let mut operands = vec![if stores || fields.is_some() { first } else { Value::any(&ty) }, w.view(&x[0], &w.pointer())];
+    let mut operands =
+        vec![if stores || fields.is_some() { first } else { Value::any(&ty) }, w.view(&x[0], &w.pointer())];
     operands.extend(scatter.into_iter().chain(is_masked.then(|| w.view(&x[x.len() - 1], &setting.of(Element::BOOL)))));
     operands.push(setting.length.clone());
     operands.extend((is_masked && !stores).then(|| Value::number(64, AGNOSTIC)));
     operands.extend(fields.map(|_| Value::number(64, setting.sew.ilog2().into())));
-    let name = format!("riscv.{}{}", if fields.is_some() { &stem[..stem.len() - 1] } else { stem }, if is_masked { ".mask" } else { "" });
+    let name = format!(
+        "riscv.{}{}",
+        if fields.is_some() { &stem[..stem.len() - 1] } else { stem },
+        if is_masked { ".mask" } else { "" }
+    );
     let result = w.transfer(&name, if stores { &Type::Void } else { &ty }, &operands);
     let Some(fields) = fields.filter(|_| !stores) else { return result };
     (0..fields).fold(Value::any(&group(fields)), |whole, number| {

@@ -16,14 +16,21 @@ pub(super) const AGNOSTIC: u64 = 3;
 const ROUNDED: [&str; 9] = ["vfadd", "vfsub", "vfrsub", "vfmul", "vfdiv", "vfrdiv", "vfmacc", "vfsqrt", "vfredosum"];
 
 fn lane(bits: u32, is_float: bool) -> Element {
-    let format = [Format::Half, Format::Float, Format::Double].into_iter().find(|format| is_float && format.bits() == bits);
+    let format =
+        [Format::Half, Format::Float, Format::Double].into_iter().find(|format| is_float && format.bits() == bits);
     format.map_or(Element::Int(bits), Element::Float)
 }
 
-pub(super) fn spell(w: &mut Writer, setting @ &Setting { sew, .. }: &Setting, words: &[&str], x: &[Value]) -> Option<Value> {
+pub(super) fn spell(
+    w: &mut Writer,
+    setting @ &Setting { sew, .. }: &Setting,
+    words: &[&str],
+    x: &[Value],
+) -> Option<Value> {
     let (stem, letters) = (words[0], words.get(1).copied().unwrap_or_default());
     let element = lane(sew, stem.starts_with("vf") || stem.starts_with("vmf"));
-    let (same, wide, mask, scalar) = (&setting.of(element), &setting.ints(2 * sew), &setting.of(Element::BOOL), &Type::Scalar(element));
+    let (same, wide, mask, scalar) =
+        (&setting.of(element), &setting.ints(2 * sew), &setting.of(Element::BOOL), &Type::Scalar(element));
     let (single, index) = (&scalable(BITS_PER_VSCALE / sew, element), &int(64));
     // The source that this letter of the mnemonic stands for. An immediate has five bits.
     let source = |w: &mut Writer, letter: usize, value: &Value| match letters.as_bytes()[letter] {
@@ -49,7 +56,11 @@ pub(super) fn spell(w: &mut Writer, setting @ &Setting { sew, .. }: &Setting, wo
             (same.clone(), Vec::from_iter(x.iter().map(|x| w.view(x, same))))
         }
         ("vmv" | "vfmv", _) => {
-            let value = if words[2] == "i" { Value::term(Term::constant(5, x[0].known().into()).sext(64)) } else { x[0].clone() };
+            let value = if words[2] == "i" {
+                Value::term(Term::constant(5, x[0].known().into()).sext(64))
+            } else {
+                x[0].clone()
+            };
             name = format!("{stem}.{letters}.{}", words[2].replace('i', "x"));
             after_any(if letters == "s" { single } else { same }, vec![w.view(&value, scalar)])
         }
@@ -57,16 +68,26 @@ pub(super) fn spell(w: &mut Writer, setting @ &Setting { sew, .. }: &Setting, wo
         ("vfirst", _) => (int(64), vec![w.view(&x[0], mask)]),
         (_, "mm") => (mask.clone(), vec![w.view(&x[0], mask), w.view(&x[1], mask)]),
         (_, "vs") => after_any(single, vec![w.view(&x[0], same), w.view(&x[1], single)]),
-        ("vzext" | "vsext", _) => after_any(same, vec![w.view(&x[0], &setting.ints(sew / letters[2..].parse::<u32>().ok()?))]),
-        ("vnclip" | "vnclipu", _) => after_any(same, vec![w.view(&x[0], wide), Value::number(64, 0), Value::number(64, 0)]),
+        ("vzext" | "vsext", _) => {
+            after_any(same, vec![w.view(&x[0], &setting.ints(sew / letters[2..].parse::<u32>().ok()?))])
+        }
+        ("vnclip" | "vnclipu", _) => {
+            after_any(same, vec![w.view(&x[0], wide), Value::number(64, 0), Value::number(64, 0)])
+        }
         ("vmerge" | "vfmerge", _) => {
             name = if letters == "vvm" { "vmerge" } else { stem }.into();
             after_any(same, [both(w), vec![w.view(&x[2], mask)]].concat())
         }
-        ("vmacc" | "vfmacc", _) => (same.clone(), vec![w.view(&x[0], same), source(w, 1, &x[1]), w.view(&x[2], same)]),
+        _ if stem.contains("macc") => {
+            let sum = if stem.starts_with("vw") { wide } else { same };
+            (sum.clone(), vec![w.view(&x[0], sum), source(w, 1, &x[1]), w.view(&x[2], same)])
+        }
         ("vrgather" | "vrgatherei16", _) => {
             name += ".vv";
-            after_any(same, vec![w.view(&x[0], same), w.view(&x[1], &setting.ints(if stem == "vrgather" { sew } else { 16 }))])
+            after_any(
+                same,
+                vec![w.view(&x[0], same), w.view(&x[1], &setting.ints(if stem == "vrgather" { sew } else { 16 }))],
+            )
         }
         ("vfcvt" | "vfwcvt" | "vfncvt", _) => return Some(conversion(w, setting, words, &x[0])),
         _ if stem.starts_with("vms") || stem.starts_with("vmf") => (mask.clone(), both(w)),
@@ -77,14 +98,16 @@ pub(super) fn spell(w: &mut Writer, setting @ &Setting { sew, .. }: &Setting, wo
     };
     operands.extend(ROUNDED.contains(&stem).then(|| Value::number(64, DYNAMIC)));
     operands.push(setting.length.clone());
-    operands.extend((stem.ends_with("macc") || stem.starts_with("vslide")).then(|| Value::number(64, AGNOSTIC)));
+    operands.extend((stem.contains("macc") || stem.starts_with("vslide")).then(|| Value::number(64, AGNOSTIC)));
     Some(w.call(&format!("riscv.{name}"), &result, &operands))
 }
 
 fn conversion(w: &mut Writer, setting @ &Setting { sew, .. }: &Setting, words: &[&str], value: &Value) -> Value {
-    let words = &words[..=words.iter().position(|word| ["v", "w"].contains(word)).expect("a mnemonic ends in its source")];
+    let words =
+        &words[..=words.iter().position(|word| ["v", "w"].contains(word)).expect("a mnemonic ends in its source")];
     let (stem, [to, from]) = (words[0], [3, 2].map(|back| words[words.len() - back] == "f"));
-    let [from, to] = [(from, "vfncvt"), (to, "vfwcvt")].map(|(is_float, wide)| setting.of(lane(if stem == wide { 2 * sew } else { sew }, is_float)));
+    let [from, to] = [(from, "vfncvt"), (to, "vfwcvt")]
+        .map(|(is_float, wide)| setting.of(lane(if stem == wide { 2 * sew } else { sew }, is_float)));
     let rounding = (words[1] != "rtz" && stem != "vfwcvt").then(|| Value::number(64, DYNAMIC));
     let operands = [Value::any(&to), w.view(value, &from)].into_iter().chain(rounding).chain([setting.length.clone()]);
     w.call(&format!("riscv.{}", words.join(".")), &to, &Vec::from_iter(operands))

@@ -6,12 +6,14 @@ use super::{Form, flags};
 use crate::llvm::{Value, Writer, int, packed};
 
 /// At the immediate that selects each.
-const PREDICATES: [&str; 15] = ["eq", "lt", "le", "unord", "neq", "nlt", "nle", "ord", "eq_uq", "nge", "ngt", "", "neq_oq", "ge", "gt"];
+const PREDICATES: [&str; 15] =
+    ["eq", "lt", "le", "unord", "neq", "nlt", "nle", "ord", "eq_uq", "nge", "ngt", "", "neq_oq", "ge", "gt"];
 /// The rounding operand that leaves it to MXCSR.
 const AS_USUAL: u64 = 4;
 
 pub(super) fn spell(w: &mut Writer, form @ &Form { stem, x, .. }: &Form) -> Option<Value> {
-    let (operation, is_scalar) = stem.strip_suffix('s').map(|it| (it, true)).or(stem.strip_suffix('p').map(|it| (it, false)))?;
+    let (operation, is_scalar) =
+        stem.strip_suffix('s').map(|it| (it, true)).or(stem.strip_suffix('p').map(|it| (it, false)))?;
     if operation.starts_with("cvt") {
         return Some(if is_scalar { scalar_conversion(w, form) } else { conversion(w, form) });
     }
@@ -41,7 +43,8 @@ pub(super) fn spell(w: &mut Writer, form @ &Form { stem, x, .. }: &Form) -> Opti
             let mut operands = x.to_vec();
             operands.rotate_left(usize::from(operation.ends_with("231")));
             for (index, is_negated) in [(0, operation.starts_with("fn")), (2, operation.contains("sub"))] {
-                operands[index] = if is_negated { w.unary("fneg", ty, &operands[index]) } else { operands[index].clone() };
+                operands[index] =
+                    if is_negated { w.unary("fneg", ty, &operands[index]) } else { operands[index].clone() };
             }
             w.lanewise("fma", ty, &operands, &[])
         }
@@ -67,8 +70,14 @@ fn scalar_conversion(w: &mut Writer, form @ &Form { stem, x, .. }: &Form) -> Val
     let (set, letter) = if from.bits() == 32 { ("sse", 's') } else { ("sse2", 'd') };
     let source = w.view(&x[0], &packed(128, from));
     match stem {
-        "cvttus" => w.call(&format!("x86.avx512.cvtts{letter}2usi64"), &int(64), &[source, Value::number(32, AS_USUAL)]),
-        _ => w.call(&format!("x86.{set}.{stem}{letter}2si{}", if to.bits() == 64 { "64" } else { "" }), &Type::Scalar(to), &[source]),
+        "cvttus" => {
+            w.call(&format!("x86.avx512.cvtts{letter}2usi64"), &int(64), &[source, Value::number(32, AS_USUAL)])
+        }
+        _ => w.call(
+            &format!("x86.{set}.{stem}{letter}2si{}", if to.bits() == 64 { "64" } else { "" }),
+            &Type::Scalar(to),
+            &[source],
+        ),
     }
 }
 
@@ -84,7 +93,11 @@ fn conversion(w: &mut Writer, form @ &Form { stem, width, x, .. }: &Form) -> Val
     let (old, all) = (Value::literal(&result, &[]), Value::number(lanes.max(8), u64::MAX));
     if is_half {
         let operands = [source, Value::number(32, 0), old, all];
-        return w.call(&form.named("vcvtps2ph.128 vcvtps2ph.256 avx512.mask.vcvtps2ph.512"), &result, &operands[..if width == 512 { 4 } else { 2 }]);
+        return w.call(
+            &form.named("vcvtps2ph.128 vcvtps2ph.256 avx512.mask.vcvtps2ph.512"),
+            &result,
+            &operands[..if width == 512 { 4 } else { 2 }],
+        );
     }
     let sign = if stem.contains('u') { "u" } else { "" };
     let [before, after] = [from, to].map(|element| match element {
@@ -93,11 +106,19 @@ fn conversion(w: &mut Writer, form @ &Form { stem, width, x, .. }: &Form) -> Val
     });
     let (verb, pair) = (if stem.starts_with("cvtt") { "cvtt" } else { "cvt" }, format!("{before}2{after}"));
     match width {
-        128 if !pair.contains('u') && !pair.contains("qq") => w.call(&format!("x86.sse2.{verb}{pair}"), &result, &[source]),
-        256 if !pair.contains('u') && !pair.contains("qq") => w.call(&format!("x86.avx.{verb}.{pair}.256"), &result, &[source]),
+        128 if !pair.contains('u') && !pair.contains("qq") => {
+            w.call(&format!("x86.sse2.{verb}{pair}"), &result, &[source])
+        }
+        256 if !pair.contains('u') && !pair.contains("qq") => {
+            w.call(&format!("x86.avx.{verb}.{pair}.256"), &result, &[source])
+        }
         _ => {
             let operands = [source, old, all, Value::number(32, AS_USUAL)];
-            w.call(&format!("x86.avx512.mask.{verb}{pair}.{width}"), &result, &operands[..if width == 512 { 4 } else { 3 }])
+            w.call(
+                &format!("x86.avx512.mask.{verb}{pair}.{width}"),
+                &result,
+                &operands[..if width == 512 { 4 } else { 3 }],
+            )
         }
     }
 }

@@ -42,7 +42,8 @@ pub(super) fn spell(w: &mut Writer, form @ &Form { stem, x, .. }: &Form) -> Opti
     }
     // Logic takes the lanes that its operands have, which spares casts.
     let is_whole = |ty: &&Type| matches!(ty, Type::Vector(_, Element::Int(8..))) && size(ty).min == form.width;
-    let ty = &named.map(|bits| form.ints(bits)).or(x.iter().map(Value::ty).find(is_whole).cloned()).unwrap_or(form.ints(32));
+    let ty =
+        &named.map(|bits| form.ints(bits)).or(x.iter().map(Value::ty).find(is_whole).cloned()).unwrap_or(form.ints(32));
     let (bits, never) = (parts(ty).1.bits(), &[Value::number(1, 0)]);
     Some(match stem {
         "padd" | "psub" | "pand" | "por" | "pxor" => w.binary(&stem[1..], ty, &x[0], &x[1]),
@@ -51,7 +52,9 @@ pub(super) fn spell(w: &mut Writer, form @ &Form { stem, x, .. }: &Form) -> Opti
             let inverse = w.binary("xor", ty, &x[0], &Value::splat(ty, u64::MAX));
             w.binary("and", ty, &inverse, &x[1])
         }
-        "padds" | "psubs" | "paddus" | "psubus" => w.lanewise(&format!("{}{}.sat", &stem[4..5], &stem[1..4]), ty, x, &[]),
+        "padds" | "psubs" | "paddus" | "psubus" => {
+            w.lanewise(&format!("{}{}.sat", &stem[4..5], &stem[1..4]), ty, x, &[])
+        }
         "pmins" | "pmaxs" | "pminu" | "pmaxu" => w.lanewise(&format!("{}{}", &stem[4..], &stem[1..4]), ty, x, &[]),
         "pabs" => w.lanewise("abs", ty, x, never),
         "plzcnt" => w.lanewise("ctlz", ty, x, never),
@@ -74,15 +77,29 @@ pub(super) fn spell(w: &mut Writer, form @ &Form { stem, x, .. }: &Form) -> Opti
             w.lanewise(&format!("x86.avx512.pternlog.d.{}", form.width), &form.ints(32), &x[..3], &[table])
         }
         "pblendv" => {
-            let names = if bits == 32 { "sse41.blendvps avx.blendv.ps.256" } else { "sse41.blendvpd avx.blendv.pd.256" };
+            let names =
+                if bits == 32 { "sse41.blendvps avx.blendv.ps.256" } else { "sse41.blendvpd avx.blendv.pd.256" };
             w.lanewise(&form.named(names), &form.vector(parts(&llvm::float(bits)).1), x, &[])
         }
         "permilps" => {
-            let (name, indices) = (form.named("avx.vpermilvar.ps avx.vpermilvar.ps.256 avx512.vpermilvar.ps.512"), w.view(&x[1], &form.ints(32)));
+            let (name, indices) = (
+                form.named("avx.vpermilvar.ps avx.vpermilvar.ps.256 avx512.vpermilvar.ps.512"),
+                w.view(&x[1], &form.ints(32)),
+            );
             w.lanewise(&name, &form.vector(parts(&llvm::float(32)).1), &x[..1], &[indices])
         }
-        "permd" => w.lanewise(&form.named("- avx2.permd avx512.permvar.si.512"), &form.ints(32), &[x[1].clone(), x[0].clone()], &[]),
-        "permw" => w.lanewise(&format!("x86.avx512.permvar.hi.{}", form.width), &form.ints(16), &[x[1].clone(), x[0].clone()], &[]),
+        "permd" => w.lanewise(
+            &form.named("- avx2.permd avx512.permvar.si.512"),
+            &form.ints(32),
+            &[x[1].clone(), x[0].clone()],
+            &[],
+        ),
+        "permw" => w.lanewise(
+            &format!("x86.avx512.permvar.hi.{}", form.width),
+            &form.ints(16),
+            &[x[1].clone(), x[0].clone()],
+            &[],
+        ),
         "pmovsx" => extended(w, form, "sext", &x[0]),
         "pmov" | "pmovs" | "pmovus" => narrowed(w, form),
         _ => return None,
@@ -104,7 +121,11 @@ pub(super) fn extended(w: &mut Writer, form: &Form, op: &str, value: &Value) -> 
         return w.cast(op, &packed(form.width / ratio, from), value, &result);
     }
     let (source, lanes) = (w.view(value, &form.vector(from)), form.width / from.bits());
-    let spread = w.shuffle(&source, &Value::any(source.ty()), (0..lanes).map(|lane| if lane % ratio == 0 { lane / ratio } else { lanes }));
+    let spread = w.shuffle(
+        &source,
+        &Value::any(source.ty()),
+        (0..lanes).map(|lane| if lane % ratio == 0 { lane / ratio } else { lanes }),
+    );
     low_bits(w, &result, &spread, from.bits(), if op == "sext" { "ashr" } else { "lshr" })
 }
 
@@ -127,7 +148,9 @@ fn shift(w: &mut Writer, form @ &Form { stem, width, x, .. }: &Form, ty: &Type) 
     };
     let name = format!("{stem}{}.{}", if form.has_immediate { "i" } else { "" }, letter(bits));
     let names = match bits {
-        _ if stem.starts_with("psra") && bits == 64 || is_by_lanes && bits == 16 => "avx512.#.128 avx512.#.256 avx512.#.512",
+        _ if stem.starts_with("psra") && bits == 64 || is_by_lanes && bits == 16 => {
+            "avx512.#.128 avx512.#.256 avx512.#.512"
+        }
         _ if is_by_lanes => "avx2.# avx2.#.256 avx512.#.512",
         _ => "sse2.# avx2.# avx512.#.512",
     };

@@ -12,7 +12,8 @@ fn logic(w: &mut Writer, op: &'static str, a: &Value, b: &Value) -> Value {
 
 /// From masks to a mask.
 pub(super) fn of_masks(w: &mut Writer, words: &[&str], x: &[Value]) -> Option<Value> {
-    let (ones, bits) = (&Value::number(64, u64::MAX), words.get(1).and_then(|word| element(word)).map_or(64, Element::bits));
+    let (ones, bits) =
+        (&Value::number(64, u64::MAX), words.get(1).and_then(|word| element(word)).map_or(64, Element::bits));
     Some(match (words[0], x) {
         ("kand", [a, b]) => logic(w, "and", a, b),
         ("kor", [a, b]) => logic(w, "or", a, b),
@@ -43,9 +44,18 @@ pub(super) fn of_masks(w: &mut Writer, words: &[&str], x: &[Value]) -> Option<Va
 pub(super) fn spell(w: &mut Writer, form @ &Form { stem, x, .. }: &Form) -> Option<Value> {
     let (ty, zeros) = (&form.vector(*form.elements.first()?), &Value::bytes(&[]));
     Some(match stem {
-        "kcmp" => w.binary(&format!("{}cmp {}", if form.elements[0].format().is_some() { 'f' } else { 'i' }, form.words[0]), ty, &x[0], &x[1]),
+        "kcmp" => w.binary(
+            &format!("{}cmp {}", if form.elements[0].format().is_some() { 'f' } else { 'i' }, form.words[0]),
+            ty,
+            &x[0],
+            &x[1],
+        ),
         "ptestm" | "ptestnm" => {
-            let both = if x[0].text() == x[1].text() && *x[0].ty() != Type::Void { x[0].clone() } else { w.binary("and", ty, &x[0], &x[1]) };
+            let both = if x[0].text() == x[1].text() && *x[0].ty() != Type::Void {
+                x[0].clone()
+            } else {
+                w.binary("and", ty, &x[0], &x[1])
+            };
             w.binary(if stem == "ptestm" { "icmp ne" } else { "icmp eq" }, ty, &both, zeros)
         }
         "pmov2m" => w.binary("icmp slt", ty, &x[0], zeros),
@@ -84,6 +94,7 @@ pub(super) fn narrowing_store(w: &mut Writer, form @ &Form { x, width, .. }: &Fo
         return w.store(narrow.ty(), &narrow, &x[0]);
     }
     let enabled = if is_masked { x[1].clone() } else { Value::number(64, u64::MAX) };
-    let operands = [w.view(&x[0], &w.pointer()), w.view(value, &form.ints(from)), w.view(&enabled, &int((width / from).max(8)))];
+    let operands =
+        [w.view(&x[0], &w.pointer()), w.view(value, &form.ints(from)), w.view(&enabled, &int((width / from).max(8)))];
     w.transfer(&format!("x86.avx512.mask.pmov.{}{}.mem.{width}", letter(from), letter(to)), &Type::Void, &operands)
 }

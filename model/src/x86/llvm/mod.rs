@@ -17,7 +17,16 @@ use crate::target::Target;
 
 pub(super) fn dialect(level: Level) -> Dialect {
     let cpu = ["x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"][level as usize];
-    Dialect { triple: "x86_64-unknown-linux-gnu", cpu, features: String::new(), held, is_legal, is_miscompiled, spell }
+    Dialect {
+        triple: "x86_64-unknown-linux-gnu",
+        cpu,
+        features: String::new(),
+        held,
+        is_legal,
+        is_slow,
+        is_miscompiled,
+        spell,
+    }
 }
 
 fn held(target: &Target, class: ClassId, bits: u32, lanes: Count) -> Type {
@@ -31,8 +40,22 @@ fn held(target: &Target, class: ClassId, bits: u32, lanes: Count) -> Type {
 
 fn is_legal(target: &Target, ty: &Type) -> bool {
     let ((lanes, element), features) = (parts(ty), target.abi.features);
-    let fits = if element == Element::BOOL { features.has_masks && lanes.min <= 64 } else { (128..=8 * features.vector_bytes).contains(&size(ty).min) };
+    let fits = if element == Element::BOOL {
+        features.has_masks && lanes.min <= 64
+    } else {
+        (128..=8 * features.vector_bytes).contains(&size(ty).min)
+    };
     fits && lanes.min.is_power_of_two() && (element == Element::BOOL || llvm::is_ordinary(element))
+}
+
+/// Within a block it widens and splits well enough, except where AVX-512 has instructions that it misses.
+fn is_slow(target: &Target, ty: &Type, crosses: bool) -> bool {
+    let is_illegal = matches!(ty, Type::Vector(..)) && !is_legal(target, ty);
+    let is_cut = || crosses && (parts(ty).1 == Element::BOOL || !parts(ty).0.min.is_power_of_two());
+    let is_called = llvm::is_half(ty) && !target.features.contains(&"avx2");
+    is_called
+        || llvm::has_odd_lanes(ty)
+        || is_illegal && (is_cut() || target.abi.features.has_masks && !llvm::is_half(ty))
 }
 
 fn is_miscompiled(_: &Target, _: &Body, instruction: &Instruction) -> bool {
@@ -82,7 +105,10 @@ fn spell(w: &mut Writer, step: &Step) -> Option<Value> {
     match (&step.instruction.effect, variant) {
         (Effect::Stores(access), _) => return Some(store(w, &form, access.bytes, variant == "merge")),
         (Effect::Loads(_), "zero") => return Some(mask::load(w, &form)),
-        (Effect::Loads(access), _) if variant == "broadcast" && form.stem != "load" || matches!(form.stem, "cvtp" | "cvttp" | "cvtup" | "cvttup" | "pmovsx") => {
+        (Effect::Loads(access), _)
+            if variant == "broadcast" && form.stem != "load"
+                || matches!(form.stem, "cvtp" | "cvttp" | "cvtup" | "cvttup" | "pmovsx") =>
+        {
             let (address, lane) = (step.address()?, Element::Int(8 * access.bytes));
             inputs[address] = w.load(&of_bytes(access.bytes), &inputs[address]);
             if variant == "broadcast" {
@@ -93,9 +119,13 @@ fn spell(w: &mut Writer, step: &Step) -> Option<Value> {
         (Effect::Loads(_), _) => return None,
         _ => {}
     }
-    let (masking, x) = inputs.split_at(["zero", "merge"].iter().position(|it| *it == variant).map_or(0, |index| index + 1));
+    let (masking, x) =
+        inputs.split_at(["zero", "merge"].iter().position(|it| *it == variant).map_or(0, |index| index + 1));
     let form = Form { x, ..form };
-    let result = integer::spell(w, &form).or_else(|| float::spell(w, &form)).or_else(|| mask::spell(w, &form)).or_else(|| transfer(w, &form, step))?;
+    let result = integer::spell(w, &form)
+        .or_else(|| float::spell(w, &form))
+        .or_else(|| mask::spell(w, &form))
+        .or_else(|| transfer(w, &form, step))?;
     Some(match masking {
         [] => result,
         [mask] if parts(result.ty()).1 == Element::BOOL => w.binary("and", result.ty(), mask, &result),
@@ -115,7 +145,9 @@ fn scalar(w: &mut Writer, words: &[&str], x: &[Value]) -> Option<Value> {
             let zeros = w.lanewise("ctlz", ty, x, &[Value::number(1, 0)]);
             w.binary("xor", ty, &zeros, &Value::number(64, (size(ty).min - 1).into()))
         }
-        "rol" | "ror" => w.lanewise(&words[0].replace("ro", "fsh"), ty, &[x[0].clone(), x[0].clone(), x[1].clone()], &[]),
+        "rol" | "ror" => {
+            w.lanewise(&words[0].replace("ro", "fsh"), ty, &[x[0].clone(), x[0].clone(), x[1].clone()], &[])
+        }
         _ => return None,
     })
 }
@@ -139,7 +171,8 @@ fn transfer(w: &mut Writer, form @ &Form { stem, x, .. }: &Form, step: &Step) ->
         ("ptest", _) => "avx.vtest#.pd avx.vtest#.pd.256",
         _ => return None,
     };
-    let lane = lane.map_or(Element::Int(64), |lane| if lane.bits() == 8 { lane } else { parts(&llvm::float(lane.bits())).1 });
+    let lane =
+        lane.map_or(Element::Int(64), |lane| if lane.bits() == 8 { lane } else { parts(&llvm::float(lane.bits())).1 });
     let (name, operands) = (form.named(names), Vec::from_iter(x.iter().map(|x| w.view(x, &form.vector(lane)))));
     if stem == "movmsk" {
         return Some(w.call(&name, &int(32), &operands));

@@ -60,15 +60,20 @@ pub fn legalize(setting: &Setting, source: &ir::Function, mut function: ssa::Fun
     dead::remove(&mut function, target);
     expand::long_constants(&mut function, &loops, &Facts::new(target));
 
-    let coerced = coerce(target, [setting.abis[0].named(&source.name), setting.abis[1]], &source.signature, Side::Callee)?;
+    let coerced =
+        coerce(target, [setting.abis[0].named(&source.name), setting.abis[1]], &source.signature, Side::Callee)?;
     let own = Vec::from_iter(body.values[..source.signature.parameters.len()].iter().map(|value| &*value.name));
-    let prefix = (1..).map(|count| "v".repeat(count)).find(|it| !own.iter().any(|name| name.contains(&format!("%{it}")) || name.starts_with(it)));
+    let prefix = (1..)
+        .map(|count| "v".repeat(count))
+        .find(|it| !own.iter().any(|name| name.contains(&format!("%{it}")) || name.starts_with(it)));
     let (prefix, is_same) = (prefix.expect("names have an end"), coerced.signature == source.signature);
     let name = |(number, (_, index)): (usize, &(_, Option<usize>))| {
         let kept = index.map(|index| own[index]).filter(|name| is_same || name.parse::<u32>().is_err());
         kept.map_or_else(|| format!("{prefix}.{number}"), String::from)
     };
-    let label = |(number, block): (usize, &ssa::Block)| format!("{prefix}.{}.{number}", block.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
+    let label = |(number, block): (usize, &ssa::Block)| {
+        format!("{prefix}.{}.{number}", block.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
+    };
     let is_cast = |it: &ir::Instruction| matches!(it.kind, Kind::Lanewise { op: Op::PtrToInt | Op::IntToPtr, .. });
     let names = Vec::from_iter(coerced.arguments.iter().enumerate().map(name));
     lanelaw_spec::term::scope(|| {
@@ -105,7 +110,10 @@ impl Translator<'_> {
             for statement in &block.statements {
                 match statement {
                     Statement::Run { instruction, inputs, output, memory } => {
-                        self.writer.access = memory.map_or(Access { align: 1, volatile: false }, |it| Access { align: it.align, volatile: it.volatile });
+                        self.writer.access = memory.map_or(Access { align: 1, volatile: false }, |it| Access {
+                            align: it.align,
+                            volatile: it.volatile,
+                        });
                         let value = self.run(*instruction, inputs);
                         output.iter().for_each(|output| self.values[output.index()] = Some(value.clone()));
                     }
@@ -123,7 +131,12 @@ impl Translator<'_> {
                 }
                 Exit::Branch { instruction, inputs, then, otherwise } => {
                     let taken = self.run(*instruction, inputs);
-                    format!("br {}, {}, {}", self.writer.view(&taken, &int(1)), label(self, *then), label(self, *otherwise))
+                    format!(
+                        "br {}, {}, {}",
+                        self.writer.view(&taken, &int(1)),
+                        label(self, *then),
+                        label(self, *otherwise)
+                    )
                 }
                 Exit::Return(results) => self.leave(coerced, results),
                 Exit::Unreachable => "unreachable".into(),
@@ -141,11 +154,19 @@ impl Translator<'_> {
     /// That of its layout, but a condition stays a condition, and a pointer a pointer.
     fn phi_type(&self, source: &ir::Body, parameter: ssa::Value) -> Type {
         let (Part { value, bits, layout, .. }, target) = (self.part(parameter), self.setting.target);
-        let (held, pointer) = ((target.llvm.held)(target, layout.class, layout.lane_bits, layout.lanes), self.writer.pointer());
-        let is_pointer = || source.values.iter().any(|it| it.ty == pointer && it.name.escape_default().eq(value.chars()));
+        let (held, pointer) =
+            ((target.llvm.held)(target, layout.class, layout.lane_bits, layout.lanes), self.writer.pointer());
+        let is_pointer =
+            || source.values.iter().any(|it| it.ty == pointer && it.name.escape_default().eq(value.chars()));
         match held {
-            Type::Scalar(Element::Int(_)) if layout.lanes == Count::ONE && *bits == 1 && layout.fill != Fill::Top => int(1),
-            Type::Scalar(Element::Int(width)) if width == target.pointer_bits && self.keeps_pointers && is_pointer() => pointer,
+            Type::Scalar(Element::Int(_)) if layout.lanes == Count::ONE && *bits == 1 && layout.fill != Fill::Top => {
+                int(1)
+            }
+            Type::Scalar(Element::Int(width))
+                if width == target.pointer_bits && self.keeps_pointers && is_pointer() =>
+            {
+                pointer
+            }
             held => held,
         }
     }
@@ -180,8 +201,12 @@ impl Translator<'_> {
             Some(Constant::Bytes(bytes)) => return Value::bytes(bytes),
             Some(Constant::Address(symbol)) => self.symbol(&symbol.name),
             Some(Constant::Pooled(contents)) => {
-                let name = format!("@.lanelaw.{}", String::from_iter(contents.iter().map(|byte| format!("{byte:02x}"))));
-                let (ty, text) = (bytes(contents.len() as u64), String::from_iter(contents.iter().map(|byte| format!("\\{byte:02X}"))));
+                let name =
+                    format!("@.lanelaw.{}", String::from_iter(contents.iter().map(|byte| format!("{byte:02x}"))));
+                let (ty, text) = (
+                    bytes(contents.len() as u64),
+                    String::from_iter(contents.iter().map(|byte| format!("\\{byte:02X}"))),
+                );
                 let line = format!("{name} = private unnamed_addr constant {ty} c\"{text}\", align 8");
                 self.additions.extend((!self.setting.written.contains_key(&name[1..])).then(|| (name.clone(), line)));
                 name

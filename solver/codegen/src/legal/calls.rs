@@ -18,17 +18,30 @@ impl Translator<'_> {
 
     /// Memory for each slot, and for the arguments on the stack, whose place in its own frame is up to llc.
     fn reserve(&mut self, coerced: &Coerced) {
-        let calls = self.function.blocks.iter().flat_map(|block| &block.statements).filter_map(|it| if let Statement::Call(call) = it { Some(call.stack_bytes) } else { None });
-        let ends = coerced.signature.parameters.iter().zip(&coerced.arguments).map(|(parameter, (place, _))| match place {
-            Some(Place::Stack(offset)) => offset + parameter.byval.as_ref().unwrap_or(&parameter.ty).alloc_size(),
-            _ => 0,
-        });
-        let align = self.setting.target.classes.iter().map(|class| u64::from(class.bits.min / 8)).fold(16, u64::max).min(128);
+        let calls = self
+            .function
+            .blocks
+            .iter()
+            .flat_map(|block| &block.statements)
+            .filter_map(|it| if let Statement::Call(call) = it { Some(call.stack_bytes) } else { None });
+        let ends =
+            coerced.signature.parameters.iter().zip(&coerced.arguments).map(|(parameter, (place, _))| match place {
+                Some(Place::Stack(offset)) => offset + parameter.byval.as_ref().unwrap_or(&parameter.ty).alloc_size(),
+                _ => 0,
+            });
+        let align =
+            self.setting.target.classes.iter().map(|class| u64::from(class.bits.min / 8)).fold(16, u64::max).min(128);
         let areas = [(Base::Incoming, ends.max()), (Base::Outgoing, calls.max())];
-        let areas = areas.map(|(base, size)| (base, ssa::Slot { bytes: size.unwrap_or(0).next_multiple_of(align), align, scalable: false }));
-        for (base, slot) in (0..).map(|slot| Base::Slot(ssa::SlotId::new(slot))).zip(self.function.slots.iter().copied()).chain(areas) {
-            let (ty, count) = if slot.scalable { ("<vscale x 8 x i8>", slot.bytes.div_ceil(8)) } else { ("i8", slot.bytes) };
-            let memory = self.writer.fresh(&self.writer.pointer(), format!("alloca {ty}, i64 {count}, align {}", slot.align));
+        let areas = areas.map(|(base, size)| {
+            (base, ssa::Slot { bytes: size.unwrap_or(0).next_multiple_of(align), align, scalable: false })
+        });
+        for (base, slot) in
+            (0..).map(|slot| Base::Slot(ssa::SlotId::new(slot))).zip(self.function.slots.iter().copied()).chain(areas)
+        {
+            let (ty, count) =
+                if slot.scalable { ("<vscale x 8 x i8>", slot.bytes.div_ceil(8)) } else { ("i8", slot.bytes) };
+            let memory =
+                self.writer.fresh(&self.writer.pointer(), format!("alloca {ty}, i64 {count}, align {}", slot.align));
             let memory = self.pointed(memory);
             self.frame.insert(base, memory);
         }
@@ -50,7 +63,10 @@ impl Translator<'_> {
                 (Some(Place::Register(name)), _) => given.push((self.register(name), value)),
                 (Some(Place::Stack(offset)), Some(ty)) => {
                     let to = self.on_stack(Base::Incoming, *offset);
-                    self.writer.effect(&Type::Void, format!("call void @llvm.memcpy.inline({to}, {value}, i32 {}, i1 false)", ty.alloc_size()));
+                    self.writer.effect(
+                        &Type::Void,
+                        format!("call void @llvm.memcpy.inline({to}, {value}, i32 {}, i1 false)", ty.alloc_size()),
+                    );
                 }
                 (Some(Place::Stack(offset)), None) => {
                     let to = self.on_stack(Base::Incoming, *offset);
@@ -61,9 +77,16 @@ impl Translator<'_> {
         self.receive(&self.function.parameters, &given)
     }
 
-    fn receive(&mut self, values: &[(ssa::Value, Register)], given: &[(Option<Register>, Value)]) -> Result<(), String> {
+    fn receive(
+        &mut self,
+        values: &[(ssa::Value, Register)],
+        given: &[(Option<Register>, Value)],
+    ) -> Result<(), String> {
         for &(value, register) in values {
-            let found = given.iter().find(|it| it.0 == Some(register)).ok_or("a value arrives in a register that llc does not use")?;
+            let found = given
+                .iter()
+                .find(|it| it.0 == Some(register))
+                .ok_or("a value arrives in a register that llc does not use")?;
             self.values[value.index()] = Some(self.pointed(found.1.clone()));
         }
         Ok(())
@@ -77,18 +100,27 @@ impl Translator<'_> {
                 let address = self.on_stack(Base::Outgoing, *offset);
                 if parameter.byval.is_some() { address } else { self.writer.load(ty, &address) }
             }
-            Some(Place::Register(name)) => values.iter().find(|it| Some(it.1) == self.register(name)).map_or_else(|| Value::any(ty), |it| self.viewed(it.0, ty)),
+            Some(Place::Register(name)) => values
+                .iter()
+                .find(|it| Some(it.1) == self.register(name))
+                .map_or_else(|| Value::any(ty), |it| self.viewed(it.0, ty)),
             None => Value::any(ty),
         }
     }
 
-    pub fn leave(&mut self, Coerced { signature, results: places, .. }: &Coerced, results: &[(ssa::Value, Register)]) -> String {
+    pub fn leave(
+        &mut self,
+        Coerced { signature, results: places, .. }: &Coerced,
+        results: &[(ssa::Value, Register)],
+    ) -> String {
         let whole = match &signature.result.ty {
             Type::Void => return "ret void".into(),
-            ty @ Type::Struct { fields, .. } => fields.iter().zip(places).enumerate().fold(Value::any(ty), |whole, (number, (field, place))| {
-                let field = self.sent(&field.clone().into(), Some(place), results);
-                self.writer.fresh(ty, format!("insertvalue {whole}, {field}, {number}"))
-            }),
+            ty @ Type::Struct { fields, .. } => {
+                fields.iter().zip(places).enumerate().fold(Value::any(ty), |whole, (number, (field, place))| {
+                    let field = self.sent(&field.clone().into(), Some(place), results);
+                    self.writer.fresh(ty, format!("insertvalue {whole}, {field}, {number}"))
+                })
+            }
             _ => self.sent(&signature.result, places.first(), results),
         };
         format!("ret {whole}")
@@ -98,14 +130,17 @@ impl Translator<'_> {
         let Setting { target, abis: [abi, llc], subprogram, .. } = *self.setting;
         let abi = if let Callee::Direct(symbol) = &call.callee { abi.named(&symbol.name) } else { abi };
         let Coerced { signature, arguments, results } = coerce(target, [abi, llc], &call.signature, Side::Caller)?;
-        let types = Vec::from_iter(signature.parameters[..signature.named.unwrap_or(arguments.len())].iter().map(|it| it.ty.to_string()));
+        let types = Vec::from_iter(
+            signature.parameters[..signature.named.unwrap_or(arguments.len())].iter().map(|it| it.ty.to_string()),
+        );
         let types = [types, Vec::from_iter(signature.named.map(|_| "...".into()))].concat().join(", ");
         let callee = match &call.callee {
             Callee::Indirect(pointer) => self.viewed(*pointer, &self.writer.pointer()).text().into(),
             Callee::Direct(symbol) => {
                 let name = self.symbol(&symbol.name);
                 let line = format!("declare {} {name}({types})", spell_result(&signature));
-                self.additions.extend((!self.setting.written.contains_key(&*symbol.name)).then(|| (name.clone(), line)));
+                self.additions
+                    .extend((!self.setting.written.contains_key(&*symbol.name)).then(|| (name.clone(), line)));
                 name
             }
         };
@@ -115,10 +150,15 @@ impl Translator<'_> {
         let arguments = Vec::from_iter(signature.parameters.iter().zip(&arguments).map(argument)).join(", ");
         let types = signature.named.map_or(String::new(), |_| format!(" ({types})"));
         let place = subprogram.map_or(String::new(), |scope| format!(", !dbg !DILocation(line: 0, scope: {scope})"));
-        let whole = self.writer.effect(&signature.result.ty, format!("call {}{types} {callee}({arguments}){place}", spell_result(&signature)));
+        let whole = self.writer.effect(
+            &signature.result.ty,
+            format!("call {}{types} {callee}({arguments}){place}", spell_result(&signature)),
+        );
         let field = |(number, place): (usize, &Place)| {
             let value = match whole.ty() {
-                Type::Struct { fields, .. } => self.writer.fresh(&fields[number], format!("extractvalue {whole}, {number}")),
+                Type::Struct { fields, .. } => {
+                    self.writer.fresh(&fields[number], format!("extractvalue {whole}, {number}"))
+                }
                 _ => whole.clone(),
             };
             (self.register(&place.to_string()), value)

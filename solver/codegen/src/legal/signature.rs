@@ -30,7 +30,7 @@ pub struct Coerced {
 #[derive(Clone, Copy)]
 struct Coercion<'a> {
     target: &'a Target,
-    /// Whether a value on the stack is `byval`, or else words.
+    /// Whether a value on the stack is `byval` and a short vector is widened, or else both are scalars.
     copies: bool,
 }
 
@@ -45,7 +45,8 @@ pub fn coerce(target: &Target, [abi, llc]: [Abi; 2], signature: &Signature, side
         _ => Some("riscv_vector_cc"),
     };
     let conventions = [signature.convention.clone(), keyword.map(String::from), None];
-    let mut candidates = conventions.into_iter().flat_map(|convention| [true, false].map(|copies| (convention.clone(), copies)));
+    let mut candidates =
+        conventions.into_iter().flat_map(|convention| [true, false].map(|copies| (convention.clone(), copies)));
     let found = candidates.find_map(|(convention, copies)| {
         let mut coerced = Coercion { target, copies }.candidate(signature, &plan, side)?;
         coerced.signature.convention = convention;
@@ -71,9 +72,13 @@ impl Coerced {
     /// Whether llc has every value in its place. If not, the first that comes too early gets an unused one before it.
     fn settle(&mut self, llc: Abi, wanted: &Plan) -> Option<bool> {
         let plan = llc.plan(&self.signature).ok()?;
-        let is_direct = |passing: &Passing| !matches!(passing.location, Location::Indirect(_)) && passing.lane_bits.is_none();
-        (places(&plan.result) == self.results && plan.preserved == wanted.preserved && plan.values().all(is_direct)).then_some(())?;
-        let is_astray = |(passing, (place, _)): (&Passing, &(Option<Place>, _))| place.is_some() && places(passing).first() != place.as_ref();
+        let is_direct =
+            |passing: &Passing| !matches!(passing.location, Location::Indirect(_)) && passing.lane_bits.is_none();
+        (places(&plan.result) == self.results && plan.preserved == wanted.preserved && plan.values().all(is_direct))
+            .then_some(())?;
+        let is_astray = |(passing, (place, _)): (&Passing, &(Option<Place>, _))| {
+            place.is_some() && places(passing).first() != place.as_ref()
+        };
         let Some(index) = plan.arguments.iter().zip(&self.arguments).position(is_astray) else { return Some(true) };
         let own = &self.signature.parameters[index];
         let unused = if own.byval.is_some() { int(32) } else { own.ty.clone() };
@@ -119,7 +124,11 @@ impl Coercion<'_> {
             _ => Type::Struct { fields: fields.into_iter().map(|field| field.ty).collect(), packed: false }.into(),
         };
         let named = signature.named.map(|_| named.unwrap_or(parameters.len()));
-        Some(Coerced { signature: Signature { convention: None, result, parameters, named, unsupported: None }, arguments, results })
+        Some(Coerced {
+            signature: Signature { convention: None, result, parameters, named, unsupported: None },
+            arguments,
+            results,
+        })
     }
 
     fn parts(self, parameter: &Parameter, passing: &Passing, sends: bool) -> Option<Vec<(Parameter, Place)>> {
@@ -129,19 +138,31 @@ impl Coercion<'_> {
             Location::Indirect(place) => return Some(vec![(self.pointer(), place.clone())]),
             Location::Pieces(pieces) => pieces,
         };
-        if matches!(carried, Type::Scalar(element) if element.bits() <= 64) && pieces.iter().all(|piece| piece.offset == 0) {
+        // llc would convert a `bfloat` on the way.
+        let is_kept = matches!(carried, Type::Scalar(element) if element.bits() <= 64 && element.format() != Some(Format::BFloat));
+        if is_kept && pieces.iter().all(|piece| piece.offset == 0) {
             let asked = pieces[0].extension.map(|it| it.0).filter(|&it| sends && it != Extension::Ones);
-            return Some(vec![(Parameter { extension: asked.or(parameter.extension), ..parameter.clone() }, pieces[0].place.clone())]);
+            return Some(vec![(
+                Parameter { extension: asked.or(parameter.extension), ..parameter.clone() },
+                pieces[0].place.clone(),
+            )]);
         }
-        let is_legal = matches!(carried, Type::Vector(..)) && (self.target.llvm.is_legal)(self.target, &carried) && pieces.len() == 1;
+        let is_legal = matches!(carried, Type::Vector(..))
+            && (self.target.llvm.is_legal)(self.target, &carried)
+            && pieces.len() == 1;
         let mut parts = Vec::new();
         for piece @ Piece { place, .. } in pieces {
             match place {
                 _ if piece.is_referenced => parts.push((self.pointer(), place.clone())),
-                Place::Register(name) => parts.push((self.in_register(&carried, is_legal, piece, name)?.into(), place.clone())),
+                Place::Register(name) => {
+                    parts.push((self.in_register(&carried, is_legal, piece, name)?.into(), place.clone()))
+                }
                 Place::Stack(offset) if self.copies => {
                     let align = carried.alignment().max(word).min(1 << offset.trailing_zeros().min(63));
-                    parts.push((Parameter { byval: Some(bytes(piece.bytes)), align: Some(align), ..self.pointer() }, place.clone()));
+                    parts.push((
+                        Parameter { byval: Some(bytes(piece.bytes)), align: Some(align), ..self.pointer() },
+                        place.clone(),
+                    ));
                 }
                 Place::Stack(offset) => {
                     let each = |at| (int(8 * word as u32).into(), Place::Stack(at));
@@ -161,11 +182,14 @@ impl Coercion<'_> {
             Type::Scalar(Element::Float(_)) if piece.bytes <= 4 => Type::Scalar(Element::Float(Format::Float)),
             scalar @ Type::Scalar(_) => scalar,
             _ if is_legal => ty.clone(),
-            // A scalar at the bottom of a vector register has a slot of its own if the registers run out.
-            _ if piece.bytes <= 8 && !bits.scalable && !matches!(ty, Type::Vector(..)) => held(target, class, 8 * piece.bytes as u32, Count::ONE),
+            _ if piece.bytes <= 8 && !bits.scalable && !(self.copies && matches!(ty, Type::Vector(..))) => {
+                held(target, class, 8 * piece.bytes as u32, Count::ONE)
+            }
             whole => {
                 let elements = ty.element().into_iter().flat_map(|element| [element, Element::Int(element.bits())]);
-                let fits = |ty: &Type| ty.element().is_some_and(|it| it.bits() >= 8 || bits.scalable) && (target.llvm.is_legal)(target, ty);
+                let fits = |ty: &Type| {
+                    ty.element().is_some_and(|it| it.bits() >= 8 || bits.scalable) && (target.llvm.is_legal)(target, ty)
+                };
                 elements.filter(|element| element.bits().is_power_of_two()).map(filled).find(fits).unwrap_or(whole)
             }
         })

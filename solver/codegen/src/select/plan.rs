@@ -79,7 +79,7 @@ impl<'a> Plan<'a> {
         let (planner, builder) =
             (Planner::new(catalog, Purpose::Emit), Builder::with_room(catalog.target, 2 * self.steps.len()));
         let registers = self.steps.iter().map(|_| Parts::new()).collect();
-        let mut assembler = Assembler { plan: self, dag, skeleton, planner, builder, registers };
+        let mut assembler = Assembler { plan: self, dag, skeleton, planner, builder, registers, origins: Vec::new() };
 
         let (parameters, mut rest) = (assembler.define(&skeleton.parameters), &order[..]);
         let block = |block: usize| {
@@ -92,6 +92,7 @@ impl<'a> Plan<'a> {
         let phis = assembler.phi_parts(function);
         Ok(ssa::Function {
             phis,
+            origins: assembler.origins,
             name: function.name.clone(),
             linkage: function.linkage,
             values: assembler.builder.into_values(),
@@ -112,6 +113,7 @@ struct Assembler<'a> {
     builder: Builder<'static>,
     /// Of each step's result, or of what it hands over.
     registers: Vec<Parts>,
+    origins: Vec<(ssa::Value, u32)>,
 }
 
 fn values(parts: &[Operand]) -> impl Iterator<Item = ssa::Value> {
@@ -147,6 +149,7 @@ impl<'a> Assembler<'a> {
                 }
                 job => self.registers[index] = self.planner.build(&mut self.builder, job, &operands)?,
             }
+            self.origins.push((self.builder.next_value(), step.place.position.line));
         }
         calls.for_each(|call| self.call(call));
 
@@ -218,7 +221,15 @@ impl<'a> Assembler<'a> {
         let arguments = call.arguments.iter().flat_map(|bound| self.bind(bound)).collect();
         let (results, preserved) = (self.define(&call.results), call.preserved.clone());
         let Call { stack_bytes, stack_alignment, .. } = *call;
-        self.builder.call(ssa::Call { callee, signature: call.signature.clone(), arguments, results, stack_bytes, stack_alignment, preserved });
+        self.builder.call(ssa::Call {
+            callee,
+            signature: call.signature.clone(),
+            arguments,
+            results,
+            stack_bytes,
+            stack_alignment,
+            preserved,
+        });
     }
 
     /// Makes values for what arrives in registers.

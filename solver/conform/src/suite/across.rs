@@ -104,13 +104,16 @@ pub(super) fn all(shapes: &mut Shapes) -> Vec<Test> {
         Some([loads(2, ty), flow, store(ty)].concat())
     });
 
+    let has_bytes = |scalar: &Type, lanes: Count| {
+        !lanes.scalable || scalar.element().is_some_and(|it| it.bits() == 1 || it.bits() % 8 == 0)
+    };
     let odd = [1, 4, 12, 24, 48].map(Element::Int);
-    row("memory/packed-store".into(), &odd, &|ty, _, _| {
-        Some(format!("{}store {ty} %x, ptr %out, align 1\n", load(0, ty)))
+    row("memory/packed-store".into(), &odd, &|ty, scalar, lanes| {
+        has_bytes(scalar, lanes).then(|| format!("{}store {ty} %x, ptr %out, align 1\n", load(0, ty)))
     });
     row("memory/packed-load".into(), &odd, &|ty, scalar, lanes| {
         let is_whole = (lanes.min * scalar.element()?.bits()).is_multiple_of(8);
-        is_whole.then(|| format!("%r = load {ty}, ptr %a, align 1\n{}", store(ty)))
+        (is_whole && has_bytes(scalar, lanes)).then(|| format!("%r = load {ty}, ptr %a, align 1\n{}", store(ty)))
     });
     row("memory/bitcast".into(), &[&INTEGERS[1..], &odd[1..]].concat(), &|ty, scalar, lanes| {
         let (bits, to) = (lanes.min * scalar.element()?.bits(), |bits| vector(bits / 8, Element::Int(8)));

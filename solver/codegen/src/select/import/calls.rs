@@ -163,7 +163,16 @@ impl Importer<'_> {
             None => self.receive(result, &plan.result, &mut results)?,
         };
         let (&Plan { stack_bytes, stack_alignment, .. }, preserved) = (plan, self.kept_whole(plan));
-        self.calls.push(Call { order, callee, signature: signature.clone(), arguments, results, stack_bytes, stack_alignment, preserved });
+        self.calls.push(Call {
+            order,
+            callee,
+            signature: signature.clone(),
+            arguments,
+            results,
+            stack_bytes,
+            stack_alignment,
+            preserved,
+        });
         Ok(members)
     }
 

@@ -1,0 +1,55 @@
+//! The e-graph in Graphviz's language, with the choice marked.
+//!
+//! Each box is a value's class. It has the equal ways to compute the value, as ellipses, and the cheapest way to make it
+//! in each layout. What was chosen is filled, and heavy edges lead to its operands.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use lanelaw_codegen::select::instructions;
+
+use crate::decision::Decision;
+use crate::graph::Node;
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+}
+
+pub fn dot(name: &str, decision @ Decision { graph, choices, .. }: &Decision) -> String {
+    let (target, mut text) = (
+        graph.analysis.rules.catalog.target,
+        format!("digraph {} {{\n  compound=true; rankdir=BT; node [fontsize=10];\n", quoted(name)),
+    );
+    let mut edges = String::new();
+    for (index, value) in choices.values.iter().enumerate() {
+        let mut edge = |from: &str, class, style: &str| {
+            let others = choices.position(graph.find(class)).filter(|&other| other != index);
+            others.iter().for_each(|to| _ = writeln!(edges, "  {from} -> v{to}_0 [lhead=cluster_{to}, {style}];"));
+        };
+        _ = writeln!(
+            text,
+            "  subgraph cluster_{index} {{\n    label={}; style=rounded;",
+            quoted(&format!("line {}: {}", value.place.position.line, value.ty))
+        );
+        for (number, maker) in graph[value.class].iter().filter_map(Node::maker).enumerate() {
+            _ = writeln!(text, "    v{index}_{number} [label={}];", quoted(&maker.kind.task(maker.ty)));
+            maker.children.iter().for_each(|&child| edge(&format!("v{index}_{number}"), child, "color=gray"));
+        }
+        let (chosen, mut ways) = (decision.way(index), Vec::from_iter(&value.ways));
+        ways.sort_by_key(|way| std::cmp::Reverse(way.cost));
+        for (number, way) in
+            BTreeMap::from_iter(ways.into_iter().chain(chosen).map(|way| (way.result, way))).into_values().enumerate()
+        {
+            let is_chosen = chosen.is_some_and(|chosen| std::ptr::eq(chosen, way));
+            let layout = way.result.map_or("effect".into(), |layout| target.describe(layout, value.ty.bits));
+            let label = quoted(&format!("{layout}\n{}, cost {:.1}", way.method.name(), instructions(way.cost)));
+            let style = if is_chosen { "style=filled, fillcolor=gold" } else { "color=gray, fontcolor=gray40" };
+            _ = writeln!(text, "    w{index}_{number} [shape=box, label={label}, {style}];");
+            way.needs()
+                .filter(|_| is_chosen)
+                .for_each(|need| edge(&format!("w{index}_{number}"), need.0, "penwidth=2"));
+        }
+        text += "  }\n";
+    }
+    text + &edges + "}\n"
+}
