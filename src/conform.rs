@@ -8,7 +8,7 @@ use lanelaw_codegen::Symbols;
 use lanelaw_conform::{Baseline, Bench, Compiler, Error, Language, Limits, Platform, Processor, Suite};
 use lanelaw_model::program::Program;
 use lanelaw_model::target::Target;
-use lanelaw_spec::abi::{Abi, Convention};
+use lanelaw_spec::abi::Abi;
 use lanelaw_spec::diagnostic::{Diagnostic, Position};
 use lanelaw_spec::ir::Module;
 
@@ -97,12 +97,12 @@ fn failure(error: Error) -> Failure {
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    let platform = &arguments.platform()?;
     let baseline = arguments.baseline.as_deref().map(|path| {
         let input = Input::read(path)?;
-        Baseline::read(&input.text).map_err(|cause| input.failure(&Diagnostic::invalid(Position::default(), cause)))
+        Baseline::read(&input.text, platform.target).map_err(|cause| input.failure(&Diagnostic::invalid(Position::default(), cause)))
     });
-    let (baseline, platform) = (baseline.transpose()?, &arguments.platform()?);
-    let bench = &arguments.bench(platform)?;
+    let (baseline, bench) = (baseline.transpose()?, &arguments.bench(platform)?);
     let suite = arguments.suite(platform, bench.language())?;
     if let Some(folder) = &arguments.export {
         return write_all(folder, lanelaw_conform::export(bench, &suite));
@@ -179,17 +179,16 @@ impl Arguments {
             ));
         }
         let (compiler, vscale) =
-            (lanelaw_codegen::Compiler::new(target), (target.vscales.len() > 1).then(|| self.vlen() / 64));
-        let vector_bytes = match abi.convention {
-            Convention::Hexagon => 128,
-            _ => abi.features.vector_bytes,
-        };
+            (lanelaw_codegen::Compiler::new(target), (target.vscales.len() > 1).then(|| self.vlen() / crate::verify::VLEN_UNIT));
+        if vscale.is_some_and(|vscale| !target.vscales.contains(&vscale)) {
+            return Err(Failure::new(Status::Invalid, format!("{} has no VLEN of {}", target.title(), self.vlen)));
+        }
         Ok(Platform {
             target: target.name,
             pointer_bits: target.pointer_bits,
             abi: abi.under(self.setting.authority(None)),
             vscale,
-            vector_bytes,
+            vector_bytes: abi.features.vector_bytes,
             lower: Box::new(move |module, abi| lower(&compiler, target, module, abi)),
         })
     }
@@ -207,8 +206,9 @@ impl Arguments {
             Some(command) => Compiler { command, language, limits },
             None => Compiler {
                 command: format!(
-                    "llc {} {{in}} -o {{out}}",
-                    lanelaw_conform::machine::llc_flags(platform.target).join(" ")
+                    "llc {} {{in}} -o {{out}}{}",
+                    lanelaw_conform::llc_flags(platform.target).join(" "),
+ String::from_iter(self.setting.processor.features.iter().map(|feature| format!(" -mattr={feature}")))
                 ),
                 language: language.or(Some(Language::Ir)),
                 limits,

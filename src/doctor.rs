@@ -1,6 +1,6 @@
 //! `lanelaw doctor`: which outside tools were found, what each is for, and how to get the others.
 
-use lanelaw_conform::machine::{Error, find, llvm_tool, package};
+use lanelaw_conform::{Error, find, llvm_tool, package};
 use serde_json::{Value, json};
 
 use crate::failure::Failure;

@@ -1,12 +1,13 @@
 //! `lanelaw legalize`: LLVM IR in, and IR out in which the layouts and the ABI are explicit.
 
-mod choice;
+mod crossing;
 mod edit;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
 use lanelaw_codegen::legal::{self, Legal, Side};
+use lanelaw_model::llvm;
 use lanelaw_model::target::Target;
 use lanelaw_spec::abi::Abi;
 use lanelaw_spec::diagnostic::Diagnostic;
@@ -16,7 +17,7 @@ use lanelaw_spec::text::{FunctionOutline, outline};
 use crate::compilation::{self, Compilation, Unit};
 use crate::failure::{Failure, Status};
 use crate::output;
-use choice::crossings;
+use crossing::crossings;
 use edit::Editor;
 
 #[derive(clap::Args)]
@@ -55,9 +56,9 @@ impl Plan<'_> {
         let Some(Ok(body)) = &self.function.body else { return false };
         !self.misplaced().is_empty()
             || crossings(self.function).iter().any(|it| it.lacks_extension(self.abis[0]))
-            || choice::is_miscompiled(self.target, body)
-            || choice::is_slow(self.target, body)
-            || all && choice::has_vectors(body)
+            || llvm::is_miscompiled(self.target, body)
+            || llvm::is_slow(self.target, body)
+            || all && llvm::has_vectors(body)
     }
 }
 

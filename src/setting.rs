@@ -18,7 +18,7 @@ pub struct Processor {
     target: Option<String>,
     /// Extensions that the processor also has: on rvv, +zvfhmin, +zvfh, and +zvl256b or longer
     #[arg(long, value_name = "+NAME,...", value_delimiter = ',')]
-    features: Vec<String>,
+    pub features: Vec<String>,
     /// The calling convention of a signature that names none [default: the platform's]
     #[arg(long, value_parser = PossibleValuesParser::new(Convention::ALL.map(Convention::name)).map(convention_named))]
     pub conv: Option<Convention>,

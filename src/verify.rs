@@ -17,7 +17,7 @@ use crate::output::{self, Format};
 
 const BOUND: u32 = 4;
 /// The bits of a vector register for each `vscale`.
-const VLEN_UNIT: u32 = 64;
+pub const VLEN_UNIT: u32 = 64;
 /// How many of a refutation's inputs the text shows.
 const SHOWN_INPUTS: usize = 24;
 

@@ -123,6 +123,11 @@ pub enum Type {
 }
 
 impl Type {
+    /// `[count x i8]`.
+    pub fn bytes(count: u64) -> Type {
+        Type::Array(count, Type::Scalar(Element::Int(8)).into())
+    }
+
     /// The tuple of so many fields of `bytes` for each `vscale`, if they fit eight registers.
     pub fn tuple(fields: u64, bytes: u32) -> Option<Type> {
         let whole = bytes.max(8);

@@ -30,7 +30,7 @@ pub fn section(
     listing: &Listing,
 ) -> String {
     let (body, first) = (function.body.iter().flatten().next().expect("it has been lowered"), function.position.line);
-    let instructions = body.blocks.iter().flat_map(|block| &block.instructions);
+    let instructions = body.instructions();
     let lines = HashMap::<&str, u32>::from_iter(
         instructions.filter_map(|it| Some((&*body.values[it.result?.index()].name, it.position.line))),
     );

@@ -21,6 +21,11 @@ impl<'a> Editor<'a> {
         Editor { text, outline, edits: Vec::new(), additions: BTreeMap::new(), groups: Vec::new() }
     }
 
+    /// After any byte order mark, which LLVM does not take.
+    fn start(&self) -> usize {
+        self.text.len() - self.text.trim_start_matches('\u{feff}').len()
+    }
+
     pub fn has_changes(&self) -> bool {
         !self.edits.is_empty()
     }
@@ -29,7 +34,7 @@ impl<'a> Editor<'a> {
     pub fn aim(&mut self, triple: Option<&str>, target: &Target) {
         let architecture = |triple: &str| triple.split('-').next().map(|name| name.replace("amd64", "x86_64"));
         if triple.and_then(architecture) != architecture(target.llvm.triple) {
-            let start = self.text.len() - self.text.trim_start_matches('\u{feff}').len();
+            let start = self.start();
             let line = format!(
                 "target triple = \"{}\"{}",
                 target.llvm.triple,
@@ -105,7 +110,7 @@ impl<'a> Editor<'a> {
     }
 
     pub fn finish(mut self) -> String {
-        let (mut output, mut at) = (String::new(), self.text.len() - self.text.trim_start_matches('\u{feff}').len());
+        let (mut output, mut at) = (String::new(), self.start());
         let orders = self
             .outline
             .use_orders

@@ -2,9 +2,10 @@
 //! A `.c` file beside one is its caller.
 
 use lanelaw_testing::random::{BUFFER_BYTES, Inputs};
+use lanelaw_testing::tools::llc_assembly;
 use rayon::prelude::*;
 
-use crate::harness::{MODES, execute, link, lower_in, processor, read, sources};
+use crate::harness::{MODES, execute, link, lower_in, processor, read, sources, succeeds};
 
 /// What the output holds before the call.
 const UNTOUCHED: u8 = 0xee;
@@ -17,6 +18,15 @@ fn header<'a>(source: &'a str, key: &str) -> &'a str {
 
 #[test]
 fn cases_give_their_bytes() {
+    MODES.into_iter().for_each(|mode| check(|source, target| lower_in(mode, source, target)));
+}
+
+#[test]
+fn cases_give_their_bytes_through_llc() {
+    check(|source, target| llc_assembly(target, &succeeds(&["legalize", "-", "--target", target], source)).unwrap());
+}
+
+fn check(compile: impl Fn(&str, &str) -> String + Sync) {
     sources("tests/cases").par_iter().for_each(|path| {
         let source = read(path);
         let targets: Vec<&str> = header(&source, "Targets").split(' ').collect();
@@ -26,9 +36,8 @@ fn cases_give_their_bytes() {
         let caller = std::fs::read_to_string(path.with_extension("c")).unwrap_or_default();
 
         let is_meant = |target: &&str| targets.contains(target) || targets == ["all"];
-        for (target, mode) in lanelaw_model::target_names().filter(is_meant).flat_map(|it| MODES.map(|mode| (it, mode)))
-        {
-            let code = lower_in(mode, &source, target);
+        for target in lanelaw_model::target_names().filter(is_meant) {
+            let code = compile(&source, target);
             let program = link(target, &[("case.s", &code), ("entry.c", ENTRY), ("caller.c", &caller)]);
             let [out, ..] = &execute(&processor(target), &program, &inputs)[0];
             assert_eq!(hex::encode(&out[..expected.len()]), hex::encode(&expected), "{} on {target}", path.display());

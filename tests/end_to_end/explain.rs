@@ -69,3 +69,16 @@ fn scalarizing_is_warned_of_at_its_line() {
         answer.stdout
     );
 }
+
+#[test]
+fn the_page_links_each_line_to_its_instructions_and_names_stay_text() {
+    let source = "define <3 x i16> @\"<script>\"(<3 x i16> %a) {\n  %\"<b>\" = mul <3 x i16> %a, %a\n  %c = sub <3 x i16> %\"<b>\", %a\n  ret <3 x i16> %c\n}";
+    let page = succeeds(&["explain", "-", "--target", "x86-sse2", "--format", "html"], source);
+    assert!(page.contains("<i>2</i>\tpmullw") && page.contains("<i>3</i>\tpsubw"), "{page}");
+    assert!(page.contains(&format!("<u>0</u><u>1</u><u>2</u>{}</div>", "<s></s>".repeat(5))), "{page}");
+    assert!(page.matches("<script>").count() == 1 && page.contains("%&lt;b&gt;"), "{page}");
+
+    let graph = succeeds(&["explain", "-", "--target", "x86-sse2", "--format", "dot"], source);
+    let chosen = Vec::from_iter(graph.lines().filter(|line| line.contains("filled")));
+    assert!(chosen.len() == 4 && chosen[..3].iter().all(|line| line.contains("xmm i16\\n")), "{graph}");
+}

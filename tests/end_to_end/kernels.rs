@@ -6,16 +6,19 @@ use rayon::prelude::*;
 use crate::harness::{X86, assert_same, execute, link, processor, read, sources, succeeds};
 
 fn check(targets: &[&str], flags: &[&str]) {
+    check_code(targets, &flags.join(" "), |source, target| succeeds(&[&["lower", "-", "--target", target], flags].concat(), source));
+}
+
+fn check_code(targets: &[&str], how: &str, compile: impl Fn(&str, &str) -> String + Sync) {
     let inputs: Vec<Inputs> = (0..4).map(|seed| Inputs { n: 8, ..Inputs::new(seed) }).collect();
     sources("examples/kernels").par_iter().for_each(|path| {
         let source = read(path);
         let module = lanelaw_spec::text::read(&source, None).unwrap();
         let expected: Vec<_> = inputs.iter().map(|inputs| inputs.expected(&module)).collect();
         for target in targets {
-            let arguments = [&["lower", path.to_str().unwrap(), "--target", target], flags].concat();
-            let program = link(target, &[("kernel.s", &succeeds(&arguments, ""))]);
+            let program = link(target, &[("kernel.s", &compile(&source, target))]);
             for (found, expected) in execute(&processor(target), &program, &inputs).iter().zip(&expected) {
-                assert_same(found, expected, &format!("lanelaw {}", arguments.join(" ")));
+                assert_same(found, expected, &format!("{} --target {target} {how}", path.display()));
             }
         }
     });
@@ -45,4 +48,9 @@ fn kernels_run_right_at_a_preferred_width() {
 #[test]
 fn kernels_run_right_with_no_budget() {
     check(&["x86-avx2"], &["--budget", "0"]);
+}
+
+#[test]
+fn kernels_run_right_through_llc() {
+    check_code(&["x86-sse2", "x86-avx512", "hexagon-v66", "rvv"], "legalized", |source, target| crate::legalize::through_llc("fast", source, target));
 }

@@ -1,16 +1,19 @@
 //! The `lanelaw` binary as its users meet it: its output is assembled, linked and run.
 
 mod abi;
+mod book;
 mod calls;
 mod cases;
 mod check;
 mod command;
+mod conform;
 mod explain;
 mod fast;
 mod front_ends;
 mod harness;
 mod hexagon;
 mod kernels;
+mod legalize;
 mod mutants;
 mod pages;
 mod proofs;

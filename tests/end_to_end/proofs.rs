@@ -20,6 +20,7 @@ fn every_built_in_rule_is_proved() {
     for name in ["widen.lanewise", "split.lanewise", "scalarize.lanewise", "promote.lanewise", "ugt-by-bias"] {
         assert!(obligations.iter().any(|obligation| obligation["name"] == name), "{name} is not listed");
     }
+    crate::book::reference::rules(obligations);
 }
 
 #[test]

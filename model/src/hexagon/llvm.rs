@@ -2,12 +2,13 @@
 
 use lanelaw_spec::ir::{Body, Instruction, Kind, Operand};
 use lanelaw_spec::semantics::Op;
+use lanelaw_spec::term::Term;
 use lanelaw_spec::types::{Count, Element, Format, Type};
 
 use super::registers::{P, Q, R, RR, V, VECTOR_BITS, VECTOR_BYTES, VV};
 use crate::instruction::Input;
 use crate::llvm::{
-    Dialect, Step, Value, Writer, element, float, has_odd_lanes, int, is_half, mask, packed, parts, size,
+    Dialect, Step, Value, Writer, element, float, has_odd_lanes, int, is_half, mask, packed, parts, size, whole,
 };
 use crate::register::ClassId;
 use crate::target::Target;
@@ -44,7 +45,7 @@ const ON_WORDS: &str = "add.i16:A2.svaddh sub.i16:A2.svsubh vsplat.i8:S2.vsplatr
 pub(super) fn dialect() -> Dialect {
     let features = "+hvxv66,+hvx-length128b".into();
     Dialect {
-        triple: "hexagon-unknown-linux-musl",
+        triple: "hexagon-unknown-unknown-elf",
         cpu: "hexagonv66",
         features,
         held,
@@ -84,7 +85,7 @@ fn is_miscompiled(_: &Target, body: &Body, instruction: &Instruction) -> bool {
     let result = instruction.result.map(|it| &body.values[it.index()].ty);
     let mut types = operands.iter().map(|operand| body.type_of(operand)).chain(result);
     let made = |operand: &Operand| {
-        let mut all = body.blocks.iter().flat_map(|block| &block.instructions);
+        let mut all = body.instructions();
         match &all.find(|it| it.result.map(Operand::Value).as_ref() == Some(operand))?.kind {
             Kind::Lanewise { op, operands, .. } => Some((*op, operands)),
             _ => None,
@@ -141,7 +142,7 @@ fn spell(w: &mut Writer, step: &Step) -> Option<Value> {
     };
     // A predicate is a word to an intrinsic.
     let ty =
-        |w: &Writer, class: Option<ClassId>| class.filter(|&class| class != P).map_or(int(32), |class| w.whole(class));
+        |w: &Writer, class: Option<ClassId>| class.filter(|&class| class != P).map_or(int(32), |class| whole(w.target, class));
     let operands = Vec::from_iter(kinds.iter().zip(x).map(|(kind, x)| w.view(x, &ty(w, kind.class()))));
     Some(w.call(&format!("hexagon.{intrinsic}"), &ty(w, step.class()), &operands))
 }
@@ -153,7 +154,7 @@ fn is_scalar_condition(w: &mut Writer, predicate: &Value) -> bool {
 
 /// A block may start before its object, so its address is made from an integer, of which llc assumes nothing.
 fn transfer(w: &mut Writer, name: &str, x: &[Value]) -> Value {
-    let vector = &w.whole(V);
+    let vector = &whole(w.target, V);
     let block = |w: &mut Writer, address: &Value| {
         let start = w.binary("and", &int(32), address, &Value::number(32, (!(VECTOR_BYTES - 1)).into()));
         w.view(&start, &w.pointer())
@@ -193,7 +194,7 @@ fn scalar(w: &mut Writer, step: &Step) -> Option<Value> {
             let halves = [0, 1]
                 .map(|input| Value::term(w.unknown(&x[input], 64).extract(if name == "vmpyh.l" { 0 } else { 32 }, 32)));
             let operands = halves.map(|half| w.view(&half, &int(32)));
-            w.call("hexagon.M2.vmpy2s.s0", &w.whole(RR), &operands)
+            w.call("hexagon.M2.vmpy2s.s0", &whole(w.target, RR), &operands)
         }
         _ => return None,
     })
@@ -206,10 +207,7 @@ fn floats(w: &mut Writer, step: &Step) -> Option<Value> {
     let format = elements.iter().find_map(|element| element.format())?;
     let (ty, prefix) = (&float(format.bits()), |format| if format == Format::Float { "sf" } else { "df" });
     Some(match (words[0], format) {
-        ("fmul", _) if elements.len() == 2 => {
-            let [a, b] = [0, 1].map(|input| w.cast("fpext", ty, &x[input], &float(64)));
-            w.binary("fmul", &float(64), &a, &b)
-        }
+        ("fmul", _) if elements.len() == 2 => exact_product(w, x),
         ("fadd" | "fsub", _) => w.lanewise(&format!("hexagon.F2.{}{}", prefix(format), &words[0][1..]), ty, x, &[]),
         ("fmul", Format::Float) => w.lanewise("hexagon.F2.sfmpy", ty, x, &[]),
         ("fma", Format::Float) => w.lanewise("hexagon.F2.sffma", ty, x, &[]),
@@ -235,4 +233,19 @@ fn floats(w: &mut Writer, step: &Step) -> Option<Value> {
             w.call(&format!("hexagon.F2.conv.{from}2{to}{chop}"), &Type::Scalar(elements[1]), &[source])
         }
     })
+}
+
+/// Of two floats, as a double. It goes as the routine does, since llc would call a helper for a product of doubles.
+fn exact_product(w: &mut Writer, x: &[Value]) -> Value {
+    let rounded = w.lanewise("hexagon.F2.sfmpy", &float(32), x, &[]);
+    let [a, b, rounded] = [&x[0], &x[1], &rounded].map(|single| {
+        let double = w.cast("fpext", &float(32), single, &float(64));
+        w.unknown(&double, 64)
+    });
+    let (exponent, significand) = (|it: Term| it.extract(52, 11), |it: Term| it.extract(29, 23).zext(64) + (1 << 23));
+    let product = w.cast("uitofp", &int(64), &Value::term(significand(a) * significand(b)), &float(64));
+    let scale = (exponent(a).zext(12) + exponent(b).zext(12) - 2092).concat(Term::constant(52, 0));
+    let exact = rounded.sign().concat((w.unknown(&product, 64) + scale).trunc(63));
+    let is_plain = |it: Term| !exponent(it).is(0) & !exponent(it).is(0x7ff);
+    w.select(&int(64), &Value::term(is_plain(a) & is_plain(b)), &Value::term(exact), &Value::term(rounded))
 }

@@ -20,7 +20,7 @@ pub(crate) fn target() -> Target {
         name: "hexagon-v66",
         features: vec!["hvx"],
         pointer_bits: 32,
-        abi: Abi::new(Convention::Hexagon, Features::default()),
+        abi: Abi::new(Convention::Hexagon, Features { vector_bytes: registers::VECTOR_BYTES, ..Features::default() }),
         vscales: vec![1],
         banks: registers::banks(),
         classes: registers::classes(),

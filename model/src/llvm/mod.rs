@@ -3,6 +3,7 @@
 //! Most instructions are spelled by running their meaning on unknowns: scalar arithmetic becomes the same arithmetic in
 //! IR, and lane movement a shuffle. A target's [`Dialect`] spells the others, mostly as intrinsics.
 
+mod faults;
 mod moves;
 mod terms;
 mod value;
@@ -12,6 +13,7 @@ mod writer;
 use lanelaw_spec::ir::{Body, Instruction as Source};
 use lanelaw_spec::types::{Count, Element, Format, Type};
 
+pub use faults::{has_vectors, is_miscompiled, is_slow};
 pub(crate) use moves::of_bytes;
 pub(crate) use value::Origin;
 pub use value::Value;
@@ -33,9 +35,9 @@ pub struct Dialect {
     /// Whether llc has a register for a vector type just as it is.
     pub is_legal: fn(&Target, &Type) -> bool,
     /// Whether llc 22 takes values of a type apart, or calls helpers for them. The flag says that one crosses blocks.
-    pub is_slow: fn(&Target, &Type, bool) -> bool,
+    pub(crate) is_slow: fn(&Target, &Type, bool) -> bool,
     /// Whether llc 22 is known to get this kind of instruction wrong here, or to fail on it.
-    pub is_miscompiled: fn(&Target, &Body, &Source) -> bool,
+    pub(crate) is_miscompiled: fn(&Target, &Body, &Source) -> bool,
     /// `None` leaves the instruction to its meaning.
     pub(crate) spell: fn(&mut Writer, &Step) -> Option<Value>,
 }
@@ -75,12 +77,12 @@ impl Writer<'_> {
             _ => self.moved(step),
         })
     }
+}
 
-    /// The type of a whole register, whatever it holds.
-    pub fn whole(&self, class: ClassId) -> Type {
-        let bits = self.target[class].bits;
-        (self.target.llvm.held)(self.target, class, bits.min.min(64), Count { min: bits.min.div_ceil(64), ..bits })
-    }
+/// The type of a whole register, whatever it holds.
+pub fn whole(target: &Target, class: ClassId) -> Type {
+    let bits = target[class].bits;
+    (target.llvm.held)(target, class, bits.min.min(64), Count { min: bits.min.div_ceil(64), ..bits })
 }
 
 pub fn int(bits: u32) -> Type {

@@ -61,7 +61,7 @@ impl Writer<'_> {
             Vec::from_iter(inputs.map(|(&input, value)| self.unknown(value, target.input_bits(input).min).into()));
         let mut run = Run { writer: self, taken: None };
         let (output, taken) = ((step.instruction.meaning)(&mut run, &inputs), run.taken);
-        match step.class().map(|class| (self.whole(class), output.term())) {
+        match step.class().map(|class| (super::whole(target, class), output.term())) {
             None => taken.map_or_else(Value::nothing, Value::term),
             Some((_, term)) if term.width() <= CONDITION_BITS => Value::term(term),
             Some((ty, term)) => match term.node() {

@@ -42,7 +42,7 @@ impl Value {
     }
 
     /// What an instruction with no output gives.
-    pub fn nothing() -> Value {
+    pub(super) fn nothing() -> Value {
         Value::new(Type::Void, "")
     }
 

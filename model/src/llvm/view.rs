@@ -17,8 +17,9 @@ impl Writer<'_> {
             Origin::Widened(source) if fits(source.ty()) && value.ty() != ty => self.view(source, ty),
             _ if value.ty() == ty => value.clone(),
             Origin::Bytes(_) if ty.is_scalable() => {
-                self.refuse("a constant has no scalable form").with(Origin::Unknown)
-            }
+self.refuse("a constant has no scalable form");
+Value::any(ty)
+}
             Origin::Bytes(bytes) => Value::literal(ty, bytes),
             Origin::Term(term) => {
                 let written = self.write(term.trunc(term.width().min(size(ty).min)));
@@ -37,9 +38,9 @@ impl Writer<'_> {
         }
     }
 
-    /// Views a value at each of these types in turn.
+    /// Views a value at each of these types in turn, with no way back to an earlier one.
     fn through(&mut self, value: &Value, types: &[&Type]) -> Value {
-        types.iter().fold(value.clone(), |value, ty| self.view(&value, ty))
+        types.iter().fold(value.clone(), |value, ty| self.view(&value, ty).with(Origin::Unknown))
     }
 
     fn changed(&mut self, value: &Value, to: &Type) -> Value {

@@ -15,10 +15,10 @@ pub struct Access {
 }
 
 pub struct Writer<'t> {
-    pub target: &'t Target,
+    pub(crate) target: &'t Target,
     pub access: Access,
     /// Why what has been written is not to be used.
-    pub failure: Option<String>,
+    failure: Option<String>,
     /// What each name starts with, with its `%`.
     prefix: String,
     lines: Vec<Line>,
@@ -47,7 +47,7 @@ impl<'t> Writer<'t> {
         Type::Scalar(Element::Pointer(self.target.pointer_bits))
     }
 
-    pub fn refuse(&mut self, cause: impl Into<String>) -> Value {
+    pub(crate) fn refuse(&mut self, cause: impl Into<String>) -> Value {
         self.failure.get_or_insert(cause.into());
         Value::bytes(&[])
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use tempfile::TempDir;
 
 use crate::machine::{self, Ending, Error, Limits, Processor, Program, START, bounded, quoted};
-use crate::test::{Language, Test, sides};
+use crate::test::{Language, Origin, Test, sides};
 use crate::trials::Trials;
 use crate::{Platform, helpers};
 
@@ -123,7 +123,7 @@ fn gist(said: &str) -> Option<String> {
 }
 
 impl<'p> Bench<'p> {
-    /// Fails if a tool is missing, or cannot run even a program that does nothing.
+    /// Fails if the compiler or clang is missing.
     pub fn new(
         platform: &'p Platform,
         compiler: Compiler,
@@ -150,21 +150,25 @@ impl<'p> Bench<'p> {
             runtime,
             _folder: folder,
         };
-        let idle = bench.link(&[], "", None)?;
-        bench.processor.run(&idle, &[]).map_err(|error| match error {
-            Error::Ended(ending) => Error::Refused(format!(
-                "`{}` cannot run a program for {}: {}",
-                bench.processor.prefix(),
-                platform.target,
-                ending.said().trim()
-            )),
-            error => error,
-        })?;
         bench.language = match language {
             Some(language) => language,
             None => bench.own_language()?,
         };
         Ok(bench)
+    }
+
+    /// Fails unless the processor can run a program that does nothing.
+    pub(crate) fn try_processor(&self) -> Result<(), Error> {
+        let idle = self.link(&[], "", None)?;
+        self.processor.run(&idle, &[]).map(drop).map_err(|error| match error {
+            Error::Ended(ending) => Error::Refused(format!(
+                "`{}` cannot run a program for {}: {}",
+                self.processor.prefix(),
+                self.platform.target,
+                ending.said().trim()
+            )),
+            error => error,
+        })
     }
 
     fn own_language(&self) -> Result<Language, Error> {
@@ -252,6 +256,9 @@ impl<'p> Bench<'p> {
         let entries = Vec::from_iter(tests.iter().enumerate().map(|(number, test)| test.0.symbol(number)));
         let program = match self.link(&entries, &code, ours.as_deref()) {
             Ok(program) => program,
+            Err(Error::Refused(said)) if matches!(tests[0].0.origin, Origin::User) && said.contains("duplicate symbol") => {
+                return Ok(Err(Outcome::Skipped("it defines a symbol that the driver has too".into())));
+            }
             Err(Error::Refused(said)) => {
                 let missing = said.split_once("undefined symbol: ").and_then(|(_, rest)| rest.lines().next());
                 return match missing

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use lanelaw_spec::interpret::Byte;
 
 use crate::bench::Bench;
-use crate::machine::{CLANG_FLAGS, START, quoted, target_flags};
+use crate::machine::{CLANG_FLAGS, Processor, START, quoted, target_flags};
 use crate::suite::Suite;
 use crate::test::{Test, sides};
 use crate::trials::{BUFFERS, Trial};
@@ -14,6 +14,9 @@ use crate::trials::{BUFFERS, Trial};
 const HEADER: &str = "lanelaw conform test 1";
 /// A test that fills whole buffers keeps fewer trials, so as to have about so many bytes of input at most.
 const INPUT_BYTES: usize = 16 << 10;
+
+/// The script cannot use Bochs.
+const NEEDS_AVX512: &str = "[ -n \"$RUNNER\" ] || grep -qw avx512vl /proc/cpuinfo || { echo 'this host lacks AVX-512; set RUNNER' >&2; exit 2; }\n";
 
 /// A name and its contents.
 pub type File = (String, String);
@@ -69,7 +72,8 @@ pub fn runner(bench: &Bench) -> Vec<File> {
     ];
     let settings: String =
         settings.map(|(name, value)| format!("[ -n \"${{{name}+set}}\" ] || {name}={}\n", quoted(value))).concat();
-    let script = include_str!("run.sh").replace("# settings\n", &settings);
+    let guard = if bench.processor == Processor::Bochs { NEEDS_AVX512 } else { "" };
+    let script = include_str!("run.sh").replace("# settings\n", &(settings + guard));
     vec![
         ("run.sh".into(), script),
         ("runtime/check.c".into(), [START, include_str!("check.c")].concat()),

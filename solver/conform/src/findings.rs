@@ -34,7 +34,7 @@ enum Cause {
 fn operations(module: &Module) -> BTreeSet<String> {
     let mut found = BTreeSet::new();
     for body in module.functions.iter().flat_map(|function| function.body.iter().flatten()) {
-        for instruction in body.blocks.iter().flat_map(|block| &block.instructions) {
+        for instruction in body.instructions() {
             let result = instruction.result.map(|result| &body.values[result.index()].ty);
             let types = Vec::from_iter(
                 instruction.kind.operands().into_iter().map(|operand| body.type_of(operand)).chain(result),
@@ -130,6 +130,7 @@ impl Cause {
 
 /// `progress` is told what is being done, and of how many steps.
 pub fn conform(bench: &Bench, suite: Suite, progress: &(dyn Fn(&str, usize) + Sync)) -> Result<Report, Error> {
+    bench.try_processor()?;
     let mut tests = suite.tests;
     let idle = Call::idle(bench.platform);
     let outcomes = match bench.judge(std::slice::from_ref(&idle), bench.limits)?.remove(0) {

@@ -4,7 +4,7 @@ use lanelaw_spec::abi::Authority;
 
 use crate::Platform;
 
-fn definitions(platform: &Platform) -> Vec<String> {
+fn definitions() -> Vec<String> {
     let mut all = Vec::new();
     let mut define = |name: &str, [from, to]: [&str; 2], arity: usize, instruction: String| {
         let parameters =
@@ -37,21 +37,13 @@ fn definitions(platform: &Platform) -> Vec<String> {
             define(&format!("{name}{suffix}"), [ty; 2], arity, format!("call {ty} @llvm.{intrinsic}(...)"));
         }
     }
-    let is_hexagon = platform.pointer_bits == 32;
-    let sizes: &[_] = if is_hexagon {
-        &[("__hexagon_", "si3", "i32"), ("__hexagon_", "di3", "i64")]
-    } else {
-        &[("__", "ti3", "i128")]
-    };
-    for &(prefix, suffix, ty) in sizes {
+    for (prefix, suffix, ty) in [("__hexagon_", "si3", "i32"), ("__hexagon_", "di3", "i64"), ("__", "ti3", "i128")] {
         for (name, op) in [("div", "sdiv"), ("udiv", "udiv"), ("mod", "srem"), ("umod", "urem")] {
             define(&format!("{prefix}{name}{suffix}"), [ty; 2], 2, format!("{op} {ty} %x, %y"));
         }
     }
-    if is_hexagon {
         define("__hexagon_divsf3", ["float"; 2], 2, "fdiv float %x, %y".into());
         define("__hexagon_sqrtf", ["float"; 2], 1, "call float @llvm.sqrt(...)".into());
-    }
     all
 }
 
@@ -62,5 +54,5 @@ pub fn assembly(platform: &Platform) -> Result<String, String> {
         (platform.lower)(&module, platform.abi.under(Authority::Llvm))
     };
     let stands_alone = |text: &String| lower(text).is_ok_and(|code| !code.contains("call"));
-    lower(&definitions(platform).into_iter().filter(stands_alone).collect::<String>())
+    lower(&definitions().into_iter().filter(stands_alone).collect::<String>())
 }

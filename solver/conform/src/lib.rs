@@ -24,7 +24,7 @@ use lanelaw_spec::ir::Module;
 pub use bench::{Bench, Compiler};
 pub use export::export;
 pub use findings::conform;
-pub use machine::{Error, Limits, Processor};
+pub use machine::{Error, Limits, Processor, find, llc_flags, llvm_tool, package};
 pub use report::{Baseline, Report};
 pub use suite::Suite;
 pub use test::Language;

@@ -71,8 +71,10 @@ fn candidates(bench: &Bench, test: &Test) -> Vec<Test> {
     if let Origin::Call(call) = &test.origin {
         return call.simpler().into_iter().map(|call| call.test(&test.row, &test.column, &test.case)).collect();
     }
-    let Ok(module) = bench.platform.read(&test.text) else { return Vec::new() };
-    let mut found = Vec::new();
+    let Ok(mut module) = bench.platform.read(&test.text) else { return Vec::new() };
+    let most = weight(&module);
+    drop_uncalled(&mut module, &test.entry);
+    let mut found = vec![(weight(&module), module.to_string())];
     for (index, function) in module.functions.iter().enumerate() {
         let Some(Ok(body)) = &function.body else { continue };
         for mut body in edits(body, function.name == test.entry) {
@@ -80,22 +82,19 @@ fn candidates(bench: &Bench, test: &Test) -> Vec<Test> {
             let mut changed = module.clone();
             changed.functions[index].body = Some(Ok(body));
             drop_uncalled(&mut changed, &test.entry);
-            found.extend(
-                (weight(&changed) < weight(&module))
-                    .then(|| (weight(&changed), changed.to_string().trim_start().to_owned())),
-            );
+            found.push((weight(&changed), changed.to_string()));
         }
     }
     found.sort();
     found.dedup();
-    found.retain(|(_, text)| bench.platform.read(text).is_ok());
-    found.into_iter().map(|(_, text)| Test { text, ..test.clone() }).collect()
+    found.retain(|(weight, text)| *weight < most && bench.platform.read(text).is_ok());
+    found.into_iter().map(|(_, text)| Test { text: text.trim_start().into(), ..test.clone() }).collect()
 }
 
 /// What computes counts for more than what loads.
 fn weight(module: &Module) -> usize {
     let bodies = module.functions.iter().flat_map(|function| function.body.iter().flatten());
-    let kinds = bodies.flat_map(|body| &body.blocks).flat_map(|block| &block.instructions).map(|it| &it.kind);
+    let kinds = bodies.flat_map(|body| body.instructions()).map(|it| &it.kind);
     size(module) + 2 * kinds.filter(|kind| !matches!(kind, Kind::Load { .. } | Kind::GetElementPtr { .. })).count()
 }
 

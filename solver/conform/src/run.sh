@@ -34,7 +34,11 @@ outcome() {
   if [ -f "${1%.*}.peer.s" ]; then build "${1%.*}.peer.s" peer; else build "$here/runtime/helpers.s" peer; fi
   entry=$(tr -d '\r' <"$1" | awk '$2 == "entry:" { name = $3 } END { print name }')
   build "$work/test.s" test && build "$work/trials.s" trials || { echo "the output cannot be built"; return; }
-  "$LLD" -static --defsym="entry=$entry" "$work"/*.o -o "$work/program" || { echo skipped; return; }
+  "$LLD" -static --defsym="entry=$entry" "$work"/*.o -o "$work/program" 2>"$work/said" || {
+    # A helper of the compiler's run-time library may be missing, but not what the test itself defines.
+    if grep 'undefined symbol: ' "$work/said" | grep -qv -e ": $entry\$" -e ': callee'; then echo skipped; else echo "the output cannot be built"; fi
+    return
+  }
   timeout -s KILL "$TIMEOUT" sh -c "$RUNNER \"\$1\"" sh "$work/program" </dev/null >/dev/null
   case $? in 0) echo passed ;; 1) echo "wrong result" ;; *) echo "the code fails" ;; esac
 }

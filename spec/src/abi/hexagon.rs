@@ -4,7 +4,7 @@
 use super::{Abi, Authority, Location, Passing, Piece, Place, Placed, Plan, Rules, Stack};
 use super::{all_leaves, custom, documented, extension, is_c_type, is_mask};
 use crate::ir::{Parameter, Signature};
-use crate::types::{Element, Type};
+use crate::types::{Element, Format, Type};
 
 const PRESERVED: &[&str] = &["r16", "r17", "r18", "r19", "r20", "r21", "r22", "r23", "r24", "r25", "r26", "r27"];
 const VECTOR_BYTES: u64 = 128;
@@ -100,6 +100,9 @@ impl Hexagon {
                 u64::from(element.bits().div_ceil(8)),
             );
             let step = match leaf {
+                _ if self.abi.authority == Authority::Llvm && element.format() == Some(Format::BFloat) => {
+                    return Err("llc passes it as a float");
+                }
                 Type::Scalar(_) if element.bits() <= 64 => bytes,
                 _ if element.bits() < 8 || !element.bits().is_power_of_two() => {
                     return Err("llc resizes it, or its lanes");

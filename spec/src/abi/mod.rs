@@ -46,7 +46,7 @@ pub enum Convention {
 /// What a convention depends on, of the processor and the system.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Features {
-    /// Of x86's widest vector register, or of one RISC-V register at the least VLEN.
+    /// Of the widest vector register, or of one RISC-V register at the least VLEN.
     pub vector_bytes: u32,
     /// AVX-512's mask registers, which only llc heeds.
     pub has_masks: bool,
@@ -121,19 +121,27 @@ impl Convention {
         }
     }
 
+    /// How IR asks for it, if it can.
+    pub const fn keyword(self) -> Option<&'static str> {
+        match self {
+            Convention::SystemV => Some("x86_64_sysvcc"),
+            Convention::Win64 => Some("win64cc"),
+            Convention::VectorCall => Some("x86_vectorcallcc"),
+            Convention::RiscVVector => Some("riscv_vector_cc"),
+            Convention::RiscVVls(_) => Some("riscv_vls_cc"),
+            Convention::Hexagon | Convention::Lp64d => None,
+        }
+    }
+
     /// That of a signature, where this is the default.
     pub fn of(self, signature: &Signature) -> Result<Convention, String> {
         let Some(keyword) = signature.convention.as_deref() else { return Ok(self) };
         let vlen = || keyword.strip_prefix("riscv_vls_cc(")?.strip_suffix(')')?.parse::<u32>().ok();
         let named = match keyword {
-            "x86_64_sysvcc" => Some(Convention::SystemV),
-            "win64cc" => Some(Convention::Win64),
-            "x86_vectorcallcc" => Some(Convention::VectorCall),
             "fastcc" if matches!(self, Convention::SystemV | Convention::Hexagon) => Some(self),
-            "riscv_vector_cc" => Some(Convention::RiscVVector),
-            "riscv_vls_cc" => Some(Convention::RiscVVls(128)),
             _ => vlen().filter(|vlen| vlen.is_power_of_two() && (32..=65536).contains(vlen)).map(Convention::RiscVVls),
         };
+        let named = named.or(Convention::ALL.into_iter().find(|it| it.keyword() == Some(keyword)));
         let named = named.filter(|named| named.family() == self.family());
         named.ok_or_else(|| format!("the calling convention `{keyword}` is not supported"))
     }

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{BlockId, Constant, Kind, Operand, Terminator};
+use super::{BlockId, Body, Constant, Instruction, Kind, Operand, Terminator};
 
 /// The operands of a `&Kind` or a `&mut Kind`, borrowed in the same way.
 macro_rules! operands {
@@ -25,6 +25,13 @@ macro_rules! operands {
             Kind::Phi(incoming) => IntoIterator::into_iter(incoming).map(|(operand, _)| operand).collect(),
         }
     };
+}
+
+impl Body {
+    /// Of all its blocks, without their terminators.
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.blocks.iter().flat_map(|block| &block.instructions)
+    }
 }
 
 impl Kind {

@@ -1,6 +1,6 @@
 //! Writes a function's blocks, with a phi for each register that crosses an edge.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use lanelaw_model::instruction::InstructionId;
 use lanelaw_model::invariant::Part;
@@ -14,7 +14,7 @@ use lanelaw_spec::term::Term;
 use lanelaw_spec::text::spell_name;
 use lanelaw_spec::types::{Count, Element, Type};
 
-use super::signature::{Coerced, Side, bytes, coerce};
+use super::signature::{Coerced, Side, coerce};
 use crate::facts::Facts;
 use crate::loops::Loops;
 use crate::ssa::{self, Address, Base, Constant, Exit, Operand, Statement};
@@ -50,6 +50,8 @@ pub(super) struct Translator<'a> {
     pub frame: BTreeMap<Base, Value>,
     /// Where a pointer may have come from an integer, no sum is sure to point into the object of its first term.
     keeps_pointers: bool,
+    /// The source's values that are pointers, by their escaped names.
+    pointers: HashSet<String>,
     pub additions: BTreeMap<String, String>,
 }
 
@@ -76,6 +78,7 @@ pub fn legalize(setting: &Setting, source: &ir::Function, mut function: ssa::Fun
     };
     let is_cast = |it: &ir::Instruction| matches!(it.kind, Kind::Lanewise { op: Op::PtrToInt | Op::IntToPtr, .. });
     let names = Vec::from_iter(coerced.arguments.iter().enumerate().map(name));
+    let pointers = body.values.iter().filter(|value| matches!(value.ty, Type::Scalar(Element::Pointer(_))));
     lanelaw_spec::term::scope(|| {
         let mut translator = Translator {
             setting,
@@ -84,17 +87,18 @@ pub fn legalize(setting: &Setting, source: &ir::Function, mut function: ssa::Fun
             values: vec![None; function.values.len()],
             labels: function.blocks.iter().enumerate().map(label).collect(),
             frame: BTreeMap::new(),
-            keeps_pointers: !body.blocks.iter().flat_map(|block| &block.instructions).any(is_cast),
+            keeps_pointers: !body.instructions().any(is_cast),
+            pointers: pointers.map(|value| value.name.escape_default().collect()).collect(),
             additions: BTreeMap::new(),
         };
-        translator.blocks(body, &coerced, &names)?;
+        translator.blocks(&coerced, &names)?;
         let body = format!("{{\n{}}}", translator.writer.finish()?);
         Ok(Legal { signature: coerced.signature, names, body, additions: translator.additions })
     })
 }
 
 impl Translator<'_> {
-    fn blocks(&mut self, source: &ir::Body, coerced: &Coerced, names: &[String]) -> Result<(), String> {
+    fn blocks(&mut self, coerced: &Coerced, names: &[String]) -> Result<(), String> {
         let (function, mut phis, mut edges) = (self.function, BTreeMap::new(), Vec::new());
         for (number, block) in function.blocks.iter().enumerate() {
             self.writer.label(&self.labels[number]);
@@ -102,7 +106,7 @@ impl Translator<'_> {
                 self.enter(coerced, names)?;
             }
             for &parameter in &block.parameters {
-                let ty = self.phi_type(source, parameter);
+                let ty = self.phi_type(parameter);
                 let line = self.writer.fresh(&ty, format!("phi {ty}"));
                 self.values[parameter.index()] = Some(self.filled(parameter, &line));
                 phis.insert(parameter, line);
@@ -124,7 +128,7 @@ impl Translator<'_> {
             let exit = match &block.exit {
                 Exit::Jump(to, arguments) => {
                     for (&parameter, &argument) in function.blocks[to.index()].parameters.iter().zip(arguments) {
-                        let value = self.viewed(argument, &self.phi_type(source, parameter));
+                        let value = self.viewed(argument, &self.phi_type(parameter));
                         edges.push((parameter, format!("[ {}, %{} ]", value.text(), self.labels[number])));
                     }
                     format!("br {}", label(self, *to))
@@ -152,18 +156,16 @@ impl Translator<'_> {
     }
 
     /// That of its layout, but a condition stays a condition, and a pointer a pointer.
-    fn phi_type(&self, source: &ir::Body, parameter: ssa::Value) -> Type {
+    fn phi_type(&self, parameter: ssa::Value) -> Type {
         let (Part { value, bits, layout, .. }, target) = (self.part(parameter), self.setting.target);
         let (held, pointer) =
             ((target.llvm.held)(target, layout.class, layout.lane_bits, layout.lanes), self.writer.pointer());
-        let is_pointer =
-            || source.values.iter().any(|it| it.ty == pointer && it.name.escape_default().eq(value.chars()));
         match held {
             Type::Scalar(Element::Int(_)) if layout.lanes == Count::ONE && *bits == 1 && layout.fill != Fill::Top => {
                 int(1)
             }
             Type::Scalar(Element::Int(width))
-                if width == target.pointer_bits && self.keeps_pointers && is_pointer() =>
+                if width == target.pointer_bits && self.keeps_pointers && self.pointers.contains(value) =>
             {
                 pointer
             }
@@ -204,7 +206,7 @@ impl Translator<'_> {
                 let name =
                     format!("@.lanelaw.{}", String::from_iter(contents.iter().map(|byte| format!("{byte:02x}"))));
                 let (ty, text) = (
-                    bytes(contents.len() as u64),
+                    Type::bytes(contents.len() as u64),
                     String::from_iter(contents.iter().map(|byte| format!("\\{byte:02X}"))),
                 );
                 let line = format!("{name} = private unnamed_addr constant {ty} c\"{text}\", align 8");

@@ -2,7 +2,7 @@
 //!
 //! Each candidate is checked against the model of what llc does, so none is taken on trust.
 
-use lanelaw_model::llvm::int;
+use lanelaw_model::llvm::{int, whole};
 use lanelaw_model::register::{ClassId, Register};
 use lanelaw_model::target::Target;
 use lanelaw_spec::abi::{Abi, Convention, Location, Passing, Piece, Place, Plan};
@@ -27,28 +27,33 @@ pub struct Coerced {
     pub(super) results: Vec<Place>,
 }
 
+/// Which of the pieces on the stack are `byval`. The others are words. Short vectors are widened only where all are.
+#[derive(Clone, Copy, PartialEq)]
+enum Style {
+    Copies,
+    LongCopies,
+    Words,
+}
+
+impl Style {
+    const ALL: [Style; 3] = [Style::Copies, Style::LongCopies, Style::Words];
+}
+
 #[derive(Clone, Copy)]
 struct Coercion<'a> {
     target: &'a Target,
-    /// Whether a value on the stack is `byval` and a short vector is widened, or else both are scalars.
-    copies: bool,
+    style: Style,
 }
 
 /// `llc` is the ABI that llc follows in the rewritten function.
 pub fn coerce(target: &Target, [abi, llc]: [Abi; 2], signature: &Signature, side: Side) -> Result<Coerced, String> {
     let plan = abi.plan(signature).map_err(|refusal| refusal.cause)?;
-    let keyword = match abi.convention.of(signature)? {
-        Convention::SystemV => Some("x86_64_sysvcc"),
-        Convention::Win64 => Some("win64cc"),
-        Convention::VectorCall => Some("x86_vectorcallcc"),
-        Convention::Hexagon => None,
-        _ => Some("riscv_vector_cc"),
-    };
-    let conventions = [signature.convention.clone(), keyword.map(String::from), None];
-    let mut candidates =
-        conventions.into_iter().flat_map(|convention| [true, false].map(|copies| (convention.clone(), copies)));
-    let found = candidates.find_map(|(convention, copies)| {
-        let mut coerced = Coercion { target, copies }.candidate(signature, &plan, side)?;
+    // A variant of the convention may be the only one that preserves the right registers.
+    let keywords = Convention::ALL.into_iter().filter(|it| it.family() == abi.convention.family()).filter_map(Convention::keyword);
+    let conventions = [signature.convention.clone(), None].into_iter().chain(keywords.map(|keyword| Some(keyword.into())));
+    let mut candidates = conventions.flat_map(|convention| Style::ALL.map(|style| (convention.clone(), style)));
+    let found = candidates.find_map(|(convention, style)| {
+        let mut coerced = Coercion { target, style }.candidate(signature, &plan, side)?;
         coerced.signature.convention = convention;
         for _ in 0..=MOST_PADDING {
             if coerced.settle(llc, &plan)? {
@@ -90,7 +95,7 @@ impl Coerced {
 }
 
 /// The register that a place names, and the class that has all of a piece there.
-pub(super) fn register(target: &Target, name: &str, registers: u64) -> Option<(Register, ClassId)> {
+fn register(target: &Target, name: &str, registers: u64) -> Option<(Register, ClassId)> {
     let (register, first) = target.register_named(name)?;
     let has_it = |class: &ClassId| target[*class].bank == register.bank && u64::from(target[*class].span) == registers;
     Some((register, [first].into_iter().chain((0..target.classes.len()).map(ClassId::new)).find(has_it)?))
@@ -105,7 +110,7 @@ impl Coercion<'_> {
         let (mut parameters, mut arguments, mut named) = (Vec::new(), Vec::new(), None);
         let returned = match &plan.result.location {
             Location::Indirect(place) => {
-                parameters.push(Parameter { sret: Some(bytes(signature.result.ty.alloc_size())), ..self.pointer() });
+                parameters.push(Parameter { sret: Some(Type::bytes(signature.result.ty.alloc_size())), ..self.pointer() });
                 arguments.push((Some(place.clone()), None));
                 Vec::new()
             }
@@ -157,10 +162,10 @@ impl Coercion<'_> {
                 Place::Register(name) => {
                     parts.push((self.in_register(&carried, is_legal, piece, name)?.into(), place.clone()))
                 }
-                Place::Stack(offset) if self.copies => {
+                Place::Stack(offset) if self.style == Style::Copies || self.style == Style::LongCopies && piece.bytes > 8 => {
                     let align = carried.alignment().max(word).min(1 << offset.trailing_zeros().min(63));
                     parts.push((
-                        Parameter { byval: Some(bytes(piece.bytes)), align: Some(align), ..self.pointer() },
+                        Parameter { byval: Some(Type::bytes(piece.bytes)), align: Some(align), ..self.pointer() },
                         place.clone(),
                     ));
                 }
@@ -178,11 +183,11 @@ impl Coercion<'_> {
         let (target, class) = (self.target, register(self.target, name, piece.registers)?.1);
         let (bits, held) = (target[class].bits, target.llvm.held);
         let filled = |element: Element| Type::Vector(Count { min: bits.min / element.bits(), ..bits }, element);
-        Some(match held(target, class, bits.min.min(64), Count { min: bits.min.div_ceil(64), ..bits }) {
+        Some(match whole(target, class) {
             Type::Scalar(Element::Float(_)) if piece.bytes <= 4 => Type::Scalar(Element::Float(Format::Float)),
             scalar @ Type::Scalar(_) => scalar,
             _ if is_legal => ty.clone(),
-            _ if piece.bytes <= 8 && !bits.scalable && !(self.copies && matches!(ty, Type::Vector(..))) => {
+            _ if piece.bytes <= 8 && !bits.scalable && !(self.style == Style::Copies && matches!(ty, Type::Vector(..))) => {
                 held(target, class, 8 * piece.bytes as u32, Count::ONE)
             }
             whole => {
@@ -194,8 +199,4 @@ impl Coercion<'_> {
             }
         })
     }
-}
-
-pub(super) fn bytes(count: u64) -> Type {
-    Type::Array(count, int(8).into())
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -84,3 +85,9 @@ pub(crate) fn bounded(command: &str, input: &[u8], limits: Limits) -> Result<Res
         }
     })
 }
+
+/// As one word of the shell.
+pub(crate) fn quoted(word: impl AsRef<Path>) -> String {
+    shlex::try_quote(&word.as_ref().to_string_lossy()).expect("no path has a zero byte").into()
+}
+

@@ -71,22 +71,26 @@ pub struct Finding {
 #[derive(Deserialize)]
 pub struct Baseline {
     version: u32,
+    target: String,
     findings: Vec<Known>,
 }
 
 #[derive(Deserialize)]
 struct Known {
     title: String,
+    is_difference: bool,
     tests: Vec<String>,
 }
 
 impl Baseline {
-    pub fn read(json: &str) -> Result<Baseline, String> {
-        let baseline: Baseline =
-            serde_json::from_str(json).map_err(|error| format!("this is not a report of conform: {error}"))?;
-        (baseline.version == VERSION)
-            .then_some(baseline)
-            .ok_or_else(|| format!("only reports of version {VERSION} can be read"))
+    pub fn read(json: &str, target: &str) -> Result<Baseline, String> {
+        let mut baseline: Baseline = serde_json::from_str(json).map_err(|error| format!("this is not a report of conform: {error}"))?;
+        baseline.findings.retain(|known| !known.is_difference);
+        match baseline.version {
+            VERSION if baseline.target == target => Ok(baseline),
+            VERSION => Err(format!("this report is of {}, and not of {target}", baseline.target.escape_debug())),
+            _ => Err(format!("only reports of version {VERSION} can be read")),
+        }
     }
 }
 

@@ -28,8 +28,8 @@ pub(super) fn all(shapes: &mut Shapes) -> Vec<Test> {
                 load(0, ty),
                 store(scalar)
             );
-            // No target multiplies across a scalable vector.
-            (!lanes.scalable || !name.ends_with("mul") && scalar.store_size() > 2).then_some(body)
+            // No target multiplies across a scalable vector, or keeps a NaN in its extreme.
+            (!lanes.scalable || !name.ends_with("mul") && !name.ends_with("imum") && scalar.store_size() > 2).then_some(body)
         }
     };
     for name in ["add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax"] {
@@ -105,7 +105,7 @@ pub(super) fn all(shapes: &mut Shapes) -> Vec<Test> {
     });
 
     let has_bytes = |scalar: &Type, lanes: Count| {
-        !lanes.scalable || scalar.element().is_some_and(|it| it.bits() == 1 || it.bits() % 8 == 0)
+        !lanes.scalable || scalar.element().is_some_and(|it| it.bits() % 8 == 0 || it.bits() == 1 && lanes.min % 8 == 0)
     };
     let odd = [1, 4, 12, 24, 48].map(Element::Int);
     row("memory/packed-store".into(), &odd, &|ty, scalar, lanes| {
@@ -115,7 +115,7 @@ pub(super) fn all(shapes: &mut Shapes) -> Vec<Test> {
         let is_whole = (lanes.min * scalar.element()?.bits()).is_multiple_of(8);
         (is_whole && has_bytes(scalar, lanes)).then(|| format!("%r = load {ty}, ptr %a, align 1\n{}", store(ty)))
     });
-    row("memory/bitcast".into(), &[&INTEGERS[1..], &odd[1..]].concat(), &|ty, scalar, lanes| {
+    row("memory/bitcast".into(), &[&INTEGERS[1..], &odd[2..]].concat(), &|ty, scalar, lanes| {
         let (bits, to) = (lanes.min * scalar.element()?.bits(), |bits| vector(bits / 8, Element::Int(8)));
         let cast = format!("{}%t = add {ty} %x, %y\n%c = bitcast {ty} %t to {}\n", loads(2, ty), to(bits));
         (!lanes.scalable && bits.is_multiple_of(8))

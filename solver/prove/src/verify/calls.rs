@@ -314,7 +314,7 @@ impl Walk<'_> {
     /// Runs a call that the source does not make, if it is of a function of the C library or a helper with a contract.
     pub fn call_helper(&mut self, name: &str) -> Outcome<bool> {
         let task = self.world.task;
-        let kinds = task.body.blocks.iter().flat_map(|block| &block.instructions).map(|instruction| &instruction.kind);
+        let kinds = task.body.instructions().map(|instruction| &instruction.kind);
         let mut math = kinds.filter_map(|kind| match kind {
             Instruction::Intrinsic { intrinsic: Intrinsic::Math(stem), operands, .. } => {
                 let suffix = name.strip_prefix(stem).filter(|suffix| ["", "f"].contains(suffix))?;

@@ -20,7 +20,7 @@ impl Objects {
             let private = parameter.noalias || parameter.byval.is_some();
             found.push((index, if private { Object::Private(index as u32) } else { Object::Outside }));
         }
-        for instruction in body.blocks.iter().flat_map(|block| &block.instructions) {
+        for instruction in body.instructions() {
             let Some(result) = instruction.result.map(|result| result.index()) else { continue };
             if !matches!(body.values[result].ty.element(), Some(Element::Pointer(_))) {
                 continue;

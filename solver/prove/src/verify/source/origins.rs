@@ -45,7 +45,7 @@ impl Origins {
             spaces: 0,
         };
         origins.origins.resize(body.values.len(), None);
-        let (instructions, mut is_changed) = (|| body.blocks.iter().flat_map(|block| &block.instructions), true);
+        let (instructions, mut is_changed) = (|| body.instructions(), true);
         while std::mem::take(&mut is_changed) {
             for (kind, result) in instructions().filter_map(|it| Some((&it.kind, it.result?.index()))) {
                 let is_pointer = matches!(body.values[result].ty.element(), Some(Element::Pointer(_)));

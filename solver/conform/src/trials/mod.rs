@@ -1,10 +1,11 @@
-//! The inputs that a test is run on, what the semantics allows for each, and the account of a result that it does not.
+//! The inputs that a test is run on, and what the semantics allows for each.
+
+mod account;
 
 use fastrand::Rng;
-use lanelaw_spec::interpret::{Byte, Freedom, Interpreter, Lane, Options, Reason, Scale, first_mismatch};
+use lanelaw_spec::interpret::{Byte, Interpreter, Lane, Options, Reason, Scale};
 use lanelaw_spec::ir::{Body, Intrinsic, Kind, Module, Operand, Transfer};
 use lanelaw_spec::semantics::Addressing;
-use lanelaw_spec::text::spell_scalar;
 use lanelaw_spec::types::{Element, Type};
 
 use crate::random::{BUFFER_BYTES, Inputs, interesting};
@@ -16,6 +17,8 @@ const GUARD_BYTES: usize = 32;
 /// Short vectors get more trials, so that each test sees about so many lanes.
 const LANES: usize = 256;
 const TRIALS: std::ops::RangeInclusive<usize> = 8..=32;
+/// How many offsets are followed from a parameter. In a block that is never reached they may go round.
+const OFFSETS: u32 = 16;
 const STEPS: u64 = 500_000;
 /// After so many runs that do not end within those, no more are tried.
 const MOST_ENDLESS: usize = 2;
@@ -42,13 +45,13 @@ pub struct Trials {
 }
 
 /// The buffer and the offset of a pointer that is a parameter plus so many bytes.
-fn place(body: &Body, pointer: &Operand) -> Option<(usize, usize)> {
+fn place(body: &Body, pointer: &Operand, depth: u32) -> Option<(usize, usize)> {
     let &Operand::Value(value) = pointer else { return None };
-    let definition = body.blocks.iter().flat_map(|block| &block.instructions).find(|it| it.result == Some(value));
+    let definition = body.instructions().find(|it| it.result == Some(value));
     match definition.map(|it| &it.kind) {
         None => Some((value.index(), 0)).filter(|place| place.0 < BUFFERS.len()),
         Some(Kind::GetElementPtr { ty: Type::Scalar(Element::Int(8)), base, indices, .. }) => {
-            let ((buffer, offset), more) = (place(body, base)?, indices.first()?.number()?);
+            let ((buffer, offset), more) = (place(body, base, depth.checked_sub(1)?)?, indices.first()?.number()?);
             (more < BUFFER_BYTES as u128).then(|| (buffer, offset + more as usize))
         }
         _ => None,
@@ -61,10 +64,10 @@ fn accesses(module: &Module, entry: &str) -> Vec<Option<Access>> {
     for function in &module.functions {
         let Some(Ok(body)) = &function.body else { continue };
         let at = |pointer, ty: &Type, stores| {
-            let (buffer, offset) = place(body, pointer).filter(|_| function.name == entry)?;
+            let (buffer, offset) = place(body, pointer, OFFSETS).filter(|_| function.name == entry)?;
             Some(Access { buffer, offset, ty: ty.clone(), stores })
         };
-        for instruction in body.blocks.iter().flat_map(|block| &block.instructions) {
+        for instruction in body.instructions() {
             let result = || &body.values[instruction.result.expect("a load has a result").index()].ty;
             found.push(match &instruction.kind {
                 Kind::Load { address, .. } => at(address, result(), false),
@@ -169,63 +172,6 @@ impl Trials {
         self.all.iter().flat_map(|trial| &trial.before).map(Vec::len).sum()
     }
 
-    /// The number of the first trial whose result is not allowed, and an account of it.
-    pub fn fault(&self, mut found: &[u8]) -> Option<(usize, String)> {
-        self.all.iter().enumerate().find_map(|(number, trial)| {
-            (0..3).find_map(|buffer| {
-                let own = found.split_off(..trial.after[buffer].len())?;
-                Some((number, self.account(trial, buffer, first_mismatch(&trial.after[buffer], own)?, own)))
-            })
-        })
-    }
-
-    fn account(&self, trial: &Trial, buffer: usize, at: usize, found: &[u8]) -> String {
-        let covers = |it: &&Access| {
-            it.stores
-                && it.buffer == buffer
-                && (it.offset..it.offset + self.scale.store_size(&it.ty) as usize).contains(&at)
-        };
-        let (start, bytes) =
-            (at / 16 * 16, |count: usize| Type::Array(count as u64, Type::Scalar(Element::Int(8)).into()));
-        let around = Access { buffer, offset: start, ty: bytes((found.len() - start).min(16)), stores: true };
-        let store = self.accesses.iter().rfind(covers).unwrap_or(&around);
-        let exact = |bytes: &[u8]| Vec::from_iter(bytes.iter().copied().map(Byte::exactly));
-        let lanes = |Access { offset, ty, .. }: &Access, bytes: &[Byte]| {
-            let spell = |(lane, (_, element)): (Lane, (u64, Element))| match lane.freedom {
-                Freedom::Open(0) if element.format().is_some() => spell_scalar(element, lane.bits),
-                Freedom::Open(0) => format!("{:#x}", lane.bits),
-                Freedom::AnyNan => "nan".into(),
-                _ => "any".into(),
-            };
-            let own = bytes.get(*offset..offset + self.scale.store_size(ty) as usize);
-            Vec::from_iter(
-                own.into_iter().flat_map(|own| self.scale.unpack(ty, own)).zip(self.scale.positions(ty)).map(spell),
-            )
-            .join(" ")
-        };
-        let name = |it: &Access| {
-            format!(
-                "{} at %{}{}",
-                it.ty,
-                BUFFERS[it.buffer],
-                if it.offset == 0 { String::new() } else { format!("+{}", it.offset) }
-            )
-        };
-        let loads = self
-            .accesses
-            .iter()
-            .filter(|it| !it.stores)
-            .map(|it| format!("{}: {}\n", name(it), lanes(it, &exact(&trial.before[it.buffer]))));
-        let lane =
-            self.scale.positions(&store.ty).iter().rposition(|it| it.0 <= 8 * (at - store.offset) as u64).unwrap_or(0);
-        let (expected, actual) = (lanes(store, &trial.after[buffer]), lanes(store, &exact(found)));
-        format!(
-            "{}%n: {}\nlane {lane} of {} is wrong\nexpected: {expected}\nactual:   {actual}",
-            String::from_iter(loads),
-            trial.n,
-            name(store)
-        )
-    }
 }
 
 /// A run that an open choice steers counts as undefined.

@@ -1,0 +1,52 @@
+//! What llc 22 gets wrong or does badly, and so which functions gain by being rewritten.
+
+use lanelaw_spec::ir::{Block, Body, Instruction, Intrinsic, Kind, Operand, ValueId};
+use lanelaw_spec::semantics::Op;
+use lanelaw_spec::types::{Element, Format, Type};
+use rustc_hash::FxHashSet;
+
+use crate::target::Target;
+
+/// The types of its values and of its constants, and of their members.
+fn types(body: &Body) -> impl Iterator<Item = &Type> {
+    let operands =
+        body.instructions().flat_map(|it| it.kind.operands()).chain(body.blocks.iter().filter_map(|block| block.terminator.operand()));
+    let all = body.values.iter().map(|value| &value.ty).chain(operands.map(|operand| body.type_of(operand)));
+    all.flat_map(Type::leaves).map(|leaf| leaf.1)
+}
+
+pub fn has_vectors(body: &Body) -> bool {
+    types(body).any(|ty| matches!(ty, Type::Vector(..)))
+}
+
+/// On every target llc changes a `bfloat` NaN that it only moves, rounds a fused product of short floats twice, calls a
+/// helper to make a half from a double, stops on most interleavings, and reads a mask wrongly out of an odd integer.
+pub fn is_miscompiled(target: &Target, body: &Body) -> bool {
+    let has = |format, ty: &Type| ty.element() == Some(Element::Float(format));
+    let is_wrong = |it: &Instruction| match (&it.kind, it.result.map(|result| &body.values[result.index()].ty)) {
+        (Kind::Lanewise { op: Op::Fma, .. }, Some(ty)) => has(Format::Half, ty),
+        (Kind::Lanewise { op: Op::FPTrunc, operands, .. }, Some(ty)) => {
+            has(Format::Half, ty) && has(Format::Double, body.type_of(&operands[0]))
+        }
+        (Kind::Deinterleave(_), Some(ty)) => ty.member_count() > 2,
+        (Kind::Intrinsic { intrinsic: Intrinsic::Interleave, operands, .. }, _) => operands.len() > 2,
+        (Kind::Bitcast(_), Some(ty @ Type::Vector(_, Element::BOOL))) => !(target.llvm.is_legal)(target, ty),
+        _ => false,
+    };
+    let mut instructions = body.instructions();
+    types(body).any(|ty| has(Format::BFloat, ty))
+        || instructions.any(|it| is_wrong(it) || (target.llvm.is_miscompiled)(target, body, it))
+}
+
+/// Whether llc would take some value apart.
+pub fn is_slow(target: &Target, body: &Body) -> bool {
+    let is_slow = |ty: &Type, crosses| ty.leaves().iter().any(|leaf| (target.llvm.is_slow)(target, leaf.1, crosses));
+    let crosses = |block: &Block| {
+        let own = FxHashSet::<ValueId>::from_iter(
+            block.instructions.iter().filter(|it| !matches!(it.kind, Kind::Phi(_))).filter_map(|it| it.result),
+        );
+        let mut operands = block.instructions.iter().flat_map(|it| it.kind.operands());
+        operands.any(|operand| matches!(operand, Operand::Value(value) if !own.contains(value) && is_slow(body.type_of(operand), true)))
+    };
+    types(body).any(|ty| is_slow(ty, false)) || body.blocks.iter().any(crosses)
+}

@@ -1,0 +1,75 @@
+//! The signatures that a function has or calls, and where llc would pass their values against the ABI.
+
+use lanelaw_spec::abi::{Abi, Location, Passing};
+use lanelaw_spec::ir::{Body, Constant, Extension, Function, Kind, Operand, Signature};
+
+use crate::agreement::{described, value_name};
+
+/// A signature that a function has or calls, and the function that has it if that is known.
+pub struct Crossing<'m> {
+    pub name: Option<String>,
+    signature: std::borrow::Cow<'m, Signature>,
+    is_own: bool,
+}
+
+pub fn crossings(function: &Function) -> Vec<Crossing<'_>> {
+    use std::borrow::Cow::{Borrowed, Owned};
+    let own = Crossing { name: Some(function.name.clone()), signature: Borrowed(&function.signature), is_own: true };
+    let direct = function.calls().into_iter().map(|call| Crossing {
+        name: Some(call.callee),
+        signature: Owned(call.signature),
+        is_own: false,
+    });
+    let indirect = function.body.iter().flatten().flat_map(Body::instructions).filter_map(|it| match &it.kind {
+        Kind::Call { callee: Operand::Constant(_, Constant::Symbol(_, 0)), .. } => None,
+        Kind::Call { signature, .. } => Some(Crossing { name: None, signature: Borrowed(signature), is_own: false }),
+        _ => None,
+    });
+    [own].into_iter().chain(direct).chain(indirect).collect()
+}
+
+impl Crossing<'_> {
+    fn abi(&self, abi: Abi) -> Abi {
+        self.name.as_ref().map_or(abi, |name| abi.named(name))
+    }
+
+    /// What `--abi strict` says against it.
+    pub fn undefined(&self, abi: Abi) -> Option<String> {
+        self.abi(abi).plan(&self.signature).err().filter(|refusal| refusal.is_undefined).map(|refusal| refusal.cause)
+    }
+
+    /// How llc would place a value otherwise than the ABI does, if it would or might.
+    pub fn misplaced(&self, [abi, llc]: [Abi; 2]) -> Option<String> {
+        let (plan, whose) = (
+            self.abi(abi).plan(&self.signature).ok()?,
+            self.name.as_ref().map_or("an indirect call".into(), |name| format!("@{name}")),
+        );
+        let Ok(theirs) = llc.plan(&self.signature) else {
+            return Some(format!("llc may pass the values of {whose} against the ABI"));
+        };
+        let differs = plan.first_difference(&theirs).map(|value| {
+            format!(
+                "llc has {} of {whose} in {}, and the ABI in {}",
+                value_name(value),
+                described(&theirs, value),
+                described(&plan, value)
+            )
+        });
+        differs.or_else(|| {
+            (plan.preserved != theirs.preserved)
+                .then(|| format!("llc has {whose} preserve other registers than the ABI does"))
+        })
+    }
+
+    /// Whether the ABI has this side extend an integer that llc would not.
+    pub fn lacks_extension(&self, abi: Abi) -> bool {
+        let Ok(plan) = self.abi(abi).plan(&self.signature) else { return false };
+        let extends = |passing: &Passing| matches!(&passing.location, Location::Pieces(it) if it[0].extension.is_some_and(|it| it.0 != Extension::Ones));
+        let mut values =
+            [&self.signature.result].into_iter().chain(&self.signature.parameters).zip(plan.values()).enumerate();
+        values.any(|(index, (parameter, passing))| {
+            (index == 0) == self.is_own && parameter.extension.is_none() && extends(passing)
+        })
+    }
+}
+
