@@ -100,7 +100,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let platform = &arguments.platform()?;
     let baseline = arguments.baseline.as_deref().map(|path| {
         let input = Input::read(path)?;
-        Baseline::read(&input.text, platform.target).map_err(|cause| input.failure(&Diagnostic::invalid(Position::default(), cause)))
+        Baseline::read(&input.text, platform.target)
+            .map_err(|cause| input.failure(&Diagnostic::invalid(Position::default(), cause)))
     });
     let (baseline, bench) = (baseline.transpose()?, &arguments.bench(platform)?);
     let suite = arguments.suite(platform, bench.language())?;
@@ -178,8 +179,10 @@ impl Arguments {
                 "conform takes no --conv; choose among its conventions as in --only call/win64",
             ));
         }
-        let (compiler, vscale) =
-            (lanelaw_codegen::Compiler::new(target), (target.vscales.len() > 1).then(|| self.vlen() / crate::verify::VLEN_UNIT));
+        let (compiler, vscale) = (
+            lanelaw_codegen::Compiler::new(target),
+            (target.vscales.len() > 1).then(|| self.vlen() / crate::verify::VLEN_UNIT),
+        );
         if vscale.is_some_and(|vscale| !target.vscales.contains(&vscale)) {
             return Err(Failure::new(Status::Invalid, format!("{} has no VLEN of {}", target.title(), self.vlen)));
         }
@@ -208,7 +211,9 @@ impl Arguments {
                 command: format!(
                     "llc {} {{in}} -o {{out}}{}",
                     lanelaw_conform::llc_flags(platform.target).join(" "),
- String::from_iter(self.setting.processor.features.iter().map(|feature| format!(" -mattr={feature}")))
+                    String::from_iter(
+                        self.setting.processor.features.iter().map(|feature| format!(" -mattr={feature}"))
+                    )
                 ),
                 language: language.or(Some(Language::Ir)),
                 limits,

@@ -84,7 +84,10 @@ fn drawn(value: &ExplainedValue) -> String {
 /// Nothing for a scalar.
 fn registers(ty: &Type, &ExplainedLayout { layout, registers, .. }: &ExplainedLayout) -> String {
     let Type::Vector(lanes, element) = ty else { return String::new() };
-    let (each, used) = (layout.lanes.min, (100 * element.bits() / layout.lane_bits).max(12));
+    let is_spread = element.bits() == 1 && layout.fill == Fill::Sign;
+    let (each, used) =
+        (layout.lanes.min, if is_spread { 100 } else { (100 * element.bits() / layout.lane_bits).max(12) });
+    let bits = each * layout.lane_bits.max(16);
     let register = |register: u32| {
         let cell = |place: u32| match if layout.order == Order::Apart {
             register / 2 * 2 * each + 2 * place + register % 2
@@ -104,5 +107,5 @@ fn registers(ty: &Type, &ExplainedLayout { layout, registers, .. }: &ExplainedLa
         if layout.fill == Fill::Top { "left" } else { "right" },
         String::from_iter((0..registers.min(DRAWN_REGISTERS) as u32).map(register)),
     );
-    format!("<div class=\"registers\" style=\"--used: {used}%; --side: {side}; --lanes: {each}\">{rows}{more}</div>")
+    format!("<div class=\"registers\" style=\"--used: {used}%; --side: {side}; --bits: {bits}\">{rows}{more}</div>")
 }

@@ -21,7 +21,8 @@ pub struct Run {
 
 pub fn conform(target: &str, compiler: &str, flags: &[&str]) -> Run {
     let folder = tempfile::tempdir().unwrap();
-    let usual = ["conform", "-t", target, "--compiler", compiler, "--format=json", "-o", folder.path().to_str().unwrap()];
+    let usual =
+        ["conform", "-t", target, "--compiler", compiler, "--format=json", "-o", folder.path().to_str().unwrap()];
     let patient = if flags.contains(&"--timeout") { &[][..] } else { &["--timeout", "120"] };
     let answer = lanelaw(&[&usual, patient, flags].concat(), "");
     Run { code: answer.code, report: serde_json::from_str(&answer.stdout).expect(&answer.stderr), folder }
@@ -29,12 +30,19 @@ pub fn conform(target: &str, compiler: &str, flags: &[&str]) -> Run {
 
 impl Run {
     pub fn assert_clean(&self, least: u64) {
-        assert_eq!((self.code, &self.report["findings"]), (0, &Value::Array(Vec::new())), "{}", self.report["compiler"]);
+        assert_eq!(
+            (self.code, &self.report["findings"]),
+            (0, &Value::Array(Vec::new())),
+            "{}",
+            self.report["compiler"]
+        );
         assert!(self.report["counts"]["passed"].as_u64().unwrap() >= least, "{}", self.report["counts"]);
     }
 
     fn only_finding(&self) -> &Value {
-        let [finding] = &self.report["findings"].as_array().unwrap()[..] else { panic!("{:#}", self.report["findings"]) };
+        let [finding] = &self.report["findings"].as_array().unwrap()[..] else {
+            panic!("{:#}", self.report["findings"])
+        };
         assert!(self.code == 1 && finding["instructions"].as_u64().unwrap() <= 15, "{finding:#}");
         finding
     }
@@ -86,7 +94,15 @@ fn a_flipped_lane_is_found_replayed_and_excused_by_a_baseline() {
     let baseline = run.folder.path().join("report.json");
     let flags = [&SUMS[..], &["--baseline", baseline.to_str().unwrap()]].concat();
     assert_eq!(conform("x86-sse2", &compiler, &flags).code, 0);
-    assert_eq!(conform("x86-sse2", &format!("sed 's/add <16 x i8>/sub <16 x i8>/; {flip}' {{in}} | {}", right("- -o {out}")), &flags).code, 1);
+    assert_eq!(
+        conform(
+            "x86-sse2",
+            &format!("sed 's/add <16 x i8>/sub <16 x i8>/; {flip}' {{in}} | {}", right("- -o {out}")),
+            &flags
+        )
+        .code,
+        1
+    );
 }
 
 #[test]
@@ -104,14 +120,23 @@ fn a_compiler_or_its_code_that_does_not_behave_is_a_finding_and_the_run_goes_on(
     ];
     for (kind, compiler) in broken {
         let timeout = if kind.ends_with("hang") { "4" } else { "120" };
-        let run = conform("x86-sse2", &compiler, &["--only", "lanewise/add/v8i16", "--only", "lanewise/add/v4i32", "--timeout", timeout]);
-        assert_eq!((&run.only_finding()["kind"], &run.report["counts"]["passed"]), (&kind.into(), &1.into()), "{compiler}");
+        let run = conform(
+            "x86-sse2",
+            &compiler,
+            &["--only", "lanewise/add/v8i16", "--only", "lanewise/add/v4i32", "--timeout", timeout],
+        );
+        assert_eq!(
+            (&run.only_finding()["kind"], &run.report["counts"]["passed"]),
+            (&kind.into(), &1.into()),
+            "{compiler}"
+        );
     }
 }
 
 #[test]
 fn llc_shifts_a_product_that_has_not_wrapped() {
-    let run = conform("hexagon-v66", &format!("{} {{in}} -o {{out}}", llc("hexagon-v66")), &["--only", "pair/mul/lshr"]);
+    let run =
+        conform("hexagon-v66", &format!("{} {{in}} -o {{out}}", llc("hexagon-v66")), &["--only", "pair/mul/lshr"]);
     assert_eq!(run.only_finding()["title"], "wrong result: lshr, mul");
     assert_eq!(replay(&run.folder, None).1, 1);
 }
@@ -120,7 +145,11 @@ fn llc_shifts_a_product_that_has_not_wrapped() {
 fn a_compiler_of_c_gets_the_calls_as_c() {
     let compiler = "x86_64-linux-gnu-gcc -O1 -w -S {in} -o {out}";
     conform("x86-sse2", compiler, &["--abi", "gcc", "--only", "call/sysv-argument"]).assert_clean(40);
-    let run = conform("x86-sse2", &format!("{compiler} -mabi=ms"), &["--only", "call/sysv-result-callee/v4i32", "--only", "call/sysv-argument-callee/i32"]);
+    let run = conform(
+        "x86-sse2",
+        &format!("{compiler} -mabi=ms"),
+        &["--only", "call/sysv-result-callee/v4i32", "--only", "call/sysv-argument-callee/i32"],
+    );
     assert!(run.code == 1 && run.file("finding-1.c").contains("callee0("), "{:#}", run.report);
 }
 
@@ -131,7 +160,10 @@ fn an_exported_suite_runs_without_lanelaw_and_shards_make_up_the_whole() {
     let (said, code) = replay(&folder, Some(&format!("{} {{in}} -o {{out}}", llc("x86-sse2"))));
     assert_eq!((said.matches(": passed\n").count(), code), (2, 0), "{said}");
 
-    let shard = |shard| conform("x86-sse2", &right("{in} -o {out}"), &[&flags[..], &["--shard", shard]].concat()).report["tests"].clone();
+    let shard = |shard| {
+        conform("x86-sse2", &right("{in} -o {out}"), &[&flags[..], &["--shard", shard]].concat()).report["tests"]
+            .clone()
+    };
     assert_eq!(["1/2", "2/2"].map(|it| shard(it)[0].clone())[..], shard("1/1").as_array().unwrap()[..]);
 }
 
@@ -150,6 +182,13 @@ fn a_users_function_is_tested_and_its_name_stays_text() {
 fn a_missing_tool_says_what_to_install() {
     let answer = lanelaw(&["conform", "-t", "x86-sse2", "--compiler", "no-such-compiler {in} {out}"], "");
     assert!(answer.code == 2 && answer.stderr.contains("mend --compiler"), "{}", answer.stderr);
-    let bare = Command::new(LANELAW).args(["conform", "-t", "rvv", "--compiler", "cp {in} {out}"]).env("PATH", "").output().unwrap();
-    assert!(bare.status.code() == Some(2) && String::from_utf8_lossy(&bare.stderr).contains("install clang"), "{bare:?}");
+    let bare = Command::new(LANELAW)
+        .args(["conform", "-t", "rvv", "--compiler", "cp {in} {out}"])
+        .env("PATH", "")
+        .output()
+        .unwrap();
+    assert!(
+        bare.status.code() == Some(2) && String::from_utf8_lossy(&bare.stderr).contains("install clang"),
+        "{bare:?}"
+    );
 }

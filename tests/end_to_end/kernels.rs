@@ -6,7 +6,9 @@ use rayon::prelude::*;
 use crate::harness::{X86, assert_same, execute, link, processor, read, sources, succeeds};
 
 fn check(targets: &[&str], flags: &[&str]) {
-    check_code(targets, &flags.join(" "), |source, target| succeeds(&[&["lower", "-", "--target", target], flags].concat(), source));
+    check_code(targets, &flags.join(" "), |source, target| {
+        succeeds(&[&["lower", "-", "--target", target], flags].concat(), source)
+    });
 }
 
 fn check_code(targets: &[&str], how: &str, compile: impl Fn(&str, &str) -> String + Sync) {
@@ -52,5 +54,7 @@ fn kernels_run_right_with_no_budget() {
 
 #[test]
 fn kernels_run_right_through_llc() {
-    check_code(&["x86-sse2", "x86-avx512", "hexagon-v66", "rvv"], "legalized", |source, target| crate::legalize::through_llc("fast", source, target));
+    check_code(&["x86-sse2", "x86-avx512", "hexagon-v66", "rvv"], "legalized", |source, target| {
+        crate::legalize::through_llc("fast", source, target)
+    });
 }

@@ -7,9 +7,7 @@ use lanelaw_spec::types::{Count, Element, Format, Type};
 
 use super::registers::{P, Q, R, RR, V, VECTOR_BITS, VECTOR_BYTES, VV};
 use crate::instruction::Input;
-use crate::llvm::{
-    Dialect, Step, Value, Writer, element, float, has_odd_lanes, int, is_half, mask, packed, parts, size, whole,
-};
+use crate::llvm::{Dialect, Step, Value, Writer, element, float, int, is_half, mask, packed, parts, size, whole};
 use crate::register::ClassId;
 use crate::target::Target;
 
@@ -73,9 +71,11 @@ fn is_legal(_: &Target, ty: &Type) -> bool {
     }
 }
 
+/// Floats have no vector instructions to lose.
 fn is_slow(target: &Target, ty: &Type, _: bool) -> bool {
-    let is_odd = matches!(*ty, Type::Vector(lanes, element) if !lanes.min.is_power_of_two() || element == Element::BOOL && !is_legal(target, ty));
-    is_odd || is_half(ty) || has_odd_lanes(ty)
+    let is_cut =
+        matches!(*ty, Type::Vector(lanes, element) if element.format().is_none() || !lanes.min.is_power_of_two());
+    is_half(ty) || is_cut && !is_legal(target, ty)
 }
 
 /// It gives a mask a bit for each byte wherever the mask's bits count, shifts a product that has not wrapped, makes a
@@ -99,7 +99,7 @@ fn is_miscompiled(_: &Target, body: &Body, instruction: &Instruction) -> bool {
         Kind::Lanewise { op: Op::LShr | Op::AShr, .. } => is_vector && matches!(made(operands[0]), Some((Op::Mul, _))),
         Kind::Lanewise { op: Op::FShl | Op::FShr, .. } => true,
         Kind::Lanewise { op: Op::FPToUI, .. } => is_vector,
-        Kind::Lanewise { .. } | Kind::Phi(_) => false,
+        Kind::Lanewise { op, .. } if op != Op::Trunc => false,
         _ => types.any(|ty| matches!(ty, Type::Vector(_, Element::BOOL))),
     }
 }
@@ -141,8 +141,9 @@ fn spell(w: &mut Writer, step: &Step) -> Option<Value> {
         },
     };
     // A predicate is a word to an intrinsic.
-    let ty =
-        |w: &Writer, class: Option<ClassId>| class.filter(|&class| class != P).map_or(int(32), |class| whole(w.target, class));
+    let ty = |w: &Writer, class: Option<ClassId>| {
+        class.filter(|&class| class != P).map_or(int(32), |class| whole(w.target, class))
+    };
     let operands = Vec::from_iter(kinds.iter().zip(x).map(|(kind, x)| w.view(x, &ty(w, kind.class()))));
     Some(w.call(&format!("hexagon.{intrinsic}"), &ty(w, step.class()), &operands))
 }
@@ -152,18 +153,13 @@ fn is_scalar_condition(w: &mut Writer, predicate: &Value) -> bool {
     bits == bits.bit(0).sext(8)
 }
 
-/// A block may start before its object, so its address is made from an integer, of which llc assumes nothing.
+/// A block may start before its object, so no generic access can stand for it.
 fn transfer(w: &mut Writer, name: &str, x: &[Value]) -> Value {
     let vector = &whole(w.target, V);
-    let block = |w: &mut Writer, address: &Value| {
-        let start = w.binary("and", &int(32), address, &Value::number(32, (!(VECTOR_BYTES - 1)).into()));
-        w.view(&start, &w.pointer())
-    };
     match name {
         "load.block" => {
-            let start = block(w, &x[0]);
-            w.access.align = VECTOR_BYTES;
-            w.load(vector, &start)
+            let operands = [Value::number(1, 1), w.view(&x[0], &w.pointer()), Value::number(32, 0)];
+            w.transfer("hexagon.V6.vL32b.pred.ai.128B", vector, &operands)
         }
         "store.block" => {
             let operands = [w.view(&x[0], &mask(VECTOR_BITS / 8)), w.view(&x[1], &w.pointer()), w.view(&x[2], vector)];

@@ -9,8 +9,10 @@ use crate::target::Target;
 
 /// The types of its values and of its constants, and of their members.
 fn types(body: &Body) -> impl Iterator<Item = &Type> {
-    let operands =
-        body.instructions().flat_map(|it| it.kind.operands()).chain(body.blocks.iter().filter_map(|block| block.terminator.operand()));
+    let operands = body
+        .instructions()
+        .flat_map(|it| it.kind.operands())
+        .chain(body.blocks.iter().filter_map(|block| block.terminator.operand()));
     let all = body.values.iter().map(|value| &value.ty).chain(operands.map(|operand| body.type_of(operand)));
     all.flat_map(Type::leaves).map(|leaf| leaf.1)
 }

@@ -17,9 +17,9 @@ impl Writer<'_> {
             Origin::Widened(source) if fits(source.ty()) && value.ty() != ty => self.view(source, ty),
             _ if value.ty() == ty => value.clone(),
             Origin::Bytes(_) if ty.is_scalable() => {
-self.refuse("a constant has no scalable form");
-Value::any(ty)
-}
+                self.refuse("a constant has no scalable form");
+                Value::any(ty)
+            }
             Origin::Bytes(bytes) => Value::literal(ty, bytes),
             Origin::Term(term) => {
                 let written = self.write(term.trunc(term.width().min(size(ty).min)));

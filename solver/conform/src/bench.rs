@@ -118,7 +118,8 @@ fn gist(said: &str) -> Option<String> {
     };
     let pass = || Some(format!("in the pass {}", said.rsplit_once("Running pass ")?.1.split(" on ").next()?));
     let line = said.lines().find(is_complaint).map(String::from).or_else(pass)?;
-    let words = line.split(' ').filter(|word| !word.contains(|c: char| c == '/' || c.is_ascii_digit()));
+    let words =
+        line.split("<(").next()?.split(' ').filter(|word| !word.contains(|c: char| c == '/' || c.is_ascii_digit()));
     Some(Vec::from_iter(words.take(14)).join(" "))
 }
 
@@ -256,7 +257,9 @@ impl<'p> Bench<'p> {
         let entries = Vec::from_iter(tests.iter().enumerate().map(|(number, test)| test.0.symbol(number)));
         let program = match self.link(&entries, &code, ours.as_deref()) {
             Ok(program) => program,
-            Err(Error::Refused(said)) if matches!(tests[0].0.origin, Origin::User) && said.contains("duplicate symbol") => {
+            Err(Error::Refused(said))
+                if matches!(tests[0].0.origin, Origin::User) && said.contains("duplicate symbol") =>
+            {
                 return Ok(Err(Outcome::Skipped("it defines a symbol that the driver has too".into())));
             }
             Err(Error::Refused(said)) => {

@@ -42,8 +42,8 @@ fn definitions() -> Vec<String> {
             define(&format!("{prefix}{name}{suffix}"), [ty; 2], 2, format!("{op} {ty} %x, %y"));
         }
     }
-        define("__hexagon_divsf3", ["float"; 2], 2, "fdiv float %x, %y".into());
-        define("__hexagon_sqrtf", ["float"; 2], 1, "call float @llvm.sqrt(...)".into());
+    define("__hexagon_divsf3", ["float"; 2], 2, "fdiv float %x, %y".into());
+    define("__hexagon_sqrtf", ["float"; 2], 1, "call float @llvm.sqrt(...)".into());
     all
 }
 

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use lanelaw_codegen::select::instructions;
+use lanelaw_codegen::select::{Kind, instructions};
 
 use crate::decision::Decision;
 use crate::graph::Node;
@@ -15,10 +15,18 @@ fn quoted(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }
 
+fn operation(kind: &Kind) -> String {
+    match kind {
+        Kind::Apply(typed) => typed.op.to_string(),
+        Kind::Reduce(op) => format!("reduce {op}"),
+        _ => format!("{kind:?}").chars().take_while(char::is_ascii_alphabetic).collect::<String>().to_lowercase(),
+    }
+}
+
 pub fn dot(name: &str, decision @ Decision { graph, choices, .. }: &Decision) -> String {
     let (target, mut text) = (
         graph.analysis.rules.catalog.target,
-        format!("digraph {} {{\n  compound=true; rankdir=BT; node [fontsize=10];\n", quoted(name)),
+        format!("digraph {} {{\n  compound=true; rankdir=RL; node [fontsize=10];\n", quoted(name)),
     );
     let mut edges = String::new();
     for (index, value) in choices.values.iter().enumerate() {
@@ -32,7 +40,7 @@ pub fn dot(name: &str, decision @ Decision { graph, choices, .. }: &Decision) ->
             quoted(&format!("line {}: {}", value.place.position.line, value.ty))
         );
         for (number, maker) in graph[value.class].iter().filter_map(Node::maker).enumerate() {
-            _ = writeln!(text, "    v{index}_{number} [label={}];", quoted(&maker.kind.task(maker.ty)));
+            _ = writeln!(text, "    v{index}_{number} [label={}];", quoted(&operation(maker.kind)));
             maker.children.iter().for_each(|&child| edge(&format!("v{index}_{number}"), child, "color=gray"));
         }
         let (chosen, mut ways) = (decision.way(index), Vec::from_iter(&value.ways));

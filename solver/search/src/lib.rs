@@ -34,7 +34,7 @@ use lanelaw_spec::ir::{Function, Module};
 
 pub use derive::derive;
 pub use extract::DEFAULT_BUDGET;
-pub use lanelaw_codegen::{Explanation, Symbols};
+pub use lanelaw_codegen::{ExplainedConversion, ExplainedLayout, ExplainedValue, Explanation, Made, Symbols, define};
 pub use policy::Policy;
 
 use choices::Choices;

@@ -19,14 +19,16 @@ fn checkout() -> TempDir {
     ["clang", "llc", "opt"].into_iter().for_each(|name| link(name, &llvm_tool(name).unwrap()));
     link("lanelaw", Path::new(env!("CARGO_BIN_EXE_lanelaw")));
     link("kernel.ll", &root().join("examples/kernels/mask-depth-test.ll"));
-    std::fs::write(folder.path().join("dev"), "#!/bin/sh\ntest \"$1\" = run && shift && exec lanelaw \"$@\"\n").unwrap();
+    std::fs::write(folder.path().join("dev"), "#!/bin/sh\ntest \"$1\" = run && shift && exec lanelaw \"$@\"\n")
+        .unwrap();
     std::fs::set_permissions(folder.path().join("dev"), PermissionsExt::from_mode(0o755)).unwrap();
     folder
 }
 
 /// Whether it succeeds, and all that it writes.
 fn shell(folder: &TempDir, command: &str) -> (bool, String) {
-    let (mut shell, path) = (Command::new("bash"), format!("{}:{}", folder.path().display(), std::env::var("PATH").unwrap()));
+    let (mut shell, path) =
+        (Command::new("bash"), format!("{}:{}", folder.path().display(), std::env::var("PATH").unwrap()));
     shell.args(["-o", "pipefail", "-c", &format!("exec 2>&1; {command}")]).current_dir(folder).env("PATH", path);
     let output = shell.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")).output().unwrap();
     (output.status.success(), String::from_utf8(output.stdout).unwrap())
@@ -34,8 +36,13 @@ fn shell(folder: &TempDir, command: &str) -> (bool, String) {
 
 fn matches(shown: &[&str], written: &[&str]) -> bool {
     match (shown, written) {
-        ([first, rest @ ..], _) if first.trim() == "..." => (0..=written.len()).any(|skipped| matches(rest, &written[skipped..])),
-        ([first, rest @ ..], [line, lines @ ..]) => first.strip_suffix("...").map_or(*first == line.trim_end(), |start| line.starts_with(start)) && matches(rest, lines),
+        ([first, rest @ ..], _) if first.trim() == "..." => {
+            (0..=written.len()).any(|skipped| matches(rest, &written[skipped..]))
+        }
+        ([first, rest @ ..], [line, lines @ ..]) => {
+            first.strip_suffix("...").map_or(*first == line.trim_end(), |start| line.starts_with(start))
+                && matches(rest, lines)
+        }
         _ => shown.is_empty() && written.is_empty(),
     }
 }
@@ -44,11 +51,13 @@ fn matches(shown: &[&str], written: &[&str]) -> bool {
 fn every_command_gives_the_output_that_is_shown() {
     let faults = |(path, text): &(std::path::PathBuf, String)| {
         assert!(!text.contains("```sh"), "{}: write commands in a `console` block", path.display());
-        let (folder, blocks) = (checkout(), text.split("```console").skip(1).map(|rest| rest.split_once("```").unwrap().0));
+        let (folder, blocks) =
+            (checkout(), text.split("```console").skip(1).map(|rest| rest.split_once("```").unwrap().0));
         let fault = |session: &str| {
             let lines = Vec::from_iter(session.lines());
             let (succeeded, written) = shell(&folder, lines[0]);
-            let is_as_shown = matches(&lines[1..], &Vec::from_iter(written.lines())) && succeeded != session.contains("error:");
+            let is_as_shown =
+                matches(&lines[1..], &Vec::from_iter(written.lines())) && succeeded != session.contains("error:");
             (!is_as_shown).then(|| format!("{}: $ {}\n{written}", path.display(), lines[0]))
         };
         Vec::from_iter(blocks.flat_map(|block| block.split("\n$ ").skip(1)).filter_map(fault))
@@ -78,7 +87,10 @@ fn the_example_in_each_help_works() {
 #[test]
 fn a_closed_pipe_is_quiet_and_a_mistyped_target_gets_a_suggestion() {
     let folder = checkout();
-    assert_eq!(shell(&folder, "(sleep 0.2; lanelaw completions bash; lanelaw man; lanelaw targets) | true"), (true, String::new()));
+    assert_eq!(
+        shell(&folder, "(sleep 0.2; lanelaw completions bash; lanelaw man; lanelaw targets) | true"),
+        (true, String::new())
+    );
     let (_, written) = shell(&folder, "lanelaw lower kernel.ll -t x86-avx52; lanelaw lower missing.ll");
     assert!(written.contains("similar value exists: 'x86-avx512'") && !written.contains('\x1b'), "{written}");
 }

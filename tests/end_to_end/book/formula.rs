@@ -29,7 +29,10 @@ fn spelled(term: Term, names: &HashMap<Term, String>, room: &mut usize) -> Optio
         Node::SignExtend(a) => format!("sext{}({})", term.width(), of(a)?),
         Node::Float(op, operands) => {
             let name = format!("{op:?}").split(['(', ' ']).next()?.to_lowercase();
-            format!("float-{name}({})", operands[..op.arity()].iter().map(|&it| of(it)).collect::<Option<Vec<_>>>()?.join(", "))
+            format!(
+                "float-{name}({})",
+                operands[..op.arity()].iter().map(|&it| of(it)).collect::<Option<Vec<_>>>()?.join(", ")
+            )
         }
     })
 }

@@ -15,7 +15,10 @@ fn root() -> &'static Path {
 
 /// Each page, with its text.
 fn pages() -> Vec<(PathBuf, String)> {
-    let chapters = ["book/src", "book/src/reference"].into_iter().flat_map(|folder| root().join(folder).read_dir().unwrap());
-    let paths = chapters.map(|entry| entry.unwrap().path()).chain(["README.md", "CONTRIBUTING.md"].map(|name| root().join(name)));
+    let chapters =
+        ["book/src", "book/src/reference"].into_iter().flat_map(|folder| root().join(folder).read_dir().unwrap());
+    let paths = chapters
+        .map(|entry| entry.unwrap().path())
+        .chain(["README.md", "CONTRIBUTING.md"].map(|name| root().join(name)));
     paths.filter(|path| path.extension().is_some_and(|it| it == "md")).map(|path| (path.clone(), read(path))).collect()
 }

@@ -17,7 +17,7 @@ use lanelaw_spec::types::{Count, Element, Type};
 use super::signature::{Coerced, Side, coerce};
 use crate::facts::Facts;
 use crate::loops::Loops;
-use crate::ssa::{self, Address, Base, Constant, Exit, Operand, Statement};
+use crate::ssa::{self, Address, Base, BlockId, Constant, Exit, Operand, Statement};
 use crate::{dead, expand};
 
 /// What a function is rewritten under.
@@ -97,10 +97,22 @@ pub fn legalize(setting: &Setting, source: &ir::Function, mut function: ssa::Fun
     })
 }
 
+/// Where the arm of a branch leads, and with what. An empty block on a loop's edge keeps llc from seeing a counted loop.
+fn through(function: &ssa::Function, arm: BlockId) -> (BlockId, &[ssa::Value]) {
+    match &function.blocks[arm.index()] {
+        ssa::Block { statements, exit: Exit::Jump(to, arguments), .. } if statements.is_empty() => (*to, arguments),
+        _ => (arm, &[]),
+    }
+}
+
 impl Translator<'_> {
     fn blocks(&mut self, coerced: &Coerced, names: &[String]) -> Result<(), String> {
         let (function, mut phis, mut edges) = (self.function, BTreeMap::new(), Vec::new());
+        let mut skipped = HashSet::new();
         for (number, block) in function.blocks.iter().enumerate() {
+            if skipped.contains(&number) {
+                continue;
+            }
             self.writer.label(&self.labels[number]);
             if number == 0 {
                 self.enter(coerced, names)?;
@@ -124,23 +136,24 @@ impl Translator<'_> {
                     Statement::Call(call) => self.call(call)?,
                 }
             }
-            let label = |translator: &Self, block: ssa::BlockId| format!("label %{}", translator.labels[block.index()]);
-            let exit = match &block.exit {
-                Exit::Jump(to, arguments) => {
-                    for (&parameter, &argument) in function.blocks[to.index()].parameters.iter().zip(arguments) {
-                        let value = self.viewed(argument, &self.phi_type(parameter));
-                        edges.push((parameter, format!("[ {}, %{} ]", value.text(), self.labels[number])));
-                    }
-                    format!("br {}", label(self, *to))
+            let mut label = |translator: &mut Self, to: BlockId, arguments: &[ssa::Value]| {
+                for (&parameter, &argument) in function.blocks[to.index()].parameters.iter().zip(arguments) {
+                    let value = translator.viewed(argument, &translator.phi_type(parameter));
+                    edges.push((parameter, format!("[ {}, %{} ]", value.text(), translator.labels[number])));
                 }
+                format!("label %{}", translator.labels[to.index()])
+            };
+            let exit = match &block.exit {
+                Exit::Jump(to, arguments) => format!("br {}", label(self, *to, arguments)),
                 Exit::Branch { instruction, inputs, then, otherwise } => {
-                    let taken = self.run(*instruction, inputs);
-                    format!(
-                        "br {}, {}, {}",
-                        self.writer.view(&taken, &int(1)),
-                        label(self, *then),
-                        label(self, *otherwise)
-                    )
+                    let (taken, ends) =
+                        (self.run(*instruction, inputs), [*then, *otherwise].map(|arm| (arm, through(function, arm))));
+                    let [then, otherwise] = ends.map(|(arm, (to, arguments))| {
+                        let is_skipped = to != arm && ends[0].1.0 != ends[1].1.0;
+                        skipped.extend(is_skipped.then_some(arm.index()));
+                        if is_skipped { label(self, to, arguments) } else { label(self, arm, &[]) }
+                    });
+                    format!("br {}, {then}, {otherwise}", self.writer.view(&taken, &int(1)))
                 }
                 Exit::Return(results) => self.leave(coerced, results),
                 Exit::Unreachable => "unreachable".into(),

@@ -49,8 +49,10 @@ struct Coercion<'a> {
 pub fn coerce(target: &Target, [abi, llc]: [Abi; 2], signature: &Signature, side: Side) -> Result<Coerced, String> {
     let plan = abi.plan(signature).map_err(|refusal| refusal.cause)?;
     // A variant of the convention may be the only one that preserves the right registers.
-    let keywords = Convention::ALL.into_iter().filter(|it| it.family() == abi.convention.family()).filter_map(Convention::keyword);
-    let conventions = [signature.convention.clone(), None].into_iter().chain(keywords.map(|keyword| Some(keyword.into())));
+    let keywords =
+        Convention::ALL.into_iter().filter(|it| it.family() == abi.convention.family()).filter_map(Convention::keyword);
+    let conventions =
+        [signature.convention.clone(), None].into_iter().chain(keywords.map(|keyword| Some(keyword.into())));
     let mut candidates = conventions.flat_map(|convention| Style::ALL.map(|style| (convention.clone(), style)));
     let found = candidates.find_map(|(convention, style)| {
         let mut coerced = Coercion { target, style }.candidate(signature, &plan, side)?;
@@ -110,7 +112,8 @@ impl Coercion<'_> {
         let (mut parameters, mut arguments, mut named) = (Vec::new(), Vec::new(), None);
         let returned = match &plan.result.location {
             Location::Indirect(place) => {
-                parameters.push(Parameter { sret: Some(Type::bytes(signature.result.ty.alloc_size())), ..self.pointer() });
+                parameters
+                    .push(Parameter { sret: Some(Type::bytes(signature.result.ty.alloc_size())), ..self.pointer() });
                 arguments.push((Some(place.clone()), None));
                 Vec::new()
             }
@@ -162,7 +165,9 @@ impl Coercion<'_> {
                 Place::Register(name) => {
                     parts.push((self.in_register(&carried, is_legal, piece, name)?.into(), place.clone()))
                 }
-                Place::Stack(offset) if self.style == Style::Copies || self.style == Style::LongCopies && piece.bytes > 8 => {
+                Place::Stack(offset)
+                    if self.style == Style::Copies || self.style == Style::LongCopies && piece.bytes > 8 =>
+                {
                     let align = carried.alignment().max(word).min(1 << offset.trailing_zeros().min(63));
                     parts.push((
                         Parameter { byval: Some(Type::bytes(piece.bytes)), align: Some(align), ..self.pointer() },
@@ -187,7 +192,10 @@ impl Coercion<'_> {
             Type::Scalar(Element::Float(_)) if piece.bytes <= 4 => Type::Scalar(Element::Float(Format::Float)),
             scalar @ Type::Scalar(_) => scalar,
             _ if is_legal => ty.clone(),
-            _ if piece.bytes <= 8 && !bits.scalable && !(self.style == Style::Copies && matches!(ty, Type::Vector(..))) => {
+            _ if piece.bytes <= 8
+                && !bits.scalable
+                && !(self.style == Style::Copies && matches!(ty, Type::Vector(..))) =>
+            {
                 held(target, class, 8 * piece.bytes as u32, Count::ONE)
             }
             whole => {

@@ -22,6 +22,7 @@ impl<'a> Writer<'a> {
     pub fn new(profile: &'a Profile, name: &str) -> (Writer<'a>, [Value; 3]) {
         let function = Function {
             origins: Vec::new(),
+            phis: Vec::new(),
             red_zone: profile.target.frame.stack.red_zone,
             name: name.into(),
             linkage: Linkage::External,

@@ -125,4 +125,3 @@ impl Processor {
         bounded(&format!("exec {} {}", self.prefix(), quoted(program.path())), input, limits)?.map_err(Error::Ended)
     }
 }
-

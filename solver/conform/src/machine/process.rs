@@ -90,4 +90,3 @@ pub(crate) fn bounded(command: &str, input: &[u8], limits: Limits) -> Result<Res
 pub(crate) fn quoted(word: impl AsRef<Path>) -> String {
     shlex::try_quote(&word.as_ref().to_string_lossy()).expect("no path has a zero byte").into()
 }
-

@@ -45,4 +45,3 @@ fn tool(command: &str) -> Result<(), Error> {
         .map(drop)
         .map_err(|ending| Error::Refused(ending.said()))
 }
-

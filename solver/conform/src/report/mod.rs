@@ -84,7 +84,8 @@ struct Known {
 
 impl Baseline {
     pub fn read(json: &str, target: &str) -> Result<Baseline, String> {
-        let mut baseline: Baseline = serde_json::from_str(json).map_err(|error| format!("this is not a report of conform: {error}"))?;
+        let mut baseline: Baseline =
+            serde_json::from_str(json).map_err(|error| format!("this is not a report of conform: {error}"))?;
         baseline.findings.retain(|known| !known.is_difference);
         match baseline.version {
             VERSION if baseline.target == target => Ok(baseline),

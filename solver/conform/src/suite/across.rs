@@ -29,7 +29,8 @@ pub(super) fn all(shapes: &mut Shapes) -> Vec<Test> {
                 store(scalar)
             );
             // No target multiplies across a scalable vector, or keeps a NaN in its extreme.
-            (!lanes.scalable || !name.ends_with("mul") && !name.ends_with("imum") && scalar.store_size() > 2).then_some(body)
+            (!lanes.scalable || !name.ends_with("mul") && !name.ends_with("imum") && scalar.store_size() > 2)
+                .then_some(body)
         }
     };
     for name in ["add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax"] {

@@ -24,7 +24,8 @@ impl Trials {
                 && (it.offset..it.offset + self.scale.store_size(&it.ty) as usize).contains(&at)
         };
         let start = at / 16 * 16;
-        let around = Access { buffer, offset: start, ty: Type::bytes((found.len() - start).min(16) as u64), stores: true };
+        let around =
+            Access { buffer, offset: start, ty: Type::bytes((found.len() - start).min(16) as u64), stores: true };
         let store = self.accesses.iter().rfind(covers).unwrap_or(&around);
         let exact = |bytes: &[u8]| Vec::from_iter(bytes.iter().copied().map(Byte::exactly));
         let lanes = |Access { offset, ty, .. }: &Access, bytes: &[Byte]| {

@@ -171,7 +171,6 @@ impl Trials {
     pub fn bytes(&self) -> usize {
         self.all.iter().flat_map(|trial| &trial.before).map(Vec::len).sum()
     }
-
 }
 
 /// A run that an open choice steers counts as undefined.

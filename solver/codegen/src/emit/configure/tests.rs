@@ -44,11 +44,27 @@ fn op(target: &Target, word: &str) -> Op {
 fn endless_loop() -> (Loops, [Piece; 2]) {
     let exit = Exit::Jump(BlockId::new(1), Vec::new());
     let block = Block { name: String::new(), weight: 1, parameters: Vec::new(), statements: Vec::new(), exit };
-    let (name, values, slots, parameters, preserved) = Default::default();
+    let (name, values, slots, parameters, preserved, phis, origins) = Default::default();
     let blocks = vec![block; 2];
-    let mut function =
-        Function { name, linkage: Linkage::Internal, values, slots, parameters, preserved, red_zone: 0, blocks };
-    let piece = Piece { name: String::new(), weight: 1, code: Vec::new(), leave: Leave::Jump(1) };
+    let mut function = Function {
+        name,
+        linkage: Linkage::Internal,
+        values,
+        slots,
+        parameters,
+        phis,
+        origins,
+        preserved,
+        red_zone: 0,
+        blocks,
+    };
+    let piece = Piece {
+        name: String::new(),
+        weight: 1,
+        code: Vec::new(),
+        leave: Leave::Jump(1),
+        invariant: Default::default(),
+    };
     (Loops::arrange(&mut function).unwrap(), [piece.clone(), piece])
 }
 
