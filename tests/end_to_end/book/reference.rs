@@ -49,10 +49,10 @@ fn fullest(name: &str) -> &'static Target {
 
 #[test]
 fn operations() {
-    let elements = [Element::Int(8), Element::Int(16), Element::Float(Format::Float), Element::Float(Format::Double)];
+    let elements = [Element::Int(8), Element::Int(16), Element::Float(Format::Float), Element::Float(Format::Double), Element::Pointer(64)];
     let row = |op: Op| {
         let pairs = elements.into_iter().flat_map(|from| {
-            if op.is_cast() { elements.map(|to| TypedOp { op, from, to }) } else { [TypedOp::on(op, from); 4] }
+            if op.is_cast() { elements.map(|to| TypedOp { op, from, to }) } else { [TypedOp::on(op, from); 5] }
         });
         let typed = { pairs }.find(|typed| typed.is_valid()).unwrap();
         let operands =
