@@ -7,7 +7,7 @@ use lanelaw_spec::types::{Count, Element, Format, Type};
 
 use super::registers::{P, Q, R, RR, V, VECTOR_BITS, VECTOR_BYTES, VV};
 use crate::instruction::Input;
-use crate::llvm::{Dialect, Step, Value, Writer, element, float, int, is_half, mask, packed, parts, size, whole};
+use crate::llvm::{Dialect, Step, Use, Value, Writer, element, float, int, is_half, mask, packed, parts, size, whole};
 use crate::register::ClassId;
 use crate::target::Target;
 
@@ -71,10 +71,17 @@ fn is_legal(_: &Target, ty: &Type) -> bool {
     }
 }
 
-/// Floats have no vector instructions to lose.
-fn is_slow(target: &Target, ty: &Type, _: bool) -> bool {
-    let is_cut =
-        matches!(*ty, Type::Vector(lanes, element) if element.format().is_none() || !lanes.min.is_power_of_two());
+/// It widens long vectors of integers well while they keep to their lanes and their block. Floats have no vector
+/// instructions to lose, unless they are only selected.
+fn is_slow(target: &Target, ty: &Type, how: Use) -> bool {
+    let Type::Vector(lanes, element) = *ty else { return is_half(ty) };
+    let is_long = lanes.min >= 32;
+    let is_cut = match element {
+        _ if !lanes.min.is_power_of_two() => true,
+        Element::Float(_) => is_long && how == Use::Selected,
+        Element::Int(8 | 16 | 32) if is_long => matches!(how, Use::Carried | Use::Rearranged),
+        _ => true,
+    };
     is_half(ty) || is_cut && !is_legal(target, ty)
 }
 

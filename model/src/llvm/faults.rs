@@ -40,15 +40,32 @@ pub fn is_miscompiled(target: &Target, body: &Body) -> bool {
         || instructions.any(|it| is_wrong(it) || (target.llvm.is_miscompiled)(target, body, it))
 }
 
+/// What is done with a value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Use {
+    Any,
+    /// Another block reads it.
+    Carried,
+    /// It is shuffled or reduced.
+    Rearranged,
+    Selected,
+}
+
 /// Whether llc would take some value apart.
 pub fn is_slow(target: &Target, body: &Body) -> bool {
-    let is_slow = |ty: &Type, crosses| ty.leaves().iter().any(|leaf| (target.llvm.is_slow)(target, leaf.1, crosses));
-    let crosses = |block: &Block| {
+    let is_slow = |ty: &Type, how| ty.leaves().iter().any(|leaf| (target.llvm.is_slow)(target, leaf.1, how));
+    let has_slow_use = |block: &Block| {
         let own = FxHashSet::<ValueId>::from_iter(
             block.instructions.iter().filter(|it| !matches!(it.kind, Kind::Phi(_))).filter_map(|it| it.result),
         );
-        let mut operands = block.instructions.iter().flat_map(|it| it.kind.operands());
-        operands.any(|operand| matches!(operand, Operand::Value(value) if !own.contains(value) && is_slow(body.type_of(operand), true)))
+        let how = |kind: &Kind, operand: &Operand| match (kind, operand) {
+            (_, Operand::Value(value)) if !own.contains(value) => Use::Carried,
+            (Kind::Shuffle { .. } | Kind::Reduce { .. }, _) => Use::Rearranged,
+            (Kind::Lanewise { op: Op::Select, .. }, _) => Use::Selected,
+            _ => Use::Any,
+        };
+        let mut kinds = block.instructions.iter().map(|it| &it.kind);
+        kinds.any(|kind| kind.operands().into_iter().any(|operand| is_slow(body.type_of(operand), how(kind, operand))))
     };
-    types(body).any(|ty| is_slow(ty, false)) || body.blocks.iter().any(crosses)
+    types(body).any(|ty| is_slow(ty, Use::Any)) || body.blocks.iter().any(has_slow_use)
 }

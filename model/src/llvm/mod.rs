@@ -13,6 +13,7 @@ mod writer;
 use lanelaw_spec::ir::{Body, Instruction as Source};
 use lanelaw_spec::types::{Count, Element, Format, Type};
 
+pub(crate) use faults::Use;
 pub use faults::{has_vectors, is_miscompiled, is_slow};
 pub(crate) use moves::of_bytes;
 pub(crate) use value::Origin;
@@ -34,8 +35,8 @@ pub struct Dialect {
     pub held: fn(&Target, ClassId, u32, Count) -> Type,
     /// Whether llc has a register for a vector type just as it is.
     pub is_legal: fn(&Target, &Type) -> bool,
-    /// Whether llc 22 takes values of a type apart, or calls helpers for them. The flag says that one crosses blocks.
-    pub(crate) is_slow: fn(&Target, &Type, bool) -> bool,
+    /// Whether llc 22 takes values of a type apart, or calls helpers for them, when they are used so.
+    pub(crate) is_slow: fn(&Target, &Type, Use) -> bool,
     /// Whether llc 22 is known to get this kind of instruction wrong here, or to fail on it.
     pub(crate) is_miscompiled: fn(&Target, &Body, &Source) -> bool,
     /// `None` leaves the instruction to its meaning.

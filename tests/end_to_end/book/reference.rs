@@ -49,7 +49,13 @@ fn fullest(name: &str) -> &'static Target {
 
 #[test]
 fn operations() {
-    let elements = [Element::Int(8), Element::Int(16), Element::Float(Format::Float), Element::Float(Format::Double), Element::Pointer(64)];
+    let elements = [
+        Element::Int(8),
+        Element::Int(16),
+        Element::Float(Format::Float),
+        Element::Float(Format::Double),
+        Element::Pointer(64),
+    ];
     let row = |op: Op| {
         let pairs = elements.into_iter().flat_map(|from| {
             if op.is_cast() { elements.map(|to| TypedOp { op, from, to }) } else { [TypedOp::on(op, from); 5] }

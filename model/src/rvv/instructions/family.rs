@@ -246,7 +246,7 @@ impl Family {
             let mut name = family.name.clone();
             name.extend(member.float.map(|bits| format!(".{}", format(bits).name())));
             name.extend(is_suffixed.then(|| format!(".m{span}")));
-            let draft = table.define(name, family.syntax.clone()).cost(family.cost * widest);
+            let draft = table.define(name, family.syntax.clone()).cost(grouped(family.cost, widest));
             let draft =
                 draft.takes(family.inputs.iter().zip(&member.spans).map(input)).takes([Input::register(VCONFIG)]);
             let draft = draft
@@ -293,4 +293,10 @@ impl Family {
         let is_apart = self.inputs.iter().zip(&member.spans).any(forbids);
         self.constraint.unwrap_or(if is_apart { Constraint::EarlyClobber } else { Constraint::Free })
     }
+}
+
+/// The cost of an instruction on a group. Each register takes its turn in the unit, but it is fetched and issued once.
+fn grouped(cost: Cost, registers: Cost) -> Cost {
+    const ISSUE: Cost = SIMPLE * 3 / 10;
+    (cost - ISSUE) * registers + ISSUE
 }

@@ -12,7 +12,7 @@ use lanelaw_spec::types::{Count, Element, Type};
 use super::extensions::{Extensions, Half};
 use super::registers::{BITS_PER_VSCALE, F, S, VCONFIG, VECTOR};
 use crate::llvm::{
-    Dialect, Origin, Step, Value, Writer, element, float, has_odd_lanes, int, is_half, is_ordinary, parts, size,
+    Dialect, Origin, Step, Use, Value, Writer, element, float, has_odd_lanes, int, is_half, is_ordinary, parts, size,
 };
 use crate::register::ClassId;
 use crate::target::Target;
@@ -60,7 +60,7 @@ fn is_legal(target: &Target, ty: &Type) -> bool {
 }
 
 /// With `vl` it handles any count of lanes that does not scale.
-fn is_slow(target: &Target, ty: &Type, _: bool) -> bool {
+fn is_slow(target: &Target, ty: &Type, _: Use) -> bool {
     is_half(ty) && !target.features.contains(&"zvfh") || has_odd_lanes(ty) || ty.is_scalable() && !is_legal(target, ty)
 }
 

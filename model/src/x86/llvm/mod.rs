@@ -48,14 +48,13 @@ fn is_legal(target: &Target, ty: &Type) -> bool {
     fits && lanes.min.is_power_of_two() && (element == Element::BOOL || llvm::is_ordinary(element))
 }
 
-/// Within a block it widens and splits well enough, except where AVX-512 has instructions that it misses.
-fn is_slow(target: &Target, ty: &Type, crosses: bool) -> bool {
+/// Within a block it widens and splits well enough, except that it misses AVX-512's masks for odd lengths.
+fn is_slow(target: &Target, ty: &Type, how: llvm::Use) -> bool {
     let is_illegal = matches!(ty, Type::Vector(..)) && !is_legal(target, ty);
-    let is_cut = || crosses && (parts(ty).1 == Element::BOOL || !parts(ty).0.min.is_power_of_two());
+    let is_odd = || !parts(ty).0.min.is_power_of_two();
+    let is_cut = || how == llvm::Use::Carried && (parts(ty).1 == Element::BOOL || is_odd());
     let is_called = llvm::is_half(ty) && !target.features.contains(&"avx2");
-    is_called
-        || llvm::has_odd_lanes(ty)
-        || is_illegal && (is_cut() || target.abi.features.has_masks && !llvm::is_half(ty))
+    is_called || llvm::has_odd_lanes(ty) || is_illegal && (is_cut() || target.abi.features.has_masks && is_odd())
 }
 
 fn is_miscompiled(_: &Target, _: &Body, instruction: &Instruction) -> bool {
