@@ -71,14 +71,14 @@ fn is_legal(_: &Target, ty: &Type) -> bool {
     }
 }
 
-/// It widens long vectors of integers well while they keep to their lanes and their block. Floats have no vector
+/// It widens integers of half a register well while they keep to their lanes and their block. Floats have no vector
 /// instructions to lose, unless they are only selected.
 fn is_slow(target: &Target, ty: &Type, how: Use) -> bool {
     let Type::Vector(lanes, element) = *ty else { return is_half(ty) };
-    let is_long = lanes.min >= 32;
+    let is_long = size(ty).min >= VECTOR_BITS / 2;
     let is_cut = match element {
         _ if !lanes.min.is_power_of_two() => true,
-        Element::Float(_) => is_long && how == Use::Selected,
+        Element::Float(_) => size(ty).min >= VECTOR_BITS && how == Use::Selected,
         Element::Int(8 | 16 | 32) if is_long => matches!(how, Use::Carried | Use::Rearranged),
         _ => true,
     };

@@ -19,6 +19,8 @@ use super::{Byte, Gather, Permutes, class_bytes};
 const CONTROL: Cost = 8;
 /// How many ways to merge two sources are followed to the end, when more than two are left and when just two are.
 const MERGES: [usize; 2] = [1, 4];
+/// With more sources than this a merge is taken on trust. Weighing each against halving takes more than polynomial time.
+const WEIGHED_SOURCES: usize = 8;
 
 /// Steps over inputs 0 and 1, and where they put each byte.
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -131,7 +133,12 @@ impl Router<'_> {
                 let merges = self.merges(goal, merged, [sources[0], sources[1]]);
                 let tried = merges.into_iter().take(MERGES[usize::from(sources.len() == 2)]);
                 let plans = tried.map(|(rest, merged)| self.solve(&rest, &merged));
-                plans.fold(self.apart(goal, merged, is_first), |a, b| if b.cost() < a.cost() { b } else { a })
+                let halved = std::iter::once_with(|| self.apart(goal, merged, is_first));
+                let best = match sources.len() <= WEIGHED_SOURCES {
+                    true => halved.chain(plans).min_by_key(Operand::cost),
+                    false => plans.chain(halved).next(),
+                };
+                best.expect("halving always works")
             }
         }
     }
