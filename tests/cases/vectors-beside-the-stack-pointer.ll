@@ -1,5 +1,6 @@
 ; Right behaviour: Short vectors are read from stack slots whose block begins below the stack pointer, and a global
 ; that states no alignment is read as a vector, though it is shorter than a block.
+; Not for llc: it need not align the global as the load assumes.
 ; Targets: all
 ; IN: 80808080808080804040404040404040
 ; OUT: 80402010080402014020100804020100

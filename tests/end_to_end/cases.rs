@@ -18,16 +18,19 @@ fn header<'a>(source: &'a str, key: &str) -> &'a str {
 
 #[test]
 fn cases_give_their_bytes() {
-    MODES.into_iter().for_each(|mode| check(|source, target| lower_in(mode, source, target)));
+    MODES.into_iter().for_each(|mode| check(|_| true, |source, target| lower_in(mode, source, target)));
 }
 
 #[test]
 fn cases_give_their_bytes_through_llc() {
-    check(|source, target| llc_assembly(target, &succeeds(&["legalize", "-", "--target", target], source)).unwrap());
+    let is_for_llc = |source: &str| !source.contains("; Not for llc: ");
+    check(is_for_llc, |source, target| {
+        llc_assembly(target, &succeeds(&["legalize", "-", "--target", target], source)).unwrap()
+    });
 }
 
-fn check(compile: impl Fn(&str, &str) -> String + Sync) {
-    sources("tests/cases").par_iter().for_each(|path| {
+fn check(applies: fn(&str) -> bool, compile: impl Fn(&str, &str) -> String + Sync) {
+    sources("tests/cases").par_iter().filter(|path| applies(&read(path))).for_each(|path| {
         let source = read(path);
         let targets: Vec<&str> = header(&source, "Targets").split(' ').collect();
         let [mut input, expected] = ["IN", "OUT"].map(|key| hex::decode(header(&source, key)).unwrap());
