@@ -24,8 +24,10 @@ pub fn through_llc(mode: &str, source: &str, target: &str) -> String {
 #[test]
 fn random_functions_and_calls_give_the_same_results_through_llc() {
     for target in lanelaw_model::target_names() {
+        // llc miscounts some hardware loops, with or without lanelaw.
+        let flag = if target == "hexagon-v66" { "-disable-hexagon-hwloops" } else { "" };
         let compiler = format!(
-            "'{}' legalize --all --mode fast -t {target} {{in}} | {} -o {{out}}",
+            "'{}' legalize --all --mode fast -t {target} {{in}} | {} {flag} -o {{out}}",
             env!("CARGO_BIN_EXE_lanelaw"),
             llc(target)
         );
@@ -49,7 +51,7 @@ fn a_mask_crosses_its_phi_in_whole_lanes() {
     let phis =
         Vec::from_iter(legal.lines().filter_map(|line| line.split_once("= phi ")?.1.split_once(" [")).map(|it| it.0));
     assert_eq!(phis, ["<4 x i64>"], "{legal}");
-    assert!(!legal.contains("x i1>"), "{legal}");
+    assert!(legal.lines().all(|line| line.starts_with(';') || !line.contains("x i1>")), "{legal}");
 }
 
 #[test]

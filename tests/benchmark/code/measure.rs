@@ -25,8 +25,8 @@ impl Meter {
         assert!(export.output().unwrap().status.success(), "{export:?} failed");
         let helpers = std::fs::read_to_string(folder.path().join("runtime/helpers.s")).unwrap();
         let script = format!(
-            "SECTIONS {{ .driver 0x100000 : {{ *driver.c.o(.text*) }} .rodata : {{ *(.rodata*) }} . = ALIGN(0x10000); \
-             .data : {{ *(.data* .sdata* .got*) }} .bss : {{ *(.bss* .sbss*) }} \
+            "SECTIONS {{ .driver 0x100000 : {{ *driver.c.o(.text*) }} .rodata 0x200000 : {{ *(.rodata*) }} \
+             .data 0x300000 : {{ *(.data* .sdata* .got*) }} .bss : {{ *(.bss* .sbss*) }} \
              .text {:#x} : {{ counted_start = .; *(.text*) counted_end = .; }} }}",
             COUNTED.start
         );

@@ -296,7 +296,7 @@ impl Family {
 }
 
 /// The cost of an instruction on a group. Each register takes its turn in the unit, but it is fetched and issued once.
-fn grouped(cost: Cost, registers: Cost) -> Cost {
+pub(super) fn grouped(cost: Cost, registers: Cost) -> Cost {
     const ISSUE: Cost = SIMPLE * 3 / 10;
     (cost - ISSUE) * registers + ISSUE
 }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::Count;
 
+use super::family::grouped;
 use crate::define::Table;
 use crate::instruction::{Access, Constraint, Effect, Input, SIMPLE};
 use crate::rvv::registers::{BITS_PER_VSCALE, GROUPS};
@@ -13,7 +14,7 @@ use crate::vectorwise::{Action, Active, Field, Lanes, Stretch};
 pub(super) fn define(table: &mut Table) {
     fields(table);
     for (class, span) in GROUPS {
-        let (cost, access) = (SIMPLE * span, Access { bytes: span * BITS_PER_VSCALE / 8, align: 1 });
+        let (cost, access) = (grouped(SIMPLE, span), Access { bytes: span * BITS_PER_VSCALE / 8, align: 1 });
         // This is illegal while `vtype` is invalid, and so the frame lists it in `Configuration::needed_by`.
         table.define("copy", format!("vmv{span}r.v {{out}}, {{0}}")).cost(cost).copies(class);
 
