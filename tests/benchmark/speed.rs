@@ -1,5 +1,5 @@
 //! Measures both modes beside llc, as whole processes: CPU time, peak memory, growth with size, and the cost of what
-//! each mode chooses. `./dev bench` runs it.
+//! each mode chooses. `./dev bench speed` runs it.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
