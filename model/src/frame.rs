@@ -54,6 +54,10 @@ pub struct Configuration {
     pub needed_by: Vec<InstructionId>,
     /// A setter for when any will do. Its inputs are immediates, which may be zero.
     pub setter: InstructionId,
+    /// Families of setters that give one length from equal inputs.
+    pub same_length: Vec<Vec<InstructionId>>,
+    /// The instructions that do the same after any setter of a family, in order. The state is their last input.
+    pub reads_length: Vec<InstructionId>,
 }
 
 /// How to reach into a frame whose size depends on `vscale`. The target has a scratch register too.

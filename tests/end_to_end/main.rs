@@ -19,5 +19,6 @@ mod pages;
 mod proofs;
 mod rvv;
 mod scalable_state;
+mod splats;
 mod verify;
 mod widths;

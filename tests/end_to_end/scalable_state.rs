@@ -136,6 +136,37 @@ fn instructions_that_want_one_state_stand_together() {
 }
 
 #[test]
+fn masks_and_memory_take_any_state_of_their_length() {
+    let code = agrees(&kernel(
+        "%p = load <8 x i16>, ptr %a
+         %q = load <8 x i16>, ptr %b
+         %bytes = load <8 x i8>, ptr %out
+         %less = icmp ult <8 x i16> %p, %q
+         %odd = icmp sgt <8 x i16> %p, splat (i16 3)
+         %one = xor <8 x i1> %less, %odd
+         %r = select <8 x i1> %one, <8 x i16> %p, <8 x i16> %q
+         store <8 x i16> %r, ptr %out
+         store <8 x i8> %bytes, ptr %a",
+    ));
+    assert!(code.contains("vmx") && code.contains("vle8.v") && setters(&code).0 == 1, "{code}");
+}
+
+#[test]
+fn fields_of_a_computed_vector_are_narrowed_out_of_it() {
+    let field = |first: usize| {
+        let lanes = Vec::from_iter((first..32).step_by(4).map(|lane| format!("i32 {lane}")));
+        format!("%f{first} = shufflevector <32 x i16> %sum, <32 x i16> poison, <8 x i32> <{}>\n", lanes.join(", "))
+    };
+    let code = agrees(&kernel(&format!(
+        "%p = load <32 x i16>, ptr %a\n%q = load <32 x i16>, ptr %b\n%sum = add <32 x i16> %p, %q\n{}{}
+         %r = sub <8 x i16> %f1, %f2\nstore <8 x i16> %r, ptr %out",
+        field(1),
+        field(2)
+    )));
+    assert!(code.contains("vnsrl") && !code.contains("vrgather"), "{code}");
+}
+
+#[test]
 fn a_copy_has_a_setter_only_where_none_has_run() {
     let caller = kernel("call void @scramble()\n%r = call $W @callee($W %x, $W %y)\nstore $W %r, ptr %out");
     for body in [

@@ -2,6 +2,7 @@
 
 use super::constants::build_constant;
 use super::extensions::Half;
+use super::instructions::same_ratio;
 use super::registers::{CLEAR_OF_MASK, F, GENERAL, GROUPS, S, SCRATCH, VCONFIG, VECTOR, X};
 use super::syntax;
 use crate::frame::{ByReach, Catalog, Configuration, Frame, Scalable, Stack, Syntax};
@@ -79,7 +80,20 @@ fn configuration(catalog: Catalog) -> Configuration {
     let moves_whole =
         |&id: &usize| GROUPS.iter().any(|(_, span)| catalog.0[id].syntax.contains(&format!("vmv{span}r.v")));
     let needed_by = (0..catalog.0.len()).filter(moves_whole).map(InstructionId::new).collect();
-    Configuration { class: VCONFIG, needed_by, setter: catalog.form("vsetivli.i8.m1", true) }
+    let named = |wanted: &dyn Fn(&str) -> bool| {
+        Vec::from_iter((0..catalog.0.len()).filter(|&id| wanted(&catalog.0[id].name)).map(InstructionId::new))
+    };
+    let reads_length =
+        named(&|name| name.ends_with(".mm") || ["vle.", "vse.", "vfirst."].iter().any(|it| name.starts_with(it)));
+    let same_length = same_ratio().map(|suffixes| {
+        named(&|name| {
+            ["vsetvli.", "vsetivli."]
+                .iter()
+                .any(|it| name.strip_prefix(it).is_some_and(|it| suffixes.iter().any(|own| own == it)))
+        })
+    });
+    let (same_length, setter) = (same_length.collect(), catalog.form("vsetivli.i8.m1", true));
+    Configuration { class: VCONFIG, needed_by, setter, same_length, reads_length }
 }
 
 fn scalable(catalog: Catalog) -> Scalable {

@@ -59,3 +59,9 @@ pub(crate) fn twin(target: &Target, instruction: &Instruction, place: usize, byt
             && matches!(twin.effect, Effect::Loads(access) if access.bytes as usize == bytes)
     })
 }
+
+/// Whether one instruction loads so many bytes into every lane.
+pub(crate) fn is_loaded(target: &Target, bytes: u32) -> bool {
+    let fits = |it: &Instruction| matches!(it.effect, Effect::Loads(access) if access.bytes == bytes);
+    target.instructions.iter().any(|it| it.inputs == [Input::Address] && fits(it) && it.name.ends_with(".broadcast"))
+}

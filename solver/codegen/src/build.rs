@@ -168,7 +168,13 @@ impl<'t> Builder<'t> {
                 };
                 cost += SIMPLE * Cost::from(survives(tied) && twin.is_none_or(|(_, twin)| survives(twin)));
             }
-            cost += instruction.cost;
+            // Of two spellings, that one wins whose constant can be read from memory.
+            let in_memory =
+                instruction.inputs.iter().position(|it| matches!(it, Input::Register { memory: Some(_), .. }));
+            let is_constant =
+                |input: &Operand| input.value().is_some_and(|v| self.values[v.index()].constant.is_some());
+            let needs_register = in_memory == Some(1) && instruction.commutes.is_none() && is_constant(&inputs[0]);
+            cost += instruction.cost + Cost::from(needs_register);
             inputs.iter().flat_map(|operand| operand.values()).for_each(|value| live[value.index()] = true);
         }
         // A scalable register has to be filled, and a group of them leaves fewer for other values.

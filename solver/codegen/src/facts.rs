@@ -7,7 +7,7 @@ use lanelaw_model::target::Target;
 use crate::constants::Making;
 use crate::ssa::{Constant, ValueInfo};
 use crate::units::{Numbering, Units};
-use crate::{Memo, broadcast, context, probe};
+use crate::{Memo, broadcast, context, probe, untie};
 
 pub(crate) struct Facts<'t> {
     pub target: &'t Target,
@@ -19,6 +19,7 @@ pub(crate) struct Facts<'t> {
     plain_bytes: Memo<InstructionId, u32>,
     inverses: Memo<InstructionId, Option<InstructionId>>,
     twins: Memo<(InstructionId, usize, usize), Option<InstructionId>>,
+    untied: Memo<InstructionId, Option<(InstructionId, ClassId)>>,
 }
 
 /// The registers of a class that may be allocated.
@@ -42,8 +43,8 @@ impl<'t> Facts<'t> {
         let registers = [0, units.set(&[target.frame.stack.frame_pointer])]
             .map(|reserved| classes.clone().map(|class| allocatable(class, reserved)).collect());
         let spill_alignments = classes.map(|class| context::spill_alignment(target, class)).collect();
-        let (constants, plain_bytes, inverses, twins) = Default::default();
-        Facts { target, units, registers, spill_alignments, constants, plain_bytes, inverses, twins }
+        let (constants, plain_bytes, inverses, twins, untied) = Default::default();
+        Facts { target, units, registers, spill_alignments, constants, plain_bytes, inverses, twins, untied }
     }
 
     /// How a value is made, if it is a constant of known bytes.
@@ -64,6 +65,11 @@ impl<'t> Facts<'t> {
         self.inverses.insert_cloned(branch, |_| {
             target.instructions_named(inverse).find(|&id| target[id].inputs == target[branch].inputs)
         })
+    }
+
+    /// See [`untie::untied`].
+    pub fn untied(&self, id: InstructionId) -> Option<(InstructionId, ClassId)> {
+        self.untied.insert_cloned(id, |_| untie::untied(self.target, id))
     }
 
     /// See [`broadcast::twin`].

@@ -9,7 +9,7 @@ use crate::facts::Facts;
 use crate::listing::{self, Listing};
 use crate::loops::Loops;
 use crate::schedule::{Strategy, can_group, schedule};
-use crate::{Error, allocate, broadcast, check, dead, emit, expand, fold, ssa};
+use crate::{Error, allocate, broadcast, check, dead, emit, expand, fold, ssa, untie};
 
 /// No one order is best for every function, so each is carried through to the end and counted.
 const STRATEGIES: [Strategy; 3] = [Strategy::Backward, Strategy::Forward, Strategy::Given];
@@ -36,6 +36,7 @@ pub fn finish_module(module: &ssa::Module, target: &Target) -> Result<Program, E
 pub(crate) fn prepare<'a>(function: &mut ssa::Function, facts: &'a Facts<'a>) -> Result<(Loops, Context<'a>), Error> {
     let loops = Loops::arrange(function)?;
     dead::remove(function, facts.target);
+    untie::immediates(function, |block| loops.around(block).is_some(), facts);
     expand::far_offsets(function, facts.target);
     expand::long_constants(function, &loops, facts);
     Ok((loops, Context::new(function, facts)?))

@@ -45,6 +45,7 @@ pub mod ssa;
 #[cfg(test)]
 mod tests;
 mod units;
+mod untie;
 
 pub use error::Error;
 pub use fast::Compiler;

@@ -86,6 +86,14 @@ impl Configuration {
     }
 }
 
+/// For each ratio of SEW to LMUL, and so for each VLMAX, the suffixes of its setters' names.
+pub(in crate::rvv) fn same_ratio() -> impl Iterator<Item = Vec<String>> {
+    (0..7).map(|lowest| {
+        let multipliers = MULTIPLIERS[lowest..].iter();
+        ELEMENTS.iter().zip(multipliers).map(|(sew, (multiplier, _))| format!("i{sew}.{multiplier}")).collect()
+    })
+}
+
 pub(super) fn define(table: &mut Table, least_vscale: u32) {
     let width = Count::fixed(VCONFIG_BITS);
     for sew in ELEMENTS {

@@ -16,6 +16,7 @@ mod whole;
 use super::extensions::Extensions;
 use crate::define::Table;
 use crate::instruction::Instruction;
+pub(super) use configuration::same_ratio;
 
 /// Those of an extension come last, so that the others have the same numbers with and without it.
 pub(super) fn all(extensions: Extensions) -> Vec<Instruction> {

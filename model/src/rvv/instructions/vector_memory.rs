@@ -1,6 +1,6 @@
 //! Loads and stores: of consecutive lanes, of segments, with a stride and with an offset for each lane.
 //!
-//! Rules use elements that have the width of SEW. `vle.i32.masked.m2` is the masked form of `vle.i32.m2`.
+//! Only consecutive lanes may have another width than SEW. `vle.i32.masked.m2` is the masked form of `vle.i32.m2`.
 
 use std::rc::Rc;
 
@@ -21,7 +21,7 @@ struct Transfer {
     by: Option<Operand>,
     fields: u32,
     masked: bool,
-    /// The bits of an element, if they are not SEW.
+    /// The bits of an element, if they need not be SEW.
     sized: Option<u32>,
 }
 
@@ -30,24 +30,18 @@ pub(super) fn define(table: &mut Table) {
     let elements: &'static [u32] = &ELEMENTS;
     for (by, fields) in kinds {
         for (stores, masked) in [(false, false), (false, true), (true, false), (true, true)] {
-            let transfer = Transfer { stores, by, fields, masked, sized: None };
             for sew in elements.chunks(1) {
-                transfer.family(sew).define(table, move |_, state| transfer.action(state));
+                let sized = (by.is_none() && fields == 1).then_some(sew[0]);
+                let transfer = Transfer { stores, by, fields, masked, sized };
+                let family = transfer.family(if sized.is_some() { elements } else { sew });
+                family.moving(sew[0]).define(table, move |_, state| transfer.action(state));
             }
         }
     }
 }
 
-/// Elements of other widths than SEW, and masks, of which whole bytes are moved.
+/// Masks, of which whole bytes are moved.
 pub(super) fn define_foreign(table: &mut Table) {
-    let others: [(u32, &'static [u32]); 4] =
-        [(8, &[16, 32, 64]), (16, &[8, 32, 64]), (32, &[8, 16, 64]), (64, &[8, 16, 32])];
-    for (bits, sews) in others {
-        for (stores, masked) in [(false, false), (false, true), (true, false), (true, true)] {
-            let transfer = Transfer { stores, by: None, fields: 1, masked, sized: Some(bits) };
-            transfer.family(sews).moving(bits).define(table, move |_, state| transfer.action(state));
-        }
-    }
     let load = Family::new("vlm.v", &[Address], Mask);
     for (stores, family) in
         [(false, load), (true, Family::new("vsm.v", &[Address, Mask], Memory).spelled("vsm.v {1}, {0}"))]

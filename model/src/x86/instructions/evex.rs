@@ -6,9 +6,9 @@ use super::forms::Destination;
 use super::forms::Operand::{Immediate, Whole, WholeOrMemory};
 use super::permute::{CROSSING, block};
 use super::{LANES, Set};
-use crate::define::{Binary, pick, splat};
+use crate::define::{Binary, pick};
 use crate::instruction::{Access, Effect, Input};
-use crate::x86::registers::{K, XMM, ZMM};
+use crate::x86::registers::{K, ZMM};
 
 /// Makes a lane of this many bits from another.
 type Resize = fn(Term, u32) -> Term;
@@ -18,7 +18,6 @@ pub(super) fn define(set: &mut Set) {
     permutes(set);
     narrowings(set);
     masked_memory(set);
-    broadcast_loads(set);
 }
 
 /// Applies `op` to three inputs, 64 bits at a time.
@@ -154,19 +153,5 @@ fn masked_store(set: &mut Set, name: &str, mnemonic: &str, (stored, held): (u32,
                     machine.store_if(x[1].lane(1, i), x[0].term() + u128::from(i * bytes), &element);
                 }
             });
-    }
-}
-
-/// What the loads that make constants become when the constant repeats one lane.
-fn broadcast_loads(set: &mut Set) {
-    for &(class, width) in set.vectors() {
-        let kind = if class == XMM { ".aligned" } else { "" };
-        for &(bits, letter) in &LANES[2..] {
-            set.either(format!("load{kind}.{}.broadcast", width / 8), &format!("pbroadcast{letter} {{0}}, {{out}}"))
-                .takes([Input::Address])
-                .gives(class)
-                .effect(Effect::Loads(Access { bytes: bits / 8, align: 1 }))
-                .means(move |machine, x| splat(machine.load(x[0].term(), bits / 8).term(), width));
-        }
     }
 }

@@ -3,7 +3,7 @@
 //! `load.N` and `store.N` move N bytes at any alignment, and a load clears the rest of its register. A store's
 //! address comes before its value.
 
-use super::{IMM8, LONG, QUAD, SIZES, Set};
+use super::{IMM8, LANES, LONG, QUAD, SIZES, Set};
 use crate::define::{splat, zip};
 use crate::instruction::{Access, Constraint, Effect, Input};
 use crate::x86::Level;
@@ -13,6 +13,9 @@ pub(super) fn define(set: &mut Set) {
     general(set);
     vector(set);
     halves(set);
+    if set.level >= Level::Avx2 {
+        broadcast_loads(set);
+    }
 }
 
 const fn unaligned(bytes: u32) -> Access {
@@ -80,5 +83,19 @@ fn halves(set: &mut Set) {
                 let chosen = |low, high| x[2].lane(1, 0).select(high, low);
                 machine.store(x[0].term(), &zip(64, &x[1].slice(0, 128), &x[1].slice(128, 128), chosen));
             });
+    }
+}
+
+/// What the loads that make constants become when the constant repeats one lane.
+fn broadcast_loads(set: &mut Set) {
+    for &(class, width) in set.vectors() {
+        let kind = if class == XMM { ".aligned" } else { "" };
+        for &(bits, letter) in &LANES[2..] {
+            set.either(format!("load{kind}.{}.broadcast", width / 8), &format!("pbroadcast{letter} {{0}}, {{out}}"))
+                .takes([Input::Address])
+                .gives(class)
+                .effect(Effect::Loads(Access { bytes: bits / 8, align: 1 }))
+                .means(move |machine, x| splat(machine.load(x[0].term(), bits / 8).term(), width));
+        }
     }
 }

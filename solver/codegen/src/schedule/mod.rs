@@ -7,6 +7,7 @@ mod graph;
 mod group;
 mod memory;
 mod order;
+mod share;
 mod state;
 
 use std::cell::LazyCell;
@@ -68,7 +69,11 @@ pub(crate) fn schedule(
 
         let (mut code, mut statements) =
             (Vec::with_capacity(statements.len() + 4), Vec::from_iter(statements.into_iter().map(Some)));
-        for statement in order.into_iter().filter_map(|index| statements[index].take()) {
+        let mut ordered = Vec::from_iter(order.into_iter().filter_map(|index| statements[index].take()));
+        if let Some(configuration) = &target.frame.configuration {
+            share::lengths(configuration, &states, &mut ordered);
+        }
+        for statement in ordered {
             states.emit(function, statement, &mut code);
         }
         let mut exit = std::mem::replace(&mut function.blocks[block].exit, Exit::Unreachable);

@@ -52,6 +52,10 @@ impl<'a> States<'a> {
         self.setters.contains_key(&value)
     }
 
+    pub fn setter(&self, value: Value) -> Option<&Statement> {
+        self.setters.get(&value)
+    }
+
     pub fn configuration(&self, value: Value) -> Option<usize> {
         self.configurations.get(&value).copied()
     }

@@ -1,6 +1,7 @@
 //! Tests of everything between SSA and assembly.
 
 mod agreement;
+mod alike;
 mod evaluate;
 mod mutations;
 mod profile;

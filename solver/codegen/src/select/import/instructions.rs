@@ -39,7 +39,12 @@ impl Importer<'_> {
                 let picks = mask.iter().map(pick).collect::<Outcome<Vec<Pick>>>()?;
                 let lanes = if result.lanes.scalable { Ty::scalar(result.bits) } else { result };
                 let shuffled = self.shuffle(lanes, &operands, &picks[..lanes.lanes.min as usize]);
-                if result.lanes.scalable { self.splat(shuffled, result) } else { self.or_field(shuffled, first, mask)? }
+                if result.lanes.scalable {
+                    self.splat(shuffled, result)
+                } else {
+                    let shuffled = self.or_field(shuffled, first, mask)?;
+                    self.or_loaded_splat(shuffled, first, mask)?
+                }
             }
             Kind::Reduce { op, start, vector, .. } => {
                 let (start, vector) =

@@ -1,9 +1,10 @@
 //! Loads, stores and address arithmetic.
 
+use crate::broadcast;
 use crate::select::Id;
 use crate::ssa::{Base, Memory, Object, Slot, SlotId};
 use lanelaw_model::reshape::{self, PAGE_BYTES};
-use lanelaw_spec::ir::Operand;
+use lanelaw_spec::ir::{self, Operand};
 use lanelaw_spec::semantics::Op;
 use lanelaw_spec::types::Type;
 
@@ -95,6 +96,27 @@ impl Importer<'_> {
         let (address, memory) = self.past(address, memory, offset);
         let load = |state| Kind::Load { memory, state };
         if memory.volatile { self.effect(load, ty, &[address]) } else { self.node(load(self.state), ty, &[address]) }
+    }
+
+    /// A shuffle of one fixed vector. If it repeats a lane of what was just loaded, that lane can be loaded by itself.
+    pub fn or_loaded_splat(&mut self, shuffled: Id, operand: &Operand, mask: &[Option<u32>]) -> Outcome<Id> {
+        let (ty, whole) = (self.ty(shuffled), self.plain(self.body.type_of(operand))?);
+        let lane = mask[0].filter(|&lane| lane < whole.lanes.min && mask.iter().all(|&other| other == Some(lane)));
+        let (Some(lane), Some(ir::Kind::Load { address, align, volatile: false })) = (
+            lane.filter(|_| is_plain(ty) && !ty.is_scalar() && !whole.is_scalar()),
+            self.fresh(operand).map(|it| &it.kind),
+        ) else {
+            return Ok(shuffled);
+        };
+        let (pointer, memory) = (self.single(address)?, memory(self.objects.of(address), *align, false));
+        let loaded = self.load_member(Ty::scalar(ty.bits), pointer, memory, (lane * ty.bits / 8).into());
+        let splat = self.splat(loaded, ty);
+        // Such a load is folded into its splat, which costs do not foresee.
+        if broadcast::is_loaded(self.target, ty.bits / 8) {
+            return Ok(splat);
+        }
+        self.skeleton.equal.push((shuffled, splat));
+        Ok(shuffled)
     }
 
     pub fn store(&mut self, ty: &Type, members: &[Id], address: Id, memory: Memory) -> Outcome<()> {

@@ -10,7 +10,7 @@ use lanelaw_spec::semantics::{Access, Addressing, Flag, Op};
 
 use super::access::Request;
 use super::memory::memory;
-use super::packing::container;
+use super::packing::{bitcast, container};
 use super::wide::wide;
 use super::{Importer, Members, Outcome};
 use crate::select::{Ty, Values};
@@ -112,18 +112,23 @@ impl<'a> Importer<'a> {
         fields > 1 && !field.is_scalar() && self.cuts(goal, field).is_ok()
     }
 
+    /// The instruction that made a value, if memory is still as it was then.
+    pub fn fresh(&self, operand: &Operand) -> Option<&'a Instruction> {
+        let origin = self.origin(operand);
+        origin.definition.filter(|_| origin.made_in == (self.dag.place.block, self.state))
+    }
+
     /// The fields of a vector, loaded as segments from where it has just been loaded, if that can be done.
     fn loaded_fields(&mut self, operand: &Operand, field: Ty, fields: u32) -> Outcome<Option<Members>> {
-        let origin = self.origin(operand);
-        let fresh = origin.definition.filter(|_| origin.made_in == (self.dag.place.block, self.state));
-        let load = fresh
+        let load = self
+            .fresh(operand)
             .filter(|_| self.has_segments(field, fields))
             .and_then(|load| self.consecutive(load, fields, field.bits));
         let request = load.map(|load| self.request(&load)).transpose()?;
         request.map(|request| self.access(request, field, fields, &[])).transpose()
     }
 
-    /// A shuffle of one fixed vector. If it takes a field of segments, a segment load is offered beside it.
+    /// A shuffle of one fixed vector. If it takes a field of segments, a segment load or narrowing is offered beside it.
     pub fn or_field(&mut self, shuffled: Id, operand: &Operand, mask: &[Option<u32>]) -> Outcome<Id> {
         let (field, lanes) = (self.ty(shuffled), self.plain(self.body.type_of(operand))?.lanes.min);
         let (fields, first) = (lanes / field.lanes.min, mask[0].unwrap_or(u32::MAX));
@@ -132,8 +137,25 @@ impl<'a> Importer<'a> {
             && (0..).zip(mask).all(|(i, &lane)| lane == Some(first + i * fields));
         if is_field && let Some(loaded) = self.loaded_fields(operand, field, fields)? {
             self.skeleton.equal.push((shuffled, loaded[first as usize]));
+        } else if is_field
+            && fields.is_power_of_two()
+            && matches!(field.bits, 8 | 16 | 32)
+            && self.has_segments(field, 2)
+            && fields > 1
+        {
+            let whole = self.single(operand)?;
+            let narrowed = (0..fields.ilog2()).fold(whole, |vector, step| self.every_other(vector, first >> step & 1));
+            self.skeleton.equal.push((shuffled, narrowed));
         }
         Ok(shuffled)
+    }
+
+    /// The even or the odd lanes, as the halves of lanes that are twice as wide.
+    fn every_other(&mut self, vector: Id, first: u32) -> Id {
+        let Ty { lanes, bits } = self.ty(vector);
+        let pairs = bitcast(&mut self.dag, vector, Ty::vector(lanes.min / 2, 2 * bits));
+        let lowered = if first == 0 { pairs } else { self.with_number(Op::LShr, pairs, bits.into()) };
+        self.resize(lowered, bits, Op::ZExt)
     }
 
     pub fn deinterleave_scalable(&mut self, operand: &Operand, field: Ty, fields: u32) -> Outcome<Members> {

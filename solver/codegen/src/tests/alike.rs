@@ -1,0 +1,101 @@
+//! What finishing takes to be interchangeable is so, by the instructions' own definitions.
+
+use lanelaw_model::instruction::{Input, InstructionId, Machine};
+use lanelaw_model::target::Target;
+use lanelaw_spec::term::{Bits, Term};
+
+use crate::operands::tied_input;
+use crate::untie::untied;
+
+/// Notes all that an instruction does besides giving its output.
+struct Notes {
+    vscale: u32,
+    events: Vec<(&'static str, Term, Option<Vec<u8>>)>,
+}
+
+impl Machine for Notes {
+    fn load(&mut self, address: Term, bytes: u32) -> Bits {
+        self.events.push(("load", address, None));
+        Bits::from_bytes(&vec![address.value().unwrap() as u8; bytes as usize])
+    }
+
+    fn store(&mut self, address: Term, bits: &Bits) {
+        self.events.push(("store", address, bits.to_bytes()));
+    }
+
+    fn unspecified(&mut self, width: u32) -> Term {
+        Term::constant(width, 0)
+    }
+
+    fn trap_if(&mut self, condition: Term) {
+        self.events.push(("trap", condition, None));
+    }
+
+    fn branch_if(&mut self, condition: Term) {
+        self.events.push(("branch", condition, None));
+    }
+
+    fn vscale(&self) -> u32 {
+        self.vscale
+    }
+}
+
+fn run(target: &Target, id: InstructionId, inputs: &[Bits]) -> (Vec<u8>, impl PartialEq + std::fmt::Debug + use<>) {
+    let mut notes = Notes { vscale: target.vscales[0], events: Vec::new() };
+    ((target[id].meaning)(&mut notes, inputs).to_bytes().unwrap(), notes.events)
+}
+
+fn number(target: &Target, input: Input, value: u64) -> Bits {
+    Term::constant(target.input_bits(input).min, value.into()).into()
+}
+
+fn random(target: &Target, input: Input, rng: &mut fastrand::Rng) -> Bits {
+    let bits = target.input_bits(input);
+    let bytes = bits.min / 8 * if bits.scalable { target.vscales[0] } else { 1 };
+    match input {
+        Input::Address => number(target, input, 8),
+        _ => Bits::from_bytes(&Vec::from_iter((0..bytes).map(|_| rng.u8(..)))),
+    }
+}
+
+#[test]
+fn an_untied_form_does_the_same() {
+    let (mut rng, mut pairs) = (fastrand::Rng::with_seed(0), 0);
+    for target in lanelaw_model::target_names().into_iter().map(|name| lanelaw_model::target(name).unwrap()) {
+        let tied =
+            (0..target.instructions.len()).map(InstructionId::new).filter(|&id| tied_input(&target[id]).is_some());
+        for (id, (other, _)) in tied.filter_map(|id| Some((id, untied(target, id)?))) {
+            pairs += 1;
+            for count in 0..1 << target.input_bits(target[id].inputs[1]).min {
+                let first = random(target, target[id].inputs[0], &mut rng);
+                let outcome = |id| run(target, id, &[first.clone(), number(target, target[id].inputs[1], count)]);
+                assert_eq!(outcome(id), outcome(other), "{:?} by {count}", target[id]);
+            }
+        }
+    }
+    assert!(pairs > 0);
+}
+
+#[test]
+fn a_reader_of_the_length_does_the_same_after_each_setter_of_a_family() {
+    let (target, mut rng) = (lanelaw_model::target("rvv").unwrap(), fastrand::Rng::with_seed(0));
+    let configuration = target.frame.configuration.as_ref().unwrap();
+    for &reader in &configuration.reads_length {
+        let (_, data) = target[reader].inputs.split_last().unwrap();
+        let data = Vec::from_iter(data.iter().map(|&input| random(target, input, &mut rng)));
+        let mut outcomes = Vec::new();
+        for (family, length) in configuration.same_length.iter().flat_map(|it| [1, 3, 31].map(|length| (it, length))) {
+            let after = |&setter: &InstructionId| {
+                let inputs = Vec::from_iter(target[setter].inputs.iter().map(|&input| number(target, input, length)));
+                let state = Bits::from_bytes(&run(target, setter, &inputs).0);
+                (&target[setter].inputs, run(target, reader, &[&data[..], &[state]].concat()))
+            };
+            let all = Vec::from_iter(family.iter().map(after));
+            for (inputs, outcome) in &all {
+                assert_eq!(outcome, &all.iter().find(|it| it.0 == *inputs).unwrap().1, "{:?}", target[reader]);
+            }
+            outcomes.extend(all.into_iter().map(|it| it.1));
+        }
+        assert!(outcomes.iter().any(|it| *it != outcomes[0]), "{:?} never ran", target[reader]);
+    }
+}

@@ -1,0 +1,46 @@
+//! Saves the copy before an instruction that overwrites a value which lives on.
+//!
+//! Instructions of one name and arity do the same, whether an operand is an immediate or a register. If only the form
+//! with a register leaves its inputs alone, as x86's `shlx` does, the immediate becomes a constant, which can leave a loop.
+
+use lanelaw_model::instruction::{Constraint, Input, InstructionId};
+use lanelaw_model::register::ClassId;
+use lanelaw_model::target::Target;
+use rustc_hash::FxHashMap;
+
+use crate::facts::Facts;
+use crate::operands::tied_input;
+use crate::ssa::{Constant, Function, Operand, Statement, Value};
+
+/// The form of a tied instruction that takes its immediate in a register of this class, and overwrites no input.
+pub(crate) fn untied(target: &Target, id: InstructionId) -> Option<(InstructionId, ClassId)> {
+    let tied = &target[id];
+    let [first, Input::Immediate { signed: false, .. }] = tied.inputs[..] else { return None };
+    target.instructions_named(&tied.name).find_map(|other| match target[other].inputs[..] {
+        [own, Input::Register { class, fixed: None, .. }] if own.class() == first.class() => {
+            (target[other].output?.constraint == Constraint::Free).then_some((other, class))
+        }
+        _ => None,
+    })
+}
+
+pub(crate) fn immediates(function: &mut Function, in_loop: impl Fn(usize) -> bool, facts: &Facts) {
+    let (target, reads) = (facts.target, function.read_counts());
+    let mut constants = FxHashMap::<(ClassId, u64), Value>::default();
+    let mut blocks = std::mem::take(&mut function.blocks);
+    let repeated = blocks.iter_mut().enumerate().filter(|(index, _)| in_loop(*index));
+    for statement in repeated.flat_map(|(_, block)| &mut block.statements) {
+        if let Statement::Run { instruction, inputs, .. } = statement
+            && let [Operand::Register(value), Operand::Immediate(number)] = inputs[..]
+            && reads[value.index()] > 1
+            && tied_input(&target[*instruction]).is_some()
+            && let Some((other, class)) = facts.untied(*instruction)
+        {
+            let bytes = || number.to_le_bytes()[..target[class].bits.min as usize / 8].to_vec();
+            let make = || function.fresh(class, Some(Constant::Bytes(bytes())));
+            (*instruction, inputs[1]) =
+                (other, Operand::Register(*constants.entry((class, number)).or_insert_with(make)));
+        }
+    }
+    function.blocks = blocks;
+}
