@@ -106,8 +106,9 @@ impl Processor {
         for feature in &self.features {
             let extended =
                 feature.strip_prefix('+').and_then(|name| Some((lanelaw_model::extended(target, name)?, name)));
-            let (extended, name) = extended
-                .ok_or_else(|| refuse(format!("{} has no extension `{feature}` for --features", target.name)))?;
+            let (extended, name) = extended.ok_or_else(|| {
+                refuse(format!("{} has no extension `{feature}`; --features takes the form `+NAME,+NAME`", target.name))
+            })?;
             (target, abi) = (extended, processor::with_extension(abi, name));
         }
         abi = processor::situated(abi, triple, function);

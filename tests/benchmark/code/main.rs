@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use lanelaw_testing::tools::{Processor, llc_flags, llvm_tool};
+use lanelaw_testing::tools::{Error, Processor, llc_flags, llvm_tool};
 use measure::Meter;
 use rayon::prelude::*;
 
@@ -42,6 +42,10 @@ impl Compiler {
         };
         output.ok().filter(|output| output.status.success()).and_then(|output| String::from_utf8(output.stdout).ok())
     }
+}
+
+fn told(figure: Result<u64, Error>) -> Option<u64> {
+    figure.inspect_err(|error| eprintln!("{error}")).ok()
 }
 
 fn root() -> &'static Path {
@@ -87,14 +91,14 @@ impl Ratios {
 fn counts(target: &'static str, kernels: &[PathBuf]) -> Ratios {
     let meter = Meter::new(target);
     let count = |compiler: Compiler| -> Vec<Option<u64>> {
-        kernels.par_iter().map(|kernel| meter.instructions(&compiler.compile(kernel, target)?).ok()).collect()
+        kernels.par_iter().map(|kernel| told(meter.instructions(&compiler.compile(kernel, target)?))).collect()
     };
     let [optimal, llc] = [OPTIMAL, LLC].map(count);
     let others = [&["--mode", "fast"], &["--policy", "node-by-node"]].map(|flags| count(Compiler::Lanelaw(flags)));
     let ratios = Ratios::new(kernels, &optimal, &llc);
     ratios.row(&format!("`{target}`"), others.map(|own| Ratios::new(kernels, &own, &llc).mean("")));
     if target == "rvv" {
-        let [own, llc] = [Compiler::Lanelaw(&["--features", "zvfh"]), Compiler::Llc(&["-mattr=+zvfh"])].map(count);
+        let [own, llc] = [Compiler::Lanelaw(&["--features", "+zvfh"]), Compiler::Llc(&["-mattr=+zvfh"])].map(count);
         Ratios::new(kernels, &own, &llc).row("both with Zvfh", Default::default());
     }
     ratios
@@ -102,7 +106,7 @@ fn counts(target: &'static str, kernels: &[PathBuf]) -> Ratios {
 
 fn times(target: &'static str, kernels: &[PathBuf]) {
     let meter = Meter::new(target);
-    let time = |kernel: &PathBuf| [OPTIMAL, LLC].map(|it| meter.ticks(&it.compile(kernel, target)?).ok()).into();
+    let time = |kernel: &PathBuf| [OPTIMAL, LLC].map(|it| told(meter.ticks(&it.compile(kernel, target)?))).into();
     let (own, llc): (Vec<_>, Vec<_>) = kernels.iter().map::<(_, _), _>(time).unzip();
     Ratios::new(kernels, &own, &llc).row(&format!("time of `{target}`"), Default::default());
 }

@@ -26,7 +26,7 @@ impl Meter {
         let helpers = std::fs::read_to_string(folder.path().join("runtime/helpers.s")).unwrap();
         let script = format!(
             "SECTIONS {{ .driver 0x100000 : {{ *driver.c.o(.text*) }} .rodata 0x200000 : {{ *(.rodata*) }} \
-             .data 0x300000 : {{ *(.data* .sdata* .got*) }} .bss : {{ *(.bss* .sbss*) }} \
+             .data 0x300000 : {{ *(.data* .sdata* .got*) }} .bss 0x400000 : {{ *(.bss* .sbss*) }} \
              .text {:#x} : {{ counted_start = .; *(.text*) counted_end = .; }} }}",
             COUNTED.start
         );
@@ -43,7 +43,9 @@ impl Meter {
     /// Over two inputs, helpers included. Hexagon's are packets, and RVV's are at VLEN 128.
     pub fn instructions(&self, code: &str) -> Result<u64, Error> {
         let program = self.link(code, "")?;
-        let count = |seed| match Processor::of(self.target, 128) {
+        let processor =
+            if self.target == "rvv" { Processor::rvv_with_half(128) } else { Processor::of(self.target, 128) };
+        let count = |seed| match processor.clone() {
             Processor::Qemu { program: qemu, cpu } if !self.target.starts_with("x86") => {
                 let cpu = cpu.map_or(String::new(), |cpu| format!("-cpu {cpu}"));
                 let filter = format!("{:#x}+{:#x}", COUNTED.start, COUNTED.len());
