@@ -93,7 +93,12 @@ fn counts(target: &'static str, kernels: &[PathBuf]) -> Ratios {
     let count = |compiler: Compiler| -> Vec<Option<u64>> {
         kernels.par_iter().map(|kernel| told(meter.instructions(&compiler.compile(kernel, target)?))).collect()
     };
-    let [optimal, llc] = [OPTIMAL, LLC].map(count);
+    let [optimal, mut llc] = [OPTIMAL, LLC].map(count);
+    if target == "hexagon-v66" {
+        // By default llc keeps short vectors in scalar registers, which is sometimes better and often far worse.
+        let widened = count(Compiler::Llc(&["-hexagon-hvx-widen=16"]));
+        llc = llc.into_iter().zip(widened).map(|(plain, widened)| plain.into_iter().chain(widened).min()).collect();
+    }
     let others = [&["--mode", "fast"], &["--policy", "node-by-node"]].map(|flags| count(Compiler::Lanelaw(flags)));
     let ratios = Ratios::new(kernels, &optimal, &llc);
     ratios.row(&format!("`{target}`"), others.map(|own| Ratios::new(kernels, &own, &llc).mean("")));
