@@ -58,6 +58,11 @@ impl Routes {
         let steps = std::iter::successors(Some(tree[to]?.step), |step| Some(tree[step.from]?.step));
         Some(steps.take_while(|step| step.depth > 0))
     }
+
+    /// About the work of following one route and sorting its steps. Routes are longer among more layouts.
+    pub(super) fn effort(&self) -> usize {
+        4 * (1 + self.trees.len() / 16)
+    }
 }
 
 /// Dijkstra's algorithm.

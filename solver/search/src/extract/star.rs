@@ -138,7 +138,8 @@ impl<'p> Star<'p> {
                 prices.extend(self.ports[port].stances.iter().map(|other| self.price(stance, other)));
                 floor = prices[start..].iter().min().map_or(floor, |&cheapest| cheapest.max(floor));
             }
-            work.spend((1 + prices.len()) * 4 * (2 + self.settled.demands.len() + stance.demands.len()));
+            let demands = 2 + self.settled.demands.len() + stance.demands.len();
+            work.spend((1 + prices.len()) * demands * self.tariff.routes.effort());
 
             let mut caps: Vec<Cost> = prices.iter().copied().filter(|&price| price > floor).chain([floor]).collect();
             caps.sort_unstable();
