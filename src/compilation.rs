@@ -96,6 +96,8 @@ enum Engine {
     Fast(Box<Compiler>),
 }
 
+type Settings = (&'static Target, Options);
+
 impl Unit<'_> {
     pub fn lower(&self) -> Result<program::Function, Diagnostic> {
         match self.engine {
@@ -206,7 +208,7 @@ impl Compilation<'_> {
     }
 
     /// The functions asked for, each with its target and its ABI.
-    pub fn functions(&self) -> Result<Vec<(&Function, (&'static Target, Options))>, Failure> {
+    pub fn functions(&self) -> Result<Vec<(&Function, Settings)>, Failure> {
         self.kept(self.asked()?.into_iter().map(|function| (function, self.settings(function))).collect())
     }
 

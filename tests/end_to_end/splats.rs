@@ -20,7 +20,7 @@ fn source(between: &str) -> String {
 fn a_repeated_lane_is_the_one_that_was_loaded() {
     let inputs = [Inputs::new(0)];
     for source in ["", "store <4 x i32> zeroinitializer, ptr %a"].map(source) {
-        for (target, mode) in lanelaw_model::target_names().into_iter().flat_map(|it| MODES.map(|mode| (it, mode))) {
+        for (target, mode) in lanelaw_model::target_names().flat_map(|it| MODES.map(|mode| (it, mode))) {
             let code = lower_in(mode, &source, target);
             let found = execute(&processor(target), &link(target, &[("lowered.s", &code)]), &inputs);
             let module = lanelaw_spec::text::read(&source, Some(64)).unwrap();

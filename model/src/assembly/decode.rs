@@ -10,12 +10,17 @@ use crate::instruction::{Constraint, Input, Instruction, InstructionId};
 use crate::register::{ClassId, ClassKind, Register};
 use crate::target::Target;
 
+/// Each with its first unit.
+type Spellings = Vec<(String, u8)>;
+
+type MakeStep = fn(String, Register) -> Step;
+
 pub struct Decoder<'t> {
     target: &'t Target,
     /// By the longest word of the first line, or else by nothing.
     forms: FxHashMap<&'t str, Vec<Form<'t>>>,
     /// Of the registers of each class, under each letter.
-    spellings: FxHashMap<(ClassId, Option<char>), Vec<(String, u8)>>,
+    spellings: FxHashMap<(ClassId, Option<char>), Spellings>,
 }
 
 struct Form<'t> {
@@ -38,7 +43,7 @@ struct Bound {
 impl<'t> Decoder<'t> {
     pub fn new(target: &'t Target) -> Decoder<'t> {
         let syntax = &target.frame.syntax;
-        let others: [(&str, fn(String, Register) -> Step); 14] = [
+        let others: [(&str, MakeStep); 14] = [
             (syntax.jump, |label, _| Step::Jump(label)),
             (syntax.call.local, |label, _| Step::Call(label)),
             (syntax.call.global, |label, _| Step::Call(label)),

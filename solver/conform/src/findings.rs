@@ -169,9 +169,10 @@ fn findings(
     progress: &(dyn Fn(&str, usize) + Sync),
 ) -> Result<Vec<Finding>, Error> {
     let mut alike: BTreeMap<(Cause, usize), Vec<(usize, &Fault)>> = BTreeMap::new();
-    let failed =
-        |(number, outcome)| if let &Outcome::Failed(ref fault) = outcome { Some((number, fault)) } else { None };
-    let failures: Vec<(usize, &Fault)> = outcomes.iter().enumerate().filter_map(failed).collect();
+    let failures = Vec::from_iter(outcomes.iter().enumerate().filter_map(|(number, outcome)| match outcome {
+        Outcome::Failed(fault) => Some((number, fault)),
+        _ => None,
+    }));
     for &(number, fault) in &failures {
         let (model, its_fault) =
             failures.iter().copied().find(|it| is_part_of(&tests[it.0], &tests[number])).unwrap_or((number, fault));

@@ -119,7 +119,7 @@ fn times(target: &'static str, kernels: &[PathBuf]) {
 fn main() {
     // The host steps through x86's code, so it must have the instructions.
     let runs = |target: &&str| !target.starts_with("x86") || Processor::of(target, 128) == Processor::Host;
-    let (targets, others): (Vec<_>, Vec<_>) = lanelaw_model::target_names().into_iter().partition(runs);
+    let (targets, others): (Vec<_>, Vec<_>) = lanelaw_model::target_names().partition(runs);
     others.iter().for_each(|target| eprintln!("left out: {target}, which this host cannot run"));
     let mut rows = Vec::new();
     for set in SETS {

@@ -100,7 +100,7 @@ fn spell(w: &mut Writer, step: &Step) -> Option<Value> {
             element(words[1])?.bits(),
             x.first().map_or(Term::constant(64, u128::MAX), |length| w.unknown(length, 64)),
         );
-        return Some(Value::term(Term::constant(16, u128::from(sew << 8 | (8 << eighths?) / sew)).concat(length)));
+        return Some(Value::term(Term::constant(16, u128::from((sew << 8) | ((8 << eighths?) / sew))).concat(length)));
     }
     if step.instruction.inputs.last().and_then(|input| input.class()) == Some(VCONFIG) {
         let (state, x) = x.split_last()?;

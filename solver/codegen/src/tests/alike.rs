@@ -61,7 +61,7 @@ fn random(target: &Target, input: Input, rng: &mut fastrand::Rng) -> Bits {
 #[test]
 fn an_untied_form_does_the_same() {
     let (mut rng, mut pairs) = (fastrand::Rng::with_seed(0), 0);
-    for target in lanelaw_model::target_names().into_iter().map(|name| lanelaw_model::target(name).unwrap()) {
+    for target in lanelaw_model::target_names().map(|name| lanelaw_model::target(name).unwrap()) {
         let tied =
             (0..target.instructions.len()).map(InstructionId::new).filter(|&id| tied_input(&target[id]).is_some());
         for (id, (other, _)) in tied.filter_map(|id| Some((id, untied(target, id)?))) {

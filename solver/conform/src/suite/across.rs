@@ -106,7 +106,8 @@ pub(super) fn all(shapes: &mut Shapes) -> Vec<Test> {
     });
 
     let has_bytes = |scalar: &Type, lanes: Count| {
-        !lanes.scalable || scalar.element().is_some_and(|it| it.bits() % 8 == 0 || it.bits() == 1 && lanes.min % 8 == 0)
+        !lanes.scalable
+            || scalar.element().is_some_and(|it| it.bits() % 8 == 0 || it.bits() == 1 && lanes.min.is_multiple_of(8))
     };
     let odd = [1, 4, 12, 24, 48].map(Element::Int);
     row("memory/packed-store".into(), &odd, &|ty, scalar, lanes| {

@@ -121,14 +121,14 @@ pub(super) fn all(shapes: &mut Shapes) -> Vec<Test> {
         for (first, second) in
             ORIGINS.into_iter().flat_map(|first| [ORIGINS[0], ORIGINS[4], ORIGINS[6]].map(|second| (first, second)))
         {
-            let lanes = lanes_of(if shapes.turn % 3 == 0 {
+            let lanes = lanes_of(if shapes.turn.is_multiple_of(3) {
                 shapes.native(Element::Int(32))
             } else {
                 shapes.awkward(Element::BOOL)
             });
             let (mask, ty, other) =
                 (vector(lanes, Element::BOOL), vector(lanes, Element::Int(32)), second.text("%other", 2, lanes));
-            shapes.turn += usize::from(shapes.turn % 3 == 0);
+            shapes.turn += usize::from(shapes.turn.is_multiple_of(3));
             let flow = match round {
                 false => format!(
                     "%c = icmp ult i32 %n, 5\nbr i1 %c, label %more, label %join\nmore:\n{other}br label %join\njoin:\n%m = phi {mask} [ %first, %entry ], [ %other, %more ]\n"

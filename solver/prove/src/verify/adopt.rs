@@ -19,12 +19,14 @@ const TRIES: [(usize, usize); 4] = [(24, 1), (6, 2), (6, 3), (2, usize::MAX)];
 /// Four bits of each sample.
 type Print = u128;
 
+type Printed = Rc<[(Print, Term)]>;
+
 /// What one instruction made.
 pub struct Product {
     bits: Bits,
     generation: u32,
     /// By width.
-    lanes: RefCell<FxHashMap<u32, Rc<[(Print, Term)]>>>,
+    lanes: RefCell<FxHashMap<u32, Printed>>,
 }
 
 /// What is looked for: a lane with these samples, but for those of `free`.

@@ -33,7 +33,7 @@ pub struct Task<'a> {
     pub judge: Judge,
 
     /// These three are by statement.
-    pub decoded: RefCell<FxHashMap<usize, Option<Rc<(Step, usize)>>>>,
+    pub decoded: RefCell<FxHashMap<usize, Option<Decoded>>>,
     pub changes: RefCell<FxHashMap<usize, Changed>>,
     pub alignments: RefCell<FxHashMap<usize, (u64, u64)>>,
     pub trusted: RefCell<BTreeSet<String>>,
@@ -57,3 +57,5 @@ impl Task<'_> {
         plan(self.module, self.abi, name, signature)
     }
 }
+
+pub type Decoded = Rc<(Step, usize)>;

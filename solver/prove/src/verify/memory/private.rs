@@ -91,7 +91,9 @@ impl Walk<'_> {
         for (base, other) in self.bases.iter().enumerate().filter(|&(base, _)| base != spot.base) {
             if let Kind::Frame(low, high) = other.kind {
                 let same = Spot { base, offset: least - high }..=Spot { base, offset: most - low };
-                self.private.extract_if(same, |_, _| true).for_each(drop);
+                for spot in Vec::from_iter(self.private.range(same).map(|(spot, _)| *spot)) {
+                    self.private.remove(&spot);
+                }
             }
         }
     }
