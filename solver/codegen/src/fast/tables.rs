@@ -59,7 +59,7 @@ pub struct Price {
     pub constants: SmallVec<[i16; 4]>,
 }
 
-/// For each operand of a pattern's root, the [`traits`] that a value must have to match there.
+/// For each operand of a pattern's root, the `traits` that a value must have to match there.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Screen([u64; 3]);
 

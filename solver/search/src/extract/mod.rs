@@ -25,7 +25,7 @@ pub use nearby::alternatives;
 pub use problem::{Conversion, Infeasible, Need, Problem, Site, Solution, Value, Way};
 pub use routes::Routes;
 
-/// The steps of work that [`solve`] is given unless the user says otherwise.
+/// The steps of work that the extractor is given unless the user says otherwise.
 pub const DEFAULT_BUDGET: u64 = 500_000_000;
 
 /// The cheapest solution that `budget` steps of work find.
