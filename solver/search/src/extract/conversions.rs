@@ -39,13 +39,21 @@ impl<'p> Tariff<'p> {
 
     /// The cost of meeting demands that are already hoisted, if routes reach them all.
     pub fn price(&self, made: usize, demands: impl Iterator<Item = Demand> + Clone) -> Option<u64> {
-        let mut costly = demands.filter(|demand| self.routes.cost(made, demand.layout) != Some(0));
-        let all = costly.clone();
-        let Some(first) = costly.next() else { return Some(0) };
-        if costly.all(|demand| demand == first) {
-            return Some(self.routes.cost(made, first.layout)?.saturating_mul(self.sites[first.site].weight));
+        // A step that `home` needs is paid there. If one other site needs all the rest, they are paid at that one.
+        let (mut reached, mut away, mut price) = (self.routes.start(made), None, 0u64);
+        for at_home in [true, false] {
+            for Demand { layout, site } in demands.clone().filter(|demand| (demand.site == self.home) == at_home) {
+                if !at_home && *away.get_or_insert(site) != site {
+                    return self.scattered_price(made, demands);
+                }
+                price = price.saturating_add(reached.extend(layout)?.saturating_mul(self.sites[site].weight));
+            }
         }
-        let steps = self.steps(made, all)?;
+        Some(price)
+    }
+
+    fn scattered_price(&self, made: usize, demands: impl Iterator<Item = Demand>) -> Option<u64> {
+        let steps = self.steps(made, demands)?;
         let prices = steps.chunk_by(|a, b| a.0 == b.0).map(|uses| {
             // A dominator comes before the sites under it, so `home` is first if it is there at all.
             let (step, site) = uses[0];

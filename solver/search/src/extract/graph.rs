@@ -149,7 +149,7 @@ impl<'p> Graph<'p> {
         for mut star in self.stars {
             let Some(part) = star.ports.first().and_then(|port| part_of[port.node]) else { continue };
             let part = &mut parts[part];
-            star.centre = renumbered[star.centre];
+            star.renumber(|node| renumbered[node]);
             for port in &mut star.ports {
                 port.node = renumbered[port.node];
                 part.nodes[port.node].stars.push(part.stars.len());

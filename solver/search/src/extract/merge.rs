@@ -122,9 +122,7 @@ impl Graph<'_> {
                 (None, None) => continue,
             };
             star.ports.insert(star.position(b), port);
-            if star.centre == a {
-                star.centre = b;
-            }
+            star.renumber(|node| if node == a { b } else { node });
         }
         self.nodes[b] = Node { stars, ..merged };
         for star in shared {

@@ -79,7 +79,7 @@ impl Graph<'_> {
         chosen
     }
 
-    fn scores(&self, node: usize, work: &mut Work) -> Vec<Cost> {
+    fn scores(&mut self, node: usize, work: &mut Work) -> Vec<Cost> {
         let mut scores: Vec<Cost> = self.nodes[node].rows.iter().map(|row| row.belief).collect();
         for &star in &self.nodes[node].stars {
             let marginals = self.stars[star].marginals(node, work);
@@ -101,22 +101,23 @@ impl Graph<'_> {
     }
 
     /// Makes each value that was left unmade and turned out to be needed, as one that a phi needs can.
-    fn make_missing(&self, chosen: &mut [usize], work: &mut Work) {
+    fn make_missing(&mut self, chosen: &mut [usize], work: &mut Work) {
         let mut changed = vec![false; self.nodes.len()];
         let mut pending: Vec<usize> = (0..self.stars.len()).collect();
-        while let Some(star) = pending.pop() {
-            let star = &self.stars[star];
+        while let Some(index) = pending.pop() {
+            let star = &self.stars[index];
             if star.ports.is_empty() || star.settled.made.is_some() || changed[star.centre] {
                 continue;
             }
-            let (maker, port) = (star.centre, star.port(star.centre));
-            let makes = |row: usize| port.stances[port.class(row)].made.is_some();
+            let maker = star.centre;
+            let makes = |port: &Port, row: usize| port.stances[port.class(row)].made.is_some();
             let demands = |port: &Port| !port.stances[port.class(chosen[port.node])].demands.is_empty();
-            if makes(chosen[maker]) || star.settled.demands.is_empty() && !star.ports.iter().any(demands) {
+            let is_wanted = !star.settled.demands.is_empty() || star.ports.iter().any(demands);
+            if makes(star.port(maker), chosen[maker]) || !is_wanted {
                 continue;
             }
-            let scores = self.scores(maker, work);
-            if let Some(row) = (0..scores.len()).filter(|&row| makes(row)).min_by_key(|&row| scores[row]) {
+            let (scores, port) = (self.scores(maker, work), self.stars[index].port(maker));
+            if let Some(row) = (0..scores.len()).filter(|&row| makes(port, row)).min_by_key(|&row| scores[row]) {
                 chosen[maker] = row;
                 changed[maker] = true;
                 pending.extend(&self.nodes[maker].stars);

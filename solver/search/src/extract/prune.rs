@@ -111,7 +111,7 @@ impl Graph<'_> {
             if star.ports.iter().all(|port| port.node != star.centre) {
                 star.centre = star.ports[0].node;
             }
-            return star.relax(work);
+            return star.outdate();
         }
         let price = |stance: &Stance| star.price(stance, &Stance::default()) + star.offset;
         match star.ports.first() {

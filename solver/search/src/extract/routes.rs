@@ -7,6 +7,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
+use smallvec::{SmallVec, smallvec};
+
 /// The cheapest conversions between the layouts of one type.
 #[derive(Clone, Debug)]
 pub struct Routes {
@@ -59,9 +61,34 @@ impl Routes {
         Some(steps.take_while(|step| step.depth > 0))
     }
 
+    /// No path yet from a layout.
+    pub(super) fn start(&self, from: usize) -> Reached<'_> {
+        Reached { tree: &self.trees[from], layouts: smallvec![0; self.trees.len().div_ceil(64)] }
+    }
+
     /// About the work of following one route and sorting its steps. Routes are longer among more layouts.
     pub(super) fn effort(&self) -> usize {
         4 * (1 + self.trees.len() / 16)
+    }
+}
+
+/// The union of some paths from one layout.
+pub(super) struct Reached<'a> {
+    tree: &'a [Option<Arrival>],
+    /// A bit for each.
+    layouts: SmallVec<[u64; 4]>,
+}
+
+impl Reached<'_> {
+    /// Adds the path to a layout, if there is one, and gives the cost of the steps that are new.
+    pub fn extend(&mut self, to: usize) -> Option<u64> {
+        let (mut arrival, layouts) = (self.tree[to].as_ref()?, &mut self.layouts[..]);
+        let total = arrival.total;
+        while arrival.total > 0 && layouts[arrival.step.to / 64] >> (arrival.step.to % 64) & 1 == 0 {
+            layouts[arrival.step.to / 64] |= 1 << (arrival.step.to % 64);
+            arrival = self.tree[arrival.step.from].as_ref()?;
+        }
+        Some(total - arrival.total)
     }
 }
 

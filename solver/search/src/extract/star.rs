@@ -42,11 +42,13 @@ pub(super) struct Port {
     pub messages: Vec<Cost>,
     /// For each class of the centre and then each class here, the lowest cap that admits the pair.
     caps: Vec<u32>,
+    /// What the port has in each of the star's totals.
+    tallied: Vec<Cost>,
 }
 
 impl Port {
     pub fn new(node: usize, classes: Vec<u32>, stances: Vec<Stance>, messages: Vec<Cost>) -> Port {
-        Port { node, classes, stances, messages, caps: Vec::new() }
+        Port { node, classes, stances, messages, caps: Vec::new(), tallied: Vec::new() }
     }
 
     /// The same port for another node, each of whose rows extends one of `rows`.
@@ -62,20 +64,26 @@ impl Port {
         &self.caps[centre_class * self.stances.len()..][..self.stances.len()]
     }
 
-    /// Sets `least` to the least message under each of `count` caps.
-    fn least_messages(&self, centre_class: usize, count: usize, least: &mut Vec<Cost>) {
-        least.clear();
-        least.resize(count, Cost::MAX);
-        for (&cap, &message) in self.caps(centre_class).iter().zip(&self.messages) {
-            least[cap as usize] = least[cap as usize].min(message);
+    /// Puts the least message under each cap into the totals, in the place of what was there.
+    fn tally(&mut self, totals: &mut [Cost], starts: &[usize], work: &mut Work) {
+        let mut least = vec![Cost::MAX; totals.len()];
+        for (caps, ends) in self.caps.chunks_exact(self.messages.len()).zip(starts.windows(2)) {
+            let least = &mut least[ends[0]..ends[1]];
+            for (&cap, &message) in caps.iter().zip(&self.messages) {
+                least[cap as usize] = least[cap as usize].min(message);
+            }
+            least.iter_mut().fold(Cost::MAX, |below, least| {
+                *least = below.min(*least);
+                *least
+            });
         }
-        for cap in 1..count {
-            least[cap] = least[cap].min(least[cap - 1]);
-        }
+        totals.iter_mut().zip(&least).zip(&self.tallied).for_each(|((total, new), old)| *total += new - old);
+        work.spend(2 * totals.len() + self.caps.len());
+        self.tallied = least;
     }
 }
 
-/// After a change to what is said, or to the centre, [`Star::relax`] must run before the next marginal or shift.
+/// After a change to what is said, or to the centre, [`Star::outdate`] must run.
 #[derive(Clone)]
 pub(super) struct Star<'p> {
     pub tariff: Tariff<'p>,
@@ -88,12 +96,22 @@ pub(super) struct Star<'p> {
     /// The node at the centre.
     pub centre: usize,
     /// For each class of the centre and each cap: the cap plus every other port's least message under it.
-    totals: Vec<Vec<Cost>>,
+    totals: Vec<Cost>,
+    /// Where each class's totals start, and then where the last end. Empty until a marginal is wanted.
+    starts: Vec<usize>,
+    /// A node whose messages have changed since they were tallied. Its own marginals do not depend on that.
+    behind: Option<usize>,
 }
 
 impl<'p> Star<'p> {
     pub fn new(tariff: Tariff<'p>, centre: usize) -> Star<'p> {
-        Star { tariff, settled: Stance::default(), offset: 0, ports: Vec::new(), centre, totals: Vec::new() }
+        let (settled, ports, totals, starts) = Default::default();
+        Star { tariff, settled, offset: 0, ports, centre, totals, starts, behind: None }
+    }
+
+    /// Follows the nodes of its ports to their new numbers. The ports themselves are left to the caller.
+    pub fn renumber(&mut self, new: impl Fn(usize) -> usize) {
+        (self.centre, self.behind) = (new(self.centre), self.behind.map(&new));
     }
 
     /// Where `node`'s port is in `ports`, or would go.
@@ -121,13 +139,18 @@ impl<'p> Star<'p> {
         self.price(&said, &Stance::default()) + self.offset + messages
     }
 
-    /// Rebuilds the relaxation.
-    pub fn relax(&mut self, work: &mut Work) {
+    /// Drops the relaxation.
+    pub fn outdate(&mut self) {
+        self.starts.clear();
+        self.behind = None;
+    }
+
+    fn relax(&mut self, work: &mut Work) {
         let centre = self.position(self.centre);
         let others = (0..self.ports.len()).filter(|&port| port != centre);
         self.ports.iter_mut().for_each(|port| port.caps.clear());
         self.totals.clear();
-        let (mut prices, mut least) = (Vec::new(), Vec::new());
+        let (mut prices, mut caps) = (Vec::new(), Vec::new());
         for class in 0..self.ports[centre].stances.len() {
             let stance = &self.ports[centre].stances[class];
             // No cap is of use that shuts out every class of some port.
@@ -141,42 +164,61 @@ impl<'p> Star<'p> {
             let demands = 2 + self.settled.demands.len() + stance.demands.len();
             work.spend((1 + prices.len()) * demands * self.tariff.routes.effort());
 
-            let mut caps: Vec<Cost> = prices.iter().copied().filter(|&price| price > floor).chain([floor]).collect();
-            caps.sort_unstable();
-            caps.dedup();
+            caps.clear();
+            caps.push(floor);
+            for &price in prices.iter().filter(|&&price| price > floor) {
+                if let Err(place) = caps.binary_search(&price) {
+                    caps.insert(place, price);
+                }
+            }
             let mut ranks = prices.iter().map(|&price| caps.partition_point(|&cap| cap < price) as u32);
-            let mut totals: Vec<Cost> = caps.iter().map(|cap| cap + self.offset).collect();
             for port in others.clone() {
                 let port = &mut self.ports[port];
                 port.caps.extend(ranks.by_ref().take(port.stances.len()));
-                port.least_messages(class, totals.len(), &mut least);
-                totals.iter_mut().zip(&least).for_each(|(total, least)| *total += least);
             }
-            self.totals.push(totals);
+            self.starts.push(self.totals.len());
+            self.totals.extend(caps.iter().map(|cap| cap + self.offset));
+        }
+        self.starts.push(self.totals.len());
+        for port in self.ports.iter_mut().filter(|port| port.node != self.centre) {
+            port.tallied = vec![0; self.totals.len()];
+            port.tally(&mut self.totals, &self.starts, work);
+        }
+    }
+
+    /// Brings the totals up to date, but for the messages of `node`.
+    fn catch_up(&mut self, node: usize, work: &mut Work) {
+        if let Some(behind) = self.behind.take_if(|behind| *behind != node) {
+            let port = self.position(behind);
+            self.ports[port].tally(&mut self.totals, &self.starts, work);
         }
     }
 
     /// For each class of `node`'s port, the least that the relaxed star is worth when the port takes it.
-    pub fn marginals(&self, node: usize, work: &mut Work) -> Vec<Cost> {
+    pub fn marginals(&mut self, node: usize, work: &mut Work) -> Vec<Cost> {
+        if self.starts.is_empty() {
+            self.relax(work);
+        }
+        self.catch_up(node, work);
         let port = self.port(node);
-        let mut marginals = vec![Cost::MAX; port.stances.len()];
-        let mut rest = Vec::new();
-        for (class, (totals, &message)) in self.totals.iter().zip(&self.port(self.centre).messages).enumerate() {
+        let (mut marginals, mut rest) = (vec![Cost::MAX; port.stances.len()], Vec::new());
+        for (class, (ends, &message)) in self.starts.windows(2).zip(&self.port(self.centre).messages).enumerate() {
+            let totals = &self.totals[ends[0]..ends[1]];
             if node == self.centre {
                 marginals[class] = totals.iter().copied().fold(Cost::MAX, Cost::min);
                 work.spend(totals.len());
                 continue;
             }
-            port.least_messages(class, totals.len(), &mut rest);
+            rest.resize(totals.len(), 0);
             let mut best = Cost::MAX;
-            for (rest, total) in rest.iter_mut().zip(totals).rev() {
-                best = best.min(total - *rest + message);
+            for ((rest, total), own) in rest.iter_mut().zip(totals).zip(&port.tallied[ends[0]..ends[1]]).rev() {
+                best = best.min(total - own + message);
                 *rest = best;
             }
             for (marginal, &cap) in marginals.iter_mut().zip(port.caps(class)) {
                 *marginal = rest[cap as usize].min(*marginal);
             }
-            work.spend(2 * (totals.len() + marginals.len()));
+            work.spend(totals.len() + marginals.len());
         }
         marginals.iter_mut().zip(&port.messages).for_each(|(marginal, message)| *marginal += message);
         marginals
@@ -184,26 +226,11 @@ impl<'p> Star<'p> {
 
     /// Adds `amounts` to the messages of `node`'s port.
     pub fn shift(&mut self, node: usize, amounts: &[Cost], work: &mut Work) {
-        if amounts.iter().all(|&amount| amount == 0) {
-            return;
+        if node != self.centre && !self.starts.is_empty() && amounts.iter().any(|&amount| amount != 0) {
+            self.catch_up(node, work);
+            self.behind = Some(node);
         }
         let port = self.position(node);
-        self.tally(port, |total, least| total - least, work);
         self.ports[port].messages.iter_mut().zip(amounts).for_each(|(message, amount)| *message += amount);
-        self.tally(port, |total, least| total + least, work);
-    }
-
-    /// Takes a port's least messages out of the totals, or puts them in.
-    fn tally(&mut self, port: usize, apply: impl Fn(Cost, Cost) -> Cost, work: &mut Work) {
-        let port = &self.ports[port];
-        if port.node == self.centre {
-            return;
-        }
-        let mut least = Vec::new();
-        for (class, totals) in self.totals.iter_mut().enumerate() {
-            port.least_messages(class, totals.len(), &mut least);
-            totals.iter_mut().zip(&least).for_each(|(total, &least)| *total = apply(*total, least));
-            work.spend(2 * totals.len() + port.stances.len());
-        }
     }
 }

@@ -3,22 +3,54 @@
 //! A way goes if something it needs cannot be made in a layout that converts. A value goes if no remaining way
 //! leads to it from a required one. No solution is lost.
 
+use std::collections::BTreeSet;
+
 use super::{Infeasible, Routes, Value};
+
+/// How many of the values that one implies are remembered, which keeps the work linear.
+const NEAREST: usize = 16;
 
 /// For each value, the ways it may take, and `None` if it may be left unmade.
 pub(super) fn choices(routes: &[Routes], values: &[Value]) -> Result<Vec<Vec<Option<usize>>>, Infeasible> {
     let ways = feasible_ways(routes, values)?;
-    let needs = |value: usize, way: usize| values[value].ways[way].needs.iter().map(|need| need.value);
-    let possible = reach(values, |value| ways[value].iter().flat_map(|&way| needs(value, way)).collect());
-    let certain = reach(values, |value| {
-        let common = ways[value].iter().take(1).flat_map(|&way| needs(value, way));
-        common.filter(|&operand| ways[value].iter().all(|&way| needs(value, way).any(|it| it == operand))).collect()
-    });
+    let operands = Vec::from_iter(values.iter().zip(&ways).map(|(value, ways)| operand_sets(value, ways)));
+    let (possible, implied) = (reach(values, |value| operands[value].concat()), implied(&operands));
+    let certain = reach(values, |value| implied[value].clone());
     let choices = (0..values.len()).map(|value| {
         let made = ways[value].iter().filter(|_| possible[value]).map(|&way| Some(way));
         (!certain[value]).then_some(None).into_iter().chain(made).collect()
     });
     Ok(choices.collect())
+}
+
+/// The distinct sets of values that these ways need.
+fn operand_sets(value: &Value, ways: &[usize]) -> Vec<Vec<usize>> {
+    let mut sets = Vec::<Vec<usize>>::new();
+    for needs in ways.iter().map(|&way| value.ways[way].needs.iter().map(|need| need.value)) {
+        if !sets.iter().any(|set| set.iter().copied().eq(needs.clone())) {
+            sets.push(needs.collect());
+        }
+    }
+    sets
+}
+
+/// For each value, the nearest of those that all its ways lead to, however many steps away.
+///
+/// The bound cannot see this by itself. If one way needs a value, and another needs it only through an operand, half of
+/// each way is served by half of that value, and so on down.
+fn implied(operands: &[Vec<Vec<usize>>]) -> Vec<Vec<usize>> {
+    let mut implied = Vec::<Vec<usize>>::with_capacity(operands.len());
+    for sets in operands {
+        let below = |set: &Vec<usize>| {
+            let further = set.iter().filter_map(|&operand| implied.get(operand)).flatten();
+            BTreeSet::from_iter(set.iter().chain(further).copied())
+        };
+        let common = sets.iter().map(below).reduce(|common, other| &common & &other).unwrap_or_default();
+        let is_operand = |value: &usize| sets.iter().all(|set| set.contains(value));
+        let kept = common.into_iter().rev().enumerate().filter(|(rank, value)| *rank < NEAREST || is_operand(value));
+        implied.push(kept.map(|(_, value)| value).collect());
+    }
+    implied
 }
 
 /// Marks what `operands` leads to from the required values.
@@ -45,7 +77,7 @@ fn feasible_ways(routes: &[Routes], values: &[Value]) -> Result<Vec<Vec<usize>>,
     let mut ways: Vec<Vec<usize>> = values.iter().map(|value| (0..value.ways.len()).collect()).collect();
     // For a value left without ways, the one where the trouble began.
     let mut blame: Vec<usize> = (0..values.len()).collect();
-    let mut pending: std::collections::BTreeSet<usize> = (0..values.len()).collect();
+    let mut pending: BTreeSet<usize> = (0..values.len()).collect();
     while let Some(user) = pending.pop_first() {
         let unmet = |way: usize| {
             values[user].ways[way].needs.iter().find(|need| {
