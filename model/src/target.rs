@@ -101,6 +101,7 @@ impl Target {
     }
 
     /// The layout of `shape` with lanes of `lane_bits`, if it has one.
+    #[inline]
     pub fn layout(&self, shape: &Shape, lane_bits: u32, fill: Fill) -> Option<Layout> {
         let bits = self[shape.class].bits;
         shape.lane_bits.contains(&lane_bits).then(|| {
@@ -121,6 +122,7 @@ impl Target {
         layouts
     }
 
+    #[inline]
     pub fn is_address(&self, layout: Layout) -> bool {
         self[layout.class].kind == ClassKind::Address
     }
@@ -140,6 +142,7 @@ impl Target {
 impl Index<ClassId> for Target {
     type Output = Class;
 
+    #[inline]
     fn index(&self, id: ClassId) -> &Class {
         &self.classes[id.index()]
     }
@@ -148,6 +151,7 @@ impl Index<ClassId> for Target {
 impl Index<InstructionId> for Target {
     type Output = Instruction;
 
+    #[inline]
     fn index(&self, id: InstructionId) -> &Instruction {
         &self.instructions[id.index()]
     }

@@ -7,7 +7,7 @@ use std::hash::BuildHasher;
 use lanelaw_model::instruction::{Constraint, Cost, Effect, Input, InstructionId, Machine, SIMPLE};
 use lanelaw_model::register::{Class, ClassId, ClassKind};
 use lanelaw_model::reshape;
-use lanelaw_model::sequence::{Sequence, Source, Step, viewed};
+use lanelaw_model::sequence::{Number, Sequence, Source, Step, viewed};
 use lanelaw_model::target::Target;
 use lanelaw_spec::term::{Bits, Term};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -205,8 +205,9 @@ impl<'t> Builder<'t> {
     }
 
     fn operand(&mut self, source: &Source, outputs: &[Option<Value>], arguments: Arguments) -> Operand {
-        let number = |number: &lanelaw_model::sequence::Number| {
-            number.eval(arguments.constants).value().expect("matched constants are constant") as u64
+        let number = |number: &Number| match number {
+            Number::Literal(value) => *value,
+            _ => number.eval(arguments.constants).value().expect("matched constants are constant") as u64,
         };
         match source {
             Source::Input(index) => arguments.inputs[*index],
@@ -300,7 +301,8 @@ pub fn address(operand: Operand) -> Address {
 
 /// The bytes of `count` lanes, which are the low bits of each of `lanes` in turn.
 fn packed(lane_bits: u32, lanes: &[u64], count: usize) -> Vec<u8> {
-    let (bits, period) = (lane_bits as usize, lanes.len() * 8);
+    let bits = lane_bits as usize;
+    let period = lanes.len() << 3u32.saturating_sub(lane_bits.trailing_zeros());
     if count > period && count.is_multiple_of(period) {
         return packed(lane_bits, lanes, period).repeat(count / period);
     }

@@ -10,26 +10,26 @@ use crate::ssa::{
 
 impl Operand {
     pub(crate) fn values(self) -> impl Iterator<Item = Value> {
-        let pair = match self {
-            Operand::Register(value) => [Some(value), None],
-            Operand::Immediate(_) => [None, None],
+        let (first, second) = match self {
+            Operand::Register(value) => (Some(value), None),
+            Operand::Immediate(_) => (None, None),
             Operand::Address(Address { base, index, .. }) => {
-                [if let Base::Register(value) = base { Some(value) } else { None }, index.map(|(value, _)| value)]
+                (if let Base::Register(value) = base { Some(value) } else { None }, index.map(|(value, _)| value))
             }
         };
-        pair.into_iter().flatten()
+        first.into_iter().chain(second)
     }
 
     fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
-        let pair = match self {
-            Operand::Register(value) => [Some(value), None],
-            Operand::Immediate(_) => [None, None],
-            Operand::Address(Address { base, index, .. }) => [
+        let (first, second) = match self {
+            Operand::Register(value) => (Some(value), None),
+            Operand::Immediate(_) => (None, None),
+            Operand::Address(Address { base, index, .. }) => (
                 if let Base::Register(value) = base { Some(value) } else { None },
                 index.as_mut().map(|(value, _)| value),
-            ],
+            ),
         };
-        pair.into_iter().flatten()
+        first.into_iter().chain(second)
     }
 
     pub(crate) fn value(self) -> Option<Value> {
@@ -40,7 +40,7 @@ impl Operand {
 impl Statement {
     pub(crate) fn each_read(&self, mut visit: impl FnMut(Value)) {
         match self {
-            Statement::Run { inputs, .. } => inputs.iter().flat_map(|input| input.values()).for_each(visit),
+            Statement::Run { inputs, .. } => inputs.iter().for_each(|input| input.values().for_each(&mut visit)),
             Statement::Call(call) => {
                 call.arguments.iter().for_each(|&(value, _)| visit(value));
                 if let Callee::Indirect(value) = call.callee {
@@ -186,5 +186,6 @@ pub(crate) fn partner(instruction: &Instruction, inputs: &[Operand], index: usiz
 pub(crate) fn overwritten(instruction: &Instruction, inputs: &[Operand]) -> impl Iterator<Item = Value> + use<> {
     let tied = tied_input(instruction);
     let other = tied.and_then(|tied| partner(instruction, inputs, tied));
-    [tied, other].map(|index| inputs[index?].value()).into_iter().flatten()
+    let value = |index: Option<usize>| inputs[index?].value();
+    value(tied).into_iter().chain(value(other))
 }

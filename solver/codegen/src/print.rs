@@ -85,6 +85,11 @@ fn printed<'a>(
     (printer.text, printer.starts.unwrap_or_default())
 }
 
+/// The text before the first byte that is wanted, and the rest.
+fn cut(text: &str, is_wanted: impl Fn(u8) -> bool) -> (&str, &str) {
+    text.split_at(text.bytes().position(is_wanted).unwrap_or(text.len()))
+}
+
 struct Printer<'a> {
     target: &'a Target,
     syntax: &'a Syntax,
@@ -178,7 +183,7 @@ impl Printer<'_> {
             return self.op(only, None);
         }
         self.margin = ["\t{ ", "\t  "];
-        packet::spelled(self.target, packet).into_iter().for_each(|(op, form)| self.op(op, form));
+        packet::spelled(self.target, packet).for_each(|(op, form)| self.op(op, form));
         self.text.insert_str(self.text.len() - 1, " }");
         self.margin = ["\t"; 2];
     }
@@ -246,16 +251,14 @@ impl Printer<'_> {
                 self.text.push_str(self.margin[0]);
                 self.margin[0] = self.margin[1];
             }
-            let find =
-                |text: &str, wanted: &[u8]| text.bytes().position(|byte| wanted.contains(&byte)).unwrap_or(text.len());
-            let (plain, rest) = template.split_at(find(template, b"{\\\n"));
+            let (plain, rest) = cut(template, |byte| matches!(byte, b'{' | b'\\' | b'\n'));
             self.text.push_str(plain);
             template = match rest.as_bytes() {
                 [] => "",
                 [b'{', ..] => {
-                    let (field, rest) = rest[1..].split_at(find(&rest[1..], b"}"));
-                    let (name, letter) = field.split_at(find(field, b":"));
-                    spell(self, name, letter.chars().nth(1));
+                    let (field, rest) = cut(&rest[1..], |byte| byte == b'}');
+                    let (name, letter) = cut(field, |byte| byte == b':');
+                    spell(self, name, letter.as_bytes().get(1).copied().map(char::from));
                     &rest[1..]
                 }
                 bytes => {

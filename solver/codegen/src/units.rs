@@ -5,17 +5,20 @@ use lanelaw_model::target::Target;
 
 pub(crate) type Units = u128;
 
+/// No target has so many.
+pub(crate) const BANKS: usize = 8;
+
 /// Numbers the units of a target's banks one after another.
 #[derive(Clone, Copy)]
 pub(crate) struct Numbering<'a> {
     target: &'a Target,
     /// Of each bank, and then the count of all.
-    firsts: [u8; 8],
+    firsts: [u8; BANKS],
 }
 
 impl<'a> Numbering<'a> {
     pub fn new(target: &'a Target) -> Numbering<'a> {
-        let mut firsts = [u8::MAX; 8];
+        let mut firsts = [u8::MAX; BANKS];
         firsts[0] = 0;
         target.banks.iter().enumerate().for_each(|(index, bank)| firsts[index + 1] = firsts[index] + bank.units);
         assert!(u32::from(firsts[target.banks.len()]) < Units::BITS, "a target has fewer than 128 register units");

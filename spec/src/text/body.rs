@@ -1,6 +1,7 @@
 //! Reads the blocks of a function, and resolves the names of its values and blocks.
 
 use std::borrow::Cow;
+use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
@@ -52,11 +53,19 @@ impl<'a> Locals<'a> {
             self.next_unnamed = u64::from(number) + 1;
         }
         let at = token.map_or(at, |token| token.position);
-        if self.numbers.get(&name).is_some_and(|&number| self.names[number].defined.is_some()) {
-            return Err(Diagnostic::invalid(at, format!("`%{name}` is defined twice")));
+        match self.numbers.entry(name.clone()) {
+            Entry::Occupied(number) if self.names[*number.get()].defined.is_some() => {
+                return Err(Diagnostic::invalid(at, format!("`%{name}` is defined twice")));
+            }
+            Entry::Occupied(_) => {
+                let number = self.meet(name.clone(), ty, at)?;
+                self.names[number].defined = Some(place);
+            }
+            Entry::Vacant(number) => {
+                number.insert(self.names.len());
+                self.names.push(Local { name: name.clone(), ty: ty.cloned(), first_met: at, defined: Some(place) });
+            }
         }
-        let number = self.meet(name.clone(), ty, at)?;
-        self.names[number].defined = Some(place);
         Ok(name.into_owned())
     }
 

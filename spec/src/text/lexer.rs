@@ -77,26 +77,45 @@ pub fn lex(text: &str) -> Result<Vec<Token<'_>>> {
     Ok(tokens)
 }
 
-/// The position after some text that starts at `position`.
-fn past(mut position: Position, text: &[u8]) -> Position {
-    let mut line = text;
-    if let Some(last) = (text.len() > 8).then(|| memchr::memrchr(b'\n', text)).flatten() {
-        (position, line) = (
-            Position { line: position.line + memchr::memchr_iter(b'\n', text).count() as u32, column: 1 },
-            &text[last + 1..],
-        );
+/// Gives the positions of rising offsets in a text.
+struct Ruler<'a> {
+    text: &'a [u8],
+    is_ascii: bool,
+    /// The last offset that was asked for, its position, and where its line ends.
+    offset: usize,
+    position: Position,
+    line_end: usize,
+}
+
+impl<'a> Ruler<'a> {
+    fn new(text: &'a [u8], position: Position) -> Ruler<'a> {
+        let line_end = memchr::memchr(b'\n', text).unwrap_or(text.len());
+        Ruler { text, is_ascii: text.is_ascii(), offset: 0, position, line_end }
     }
-    line.iter().fold(position, |position, &byte| match byte {
-        b'\n' => Position { line: position.line + 1, column: 1 },
-        _ => Position { column: position.column + u32::from(byte as i8 >= -64), ..position },
-    })
+
+    #[inline]
+    fn position(&mut self, offset: usize) -> Position {
+        while self.line_end < offset {
+            (self.offset, self.position) = (self.line_end + 1, Position { line: self.position.line + 1, column: 1 });
+            let rest = &self.text[self.offset..];
+            self.line_end = self.offset + memchr::memchr(b'\n', rest).unwrap_or(rest.len());
+        }
+        let passed = self.text.get(self.offset..offset).unwrap_or_default();
+        let characters =
+            if self.is_ascii { passed.len() } else { passed.iter().filter(|&&it| it as i8 >= -64).count() };
+        (self.offset, self.position.column) = (offset, self.position.column + characters as u32);
+        self.position
+    }
 }
 
 /// How far it is to the end of the braces that have just been opened.
 fn body_length(text: &[u8]) -> Option<usize> {
-    let (mut at, mut depth) = (0, 1);
+    let (mut at, mut depth, mut brace) = (0, 1, memchr::memchr2(b'{', b'}', text)?);
     while depth > 0 {
-        at += text[at..].iter().position(|&byte| matches!(byte, b'{' | b'}' | b'"' | b';' | b'/'))? + 1;
+        if brace < at {
+            brace = at + memchr::memchr2(b'{', b'}', &text[at..])?;
+        }
+        at += memchr::memchr3(b'"', b';', b'/', &text[at..brace]).unwrap_or(brace - at) + 1;
         match text[at - 1] {
             b'{' => depth += 1,
             b'}' => depth -= 1,
@@ -110,8 +129,9 @@ fn body_length(text: &[u8]) -> Option<usize> {
 }
 
 /// Adds the tokens of `text`, which starts at `position`, and one of class [`Class::End`].
-pub fn append<'a>(tokens: &mut Vec<Token<'a>>, text: &'a str, mut position: Position) -> Result<()> {
-    let (mut open, mut counted, end) = (Vec::<usize>::new(), 0, text.trim_end().len());
+pub fn append<'a>(tokens: &mut Vec<Token<'a>>, text: &'a str, position: Position) -> Result<()> {
+    let (mut open, mut ruler, end) =
+        (Vec::<usize>::new(), Ruler::new(text.as_bytes(), position), text.trim_end().len());
     // The words and names outside all brackets tell that braces are a body: `define`, and then a global's name.
     let (mut lexer, mut is_defining, mut is_named, mut has_ended) = (Class::lexer(text), false, false, false);
     while !has_ended {
@@ -137,8 +157,7 @@ pub fn append<'a>(tokens: &mut Vec<Token<'a>>, text: &'a str, mut position: Posi
                 _ => {}
             }
         }
-        position = past(position, text.as_bytes().get(counted..span.start).unwrap_or_default());
-        counted = span.start;
+        let position = ruler.position(span.start);
         let invalid = |message: String| Err(Diagnostic::invalid(position, message));
         let class = match class {
             Ok(Class::UnclosedComment) => return invalid("this comment is never closed".into()),
@@ -159,7 +178,7 @@ pub fn append<'a>(tokens: &mut Vec<Token<'a>>, text: &'a str, mut position: Posi
             let Some(partner) = open.pop().map(|index| &mut tokens[index]) else {
                 return invalid(format!("`{}` closes nothing", token.text));
             };
-            if closer(partner.text) != token.text {
+            if closer(partner.text).as_bytes()[0] != token.text.as_bytes()[0] {
                 return Err(never_closed(partner));
             }
             partner.after = token.after;

@@ -77,32 +77,38 @@ impl Allocator<'_> {
     /// The best free register of a class for `value`, outside `avoid`.
     pub(super) fn choose_free(&self, class: ClassId, value: Value, avoid: Units) -> Option<Register> {
         let (goal, points) = (self.goal(value).or_else(|| self.within_pair(value)), self.tenure(value));
-        let free = self.context.registers(class).iter().filter(|(_, units)| units & (self.occupied | avoid) == 0);
-        // Packets are formed later, and a register that is used again soon would tie unrelated steps together.
-        let rotates = self.context.target.frame.packets.is_some();
-        let mut best = None;
-        let aimed = goal
-            .filter(|&goal| self.context.allows(class, goal))
-            .map(|goal| (goal, self.context.units.of(goal, class)));
-        for &(register, units) in aimed.iter().filter(|(_, units)| units & (self.occupied | avoid) == 0).chain(free) {
-            let is_goal = Some(register) == goal;
-            let freed = (rotates && !is_goal).then(|| members(units).map(|unit| self.freed[unit]).max()).flatten();
-            if best.is_some_and(|(least, _)| least <= ([false; 3], freed)) {
+        let taken = self.occupied | avoid;
+        let drawbacks = |units: Units, is_goal: bool| {
+            let is_unsaved = !is_goal && units & self.context.preserved & !self.used != 0;
+            u8::from(self.is_claimed(value, units, &points)) << 2
+                | u8::from(!is_goal && self.is_wanted(value, units, &points)) << 1
+                | u8::from(is_unsaved)
+        };
+        let aimed = goal.filter(|&goal| self.context.allows(class, goal));
+        let aimed = aimed.map(|goal| (goal, self.context.units.of(goal, class))).filter(|it| it.1 & taken == 0);
+        // A register's drawbacks come first. Packets are formed later, and a register that is used again soon would tie
+        // unrelated steps together, so with packets the one that has been free longest comes next.
+        let (mut least, mut best) = aimed.map_or(((u8::MAX, 0), None), |it| ((drawbacks(it.1, true), 0), Some(it.0)));
+        let (rotates, span) = (self.context.target.frame.packets.is_some(), self.context.target[class].span);
+        let first = self.context.units.number(Register { bank: self.context.target[class].bank, unit: 0 });
+        for &(register, units) in self.context.registers(class) {
+            if least == (0, 0) {
+                break;
+            }
+            if units & taken != 0 {
                 continue;
             }
-            let drawbacks = [
-                self.is_claimed(value, units, &points),
-                !is_goal && self.is_wanted(value, units, &points),
-                !is_goal && units & self.context.preserved & !self.used != 0,
-            ];
-            if drawbacks == [false; 3] && (is_goal || !rotates) {
-                return Some(register);
-            }
-            if best.is_none_or(|(least, _)| (drawbacks, freed) < least) {
-                best = Some(((drawbacks, freed), register));
+            let freed = || self.freed[first + usize::from(register.unit)..][..span.into()].iter().copied().max();
+            let rest = if rotates { 1 + freed().unwrap_or(0) } else { 0 };
+            if (0, rest) < least
+                && Some(register) != goal
+                && let rank = (drawbacks(units, false), rest)
+                && rank < least
+            {
+                (least, best) = (rank, Some(register));
             }
         }
-        best.map(|(_, register)| register)
+        best
     }
 
     /// Where a value already is, if it is being taken out of a pair that ends here.

@@ -42,8 +42,9 @@ impl Allocator<'_> {
             (None, None) => None,
             _ => return Err(Error::Internal(format!("`{}` and its statement differ in output", instruction.name))),
         };
-        let inputs = self.commuted(instruction, inputs, output.map(|(value, _)| value));
-        let (tied, folded) = (tied_input(instruction), self.folded(instruction, &inputs));
+        let commuted = self.commuted(instruction, inputs, output.map(|(value, _)| value));
+        let inputs = commuted.as_deref().unwrap_or(inputs);
+        let (tied, folded) = (tied_input(instruction), self.folded(instruction, inputs));
 
         let mut result = output.and_then(|(_, Output { class, constraint })| match constraint {
             Constraint::Fixed(register) => Some(register),
@@ -62,7 +63,7 @@ impl Allocator<'_> {
                 (Operand::Register(value), Some(class), None) => {
                     needs.push((class, if tied == Some(index) { Need::Tied(value) } else { Need::Input(value) }));
                 }
-                _ => needs.extend(operand.values().map(|value| (context.target.frame.word, Need::Input(value)))),
+                _ => operand.values().for_each(|value| needs.push((context.target.frame.word, Need::Input(value)))),
             }
         }
         self.clear(&placing);
@@ -78,7 +79,7 @@ impl Allocator<'_> {
             };
             (Reverse(context.target[class].span), context.registers(class).len(), rank)
         });
-        for (class, need) in needs {
+        for &(class, need) in &needs {
             match (need, output) {
                 (Need::Tied(value), Some((output, _))) => {
                     result = Some(self.place_tied(&mut placing, class, value, output)?);
@@ -155,13 +156,10 @@ impl Allocator<'_> {
         self.commit(&placing);
     }
 
-    /// The inputs in the order that takes the fewest copies and loads.
-    fn commuted(&self, instruction: &Instruction, inputs: &[Operand], output: Option<Value>) -> Parts {
+    /// The inputs in another order, if that takes fewer copies and loads.
+    fn commuted(&self, instruction: &Instruction, inputs: &[Operand], output: Option<Value>) -> Option<Parts> {
+        let (a, b) = instruction.commutes.filter(|&(a, b)| inputs[a].value().and(inputs[b].value()).is_some())?;
         let mut swapped = Parts::from_slice(inputs);
-        let Some((a, b)) = instruction.commutes.filter(|&(a, b)| inputs[a].value().and(inputs[b].value()).is_some())
-        else {
-            return swapped;
-        };
         swapped.swap(a, b);
         let goal = output.and_then(|output| self.goal(output));
         let cost = |inputs: &[Operand]| -> u32 {
@@ -181,7 +179,7 @@ impl Allocator<'_> {
             };
             [a, b].into_iter().filter_map(of).sum()
         };
-        if cost(&swapped) < cost(inputs) { swapped } else { Parts::from_slice(inputs) }
+        (cost(&swapped) < cost(inputs)).then_some(swapped)
     }
 
     /// The input, if any, that is in no register and is best read where it lies.
@@ -324,12 +322,16 @@ impl Allocator<'_> {
 
     /// Finds new homes for the values that lost theirs, or spills them, and moves everything into place.
     fn commit(&mut self, placing: &Placing) {
-        let is_homeless =
-            |&(value, _): &(Value, Register)| self.homes[value.index()].is_none() && self.lives(value, self.now + 1);
-        let moved = self.origins.iter().filter_map(|&(value, origin)| Some((value, origin?)));
-        let mut homeless: SmallVec<[(Value, Register); 4]> = moved.filter(is_homeless).collect();
+        let mut homeless = SmallVec::<[(Value, Register); 4]>::new();
+        for &(value, origin) in &self.origins {
+            if let Some(origin) =
+                origin.filter(|_| self.homes[value.index()].is_none() && self.lives(value, self.now + 1))
+            {
+                homeless.push((value, origin));
+            }
+        }
         homeless.sort_by_key(|&(value, _)| self.dispensability(value));
-        for (value, origin) in homeless {
+        for &(value, origin) in &homeless {
             let is_safe = self.is_constant(value) || self.stored[value.index()];
             // Loading a value when it is needed costs no more than copying it now.
             let is_worth_a_copy = !is_safe || self.pinned.contains(&value);

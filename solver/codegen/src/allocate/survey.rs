@@ -80,8 +80,11 @@ impl Survey {
         let mut survey = walk.survey;
         survey.uses.iter_mut().for_each(|uses| uses.reverse());
         survey.claims.iter_mut().for_each(|claims| claims.sort_by_key(|&(at, _)| at));
-        let needs =
-            |uses: &SmallVec<[Use; 2]>| uses.iter().filter(|u| u.kind != UseKind::Foldable).map(|u| u.at).collect();
+        let needs = |uses: &SmallVec<[Use; 2]>| {
+            let mut needs = SmallVec::new();
+            uses.iter().filter(|it| it.kind != UseKind::Foldable).for_each(|it| needs.push(it.at));
+            needs
+        };
         survey.needs = survey.uses.iter().map(needs).collect();
         survey
     }

@@ -1,6 +1,6 @@
 //! The tables' rows fitted to the types at hand: the ways to make a node, with layouts as positions and plain costs.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use lanelaw_model::instruction::Cost;
 use lanelaw_model::layout::Layout;
@@ -9,7 +9,7 @@ use lanelaw_model::target::Target;
 use smallvec::SmallVec;
 
 use super::space::{Amount, Space};
-use super::tables::{Idiom, Screen, Variant};
+use super::tables::{Idiom, Screen, Sieve, Variant};
 use crate::Memo;
 use crate::select::{
     self, Catalog, Equation, Head, Held, Job, Kind, Method, Planner, Purpose, Row, Stored, Ty, Widths,
@@ -26,6 +26,8 @@ pub struct Menu {
     /// For each way, the layout of its result, or 0 for an effect, and then those of the operands.
     pub layouts: Vec<u16>,
     pub ways: Vec<Way>,
+    /// Whether its idiom has no way at this type, whichever operands are constant.
+    is_barren: bool,
 }
 
 pub enum Way {
@@ -37,14 +39,17 @@ pub struct Menus {
     pub catalog: Catalog,
     tables: &'static Variant,
     spaces: Memo<Ty, Box<Space>>,
+    sieves: Memo<Head, Arc<[Sieve; 2]>>,
     fitted: Memo<(Head, Ty), Box<Fitted>>,
     plain: Memo<(Kind, Ty, Operands, Widths, Purpose), Box<Menu>>,
 }
 
 /// What the tables have for one head, and the menus of its idioms at one type.
 pub struct Fitted {
-    pub idioms: &'static [Idiom],
-    pub equations: &'static [(Screen, Stored<Equation>)],
+    idioms: &'static [Idiom],
+    equations: &'static [(Screen, Stored<Equation>)],
+    /// Of those two.
+    sieves: Arc<[Sieve; 2]>,
     menus: Vec<Chain>,
 }
 
@@ -53,6 +58,17 @@ pub struct Fitted {
 struct Chain(OnceLock<Box<(u32, Menu, Chain)>>);
 
 impl Fitted {
+    /// With their numbers: the idioms that may match on operands of these traits, and may have a way at this type.
+    pub fn idioms(&self, traits: [u64; 3]) -> impl Iterator<Item = (usize, &'static Idiom)> {
+        let is_barren = |&index: &usize| self.menus[index].0.get().is_some_and(|first| first.1.is_barren);
+        let passing = self.sieves[0].passing(traits).into_iter().map(usize::from);
+        passing.filter(move |index| !is_barren(index)).map(|index| (index, &self.idioms[index]))
+    }
+
+    pub fn equations(&self, traits: [u64; 3]) -> impl Iterator<Item = &'static Equation> {
+        self.sieves[1].passing(traits).into_iter().map(|index| &*self.equations[usize::from(index)].1)
+    }
+
     pub fn menu(&self, idiom: usize, constants: u32, make: impl Fn() -> Menu) -> &Menu {
         let mut chain = &self.menus[idiom];
         loop {
@@ -75,11 +91,12 @@ impl Menu {
 
 impl Menus {
     pub fn new(target: &'static Target, too_wide: Vec<ClassId>) -> Menus {
-        let (tables, (spaces, fitted, plain)) = (Variant::built_in(target, &too_wide), Default::default());
+        let (tables, (spaces, sieves, fitted, plain)) = (Variant::built_in(target, &too_wide), Default::default());
         Menus {
             catalog: Catalog::new(target, too_wide, tables.moves.clone(), Effort::Quick),
             tables,
             spaces,
+            sieves,
             fitted,
             plain,
         }
@@ -93,17 +110,21 @@ impl Menus {
         self.fitted.insert((head, ty), |_| {
             let (idioms, equations) =
                 self.tables.operation(head).map_or_else(Default::default, |it| (&it.idioms[..], &it.equations[..]));
-            Box::new(Fitted { idioms, equations, menus: idioms.iter().map(|_| Chain::default()).collect() })
+            let sieves = self.sieves.insert_cloned(head, |_| {
+                Arc::new([Sieve::new(idioms.iter().map(|it| it.screen)), Sieve::new(equations.iter().map(|it| it.0))])
+            });
+            Box::new(Fitted { idioms, equations, sieves, menus: idioms.iter().map(|_| Chain::default()).collect() })
         })
     }
 
     pub fn idiom(&self, idiom: &'static Idiom, ty: Ty, operands: &Operands) -> Menu {
-        let (forms, mut menu) = (&self.space(ty).forms, Menu::default());
+        let (forms, mut menu) = (&self.space(ty).forms, Menu { is_barren: true, ..Menu::default() });
         let spaces: SmallVec<[&Space; 4]> = operands.iter().map(|operand| self.space(operand.0)).collect();
         let mut layouts: SmallVec<[u16; 8]> = SmallVec::from_elem(0, 1 + operands.len());
         for (row, price) in idiom.rows.iter().filter(|(row, _)| row.reach.covers(ty.lanes)) {
             let mut fit = || {
                 layouts[0] = row.result.map_or(Some(0), |it| forms.index(it).filter(|_| forms.admits(it)))? as u16;
+                menu.is_barren = false;
                 let (all, mut more) = (row.reach.lanes.min, 0.0);
                 for (&(index, layout), &constant) in row.operands.iter().zip(&price.constants) {
                     let (index, is_constant) = (usize::from(index), operands[usize::from(index)].1);

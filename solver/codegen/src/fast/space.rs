@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::OnceLock;
 
-use lanelaw_model::instruction::Cost;
+use lanelaw_model::instruction::{Cost, SIMPLE};
 use lanelaw_model::target::Target;
 
 use super::tables::Variant;
@@ -17,6 +17,8 @@ pub const NEVER: Amount = Amount::INFINITY;
 
 pub struct Space {
     pub forms: Forms,
+    /// What it costs to make a constant in each layout.
+    pub fillings: Vec<Amount>,
     steps: Vec<Step>,
     /// For each layout, the steps that leave it, and those that reach it.
     around: [Vec<Vec<u16>>; 2],
@@ -53,7 +55,9 @@ impl Space {
             lists
         });
         let trees = [FROM, TO].map(|_| forms.layouts.iter().map(|_| OnceLock::new()).collect());
-        Space { forms, steps, around, trees }
+        let fillings =
+            forms.layouts.iter().map(|layout| (SIMPLE as usize * layout.parts(ty.lanes)) as Amount).collect();
+        Space { forms, fillings, steps, around, trees }
     }
 
     pub fn size(&self) -> usize {

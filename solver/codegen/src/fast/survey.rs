@@ -7,7 +7,6 @@
 use std::mem::take;
 use std::ops::Range;
 
-use lanelaw_model::instruction::SIMPLE;
 use lanelaw_model::rule::Across;
 use lanelaw_model::target::Target;
 use lanelaw_spec::term::Term;
@@ -87,9 +86,9 @@ pub fn within<'a, T>(list: &'a [T], range: &Range<u32>) -> &'a [T] {
     &list[range.start as usize..range.end as usize]
 }
 
-fn append<T>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Range<u32> {
+fn append<T: Copy>(list: &mut Vec<T>, items: &[T]) -> Range<u32> {
     let start = list.len() as u32;
-    list.extend(items);
+    items.iter().for_each(|&item| list.push(item));
     start..list.len() as u32
 }
 
@@ -137,7 +136,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    pub fn is_done(&self, value: Id) -> bool {
+    fn is_done(&self, value: Id) -> bool {
         self.values[value.index()].stage == Stage::Done
     }
 
@@ -167,18 +166,20 @@ impl<'a> Survey<'a> {
             Some(fitted) => self.match_idioms(id, fitted, traits),
             None => self.offer(id),
         }
-        let mut all = SmallVec::<[Id; 4]>::new();
-        for (other, spared) in equals {
-            let (operands, spared) = (append(&mut self.ids, [other]), append(&mut self.ids, spared));
+        let first_equal = self.equal.len() as u32;
+        for &(other, ref spared) in &equals {
+            let (operands, spared) = (append(&mut self.ids, &[other]), append(&mut self.ids, spared));
             self.candidates.push(Candidate { menu: None, operands, spared, constants: 0..0 });
-            all.extend([other].iter().chain(within(&self.equal, &self.values[other.index()].equals)).copied());
+            let further = &self.values[other.index()].equals;
+            self.equal.push(other);
+            self.equal.extend_from_within(further.start as usize..further.end as usize);
             self.values[id.index()].traits |= self.values[other.index()].traits;
         }
 
         let is_effect = matches!(self.dag[id].kind, Kind::Store { .. } | Kind::Pass(..) | Kind::Branch)
             || matches!(self.dag[id].kind, Kind::Across(Across::Access(access), _) if access.stores);
         let (space, value) = ((!is_effect).then(|| self.menus.space(ty)), &mut self.values[id.index()]);
-        (value.equals, value.candidates) = (append(&mut self.equal, all), first..self.candidates.len() as u32);
+        (value.equals, value.candidates) = (first_equal..self.equal.len() as u32, first..self.candidates.len() as u32);
         (value.space, value.at) = (space, self.amounts.len());
         self.amounts.resize(self.amounts.len() + 2 * space.map_or(0, Space::size), NEVER);
         self.price(id);
@@ -189,10 +190,8 @@ impl<'a> Survey<'a> {
     /// The values that the equalities make equal to this one, surveyed, each with those that it does without.
     fn equals(&mut self, id: Id, fitted: Option<&Fitted>, traits: [u64; 3]) -> Vec<(Id, SmallVec<[Id; 4]>)> {
         let (ty, mut equals, mut matches) = (self.dag[id].ty, Vec::new(), Vec::new());
-        let equations = fitted.map_or(&[][..], |fitted| fitted.equations);
-        for (_, equation) in
-            equations.iter().filter(|(screen, it)| screen.passes(traits) && it.wanted[usize::from(!ty.is_scalar())])
-        {
+        let equations = fitted.into_iter().flat_map(|fitted| fitted.equations(traits));
+        for equation in equations.filter(|equation| equation.wanted[usize::from(!ty.is_scalar())]) {
             equation.matcher.each(self, self.dag.maker(id), |found| matches.push((&equation.right, found.clone())));
         }
         self.dag.place = self.dag.places[id.index()];
@@ -255,18 +254,15 @@ impl<'a> Survey<'a> {
         let (mut candidates, mut ids, mut constants) =
             (take(&mut self.candidates), take(&mut self.ids), take(&mut self.constants));
         let node = self.dag.maker(id);
-        for (index, idiom) in fitted.idioms.iter().enumerate().filter(|(_, idiom)| idiom.screen.passes(traits)) {
+        for (index, idiom) in fitted.idioms(traits) {
             idiom.matcher.each(self, node, |found| {
                 let is_constant = |operand: &Id| u32::from(self.values[operand.index()].space.is_none());
                 let pattern = found.operands.iter().fold(0, |pattern, operand| pattern << 1 | is_constant(operand));
                 let menu =
                     fitted.menu(index, pattern, || self.menus.idiom(idiom, node.ty, &self.described(&found.operands)));
                 if !menu.ways.is_empty() {
-                    let (operands, spared) = (
-                        append(&mut ids, found.operands.iter().copied()),
-                        append(&mut ids, found.inner.iter().copied()),
-                    );
-                    let constants = append(&mut constants, found.constants.iter().copied());
+                    let (operands, spared) = (append(&mut ids, &found.operands), append(&mut ids, &found.inner));
+                    let constants = append(&mut constants, &found.constants);
                     candidates.push(Candidate { menu: Some(menu), operands, spared, constants });
                 }
             });
@@ -278,10 +274,10 @@ impl<'a> Survey<'a> {
         let node = &self.dag[id];
         let (described, operands) = match node.kind {
             Kind::Phi(phi) => {
-                let incoming = self.dag.phis[phi as usize].iter().map(|incoming| incoming.0);
-                (Operands::from_elem((node.ty, false), 1), append(&mut self.ids, incoming))
+                let incoming: SmallVec<[Id; 4]> = self.dag.phis[phi as usize].iter().map(|it| it.0).collect();
+                (Operands::from_elem((node.ty, false), 1), append(&mut self.ids, &incoming))
             }
-            _ => (self.described(&node.children), append(&mut self.ids, node.children.iter().copied())),
+            _ => (self.described(&node.children), append(&mut self.ids, &node.children)),
         };
         let menu = Some(self.menus.plain(&node.kind, node.ty, described, self.widths, self.purpose));
         self.candidates.push(Candidate { menu, operands, spared: 0..0, constants: 0..0 });
@@ -371,11 +367,8 @@ impl<'a> Survey<'a> {
         let paid = |(costs, share): (&[Amount], Amount), layout: u16| share * costs[usize::from(layout)];
         match (&self.dag[id].kind, operands) {
             (&Kind::Phi(phi), _) => {
-                for (way, (cost, layouts)) in ways(2) {
-                    let incoming =
-                        self.dag.phis[phi as usize].iter().map(|&edge| self.handed(id, edge, layouts[0].into()));
-                    take(way, layouts[0].into(), cost + incoming.sum::<Amount>());
-                }
+                let handed = self.handed(id, &self.dag.phis[phi as usize]);
+                ways(2).for_each(|(way, (cost, at))| take(way, at[0].into(), cost + handed[usize::from(at[0])]));
             }
             (_, &[a]) => {
                 let a = self.share(a, weight);
@@ -398,19 +391,21 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// What it costs to hand a value to a phi at the end of a block. Nothing is known yet of one that comes later.
-    pub fn handed(&self, phi: Id, (value, block): (Id, usize), layout: usize) -> Amount {
-        let weight = self.skeleton.blocks[block].weight as Amount;
-        match (&self.dag[value].kind, self.values[phi.index()].space) {
-            (Kind::Constant(_), Some(Space { forms, .. })) => {
-                weight * (SIMPLE as usize * forms.layouts[layout].parts(forms.ty.lanes)) as Amount
-            }
-            _ if !self.is_done(value) => 0.0,
-            _ => {
-                let (costs, share) = self.share(value, weight);
-                share * costs[layout]
-            }
+    /// What it costs in each layout to hand values to a phi, each at the end of its block. Nothing is known yet of one
+    /// that comes later.
+    fn handed(&self, phi: Id, incoming: &[(Id, usize)]) -> Vec<Amount> {
+        let Some(space) = self.values[phi.index()].space else { return Vec::new() };
+        let mut sums = vec![0.0; space.size()];
+        for &(value, block) in incoming {
+            let weight = self.skeleton.blocks[block].weight as Amount;
+            let (costs, share) = match self.dag[value].kind {
+                Kind::Constant(_) => (&space.fillings[..], weight),
+                _ if !self.is_done(value) => continue,
+                _ => self.share(value, weight),
+            };
+            sums.iter_mut().zip(costs).for_each(|(sum, cost)| *sum += share * cost);
         }
+        sums
     }
 }
 
@@ -436,7 +431,7 @@ impl Values for Survey<'_> {
 
     fn makers(&self, value: Id) -> impl Iterator<Item = Maker<'_, Id>> {
         let equals = within(&self.equal, &self.values[value.index()].equals).iter().copied();
-        [value].into_iter().chain(equals).map(|value| self.dag.maker(value))
+        std::iter::once(value).chain(equals).map(|value| self.dag.maker(value))
     }
 
     fn node(&mut self, kind: Kind, ty: Ty, children: &[Id]) -> Id {

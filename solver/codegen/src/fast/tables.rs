@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::select::{Equation, Form, Head, Kind, Matcher, Moves, Root, Row, Shelf, Stored, Ty};
+use crate::units::members;
 
 /// Forms are listed for the powers of two up to this many lanes, which no register has.
 pub const MOST_LANES: u32 = 4096;
@@ -142,7 +143,49 @@ impl Screen {
         Screen(std::array::from_fn(|index| patterns.get(index).map_or(0, needed)))
     }
 
-    pub(super) fn passes(self, traits: [u64; 3]) -> bool {
+    fn passes(self, traits: [u64; 3]) -> bool {
         (self.0[0] & !traits[0]) | (self.0[1] & !traits[1]) | (self.0[2] & !traits[2]) == 0
+    }
+}
+
+/// Finds the screens of a list that pass, without trying most of the others.
+pub(super) struct Sieve {
+    /// Each with its place in the list, by its key: the place among all 192 of one bit that it needs.
+    screens: Vec<(Screen, u16)>,
+    /// Where those of each key start. The last key is that of the screens that need nothing.
+    starts: [u16; KEYS + 2],
+    keys: [u64; 3],
+}
+
+const KEYS: usize = 3 * u64::BITS as usize;
+
+impl Sieve {
+    pub fn new(screens: impl Iterator<Item = Screen>) -> Sieve {
+        let key = |screen: Screen| {
+            let highest = (0..3).filter_map(|operand| Some((screen.0[operand].checked_ilog2()? as usize, operand)));
+            highest.max_by_key(|it| (it.0 > 1, it.1)).map_or(KEYS, |(bit, operand)| 64 * operand + bit)
+        };
+        let (mut screens, mut starts) = (Vec::from_iter(screens.zip(0..)), [0; KEYS + 2]);
+        screens.sort_by_cached_key(|it| key(it.0));
+        screens.iter().for_each(|it| starts[key(it.0) + 1] += 1);
+        let used = |operand: usize| (0..64).map(|bit| u64::from(starts[64 * operand + bit + 1] > 0) << bit).sum();
+        let keys = [0, 1, 2].map(used);
+        (1..starts.len()).for_each(|key| starts[key] += starts[key - 1]);
+        Sieve { screens, starts, keys }
+    }
+
+    /// Their places, in order.
+    pub fn passing(&self, traits: [u64; 3]) -> SmallVec<[u16; 24]> {
+        let mut passing = SmallVec::new();
+        let mut try_key = |key: usize| {
+            let screens = &self.screens[self.starts[key].into()..self.starts[key + 1].into()];
+            screens.iter().filter(|it| it.0.passes(traits)).for_each(|it| passing.push(it.1));
+        };
+        try_key(KEYS);
+        for (operand, (traits, keys)) in traits.iter().zip(self.keys).enumerate() {
+            members((traits & keys).into()).for_each(|bit| try_key(64 * operand + bit));
+        }
+        passing.sort_unstable();
+        passing
     }
 }

@@ -22,9 +22,9 @@ pub(super) struct Member<'a> {
 }
 
 impl<'a> Member<'a> {
-    pub fn new(target: &'a Target, packets: &'a Packets, op: &Op) -> Member<'a> {
-        let units = Numbering::new(target);
-        let [link, scratch] = [target.frame.stack.link, target.frame.scratch].map(|it| units.set(it.as_slice()));
+    pub fn new(target: &'a Target, packets: &'a Packets, units: &Numbering, op: &Op) -> Member<'a> {
+        let link = || units.set(target.frame.stack.link.as_slice());
+        let scratch = || units.set(target.frame.scratch.as_slice());
         let step = |reads, writes, ways: &'a [Resources], extra_words| Member {
             reads,
             writes,
@@ -37,11 +37,11 @@ impl<'a> Member<'a> {
             Op::Run { instruction, inputs, output } => (*instruction, inputs, *output),
             Op::Branch { instruction, inputs, .. } => (*instruction, inputs, None),
             Op::Jump(_) => return step(0, 0, &packets.jump, 0),
-            Op::Call(Callee::Direct(_)) => return step(0, link, &packets.jump, 0),
-            Op::Call(Callee::Indirect(register)) => return step(units.set(&[*register]), link, &packets.indirect, 0),
-            Op::Return => return step(link, 0, &packets.indirect, 0),
-            Op::Locate(Located::Literal(_), to) => return step(0, units.set(&[*to]) | scratch, &packets.locate, 1),
-            Op::Locate(_, to) => return step(0, units.set(&[*to]) | scratch, &[], 0),
+            Op::Call(Callee::Direct(_)) => return step(0, link(), &packets.jump, 0),
+            Op::Call(Callee::Indirect(register)) => return step(units.set(&[*register]), link(), &packets.indirect, 0),
+            Op::Return => return step(link(), 0, &packets.indirect, 0),
+            Op::Locate(Located::Literal(_), to) => return step(0, units.set(&[*to]) | scratch(), &packets.locate, 1),
+            Op::Locate(_, to) => return step(0, units.set(&[*to]) | scratch(), &[], 0),
             _ => return step(units.all(), units.all(), &[], 0),
         };
         let instruction = &target[id];
@@ -108,37 +108,59 @@ pub(super) enum Reading {
     Early,
 }
 
-/// The syntax of each member of a legal packet, where it is not the usual one. `None` if the packet is not legal.
-///
-/// A legal packet does what its members do in order, provided that no two of them touch the same memory.
-pub(super) fn forms<'a>(packets: &Packets, members: &[&Member<'a>]) -> Option<Few<Option<&'a str>>> {
-    let mut syntaxes = Few::from_elem(None, members.len());
-    let (mut ways, mut words) = (Few::new(), 0);
-    for (index, member) in members.iter().enumerate() {
-        let mut own = (member.ways, 1);
-        for (earlier, maker) in members[..index].iter().enumerate() {
-            (maker.writes & member.writes == 0).then_some(())?;
-            if maker.writes & member.reads == 0 {
-                continue;
-            }
+/// A packet as it fills. It does what its members do in order, provided that no two of them touch the same memory.
+#[derive(Default)]
+pub(super) struct Packet<'m, 'a> {
+    members: [Option<&'m Member<'a>>; MOST],
+    ways: [&'a [Resources]; MOST],
+    /// Of each member, where it is not the usual one.
+    pub syntaxes: [Option<&'a str>; MOST],
+    pub count: usize,
+    words: usize,
+    writes: Units,
+    /// What the members take in one of the choices of their ways that fit.
+    taken: Resources,
+}
+
+/// No packet has more members.
+const MOST: usize = 4;
+
+impl<'m, 'a> Packet<'m, 'a> {
+    /// Adds a member if the packet stays legal, and says whether it did.
+    pub fn admit(&mut self, packets: &Packets, member: &'m Member<'a>) -> bool {
+        self.try_to_admit(packets, member).is_some()
+    }
+
+    fn try_to_admit(&mut self, packets: &Packets, member: &'m Member<'a>) -> Option<()> {
+        (self.count < MOST && self.writes & member.writes == 0).then_some(())?;
+        let (mut syntaxes, mut ways, mut words) = (self.syntaxes, member.ways, 1);
+        let makers = if self.writes & member.reads == 0 { &[] } else { &self.members[..self.count] };
+        for (earlier, maker) in makers.iter().flatten().enumerate().filter(|(_, it)| it.writes & member.reads != 0) {
             match member.way_to_read(maker)? {
                 Reading::Forwarded => {
                     let form = member.issue()?.forwarded.as_ref()?;
-                    (own, syntaxes[index]) = ((&form.ways[..], form.syntax.lines().count()), Some(&*form.syntax));
+                    (ways, words, syntaxes[self.count]) =
+                        (&form.ways, form.syntax.lines().count(), Some(&*form.syntax));
                 }
                 Reading::Early => {
-                    members[..earlier].iter().all(|before| before.reads & maker.writes == 0).then_some(())?;
+                    makers[..earlier].iter().flatten().all(|before| before.reads & maker.writes == 0).then_some(())?;
                     syntaxes[earlier] = maker.issue()?.early.as_deref();
                 }
             }
         }
-        ways.push(own.0);
-        words += own.1 + member.extra_words;
+        let words = self.words + words + member.extra_words;
+        (self.count == 0 || words <= packets.words).then_some(())?;
+        self.ways[self.count] = ways;
+        let taken = fit(&[ways], self.taken).or_else(|| fit(&self.ways[..=self.count], 0));
+        self.taken = taken.or((self.count == 0).then_some(Resources::MAX))?;
+        (self.members[self.count], self.syntaxes, self.words) = (Some(member), syntaxes, words);
+        (self.count, self.writes) = (self.count + 1, self.writes | member.writes);
+        Some(())
     }
-    (members.len() == 1 || words <= packets.words && fit(&ways, 0)).then_some(syntaxes)
 }
 
-fn fit(ways: &[&[Resources]], taken: Resources) -> bool {
-    let Some((first, rest)) = ways.split_first() else { return true };
-    first.iter().any(|&way| way & taken == 0 && fit(rest, taken | way))
+/// What is taken once each member has one of its ways.
+fn fit(ways: &[&[Resources]], taken: Resources) -> Option<Resources> {
+    let Some((last, rest)) = ways.split_last() else { return Some(taken) };
+    last.iter().filter(|&&way| way & taken == 0).find_map(|&way| fit(rest, taken | way))
 }

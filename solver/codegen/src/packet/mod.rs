@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 
 use crate::operands::Touch;
 use crate::units::{Numbering, members as units_in};
-use member::{Few, Member, forms};
+use member::{Few, Member, Packet};
 
 /// Nothing moves further than this, which keeps the work linear.
 const WINDOW: usize = 256;
@@ -44,9 +44,10 @@ pub(crate) fn form(target: &Target, mut steps: Vec<Op>, touches: &[Option<Touch>
 pub(crate) fn append(target: &Target, code: &mut Vec<Op>, op: Op) {
     let joins = target.frame.packets.as_ref().zip(split(code).next_back()).is_some_and(|(packets, last)| {
         let ops = last.iter().filter(|op| **op != Op::Join);
-        let members: Few<Member> = ops.chain([&op]).map(|op| Member::new(target, packets, op)).collect();
-        matches!(last[last.len() - 1], Op::Run { .. } | Op::Locate(..))
-            && forms(packets, &Few::from_iter(&members)).is_some()
+        let (units, mut packet) = (Numbering::new(target), Packet::default());
+        let members: Few<Member> = ops.chain([&op]).map(|op| Member::new(target, packets, &units, op)).collect();
+        let is_open = matches!(last[last.len() - 1], Op::Run { .. } | Op::Locate(..));
+        is_open && members.iter().all(|member| packet.admit(packets, member))
     });
     code.extend(joins.then_some(Op::Join));
     code.push(op);
@@ -58,19 +59,29 @@ pub(crate) fn split(code: &[Op]) -> impl DoubleEndedIterator<Item = &[Op]> {
 }
 
 /// The members of a packet, each with its syntax there if that is not the usual one.
-pub(crate) fn spelled<'a>(target: &'a Target, packet: &'a [Op]) -> Few<(&'a Op, Option<&'a str>)> {
-    let ops: Few<&Op> = packet.iter().filter(|op| **op != Op::Join).collect();
-    let Some(packets) = &target.frame.packets else { return ops.into_iter().map(|op| (op, None)).collect() };
-    let members: Few<Member> = ops.iter().map(|op| Member::new(target, packets, op)).collect();
-    ops.into_iter().zip(forms(packets, &Few::from_iter(&members)).expect("only legal packets are formed")).collect()
+pub(crate) fn spelled<'a>(target: &'a Target, packet: &'a [Op]) -> impl Iterator<Item = (&'a Op, Option<&'a str>)> {
+    let ops = packet.iter().filter(|op| **op != Op::Join);
+    let has_forms = |op: &Op| match op {
+        Op::Run { instruction, .. } | Op::Branch { instruction, .. } => {
+            target[*instruction].issue.forwarded.is_some() || target[*instruction].issue.early.is_some()
+        }
+        _ => false,
+    };
+    let syntaxes = target.frame.packets.as_ref().filter(|_| packet.iter().any(has_forms)).map(|packets| {
+        let (units, mut packet) = (Numbering::new(target), Packet::default());
+        let members = Vec::from_iter(ops.clone().map(|op| Member::new(target, packets, &units, op)));
+        assert!(members.iter().all(|member| packet.admit(packets, member)), "only legal packets are formed");
+        packet.syntaxes
+    });
+    ops.zip(syntaxes.unwrap_or_default())
 }
 
 /// The steps in their new order, each with whether it joins the one before. The one with the longest chain after it
 /// goes first.
 fn schedule(target: &Target, packets: &Packets, steps: &[Op], touches: &[Option<Touch>]) -> Vec<(usize, bool)> {
-    let members: Vec<Member> = steps.iter().map(|op| Member::new(target, packets, op)).collect();
-    let (stack_pointer, touch) =
-        (Numbering::new(target).set(&[target.frame.stack.pointer]), |step: usize| touches.get(step)?.as_ref());
+    let units = Numbering::new(target);
+    let members: Vec<Member> = steps.iter().map(|op| Member::new(target, packets, &units, op)).collect();
+    let (stack_pointer, touch) = (units.set(&[target.frame.stack.pointer]), |step: usize| touches.get(step)?.as_ref());
     // How many packets at least must part a step from a later one, if they have an order.
     let delay = |first: usize, second: usize| {
         let (a, b) = (&members[first], &members[second]);
@@ -125,19 +136,15 @@ fn schedule(target: &Target, packets: &Packets, steps: &[Op], touches: &[Option<
     ready.sort_unstable_by_key(|&step| rank(step));
     let (mut earliest, mut order, mut done) = (vec![0; steps.len()], Vec::with_capacity(steps.len()), 0);
     while !ready.is_empty() {
-        let mut packet = Few::<&Member>::new();
-        let fits = |packet: &mut Few<_>, member| {
-            packet.push(member);
-            packet.len() == 1 || forms(packets, packet).is_some() || packet.pop().is_none()
-        };
+        let mut packet = Packet::default();
         // A step that does not fit a packet does not fit a fuller one.
         let mut tried = 0;
-        while let Some(&step) = ready.get(tried).filter(|_| packet.len() < packets.words) {
-            if earliest[step] > done || !fits(&mut packet, &members[step]) {
+        while let Some(&step) = ready.get(tried).filter(|_| packet.count < packets.words) {
+            if earliest[step] > done || !packet.admit(packets, &members[step]) {
                 (earliest[step], tried) = (earliest[step].max(done + 1), tried + 1);
                 continue;
             }
-            order.push((ready.remove(tried), packet.len() > 1));
+            order.push((ready.remove(tried), packet.count > 1));
             for &(follower, delay) in &edges[followers[step].clone()] {
                 earliest[follower] = earliest[follower].max(done + delay);
                 waiting[follower] -= 1;

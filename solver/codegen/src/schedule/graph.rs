@@ -91,15 +91,16 @@ impl Graph {
                 traps.push(id);
             }
             statement.each_read(|value| states.data_behind(value, &mut data));
+            let (mut reads, mut overwrites) = (Few::new(), Few::new());
+            data.drain(..).filter_map(|value| local(&mut graph, value)).for_each(|read| reads.push(read));
+            let written = overwritten(instruction, inputs).filter(|&value| !states.is_state(value));
+            written.filter_map(|value| local(&mut graph, value)).for_each(|local| overwrites.push(local));
             let node = Node {
                 statement: Some(index),
                 before,
-                reads: data.drain(..).filter_map(|value| local(&mut graph, value)).collect(),
+                reads,
                 output: output.and_then(|value| local(&mut graph, value)),
-                overwrites: overwritten(instruction, inputs)
-                    .filter(|&value| !states.is_state(value))
-                    .filter_map(|value| local(&mut graph, value))
-                    .collect(),
+                overwrites,
                 replaces: output.and_then(|value| local(&mut graph, replaces[value.index()]?)),
                 configuration: inputs.iter().find_map(|input| states.configuration(input.value()?)),
                 loads: touch.is_some_and(|touch| !touch.stores),
@@ -119,15 +120,18 @@ impl Graph {
         node.reads.retain(|&mut read| {
             let readers = &mut self.locals[read].readers;
             let first = readers.last() != Some(&id);
-            readers.extend(first.then_some(id));
+            if first {
+                readers.push(id);
+            }
             first
         });
         // Sethi and Ullman's order, with loads last so that they can be folded.
-        let mut makers: Few = node.reads.iter().filter_map(|&read| self.locals[read].maker).collect();
+        let earlier = node.before.len();
+        node.reads.iter().filter_map(|&read| self.locals[read].maker).for_each(|maker| node.before.push(maker));
+        let makers = &mut node.before[earlier..];
         makers.sort_by_key(|&maker| (Reverse(self.nodes[maker].need), self.nodes[maker].loads));
         let computed = makers.iter().map(|&maker| &self.nodes[maker]).filter(|maker| !maker.loads);
         node.need = computed.zip(0..).map(|(maker, held)| maker.need + held).max().unwrap_or(1);
-        node.before.extend(makers);
         if let Some(output) = node.output {
             self.locals[output].maker = Some(id);
         }

@@ -7,6 +7,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::graph::Graph;
+use crate::units::BANKS;
 
 type Nodes = SmallVec<[usize; 8]>;
 
@@ -87,7 +88,8 @@ impl Walk<'_> {
                 continue;
             }
             if let Some(&before) = self.graph.nodes[id].before.get(next) {
-                stack.extend([(id, next + 1), (before, 0)]);
+                stack.push((id, next + 1));
+                stack.push((before, 0));
                 continue;
             }
             self.place(id, NESTING);
@@ -159,17 +161,18 @@ impl Walk<'_> {
     /// Whether no bank has more units in use after these nodes than before.
     fn frees_as_much_as_it_takes(&self, detour: &[usize]) -> bool {
         let graph = self.graph;
-        let nodes = detour.iter().map(|&id| &graph.nodes[id]);
-        let mut reads: SmallVec<[usize; 16]> = nodes.clone().flat_map(|node| node.reads.iter().copied()).collect();
+        let (mut growth, mut reads) = ([0i32; BANKS], SmallVec::<[usize; 16]>::new());
+        let mut count = |local: usize, sign: i32| {
+            growth[graph.locals[local].bank.index()] += sign * i32::from(graph.locals[local].span);
+        };
+        for node in detour.iter().map(|&id| &graph.nodes[id]) {
+            node.output.into_iter().for_each(|output| count(output, 1));
+            let may_end = |&&read: &&usize| self.unread[read] <= detour.len() && self.dies(read);
+            node.reads.iter().filter(may_end).for_each(|&read| reads.push(read));
+        }
         reads.sort_unstable();
         let finished = reads.chunk_by(|a, b| a == b).filter(|same| same.len() == self.unread[same[0]]);
-        let freed = finished.map(|same| same[0]).filter(|&local| self.dies(local)).map(|local| (local, -1));
-        let mut growth = SmallVec::<[i32; 8]>::new();
-        for (local, sign) in nodes.filter_map(|node| Some((node.output?, 1))).chain(freed) {
-            let local = &graph.locals[local];
-            growth.resize(growth.len().max(local.bank.index() + 1), 0);
-            growth[local.bank.index()] += sign * i32::from(local.span);
-        }
+        finished.for_each(|same| count(same[0], -1));
         growth.iter().all(|&units| units <= 0)
     }
 

@@ -65,13 +65,18 @@ struct Walk<'a, V: Used, F> {
 
 impl Matcher {
     /// Gives each way in which a node, which has the pattern's head, is the pattern.
-    pub fn each<V: Used>(&self, graph: &V, node: Maker<V::Id>, found: impl FnMut(&Match<V::Id>)) {
+    pub fn each<V: Used>(&self, graph: &V, node: Maker<V::Id>, mut found: impl FnMut(&Match<V::Id>)) {
         let (patterns, user) = match (&self.pattern, node.kind) {
             (Pattern::Apply(op, patterns), Kind::Apply(_)) => (&patterns[..], Some(*op)),
             (condition, _) => (std::slice::from_ref(condition), None),
         };
+        let mut so_far = Match { operands: SmallVec::new(), constants: SmallVec::new(), inner: SmallVec::new() };
+        let is_in_place = |(place, pattern): (usize, &Pattern)| matches!(pattern, Pattern::Operand(it) if *it == place);
+        if self.guards.is_empty() && self.broadcasts.is_empty() && patterns.iter().enumerate().all(is_in_place) {
+            node.children.iter().take(patterns.len()).for_each(|&child| so_far.operands.push(graph.canonical(child)));
+            return found(&so_far);
+        }
         let rest = Rest { patterns, values: node.children, user, then: None };
-        let so_far = Match { operands: SmallVec::new(), constants: SmallVec::new(), inner: SmallVec::new() };
         Walk { matcher: self, graph, operands: SmallVec::new(), constants: SmallVec::new(), so_far, found }.go(&rest);
     }
 }

@@ -2,13 +2,15 @@
 
 use std::hash::{Hash, Hasher};
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use super::Byte;
 
 /// Sources from this number up are results of earlier steps, which an instruction may overwrite.
 pub(super) const FIRST_TEMPORARY: u16 = 1 << 15;
 
 /// Wanted bytes, lowest first. Those past the end are [`Byte::Any`], so a goal belongs to no one register class.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Goal(Vec<Byte>);
 
 /// A byte that a goal takes from a source.
@@ -125,6 +127,30 @@ impl Goal {
             }
         }
         grain
+    }
+}
+
+/// The tables hold thousands of goals, each as a string of two bytes a byte, which is read in one go.
+impl Serialize for Goal {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let pair = |byte: &Byte| match *byte {
+            Byte::Any => [0, 0],
+            Byte::Zero => [1, 0],
+            Byte::From { source, index } => [2 + source, index]
+                .map(|it| u8::try_from(it).expect("a move reads a few registers of 256 bytes at most")),
+        };
+        serializer.serialize_bytes(&Vec::from_iter(self.0.iter().flat_map(pair)))
+    }
+}
+
+impl<'de> Deserialize<'de> for Goal {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Goal, D::Error> {
+        let byte = |&[kind, index]: &[u8; 2]| match kind {
+            0 => Byte::Any,
+            1 => Byte::Zero,
+            _ => Byte::From { source: u16::from(kind) - 2, index: index.into() },
+        };
+        Ok(Goal(<&[u8]>::deserialize(deserializer)?.as_chunks().0.iter().map(byte).collect()))
     }
 }
 

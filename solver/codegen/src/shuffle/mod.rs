@@ -30,7 +30,7 @@ pub use permutes::Permutes;
 pub use search::Effort;
 
 /// What one byte of a register is to hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Byte {
     Any,
     Zero,

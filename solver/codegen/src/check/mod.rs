@@ -8,45 +8,30 @@
 //! - fixed, tied and early-clobber operands, clobbers and the registers of each class are respected;
 //! - arguments and results are in their registers, and no value outlasts a call in a register that it may change.
 
+mod state;
+
 use std::collections::BTreeSet;
 
 use lanelaw_model::instruction::{Constraint, Input, Instruction, InstructionId};
 use lanelaw_model::register::{ClassId, ClassKind, Register};
 use lanelaw_model::target::Target;
-use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::Error;
 use crate::allocated::{Allocated, Anchor, Place, SpillId, Step};
 use crate::ssa::{Base, Call, Callee, Constant, Exit, Function, Operand, Statement, Value};
+use crate::units::{Numbering, Units, members};
+use state::{Cells, Fact, List, Lists, State};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Cell {
-    Unit(Register),
-    /// A spill has a cell for each unit of its class.
-    Spill(SpillId, u8),
-}
-
-/// A cell holds one unit's worth of a value, which was last moved at a class of `bits` bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Fact {
-    value: Value,
-    unit: u8,
-    bits: u32,
-}
-
-type Facts = SmallVec<[Fact; 1]>;
-type State = FxHashMap<Cell, Facts>;
-type Cells = SmallVec<[Cell; 8]>;
 type Fault = &'static str;
 type Verdict = Result<(), Fault>;
 
 pub(crate) fn check(function: &Function, allocated: &Allocated, target: &Target) -> Result<(), Error> {
-    let mut checker =
-        Checker { function, allocated, target, state: State::with_capacity_and_hasher(28, Default::default()) };
+    let (units, state, lists) = (Numbering::new(target), State::new(), Lists::default());
+    let mut checker = Checker { function, allocated, target, units, state, lists };
     function.parameters.iter().for_each(|&(value, register)| checker.define(value, register, function.class_of(value)));
     let mut entries: Vec<Option<State>> = vec![None; function.blocks.len()];
-    entries[0] = Some(std::mem::take(&mut checker.state));
+    entries[0] = Some(checker.state.clone());
     let mut work = BTreeSet::from([0]);
     while let Some(index) = work.pop_first() {
         let block = &function.blocks[index];
@@ -57,28 +42,13 @@ pub(crate) fn check(function: &Function, allocated: &Allocated, target: &Target)
             .map_err(|fault| Error::Internal(format!("bad allocation in `{}`: {fault}", block.name)))?;
         for to in block.exit.targets().map(|to| to.index()) {
             let changed = match &mut entries[to] {
-                Some(known) => meet(known, &checker.state),
+                Some(known) => known.meet(&checker.state, &mut checker.lists),
                 unvisited => unvisited.replace(checker.state.clone()).is_none(),
             };
             work.extend(changed.then_some(to));
         }
     }
     Ok(())
-}
-
-/// Keeps what both states say, and tells whether that is less than `known` said.
-fn meet(known: &mut State, other: &State) -> bool {
-    let mut changed = false;
-    known.retain(|cell, facts| {
-        facts.retain_mut(|fact| {
-            let twin =
-                other.get(cell).into_iter().flatten().find(|twin| (twin.value, twin.unit) == (fact.value, fact.unit));
-            changed |= twin.is_none_or(|twin| twin.bits < fact.bits);
-            twin.inspect(|twin| fact.bits = fact.bits.min(twin.bits)).is_some()
-        });
-        !facts.is_empty()
-    });
-    changed
 }
 
 fn ensure(holds: bool, fault: Fault) -> Verdict {
@@ -89,7 +59,9 @@ struct Checker<'a> {
     function: &'a Function,
     allocated: &'a Allocated,
     target: &'a Target,
+    units: Numbering<'a>,
     state: State,
+    lists: Lists,
 }
 
 impl Checker<'_> {
@@ -129,7 +101,7 @@ impl Checker<'_> {
     }
 
     fn cells(&self, register: Register, class: ClassId) -> Cells {
-        (0..self.target[class].span).map(|i| Cell::Unit(Register { unit: register.unit + i, ..register })).collect()
+        Cells { spill: None, first: self.units.number(register) as u8, span: self.target[class].span }
     }
 
     /// The cells of a register that the allocator was free to choose.
@@ -144,7 +116,7 @@ impl Checker<'_> {
         let size = self.allocated.spills.get(spill.index()).map(|&class| &self.target[class]);
         let fits = size.is_some_and(|size| bits <= size.bits.min && size.span == self.target[class].span);
         ensure(fits, "a spill is too small")?;
-        Ok((0..self.target[class].span).map(|unit| Cell::Spill(spill, unit)).collect())
+        Ok(Cells { spill: Some(spill), first: 0, span: self.target[class].span })
     }
 
     fn bits(&self, class: ClassId) -> u32 {
@@ -152,21 +124,18 @@ impl Checker<'_> {
     }
 
     /// The cells hold all of `value` that a read of `bits` bits sees.
-    fn holds(&self, cells: &[Cell], value: Value, bits: u32) -> Verdict {
+    fn holds(&self, cells: Cells, value: Value, bits: u32) -> Verdict {
         let bits = bits.min(self.bits(self.function.class_of(value)));
-        let has = |(cell, unit): (&Cell, u8)| {
-            self.state
-                .get(cell)
-                .into_iter()
-                .flatten()
-                .any(|fact| (fact.value, fact.unit) == (value, unit) && fact.bits >= bits)
+        let has = |unit: u8| {
+            let mut facts = self.lists.facts(self.state.get(cells, unit));
+            facts.any(|fact| (fact.value, fact.unit) == (value, unit) && fact.bits >= bits)
         };
-        ensure(cells.iter().zip(0..).all(has), "a place does not hold the value that is read from it")
+        ensure((0..cells.span).all(has), "a place does not hold the value that is read from it")
     }
 
     fn all_in_place(&self, values: &[(Value, Register)]) -> Verdict {
         let in_place = |&(value, register): &(Value, Register)| {
-            self.holds(&self.cells(register, self.function.class_of(value)), value, u32::MAX)
+            self.holds(self.cells(register, self.function.class_of(value)), value, u32::MAX)
         };
         values.iter().try_for_each(in_place)
     }
@@ -174,14 +143,15 @@ impl Checker<'_> {
     fn define(&mut self, value: Value, register: Register, class: ClassId) {
         // An instruction writes no more than its class, and the rest of the value is unspecified anyway.
         let bits = self.bits(self.function.class_of(value));
-        for (cell, unit) in self.cells(register, class).into_iter().zip(0..) {
-            self.state.insert(cell, smallvec![Fact { value, unit, bits }]);
+        let cells = self.cells(register, class);
+        for unit in 0..cells.span {
+            self.state.set(cells, unit, self.lists.with(List::default(), Fact { value, unit, bits }));
         }
     }
 
     fn clobber(&mut self, instruction: Option<InstructionId>) {
         for &register in instruction.iter().flat_map(|&id| &self.target[id].clobbers) {
-            self.state.remove(&Cell::Unit(register));
+            self.state.units[self.units.number(register)] = List::default();
         }
     }
 
@@ -210,11 +180,12 @@ impl Checker<'_> {
             self.is_usable(to, class)?;
         }
         ensure(self.target[class].kind == ClassKind::Data, "implicit state cannot be moved")?;
-        let narrowed = |fact: &Fact| Fact { bits: fact.bits.min(self.bits(class)), ..*fact };
-        let contents: SmallVec<[Facts; 2]> =
-            from.iter().map(|cell| self.state.get(cell).into_iter().flatten().map(narrowed).collect()).collect();
+        let (bits, mut contents) = (self.bits(class), SmallVec::<[List; 8]>::new());
+        for unit in 0..from.span {
+            contents.push(self.lists.map(self.state.get(from, unit), |_, it| [Fact { bits: it.bits.min(bits), ..it }]));
+        }
         self.clobber(instruction);
-        self.state.extend(to.into_iter().zip(contents));
+        contents.iter().zip(0..).for_each(|(&list, unit)| self.state.set(to, unit, list));
         Ok(())
     }
 
@@ -261,8 +232,8 @@ impl Checker<'_> {
             }
             Constraint::Free | Constraint::EarlyClobber => {
                 let written = self.chosen_cells(register, output.class)?;
-                self.avoids_clobbers(instruction, output.class, &written)?;
-                let is_apart = output.constraint == Constraint::Free || written.iter().all(|cell| !read.contains(cell));
+                self.avoids_clobbers(instruction, output.class, written.units())?;
+                let is_apart = output.constraint == Constraint::Free || written.units() & read == 0;
                 ensure(is_apart, "the early output overlaps an input")?;
             }
         }
@@ -271,14 +242,14 @@ impl Checker<'_> {
     }
 
     /// Checks every input, and gives the register units that are read.
-    fn inputs(&self, instruction: &Instruction, operands: &[Operand], places: &[Place]) -> Result<Cells, Fault> {
-        let mut read = Cells::new();
+    fn inputs(&self, instruction: &Instruction, operands: &[Operand], places: &[Place]) -> Result<Units, Fault> {
+        let mut read = 0;
         let mut in_register = |value: Value, register: Register, class: ClassId, fixed: Option<Register>| {
             ensure(fixed.is_none_or(|fixed| fixed == register), "an input is not in its fixed register")?;
             let cells = if fixed.is_some() { self.cells(register, class) } else { self.chosen_cells(register, class)? };
-            self.avoids_clobbers(instruction, class, if fixed.is_some() { &[] } else { &cells[..] })?;
-            read.extend_from_slice(&cells);
-            self.holds(&cells, value, self.bits(class))
+            self.avoids_clobbers(instruction, class, if fixed.is_some() { 0 } else { cells.units() })?;
+            read |= cells.units();
+            self.holds(cells, value, self.bits(class))
         };
         for ((&input, &operand), &place) in instruction.inputs.iter().zip(operands).zip(places) {
             match (input, operand, place) {
@@ -292,7 +263,7 @@ impl Checker<'_> {
                         _ => {
                             let spill = self.allocated.spill_of[named.index()].ok_or("the operand has no spill")?;
                             let cells = self.spill_cells(spill, access.bytes * 8, self.function.class_of(value))?;
-                            self.holds(&cells, value, access.bytes * 8)?;
+                            self.holds(cells, value, access.bytes * 8)?;
                         }
                     }
                 }
@@ -320,8 +291,8 @@ impl Checker<'_> {
         Ok(read)
     }
 
-    fn avoids_clobbers(&self, instruction: &Instruction, class: ClassId, cells: &[Cell]) -> Verdict {
-        let is_clear = instruction.clobbers.iter().all(|&register| !cells.contains(&Cell::Unit(register)));
+    fn avoids_clobbers(&self, instruction: &Instruction, class: ClassId, units: Units) -> Verdict {
+        let is_clear = self.units.set(&instruction.clobbers) & units == 0;
         ensure(is_clear || self.target[class].kind == ClassKind::State, "an operand is in a clobbered register")
     }
 
@@ -332,7 +303,8 @@ impl Checker<'_> {
             (Callee::Indirect(value), Some(register)) => self.all_in_place(&[(*value, register)])?,
             _ => return Err("it calls something else"),
         }
-        self.state.retain(|cell, _| !matches!(cell, Cell::Unit(register) if !call.preserved.contains(register)));
+        let changed = self.units.all() & !self.units.set(&call.preserved);
+        members(changed).for_each(|unit| self.state.units[unit] = List::default());
         call.results.iter().for_each(|&(value, register)| self.define(value, register, self.function.class_of(value)));
         Ok(())
     }
@@ -345,17 +317,15 @@ impl Checker<'_> {
         becomes.sort_unstable();
         rebound.sort_unstable();
         let bits = |value: Value| self.target[self.function.class_of(value)].bits.min;
-        for facts in self.state.values_mut().filter(|_| !parameters.is_empty()) {
-            let mut bound = Facts::new();
-            for fact in facts.iter() {
-                let own = becomes[becomes.partition_point(|it| it.0 < fact.value)..]
-                    .iter()
-                    .take_while(|it| it.0 == fact.value);
-                let kept = |parameter: Value| if fact.bits >= bits(fact.value) { bits(parameter) } else { fact.bits };
-                bound.extend(own.map(|&(_, value)| Fact { value, bits: kept(value), ..*fact }));
-            }
-            facts.retain(|fact| rebound.binary_search(&fact.value).is_err());
-            facts.extend(bound);
+        let bound = |fact: Fact| {
+            let own = &becomes[becomes.partition_point(|it| it.0 < fact.value)..];
+            let kept = move |parameter: Value| if fact.bits >= bits(fact.value) { bits(parameter) } else { fact.bits };
+            let own = own.iter().take_while(move |it| it.0 == fact.value);
+            let stays = rebound.binary_search(&fact.value).is_err().then_some(fact);
+            stays.into_iter().chain(own.map(move |&(_, value)| Fact { value, bits: kept(value), ..fact }))
+        };
+        if !parameters.is_empty() {
+            self.state.lists().for_each(|list| *list = self.lists.map(*list, |_, fact| bound(fact)));
         }
     }
 }
