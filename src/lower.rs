@@ -1,6 +1,7 @@
 //! `lanelaw lower`: LLVM IR in, GNU assembly out.
 
 use std::collections::HashSet;
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use lanelaw_model::program::{self, Mark, Program};
@@ -30,7 +31,8 @@ pub fn lower(arguments: &Arguments) -> Result<(), Failure> {
         verify::insist(&compilation, &text)?;
     }
     output::write(arguments.output.as_deref(), text.as_bytes())?;
-    compilation.conclusion()
+    // The process is about to end, and freeing a large module piece by piece takes a while.
+    ManuallyDrop::new(compilation).conclusion()
 }
 
 pub fn assembly(compilation: &Compilation) -> Result<String, Failure> {

@@ -36,6 +36,7 @@ impl Table {
             rounds_down: false,
             turns_by: None,
             scatters: false,
+            apart: false,
             projects: None,
             standing: Standing::Instruction,
             cost: SIMPLE,
@@ -89,6 +90,11 @@ impl Draft<'_> {
 
     pub fn turns_by(mut self, input: usize) -> Self {
         self.instruction.turns_by = Some(input);
+        self
+    }
+
+    pub fn apart(mut self, apart: bool) -> Self {
+        self.instruction.apart = apart;
         self
     }
 

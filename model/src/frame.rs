@@ -58,6 +58,8 @@ pub struct Configuration {
     pub same_length: Vec<Vec<InstructionId>>,
     /// The instructions that do the same after any setter of a family, in order. The state is their last input.
     pub reads_length: Vec<InstructionId>,
+    /// From an instruction's name, that of one which does the same with an unsigned immediate for its one word.
+    pub with_immediate: fn(&str) -> Option<String>,
 }
 
 /// How to reach into a frame whose size depends on `vscale`. The target has a scratch register too.

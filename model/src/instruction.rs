@@ -93,6 +93,8 @@ pub struct Instruction {
     pub turns_by: Option<usize>,
     /// Whether the input after its address is a stride or has offsets, so that an access may fall anywhere.
     pub scatters: bool,
+    /// Whether no other input may be in the register of its tied one.
+    pub apart: bool,
     /// For a copy of part of a group, the unit that it starts at. It is needless when that is the output's own.
     pub projects: Option<u8>,
     pub standing: Standing,

@@ -4,6 +4,7 @@
 //! # invariant of loop
 //! #   holds ymm1 as ymm, 8 x i1 in 32 sign, part 0 of member 0 of found
 //! #   holds frame+32 as gpr, 1 x i32 in 64 any, part 0 of member 0 of i
+//! #   has run r7 = addasl(r1,r5,#7)
 //! ```
 
 use std::fmt::Write;
@@ -11,6 +12,7 @@ use std::fmt::Write;
 use lanelaw_spec::types::Count;
 
 use crate::layout::{Fill, Layout, Order};
+use crate::program::Op;
 use crate::register::Register;
 use crate::target::Target;
 
@@ -20,6 +22,9 @@ pub struct Invariant {
     /// The source's name for the header.
     pub block: String,
     pub facts: Vec<(Home, Part)>,
+    /// Steps whose results are in place, so that running them would change nothing. The printer writes these, and the
+    /// reader keeps them as text, in [`crate::assembly::Assembly::ahead`].
+    pub ahead: Vec<Op>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +51,7 @@ pub struct Part {
 
 pub const OPENING: &str = "invariant of ";
 pub const FACT: &str = "holds ";
+pub const AHEAD: &str = "has run ";
 
 impl Invariant {
     pub fn write(&self, text: &mut String, target: &Target) {
@@ -53,15 +59,16 @@ impl Invariant {
         text.extend([comment, " ", OPENING, &self.block, "\n"]);
         for (home, Part { value, member, bits, layout, number }) in &self.facts {
             let (class, Layout { lanes, lane_bits, fill, .. }) = (&target[layout.class], layout);
-            let home = match *home {
-                Home::Register(register) => class.names[usize::from(register.unit)].clone(),
-                Home::Frame { bytes, units: 0 } => format!("frame{bytes:+}"),
-                Home::Frame { bytes, units } => format!("frame{bytes:+} and {units} units"),
-            };
+            text.extend([comment, "   ", FACT]);
+            match *home {
+                Home::Register(register) => text.write_str(&class.names[usize::from(register.unit)]),
+                Home::Frame { bytes, units: 0 } => write!(text, "frame{bytes:+}"),
+                Home::Frame { bytes, units } => write!(text, "frame{bytes:+} and {units} units"),
+            }
+            .expect("strings grow");
             let (name, fill, order) =
                 (class.name, fill.name(), if layout.order == Order::Apart { " apart" } else { "" });
-            let held = format_args!("{lanes} x i{bits} in {lane_bits} {fill}{order}").to_string();
-            writeln!(text, "{comment}   {FACT}{home} as {name}, {held}, part {number} of member {member} of {value}")
+            writeln!(text, " as {name}, {lanes} x i{bits} in {lane_bits} {fill}{order}, part {number} of member {member} of {value}")
                 .expect("strings grow");
         }
     }

@@ -24,6 +24,8 @@ pub struct Assembly {
     pub labels: FxHashMap<String, usize>,
     /// What follows each label in a section that cannot be written.
     pub constants: FxHashMap<String, Constant>,
+    /// By the statement after an invariant, the steps that it says have run, each with an end.
+    pub ahead: FxHashMap<usize, Vec<[Statement; 2]>>,
 }
 
 pub struct Statement {

@@ -110,12 +110,18 @@ impl Reader<'_> {
 
     fn remark(&mut self, text: &str) -> Result<(), Diagnostic> {
         if let Some(block) = text.strip_prefix(invariant::OPENING).filter(|_| self.packet.is_none()) {
-            self.push(Content::Invariant(Invariant { block: block.into(), facts: Vec::new() }));
+            self.push(Content::Invariant(Invariant { block: block.into(), facts: Vec::new(), ahead: Vec::new() }));
         } else if let Some(fact) = text.strip_prefix(invariant::FACT)
             && let Some(Statement { content: Content::Invariant(open), .. }) = self.assembly.statements.last_mut()
         {
             let refusal = || Diagnostic::invalid(self.position, "this is not a fact of an invariant");
             open.facts.push(invariant::read_fact(fact, self.target).ok_or_else(refusal)?);
+        } else if let Some(code) = text.strip_prefix(invariant::AHEAD)
+            && let Some(Statement { content: Content::Invariant(_), .. }) = self.assembly.statements.last()
+        {
+            let statement = |content| Statement { position: self.position, joins: false, content };
+            let step = [Content::Code(code.into()), Content::End].map(statement);
+            self.assembly.ahead.entry(self.assembly.statements.len()).or_default().push(step);
         }
         Ok(())
     }

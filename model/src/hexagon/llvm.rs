@@ -22,11 +22,13 @@ const ON_VECTORS: &str = "add:vadd# sub:vsub# smin:vmin# smax:vmax# umin:vminu# 
     unpack.sign:vunpack# unpack.zero:vunpacku# vshuff.i8:vshuffb vshuff.i16:vshuffh vdeal.i8:vdealb vdeal.i16:vdealh vdeale:vdealb4w \
     vrdelta:vrdelta vdelta:vdelta vshuff:vshuffvdd vdeal:vdealvdd asl:vasl# lsr:vlsr# asr:vasr# vrotr:vrotr \
     vmpy.zext.zext:vmpyu#v vmpy.zext.sext:vmpybusv vmpy.sext.sext:vmpy#v vadd.zext.zext.i8:vaddubh vadd.sext.sext:vaddhw \
-    vadd.zext.zext.i16:vadduhw vsub.zext.zext.i8:vsububh vsub.sext.sext:vsubhw vsub.zext.zext.i16:vsubuhw vsat.i8:vsathub vsat.i16:vsatwh";
+    vadd.zext.zext.i16:vadduhw vsub.zext.zext.i8:vsububh vsub.sext.sext:vsubhw vsub.zext.zext.i16:vsubuhw mul.fraction:vmpyhvsrs vasr.sat.i8:vasrhubsat vasr.sat.i16:vasrwhsat \
+    vsat.i8:vsathub vsat.i16:vsatwh";
 
 /// Of those that give a vector predicate.
 const TO_MASKS: &str = "and:pred.and or:pred.or xor:pred.xor not:pred.not and.not:pred.and.n or.not:pred.or.n cmp.eq:veq# cmp.gt:vgt# \
-    cmp.gtu:vgtu# test:vandvrt vsetq2:pred.scalar2v2 shuffe.i8:shuffeqh shuffe.i16:shuffeqw";
+    cmp.gtu:vgtu# and.cmp.eq:veq#.and and.cmp.gt:vgt#.and and.cmp.gtu:vgtu#.and or.cmp.eq:veq#.or or.cmp.gt:vgt#.or \
+    or.cmp.gtu:vgtu#.or test:vandvrt vsetq2:pred.scalar2v2 shuffe.i8:shuffeqh shuffe.i16:shuffeqw";
 
 /// Of those on the lanes of a pair.
 const ON_PAIRS: &str = "add.i8:A2.vaddub add:A2.vadd# sub.i8:A2.vsubub sub:A2.vsub# smin:A2.vmin# smax:A2.vmax# umin:A2.vminu# \

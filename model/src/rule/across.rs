@@ -140,7 +140,11 @@ impl<'a> Evaluator<'a> {
         let (lanes, bits) = data.map_or((Count::ONE, 0), |(held, _)| (held.lanes, held.element.bits()));
         for (held, role) in &values {
             let (expected_lanes, expected_bits) = match role {
-                Role::Data if matches!(goal, Across::Move(Move::Down | Move::Up)) => (lanes, bits.max(8)),
+                Role::Data
+                    if matches!(goal, Across::Move(Move::Down | Move::Up | Move::Take | Move::Put | Move::Append)) =>
+                {
+                    (lanes, bits.max(8))
+                }
                 Role::Data => (Count::scalable(lanes.min), bits.max(8)),
                 Role::Other => (held.lanes, bits),
                 Role::Scalar => (Count::ONE, bits),

@@ -83,8 +83,10 @@ fn configuration(catalog: Catalog) -> Configuration {
     let named = |wanted: &dyn Fn(&str) -> bool| {
         Vec::from_iter((0..catalog.0.len()).filter(|&id| wanted(&catalog.0[id].name)).map(InstructionId::new))
     };
-    let reads_length =
-        named(&|name| name.ends_with(".mm") || ["vle.", "vse.", "vfirst."].iter().any(|it| name.starts_with(it)));
+    let reads_length = named(&|name| {
+        name.ends_with(".mm")
+            || ["vle.", "vse.", "vlm.", "vsm.", "vfirst.", "vcpop."].iter().any(|it| name.starts_with(it))
+    });
     let same_length = same_ratio().map(|suffixes| {
         named(&|name| {
             ["vsetvli.", "vsetivli."]
@@ -93,7 +95,14 @@ fn configuration(catalog: Catalog) -> Configuration {
         })
     });
     let (same_length, setter) = (same_length.collect(), catalog.form("vsetivli.i8.m1", true));
-    Configuration { class: VCONFIG, needed_by, setter, same_length, reads_length }
+    Configuration { class: VCONFIG, needed_by, setter, same_length, reads_length, with_immediate }
+}
+
+fn with_immediate(name: &str) -> Option<String> {
+    match name.strip_prefix("vsetvli.") {
+        Some(rest) => Some(format!("vsetivli.{rest}")),
+        None => name.starts_with("vslide").then(|| name.replace(".vx", ".vi")),
+    }
 }
 
 fn scalable(catalog: Catalog) -> Scalable {

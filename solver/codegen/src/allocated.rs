@@ -8,6 +8,7 @@ use lanelaw_spec::index_type;
 
 use crate::constants::Maker;
 use crate::ssa::{SlotId, Value};
+use crate::units::Units;
 
 index_type!(
     /// A place in the frame for a spilled value, in [`Allocated::spills`].
@@ -24,6 +25,10 @@ pub(crate) struct Allocated {
     pub spill_of: Vec<Option<SpillId>>,
     /// The register of each block parameter that has one, by value.
     pub arrivals: Vec<Option<Register>>,
+    /// The units that hold anything when each block starts.
+    pub entered: Vec<Units>,
+    /// Whether some loop has no register to spare.
+    pub is_crowded: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -13,6 +13,7 @@ use lanelaw_spec::term::{Bits, Term};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
+use crate::probe;
 use crate::ssa::{Address, Base, Constant, Memory, Operand, Statement, Value, ValueInfo};
 
 /// What using a constant adds to an instruction: it is mostly hoisted, or read from memory in passing.
@@ -166,7 +167,9 @@ impl<'t> Builder<'t> {
                 let survives = |input: usize| {
                     inputs[input].values().any(|v| live[v.index()] || self.values[v.index()].constant.is_some())
                 };
-                cost += SIMPLE * Cost::from(survives(tied) && twin.is_none_or(|(_, twin)| survives(twin)));
+                let copy = instruction.output.and_then(|output| self.target.frame.moves(output.class).copy);
+                let copy = copy.map_or(SIMPLE, |copy| self.target[copy].cost.max(SIMPLE));
+                cost += copy * Cost::from(survives(tied) && twin.is_none_or(|(_, twin)| survives(twin)));
             }
             // Of two spellings, that one wins whose constant can be read from memory.
             let in_memory =
@@ -235,6 +238,11 @@ impl<'t> Builder<'t> {
 
     fn run(&mut self, id: InstructionId, inputs: Vec<Operand>, arguments: Arguments) -> Option<Value> {
         let instruction = &self.target[id];
+        if let [Operand::Address(Address { base: Base::Register(base), index: None, offset: 0 })] = inputs[..]
+            && probe::gives_address(self.target, id)
+        {
+            return Some(base);
+        }
         let touches_memory = matches!(instruction.effect, Effect::Loads(_) | Effect::Stores(_));
         let key = FxBuildHasher.hash_one((id, &inputs));
         let shared = self.shared.get(&key).and_then(|&earlier| match &self.statements[earlier] {

@@ -7,7 +7,7 @@ use lanelaw_model::target::Target;
 use crate::constants::Making;
 use crate::ssa::{Constant, ValueInfo};
 use crate::units::{Numbering, Units};
-use crate::{Memo, broadcast, context, probe, untie};
+use crate::{Memo, broadcast, context, immediates, probe};
 
 pub(crate) struct Facts<'t> {
     pub target: &'t Target,
@@ -20,6 +20,8 @@ pub(crate) struct Facts<'t> {
     inverses: Memo<InstructionId, Option<InstructionId>>,
     twins: Memo<(InstructionId, usize, usize), Option<InstructionId>>,
     untied: Memo<InstructionId, Option<(InstructionId, ClassId)>>,
+    shortened: Memo<InstructionId, Option<(InstructionId, usize, u32)>>,
+    spread_bytes: Memo<InstructionId, Option<u32>>,
 }
 
 /// The registers of a class that may be allocated.
@@ -43,8 +45,20 @@ impl<'t> Facts<'t> {
         let registers = [0, units.set(&[target.frame.stack.frame_pointer])]
             .map(|reserved| classes.clone().map(|class| allocatable(class, reserved)).collect());
         let spill_alignments = classes.map(|class| context::spill_alignment(target, class)).collect();
-        let (constants, plain_bytes, inverses, twins, untied) = Default::default();
-        Facts { target, units, registers, spill_alignments, constants, plain_bytes, inverses, twins, untied }
+        let (constants, plain_bytes, inverses, twins, untied, shortened, spread_bytes) = Default::default();
+        Facts {
+            target,
+            units,
+            registers,
+            spill_alignments,
+            constants,
+            plain_bytes,
+            inverses,
+            twins,
+            untied,
+            shortened,
+            spread_bytes,
+        }
     }
 
     /// How a value is made, if it is a constant of known bytes.
@@ -67,9 +81,19 @@ impl<'t> Facts<'t> {
         })
     }
 
-    /// See [`untie::untied`].
+    /// See [`immediates::untied`].
     pub fn untied(&self, id: InstructionId) -> Option<(InstructionId, ClassId)> {
-        self.untied.insert_cloned(id, |_| untie::untied(self.target, id))
+        self.untied.insert_cloned(id, |_| immediates::untied(self.target, id))
+    }
+
+    /// See [`immediates::shortened`].
+    pub fn shortened(&self, id: InstructionId) -> Option<(InstructionId, usize, u32)> {
+        self.shortened.insert_cloned(id, |_| immediates::shortened(self.target, id))
+    }
+
+    /// See [`probe::spread_bytes`].
+    pub fn spread_bytes(&self, id: InstructionId) -> Option<u32> {
+        self.spread_bytes.insert_cloned(id, |_| probe::spread_bytes(self.target, id))
     }
 
     /// See [`broadcast::twin`].

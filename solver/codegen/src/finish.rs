@@ -9,7 +9,7 @@ use crate::facts::Facts;
 use crate::listing::{self, Listing};
 use crate::loops::Loops;
 use crate::schedule::{Strategy, can_group, schedule};
-use crate::{Error, allocate, broadcast, check, dead, emit, expand, fold, ssa, untie};
+use crate::{Error, allocate, broadcast, check, dead, emit, expand, fold, immediates, ssa};
 
 /// No one order is best for every function, so each is carried through to the end and counted.
 const STRATEGIES: [Strategy; 3] = [Strategy::Backward, Strategy::Forward, Strategy::Given];
@@ -36,7 +36,8 @@ pub fn finish_module(module: &ssa::Module, target: &Target) -> Result<Program, E
 pub(crate) fn prepare<'a>(function: &mut ssa::Function, facts: &'a Facts<'a>) -> Result<(Loops, Context<'a>), Error> {
     let loops = Loops::arrange(function)?;
     dead::remove(function, facts.target);
-    untie::immediates(function, |block| loops.around(block).is_some(), facts);
+    immediates::shorten(function, facts);
+    immediates::untie(function, |block| loops.around(block).is_some(), facts);
     expand::far_offsets(function, facts.target);
     expand::long_constants(function, &loops, facts);
     Ok((loops, Context::new(function, facts)?))
@@ -52,7 +53,7 @@ impl<'t> Finisher<'t> {
         cheapest(&mut function, &self.0, &mut |_, _| {}).map_err(|error| error.within(&function.name))
     }
 
-    /// The outcome of one order and one allocation. It may refuse a function that [`Finisher::best`] takes.
+    /// The outcome of one order, or seldom two, and one allocation. It may refuse a function that [`Finisher::best`] takes.
     pub fn first(&self, mut function: ssa::Function) -> Result<program::Function, Error> {
         first(&mut function, &self.0, &mut |_, _| {}).map_err(|error| error.within(&function.name))
     }
@@ -72,12 +73,26 @@ type Observer<'a> = &'a mut dyn FnMut(&ssa::Function, &Allocated);
 
 fn first(function: &mut ssa::Function, facts: &Facts, observe: Observer) -> Result<program::Function, Error> {
     let ((loops, context), target) = (prepare(function, facts)?, facts.target);
-    schedule(function, &loops, target, STRATEGIES[0], can_group(function, target))?;
-    fold::loads(function, facts);
-    let allocated = allocate::allocations(&context, function, &loops, 1).remove(0)?;
+    let attempt = |function: &mut ssa::Function, strategy| {
+        schedule(function, &loops, target, strategy, can_group(function, target))?;
+        fold::loads(function, facts);
+        let allocated = allocate::allocations(&context, function, &loops, 1).remove(0)?;
+        Ok::<_, Error>((emit::emit(&context, function, &loops, &allocated)?, allocated))
+    };
+    // A loop that is short of registers fills no packets with one chain after another, and may with the source's order.
+    let has_loop = || (0..function.blocks.len()).any(|block| loops.around(block).is_some());
+    let given = (target.frame.packets.is_some() && has_loop()).then(|| function.clone());
+    let mut best = attempt(function, Strategy::Backward)?;
+    if let Some(mut given) = given.filter(|_| best.1.is_crowded)
+        && let Ok(other) = attempt(&mut given, Strategy::Given)
+        && other.0.1 < best.0.1
+    {
+        (*function, best) = (given, other);
+    }
+    let ((finished, _), allocated) = best;
     check::check(function, &allocated, target)?;
     observe(function, &allocated);
-    Ok(broadcast::shrink_pool(emit::emit(&context, function, &loops, &allocated)?.0, facts))
+    Ok(broadcast::shrink_pool(finished, facts))
 }
 
 fn cheapest(function: &mut ssa::Function, facts: &Facts, observe: Observer) -> Result<program::Function, Error> {

@@ -26,6 +26,7 @@ mod facts;
 pub mod fast;
 mod finish;
 mod fold;
+mod immediates;
 mod layout;
 #[doc(hidden)]
 pub mod legal;
@@ -45,7 +46,6 @@ pub mod ssa;
 #[cfg(test)]
 mod tests;
 mod units;
-mod untie;
 
 pub use error::Error;
 pub use fast::Compiler;

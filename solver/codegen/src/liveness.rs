@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use lanelaw_model::target::Target;
+
 use crate::loops::Loops;
 use crate::ssa::{Function, Value};
 
@@ -92,6 +94,23 @@ impl Liveness {
     pub fn is_live(&self, value: Value, at: Point) -> bool {
         let ranges = self.ranges(value);
         ranges.get(ranges.partition_point(|range| range.end <= at)).is_some_and(|range| range.start <= at)
+    }
+
+    /// For each bank, the units in use at each point.
+    pub fn pressure(&self, function: &Function, target: &Target) -> Vec<Vec<i32>> {
+        let points = self.start(function.blocks.len()) as usize + 1;
+        let mut pressure = vec![vec![0; points]; target.banks.len()];
+        for (info, ranges) in function.values.iter().zip(&self.ranges) {
+            let class = &target[info.class];
+            for range in ranges {
+                pressure[class.bank.index()][range.start as usize] += i32::from(class.span);
+                pressure[class.bank.index()][range.end as usize] -= i32::from(class.span);
+            }
+        }
+        for changes in &mut pressure {
+            (1..points).for_each(|point| changes[point] += changes[point - 1]);
+        }
+        pressure
     }
 
     /// From the value's definition to the last point at which it is live.

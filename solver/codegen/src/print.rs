@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use lanelaw_model::frame::{ByReach, Syntax, decimal};
 use lanelaw_model::instruction::{Input, InstructionId};
+use lanelaw_model::invariant::{AHEAD, Invariant};
 use lanelaw_model::program::{
     Address, Callee, Data, Function, Label, LiteralId, Located, Mark, Op, Operand, Program, Symbol,
 };
@@ -160,10 +161,20 @@ impl Printer<'_> {
                 self.text.extend([":\t", self.syntax.comment, " "]);
                 self.text.extend(block.name.escape_default().chain(['\n']));
             }
-            block.invariant.iter().for_each(|invariant| invariant.write(&mut self.text, self.target));
+            block.invariant.iter().for_each(|invariant| self.invariant(invariant));
             packet::split(&block.code).for_each(|packet| self.packet(packet));
         }
         self.text.extend(["\t.size ", &name, ", .-", &name, "\n"]);
+    }
+
+    fn invariant(&mut self, invariant: &Invariant) {
+        invariant.write(&mut self.text, self.target);
+        for op in &invariant.ahead {
+            let Op::Run { instruction, inputs, output } = op else { continue };
+            self.text.extend([self.syntax.comment, "   ", AHEAD]);
+            self.margin[0] = "";
+            self.instruction(*instruction, None, inputs, *output, None);
+        }
     }
 
     fn label(&mut self, label: Label) {

@@ -62,3 +62,27 @@ pub(crate) fn plain_bytes(target: &Target, load: InstructionId) -> u32 {
         output.lanes(8).iter().zip(&bytes).take_while(|(got, byte)| got == byte && !probe.disturbed).count() as u32
     })
 }
+
+/// If an instruction only repeats the lowest bytes of its one input all over its output, how many they are.
+pub(crate) fn spread_bytes(target: &Target, id: InstructionId) -> Option<u32> {
+    let ([input @ Input::Register { memory: Some(access), .. }], Effect::None) =
+        (&target[id].inputs[..], &target[id].effect)
+    else {
+        return None;
+    };
+    scope(|| {
+        let bytes: Vec<Term> = (0..target.input_bits(*input).min / 8).map(|_| Term::variable(8)).collect();
+        let output = (target[id].meaning)(&mut Probe::new(1, Bits::default()), &[bytes.iter().copied().collect()]);
+        let (output, lane) = (output.lanes(8), bytes.get(..access.bytes as usize)?);
+        (output.len() > lane.len() && output.chunks(lane.len()).all(|made| made == lane)).then_some(access.bytes)
+    })
+}
+
+/// Whether an instruction gives just the address that is its only input.
+pub(crate) fn gives_address(target: &Target, id: InstructionId) -> bool {
+    let is_of_one_address = target[id].inputs == [Input::Address] && target[id].effect == Effect::None;
+    is_of_one_address && {
+        let address = Term::variable(target.pointer_bits);
+        (target[id].meaning)(&mut Probe::new(1, Bits::default()), &[address.into()]).pieces() == [address]
+    }
+}

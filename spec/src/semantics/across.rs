@@ -22,6 +22,12 @@ pub enum Move {
     Down,
     /// `a, n`: its lanes, after `n` that are poison.
     Up,
+    /// `a, from, n`: `n` of its lanes, from `from` on.
+    Take,
+    /// `a, at, n`: `n` lanes, of which those from `at` on are the first of `a`.
+    Put,
+    /// `a, b, at, n`: the same of `b`, after the first `at` lanes of `a`.
+    Append,
 }
 
 /// Where a lane comes from.
@@ -33,16 +39,18 @@ pub struct Origin {
 }
 
 impl Move {
-    pub const ALL: [Move; 7] =
-        [Move::Resize, Move::Lane, Move::Reverse, Move::Splice, Move::Merge, Move::Down, Move::Up];
+    pub const ALL: [Move; 10] = {
+        use Move::*;
+        [Resize, Lane, Reverse, Splice, Merge, Down, Up, Take, Put, Append]
+    };
 
     pub const fn name(self) -> &'static str {
-        ["resize", "lane", "reverse", "splice", "merge", "down", "up"][self as usize]
+        ["resize", "lane", "reverse", "splice", "merge", "down", "up", "take", "put", "append"][self as usize]
     }
 
     /// How many vectors it takes, and then how many numbers.
     pub const fn arity(self) -> (usize, usize) {
-        [(1, 0), (1, 1), (1, 1), (2, 2), (2, 1), (1, 1), (1, 1)][self as usize]
+        [(1, 0), (1, 1), (1, 1), (2, 2), (2, 1), (1, 1), (1, 1), (1, 2), (1, 2), (2, 2)][self as usize]
     }
 
     /// For lane `i` of the result, when each vector has `count` lanes.
@@ -60,6 +68,13 @@ impl Move {
             (Move::Merge, &[n]) => Origin { is_second: n.ule(i), lane: i, poison: count.ult(n) },
             (Move::Down, &[n]) => first(i + n, count.ule(n) | (count - n).ule(i)),
             (Move::Up, &[n]) => first(i - n, i.ult(n)),
+            (Move::Take, &[from, n]) => {
+                first(i + from, n.ule(i) | count.ult(n) | count.ule(from) | (count - from).ule(i))
+            }
+            (Move::Put, &[at, n]) => first(i - at, i.ult(at) | n.ule(i) | count.ult(n)),
+            (Move::Append, &[at, n]) => {
+                Origin { is_second: at.ule(i), lane: at.ule(i).select(i - at, i), poison: n.ule(i) | count.ult(n) }
+            }
             _ => panic!("`{}` is given {} numbers", self.name(), numbers.len()),
         }
     }

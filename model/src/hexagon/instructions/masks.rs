@@ -13,6 +13,8 @@ use crate::instruction::Effect;
 
 const COMPARISONS: [(&str, Binary); 3] = [("eq", Term::equals), ("gt", |a, b| b.slt(a)), ("gtu", |a, b| b.ult(a))];
 
+const LOGIC: [(&str, char, Binary); 2] = [("and", '&', |a, b| a & b), ("or", '|', |a, b| a | b)];
+
 pub(super) fn define(table: &mut Table) {
     comparisons(table);
     selects(table);
@@ -43,8 +45,17 @@ fn comparisons(table: &mut Table) {
             let syntax = format!("{{out}} = vcmp{lane}.{name}({{0}},{{1}})");
             table.op(&full_name, syntax, Xtype, P).takes([PAIR; 2]).lanewise(bits, each);
             let (mnemonic, sign) = name.split_at(2);
-            let syntax = format!("{{out}} = vcmp.{mnemonic}({{0}}.{sign}{lane},{{1}}.{sign}{lane})");
-            table.op(full_name, syntax, VectorAlu, Q).takes([VECTOR; 2]).lanewise(bits, each);
+            let compared = |a: u8| format!("vcmp.{mnemonic}({{{a}}}.{sign}{lane},{{{}}}.{sign}{lane})", a + 1);
+            table
+                .op(full_name, format!("{{out}} = {}", compared(0)), VectorAlu, Q)
+                .takes([VECTOR; 2])
+                .lanewise(bits, each);
+            for (logic, symbol, combine) in LOGIC {
+                let (name, syntax) =
+                    (format!("{logic}.cmp.{name}.i{bits}"), format!("{{out}} {symbol}= {}", compared(1)));
+                let draft = table.update(name, syntax, VectorAlu, Q).takes([VECTOR; 2]);
+                draft.whole(move |x| zip(bits / 8, &x[0], &zip(bits, &x[1], &x[2], each), combine));
+            }
         }
     }
     let test = table.op("tstbit", "{out} = tstbit({0},{1})", Xtype, P).takes([REGISTER, unsigned(5)]);

@@ -25,6 +25,9 @@ fn scalars(table: &mut Table) {
     by_number.short(0..=255).lanewise(32, |a, b| a * b);
     let accumulate = table.update("mul.add.i32", "{out} += mpyi({1},{2})", Xtype, R).takes([REGISTER; 2]);
     accumulate.word(|x| x[0].term() + x[1].term() * x[2].term());
+    let scaled =
+        table.op("add.mul", "{out} = add({0},mpyi({1},{2}))", Xtype, R).takes([REGISTER, REGISTER, unsigned(32)]);
+    scaled.short(0..=63).word(|x| x[0].term() + x[1].term() * x[2].term());
 
     for (sign, extend) in [("", Term::sext as Extend), ("u", Term::zext)] {
         let product = move |x: &[Bits]| extend(x[0].lane(32, 0), 64) * extend(x[1].lane(32, 0), 64);

@@ -3,7 +3,7 @@
 use lanelaw_spec::term::{Bits, Term};
 
 use super::Unit::*;
-use super::{MASK, VECTOR};
+use super::{LOW_REGISTER, MASK, VECTOR};
 use crate::define::{Binary, Table, zip};
 use crate::hexagon::registers::{Q, V, VV};
 
@@ -47,7 +47,16 @@ pub(super) fn define(table: &mut Table) {
             V,
         );
         draft.takes([VECTOR; 2]).lanewise(2 * bits, move |odd, even| clamp(odd, bits).concat(clamp(even, bits)));
+
+        let syntax = format!("{{out}}.{} = vasr({{0}}.{1},{{1}}.{1},{{2}}):sat", letters[0], letters[1]);
+        table.op(format!("vasr.sat.i{bits}"), syntax, Shift, V).takes([VECTOR, VECTOR, LOW_REGISTER]).whole(move |x| {
+            let narrowed = |lane: Term| clamp(lane.ashr(x[2].lane(bits.ilog2(), 0).zext(2 * bits)), bits);
+            zip(2 * bits, &x[0], &x[1], |odd, even| narrowed(odd).concat(narrowed(even)))
+        });
     }
+    let fraction =
+        table.op("mul.fraction", "{out}.h = vmpy({0}.h,{1}.h):<<1:rnd:sat", MultiplyDouble, V).takes([VECTOR; 2]);
+    fraction.lanewise(16, |a, b| (a.sext(32) * b.sext(32) + 0x4000).ashr(Term::constant(32, 15)).clamp_signed(16));
     for (bits, narrow, wide) in [(1, 'b', 'h'), (2, 'h', 'w')] {
         let syntax = format!("{{out}}.{narrow} = vshuffe({{0}}.{wide},{{1}}.{wide})");
         let draft = table.op(format!("shuffe.i{}", 8 * bits), syntax, VectorAluDouble, Q).takes([MASK; 2]);

@@ -117,6 +117,7 @@ pub(super) struct Family {
     sews: &'static [u32],
     commutes: bool,
     scatters: bool,
+    apart: bool,
     /// The bits of an element in memory, if they are not SEW.
     element: Option<u32>,
     constraint: Option<Constraint>,
@@ -139,6 +140,7 @@ impl Family {
             sews: &ELEMENTS,
             commutes: false,
             scatters: false,
+            apart: false,
             element: None,
             constraint: None,
             cost: SIMPLE,
@@ -174,6 +176,11 @@ impl Family {
 
     pub fn constrained(self, constraint: Constraint) -> Family {
         Family { constraint: Some(constraint), ..self }
+    }
+
+    /// The result takes the place of the first input, which no other source may share.
+    pub fn tied_apart(self) -> Family {
+        Family { apart: true, ..self.constrained(Constraint::Tied(0)) }
     }
 
     pub fn cost(self, cost: Cost) -> Family {
@@ -252,7 +259,8 @@ impl Family {
             let draft = draft
                 .commutes(family.commutes.then_some((0, 1)))
                 .effect(family.effect(widest))
-                .scatters(family.scatters);
+                .scatters(family.scatters)
+                .apart(family.apart);
             let (draft, width) = match family.result {
                 Memory => (draft, Count::fixed(0)),
                 Word => (draft.gives(X), Count::fixed(64)),

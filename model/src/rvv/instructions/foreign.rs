@@ -6,7 +6,7 @@ use std::rc::Rc;
 use lanelaw_spec::term::Term;
 
 use super::configuration::{self, Configuration};
-use super::{vector_integer, vector_memory, vector_moves};
+use super::{vector_integer, vector_moves};
 use crate::define::Table;
 use crate::instruction::{Constraint, Input, Instruction};
 use crate::rvv::registers::{CLEAR_OF_MASK, GROUPS, V0, VCONFIG, X};
@@ -14,14 +14,14 @@ use crate::target::Target;
 use crate::vectorwise::{Action, Active, Lanes, Stretch};
 
 /// How the names start of those that have no masked form, or one whose mask does more than disable lanes of the result.
-const UNMASKED: [&str; 9] = ["vmv.", "vfmv.", "vred", "vfred", "vslideup", "vl", "vmerge", "vfmerge", "vfirst"];
+const UNMASKED: [&str; 10] =
+    ["vcpop", "vmv.", "vfmv.", "vred", "vfred", "vslideup", "vl", "vmerge", "vfmerge", "vfirst"];
 
 pub(in crate::rvv) fn all(target: &Target) -> Vec<Instruction> {
     let mut table = Table::default();
     let upper = table.define("lui", "lui {out}, {0}").takes([Input::Immediate { bits: 20, signed: false }]);
     upper.gives(X).means(|_, x| x[0].term().concat(Term::constant(12, 0)).sext(64).into());
     configuration::define_foreign(&mut table, target.vscales[0]);
-    vector_memory::define_foreign(&mut table);
     vector_moves::define_foreign(&mut table);
     vector_integer::define_foreign(&mut table);
     for plain in Vec::from_iter(target.instructions.iter().chain(&table.0).cloned()) {
@@ -42,7 +42,10 @@ fn onto(table: &mut Table, target: &Target, plain: &Instruction, masked: bool) -
     let state = plain.inputs.iter().position(|&input| input == Input::register(VCONFIG))?;
     let size = GROUPS.iter().position(|group| group.0 == target.general(output.class))?;
     // These copy between groups of two sizes, or several fields.
-    let is_partial = plain.name.starts_with("vmv.v.v.") || plain.name.starts_with("vlseg") || plain.name == "vlm.v.m1";
+    let is_partial = plain.name.starts_with("vmv.v.v.")
+        || plain.name.starts_with("vlseg")
+        || plain.name == "vlm.v.m1"
+        || plain.name.ends_with(".keep");
     let gives_mask = plain.name.ends_with(".mm") || ["vms", "vmf"].iter().any(|start| plain.name.starts_with(start));
     (!is_partial && (masked || !gives_mask)).then_some(())?;
 

@@ -70,6 +70,7 @@ fn arithmetic(table: &mut Table) {
         }
     }
     accumulating(table, "vmacc", SAME, |x| x[0] + x[2] * x[1]);
+    accumulating(table, "vmadd", SAME, |x| x[0] * x[1] + x[2]);
     accumulating(table, "vwmaccu", WIDE, |x| x[0] + extend(false, x[2]) * extend(false, x[1]));
     accumulating(table, "vwmacc", WIDE, |x| x[0] + extend(true, x[2]) * extend(true, x[1]));
     for (letter, source) in sources("vxi") {
@@ -82,15 +83,12 @@ fn arithmetic(table: &mut Table) {
 fn accumulating(table: &mut Table, name: &str, result: Operand, op: fn(&[Term]) -> Term) {
     for (letter, source) in sources("vx") {
         let family = Family::new(format!("{name}.v{letter}"), &[result, source, SAME], result);
-        family
-            .spelled(format!("{name}.v{letter} {{out}}, {{1}}, {{2}}"))
-            .constrained(Constraint::Tied(0))
-            .lanewise(table, op);
+        let family = if result == WIDE { family.tied_apart() } else { family.constrained(Constraint::Tied(0)) };
+        family.spelled(format!("{name}.v{letter} {{out}}, {{1}}, {{2}}")).lanewise(table, op);
     }
 }
 
 pub(super) fn define_foreign(table: &mut Table) {
-    accumulating(table, "vmadd", SAME, |x| x[0] * x[1] + x[2]);
     accumulating(table, "vnmsub", SAME, |x| x[2] - x[0] * x[1]);
     accumulating(table, "vnmsac", SAME, |x| x[0] - x[2] * x[1]);
     Family::new("vnsrl.wx", &[WIDE, Word], SAME)
@@ -109,9 +107,14 @@ fn widening(table: &mut Table) {
             if name != "vwmul" {
                 let family = Family::new(format!("{name}{suffix}.wv"), &[WIDE, SAME], WIDE);
                 family.lanewise(table, move |x| op(x[0], extend(signed, x[1])));
+                // The result may also be where the wide source is, which suits a running sum.
+                let family = Family::new(format!("{name}{suffix}.wv.keep"), &[WIDE, SAME], WIDE).tied_apart();
+                let family = family.spelled(format!("{name}{suffix}.wv {{out}}, {{out}}, {{1}}"));
+                family.lanewise(table, move |x| op(x[0], extend(signed, x[1])));
             }
         }
     }
+    Family::new("vwmulsu.vv", &[SAME, SAME], WIDE).lanewise(table, |x| extend(true, x[0]) * extend(false, x[1]));
     for shift in 1..=3 {
         let extension = |name| Family::new(format!("{name}.vf{}", 1 << shift), &[Scaled(-shift)], SAME);
         extension("vzext").lanewise(table, move |x| x[0].zext(x[0].width() << shift));

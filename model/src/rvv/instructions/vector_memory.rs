@@ -38,10 +38,11 @@ pub(super) fn define(table: &mut Table) {
             }
         }
     }
+    masks(table);
 }
 
-/// Masks, of which whole bytes are moved.
-pub(super) fn define_foreign(table: &mut Table) {
+/// Whole bytes of them are moved.
+fn masks(table: &mut Table) {
     let load = Family::new("vlm.v", &[Address], Mask);
     for (stores, family) in
         [(false, load), (true, Family::new("vsm.v", &[Address, Mask], Memory).spelled("vsm.v {1}, {0}"))]

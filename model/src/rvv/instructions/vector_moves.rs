@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use lanelaw_spec::term::Term;
+use lanelaw_spec::term::{Bits, Term};
 
 use super::configuration::Configuration;
 use super::family::Operand::{self, First, Float, Integer, Larger, Mask, Signed, Sized, Unsigned, Word};
@@ -34,10 +34,18 @@ fn scalars(table: &mut Table) {
     Family::new("vmv.s.x", &[Integer], First)
         .define(table, |lanes, state| first(state, lanes.word(0).trunc(state.sew)));
 
-    // These read one register at any LMUL, so they are as cheap on a group.
+    Family::new("vmv.s.zero", &[], First)
+        .spelled("vmv.s.x {out}, zero")
+        .define(table, |_, state| first(state, Term::constant(state.sew, 0)));
+
+    // What leaves a vector register mostly needs a setting of its own.
     let bottom = |lanes: &mut dyn Lanes, state: Configuration| lanes.lane(0, state.sew, index(0));
     Family::new("vmv.x.s", &[SAME], Word)
+        .cost(2 * SIMPLE)
         .define(table, move |lanes, state| Action::Word(bottom(lanes, state).sext(64)));
+    // It reads one register, whatever LMUL is.
+    let after_reduction = Family::new("vmv.x.s.first", &[First], Word).spelled("vmv.x.s {out}, {0}");
+    after_reduction.define(table, move |lanes, state| Action::Word(bottom(lanes, state).sext(64)));
     let to_float = Family::new("vfmv.f.s", &[SAME], Float).at(&[32, 64]);
     to_float.define(table, move |lanes, state| Action::Word(bottom(lanes, state)));
 }
@@ -60,8 +68,8 @@ fn permutes(table: &mut Table) {
             let from = i.zext(65) + lanes.word(1).zext(65);
             picked(lanes, state, from)
         });
+        slide_up(table, &format!("vslideup.v{letter}"), count);
     }
-    slide_up(table, "vslideup.vx", Word);
     let onto =
         Family::new("vmv.v.v.tu", &[SAME, SAME], SAME).spelled("vmv.v.v {out}, {1}").constrained(Constraint::Tied(0));
     onto.define(table, |lanes, state| {
@@ -84,7 +92,7 @@ fn gather(table: &mut Table, name: &str, indices: Operand, sews: &'static [u32])
     });
 }
 
-/// The lanes below the offset are left as they were, which no rule knows.
+/// The lanes below the offset are left as they were. Only `NAME.keep` says what they were, by one more input.
 fn slide_up(table: &mut Table, name: &str, offset: Operand) {
     Family::new(name, &[SAME, offset], SAME).constrained(Constraint::EarlyClobber).define(table, |lanes, state| {
         let offset = lanes.word(1).zext(64);
@@ -92,10 +100,15 @@ fn slide_up(table: &mut Table, name: &str, offset: Operand) {
         let lane = move |lanes: &mut dyn Lanes, i: Term| lanes.lane(0, state.sew, i - offset.trunc(INDEX_BITS));
         Action::Vector(Stretch { bits: state.sew, active, lane: Rc::new(lane) })
     });
+    let keep = Family::new(format!("{name}.keep"), &[SAME, SAME, offset], SAME).tied_apart();
+    keep.spelled(format!("{name} {{out}}, {{1}}, {{2}}")).each_lane(table, |lanes, state, i| {
+        let offset = lanes.word(2).zext(64);
+        let (slides, from) = (offset.ule(i.zext(64)), i - offset.trunc(INDEX_BITS));
+        slides.select(lanes.lane_if(slides, 1, state.sew, from), lanes.lane_if(!slides, 0, state.sew, i))
+    });
 }
 
 pub(super) fn define_foreign(table: &mut Table) {
-    slide_up(table, "vslideup.vi", Unsigned);
     gather(table, "vrgatherei16.vv", Sized(16), &[16, 32, 64]);
     for (letter, from) in [('x', Word), ('i', Unsigned)] {
         let gather =
@@ -115,7 +128,7 @@ pub(super) fn define_foreign(table: &mut Table) {
 
 /// Combines the first lane of its second input with the lanes of its first.
 pub(super) fn reduction(table: &mut Table, name: &str, sews: &'static [u32], op: Binary) {
-    Family::new(name, &[SAME, First], First).at(sews).cost(2 * SIMPLE).define(table, move |lanes, state| {
+    Family::new(name, &[SAME, First], First).at(sews).define(table, move |lanes, state| {
         let start = lanes.lane(1, state.sew, index(0));
         first(state, lanes.fold(0, state.vl, start, op))
     });
@@ -135,7 +148,14 @@ fn reductions(table: &mut Table) {
     for (name, op) in operations {
         reduction(table, &format!("vred{name}.vs"), &[8, 16, 32, 64], op);
     }
-    // The model covers a `vl` that is a constant.
+    // The model of these two covers a `vl` that is a constant.
+    Family::new("vcpop.m", &[Mask], Word).define(table, |lanes, state| {
+        let Some(count) = state.vl.value() else { return Action::Trap };
+        let bits: Bits = (0..count as u32).map(|i| lanes.lane(0, 1, index(i))).collect();
+        let word = |low: u32| bits.slice(low, (bits.width() - low).min(64)).term();
+        let counts = (0..bits.width()).step_by(64).map(|low| word(low).count_ones().zext(64));
+        Action::Word(counts.fold(Term::constant(64, 0), |sum, count| sum + count))
+    });
     Family::new("vfirst.m", &[Mask], Word).define(table, |lanes, state| {
         let Some(count) = state.vl.value() else { return Action::Trap };
         let earlier = |later: Term, i: u32| lanes.lane(0, 1, index(i)).select(later.like(i.into()), later);

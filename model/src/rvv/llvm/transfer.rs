@@ -8,6 +8,12 @@ use crate::llvm::{Value, Writer, int, size};
 
 /// The inputs are the address, then what scatters it, then what is stored, then the mask.
 pub(super) fn spell(w: &mut Writer, setting: &Setting, words: &[&str], x: &[Value]) -> Value {
+    if let "vlm" | "vsm" = words[0] {
+        let (mask, address) = (setting.of(Element::BOOL), w.view(&x[0], &w.pointer()));
+        let operands =
+            Vec::from_iter(x.get(1).map(|it| w.view(it, &mask)).into_iter().chain([address, setting.length.clone()]));
+        return w.transfer(&format!("riscv.{}", words[0]), if x.len() == 1 { &mask } else { &Type::Void }, &operands);
+    }
     let (stem, lanes, is_masked) = (words[0], setting.ints(setting.sew), words.contains(&"masked"));
     let fields: Option<u32> = stem[2..].strip_prefix("seg").and_then(|rest| rest[..1].parse().ok());
     let ty = fields.and_then(|fields| Type::tuple(fields.into(), size(&lanes).min / 8)).unwrap_or(lanes.clone());

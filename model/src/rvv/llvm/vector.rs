@@ -42,10 +42,10 @@ pub(super) fn spell(
     };
     let both = |w: &mut Writer| vec![source(w, 0, &x[0]), source(w, 1, &x[1])];
     let after_any = |ty: &Type, operands: Vec<Value>| (ty.clone(), [vec![Value::any(ty)], operands].concat());
-    let mut name = stem.to_owned();
+    let (mut name, accumulates) = (stem.to_owned(), stem.contains("macc") || stem == "vmadd");
     let (result, mut operands) = match (stem, letters) {
         ("vmv", "x") | ("vfmv", "f") => {
-            let vector = w.view(&x[0], same);
+            let vector = w.view(&x[0], if words.contains(&"first") { single } else { same });
             let first = w.call(&format!("riscv.{stem}.{letters}.s"), scalar, &[vector]);
             return Some(if stem == "vmv" { word(w, &first) } else { first });
         }
@@ -54,6 +54,10 @@ pub(super) fn spell(
         ("vmv", "v") if words[2] == "v" => {
             name += ".v.v";
             (same.clone(), Vec::from_iter(x.iter().map(|x| w.view(x, same))))
+        }
+        ("vmv", "s") if x.is_empty() => {
+            name += ".s.x";
+            after_any(single, vec![Value::number(sew, 0)])
         }
         ("vmv" | "vfmv", _) => {
             let value = if words[2] == "i" {
@@ -65,7 +69,7 @@ pub(super) fn spell(
             after_any(if letters == "s" { single } else { same }, vec![w.view(&value, scalar)])
         }
         ("vid" | "vfsqrt", _) => after_any(same, Vec::from_iter(x.iter().map(|x| w.view(x, same)))),
-        ("vfirst", _) => (int(64), vec![w.view(&x[0], mask)]),
+        ("vfirst" | "vcpop", _) => (int(64), vec![w.view(&x[0], mask)]),
         (_, "mm") => (mask.clone(), vec![w.view(&x[0], mask), w.view(&x[1], mask)]),
         (_, "vs") => after_any(single, vec![w.view(&x[0], same), w.view(&x[1], single)]),
         ("vzext" | "vsext", _) => {
@@ -78,7 +82,10 @@ pub(super) fn spell(
             name = if letters == "vvm" { "vmerge" } else { stem }.into();
             after_any(same, [both(w), vec![w.view(&x[2], mask)]].concat())
         }
-        _ if stem.contains("macc") => {
+        ("vslideup", _) if x.len() == 3 => {
+            (same.clone(), vec![w.view(&x[0], same), w.view(&x[1], same), w.view(&x[2], index)])
+        }
+        _ if accumulates => {
             let sum = if stem.starts_with("vw") { wide } else { same };
             (sum.clone(), vec![w.view(&x[0], sum), source(w, 1, &x[1]), w.view(&x[2], same)])
         }
@@ -98,7 +105,7 @@ pub(super) fn spell(
     };
     operands.extend(ROUNDED.contains(&stem).then(|| Value::number(64, DYNAMIC)));
     operands.push(setting.length.clone());
-    operands.extend((stem.contains("macc") || stem.starts_with("vslide")).then(|| Value::number(64, AGNOSTIC)));
+    operands.extend((accumulates || stem.starts_with("vslide")).then(|| Value::number(64, AGNOSTIC)));
     Some(w.call(&format!("riscv.{name}"), &result, &operands))
 }
 

@@ -3,10 +3,10 @@
 use lanelaw_spec::term::{Bits, Term};
 
 use super::forms::Destination;
-use super::forms::Operand::{Immediate, Whole, WholeOrMemory};
+use super::forms::Operand::{General, Immediate, Whole, WholeOrMemory};
 use super::permute::{CROSSING, block};
 use super::{LANES, Set};
-use crate::define::{Binary, pick};
+use crate::define::{Binary, pick, splat};
 use crate::instruction::{Access, Effect, Input};
 use crate::x86::registers::{K, ZMM};
 
@@ -56,6 +56,10 @@ fn bitwise(set: &mut Set) {
 }
 
 fn permutes(set: &mut Set) {
+    for (bits, letter) in LANES {
+        let forms = set.unary(format!("psplat.i{bits}"), format!("pbroadcast{letter}")).cost(CROSSING);
+        forms.takes([General(bits.max(32))]).whole(move |_, x, width| splat(x[0].lane(bits, 0), width));
+    }
     // The indices stand between the two tables, and the first table is overwritten.
     for (bits, letter, cost) in [(16, 'w', 17), (32, 'd', CROSSING)] {
         let forms = set.binary(format!("permt2.i{bits}"), format!("permt2{letter}")).cost(cost);

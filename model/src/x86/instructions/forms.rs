@@ -25,6 +25,8 @@ pub(super) enum Operand {
     Part(u32),
     /// The low bytes of a register, or that many bytes of memory.
     Low(ClassId, u32),
+    /// The low 32 or 64 bits of a general register, and never memory.
+    General(u32),
     /// A blend's mask, which only VEX can name.
     Selector,
     Immediate,
@@ -299,6 +301,7 @@ impl Forms<'_> {
             Part(divisor) => sized(self.class(width / divisor), width / 8 / divisor),
             Low(XMM, bytes) => sized(self.class(128), bytes),
             Low(class, bytes) => sized(class, bytes),
+            General(_) => Input::register(GPR),
             Immediate => IMM8,
             Nibble => Input::Immediate { bits: 4, signed: false },
         }
@@ -327,7 +330,7 @@ impl Forms<'_> {
         };
         let sources =
             (first..).zip(&self.operands).skip(tied.into()).map(|(index, operand)| match (operand, variant) {
-                (Low(GPR, ..=4), _) => format!("{{{index}:d}}"),
+                (Low(GPR, ..=4) | General(32), _) => format!("{{{index}:d}}"),
                 (_, Variant::Broadcast(at, copies)) if at == index => format!(r"{{{index}}}\{{1to{copies}}}"),
                 _ => format!("{{{index}}}"),
             });

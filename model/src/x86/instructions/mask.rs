@@ -23,7 +23,6 @@ pub(super) fn define(set: &mut Set) {
 
 fn moves(set: &mut Set) {
     set.table.define("copy", "kmovq {0}, {out}").copies(K);
-    set.table.define("load.8", "kmovq {0}, {out}").loads(K, 64, Access { bytes: 8, align: 1 });
     set.table.define("kxor.zero", "kxorw %k0, %k0, {out}").gives(K).means(|_, _| Bits::zeros(64));
     for (bits, letter) in LANES {
         let (bytes, general) = (bits / 8, if bits == 64 { "" } else { ":d" });
@@ -33,6 +32,8 @@ fn moves(set: &mut Set) {
         let to_general = set.table.define(&name, format!("kmov{letter} {{0}}, {{out{general}}}"));
         to_general.takes([MASK]).gives(GPR).means(move |_, x| low(x));
 
+        let load = set.table.define(format!("load.{bytes}"), format!("kmov{letter} {{0}}, {{out}}"));
+        load.loads(K, 64, Access { bytes, align: 1 });
         let store = set.table.define(format!("store.{bytes}"), format!("kmov{letter} {{1}}, {{0}}"));
         store.stores(K, Access { bytes, align: 1 });
         let ones = set.table.define(format!("kxnor.ones.i{bits}"), format!("kxnor{letter} %k0, %k0, {{out}}"));

@@ -161,6 +161,11 @@ fn transfer(w: &mut Writer, form @ &Form { stem, x, .. }: &Form, step: &Step) ->
     let (lane, is_general) = (form.elements.first().copied(), w.target[step.class()?].bank == GENERAL);
     let names = match (stem, lane.map(Element::bits)) {
         ("movd", _) if is_general => return Some(w.view(&x[0], &Type::Scalar(lane?))),
+        ("psplat", Some(bits)) => {
+            let first = w.unknown(&x[0], bits);
+            let first = w.view(&Value::term(first), &form.ints(bits));
+            return Some(w.shuffle(&first, &first, (0..form.width / bits).map(|_| 0)));
+        }
         ("pextr", _) => return Some(extracted(w, lane?, &x[0], x[1].known())),
         ("movmsk", Some(8)) => "sse2.pmovmskb.128 avx2.pmovmskb",
         ("movmsk", Some(32)) => "sse.movmsk.ps avx.movmsk.ps.256",

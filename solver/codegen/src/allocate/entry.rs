@@ -165,12 +165,15 @@ impl<'a> Allocator<'a> {
         for bank in (0..target.banks.len()).map(BankId::new) {
             let classes = (0..target.classes.len()).map(ClassId::new).filter(|&class| target[class].bank == bank);
             let units = classes.flat_map(|class| self.context.registers(class)).fold(0, |all, (_, units)| all | units);
-            let mut room = units.count_ones() as i32 - self.survey.own_pressure(bank, points.clone()) - self.slack;
+            let room = units.count_ones() as i32 - self.survey.own_pressure(bank, points.clone());
             let span = |value: Value| {
                 Some(&target[function.class_of(value)])
                     .filter(|class| class.bank == bank)
                     .map(|class| i32::from(class.span))
             };
+            // Where all fits, nothing is loaded on the way.
+            let wanted: i32 = outsiders.iter().filter_map(|&(_, value)| span(value)).sum();
+            let mut room = room - if wanted <= room { 0 } else { self.slack };
             for (parameter, span) in parameters.iter().filter_map(|&parameter| Some((parameter, span(parameter)?))) {
                 self.slack_mattered |= room < 1;
                 if room < 0 { room += span } else { carried.push(parameter) }

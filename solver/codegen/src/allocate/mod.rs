@@ -7,6 +7,7 @@
 //!
 //! Nothing here is trusted: [`crate::check`] goes over the result.
 
+mod apart;
 mod choose;
 mod entry;
 mod parallel;
@@ -169,7 +170,10 @@ impl Allocator<'_> {
         let code = &self.function.blocks[block];
         self.drafts.push(Vec::with_capacity(3 * code.statements.len() + 8));
         self.enter(block);
-        for statement in &code.statements {
+        let mut rest = &code.statements[..];
+        loop {
+            rest = &rest[self.take_apart(rest)..];
+            let Some(statement) = rest.split_off_first() else { break };
             self.now += 2;
             match statement {
                 Statement::Run { instruction, inputs, output, .. } => {

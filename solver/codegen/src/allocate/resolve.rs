@@ -86,7 +86,13 @@ impl Allocator<'_> {
             blocks,
             spills: sequencer.spills,
             spill_of,
+            is_crowded: self.slack_mattered,
             arrivals: self.assigned.iter().map(arrival).collect(),
+            entered: self
+                .entries
+                .iter()
+                .map(|all| all.iter().fold(0, |units, it| units | self.units(it.value, it.register)))
+                .collect(),
         })
     }
 

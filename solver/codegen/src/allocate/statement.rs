@@ -82,7 +82,9 @@ impl Allocator<'_> {
         for &(class, need) in &needs {
             match (need, output) {
                 (Need::Tied(value), Some((output, _))) => {
-                    result = Some(self.place_tied(&mut placing, class, value, output)?);
+                    let register = self.place_tied(&mut placing, class, value, output)?;
+                    placing.barred |= if instruction.apart { self.units(value, register) } else { 0 };
+                    result = Some(register);
                 }
                 (Need::Tied(value) | Need::Input(value), _) => self.place_input(&mut placing, class, value)?,
                 (Need::EarlyOutput, _) => {

@@ -64,7 +64,7 @@ impl Survey {
             goals: vec![None; count],
             heirs: (0..count).map(Value::new).collect(),
             claims: vec![Vec::new(); context.units.count()],
-            pressure: if has_loops { pressure(context, function, liveness) } else { Vec::new() },
+            pressure: if has_loops { liveness.pressure(function, context.target) } else { Vec::new() },
         };
         let goal_weights = vec![0; count];
         let mut walk = Walk { context, function, liveness, survey, goal_weights, weight: 0, at: 0, loop_start: None };
@@ -76,6 +76,7 @@ impl Survey {
                 walk.at -= 2;
                 walk.statement(statement);
             }
+            loops.predecessors(index).iter().filter(|&&from| from >= index).for_each(|&from| walk.come_round(from));
         }
         let mut survey = walk.survey;
         survey.uses.iter_mut().for_each(|uses| uses.reverse());
@@ -111,22 +112,6 @@ impl Survey {
     }
 }
 
-fn pressure(context: &Context, function: &Function, liveness: &Liveness) -> Vec<Vec<i32>> {
-    let points = liveness.start(function.blocks.len()) as usize + 1;
-    let mut pressure = vec![vec![0; points]; context.target.banks.len()];
-    for (index, info) in function.values.iter().enumerate() {
-        let class = &context.target[info.class];
-        for range in liveness.ranges(Value::new(index)) {
-            pressure[class.bank.index()][range.start as usize] += i32::from(class.span);
-            pressure[class.bank.index()][range.end as usize] -= i32::from(class.span);
-        }
-    }
-    for changes in &mut pressure {
-        (1..points).for_each(|point| changes[point] += changes[point - 1]);
-    }
-    pressure
-}
-
 /// Goes through the function backward, so that a value's goal is known before those of its operands.
 struct Walk<'a> {
     context: &'a Context<'a>,
@@ -158,6 +143,16 @@ impl Walk<'_> {
             Exit::Branch { instruction, inputs, .. } => self.run(*instruction, inputs, None),
             Exit::Return(results) => results.iter().for_each(|&(value, register)| self.read_at(value, register)),
             Exit::Unreachable => {}
+        }
+    }
+
+    /// A value that must be in some register, and then goes round a loop, wants its parameter there too.
+    fn come_round(&mut self, latch: usize) {
+        let Exit::Jump(header, arguments) = &self.function.blocks[latch].exit else { return };
+        for (argument, parameter) in arguments.iter().zip(&self.function.blocks[header.index()].parameters) {
+            if let goal @ Some(Goal::Register(_)) = self.survey.goals[argument.index()] {
+                self.survey.goals[parameter.index()] = self.survey.goals[parameter.index()].or(goal);
+            }
         }
     }
 

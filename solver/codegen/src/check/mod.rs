@@ -11,6 +11,7 @@
 mod state;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use lanelaw_model::instruction::{Constraint, Input, Instruction, InstructionId};
 use lanelaw_model::register::{ClassId, ClassKind, Register};
@@ -125,12 +126,17 @@ impl Checker<'_> {
 
     /// The cells hold all of `value` that a read of `bits` bits sees.
     fn holds(&self, cells: Cells, value: Value, bits: u32) -> Verdict {
+        self.holds_within(cells, 0..cells.span, value, bits)
+    }
+
+    /// Some of them do.
+    fn holds_within(&self, cells: Cells, mut units: Range<u8>, value: Value, bits: u32) -> Verdict {
         let bits = bits.min(self.bits(self.function.class_of(value)));
         let has = |unit: u8| {
             let mut facts = self.lists.facts(self.state.get(cells, unit));
             facts.any(|fact| (fact.value, fact.unit) == (value, unit) && fact.bits >= bits)
         };
-        ensure((0..cells.span).all(has), "a place does not hold the value that is read from it")
+        ensure(units.all(has), "a place does not hold the value that is read from it")
     }
 
     fn all_in_place(&self, values: &[(Value, Register)]) -> Verdict {
@@ -229,6 +235,14 @@ impl Checker<'_> {
             Constraint::Fixed(fixed) => ensure(register == fixed, "the output is not in its fixed register")?,
             Constraint::Tied(input) => {
                 ensure(places[input] == Place::Register(register), "the output is not in its tied register")?;
+                let shares = |(other, (kind, place)): (usize, (&Input, &Place))| match (kind.class(), *place) {
+                    (Some(class), Place::Register(own)) if other != input => {
+                        self.cells(own, class).units() & self.cells(register, output.class).units() != 0
+                    }
+                    _ => false,
+                };
+                let is_apart = !instruction.apart || !instruction.inputs.iter().zip(places).enumerate().any(shares);
+                ensure(is_apart, "the tied output overlaps another input")?;
             }
             Constraint::Free | Constraint::EarlyClobber => {
                 let written = self.chosen_cells(register, output.class)?;
@@ -249,7 +263,15 @@ impl Checker<'_> {
             let cells = if fixed.is_some() { self.cells(register, class) } else { self.chosen_cells(register, class)? };
             self.avoids_clobbers(instruction, class, if fixed.is_some() { 0 } else { cells.units() })?;
             read |= cells.units();
-            self.holds(cells, value, self.bits(class))
+            // What takes a part out of a larger register reads only that part.
+            let part =
+                instruction.projects.zip(instruction.output).map(|(unit, it)| unit..unit + self.target[it.class].span);
+            self.holds_within(
+                cells,
+                part.filter(|part| part.end <= cells.span).unwrap_or(0..cells.span),
+                value,
+                self.bits(class),
+            )
         };
         for ((&input, &operand), &place) in instruction.inputs.iter().zip(operands).zip(places) {
             match (input, operand, place) {

@@ -82,9 +82,11 @@ impl Frame {
             members(saved).map(|unit| context.units.register(unit)).partition(is_pushed);
         below += word * pushed.len() as u64;
         let after_pushes = below;
-        let mut stored = Vec::new();
-        for register in others {
-            let class = whole_unit(target, register)?;
+        let (mut stored, mut others) = (Vec::new(), others.into_iter().peekable());
+        while let Some(register) = others.next() {
+            let pair = pair_from(target, register)
+                .filter(|_| others.next_if_eq(&Register { unit: register.unit + 1, ..register }).is_some());
+            let class = pair.map_or_else(|| whole_unit(target, register), Ok)?;
             let room = room_for(target, class);
             below = (below + room.bytes).next_multiple_of(room.align);
             stored.push((register, class, below as i64));
@@ -206,6 +208,13 @@ fn whole_unit(target: &Target, register: Register) -> Result<ClassId, Error> {
     };
     let class = target.classes.iter().position(covers).map(ClassId::new);
     class.ok_or_else(|| Error::Unsupported(format!("{} cannot save {register:?}", target.name)))
+}
+
+/// The class of two units that has a register from this one on.
+fn pair_from(target: &Target, register: Register) -> Option<ClassId> {
+    let fits =
+        |class: &Class| (class.bank, class.span) == (register.bank, 2) && class.allocatable.contains(&register.unit);
+    target.classes.iter().position(fits).map(ClassId::new)
 }
 
 /// The units that the function's own code writes.

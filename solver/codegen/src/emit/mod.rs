@@ -33,7 +33,7 @@ pub(crate) fn emit(
     let target = context.target;
     let frame = Frame::new(context, function, allocated)?;
     let mut emitter = Emitter { function, allocated, frame: &frame, writer: Writer::new(target), touches: Vec::new() };
-    let mut pieces = Vec::with_capacity(function.blocks.len());
+    let (mut pieces, mut touches) = (Vec::with_capacity(function.blocks.len()), Vec::new());
     frame.enter(&mut emitter.writer)?;
     emitter.note_saves();
     for (number, (block, steps)) in function.blocks.iter().zip(&allocated.blocks).enumerate() {
@@ -74,11 +74,15 @@ pub(crate) fn emit(
                 Leave::Function
             }
         };
-        let code = packet::form(target, std::mem::take(&mut emitter.writer.code), &emitter.touches);
-        emitter.touches.clear();
+        let code = std::mem::take(&mut emitter.writer.code);
+        touches.push(std::mem::take(&mut emitter.touches));
         let is_header = loops.around(number).is_some_and(|blocks| blocks.start == number);
         let invariant = is_header.then(|| emitter.invariant(block));
         pieces.push(Piece { name: block.name.clone(), invariant, weight: block.weight.max(1), code, leave });
+    }
+    packet::overlap(target, loops, &mut pieces, &mut touches, &allocated.entered);
+    for (piece, touches) in pieces.iter_mut().zip(touches) {
+        piece.code = packet::form(target, std::mem::take(&mut piece.code), &touches);
     }
     narrow::drop_needless(target, &mut pieces);
     configure::place(target, loops, &mut pieces)?;
@@ -146,6 +150,7 @@ impl Emitter<'_> {
         Invariant {
             block: header.name.escape_default().collect(),
             facts: header.parameters.iter().filter_map(fact).collect(),
+            ahead: Vec::new(),
         }
     }
 

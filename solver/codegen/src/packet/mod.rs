@@ -4,6 +4,7 @@
 //! [`Op::Join`]s and without them.
 
 mod member;
+mod round;
 
 use std::cmp::Reverse;
 
@@ -15,6 +16,7 @@ use smallvec::SmallVec;
 use crate::operands::Touch;
 use crate::units::{Numbering, members as units_in};
 use member::{Few, Member, Packet};
+pub(crate) use round::overlap;
 
 /// Nothing moves further than this, which keeps the work linear.
 const WINDOW: usize = 256;

@@ -4,8 +4,8 @@ use lanelaw_model::instruction::{Input, InstructionId, Machine};
 use lanelaw_model::target::Target;
 use lanelaw_spec::term::{Bits, Term};
 
+use crate::immediates::{shortened, untied};
 use crate::operands::tied_input;
-use crate::untie::untied;
 
 /// Notes all that an instruction does besides giving its output.
 struct Notes {
@@ -77,14 +77,39 @@ fn an_untied_form_does_the_same() {
 }
 
 #[test]
+fn a_shortened_form_does_the_same() {
+    let (target, mut rng, mut runs) = (lanelaw_model::target("rvv").unwrap(), fastrand::Rng::with_seed(0), 0);
+    let configuration = target.frame.configuration.as_ref().unwrap();
+    let setters = configuration.same_length.iter().flatten().filter(|&&setter| target[setter].inputs.is_empty());
+    let states = Vec::from_iter(setters.map(|&setter| Bits::from_bytes(&run(target, setter, &[]).0)));
+    for long in (0..target.instructions.len()).map(InstructionId::new) {
+        let Some((short, place, bits)) = shortened(target, long) else { continue };
+        for (state, count) in states.iter().flat_map(|state| [0, 1, 5, (1 << bits) - 1].map(|count| (state, count))) {
+            let any = |&input: &Input| match input.class() == Some(configuration.class) {
+                true => state.clone(),
+                false => random(target, input, &mut rng),
+            };
+            let mut inputs = Vec::from_iter(target[long].inputs.iter().map(any));
+            let [a, b] = [long, short].map(|id| {
+                inputs[place] = number(target, target[id].inputs[place], count);
+                run(target, id, &inputs)
+            });
+            assert_eq!(a, b, "{:?} by {count}", target[long]);
+            runs += usize::from(a.0.iter().any(|&byte| byte != 0));
+        }
+    }
+    assert!(runs > 1000, "{runs}");
+}
+
+#[test]
 fn a_reader_of_the_length_does_the_same_after_each_setter_of_a_family() {
     let (target, mut rng) = (lanelaw_model::target("rvv").unwrap(), fastrand::Rng::with_seed(0));
     let configuration = target.frame.configuration.as_ref().unwrap();
     for &reader in &configuration.reads_length {
         let (_, data) = target[reader].inputs.split_last().unwrap();
-        let data = Vec::from_iter(data.iter().map(|&input| random(target, input, &mut rng)));
         let mut outcomes = Vec::new();
         for (family, length) in configuration.same_length.iter().flat_map(|it| [1, 3, 31].map(|length| (it, length))) {
+            let data = Vec::from_iter(data.iter().map(|&input| random(target, input, &mut rng)));
             let after = |&setter: &InstructionId| {
                 let inputs = Vec::from_iter(target[setter].inputs.iter().map(|&input| number(target, input, length)));
                 let state = Bits::from_bytes(&run(target, setter, &inputs).0);

@@ -63,14 +63,30 @@ pub(crate) fn run(program: &Program, input: &[u8], limits: Limits) -> Result<Vec
 
 /// Bochs's `vcvtps2ph` rounds ties away from zero. This has each one call `ties.s` instead, below the red zone.
 pub(crate) fn with_ties_to_even(code: &str) -> String {
-    let mend = |line: &str| match line.trim().strip_prefix("vcvtps2ph $0, ").and_then(|rest| rest.split_once(", ")) {
-        Some((floats, halves)) => format!(
-            "vmovups {floats}, .Lfloats(%rip)\nleaq -128(%rsp), %rsp\ncall .Lties_to_even\n\
-             leaq 128(%rsp), %rsp\nvmovups .Lhalves(%rip), {halves}\n"
-        ),
+    let mend = |line: &str| match converted(line) {
+        Some((floats, halves)) => {
+            let whole = floats.replace(['x', 'y'], "z");
+            // To memory the instruction itself writes the right length, once nothing is left for it to round.
+            let put = match halves.starts_with('%') {
+                true => format!("vmovups .Lhalves(%rip), {halves}"),
+                false => format!(
+                    "vmovups {whole}, .Lkept(%rip)\nvcvtph2ps .Lhalves(%rip), {floats}\n{line}\n\
+                     vmovups .Lkept(%rip), {whole}"
+                ),
+            };
+            format!(
+                "vmovups {floats}, .Lfloats(%rip)\nleaq -128(%rsp), %rsp\ncall .Lties_to_even\n\
+                 leaq 128(%rsp), %rsp\n{put}\n"
+            )
+        }
         None => format!("{line}\n"),
     };
     code.lines().map(mend).collect::<String>() + include_str!("ties.s")
+}
+
+/// The source and the destination of a `vcvtps2ph` that asks for ties to even.
+fn converted(line: &str) -> Option<(&str, &str)> {
+    line.trim().strip_prefix("vcvtps2ph")?.trim_start().strip_prefix("$0, ")?.split_once(", ")
 }
 
 fn settings() -> String {

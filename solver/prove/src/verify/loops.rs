@@ -1,12 +1,14 @@
 //! Induction over a loop, from the invariant that the assembly states at its header.
 //!
-//! The invariant says where each phi is. All else is taken to stay as it was on the way in; a byte that turns out not
+//! The invariant says where each phi is, and which steps have run ahead. All else is taken to stay as it was on the way in; a byte that turns out not
 //! to is given up, and the proof starts again. So nothing is assumed that is not checked on every way round.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use lanelaw_model::assembly::{Reading, Statement, Step};
+use lanelaw_model::instruction::Effect;
 use lanelaw_model::invariant::{Home, Invariant, Part};
-use lanelaw_model::register::Register;
+use lanelaw_model::register::{ClassId, Register};
 use lanelaw_spec::ir::{BlockId, ValueId};
 use lanelaw_spec::term::{Bits, Term};
 use lanelaw_spec::types::{Count, Element, Type};
@@ -132,7 +134,15 @@ impl Walk<'_> {
 
     /// Meets a header. The second time, the path is over.
     pub fn header(&mut self, statement: usize, invariant: &Invariant) -> Outcome<()> {
-        let facts = self.check_invariant(invariant)?;
+        let (facts, ahead) = (self.check_invariant(invariant)?, self.steps_ahead(statement)?);
+        for (readings, register, class) in &ahead {
+            let before = self.read(*register, *class);
+            self.run_alone(statement, readings)?;
+            let same = before.lanes(8).into_iter().zip(self.read(*register, *class).lanes(8)).map(|(a, b)| a.equals(b));
+            self.require(Term::all(same), || {
+                format!("a step may not have run at the header of `{}`", invariant.block)
+            })?;
+        }
         if let Some(header) = self.headers.iter().find(|header| header.statement == statement).cloned() {
             return self.close(&header).and(Err(Halt::Over));
         }
@@ -148,9 +158,16 @@ impl Walk<'_> {
             self.values[phi.index()] = Some(old.map(alike).collect());
         }
         let mut written = (BTreeSet::new(), BTreeSet::new());
+        for &(_, register, class) in &ahead {
+            self.set_bits(register, &Bits::filled(self.target()[class].bits.at(self.world.vscale), Term::variable));
+            written
+                .0
+                .extend((0..self.target()[class].span).map(|step| Register { unit: register.unit + step, ..register }));
+        }
         for (home, part, member) in &facts {
             self.install(*home, part, member, &mut written)?;
         }
+        ahead.iter().try_for_each(|(readings, ..)| self.run_alone(statement, readings))?;
         self.share_objects();
 
         let mut registers = Vec::new();
@@ -180,6 +197,27 @@ impl Walk<'_> {
         );
         self.cases.clear();
         Ok(())
+    }
+
+    /// The steps that an invariant says have run, each with the register that it writes, whole units of which it must.
+    fn steps_ahead(&self, statement: usize) -> Outcome<Vec<(Vec<Reading>, Register, ClassId)>> {
+        let (task, target) = (self.world.task, self.target());
+        let read = |text: &[Statement; 2]| {
+            let (Step::Run(readings), _) = task.decoder.decode(text)? else { return None };
+            let (register, class) = (readings[0].output?, target[readings[0].instruction].output?.class);
+            let only_computes = |reading: &Reading| {
+                let instruction = &target[reading.instruction];
+                let is_alike =
+                    reading.output == Some(register) && instruction.output.is_some_and(|it| it.class == class);
+                is_alike && instruction.effect == Effect::None && instruction.clobbers.is_empty()
+            };
+            let is_whole = target[class].bits.at(self.world.vscale)
+                == u32::from(target[class].span) * self.unit_bits(register.bank);
+            let is_special = [Some(target.frame.stack.pointer), target.frame.zero].contains(&Some(register));
+            (is_whole && !is_special && readings.iter().all(only_computes)).then_some((readings, register, class))
+        };
+        let steps = task.assembly.ahead.get(&statement).into_iter().flatten().map(read);
+        steps.collect::<Option<_>>().ok_or_else(|| self.doubt("an invariant with a step that does more than compute"))
     }
 
     fn forget_changes(&mut self, statement: usize) {

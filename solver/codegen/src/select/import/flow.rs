@@ -1,6 +1,6 @@
 //! The control flow that the search works on, and how often each block of it is expected to run.
 
-use lanelaw_spec::ir::{BlockId, Body, Cfg, Terminator};
+use lanelaw_spec::ir::{BlockId, Body, Cfg, Operand, Terminator};
 
 /// The weight of the entry block.
 pub const ENTRY_WEIGHT: u64 = 64;
@@ -15,23 +15,35 @@ pub enum Role {
     Source,
     /// Tests this case of the block's `switch`.
     Case(usize),
+    /// Tests the second half of the condition of the block's branch.
+    Second,
     /// Lies on an edge from the block, so that conversions and copies for that edge alone have a place.
     Edge,
+}
+
+/// How a condition is made of two.
+#[derive(Clone, Copy)]
+pub enum Junction {
+    Both,
+    Either,
 }
 
 pub struct Node {
     pub name: String,
     pub source: BlockId,
     pub role: Role,
+    /// Whether it tests one half of a condition.
+    pub is_halved: bool,
     pub successors: Vec<usize>,
     pub predecessors: Vec<usize>,
     pub dominator: Option<usize>,
     pub weight: u64,
 }
 
-/// The reachable blocks in reverse postorder, with a `switch` as a chain of tests and no critical edge.
-pub fn flow(body: &Body) -> Vec<Node> {
-    let mut nodes = split(body);
+/// The reachable blocks in reverse postorder, with no critical edge. A `switch` is a chain of tests, and so is a branch
+/// on a condition that has a `junction`.
+pub fn flow(body: &Body, junction: impl Fn(&Operand) -> Option<Junction>) -> Vec<Node> {
+    let mut nodes = split(body, junction);
     let cfg = Cfg::new(nodes.iter().map(|node| node.successors.clone()).collect());
     let order = cfg.reverse_postorder();
     let mut position = vec![None; nodes.len()];
@@ -61,11 +73,12 @@ pub fn flow(body: &Body) -> Vec<Node> {
     placed.into_iter().map(|(_, node)| node).collect()
 }
 
-fn split(body: &Body) -> Vec<Node> {
+fn split(body: &Body, junction: impl Fn(&Operand) -> Option<Junction>) -> Vec<Node> {
     let node = |name, source, role, successors| Node {
         name,
         source,
         role,
+        is_halved: role == Role::Second,
         successors,
         predecessors: Vec::new(),
         dominator: None,
@@ -82,15 +95,24 @@ fn split(body: &Body) -> Vec<Node> {
         };
         let edge_name = |to: usize| [&block.name, " -> ", &body.blocks[to].name].concat();
         let mut targets: Vec<usize> = block.terminator.successors().into_iter().map(BlockId::index).collect();
+        // The side that either half can lead to gets two edges, which a loop's way back is better without.
+        let settled =
+            if let Terminator::Branch { condition, .. } = &block.terminator { junction(condition) } else { None };
+        let settled = settled.map(|junction| usize::from(matches!(junction, Junction::Both)));
+        let settled = settled.map(|side| (side, targets[side])).filter(|&(_, to)| to > index);
         if targets.len() > 1 {
             targets = targets.into_iter().map(|to| add(edge_name(to), Role::Edge, vec![to])).collect();
+        }
+        if let Some((side, to)) = settled {
+            targets = vec![add(format!("{} second test", block.name), Role::Second, targets); 2];
+            targets[side] = add(edge_name(to), Role::Edge, vec![to]);
         }
         while matches!(block.terminator, Terminator::Switch { .. }) && targets.len() > 2 {
             let case = targets.len() - 2;
             let last_two = targets.split_off(case);
             targets.push(add(format!("{} case {case}", block.name), Role::Case(case), last_two));
         }
-        nodes[index].successors = targets;
+        (nodes[index].successors, nodes[index].is_halved) = (targets, settled.is_some());
     }
     nodes
 }

@@ -23,10 +23,7 @@ impl Importer<'_> {
         let result = members.first().map_or(Ty::scalar(1), |member| member.1);
         let value = match &instruction.kind {
             Kind::Lanewise { op, operands, .. } => return self.lanewise(*op, operands, ty),
-            Kind::Bitcast(operand) => {
-                let value = self.single(operand)?;
-                packing::bitcast(&mut self.dag, value, result)
-            }
+            Kind::Bitcast(operand) => self.reinterpreted(operand, result)?,
             Kind::ExtractElement { vector, index } => self.extract_element(vector, index, result)?,
             Kind::InsertElement { vector, lane, index } => self.insert_element(vector, lane, index, result)?,
             Kind::Shuffle { first, second, mask } => {

@@ -3,6 +3,7 @@
 use crate::broadcast;
 use crate::select::Id;
 use crate::ssa::{Base, Memory, Object, Slot, SlotId};
+use lanelaw_model::layout::Layout;
 use lanelaw_model::reshape::{self, PAGE_BYTES};
 use lanelaw_spec::ir::{self, Operand};
 use lanelaw_spec::semantics::Op;
@@ -86,8 +87,25 @@ impl Importer<'_> {
         members.into_iter().map(load).collect()
     }
 
+    /// Whether this is a mask that has a register of its own kind, which rules load and store as it is.
+    fn is_whole_mask(&self, ty: Ty) -> bool {
+        let fits = |layout: &Layout| layout.lanes == ty.lanes && self.target[layout.class].bits.scalable;
+        ty.bits == 1 && self.catalog.moves(1).stores.keys().any(fits)
+    }
+
+    /// A `bitcast`. A mask that was loaded as an integer for this alone is loaded as what it is.
+    pub fn reinterpreted(&mut self, operand: &Operand, ty: Ty) -> Outcome<Id> {
+        let load = self.fresh(operand).filter(|_| self.is_whole_mask(ty) && self.is_used_once(operand));
+        if let Some(ir::Kind::Load { address, align, volatile: false }) = load.map(|load| &load.kind) {
+            let pointer = self.single(address)?;
+            return Ok(self.load_member(ty, pointer, memory(self.objects.of(address), *align, false), 0));
+        }
+        let value = self.single(operand)?;
+        Ok(packing::bitcast(&mut self.dag, value, ty))
+    }
+
     pub fn load_member(&mut self, ty: Ty, address: Id, memory: Memory, offset: u64) -> Id {
-        if !is_plain(ty) {
+        if !is_plain(ty) && !self.is_whole_mask(ty) {
             let word =
                 |(at, size): (u64, u32)| (8 * at, self.load_member(Ty::scalar(8 * size), address, memory, offset + at));
             let image: Vec<(u64, Id)> = words(ty).into_iter().map(word).collect();
@@ -132,8 +150,12 @@ impl Importer<'_> {
     }
 
     pub fn store_member(&mut self, value: Id, address: Id, memory: Memory, offset: u64) {
+        let value = match (&self.dag[value].kind, &self.dag[value].children[..]) {
+            (Kind::Bitcast, &[mask]) if !memory.volatile && self.is_whole_mask(self.ty(mask)) => mask,
+            _ => value,
+        };
         let ty = self.ty(value);
-        if is_plain(ty) {
+        if is_plain(ty) || self.is_whole_mask(ty) {
             let (address, memory) = self.past(address, memory, offset);
             self.effect(|state| Kind::Store { memory, state }, ty, &[value, address]);
             return;

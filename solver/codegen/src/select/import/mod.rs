@@ -12,6 +12,7 @@ mod memory;
 mod objects;
 mod operands;
 mod packing;
+mod parts;
 mod passing;
 mod scalable;
 mod segments;
@@ -23,7 +24,7 @@ use lanelaw_model::target::Target;
 use lanelaw_spec::abi::{Abi, Plan};
 use lanelaw_spec::diagnostic::Diagnostic;
 use lanelaw_spec::ir::{self, Body, Function, Terminator};
-use lanelaw_spec::semantics::{Algebra, IntPredicate};
+use lanelaw_spec::semantics::{Algebra, IntPredicate, Op};
 use lanelaw_spec::types::{Count, Type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -34,7 +35,7 @@ pub use symbols::Symbols;
 
 use crate::select::skeleton::{Block, Call, Exit, Skeleton};
 use crate::select::{Catalog, Dag, Kind, Lanes, Maker, Ty, Values};
-use flow::Role;
+use flow::{Junction, Role};
 use objects::Objects;
 
 type Outcome<T> = Result<T, Diagnostic>;
@@ -90,7 +91,8 @@ pub fn import(catalog: &Catalog, abi: Abi, symbols: &Symbols, function: &Functio
         calls: Vec::new(),
     };
     importer.dag.place.position = function.position;
-    let (plan, flow) = (importer.enter(function)?, flow::flow(body));
+    let (plan, flow) =
+        (importer.enter(function)?, flow::flow(body, |condition| importer.halves(condition).map(|it| it.0)));
     // A cycle through a block has an edge from it or a later one to it or an earlier one.
     let mut returns_from = None;
     for (index, node) in flow.iter().enumerate() {
@@ -100,6 +102,7 @@ pub fn import(catalog: &Catalog, abi: Abi, symbols: &Symbols, function: &Functio
     }
     importer.close_phis(&flow)?;
     importer.skeleton.equal.sort_unstable();
+    importer.skeleton.equal.dedup();
     Ok((importer.dag, importer.skeleton))
 }
 
@@ -127,7 +130,21 @@ impl Values for Importer<'_> {
     }
 }
 
-impl Importer<'_> {
+impl<'a> Importer<'a> {
+    /// If a condition is both or either of two that nothing else joins so: which, and those. A packet has room to join them.
+    fn halves(&self, condition: &ir::Operand) -> Option<(Junction, [&'a ir::Operand; 2])> {
+        let definition =
+            self.definition(condition).filter(|_| self.is_used_once(condition) && self.target.frame.packets.is_none());
+        let ir::Kind::Lanewise { op, operands, .. } = &definition?.kind else { return None };
+        match (op, &operands[..]) {
+            (Op::And, [a, b]) => Some((Junction::Both, [a, b])),
+            (Op::Or, [a, b]) => Some((Junction::Either, [a, b])),
+            (Op::Select, [a, b, no]) if no.number() == Some(0) => Some((Junction::Both, [a, b])),
+            (Op::Select, [a, yes, b]) if yes.number() == Some(1) => Some((Junction::Either, [a, b])),
+            _ => None,
+        }
+    }
+
     fn unsupported<T>(&self, what: &str) -> Outcome<T> {
         Err(Diagnostic::unsupported(self.dag.place.position, format!("cannot lower {what}")))
     }
@@ -177,7 +194,9 @@ impl Importer<'_> {
         let exit = match (&source.terminator, &node.successors[..]) {
             (_, &[to]) => Exit::Jump(to),
             (Terminator::Branch { condition, .. }, &[then, otherwise]) => {
-                let condition = self.single(condition)?;
+                let halves = self.halves(condition).filter(|_| node.is_halved);
+                let condition =
+                    self.single(halves.map_or(condition, |it| it.1[usize::from(node.role == Role::Second)]))?;
                 self.branch(condition, then, otherwise)
             }
             (Terminator::Switch { value, cases, .. }, &[then, otherwise]) => {

@@ -10,10 +10,14 @@ use lanelaw_spec::semantics::{Access, Addressing, Flag, Op};
 
 use super::access::Request;
 use super::memory::memory;
-use super::packing::{bitcast, container};
+use super::packing::container;
+use super::parts::Spaced;
 use super::wide::wide;
 use super::{Importer, Members, Outcome};
 use crate::select::{Ty, Values};
+
+/// Eight fields are joined, and padded, by so many shuffles in a row.
+const JOINS: u32 = 4;
 
 /// What is known of each of the source's values.
 #[derive(Clone, Copy, Default)]
@@ -107,9 +111,17 @@ impl<'a> Importer<'a> {
         Ok(Request { length: length.map(|length| self.unsigned(length)).transpose()?, ..whole })
     }
 
-    fn has_segments(&self, field: Ty, fields: u32) -> bool {
+    pub fn has_segments(&self, field: Ty, fields: u32) -> bool {
         let goal = Across::Access(Access { stores: false, addressing: Addressing::Unit, fields, masked: false });
         fields > 1 && !field.is_scalar() && self.cuts(goal, field).is_ok()
+    }
+
+    pub fn definition(&self, operand: &Operand) -> Option<&'a Instruction> {
+        self.origin(operand).definition
+    }
+
+    pub fn is_used_once(&self, operand: &Operand) -> bool {
+        self.origin(operand).uses == 1
     }
 
     /// The instruction that made a value, if memory is still as it was then.
@@ -128,34 +140,19 @@ impl<'a> Importer<'a> {
         request.map(|request| self.access(request, field, fields, &[])).transpose()
     }
 
-    /// A shuffle of one fixed vector. If it takes a field of segments, a segment load or narrowing is offered beside it.
+    /// A shuffle of one fixed vector. If it takes evenly spaced lanes, other ways to them are offered beside it.
     pub fn or_field(&mut self, shuffled: Id, operand: &Operand, mask: &[Option<u32>]) -> Outcome<Id> {
-        let (field, lanes) = (self.ty(shuffled), self.plain(self.body.type_of(operand))?.lanes.min);
-        let (fields, first) = (lanes / field.lanes.min, mask[0].unwrap_or(u32::MAX));
-        let is_field = first < fields
-            && lanes == fields * field.lanes.min
-            && (0..).zip(mask).all(|(i, &lane)| lane == Some(first + i * fields));
-        if is_field && let Some(loaded) = self.loaded_fields(operand, field, fields)? {
-            self.skeleton.equal.push((shuffled, loaded[first as usize]));
-        } else if is_field
-            && fields.is_power_of_two()
-            && matches!(field.bits, 8 | 16 | 32)
-            && self.has_segments(field, 2)
-            && fields > 1
-        {
-            let whole = self.single(operand)?;
-            let narrowed = (0..fields.ilog2()).fold(whole, |vector, step| self.every_other(vector, first >> step & 1));
-            self.skeleton.equal.push((shuffled, narrowed));
+        let Some(part) = Spaced::of(mask, self.plain(self.body.type_of(operand))?.lanes.min) else {
+            return Ok(shuffled);
+        };
+        match self.loaded_fields(operand, self.ty(shuffled), part.step)? {
+            Some(loaded) => self.skeleton.equal.push((shuffled, loaded[part.first as usize])),
+            None => {
+                let whole = self.single(operand)?;
+                self.offer_part(shuffled, whole, part);
+            }
         }
         Ok(shuffled)
-    }
-
-    /// The even or the odd lanes, as the halves of lanes that are twice as wide.
-    fn every_other(&mut self, vector: Id, first: u32) -> Id {
-        let Ty { lanes, bits } = self.ty(vector);
-        let pairs = bitcast(&mut self.dag, vector, Ty::vector(lanes.min / 2, 2 * bits));
-        let lowered = if first == 0 { pairs } else { self.with_number(Op::LShr, pairs, bits.into()) };
-        self.resize(lowered, bits, Op::ZExt)
     }
 
     pub fn deinterleave_scalable(&mut self, operand: &Operand, field: Ty, fields: u32) -> Outcome<Members> {
@@ -181,16 +178,43 @@ impl<'a> Importer<'a> {
         Ok(self.resize(whole, ty.bits, Op::ZExt))
     }
 
-    /// If a value interleaves vectors only to be stored, those and the store.
-    fn stored_fields(&self, origin: Origin<'a>) -> Option<(&'a [Operand], Consecutive<'a>)> {
-        let Kind::Intrinsic { intrinsic: Intrinsic::Interleave, operands, .. } = &origin.definition?.kind else {
-            return None;
+    /// The vectors whose lanes an instruction takes in turn.
+    fn interleaved(&self, instruction: &'a Instruction) -> Option<Vec<&'a Operand>> {
+        let (first, second, mask) = match &instruction.kind {
+            Kind::Intrinsic { intrinsic: Intrinsic::Interleave, operands, .. } => {
+                return Some(operands.iter().collect());
+            }
+            Kind::Shuffle { first, second, mask } => (first, second, mask),
+            _ => return None,
         };
+        let count = mask.get(1).copied()??.checked_sub(mask[0]?).filter(|&count| count > 1)?;
+        let fields = mask.len() as u32 / count;
+        let takes_turns = (0..).zip(mask).all(|(i, &lane)| fields > 1 && lane == Some(i % fields * count + i / fields));
+        (takes_turns && fields * count == mask.len() as u32).then_some(())?;
+        (0..fields).map(|field| self.whole_at([first, second], field * count, count, JOINS)).collect()
+    }
+
+    /// The vector that is just so many lanes of two, from one on, behind the shuffles that joined it with others.
+    fn whole_at(&self, pair: [&'a Operand; 2], from: u32, count: u32, depth: u32) -> Option<&'a Operand> {
+        let lanes = self.plain(self.body.type_of(pair[0])).ok().filter(|ty| !ty.lanes.scalable)?.lanes.min;
+        let (operand, from) = (*pair.get((from / lanes) as usize)?, from % lanes);
+        if (from, count) == (0, lanes) {
+            return Some(operand);
+        }
+        let Kind::Shuffle { first, second, mask } = &self.definition(operand)?.kind else { return None };
+        let run = mask.get(from as usize..(from + count) as usize)?;
+        (run[0]?..).zip(run).all(|(next, &lane)| lane == Some(next)).then_some(())?;
+        self.whole_at([first, second], run[0]?, count, depth.checked_sub(1)?)
+    }
+
+    /// If a value interleaves vectors only to be stored, those and the store.
+    fn stored_fields(&self, origin: Origin<'a>) -> Option<(Vec<&'a Operand>, Consecutive<'a>)> {
+        let operands = self.interleaved(origin.definition?)?;
         let field = self
-            .plain(self.body.type_of(&operands[0]))
+            .plain(self.body.type_of(operands[0]))
             .ok()
             .filter(|ty| self.has_segments(*ty, operands.len() as u32) && origin.uses == 1)
-            .filter(|_| wide(self.body.type_of(&operands[0])).is_none())?;
+            .filter(|_| wide(self.body.type_of(operands[0])).is_none())?;
         let store = self.consecutive(origin.user?, operands.len() as u32, field.bits)?;
         self.origin(store.stored?)
             .definition
@@ -206,7 +230,8 @@ impl<'a> Importer<'a> {
         let stored =
             instruction.kind.operands().into_iter().find_map(|operand| self.stored_fields(self.origin(operand)));
         let Some((fields, store)) = stored else { return Ok(false) };
-        let (request, fields) = (self.request(&store)?, self.singles(fields)?);
+        let (request, fields) =
+            (self.request(&store)?, fields.into_iter().map(|field| self.single(field)).collect::<Outcome<Vec<Id>>>()?);
         let ty = self.ty(fields[0]);
         self.access(request, ty, fields.len() as u32, &fields).map(|_| true)
     }

@@ -301,7 +301,7 @@ impl<'c> Planner<'c> {
 }
 
 /// Applies a rule to each group of its lanes. Registers past an operand's end would be all padding, so the last
-/// one stands in for them.
+/// one stands in for them. Every group gets the first one's length, so that it is set once.
 fn repeat(builder: &mut Builder, rule: &MachineRule, constants: &[Term], lanes: Count, operands: &[Parts]) -> Parts {
     let (mut results, mut inputs, mut constants) =
         (Parts::new(), Parts::new(), SmallVec::<[Term; 3]>::from_slice(constants));
@@ -311,7 +311,7 @@ fn repeat(builder: &mut Builder, rule: &MachineRule, constants: &[Term], lanes: 
             let each = held.layout.parts(held.lanes);
             (group * each..(group + 1) * each).for_each(|part| inputs.push(parts[part.min(parts.len() - 1)]));
         }
-        constants.push(index(reshape::run(reshape::live_lanes, [lanes.min, rule.lanes.min, group as u32])));
+        constants.push(index(reshape::run(reshape::live_lanes, [lanes.min, rule.lanes.min, 0])));
         builder.append(
             &rule.sequence,
             Arguments { inputs: &inputs, constants: &constants, memory: None },

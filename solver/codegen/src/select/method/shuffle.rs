@@ -37,7 +37,12 @@ impl Planner<'_> {
             Pick::Constant(bits) => Some(constant(builder, &Lanes::new(&[bits]), Ty::scalar(ty.bits), to)[0]),
             Pick::Poison | Pick::Undef => Some(anything(builder, to)),
         };
-        picks.chunks(to.lanes.min as usize).map(part).collect()
+        // The last of several registers is as long as the others, so that a length that is set once serves all.
+        let each = to.lanes.min as usize;
+        let is_padded = self.target[to.class].bits.scalable && picks.len() > each;
+        let padded =
+            is_padded.then(|| [picks, &vec![Pick::Poison; picks.len().next_multiple_of(each) - picks.len()]].concat());
+        padded.as_deref().unwrap_or(picks).chunks(each).map(part).collect()
     }
 
     /// One register of `to`. The two layouts have the same lanes, or `to` zero- or any-extends those of `from`.

@@ -6,7 +6,7 @@ mod registers;
 
 use std::rc::Rc;
 
-use lanelaw_model::assembly::{Content, Linked, Step, Timing};
+use lanelaw_model::assembly::{Content, Linked, Reading, Step, Timing};
 use lanelaw_model::invariant::Invariant;
 use lanelaw_model::register::Register;
 use lanelaw_spec::term::Term;
@@ -124,6 +124,13 @@ impl<'a> Walk<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// Runs an instruction that is no statement of the code, and does not branch.
+    pub fn run_alone(&mut self, at: usize, readings: &[Reading]) -> Outcome<()> {
+        let mut effects = Effects::default();
+        self.instruction(at, readings, &mut effects)?;
+        self.commit(effects)
     }
 
     fn member(&mut self, at: usize, step: &Step, effects: &mut Effects) -> Outcome<Option<Leave<'a>>> {

@@ -1,7 +1,8 @@
-//! Saves the copy before an instruction that overwrites a value which lives on.
+//! Moves a number from an immediate to a register, or back, where the other form of the instruction saves one.
 //!
 //! Instructions of one name and arity do the same, whether an operand is an immediate or a register. If only the form
 //! with a register leaves its inputs alone, as x86's `shlx` does, the immediate becomes a constant, which can leave a loop.
+//! And a rule that takes a count in a register may be given a constant that is small enough to need none.
 
 use lanelaw_model::instruction::{Constraint, Input, InstructionId};
 use lanelaw_model::register::ClassId;
@@ -24,7 +25,10 @@ pub(crate) fn untied(target: &Target, id: InstructionId) -> Option<(InstructionI
     })
 }
 
-pub(crate) fn immediates(function: &mut Function, in_loop: impl Fn(usize) -> bool, facts: &Facts) {
+pub(crate) fn untie(function: &mut Function, in_loop: impl Fn(usize) -> bool, facts: &Facts) {
+    if !(0..function.blocks.len()).any(&in_loop) {
+        return;
+    }
     let (target, reads) = (facts.target, function.read_counts());
     let mut constants = FxHashMap::<(ClassId, u64), Value>::default();
     let mut blocks = std::mem::take(&mut function.blocks);
@@ -43,4 +47,36 @@ pub(crate) fn immediates(function: &mut Function, in_loop: impl Fn(usize) -> boo
         }
     }
     function.blocks = blocks;
+}
+
+/// The form of an instruction that takes its one word as an immediate, with that operand's place and bits.
+pub(crate) fn shortened(target: &Target, id: InstructionId) -> Option<(InstructionId, usize, u32)> {
+    let (long, word) = (&target[id], Input::register(target.frame.word));
+    let place = long.inputs.iter().position(|&input| input == word)?;
+    target.instructions_named(&(target.frame.configuration.as_ref()?.with_immediate)(&long.name)?).find_map(|short| {
+        let (mut inputs, output) = (target[short].inputs.clone(), target[short].output);
+        let Input::Immediate { bits, signed: false } = std::mem::replace(inputs.get_mut(place)?, word) else {
+            return None;
+        };
+        ((&inputs, output) == (&long.inputs, long.output)).then_some((short, place, bits))
+    })
+}
+
+pub(crate) fn shorten(function: &mut Function, facts: &Facts) {
+    if facts.target.frame.configuration.is_none() {
+        return;
+    }
+    let small = |operand: &Operand| match &function.values[operand.value()?.index()].constant {
+        Some(Constant::Bytes(bytes)) if bytes[1..].iter().all(|&byte| byte == 0) => Some(u64::from(bytes[0])),
+        _ => None,
+    };
+    for statement in function.blocks.iter_mut().flat_map(|block| &mut block.statements) {
+        if let Statement::Run { instruction, inputs, .. } = statement
+            && inputs.iter().any(|input| small(input).is_some())
+            && let Some((short, place, bits)) = facts.shortened(*instruction)
+            && let Some(number) = small(&inputs[place]).filter(|number| number >> bits == 0)
+        {
+            (*instruction, inputs[place]) = (short, Operand::Immediate(number));
+        }
+    }
 }

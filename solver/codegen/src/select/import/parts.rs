@@ -1,0 +1,103 @@
+//! Other ways to evenly spaced lanes of a vector: loading just those, narrowing pairs of lanes, or picking before widening.
+
+use lanelaw_spec::semantics::{Op, TypedOp};
+use lanelaw_spec::types::Element;
+use smallvec::SmallVec;
+
+use super::Importer;
+use super::packing::bitcast;
+use crate::select::{Id, Kind, Pick, Ty, Values};
+
+/// How many operations back a choice of lanes is carried.
+const DEPTH: u32 = 3;
+
+/// So many lanes, each `step` after the one before.
+#[derive(Clone, Copy)]
+pub struct Spaced {
+    pub first: u32,
+    pub step: u32,
+    pub count: u32,
+}
+
+impl Spaced {
+    /// The lanes that a mask takes from a vector of so many, if they are a run or one field of its segments.
+    pub fn of(mask: &[Option<u32>], lanes: u32) -> Option<Spaced> {
+        let (&[Some(first), Some(second), ..], count) = (mask, mask.len() as u32) else { return None };
+        let step = second.checked_sub(first)?;
+        let fits = if step == 1 {
+            count < lanes && first + count <= lanes
+        } else {
+            first < step && lanes / count == step && lanes.is_multiple_of(count)
+        };
+        (fits && (0..).zip(mask).all(|(i, &lane)| lane == Some(first + i * step))).then_some(Spaced {
+            first,
+            step,
+            count,
+        })
+    }
+}
+
+impl Importer<'_> {
+    /// Offers those ways beside the shuffle that takes these lanes of `whole`.
+    pub fn offer_part(&mut self, shuffled: Id, whole: Id, part: Spaced) {
+        self.offer_within(shuffled, whole, part, DEPTH);
+    }
+
+    fn offer_within(&mut self, shuffled: Id, whole: Id, part: Spaced, depth: u32) {
+        if matches!(self.dag[shuffled].kind, Kind::Shuffle(_)) {
+            let others = [self.loaded(whole, part), self.narrowed(whole, part), self.picked_first(whole, part, depth)];
+            self.skeleton.equal.extend(others.into_iter().flatten().map(|other| (shuffled, other)));
+        }
+    }
+
+    fn loaded(&mut self, whole: Id, Spaced { first, step, count }: Spaced) -> Option<Id> {
+        let node = &self.dag[whole];
+        let Kind::Load { memory, state } = node.kind else { return None };
+        let (ty, address) = (Ty::vector(count, node.ty.bits), node.children[0]);
+        let is_fresh = !memory.volatile && (node.block, state) == (self.dag.place.block, self.state);
+        (is_fresh && step == 1 && ty.bits >= 8)
+            .then(|| self.load_member(ty, address, memory, (first * ty.bits / 8).into()))
+    }
+
+    /// Two lanes are read as one, whose halves are the even and the odd one.
+    fn narrowed(&mut self, whole: Id, Spaced { first, step, count }: Spaced) -> Option<Id> {
+        let bits = self.ty(whole).bits;
+        // Registers that come in groups narrow anything well. Elsewhere it pays when the lanes are to be widened again.
+        let pays = self.has_segments(Ty::vector(count, bits), 2)
+            || step == 2 && matches!(self.dag[whole].kind, Kind::Load { .. });
+        let halve = |vector: Id, round: u32| {
+            let pairs = Ty::vector(self.ty(vector).lanes.min / 2, 2 * bits);
+            let pairs = bitcast(&mut self.dag, vector, pairs);
+            let lowered = if first >> round & 1 == 0 { pairs } else { self.with_number(Op::LShr, pairs, bits.into()) };
+            self.resize(lowered, bits, Op::ZExt)
+        };
+        (step > 1 && step.is_power_of_two() && matches!(bits, 8 | 16 | 32) && pays)
+            .then(|| (0..step.ilog2()).fold(whole, halve))
+    }
+
+    /// The operation on those lanes alone, if an extension is among it and what it is made from.
+    fn picked_first(&mut self, whole: Id, part: Spaced, depth: u32) -> Option<Id> {
+        let op = self.widens(whole, if part.step == 1 { depth.min(1) } else { depth })?;
+        let picks =
+            Vec::from_iter((0..part.count).map(|i| Pick::Lane { operand: 0, lane: part.first + i * part.step }));
+        let children = self.dag[whole].children.clone();
+        let picked = |operand: Id| {
+            let shuffled = self.shuffle(Ty::vector(part.count, self.ty(operand).bits), &[operand], &picks);
+            self.offer_within(shuffled, operand, part, depth - 1);
+            shuffled
+        };
+        let operands: SmallVec<[Id; 2]> = children.into_iter().map(picked).collect();
+        Some(self.apply(op, &operands))
+    }
+
+    /// A value's operation, if that is an extension, or a sum or a product with one so near. All have just one result.
+    fn widens(&self, value: Id, depth: u32) -> Option<TypedOp> {
+        let node = &self.dag[value];
+        let (&Kind::Apply(op @ TypedOp { from: Element::Int(8..), .. }), 1..) = (&node.kind, depth) else {
+            return None;
+        };
+        let below = || node.children.iter().any(|&child| self.widens(child, depth - 1).is_some());
+        let fits = matches!(op.op, Op::ZExt | Op::SExt) || matches!(op.op, Op::Add | Op::Sub | Op::Mul) && below();
+        (fits && node.block == self.dag.place.block).then_some(op)
+    }
+}

@@ -1,0 +1,83 @@
+//! What is rewritten while a function is read has no proof, so each such rewrite is run against the semantics.
+
+use lanelaw_testing::random::Inputs;
+
+use crate::harness::{MODES, assert_same, execute, link, lower_in, processor};
+
+fn check(body: &str) {
+    let source = format!("define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {{\n{body}\nret void\n}}");
+    let (module, inputs) = (lanelaw_spec::text::read(&source, Some(64)).unwrap(), [0, 1].map(Inputs::new));
+    for (target, mode) in lanelaw_model::target_names().flat_map(|it| MODES.map(|mode| (it, mode))) {
+        let code = lower_in(mode, &source, target);
+        let found = execute(&processor(target), &link(target, &[("lowered.s", &code)]), &inputs);
+        for (found, inputs) in found.iter().zip(&inputs) {
+            assert_same(found, &inputs.expected_at(&module, 2), &code);
+        }
+    }
+}
+
+/// Stores evenly spaced lanes of `%{name}`, which has 16, in the `slot`th 32 bytes of the output.
+fn part(name: &str, element: &str, [first, step, count]: [u32; 3], slot: usize) -> String {
+    let mask = Vec::from_iter((0..count).map(|i| format!("i32 {}", first + i * step))).join(", ");
+    format!(
+        "%part{slot} = shufflevector <16 x {element}> %{name}, <16 x {element}> poison, <{count} x i32> <{mask}>
+         %to{slot} = getelementptr [32 x i8], ptr %out, i32 {slot}
+         store <{count} x {element}> %part{slot}, ptr %to{slot}, align 1\n"
+    )
+}
+
+const PARTS: [[u32; 3]; 6] = [[0, 1, 8], [5, 1, 4], [0, 2, 8], [1, 2, 8], [1, 4, 4], [2, 4, 4]];
+
+fn parts(name: &str, element: &str) -> String {
+    PARTS.iter().enumerate().map(|(slot, &spaced)| part(name, element, spaced, slot)).collect()
+}
+
+#[test]
+fn a_part_of_a_load_has_the_lanes_that_were_loaded() {
+    for (element, between) in [("i8", ""), ("i12", ""), ("i16", "store <16 x i16> zeroinitializer, ptr %a, align 1")] {
+        check(&format!("%v = load <16 x {element}>, ptr %a, align 1\n{between}\n{}", parts("v", element)));
+    }
+}
+
+#[test]
+fn lanes_may_be_picked_before_they_are_widened() {
+    let widened = "%x = load <16 x i8>, ptr %a, align 1
+        %y = load <16 x i8>, ptr %b, align 1
+        %signed = sext <16 x i8> %x to <16 x i32>
+        %unsigned = zext <16 x i8> %y to <16 x i32>
+        %product = mul <16 x i32> %signed, %unsigned
+        %v = sub <16 x i32> %product, %unsigned";
+    check(&format!("{widened}\n{}", parts("v", "i32")));
+}
+
+#[test]
+fn a_branch_on_two_conditions_goes_the_same_way_in_halves() {
+    let junctions = ["and i1 %p, %q", "or i1 %p, %q", "select i1 %p, i1 %q, i1 false", "select i1 %p, i1 true, i1 %q"];
+    for junction in junctions {
+        check(&format!(
+            "br label %loop
+            loop:
+              %i = phi i32 [ 0, %0 ], [ %next, %join ]
+              %at = getelementptr <4 x i8>, ptr %a, i32 %i
+              %x = load <4 x i8>, ptr %at, align 1
+              %signs = icmp slt <4 x i8> %x, zeroinitializer
+              %bits = bitcast <4 x i1> %signs to i4
+              %p = icmp ult i4 %bits, 8
+              %odd = and i32 %i, 1
+              %q = icmp ne i32 %odd, 0
+              %both = {junction}
+              br i1 %both, label %then, label %join
+            then:
+              %y = add <4 x i8> %x, splat (i8 3)
+              br label %join
+            join:
+              %z = phi <4 x i8> [ %x, %loop ], [ %y, %then ]
+              %to = getelementptr <4 x i8>, ptr %out, i32 %i
+              store <4 x i8> %z, ptr %to, align 1
+              %next = add i32 %i, 1
+              %again = icmp ult i32 %next, 32
+              br i1 %again, label %loop, label %exit
+            exit:"
+        ));
+    }
+}
