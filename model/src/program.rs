@@ -117,7 +117,7 @@ pub enum Located {
     Literal(LiteralId),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
     Register(Register),
     /// Cut to the operand's width, zero-extended.
@@ -127,7 +127,7 @@ pub enum Operand {
 }
 
 /// An address that its instruction can encode.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Address {
     /// `base + index * scale + offset`.
     Sum {

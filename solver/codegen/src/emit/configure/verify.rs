@@ -9,7 +9,7 @@ use lanelaw_model::instruction::{Effect, InstructionId};
 use lanelaw_model::program::{Op, Operand};
 use lanelaw_model::register::{ClassId, Register};
 use lanelaw_model::target::Target;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Fate, Line};
 use crate::Error;
@@ -27,6 +27,8 @@ pub(super) fn verify(
     let paths = Paths { target, loops, pieces, code, state };
     let needs_any =
         |op: &Op| matches!(op, Op::Run { instruction, .. } if configuration.needed_by.contains(instruction));
+    // The blocks that were walked already: for a valid state, and for each setter.
+    let (mut valid, mut walked) = (FxHashSet::default(), FxHashMap::default());
     for (block, lines) in code.iter().enumerate() {
         let fault = |what: &str| Err(Error::Internal(format!("bad configuration in `{}`: {what}", pieces[block].name)));
         let mut is_as_given = false;
@@ -42,13 +44,20 @@ pub(super) fn verify(
                 return fault("an instruction that does more than set it was moved");
             }
             let read = || paths.read(*instruction, inputs);
-            if *fate == Fate::Dropped && !paths.all_meet(block, index, &read(), |earlier| earlier == op) {
+            if *fate == Fate::Dropped
+                && !paths.all_meet(
+                    (block, index),
+                    walked.entry((instruction, inputs)).or_default(),
+                    &read(),
+                    |earlier| earlier == op,
+                )
+            {
                 return fault("a setter that is needed was dropped");
             }
             let is_valid_after = |earlier: &Op| {
                 needs_any(earlier) || matches!(earlier, Op::Run { output, .. } if *output == Some(state))
             };
-            if needs_any(op) && !paths.all_meet(block, index, &[], is_valid_after) {
+            if needs_any(op) && !paths.all_meet((block, index), &mut valid, &[], is_valid_after) {
                 return fault("it may be invalid at a copy");
             }
         }
@@ -91,7 +100,14 @@ impl Paths<'_> {
     }
 
     /// Whether every path to a line has one that is `sought`, with no write of the state or of `watched` since.
-    fn all_meet(&self, block: usize, index: usize, watched: &[Register], sought: impl Fn(&Op) -> bool) -> bool {
+    /// That is taken to hold at the end of each block in `seen`, to which it adds.
+    fn all_meet(
+        &self,
+        line: (usize, usize),
+        seen: &mut FxHashSet<usize>,
+        watched: &[Register],
+        sought: impl Fn(&Op) -> bool,
+    ) -> bool {
         let matters = |unit: Register| unit == self.state || watched.contains(&unit);
         let clobbers = |id: InstructionId| self.target[id].clobbers.iter().copied().any(matters);
         let spoils = |op: &Op| match op {
@@ -103,7 +119,7 @@ impl Paths<'_> {
             Op::Push(_) | Op::Join => false,
             _ => true,
         };
-        let (mut seen, mut work) = (FxHashSet::default(), vec![(block, index)]);
+        let mut work = vec![line];
         while let Some((block, end)) = work.pop() {
             match self.code[block][..end].iter().rev().find(|line| sought(&line.op) || spoils(&line.op)) {
                 Some(line) if sought(&line.op) => continue,
