@@ -45,7 +45,9 @@ impl Importer<'_> {
 
     fn offer_within(&mut self, shuffled: Id, whole: Id, part: Spaced, depth: u32) {
         if matches!(self.dag[shuffled].kind, Kind::Shuffle(_)) {
-            let others = [self.loaded(whole, part), self.narrowed(whole, part), self.picked_first(whole, part, depth)];
+            // Narrowing what was just widened only gives the search more to rule out.
+            let picked = self.picked_first(whole, part, depth).or_else(|| self.narrowed(whole, part));
+            let others = [self.loaded(whole, part), picked];
             self.skeleton.equal.extend(others.into_iter().flatten().map(|other| (shuffled, other)));
         }
     }
@@ -82,6 +84,9 @@ impl Importer<'_> {
             Vec::from_iter((0..part.count).map(|i| Pick::Lane { operand: 0, lane: part.first + i * part.step }));
         let children = self.dag[whole].children.clone();
         let picked = |operand: Id| {
+            if let Some(narrow) = (part.step > 1).then(|| self.picked_first(operand, part, depth - 1)).flatten() {
+                return narrow;
+            }
             let shuffled = self.shuffle(Ty::vector(part.count, self.ty(operand).bits), &[operand], &picks);
             self.offer_within(shuffled, operand, part, depth - 1);
             shuffled
