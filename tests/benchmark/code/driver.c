@@ -19,6 +19,24 @@ static void measure(void) {
     if (ticks < figure) figure = ticks;
   }
 }
+#elif defined(BOCHS)
+/* Its clock ticks once for each instruction, and is brought up to date by `cpuid`. */
+static unsigned long long now(void) {
+  unsigned low = 0, high;
+  __asm__ volatile("cpuid; rdtsc" : "+a"(low), "=d"(high) : : "rbx", "rcx", "memory");
+  return (unsigned long long)high << 32 | low;
+}
+
+__attribute__((noinline)) static unsigned long long ticks(__typeof__(kernel) *function) {
+  unsigned long long start = now();
+  function(buffers[0], buffers[1], buffers[2], ROUNDS);
+  return now() - start;
+}
+
+__typeof__(kernel) one_instruction;
+__asm__("one_instruction: ret");
+
+static void measure(void) { figure = ticks(kernel) - ticks(one_instruction) + 1; }
 #elif defined(__x86_64__)
 enum { SIGACTION = 13, SIGTRAP = 5, SA_SIGINFO = 4, SA_RESTORER = 0x4000000, RIP = 21 };
 extern char counted_start[], counted_end[];

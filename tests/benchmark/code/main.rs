@@ -117,8 +117,9 @@ fn times(target: &'static str, kernels: &[PathBuf]) {
 }
 
 fn main() {
-    // The host steps through x86's code, so it must have the instructions.
-    let runs = |target: &&str| !target.starts_with("x86") || Processor::of(target, 128) == Processor::Host;
+    // x86's code is counted by the host or by Bochs.
+    let runs =
+        |target: &&str| !target.starts_with("x86") || !matches!(Processor::of(target, 128), Processor::Qemu { .. });
     let (targets, others): (Vec<_>, Vec<_>) = lanelaw_model::target_names().partition(runs);
     others.iter().for_each(|target| eprintln!("left out: {target}, which this host cannot run"));
     let mut rows = Vec::new();

@@ -42,9 +42,9 @@ impl Meter {
 
     /// Over two inputs, helpers included. Hexagon's are packets, and RVV's are at VLEN 128.
     pub fn instructions(&self, code: &str) -> Result<u64, Error> {
-        let program = self.link(code, "")?;
         let processor =
             if self.target == "rvv" { Processor::rvv_with_half(128) } else { Processor::of(self.target, 128) };
+        let program = self.link(code, if processor == Processor::Bochs { "#define BOCHS\n" } else { "" })?;
         let count = |seed| match processor.clone() {
             Processor::Qemu { program: qemu, cpu } if !self.target.starts_with("x86") => {
                 let cpu = cpu.map_or(String::new(), |cpu| format!("-cpu {cpu}"));
@@ -54,14 +54,14 @@ impl Meter {
                 Processor::Command(traced).run(&program, &input(seed))?;
                 Ok(std::fs::read_to_string(log)?.matches("Trace ").count() as u64)
             }
-            _ => figure(&program, seed),
+            _ => figure(&processor, &program, seed),
         };
         (0..2).map(count).sum()
     }
 
     /// Of the host's clock, for a batch of calls.
     pub fn ticks(&self, code: &str) -> Result<u64, Error> {
-        figure(&self.link(code, "#define TIMED\n")?, 0)
+        figure(&Processor::Host, &self.link(code, "#define TIMED\n")?, 0)
     }
 }
 
@@ -70,6 +70,6 @@ fn input(seed: u64) -> Vec<u8> {
     std::iter::repeat_with(|| rng.u8(..)).take(3 * BUFFER_BYTES).collect()
 }
 
-fn figure(program: &Program, seed: u64) -> Result<u64, Error> {
-    Ok(u64::from_le_bytes(Processor::Host.run(program, &input(seed))?.try_into().expect("the driver writes a number")))
+fn figure(processor: &Processor, program: &Program, seed: u64) -> Result<u64, Error> {
+    Ok(u64::from_le_bytes(processor.run(program, &input(seed))?.try_into().expect("the driver writes a number")))
 }
