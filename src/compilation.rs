@@ -285,7 +285,7 @@ impl Compilation<'_> {
                 )));
             }
             let other = if abi.authority == Authority::Llvm { Authority::Platform } else { Authority::Llvm };
-            let otherwise = abi.under(other).plan(&signature).ok().filter(|_| self.arguments.setting.is_auto());
+            let otherwise = self.arguments.setting.is_auto().then(|| abi.under(other).plan(&signature).ok()).flatten();
             if let Some((value, otherwise)) =
                 otherwise.and_then(|otherwise| Some((plan.first_difference(&otherwise)?, otherwise)))
             {

@@ -51,6 +51,38 @@ fn lanes_may_be_picked_before_they_are_widened() {
 }
 
 #[test]
+fn a_mask_may_be_loaded_and_stored_as_it_is() {
+    check(
+        "%bits = load i16, ptr %a, align 1
+        %mask = bitcast i16 %bits to <16 x i1>
+        %x = load <16 x i8>, ptr %b, align 1
+        %signs = icmp slt <16 x i8> %x, zeroinitializer
+        %both = xor <16 x i1> %mask, %signs
+        %word = bitcast <16 x i1> %both to i16
+        store i16 %word, ptr %out, align 1",
+    );
+}
+
+#[test]
+fn vectors_that_are_interleaved_to_be_stored_may_be_stored_as_segments() {
+    let list = |lanes: &mut dyn Iterator<Item = u32>| Vec::from_iter(lanes.map(|lane| format!("i32 {lane}"))).join(", ");
+    for fields in [2, 3, 4] {
+        let (all, turns) = (list(&mut (0..16)), list(&mut (0..8 * fields).map(|i| i % fields * 8 + i / fields)));
+        check(&format!(
+            "%w = load <8 x i16>, ptr %a, align 2
+            %x = load <8 x i16>, ptr %b, align 2
+            %y = add <8 x i16> %w, %x
+            %z = xor <8 x i16> %w, %x
+            %low = shufflevector <8 x i16> %w, <8 x i16> %x, <16 x i32> <{all}>
+            %high = shufflevector <8 x i16> %y, <8 x i16> %z, <16 x i32> <{all}>
+            %mixed = shufflevector <16 x i16> %low, <16 x i16> %high, <{lanes} x i32> <{turns}>
+            store <{lanes} x i16> %mixed, ptr %out, align 2",
+            lanes = 8 * fields
+        ));
+    }
+}
+
+#[test]
 fn a_branch_on_two_conditions_goes_the_same_way_in_halves() {
     let junctions = ["and i1 %p, %q", "or i1 %p, %q", "select i1 %p, i1 %q, i1 false", "select i1 %p, i1 true, i1 %q"];
     for junction in junctions {

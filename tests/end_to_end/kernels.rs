@@ -61,9 +61,11 @@ fn kernels_run_right_through_llc() {
 
 #[test]
 fn more_kernels_run_right() {
-    check_code("examples/more-kernels", &["x86-sse2", "x86-avx512", "hexagon-v66", "rvv"], "fast", |source, target| {
-        lower_in("fast", source, target)
-    });
+    for folder in ["examples/more-kernels", "examples/held-out-kernels"] {
+        check_code(folder, &["x86-sse2", "x86-avx512", "hexagon-v66", "rvv"], "fast", |source, target| {
+            lower_in("fast", source, target)
+        });
+    }
 }
 
 /// The search prices a gather of each byte from a register of its own.

@@ -108,6 +108,20 @@ fn a_load_that_may_fault_is_not_proved() {
     assert!(code == 3 && stdout.contains("cannot fault"), "{stdout}");
 }
 
+/// The step stands three times: before the loop, in the invariant, and at the loop's end.
+#[test]
+fn a_step_that_is_said_to_have_run_ahead_must_have() {
+    let source = read("examples/kernels/plain-mat4-transform.ll");
+    let (right, flags) = (lower(&source, "hexagon-v66"), ["-t", "hexagon-v66"]);
+    let step = right.lines().find_map(|line| line.split_once("has run ")).expect("a step runs ahead").1;
+    let wrong = step.replace("#4)", "#3)");
+    assert_eq!((verify(&source, &right, &flags).code, right.matches(step).count()), (0, 3), "{right}");
+    for (at, _) in right.match_indices(step) {
+        let mutant = [&right[..at], &wrong, &right[at + step.len()..]].concat();
+        assert_ne!(verify(&source, &mutant, &flags).code, 0, "{mutant}");
+    }
+}
+
 #[test]
 fn a_masked_load_clears_the_lanes_that_are_off() {
     let source = "define <4 x i32> @f(ptr %p, i32 %m) {\n  %x = load <4 x i32>, ptr %p\n  ret <4 x i32> %x\n}";

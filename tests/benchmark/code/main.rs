@@ -12,7 +12,7 @@ use lanelaw_testing::tools::{Error, Processor, llc_flags, llvm_tool};
 use measure::Meter;
 use rayon::prelude::*;
 
-const SETS: [&str; 2] = ["kernels", "more-kernels"];
+const SETS: [&str; 3] = ["kernels", "more-kernels", "held-out-kernels"];
 const GROUPS: [&str; 6] = ["flow", "half", "mask", "odd", "plain", "width"];
 
 #[derive(Clone, Copy)]
