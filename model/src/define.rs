@@ -23,6 +23,11 @@ pub(crate) struct Draft<'a> {
     instruction: Instruction,
 }
 
+/// A number below ten, as names and syntaxes spell it.
+pub(crate) fn digit(number: usize) -> &'static str {
+    &"0123456789"[number..=number]
+}
+
 impl Table {
     pub fn define(&mut self, name: impl Into<String>, syntax: impl Into<String>) -> Draft<'_> {
         let instruction = Instruction {

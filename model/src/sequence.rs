@@ -62,6 +62,20 @@ impl Number {
         a.eval(constants).binary(op, b.eval(constants)).zext(Number::WIDTH)
     }
 
+    /// What [`Number::eval`] gives for constants that are known.
+    #[inline]
+    pub fn value(&self, constants: &[Term]) -> u64 {
+        match self {
+            Number::Binary(op, pair) => Number::fold(*op, pair, constants),
+            _ => self.eval(constants).value().expect("matched constants are constant") as u64,
+        }
+    }
+
+    fn fold(op: BinaryOp, [a, b]: &[Number; 2], constants: &[Term]) -> u64 {
+        let term = |number: &Number| Term::constant(Number::WIDTH, number.value(constants).into());
+        term(a).binary(op, term(b)).value().expect("constants fold") as u64
+    }
+
     /// Whether the number is not zero.
     pub fn holds(&self, constants: &[Term]) -> Term {
         !self.eval(constants).is(0)

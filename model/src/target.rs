@@ -72,11 +72,16 @@ impl Target {
 
     /// The register with this assembly name, and the first class that calls it so.
     pub fn register_named(&self, name: &str) -> Option<(Register, ClassId)> {
-        self.classes.iter().enumerate().find_map(|(id, class)| {
-            // Most names of a class differ in their last letter.
-            let unit =
-                class.names.iter().position(|other| other.bytes().last() == name.bytes().last() && other == name)?;
-            Some((Register { bank: class.bank, unit: unit as u8 }, ClassId::new(id)))
+        // Most names of a class differ in their last letter.
+        let is_it = |other: &str| other.bytes().last() == name.bytes().last() && other == name;
+        self.named_registers().find(|named| is_it(named.0)).map(|named| named.1)
+    }
+
+    /// The registers of each class, by their assembly names.
+    pub fn named_registers(&self) -> impl DoubleEndedIterator<Item = (&str, (Register, ClassId))> {
+        self.classes.iter().enumerate().flat_map(|(id, class)| {
+            let register = move |unit: usize| (Register { bank: class.bank, unit: unit as u8 }, ClassId::new(id));
+            class.names.iter().enumerate().map(move |(unit, name)| (&**name, register(unit)))
         })
     }
 
@@ -120,6 +125,18 @@ impl Target {
             }
         }
         layouts
+    }
+
+    /// Those of [`Target::layouts`] whose registers hold a value just as memory does, with how many bits each holds.
+    pub fn packed_layouts(&self, lanes: Count, bits: u32) -> impl Iterator<Item = (Layout, u32)> {
+        let fits = move |&lane_bits: &u32| lane_bits == bits || lane_bits > bits && lanes == Count::ONE;
+        let shapes = self.shapes.iter().filter(move |shape| self[shape.class].kind != ClassKind::Address);
+        let layouts = shapes.flat_map(move |shape| {
+            let widths = shape.lane_bits.iter().copied().filter(fits);
+            widths.filter_map(move |lane_bits| self.layout(shape, lane_bits, Fill::Any))
+        });
+        let alike = layouts.filter(move |layout| layout.lanes.scalable == lanes.scalable);
+        alike.filter_map(move |layout| Some((layout, layout.packed_bits(lanes, bits)?)))
     }
 
     #[inline]

@@ -9,10 +9,12 @@ macro_rules! index_type {
         $visibility struct $name(u32);
 
         impl $name {
+            #[inline]
             pub const fn new(index: usize) -> $name {
                 $name(index as u32)
             }
 
+            #[inline]
             pub const fn index(self) -> usize {
                 self.0 as usize
             }

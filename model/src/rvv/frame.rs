@@ -77,8 +77,11 @@ pub(super) fn frame(catalog: Catalog, half: Half) -> Frame {
 
 /// A whole-register move is illegal while `vtype` is.
 fn configuration(catalog: Catalog) -> Configuration {
-    let moves_whole =
-        |&id: &usize| GROUPS.iter().any(|(_, span)| catalog.0[id].syntax.contains(&format!("vmv{span}r.v")));
+    let whole = GROUPS.map(|(_, span)| format!("vmv{span}r.v"));
+    let moves_whole = |&id: &usize| {
+        let syntax = &catalog.0[id].syntax;
+        syntax.contains("r.v") && whole.iter().any(|mnemonic| syntax.contains(mnemonic))
+    };
     let needed_by = (0..catalog.0.len()).filter(moves_whole).map(InstructionId::new).collect();
     let named = |wanted: &dyn Fn(&str) -> bool| {
         Vec::from_iter((0..catalog.0.len()).filter(|&id| wanted(&catalog.0[id].name)).map(InstructionId::new))

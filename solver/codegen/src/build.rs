@@ -2,7 +2,7 @@
 //!
 //! Equal steps in a block are shared, and a step whose inputs are all constant is folded by running its definition.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash, Hasher};
 
 use lanelaw_model::instruction::{Constraint, Cost, Effect, Input, InstructionId, Machine, SIMPLE};
 use lanelaw_model::register::{Class, ClassId, ClassKind};
@@ -10,7 +10,7 @@ use lanelaw_model::reshape;
 use lanelaw_model::sequence::{Number, Sequence, Source, Step, viewed};
 use lanelaw_model::target::Target;
 use lanelaw_spec::term::{Bits, Term};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 use smallvec::SmallVec;
 
 use crate::probe;
@@ -19,8 +19,9 @@ use crate::ssa::{Address, Base, Constant, Memory, Operand, Statement, Value, Val
 /// What using a constant adds to an instruction: it is mostly hoisted, or read from memory in passing.
 const CONSTANT: Cost = 2;
 
-/// The statements that a block has room for at first.
+/// The statements that a block has room for at first, and the constants that a function has.
 const ROOM: usize = 100;
+const CONSTANTS: usize = 14;
 
 /// The registers that hold a value, lowest lanes first.
 pub type Parts = SmallVec<[Operand; 4]>;
@@ -29,10 +30,15 @@ pub type Parts = SmallVec<[Operand; 4]>;
 pub struct Builder<'t> {
     target: &'t Target,
     values: Vec<ValueInfo>,
-    constants: FxHashMap<(ClassId, Constant), Value>,
+    /// By a hash of their class and contents.
+    constants: FxHashMap<u64, Value>,
+    /// Those that have one number in every lane: by class, the lanes' width and count, and the number.
+    splats: FxHashMap<(ClassId, u32, u32, u64), Value>,
     statements: Vec<Statement>,
     /// The block's statements that may be shared, by a hash of what they do.
     shared: FxHashMap<u64, usize>,
+    /// Of the steps of the sequence being appended.
+    outputs: SmallVec<[Option<Value>; 8]>,
     /// What the steps that were only pretended cost and read.
     pretended: (Cost, Vec<Operand>),
 }
@@ -47,16 +53,23 @@ pub struct Arguments<'a> {
 }
 
 impl<'t> Builder<'t> {
+    /// For a few statements.
     pub fn new(target: &'t Target) -> Builder<'t> {
-        Builder::with_room(target, 0)
+        Builder { values: Vec::with_capacity(32), statements: Vec::with_capacity(16), ..Builder::with_room(target, 0) }
     }
 
     /// For about so many statements.
     pub fn with_room(target: &'t Target, room: usize) -> Builder<'t> {
-        let (constants, shared) =
-            (FxHashMap::default(), FxHashMap::with_capacity_and_hasher(room.min(ROOM), FxBuildHasher));
-        let (values, statements) = (Vec::with_capacity(room), Vec::with_capacity(room.min(ROOM)));
-        Builder { target, values, constants, statements, shared, pretended: Default::default() }
+        Builder {
+            target,
+            values: Vec::with_capacity(room),
+            constants: FxHashMap::with_capacity_and_hasher(room.min(CONSTANTS), FxBuildHasher),
+            splats: FxHashMap::with_capacity_and_hasher(room.min(CONSTANTS), FxBuildHasher),
+            statements: Vec::with_capacity(room.min(ROOM)),
+            shared: FxHashMap::with_capacity_and_hasher(room.min(ROOM), FxBuildHasher),
+            outputs: SmallVec::new(),
+            pretended: Default::default(),
+        }
     }
 
     /// A value for the caller to define: a parameter, or the result of a call.
@@ -66,10 +79,13 @@ impl<'t> Builder<'t> {
     }
 
     pub fn constant(&mut self, class: ClassId, constant: Constant) -> Value {
-        *self.constants.entry((class, constant)).or_insert_with_key(|(_, constant)| {
-            self.values.push(ValueInfo { class, constant: Some(constant.clone()) });
-            Value::new(self.values.len() - 1)
-        })
+        let (info, next) = (ValueInfo { class, constant: Some(constant) }, self.next_value());
+        let earlier = *self.constants.entry(FxBuildHasher.hash_one(&info)).or_insert(next);
+        if self.values.get(earlier.index()) == Some(&info) {
+            return earlier;
+        }
+        self.values.push(info);
+        next
     }
 
     /// A register that holds these bytes, with zeros above.
@@ -81,6 +97,16 @@ impl<'t> Builder<'t> {
 
     /// A register whose lowest `count` lanes are `lanes`, over and over. In a scalable class they repeat if they can.
     pub fn lanes(&mut self, class: ClassId, lane_bits: u32, lanes: &[u64], count: usize) -> Value {
+        let &[lane] = lanes else { return self.filled(class, lane_bits, lanes, count) };
+        let key = (class, lane_bits, count as u32, lane);
+        self.splats.get(&key).copied().unwrap_or_else(|| {
+            let value = self.filled(class, lane_bits, lanes, count);
+            self.splats.insert(key, value);
+            value
+        })
+    }
+
+    fn filled(&mut self, class: ClassId, lane_bits: u32, lanes: &[u64], count: usize) -> Value {
         let (width, mut bytes) = (self.target[class].bits, packed(lane_bits, lanes, count));
         if !width.scalable {
             bytes.resize(width.min.div_ceil(8) as usize, 0);
@@ -115,15 +141,15 @@ impl<'t> Builder<'t> {
 
     /// The same, adding the results to others.
     pub fn append(&mut self, sequence: &Sequence, arguments: Arguments, results: &mut Parts) {
-        let outputs = self.steps(&sequence.steps, arguments);
-        sequence.results.iter().for_each(|source| results.push(self.operand(source, &outputs, arguments)));
+        self.steps(&sequence.steps, &arguments);
+        sequence.results.iter().for_each(|source| results.push(self.operand(source, &arguments)));
     }
 
     /// Appends all but the last step of a sequence, and gives that step, a branch, with its inputs.
     pub fn branch(&mut self, sequence: &Sequence, arguments: Arguments) -> (InstructionId, Vec<Operand>) {
         let (last, before) = sequence.steps.split_last().expect("a branch rule ends in a branch");
-        let outputs = self.steps(before, arguments);
-        (last.instruction, self.inputs(last, &outputs, arguments))
+        self.steps(before, &arguments);
+        (last.instruction, self.inputs(last, &arguments))
     }
 
     /// Gives the statements of the block, and starts the next.
@@ -135,7 +161,9 @@ impl<'t> Builder<'t> {
     /// Clearing a table takes time for all its room, which one long block must not cost every later one.
     fn forget(&mut self) {
         self.shared.clear();
-        self.shared.shrink_to(ROOM);
+        if self.shared.capacity() > 2 * ROOM {
+            self.shared.shrink_to(ROOM);
+        }
     }
 
     /// The value that will be made next.
@@ -186,73 +214,78 @@ impl<'t> Builder<'t> {
         cost + constants.map(|(_, info)| price(&self.target[info.class])).sum::<Cost>()
     }
 
-    fn steps(&mut self, steps: &[Step], arguments: Arguments) -> SmallVec<[Option<Value>; 8]> {
-        let mut outputs = SmallVec::new();
+    fn steps(&mut self, steps: &[Step], arguments: &Arguments) {
+        self.outputs.clear();
         for step in steps {
-            let inputs = self.inputs(step, &outputs, arguments);
-            outputs.push(self.run(step.instruction, inputs, arguments));
+            let inputs = self.inputs(step, arguments);
+            let output = self.run(step.instruction, inputs, arguments);
+            self.outputs.push(output);
         }
-        outputs
     }
 
-    fn inputs(&mut self, step: &Step, outputs: &[Option<Value>], arguments: Arguments) -> Vec<Operand> {
-        let kinds = &self.target[step.instruction].inputs;
-        let fit = |(source, kind): (&Source, &Input)| match (self.operand(source, outputs, arguments), *kind) {
-            (Operand::Immediate(value), Input::Immediate { bits, .. }) => {
-                Operand::Immediate(value & u64::MAX >> (u64::BITS - bits))
-            }
-            (operand, Input::Address) => Operand::Address(address(operand)),
-            (operand, _) => operand,
-        };
-        step.inputs.iter().zip(kinds).map(fit).collect()
+    #[inline]
+    fn inputs(&mut self, step: &Step, arguments: &Arguments) -> Vec<Operand> {
+        let mut inputs = Vec::with_capacity(step.inputs.len());
+        for (source, kind) in step.inputs.iter().zip(&self.target[step.instruction].inputs) {
+            inputs.push(match (self.operand(source, arguments), kind) {
+                (Operand::Immediate(value), Input::Immediate { bits, .. }) => {
+                    Operand::Immediate(value & u64::MAX >> (u64::BITS - bits))
+                }
+                (operand, Input::Address) => Operand::Address(address(operand)),
+                (operand, _) => operand,
+            });
+        }
+        inputs
     }
 
-    fn operand(&mut self, source: &Source, outputs: &[Option<Value>], arguments: Arguments) -> Operand {
-        let number = |number: &Number| match number {
-            Number::Literal(value) => *value,
-            _ => number.eval(arguments.constants).value().expect("matched constants are constant") as u64,
-        };
+    #[inline(always)]
+    fn operand(&mut self, source: &Source, arguments: &Arguments) -> Operand {
         match source {
             Source::Input(index) => arguments.inputs[*index],
-            Source::Step(index) => Operand::Register(outputs[*index].expect("a step that is read has an output")),
-            Source::Immediate(value) => Operand::Immediate(number(value)),
+            Source::Step(index) => Operand::Register(self.outputs[*index].expect("a step that is read has an output")),
+            Source::Immediate(number) => Operand::Immediate(number.value(arguments.constants)),
             Source::Constant { class, lane_bits, lanes } => {
-                let (lanes, width): (SmallVec<[u64; 16]>, _) =
-                    (lanes.iter().map(number).collect(), self.target[*class].bits.min);
-                let mut bytes = packed(*lane_bits, &lanes, (width / lane_bits) as usize);
-                bytes.resize(width.div_ceil(8) as usize, 0);
-                Operand::Register(self.constant(*class, Constant::Bytes(bytes)))
+                Operand::Register(self.repeated(*class, *lane_bits, lanes, arguments.constants))
             }
-            Source::Address { base, index, offset } => {
-                let mut sum = address(self.operand(base, outputs, arguments));
-                if let Some((index, scale)) = index {
-                    let index = self.operand(index, outputs, arguments).value();
-                    sum.index = Some((index.expect("an index is a register"), *scale));
-                }
-                let spare = u64::BITS - self.target.pointer_bits;
-                sum.offset = sum.offset.wrapping_add(number(offset) as i64) << spare >> spare;
-                Operand::Address(sum)
-            }
+            Source::Address { base, index, offset } => Operand::Address(self.sum(base, index, offset, arguments)),
         }
     }
 
-    fn run(&mut self, id: InstructionId, inputs: Vec<Operand>, arguments: Arguments) -> Option<Value> {
-        let instruction = &self.target[id];
-        if let [Operand::Address(Address { base: Base::Register(base), index: None, offset: 0 })] = inputs[..]
-            && probe::gives_address(self.target, id)
-        {
-            return Some(base);
+    /// A [`Source::Constant`].
+    fn repeated(&mut self, class: ClassId, lane_bits: u32, lanes: &[Number], constants: &[Term]) -> Value {
+        let width = self.target[class].bits;
+        let count = (width.min / lane_bits) as usize;
+        if let ([lane], false) = (lanes, width.scalable) {
+            return self.lanes(class, lane_bits, &[lane.value(constants)], count);
         }
+        let mut bytes = packed(lane_bits, &Vec::from_iter(lanes.iter().map(|lane| lane.value(constants))), count);
+        bytes.resize(width.min.div_ceil(8) as usize, 0);
+        self.constant(class, Constant::Bytes(bytes))
+    }
+
+    /// A [`Source::Address`].
+    fn sum(&mut self, base: &Source, index: &Option<(Box<Source>, u8)>, offset: &Number, arguments: &Arguments) -> Address {
+        let mut sum = address(self.operand(base, arguments));
+        if let Some((index, scale)) = index {
+            sum.index = Some((self.operand(index, arguments).value().expect("an index is a register"), *scale));
+        }
+        let spare = u64::BITS - self.target.pointer_bits;
+        Address { offset: sum.offset.wrapping_add(offset.value(arguments.constants) as i64) << spare >> spare, ..sum }
+    }
+
+    #[inline]
+    fn run(&mut self, id: InstructionId, inputs: Vec<Operand>, arguments: &Arguments) -> Option<Value> {
+        let instruction = &self.target[id];
         let touches_memory = matches!(instruction.effect, Effect::Loads(_) | Effect::Stores(_));
-        let key = FxBuildHasher.hash_one((id, &inputs));
-        let shared = self.shared.get(&key).and_then(|&earlier| match &self.statements[earlier] {
-            Statement::Run { instruction, inputs: same, output, .. } if (*instruction, same) == (id, &inputs) => {
-                *output
+        if instruction.output.is_some() && !touches_memory {
+            if let [Operand::Address(Address { base: Base::Register(base), index: None, offset: 0 })] = inputs[..]
+                && probe::gives_address(self.target, id)
+            {
+                return Some(base);
             }
-            _ => None,
-        });
-        if let Some(value) = shared.or_else(|| self.fold(id, &inputs)) {
-            return Some(value);
+            if let Some(value) = self.fold(id, &inputs).or_else(|| self.share(id, &inputs)) {
+                return Some(value);
+            }
         }
         let output = instruction.output.map(|output| self.value(output.class));
         let memory = arguments.memory.filter(|_| touches_memory).map(|memory| {
@@ -265,16 +298,41 @@ impl<'t> Builder<'t> {
             let past = offset(&inputs).unwrap_or(0).wrapping_sub(offset(arguments.inputs).unwrap_or(0));
             Memory { align: reshape::run(reshape::alignment_at, [memory.align, past as u32]), ..memory }
         });
-        if output.is_some() && !touches_memory {
-            self.shared.insert(key, self.statements.len());
-        }
         self.statements.push(Statement::Run { instruction: id, inputs, output, memory });
         output
     }
 
+    /// The output of an earlier statement that does the same. If there is none, the next statement is to be this one.
+    fn share(&mut self, id: InstructionId, inputs: &[Operand]) -> Option<Value> {
+        let mut hasher = FxHasher::with_seed(id.index());
+        for input in inputs {
+            match input {
+                Operand::Register(value) => hasher.write_usize(value.index()),
+                Operand::Immediate(number) => hasher.write_u64(!number),
+                Operand::Address(address) => address.hash(&mut hasher),
+            }
+        }
+        let earlier = self.shared.entry(hasher.finish()).or_insert(self.statements.len());
+        match self.statements.get(*earlier)? {
+            Statement::Run { instruction, inputs: same, output, .. } if (*instruction, &same[..]) == (id, inputs) => *output,
+            _ => {
+                *earlier = self.statements.len();
+                None
+            }
+        }
+    }
+
+    #[inline]
     fn fold(&mut self, id: InstructionId, inputs: &[Operand]) -> Option<Value> {
-        let mut read = inputs.iter().flat_map(|input| input.values());
-        read.all(|value| self.values[value.index()].constant.is_some()).then_some(())?;
+        let is_known = |input: &Operand| match input {
+            Operand::Register(value) => self.values[value.index()].constant.is_some(),
+            Operand::Immediate(_) => true,
+            Operand::Address(_) => false,
+        };
+        if inputs.iter().all(is_known) { self.folded(id, inputs) } else { None }
+    }
+
+    fn folded(&mut self, id: InstructionId, inputs: &[Operand]) -> Option<Value> {
         let instruction = &self.target[id];
         let class = instruction.output?.class;
         let plain = self.target[class].kind == ClassKind::Data && !self.target[class].bits.scalable;
@@ -310,14 +368,11 @@ pub fn address(operand: Operand) -> Address {
 /// The bytes of `count` lanes, which are the low bits of each of `lanes` in turn.
 fn packed(lane_bits: u32, lanes: &[u64], count: usize) -> Vec<u8> {
     let bits = lane_bits as usize;
-    let period = lanes.len() << 3u32.saturating_sub(lane_bits.trailing_zeros());
-    if count > period && count.is_multiple_of(period) {
-        return packed(lane_bits, lanes, period).repeat(count / period);
-    }
-    let lanes = lanes.iter().cycle().take(count);
-    let mut bytes = Vec::with_capacity((bits * count).div_ceil(8) + 8);
+    let period = lanes.len() << 6u32.saturating_sub(lane_bits.trailing_zeros());
+    let period = if count > period && count.is_multiple_of(period) { period } else { count };
+    let mut bytes = Vec::with_capacity((bits * count).div_ceil(8));
     let (mut word, mut filled) = (0u128, 0);
-    for &lane in lanes {
+    for &lane in lanes.iter().cycle().take(period) {
         word |= u128::from(lane & u64::MAX >> (64 - bits)) << filled;
         filled += bits;
         if filled >= 64 {
@@ -326,6 +381,10 @@ fn packed(lane_bits: u32, lanes: &[u64], count: usize) -> Vec<u8> {
         }
     }
     bytes.extend(&word.to_le_bytes()[..filled.div_ceil(8)]);
+    let all = (bits * count).div_ceil(8);
+    while bytes.len() < all {
+        bytes.extend_from_within(..bytes.len().min(all - bytes.len()));
+    }
     bytes
 }
 

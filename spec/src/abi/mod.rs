@@ -208,31 +208,28 @@ impl Abi {
     }
 
     fn follow(self, signature: &Signature, mut rules: impl Rules) -> Result<Plan, Refusal> {
-        let checked = |what: String, parameter: &Parameter, placed: &mut dyn FnMut() -> Placed| match self
-            .admits(parameter)
-            .and_then(|()| placed())
-        {
-            Err(why) => Err(Refusal::from(format!("{what}, `{}`, is not supported: {why}", parameter.ty))),
-            Ok(passing) if self.authority == Authority::Strict && !passing.clause.is_documented => {
-                let kind = if what.starts_with("argument") { "argument" } else { "result" };
-                let cause = format!(
-                    "{what}, `{}`: the `{}` document defines no such {kind}",
-                    parameter.ty,
-                    self.convention.name()
-                );
-                Err(Refusal { cause, is_undefined: true })
+        // Only an argument has an index.
+        let checked = |index: Option<usize>, parameter: &Parameter, placed: &mut dyn FnMut() -> Placed| {
+            let what = || index.map_or("the result".into(), |index| format!("argument {}", index + 1));
+            match self.admits(parameter).and_then(|()| placed()) {
+                Err(why) => Err(Refusal::from(format!("{}, `{}`, is not supported: {why}", what(), parameter.ty))),
+                Ok(passing) if self.authority == Authority::Strict && !passing.clause.is_documented => {
+                    let (kind, name) = (if index.is_some() { "argument" } else { "result" }, self.convention.name());
+                    let cause = format!("{}, `{}`: the `{name}` document defines no such {kind}", what(), parameter.ty);
+                    Err(Refusal { cause, is_undefined: true })
+                }
+                Ok(passing) => Ok(passing),
             }
-            Ok(passing) => Ok(passing),
         };
         let result = match signature.result.ty {
             Type::Void => Location::Nowhere.by(documented("there is no result")),
-            _ => checked("the result".into(), &signature.result, &mut || rules.result(&signature.result))?,
+            _ => checked(None, &signature.result, &mut || rules.result(&signature.result))?,
         };
-        let arguments = signature.parameters.iter().enumerate().map(|(index, parameter)| {
+        let mut arguments = Vec::with_capacity(signature.parameters.len());
+        for (index, parameter) in signature.parameters.iter().enumerate() {
             let named = signature.named.is_none_or(|named| index < named);
-            checked(format!("argument {}", index + 1), parameter, &mut || rules.argument(parameter, named))
-        });
-        let arguments = arguments.collect::<Result<_, _>>()?;
+            arguments.push(checked(Some(index), parameter, &mut || rules.argument(parameter, named))?);
+        }
         Ok(rules.finish(signature, result, arguments))
     }
 

@@ -93,7 +93,8 @@ impl Plan {
     pub fn first_difference(&self, other: &Plan) -> Option<usize> {
         let mut pairs = self.values().zip(other.values()).enumerate();
         pairs.position(|(value, (own, theirs))| {
-            own.lane_bits != theirs.lane_bits || self.spell(value) != other.spell(value)
+            own.lane_bits != theirs.lane_bits
+                || own.location != theirs.location && self.spell(value) != other.spell(value)
         })
     }
 }

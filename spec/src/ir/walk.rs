@@ -16,15 +16,21 @@ macro_rules! operands {
             | Kind::InsertValue { aggregate: a, member: b, .. }
             | Kind::Store { value: a, address: b, .. } => smallvec![a, b],
             Kind::InsertElement { vector, lane, index } => smallvec![vector, lane, index],
-            Kind::Lanewise { operands, .. } | Kind::Intrinsic { operands, .. } => {
-                IntoIterator::into_iter(operands).collect()
-            }
-            Kind::Reduce { start, vector, .. } => IntoIterator::into_iter(start).chain([vector]).collect(),
+            Kind::Lanewise { operands, .. } | Kind::Intrinsic { operands, .. } => listed(operands),
+            Kind::Reduce { start, vector, .. } => listed(IntoIterator::into_iter(start).chain([vector])),
             Kind::GetElementPtr { base: first, indices: rest, .. }
-            | Kind::Call { callee: first, arguments: rest, .. } => std::iter::once(first).chain(rest).collect(),
-            Kind::Phi(incoming) => IntoIterator::into_iter(incoming).map(|(operand, _)| operand).collect(),
+            | Kind::Call { callee: first, arguments: rest, .. } => listed(std::iter::once(first).chain(rest)),
+            Kind::Phi(incoming) => listed(IntoIterator::into_iter(incoming).map(|(operand, _)| operand)),
         }
     };
+}
+
+/// For so few items, `collect` takes several times as long.
+#[inline]
+fn listed<T>(items: impl IntoIterator<Item = T>) -> SmallVec<[T; 4]> {
+    let mut list = SmallVec::new();
+    items.into_iter().for_each(|item| list.push(item));
+    list
 }
 
 impl Body {

@@ -71,7 +71,7 @@ impl Bits {
 
     /// Every whole lane of `width` bits, lowest first.
     pub fn lanes(&self, width: u32) -> Vec<Term> {
-        let (mut lanes, mut partial) = (Vec::new(), None::<Term>);
+        let (mut lanes, mut partial) = (Vec::with_capacity((self.width() / width) as usize), None::<Term>);
         for term in &self.0 {
             let mut used = 0;
             while used < term.width() {

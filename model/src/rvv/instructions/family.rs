@@ -11,7 +11,7 @@ use lanelaw_spec::term::Term;
 use lanelaw_spec::types::{Count, Format};
 
 use super::configuration::{Configuration, ELEMENTS, MULTIPLIERS};
-use crate::define::Table;
+use crate::define::{Table, digit};
 use crate::instruction::{Access, Constraint, Cost, Effect, Input, SIMPLE};
 use crate::register::ClassId;
 use crate::rvv::registers::{BITS_PER_VSCALE, CLEAR_OF_MASK, F, GROUPS, S, V0, VCONFIG, X};
@@ -101,10 +101,12 @@ fn group(span: u32) -> ClassId {
     GROUPS[span.ilog2() as usize].0
 }
 
+const MOST_OPERANDS: usize = 6;
+
 /// What tells the instructions of a family apart: the span of each input and of the result, and a float's width.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 struct Member {
-    spans: Vec<u32>,
+    spans: [u32; MOST_OPERANDS],
     float: Option<u32>,
 }
 
@@ -129,8 +131,8 @@ impl Family {
     /// The operands are written in order after the result.
     pub fn new(name: impl Into<String>, inputs: &[Operand], result: Operand) -> Family {
         let name = name.into();
-        let operands: String = (0..inputs.len()).map(|input| format!(", {{{input}}}")).collect();
-        let syntax = format!("{name} {{out}}{operands}");
+        let operands = (0..inputs.len()).flat_map(|input| [", {", digit(input), "}"]);
+        let syntax = [&*name, " {out}"].into_iter().chain(operands).collect();
         let inputs = inputs.into();
         Family {
             name,
@@ -189,10 +191,13 @@ impl Family {
 
     fn member(&self, sew: u32, lmul: i32) -> Option<Member> {
         let operands = || self.inputs.iter().chain([&self.result]);
-        let spans = operands().map(|operand| operand.span(sew, lmul)).collect::<Option<_>>()?;
         let is_legal =
             self.sews.contains(&sew) && SAME.span(sew, lmul).is_some() && BITS_PER_VSCALE << (lmul + 3) >> 3 >= sew;
-        is_legal.then(|| Member { spans, float: operands().any(|&operand| operand == Float).then_some(sew) })
+        let mut spans = is_legal.then_some([0; MOST_OPERANDS])?;
+        for (place, operand) in operands().enumerate() {
+            spans[place] = operand.span(sew, lmul)?;
+        }
+        Some(Member { spans, float: operands().any(|&operand| operand == Float).then_some(sew) })
     }
 
     /// `op` is given a lane of each input.
@@ -250,9 +255,9 @@ impl Family {
                 Address => Input::Address,
                 _ => Input::register(group(span)),
             };
-            let mut name = family.name.clone();
-            name.extend(member.float.map(|bits| format!(".{}", format(bits).name())));
-            name.extend(is_suffixed.then(|| format!(".m{span}")));
+            let [dot, format] = member.float.map_or([""; 2], |bits| [".", format(bits).name()]);
+            let [m, registers] = if is_suffixed { [".m", digit(span as usize)] } else { [""; 2] };
+            let name = [&family.name, dot, format, m, registers].concat();
             let draft = table.define(name, family.syntax.clone()).cost(grouped(family.cost, widest));
             let draft =
                 draft.takes(family.inputs.iter().zip(&member.spans).map(input)).takes([Input::register(VCONFIG)]);
@@ -273,7 +278,7 @@ impl Family {
             };
             let (family, action) = (family.clone(), action.clone());
             draft.vectorwise(width, move |lanes| match Configuration::read(lanes.word(arity)) {
-                Some(state) if family.member(state.sew, state.lmul).as_ref() == Some(&member) => action(lanes, state),
+                Some(state) if family.member(state.sew, state.lmul) == Some(member) => action(lanes, state),
                 _ => Action::Trap,
             });
         }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use lanelaw_spec::term::{Bits, Term};
 
 use super::{IMM8, Set, fixed, or_memory};
-use crate::define::{Draft, splat, zip};
+use crate::define::{Draft, digit, splat, zip};
 use crate::instruction::{Access, Constraint, Cost, Effect, Input, Machine, Meaning, SIMPLE};
 use crate::register::{ClassId, Register};
 use crate::x86::Level;
@@ -231,7 +231,7 @@ impl Forms<'_> {
             let meaning = Arc::clone(&meaning);
             let meaning: Meaning = Arc::new(move |machine, inputs| meaning(machine, inputs, width));
             let direct = Arc::clone(&meaning);
-            self.draft(width, Variant::Plain).takes(inputs.clone()).means(move |machine, x| direct(machine, x));
+            self.draft(width, Variant::Plain).takes(inputs.iter().copied()).means(move |machine, x| direct(machine, x));
             self.loading(width, &inputs, &meaning);
             self.masking(width, &inputs, &meaning);
         }
@@ -264,13 +264,13 @@ impl Forms<'_> {
     fn masking(&mut self, width: u32, inputs: &[Input], meaning: &Meaning) {
         let Some(bits) = self.masks.filter(|_| self.evex()) else { return };
         let (mask, zeroing) = (Input::register(K), Arc::clone(meaning));
-        self.draft(width, Variant::Zero).takes([mask]).takes(inputs.to_vec()).means(move |machine, x| {
+        self.draft(width, Variant::Zero).takes([mask]).takes(inputs.iter().copied()).means(move |machine, x| {
             let result = zeroing(machine, &x[1..]);
             blend(bits, &x[0], &result, &Bits::zeros(result.width()))
         });
         if self.destination != Destination::Mask {
             let (old, merging) = (Input::register(holder(width)), Arc::clone(meaning));
-            let draft = self.draft(width, Variant::Merge).takes([old, mask]).takes(inputs.to_vec());
+            let draft = self.draft(width, Variant::Merge).takes([old, mask]).takes(inputs.iter().copied());
             draft.means(move |machine, x| blend(bits, &x[1], &merging(machine, &x[2..]), &x[0]));
         }
     }
@@ -318,34 +318,40 @@ impl Forms<'_> {
             Variant::Zero => (".zero", 1, r"{out} \{{0}} \{z}"),
             Variant::Merge => (".merge", 2, r"{out} \{{1}}"),
         };
-        let (output, operands) = match self.destination {
-            Destination::Merged => (self.class(128), vec![out; 1 + usize::from(vex)]),
-            Destination::Xmm => (self.class(128), vec![out]),
-            Destination::Part(divisor) => (self.class(width / divisor), vec![out]),
-            Destination::General(64) => (GPR, vec![out]),
-            Destination::General(_) => (GPR, vec!["{out:d}"]),
-            Destination::Mask => (K, vec![out]),
-            Destination::Flags => (FLAGS, Vec::new()),
-            Destination::First | Destination::Accumulator | Destination::Fresh => (self.class(width), vec![out]),
+        let (output, written) = match self.destination {
+            Destination::Merged => (self.class(128), &[out, out][..1 + usize::from(vex)]),
+            Destination::Xmm => (self.class(128), &[out][..]),
+            Destination::Part(divisor) => (self.class(width / divisor), &[out][..]),
+            Destination::General(64) => (GPR, &[out][..]),
+            Destination::General(_) => (GPR, &["{out:d}"][..]),
+            Destination::Mask => (K, &[out][..]),
+            Destination::Flags => (FLAGS, &[][..]),
+            Destination::First | Destination::Accumulator | Destination::Fresh => (self.class(width), &[out][..]),
         };
-        let sources =
-            (first..).zip(&self.operands).skip(tied.into()).map(|(index, operand)| match (operand, variant) {
-                (Low(GPR, ..=4) | General(32), _) => format!("{{{index}:d}}"),
-                (_, Variant::Broadcast(at, copies)) if at == index => format!(r"{{{index}}}\{{1to{copies}}}"),
-                _ => format!("{{{index}}}"),
-            });
-        let mut operands: Vec<String> = operands.into_iter().map(String::from).chain(sources).collect();
-        operands.reverse();
         let width_letter = match width {
             128 if vex => "x",
             256 => "y",
             _ => "",
         };
-        let syntax = format!("{} {}", self.mnemonic.replace('#', width_letter), operands.join(", "));
+        // Every process makes thousands of these, so the text is put together in one buffer.
+        let (mut syntax, mut separator) = (String::with_capacity(64), " ");
+        let (stem, rest) = self.mnemonic.split_once('#').map_or((&*self.mnemonic, None), |it| (it.0, Some(it.1)));
+        syntax.extend([if vex { "v" } else { "" }, stem]);
+        syntax.extend(rest.into_iter().flat_map(|rest| [width_letter, rest]));
+        for (place, operand) in self.operands.iter().enumerate().skip(tied.into()).rev() {
+            syntax.extend([std::mem::replace(&mut separator, ", "), "{", digit(first + place)]);
+            match (operand, variant) {
+                (Low(GPR, ..=4) | General(32), _) => syntax += ":d}",
+                (_, Variant::Broadcast(at, copies)) if at == first + place => syntax += &format!(r"}}\{{1to{copies}}}"),
+                _ => syntax += "}",
+            }
+        }
+        written.iter().for_each(|out| syntax.extend([std::mem::replace(&mut separator, ", "), out]));
         let commutes = self.commutes.filter(|_| !matches!(variant, Variant::Broadcast(..)));
         let merges = variant == Variant::Merge;
         self.set
-            .either(format!("{}{suffix}", self.name), &syntax)
+            .table
+            .define([&self.name, suffix].concat(), syntax)
             .gives_at(output, if tied || merges { Constraint::Tied(0) } else { Constraint::Free })
             .commutes(commutes.map(|(a, b)| (a + first, b + first)))
             // A merge may need a copy, so a blend of a result that is there anyway is better.

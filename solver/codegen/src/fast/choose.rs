@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 
 use super::menu::Way;
 use super::place::UNMET;
-use super::space::{Amount, NEVER, Space};
-use super::survey::{Candidate, Survey, least, within};
+use super::space::{Amount, Choice, Making, NEVER, Space, least};
+use super::survey::{Candidate, Survey, within};
 use crate::select::{self, Held, Id, Kind, Plan, Source, Step, Values};
 
 /// With more layouts demanded than this, each is taken to be converted to on its own.
@@ -61,7 +61,7 @@ struct Chooser<'s, 'a> {
 pub fn choose<'a>(survey: &mut Survey<'a>) -> Result<Choices<'a>, Diagnostic> {
     let count = survey.values.len();
     let plan =
-        Plan { operands: Vec::with_capacity(2 * count), sources: Vec::with_capacity(2 * count), ..Plan::default() };
+        Plan { operands: Vec::with_capacity(2 * count), sources: Vec::with_capacity(2 * count), constants: Vec::with_capacity(count / 4), ..Plan::default() };
     let choices = Choices {
         plan,
         made: Vec::with_capacity(count),
@@ -70,7 +70,7 @@ pub fn choose<'a>(survey: &mut Survey<'a>) -> Result<Choices<'a>, Diagnostic> {
     };
     let mut chooser = Chooser { survey, choices, is_past: vec![false; count], penalties: Vec::new() };
     let skeleton = chooser.survey.skeleton;
-    skeleton.roots.iter().for_each(|root| chooser.survey.values[root.index()].is_wanted = true);
+    skeleton.roots.iter().for_each(|&root| chooser.want(root));
     skeleton.blocks.iter().flat_map(|block| &block.phis).try_for_each(|&phi| chooser.foresee(phi))?;
     for index in (0..chooser.survey.sequence.len()).rev() {
         let value = chooser.survey.sequence[index];
@@ -99,17 +99,19 @@ impl<'a> Chooser<'_, 'a> {
         if best.0 == NEVER {
             return Err(self.refusal(phi));
         }
-        let (at, layout) = (value.at, best.1);
+        let (layout, mut often) = (usize::from(best.1), 0.0);
         for (value, block) in later {
-            let weight = self.weight(value, block);
-            self.survey.amounts[at..]
-                .iter_mut()
-                .zip(space.from(layout))
-                .for_each(|(made, route)| *made += FORESIGHT * weight * route);
+            often += FORESIGHT * self.weight(value, block);
             self.demand(value, Demand { block, layout, operand: None });
         }
-        self.survey.spread(phi);
+        let routes = space.from(layout);
+        self.survey.reprice(phi, |made, cost| cost + often * routes[made]);
         Ok(())
+    }
+
+    fn want(&mut self, id: Id) {
+        let value = &mut self.survey.values[id.index()];
+        (value.is_wanted, value.has_changed) = (true, true);
     }
 
     /// How often a conversion of a value runs, for a use in this block.
@@ -131,109 +133,132 @@ impl<'a> Chooser<'_, 'a> {
     }
 
     fn decide(&mut self, id: Id) -> Result<(), Diagnostic> {
-        let (wanted, value) = (self.wanted(id), &self.survey.values[id.index()]);
-        self.penalties.clear();
-        match (value.space, &wanted[..]) {
-            (None, _) => self.penalties.push(0.0),
-            (Some(space), &[(layout, weight)]) => {
-                let routes = space.to(layout).iter().zip(self.survey.costs(id).0);
-                self.penalties.extend(routes.map(|(route, &made)| if made < NEVER { weight * route } else { NEVER }));
-            }
-            (Some(space), wanted) => {
-                let made = self.survey.costs(id).0.iter().enumerate();
-                self.penalties.extend(
-                    made.map(|(layout, &cost)| if cost < NEVER { converting(space, layout, wanted) } else { NEVER }),
-                );
-            }
-        }
-
-        let mut best = (NEVER, None);
-        for candidate in within(&self.survey.candidates, &value.candidates) {
-            self.survey.each_way(id, candidate, |way, layout, cost| {
-                if let total = cost + self.penalties[layout]
-                    && total < best.0
-                {
-                    best = (total, Some((candidate, way, layout)));
-                }
-            });
-        }
-        let Some((candidate, way, layout)) = best.1 else { return Err(self.refusal(id)) };
-        let made = self.take(id, &candidate.clone(), way, layout);
+        let (choice, layout) = self.cheapest(id).ok_or_else(|| self.refusal(id))?;
+        let candidate = self.survey.values[id.index()].candidates.start as usize + usize::from(choice.candidate);
+        let made = self.take(id, &self.survey.candidates[candidate].clone(), choice.way.into(), layout);
         self.choices.made.push((id, made));
 
         // A phi that is still to choose must see where the value really is.
         if self.choices.demands(id).any(|demand| demand.operand.is_none()) {
-            let (at, size) = (self.survey.values[id.index()].at, self.penalties.len());
-            self.survey.amounts[at..][..size].fill(NEVER);
-            self.survey.amounts[at + layout] = 0.0;
-            self.survey.spread(id);
+            self.survey.reprice(id, |made, _| if made == layout { 0.0 } else { NEVER });
         }
         Ok(())
     }
 
+    /// The way that costs least with its conversions, and its result's layout.
+    fn cheapest(&mut self, id: Id) -> Option<(Choice, usize)> {
+        let (wanted, survey) = (self.wanted(id), &*self.survey);
+        let (value, makings) = (&survey.values[id.index()], survey.makings(id));
+        let candidates = within(&survey.candidates, &value.candidates);
+        let again = |penalties: &[Amount]| {
+            let mut best = (NEVER, None);
+            for (candidate, index) in candidates.iter().zip(0..) {
+                survey.each_way(id, candidate, |way, layout, cost| {
+                    if let total = cost + penalties[usize::from(layout)]
+                        && total < best.0
+                    {
+                        best = (total, Some((Choice { candidate: index, way }, layout.into())));
+                    }
+                });
+            }
+            best.1
+        };
+        let Some(space) = value.space else { return again(&[0.0]) };
+
+        let only = if let [(layout, weight)] = wanted[..] { Some((space.to(layout), weight)) } else { None };
+        let penalty = |&Making { layout, cost, .. }: &Making| match only {
+            _ if cost == NEVER => NEVER,
+            Some((routes, weight)) => weight * routes[usize::from(layout)],
+            None => converting(space, layout.into(), &wanted),
+        };
+        // The survey's prices stand while nothing that they count has been touched.
+        let counted = candidates.first()?.operands.start..candidates.last().map(|it| it.operands.end.max(it.spared.end))?;
+        let is_phi = matches!(survey.dag[id].kind, Kind::Phi(_));
+        if !is_phi && !within(&survey.ids, &counted).iter().any(|id| survey.values[id.index()].has_changed) {
+            let totals = makings.iter().map(|it| (it.first.1 + penalty(it), it.first.0, it.layout));
+            let best = totals.reduce(|best, other| if (other.0, other.1) < (best.0, best.1) { other } else { best })?;
+            return (best.0 < NEVER).then_some((best.1, best.2.into()));
+        }
+        self.penalties.clear();
+        self.penalties.resize(space.size(), NEVER);
+        makings.iter().for_each(|making| self.penalties[usize::from(making.layout)] = penalty(making));
+        again(&self.penalties)
+    }
+
     fn take(&mut self, id: Id, candidate: &Candidate<'a>, way: usize, layout: usize) -> Made<'a> {
+        let operands = candidate.operands.start as usize..candidate.operands.end as usize;
         let Some(menu) = candidate.menu else {
-            let other = self.survey.ids[candidate.operands.start as usize];
-            let demands: SmallVec<[Demand; 4]> = self.choices.demands(id).collect();
-            demands.into_iter().for_each(|demand| self.demand(other, demand));
+            let (other, mut next) = (self.survey.ids[operands.start], self.choices.last[id.index()]);
+            while let Some((demand, earlier)) = next.map(|index| self.choices.demands[index as usize]) {
+                self.demand(other, demand);
+                next = earlier;
+            }
             return Made::As(other);
         };
-        let (dag, first) = (&self.survey.dag, self.choices.plan.operands.len());
-        let (node, place, operands) = (&dag[id], dag.places[id.index()], within(&self.survey.ids, &candidate.operands));
-        let taken =
-            |index: usize| (operands[index], menu.layouts[way * (1 + operands.len()) + 1 + index].into(), place.block);
-        let (method, taken): (_, SmallVec<[_; 4]>) = match (&menu.ways[way], &node.kind) {
+        let (node, place, plan) = (&self.survey.dag[id], self.survey.dag.places[id.index()], &mut self.choices.plan);
+        let (ty, first, constants) = (node.ty, plan.operands.len(), plan.constants.len());
+        plan.constants.extend_from_slice(within(&self.survey.constants, &candidate.constants));
+        let layout_of = |index: usize| menu.layouts[way * (1 + operands.len()) + 1 + index].into();
+        let method = match (&menu.ways[way], &node.kind) {
             (Way::Listed(row), _) => {
-                (Cow::Borrowed(&row.method), row.operands.iter().map(|it| taken(it.0.into())).collect())
+                for index in row.operands.iter().map(|it| usize::from(it.0)) {
+                    self.hand(self.survey.ids[operands.start + index], layout_of(index), place.block);
+                }
+                Cow::Borrowed(&row.method)
             }
-            (Way::Offered(method), &Kind::Phi(phi)) => (
-                Cow::Borrowed(method),
-                dag.phis[phi as usize].iter().map(|&(value, block)| (value, layout, block)).collect(),
-            ),
-            (Way::Offered(method), kind) => (
-                method.for_node(kind).map_or(Cow::Borrowed(method), Cow::Owned),
-                (0..operands.len()).map(taken).collect(),
-            ),
+            (Way::Offered(method), &Kind::Phi(phi)) => {
+                for index in 0..operands.len() {
+                    let (value, block) = self.survey.dag.phis[phi as usize][index];
+                    self.hand(value, layout, block);
+                }
+                Cow::Borrowed(method)
+            }
+            (Way::Offered(method), kind) => {
+                let method = method.for_node(kind).map_or(Cow::Borrowed(method), Cow::Owned);
+                for index in 0..operands.len() {
+                    self.hand(self.survey.ids[operands.start + index], layout_of(index), place.block);
+                }
+                method
+            }
         };
-        let (ty, constants) = (node.ty, self.choices.plan.constants.len());
-        self.choices.plan.constants.extend(within(&self.survey.constants, &candidate.constants));
-        for (value, layout, block) in taken {
-            let (ty, constant) = (self.survey.ty(value), self.survey.known(value));
-            if constant.is_none() {
-                self.demand(value, Demand { block, layout, operand: Some(self.choices.plan.operands.len()) });
-            }
-            let space = self.survey.values[value.index()].space.unwrap_or_else(|| self.survey.menus.space(ty));
-            self.choices.plan.operands.push(Held { ty, layout: space.forms.layouts[layout], constant });
-            self.choices.plan.sources.push(Source { step: UNMET, block });
-        }
         let (plan, result) =
             (&self.choices.plan, self.survey.values[id.index()].space.map(|space| space.forms.layouts[layout]));
         let (operands, constants) = (first..plan.operands.len(), constants..plan.constants.len());
         Made::By(Step { method, ty, result, place, operands, constants, converts: None }, layout)
     }
 
-    /// Once a value is wanted in a layout, its other users pay only what they add.
+    /// Adds an operand to the plan, for a use in this block.
+    fn hand(&mut self, value: Id, layout: usize, block: usize) {
+        let (ty, constant) = (self.survey.ty(value), self.survey.known(value));
+        if constant.is_none() {
+            self.demand(value, Demand { block, layout, operand: Some(self.choices.plan.operands.len()) });
+        }
+        let space = self.survey.values[value.index()].space.unwrap_or_else(|| self.survey.space(ty));
+        self.choices.plan.operands.push(Held { ty, layout: space.forms.layouts[layout], constant });
+        self.choices.plan.sources.push(Source { step: UNMET, block });
+    }
+
+    #[inline]
     fn demand(&mut self, id: Id, demand: Demand) {
-        let value = &self.survey.values[id.index()];
-        let (at, weight, is_shared) =
-            (value.at, self.weight(id, demand.block), value.uses > 1 && !self.is_past[id.index()]);
+        let is_shared = self.survey.values[id.index()].uses > 1 && !self.is_past[id.index()];
         let is_new =
             is_shared && !self.choices.demands(id).take(CHAINED * CHAINED).any(|other| other.layout == demand.layout);
-        let (space, earlier) = (value.space, self.choices.last[id.index()].replace(self.choices.demands.len() as u32));
+        let earlier = self.choices.last[id.index()].replace(self.choices.demands.len() as u32);
         self.choices.demands.push((demand, earlier));
-        self.survey.values[id.index()].is_wanted = true;
-        let Some(space) = space.filter(|_| is_new) else { return };
+        self.want(id);
+        if let Some(space) = self.survey.values[id.index()].space.filter(|_| is_new) {
+            self.discount(id, space, demand);
+        }
+    }
 
-        self.survey.amounts[at..]
-            .iter_mut()
-            .zip(space.to(demand.layout))
-            .for_each(|(made, route)| *made += weight * route);
-        self.survey.spread(id);
-        let home = self.survey.values[id.index()].weight;
+    /// Once a value is wanted in a layout, its other users pay only what they add.
+    fn discount(&mut self, id: Id, space: &Space, demand: Demand) {
+        let (weight, routes) = (self.weight(id, demand.block), space.to(demand.layout));
+        self.survey.reprice(id, |made, cost| cost + weight * routes[made]);
         for Demand { layout, block, .. } in self.choices.demands(id).take(CHAINED) {
-            let (start, had) = (home - self.weight(id, block), &mut self.survey.amounts[at + space.size()..]);
-            if start == 0.0 {
-                had.iter_mut().zip(space.from(layout)).for_each(|(had, route)| *had = least(*had, home * route));
+            let (weight, value) = (self.weight(id, block), &self.survey.values[id.index()]);
+            if weight == value.weight {
+                space.relax(self.survey.costs.of(value, space).1, layout, 0.0, weight);
             }
         }
     }
@@ -242,7 +267,7 @@ impl<'a> Chooser<'_, 'a> {
     fn refusal(&self, mut id: Id) -> Diagnostic {
         let (survey, dag) = (&*self.survey, &self.survey.dag);
         let is_stuck = |id: &Id| {
-            survey.values[id.index()].space.is_some() && survey.costs(*id).0.iter().all(|&cost| cost == NEVER)
+            survey.values[id.index()].space.is_some() && survey.makings(*id).iter().all(|it| it.cost == NEVER)
         };
         let candidates = |id: Id| within(&survey.candidates, &survey.values[id.index()].candidates).iter();
         for _ in dag.ids() {
@@ -257,8 +282,8 @@ impl<'a> Chooser<'_, 'a> {
 
 /// What it costs to reach each wanted layout from the nearest that is at hand, by Prim's algorithm.
 fn converting(space: &Space, made: usize, wanted: &[(usize, Amount)]) -> Amount {
-    let mut open: SmallVec<[(usize, Amount, Amount); 4]> =
-        wanted.iter().map(|&(layout, weight)| (layout, weight, weight * space.to(layout)[made])).collect();
+    let mut open = SmallVec::<[(usize, Amount, Amount); 4]>::new();
+    wanted.iter().for_each(|&(layout, weight)| open.push((layout, weight, weight * space.to(layout)[made])));
     let mut total = 0.0;
     while (2..=CHAINED).contains(&open.len()) {
         let nearest = (0..open.len()).fold(0, |best, index| if open[index].2 < open[best].2 { index } else { best });

@@ -8,7 +8,7 @@ use lanelaw_model::register::ClassId;
 use lanelaw_model::target::Target;
 use smallvec::SmallVec;
 
-use super::space::{Amount, Space};
+use super::space::{Amount, Making, Space};
 use super::tables::{Idiom, Screen, Sieve, Variant};
 use crate::Memo;
 use crate::select::{
@@ -24,8 +24,10 @@ pub type Operands = SmallVec<[(Ty, bool); 4]>;
 pub struct Menu {
     pub costs: Vec<Amount>,
     /// For each way, the layout of its result, or 0 for an effect, and then those of the operands.
-    pub layouts: Vec<u16>,
+    pub layouts: Vec<u8>,
     pub ways: Vec<Way>,
+    /// For a load, whose ways all take the address alike: what it costs to have the result in each layout, beyond the cheapest.
+    pub spread: Option<Vec<Amount>>,
     /// Whether its idiom has no way at this type, whichever operands are constant.
     is_barren: bool,
 }
@@ -50,6 +52,7 @@ pub struct Fitted {
     equations: &'static [(Screen, Stored<Equation>)],
     /// Of those two.
     sieves: Arc<[Sieve; 2]>,
+    is_scalar: bool,
     menus: Vec<Chain>,
 }
 
@@ -66,7 +69,8 @@ impl Fitted {
     }
 
     pub fn equations(&self, traits: [u64; 3]) -> impl Iterator<Item = &'static Equation> {
-        self.sieves[1].passing(traits).into_iter().map(|index| &*self.equations[usize::from(index)].1)
+        let passing = self.sieves[1].passing(traits).into_iter().map(|index| &*self.equations[usize::from(index)].1);
+        passing.filter(|equation| equation.wanted[usize::from(!self.is_scalar)])
     }
 
     pub fn menu(&self, idiom: usize, constants: u32, make: impl Fn() -> Menu) -> &Menu {
@@ -82,10 +86,20 @@ impl Fitted {
 }
 
 impl Menu {
-    fn push(&mut self, cost: Amount, layouts: &[u16], way: Way) {
+    fn push(&mut self, cost: Amount, layouts: &[u8], way: Way) {
         self.costs.push(cost);
         self.layouts.extend(layouts);
         self.ways.push(way);
+    }
+
+    fn spread(&self, space: &Space, operands: usize) -> Option<Vec<Amount>> {
+        let (ways, taken) = (self.layouts.chunks(1 + operands), self.layouts.get(1..=operands)?);
+        ways.clone().all(|layouts| layouts[1..] == *taken).then(|| {
+            let making = |(layouts, &cost): (&[u8], _)| Making { layout: layouts[0], cost, first: Default::default() };
+            let mut had = vec![0.0; space.padded()];
+            space.spread(&mut Vec::from_iter(ways.zip(&self.costs).map(making)), &mut had, 1.0);
+            had
+        })
     }
 }
 
@@ -113,23 +127,24 @@ impl Menus {
             let sieves = self.sieves.insert_cloned(head, |_| {
                 Arc::new([Sieve::new(idioms.iter().map(|it| it.screen)), Sieve::new(equations.iter().map(|it| it.0))])
             });
-            Box::new(Fitted { idioms, equations, sieves, menus: idioms.iter().map(|_| Chain::default()).collect() })
+            let menus = idioms.iter().map(|_| Chain::default()).collect();
+            Box::new(Fitted { idioms, equations, sieves, is_scalar: ty.is_scalar(), menus })
         })
     }
 
     pub fn idiom(&self, idiom: &'static Idiom, ty: Ty, operands: &Operands) -> Menu {
         let (forms, mut menu) = (&self.space(ty).forms, Menu { is_barren: true, ..Menu::default() });
         let spaces: SmallVec<[&Space; 4]> = operands.iter().map(|operand| self.space(operand.0)).collect();
-        let mut layouts: SmallVec<[u16; 8]> = SmallVec::from_elem(0, 1 + operands.len());
+        let mut layouts: SmallVec<[u8; 8]> = SmallVec::from_elem(0, 1 + operands.len());
         for (row, price) in idiom.rows.iter().filter(|(row, _)| row.reach.covers(ty.lanes)) {
             let mut fit = || {
-                layouts[0] = row.result.map_or(Some(0), |it| forms.index(it).filter(|_| forms.admits(it)))? as u16;
+                layouts[0] = row.result.map_or(Some(0), |it| forms.admitted_index(it))? as u8;
                 menu.is_barren = false;
                 let (all, mut more) = (row.reach.lanes.min, 0.0);
                 for (&(index, layout), &constant) in row.operands.iter().zip(&price.constants) {
                     let (index, is_constant) = (usize::from(index), operands[usize::from(index)].1);
                     (!is_constant || !self.catalog.target.is_address(layout)).then_some(())?;
-                    layouts[1 + index] = spaces[index].forms.index(layout)? as u16;
+                    layouts[1 + index] = spaces[index].forms.index(layout)? as u8;
                     more += if is_constant { Amount::from(constant) } else { 0.0 };
                 }
                 Some(price.at(all, ty.lanes.min)? as Amount + more * ty.lanes.min.div_ceil(all) as Amount)
@@ -154,16 +169,17 @@ impl Menus {
                 let operands: SmallVec<[Held; 4]> = operands.iter().zip(&layouts).map(held).collect();
                 let all = [result].into_iter().chain(layouts.into_iter().map(Some)).zip(&spaces);
                 let position = |(layout, space): (Option<Layout>, &&Space)| {
-                    layout.map_or(Some(0), |it| Some(space.forms.index(it)? as u16))
+                    layout.map_or(Some(0), |it| Some(space.forms.index(it)? as u8))
                 };
-                let Some(positions) = all.map(position).collect::<Option<SmallVec<[u16; 8]>>>() else { continue };
+                let Some(positions) = all.map(position).collect::<Option<SmallVec<[u8; 8]>>>() else { continue };
                 let job = Job { method: &method, constants: &[], ty, result, operands: &operands };
                 if let Some(cost) = Planner::new(&self.catalog, purpose).cost(job) {
                     let handed: Cost = operands.iter().map(|held| Planner::handing_on(&method, held)).sum();
                     menu.push((cost + handed) as Amount, &positions, Way::Offered(method));
                 }
             }
-            Box::new(menu)
+            let spread = matches!(kind, Kind::Load { .. }).then(|| menu.spread(spaces[0], operands.len())).flatten();
+            Box::new(Menu { spread, ..menu })
         })
     }
 }

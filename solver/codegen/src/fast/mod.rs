@@ -1,11 +1,12 @@
 //! The fast path: layouts and instructions for a whole function from the derived tables, in two passes over its values.
 //!
-//! It knows no operation and no target. `survey` goes forward, and finds what each value would cost in each layout.
-//! `choose` goes back, and gives each the way that suits its users best. `place` adds the conversions.
+//! It knows no operation and no target. `survey` goes forward, and has `price` find what each value would cost in each
+//! layout. `choose` goes back, and gives each the way that suits its users best. `place` adds the conversions.
 
 mod choose;
 mod menu;
 mod place;
+mod price;
 mod space;
 mod survey;
 pub mod tables;

@@ -15,7 +15,7 @@ pub fn plan<'a>(survey: &Survey<'a>, mut choices: Choices<'a>) -> Result<Plan<'a
     let (mut plan, made) = (std::mem::take(&mut choices.plan), std::mem::take(&mut choices.made));
     (plan.made, plan.steps) = (vec![None; survey.values.len()], Vec::with_capacity(2 * made.len()));
     // Where each value that was made is, which those that it stands in for share.
-    let mut layouts = vec![0; survey.values.len()];
+    let (mut layouts, mut demands) = (vec![0; survey.values.len()], Vec::new());
     for (id, made) in made.into_iter().rev() {
         (plan.made[id.index()], layouts[id.index()]) = match made {
             Made::As(other) => (plan.made[other.index()], layouts[other.index()]),
@@ -25,10 +25,18 @@ pub fn plan<'a>(survey: &Survey<'a>, mut choices: Choices<'a>) -> Result<Plan<'a
             }
         };
         if let (Some(space), Some(step)) = (survey.values[id.index()].space, plan.made[id.index()]) {
-            let is_open = |demand: &Demand| demand.operand.is_some_and(|operand| plan.sources[operand].step == UNMET);
-            let demands = choices.demands(id).filter(is_open).collect();
-            meet(&mut plan, survey.skeleton, space, (layouts[id.index()], step), demands)
-                .ok_or_else(|| refusal(survey, id))?;
+            let layout = layouts[id.index()];
+            demands.clear();
+            for demand in choices.demands(id) {
+                match demand.operand.map(|operand| &mut plan.sources[operand].step).filter(|step| **step == UNMET) {
+                    Some(source) if demand.layout == layout => *source = step,
+                    Some(_) => demands.push(demand),
+                    None => {}
+                }
+            }
+            if !demands.is_empty() {
+                meet(&mut plan, survey.skeleton, space, (layout, step), &mut demands).ok_or_else(|| refusal(survey, id))?;
+            }
         }
     }
     Ok(plan)
@@ -41,19 +49,19 @@ fn refusal(survey: &Survey, id: Id) -> Diagnostic {
     select::refusal(survey.target(), &survey.dag[id].kind, survey.ty(id), survey.dag.places[id.index()], true)
 }
 
-/// Converts what a step made in a layout until every demand is met.
+/// Converts what a step made in a layout until every demand for another is met.
 fn meet(
     plan: &mut Plan,
     skeleton: &Skeleton,
     space: &Space,
     made: (usize, u32),
-    mut demands: SmallVec<[Demand; 4]>,
+    demands: &mut [Demand],
 ) -> Option<()> {
     let (blocks, home) = (&skeleton.blocks, plan.steps[made.1 as usize].place.block);
     let mut away = SmallVec::<[(usize, u64); 4]>::new();
     for demand in demands.iter_mut() {
         let upwards = std::iter::successors(Some(demand.block), |&at| blocks[at].dominator.filter(|_| at != home));
-        let sites = upwards.take(if demand.layout == made.0 { 0 } else { CLIMB }).chain([home]);
+        let sites = upwards.take(CLIMB).chain([home]);
         demand.block =
             sites.fold(demand.block, |best, at| if blocks[at].weight <= blocks[best].weight { at } else { best });
         match away.iter_mut().find(|other| other.0 == demand.layout) {

@@ -1,8 +1,4 @@
-//! The forward pass: each value's candidates, and what it would cost to make it, or to have it, in each layout.
-//!
-//! Costs are relative to the value's cheapest layout. A value with several users is charged to each in part.
-//! Imported values count as paid for, so a pattern that computes one itself is credited with its cost, and a value
-//! that only an equality brought in is charged for.
+//! The forward pass: each value's candidates, which `price` then finds the costs of.
 
 use std::mem::take;
 use std::ops::Range;
@@ -13,21 +9,18 @@ use lanelaw_spec::term::Term;
 use smallvec::SmallVec;
 
 use super::menu::{Fitted, Menu, Menus, Operands};
-use super::space::{Amount, NEVER, Space};
+use super::price::Costs;
+use super::space::{Amount, Space};
 use super::tables::traits;
 use crate::select::{self, Dag, Id, Kind, Lanes, Maker, Purpose, Skeleton, Ty, Used, Values, Widths};
 
-/// No type has more layouts. So many zeros stand for a constant, which every user makes for itself.
-const MOST_LAYOUTS: usize = 256;
-
-/// How likely each further user of a value is taken to be to want it in the same layout.
-const SHARING: Amount = 0.25;
+const RECENT_SPACES: usize = 32;
 
 pub struct Survey<'a> {
     pub menus: &'a Menus,
     pub dag: Dag,
     pub skeleton: &'a Skeleton,
-    purpose: Purpose,
+    pub purpose: Purpose,
     widths: Widths,
     pub values: Vec<Value<'a>>,
     /// The values that have been surveyed, each after those that its candidates take, but for a phi's.
@@ -37,26 +30,30 @@ pub struct Survey<'a> {
     equal: Vec<Id>,
     pub ids: Vec<Id>,
     pub constants: Vec<Term>,
-    pub amounts: Vec<Amount>,
-    scratch: Vec<Amount>,
+    pub costs: Costs,
+    /// Those that were last asked for, which spares most trips to the menus.
+    spaces: [Option<&'a Space>; RECENT_SPACES],
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Value<'a> {
     stage: Stage,
     /// `None` for a constant and for an effect.
     pub space: Option<&'a Space>,
-    /// Where its costs start among the amounts: those of making it in each layout, and then those of having it.
-    pub at: usize,
+    /// Among the costs: the layouts that it can be made in, and where those of having it in each start.
+    pub makings: Range<u32>,
+    pub had: u32,
     /// What the cheapest layout costs.
-    own: Amount,
+    pub own: Amount,
     /// How often its block runs.
     pub weight: Amount,
     pub uses: u32,
     /// Whether the function as it was imported needs it.
-    is_imported: bool,
+    pub is_imported: bool,
     /// Whether a chosen way takes it.
     pub is_wanted: bool,
+    /// Whether its users would be priced differently now.
+    pub has_changed: bool,
     traits: u64,
     /// The values that equal it, and those that equal them.
     equals: Range<u32>,
@@ -78,7 +75,7 @@ pub struct Candidate<'a> {
     pub menu: Option<&'a Menu>,
     pub operands: Range<u32>,
     /// The values that it makes needless.
-    spared: Range<u32>,
+    pub spared: Range<u32>,
     pub constants: Range<u32>,
 }
 
@@ -101,18 +98,21 @@ impl<'a> Survey<'a> {
             dag,
             skeleton,
             purpose,
-            values: vec![Value::default(); count],
+            values: Vec::with_capacity(2 * count),
             sequence: Vec::with_capacity(2 * count),
             candidates: Vec::with_capacity(4 * count),
             ids: Vec::with_capacity(12 * count),
-            scratch: Vec::with_capacity(MOST_LAYOUTS),
-            equal: Vec::new(),
-            constants: Vec::new(),
-            amounts: Vec::with_capacity(MOST_LAYOUTS + 64 * count),
+            equal: Vec::with_capacity(count),
+            constants: Vec::with_capacity(count / 2),
+            costs: Costs::new(count),
+            spaces: [None; RECENT_SPACES],
         };
-        survey.amounts.resize(MOST_LAYOUTS, 0.0);
-        survey.count_uses(skeleton.roots.clone(), true);
-        survey.count_uses(skeleton.equal.iter().map(|pair| pair.1).collect(), false);
+        survey.values.resize_with(count, Value::default);
+        let mut pending = Vec::with_capacity(count);
+        pending.extend(&skeleton.roots);
+        survey.count_uses(&mut pending, true);
+        pending.extend(skeleton.equal.iter().map(|pair| pair.1));
+        survey.count_uses(&mut pending, false);
         for value in imported {
             if survey.values[value.index()].is_imported {
                 survey.visit(value);
@@ -122,7 +122,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Counts a use of each pending value, and if it is the first, of what that is made from.
-    fn count_uses(&mut self, mut pending: Vec<Id>, is_imported: bool) {
+    fn count_uses(&mut self, pending: &mut Vec<Id>, is_imported: bool) {
         while let Some(id) = pending.pop() {
             let value = &mut self.values[id.index()];
             value.uses += u32::from(is_imported || !value.is_imported);
@@ -130,20 +130,29 @@ impl<'a> Survey<'a> {
                 value.is_imported = is_imported;
                 match self.dag[id].kind {
                     Kind::Phi(phi) => pending.extend(self.dag.phis[phi as usize].iter().map(|incoming| incoming.0)),
-                    _ => pending.extend_from_slice(&self.dag[id].children),
+                    _ => self.dag[id].children.iter().for_each(|&child| pending.push(child)),
                 }
             }
         }
     }
 
-    fn is_done(&self, value: Id) -> bool {
+    pub fn is_done(&self, value: Id) -> bool {
         self.values[value.index()].stage == Stage::Done
     }
 
+    pub fn space(&mut self, ty: Ty) -> &'a Space {
+        let recent = &mut self.spaces[(ty.bits % 7 + 4 * ty.lanes.min.ilog2()) as usize % RECENT_SPACES];
+        recent.filter(|space| space.forms.ty == ty).unwrap_or_else(|| *recent.insert(self.menus.space(ty)))
+    }
+
+    #[inline]
     fn visit(&mut self, id: Id) {
-        if self.values[id.index()].stage != Stage::Unseen {
-            return;
+        if self.values[id.index()].stage == Stage::Unseen {
+            self.survey(id);
         }
+    }
+
+    fn survey(&mut self, id: Id) {
         let (node, place) = (&self.dag[id], self.dag.places[id.index()]);
         let (ty, head, value) = (node.ty, node.kind.head(), &mut self.values[id.index()]);
         (value.traits, value.weight) = (traits(&node.kind), self.skeleton.blocks[place.block].weight as Amount);
@@ -178,10 +187,9 @@ impl<'a> Survey<'a> {
 
         let is_effect = matches!(self.dag[id].kind, Kind::Store { .. } | Kind::Pass(..) | Kind::Branch)
             || matches!(self.dag[id].kind, Kind::Across(Across::Access(access), _) if access.stores);
-        let (space, value) = ((!is_effect).then(|| self.menus.space(ty)), &mut self.values[id.index()]);
+        let (space, value) = ((!is_effect).then(|| self.space(ty)), &mut self.values[id.index()]);
         (value.equals, value.candidates) = (first_equal..self.equal.len() as u32, first..self.candidates.len() as u32);
-        (value.space, value.at) = (space, self.amounts.len());
-        self.amounts.resize(self.amounts.len() + 2 * space.map_or(0, Space::size), NEVER);
+        value.space = space;
         self.price(id);
         self.values[id.index()].stage = Stage::Done;
         self.sequence.push(id);
@@ -190,9 +198,10 @@ impl<'a> Survey<'a> {
     /// The values that the equalities make equal to this one, surveyed, each with those that it does without.
     fn equals(&mut self, id: Id, fitted: Option<&Fitted>, traits: [u64; 3]) -> Vec<(Id, SmallVec<[Id; 4]>)> {
         let (ty, mut equals, mut matches) = (self.dag[id].ty, Vec::new(), Vec::new());
-        let equations = fitted.into_iter().flat_map(|fitted| fitted.equations(traits));
-        for equation in equations.filter(|equation| equation.wanted[usize::from(!ty.is_scalar())]) {
-            equation.matcher.each(self, self.dag.maker(id), |found| matches.push((&equation.right, found.clone())));
+        if let Some(fitted) = fitted {
+            for equation in fitted.equations(traits) {
+                equation.matcher.each(self, self.dag.maker(id), |found| matches.push((&equation.right, found.clone())));
+            }
         }
         self.dag.place = self.dag.places[id.index()];
         for (right, found) in matches {
@@ -217,7 +226,7 @@ impl<'a> Survey<'a> {
 
         equals.iter_mut().for_each(|equal| equal.0 = self.dag.materialized(equal.0));
         let added = self.dag.ids().skip(self.values.len());
-        self.values.resize(self.dag.ids().len(), Value::default());
+        self.values.resize_with(self.dag.ids().len(), Value::default);
         for child in added.flat_map(|added| &self.dag[added].children) {
             let child = &mut self.values[child.index()];
             child.uses += u32::from(!child.is_imported);
@@ -243,11 +252,11 @@ impl<'a> Survey<'a> {
     }
 
     fn described(&self, operands: &[Id]) -> Operands {
-        operands
-            .iter()
-            .map(|&operand| &self.dag[operand])
-            .map(|node| (node.ty, matches!(node.kind, Kind::Constant(_))))
-            .collect()
+        let mut described = Operands::new();
+        for node in operands.iter().map(|&operand| &self.dag[operand]) {
+            described.push((node.ty, matches!(node.kind, Kind::Constant(_))));
+        }
+        described
     }
 
     fn match_idioms(&mut self, id: Id, fitted: &'a Fitted, traits: [u64; 3]) {
@@ -274,8 +283,9 @@ impl<'a> Survey<'a> {
         let node = &self.dag[id];
         let (described, operands) = match node.kind {
             Kind::Phi(phi) => {
-                let incoming: SmallVec<[Id; 4]> = self.dag.phis[phi as usize].iter().map(|it| it.0).collect();
-                (Operands::from_elem((node.ty, false), 1), append(&mut self.ids, &incoming))
+                let first = self.ids.len() as u32;
+                self.ids.extend(self.dag.phis[phi as usize].iter().map(|it| it.0));
+                (Operands::from_elem((node.ty, false), 1), first..self.ids.len() as u32)
             }
             _ => (self.described(&node.children), append(&mut self.ids, &node.children)),
         };
@@ -283,135 +293,6 @@ impl<'a> Survey<'a> {
         self.candidates.push(Candidate { menu, operands, spared: 0..0, constants: 0..0 });
     }
 
-    fn price(&mut self, id: Id) {
-        let Value { space: Some(space), at, ref candidates, .. } = self.values[id.index()] else { return };
-        let mut made = take(&mut self.scratch);
-        made.clear();
-        made.resize(space.size(), NEVER);
-        for candidate in within(&self.candidates, candidates) {
-            self.each_way(id, candidate, |_, layout, cost| made[layout] = least(made[layout], cost));
-        }
-        if self.purpose == Purpose::Price {
-            // One user could otherwise choose a layout that leaves another with no route.
-            let reach = |layout: usize| space.from(layout).iter().filter(|&&route| route < NEVER).count();
-            let most = (0..space.size()).filter(|&layout| made[layout] < NEVER).map(reach).max();
-            (0..space.size()).filter(|&layout| Some(reach(layout)) < most).for_each(|layout| made[layout] = NEVER);
-        }
-        self.amounts[at..][..space.size()].copy_from_slice(&made);
-        self.scratch = made;
-        self.values[id.index()].own = self.spread(id);
-    }
-
-    /// Makes the costs of making a value relative to the least, which it gives, and finds those of having it.
-    pub fn spread(&mut self, id: Id) -> Amount {
-        let Value { space: Some(space), at, weight, .. } = self.values[id.index()] else { return 0.0 };
-        let (made, had) = self.amounts[at..][..2 * space.size()].split_at_mut(space.size());
-        // Eight at a time, which the compiler may not do of itself with floats.
-        let (eights, rest) = made.as_chunks::<8>();
-        let lanes =
-            eights.iter().fold([NEVER; 8], |best, costs| std::array::from_fn(|lane| least(best[lane], costs[lane])));
-        let own = lanes.iter().chain(rest).copied().fold(NEVER, least);
-        had.fill(NEVER);
-        let Some(best) = made.iter().position(|&cost| cost == own && own < NEVER) else { return 0.0 };
-        made.iter_mut().for_each(|cost| *cost -= own);
-        for layout in (best..made.len()).chain(0..best) {
-            if let start = made[layout]
-                && start < had[layout]
-            {
-                had.iter_mut()
-                    .zip(space.from(layout))
-                    .for_each(|(had, route)| *had = least(*had, start + weight * route));
-            }
-        }
-        own
-    }
-
-    /// What it costs to make a value in each layout, and to have it in each.
-    pub fn costs(&self, id: Id) -> (&[Amount], &[Amount]) {
-        match self.values[id.index()] {
-            Value { space: Some(space), at, .. } => self.amounts[at..][..2 * space.size()].split_at(space.size()),
-            _ => (&[], &self.amounts[..MOST_LAYOUTS]),
-        }
-    }
-
-    /// What it costs to have a value in each layout, and how much of that falls on a user that runs so often.
-    fn share(&self, id: Id, weight: Amount) -> (&[Amount], Amount) {
-        let value = &self.values[id.index()];
-        let users = if value.is_wanted { 1.0 } else { 1.0 + (value.uses.max(1) - 1) as Amount * SHARING };
-        (self.costs(id).1, least(weight / value.weight, 1.0) / users)
-    }
-
-    /// Gives the number, the result's layout and the cost of each of a candidate's ways.
-    pub fn each_way(&self, id: Id, candidate: &Candidate, mut take: impl FnMut(usize, usize, Amount)) {
-        let owed = |ids: &Range<u32>, is_imported: bool| -> Amount {
-            let values = within(&self.ids, ids).iter().map(|id| &self.values[id.index()]);
-            values
-                .filter(|it| it.is_imported == is_imported && !it.is_wanted)
-                .map(|it| it.own / it.uses.max(1) as Amount)
-                .sum()
-        };
-        let (base, weight) =
-            (owed(&candidate.operands, false) - owed(&candidate.spared, true), self.values[id.index()].weight);
-        let operands = within(&self.ids, &candidate.operands);
-        let Some(menu) = candidate.menu else {
-            return self
-                .costs(operands[0])
-                .0
-                .iter()
-                .enumerate()
-                .for_each(|(layout, cost)| take(0, layout, base + cost));
-        };
-        let ways = |size: usize| {
-            menu.costs.iter().map(|cost| base + weight * cost).zip(menu.layouts.chunks_exact(size)).enumerate()
-        };
-        let paid = |(costs, share): (&[Amount], Amount), layout: u16| share * costs[usize::from(layout)];
-        match (&self.dag[id].kind, operands) {
-            (&Kind::Phi(phi), _) => {
-                let handed = self.handed(id, &self.dag.phis[phi as usize]);
-                ways(2).for_each(|(way, (cost, at))| take(way, at[0].into(), cost + handed[usize::from(at[0])]));
-            }
-            (_, &[a]) => {
-                let a = self.share(a, weight);
-                ways(2).for_each(|(way, (cost, at))| take(way, at[0].into(), cost + paid(a, at[1])));
-            }
-            (_, &[a, b]) => {
-                let (a, b) = (self.share(a, weight), self.share(b, weight));
-                ways(3).for_each(|(way, (cost, at))| take(way, at[0].into(), cost + paid(a, at[1]) + paid(b, at[2])));
-            }
-            _ => {
-                let shares: SmallVec<[_; 4]> = operands.iter().map(|&operand| self.share(operand, weight)).collect();
-                for (way, (cost, at)) in ways(1 + operands.len()) {
-                    take(
-                        way,
-                        at[0].into(),
-                        shares.iter().zip(&at[1..]).fold(cost, |sum, (&share, &at)| sum + paid(share, at)),
-                    );
-                }
-            }
-        }
-    }
-
-    /// What it costs in each layout to hand values to a phi, each at the end of its block. Nothing is known yet of one
-    /// that comes later.
-    fn handed(&self, phi: Id, incoming: &[(Id, usize)]) -> Vec<Amount> {
-        let Some(space) = self.values[phi.index()].space else { return Vec::new() };
-        let mut sums = vec![0.0; space.size()];
-        for &(value, block) in incoming {
-            let weight = self.skeleton.blocks[block].weight as Amount;
-            let (costs, share) = match self.dag[value].kind {
-                Kind::Constant(_) => (&space.fillings[..], weight),
-                _ if !self.is_done(value) => continue,
-                _ => self.share(value, weight),
-            };
-            sums.iter_mut().zip(costs).for_each(|(sum, cost)| *sum += share * cost);
-        }
-        sums
-    }
-}
-
-/// No cost is a NaN, which spares `min` its care for them.
-pub fn least(a: Amount, b: Amount) -> Amount {
-    if b < a { b } else { a }
 }
 
 impl Values for Survey<'_> {

@@ -1,13 +1,14 @@
 //! The rules that move lanes about, indexed by what they do, and what has been worked out from them so far.
 
 use lanelaw_model::layout::Layout;
-use lanelaw_model::register::ClassId;
+use lanelaw_model::register::{BankId, ClassId, Register};
 use lanelaw_model::reshape;
 use lanelaw_model::rule::{Across, MachineRule};
 use lanelaw_model::target::Target;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Shelf, Stored};
+use super::{Shelf, Stored, Ty};
 use crate::Memo;
 use crate::shuffle::{Effort, Synthesizer};
 use lanelaw_model::instruction::Cost;
@@ -68,6 +69,10 @@ pub struct Catalog {
     pub shuffles: Synthesizer<'static>,
     /// By a rule's address, its live lanes, and a bit for each operand that is constant.
     pub(super) prices: Memo<(usize, u32, u64), Option<Cost>>,
+    /// By a type, and the bank, the count and the bytes of the registers that it crosses a call in.
+    pub(super) passed: Memo<(Ty, BankId, usize, u64), Option<Layout>>,
+    /// What [`Target::register_named`] gives.
+    pub(super) registers: FxHashMap<&'static str, (Register, ClassId)>,
     /// For each width up to 64.
     moves: Vec<Stored<Moves>>,
 }
@@ -79,7 +84,9 @@ pub fn too_wide(target: &Target, bits: u32) -> Vec<ClassId> {
 
 impl Catalog {
     pub fn new(target: &'static Target, too_wide: Vec<ClassId>, moves: Vec<Stored<Moves>>, effort: Effort) -> Catalog {
-        Catalog { target, too_wide, shuffles: Synthesizer::with_effort(target, effort), prices: Memo::default(), moves }
+        let registers = target.named_registers().rev().collect();
+        let shuffles = Synthesizer::with_effort(target, effort);
+        Catalog { target, too_wide, shuffles, prices: Memo::default(), passed: Memo::default(), registers, moves }
     }
 
     pub fn all_moves(&self) -> &[Stored<Moves>] {

@@ -74,7 +74,11 @@ impl Forms {
 
     /// Whether a value may be made in the layout.
     pub fn admits(&self, layout: Layout) -> bool {
-        self.index(layout).is_some_and(|index| self.standing[index].1)
+        self.admitted_index(layout).is_some()
+    }
+
+    pub fn admitted_index(&self, layout: Layout) -> Option<usize> {
+        self.index(layout).filter(|&index| self.standing[index].1)
     }
 
     pub fn admitted(&self) -> impl Iterator<Item = Layout> {

@@ -92,7 +92,7 @@ fn in_any_width<'f>(
             layouts.map(|layout| (Some(layout), method.clone(), vec![layout; operands.len()])).collect()
         }
         Kind::Bitcast => {
-            let pairs = same_bits(target, operands[0], ty).into_iter();
+            let pairs = same_bits(target, operands[0], ty);
             let pairs = pairs.filter(|&(_, to)| forms(ty).reaches(to));
             pairs.map(|(from, to)| (Some(to), same("bitcast"), vec![from])).collect()
         }
@@ -123,22 +123,17 @@ fn in_any_width<'f>(
 }
 
 /// The pairs of layouts between which a `bitcast` is free.
-pub fn same_bits(target: &Target, from: Ty, to: Ty) -> Vec<(Layout, Layout)> {
-    let packed = |ty: Ty| {
-        let layouts = target.layouts(ty.bits).into_iter();
-        let layouts =
-            layouts.filter(|&layout| !target.is_address(layout) && layout.lanes.scalable == ty.lanes.scalable);
-        Vec::from_iter(
-            layouts.filter_map(|layout| Some((layout, (layout.class, layout.packed_bits(ty.lanes, ty.bits)?)))),
-        )
-    };
-    let (from, to) = (packed(from), packed(to));
-    from.iter().flat_map(|&(a, key)| to.iter().filter(move |other| other.1 == key).map(move |&(b, _)| (a, b))).collect()
+pub fn same_bits(target: &Target, from: Ty, to: Ty) -> impl Iterator<Item = (Layout, Layout)> {
+    let results = Vec::from_iter(target.packed_layouts(to.lanes, to.bits));
+    target.packed_layouts(from.lanes, from.bits).flat_map(move |(a, each)| {
+        let alike = results.iter().filter(|(b, bits)| (b.class, *bits) == (a.class, each));
+        Vec::from_iter(alike.map(|&(b, _)| (a, b)))
+    })
 }
 
 /// Whether some layout holds a mask's lanes as the bits of an integer. Without one, they are taken one by one.
 pub fn has_mask_words(target: &Target) -> bool {
-    !same_bits(target, Ty::vector(u64::BITS, 1), Ty::scalar(u64::BITS)).is_empty()
+    same_bits(target, Ty::vector(u64::BITS, 1), Ty::scalar(u64::BITS)).next().is_some()
 }
 
 /// Whether moving whole bytes takes elements of `bits` bits from one layout to the other.

@@ -45,29 +45,38 @@ pub fn promoted(constant: Term, lane_bits: u32, fill: Fill) -> Term {
 }
 
 /// The patterns that are still to be found, each in the value beside it.
+#[derive(Clone, Copy)]
 struct Rest<'a, I> {
     patterns: &'a [Pattern],
     values: &'a [I],
     /// The operation that they feed.
-    user: Option<TypedOp>,
+    user: Option<&'a TypedOp>,
     then: Option<&'a Rest<'a, I>>,
+}
+
+/// What a pattern's operands and constants stand for, in the order in which they were found.
+type Bindings<I> = SmallVec<[(Name, I); 8]>;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Name {
+    Operand(u32),
+    Constant(u32),
 }
 
 struct Walk<'a, V: Used, F> {
     matcher: &'a Matcher,
     graph: &'a V,
-    /// By their numbers.
-    operands: SmallVec<[Option<V::Id>; 4]>,
-    constants: SmallVec<[Option<V::Id>; 2]>,
+    bindings: Bindings<V::Id>,
     so_far: Match<V::Id>,
     found: F,
 }
 
 impl Matcher {
     /// Gives each way in which a node, which has the pattern's head, is the pattern.
+    #[inline]
     pub fn each<V: Used>(&self, graph: &V, node: Maker<V::Id>, mut found: impl FnMut(&Match<V::Id>)) {
         let (patterns, user) = match (&self.pattern, node.kind) {
-            (Pattern::Apply(op, patterns), Kind::Apply(_)) => (&patterns[..], Some(*op)),
+            (Pattern::Apply(op, patterns), Kind::Apply(_)) => (&patterns[..], Some(op)),
             (condition, _) => (std::slice::from_ref(condition), None),
         };
         let mut so_far = Match { operands: SmallVec::new(), constants: SmallVec::new(), inner: SmallVec::new() };
@@ -77,73 +86,74 @@ impl Matcher {
             return found(&so_far);
         }
         let rest = Rest { patterns, values: node.children, user, then: None };
-        Walk { matcher: self, graph, operands: SmallVec::new(), constants: SmallVec::new(), so_far, found }.go(&rest);
+        Walk { matcher: self, graph, bindings: SmallVec::new(), so_far, found }.go(rest);
     }
-}
-
-fn slot<A: smallvec::Array<Item = Option<I>>, I>(slots: &mut SmallVec<A>, index: usize) -> &mut Option<I> {
-    while slots.len() <= index {
-        slots.push(None);
-    }
-    &mut slots[index]
 }
 
 impl<V: Used, F: FnMut(&Match<V::Id>)> Walk<'_, V, F> {
-    fn go(&mut self, rest: &Rest<V::Id>) {
-        let ([pattern, patterns @ ..], [value, values @ ..]) = (rest.patterns, rest.values) else {
-            match rest.then {
-                Some(then) => self.go(then),
-                None => _ = self.finish(),
+    /// Only an operation can be found in more than one way, so only there does it call itself.
+    fn go(&mut self, mut rest: Rest<V::Id>) -> Option<()> {
+        let graph = self.graph;
+        let (op, patterns, value) = loop {
+            let ([pattern, patterns @ ..], [value, values @ ..]) = (rest.patterns, rest.values) else {
+                let Some(then) = rest.then else { return self.finish() };
+                rest = *then;
+                continue;
+            };
+            (rest.patterns, rest.values) = (patterns, values);
+            let value = graph.canonical(*value);
+            let splat = || graph.known(value)?.splat();
+            match pattern {
+                Pattern::Operand(index) => self.bind(Name::Operand(*index as u32), value)?,
+                Pattern::Number(Number::Constant(index), _) => splat().and_then(|_| self.bind(Name::Constant(*index as u32), value))?,
+                Pattern::Number(Number::Literal(number), _) if splat() == Some(*number) => {}
+                Pattern::Number(..) => return None,
+                Pattern::Apply(op, patterns) => break (op, patterns, value),
             }
-            return;
         };
-        let (graph, after) = (self.graph, Rest { patterns, values, ..*rest });
-        let value = graph.canonical(*value);
-        let splat = || graph.known(value).and_then(|lanes| lanes.splat());
-        match *pattern {
-            Pattern::Operand(index) => self.bind(|walk| slot(&mut walk.operands, index), value, &after),
-            Pattern::Number(Number::Constant(index), _) if splat().is_some() => {
-                self.bind(|walk| slot(&mut walk.constants, index), value, &after)
+        let bound = self.bindings.len();
+        self.so_far.inner.push(value);
+        graph.makers(value).for_each(|node| {
+            let is_it = matches!(node.kind, Kind::Apply(own) if own.op == op.op && *own == bitwise(*op));
+            if is_it && rest.user.is_none_or(|user| may_absorb(graph, *user, *op, value)) {
+                self.go(Rest { patterns, values: node.children, user: Some(op), then: Some(&rest) });
+                self.bindings.truncate(bound);
             }
-            Pattern::Number(Number::Literal(number), _) if splat() == Some(number) => self.go(&after),
-            Pattern::Number(..) => {}
-            Pattern::Apply(op, ref patterns) => {
-                self.so_far.inner.push(value);
-                graph.makers(value).for_each(|node| {
-                    let is_it = matches!(node.kind, Kind::Apply(own) if own.op == op.op && *own == bitwise(op));
-                    if is_it && rest.user.is_none_or(|user| may_absorb(graph, user, op, value)) {
-                        self.go(&Rest { patterns, values: node.children, user: Some(op), then: Some(&after) });
-                    }
-                });
-                self.so_far.inner.pop();
-            }
-        }
+        });
+        self.so_far.inner.pop().map(|_| ())
     }
 
-    fn bind(&mut self, slot: impl Fn(&mut Self) -> &mut Option<V::Id>, value: V::Id, then: &Rest<V::Id>) {
-        let old = slot(self).replace(value);
-        if old.is_none_or(|old| old == value) {
-            self.go(then);
+    fn bind(&mut self, name: Name, value: V::Id) -> Option<()> {
+        match bound(&self.bindings, name) {
+            Some(old) => (old == value).then_some(()),
+            None => {
+                self.bindings.push((name, value));
+                Some(())
+            }
         }
-        *slot(self) = old;
     }
 
     fn finish(&mut self) -> Option<()> {
-        let (graph, Match { operands, constants, .. }) = (self.graph, &mut self.so_far);
+        let (graph, bindings, Match { operands, constants, .. }) = (self.graph, &self.bindings[..], &mut self.so_far);
         constants.clear();
-        for (value, widening) in self.constants.iter().flatten().zip(&self.matcher.constants) {
-            let constant = Term::constant(graph.ty(*value).bits, graph.known(*value)?.get(0).into());
+        for (index, widening) in (0..).zip(&self.matcher.constants) {
+            let Some(value) = bound(bindings, Name::Constant(index)) else { break };
+            let constant = Term::constant(graph.ty(value).bits, graph.known(value)?.get(0).into());
             constants.push(widening.map_or(constant, |(lane_bits, fill)| promoted(constant, lane_bits, fill)));
         }
-        self.matcher.guards.iter().all(|guard| guard.holds(constants) == Term::TRUE).then_some(())?;
+        self.matcher.guards.iter().all(|guard| guard.value(constants) != 0).then_some(())?;
         operands.clear();
-        self.operands.iter().flatten().for_each(|&operand| operands.push(operand));
+        (0..).map_while(|index| bound(bindings, Name::Operand(index))).for_each(|operand| operands.push(operand));
         for &index in &self.matcher.broadcasts {
             operands[index] = splatted(graph, operands[index])?;
         }
         (self.found)(&self.so_far);
         Some(())
     }
+}
+
+fn bound<I: Copy>(bindings: &[(Name, I)], name: Name) -> Option<I> {
+    bindings.iter().find(|binding| binding.0 == name).map(|binding| binding.1)
 }
 
 /// Whether a rule for `user` may compute `value`, by `op`, itself.
@@ -177,11 +187,11 @@ pub fn build<V: Values>(graph: &mut V, pattern: &Pattern, found: &Match<V::Id>, 
     match pattern {
         Pattern::Operand(index) => found.operands[*index],
         Pattern::Number(number, element) => {
-            let value = number.eval(&found.constants).value().expect("matched constants are constant");
-            graph.constant(Ty { lanes, bits: element.bits() }, &[value as u64])
+            graph.constant(Ty { lanes, bits: element.bits() }, &[number.value(&found.constants)])
         }
         Pattern::Apply(op, patterns) => {
-            let operands: SmallVec<[V::Id; 3]> = patterns.iter().map(|p| build(graph, p, found, lanes)).collect();
+            let mut operands = SmallVec::<[V::Id; 3]>::new();
+            patterns.iter().for_each(|pattern| operands.push(build(graph, pattern, found, lanes)));
             graph.apply(*op, &operands)
         }
     }

@@ -77,9 +77,10 @@ impl<'a> Plan<'a> {
             Vec::from_iter(self.steps.iter().zip(0..).map(|(step, index)| (step.place.block, step.place.order, index)));
         order.sort_unstable();
         let (planner, builder) =
-            (Planner::new(catalog, Purpose::Emit), Builder::with_room(catalog.target, 2 * self.steps.len()));
+            (Planner::new(catalog, Purpose::Emit), Builder::with_room(catalog.target, 3 * self.steps.len()));
         let registers = self.steps.iter().map(|_| Parts::new()).collect();
-        let mut assembler = Assembler { plan: self, dag, skeleton, planner, builder, registers, origins: Vec::new() };
+        let origins = Vec::with_capacity(self.steps.len());
+        let mut assembler = Assembler { plan: self, dag, skeleton, planner, builder, registers, origins };
 
         let (parameters, mut rest) = (assembler.define(&skeleton.parameters), &order[..]);
         let block = |block: usize| {
@@ -175,8 +176,8 @@ impl<'a> Assembler<'a> {
                 for (member, node) in self.skeleton.values[phi].iter().enumerate() {
                     let Some(step) = self.plan.made[node.index()].map(|step| step as usize) else { continue };
                     let Step { ty, result: Some(layout), .. } = self.plan.steps[step] else { continue };
-                    let value = || body.values[phi].name.escape_default().collect();
-                    let part = |number| Part { value: value(), member, bits: ty.bits, layout, number };
+                    let value: String = body.values[phi].name.escape_default().collect();
+                    let part = |number| Part { value: value.clone(), member, bits: ty.bits, layout, number };
                     parts.extend(values(&self.registers[step]).zip((0..).map(part)));
                 }
             }
@@ -186,7 +187,9 @@ impl<'a> Assembler<'a> {
     }
 
     fn fresh(&mut self, layout: Layout, count: usize) -> Parts {
-        (0..count).map(|_| Operand::Register(self.builder.value(layout.class))).collect()
+        let mut parts = Parts::new();
+        (0..count).for_each(|_| parts.push(Operand::Register(self.builder.value(layout.class))));
+        parts
     }
 
     /// The steps of those phis of a block that are used.
@@ -234,7 +237,7 @@ impl<'a> Assembler<'a> {
 
     /// Makes values for what arrives in registers.
     fn define(&mut self, bound: &Bound) -> Vec<(ssa::Value, Register)> {
-        let mut defined = Vec::new();
+        let mut defined = Vec::with_capacity(bound.len());
         for (node, registers) in bound {
             let Kind::Given(_, layout) = self.dag[*node].kind else { unreachable!("what arrives is given") };
             let parts = self.fresh(layout, registers.len());

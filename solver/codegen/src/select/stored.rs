@@ -3,6 +3,7 @@
 //! The tables are postcard records end to end, and then the offset of each root in four bytes. A record names another by
 //! its offset, and equal records are written once.
 
+use std::borrow::Borrow;
 use std::cell::RefCell;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
@@ -120,8 +121,11 @@ impl<K: Ord, V> FromIterator<(K, V)> for Shelf<K, V> {
 }
 
 impl<K: Ord, V: DeserializeOwned> Shelf<K, V> {
-    pub fn get(&self, key: &K) -> Option<&V> {
-        self.0.binary_search_by(|entry| entry.0.cmp(key)).ok().map(|index| &*self.0[index].1)
+    pub fn get<Q: Ord + ?Sized>(&self, key: &Q) -> Option<&V>
+    where
+        K: Borrow<Q>,
+    {
+        self.0.binary_search_by(|entry| entry.0.borrow().cmp(key)).ok().map(|index| &*self.0[index].1)
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &K> {

@@ -1,10 +1,13 @@
 //! Builds values, in a plain graph or in an e-graph, folding constants by the spec's own definitions.
 
+use std::sync::Arc;
+
 use lanelaw_model::rule::Across;
 use lanelaw_model::target::Target;
 use lanelaw_spec::semantics::{Flags, INDEX_BITS, Lane, Op, TypedOp};
 use lanelaw_spec::term::{Term, low_bits};
 use lanelaw_spec::types::Element;
+use smallvec::SmallVec;
 
 use super::{Kind, Lanes, Pick, Ty};
 
@@ -118,16 +121,14 @@ pub trait Values {
 
     /// A value of type `ty` whose lanes are `picks` of `operands`. A scalable one is a splat, with one pick.
     fn shuffle(&mut self, ty: Ty, operands: &[Self::Id], picks: &[Pick]) -> Self::Id {
-        let direct: Vec<(Pick, Option<Self::Id>)> = picks.iter().map(|&pick| resolve(self, operands, pick)).collect();
-        let traced = direct.iter().map(|&pick| trace(self, pick));
         // Looking through an inner shuffle can only help when one lane is all that is wanted of it.
-        let mut wanted = traced.clone().filter(|pick| pick.1.is_some());
+        let traced = |pick: Pick| trace(self, resolve(self, operands, pick));
+        let mut wanted = picks.iter().map(|&pick| traced(pick)).filter(|pick| pick.1.is_some());
         let first = wanted.next();
         let is_one_lane = !ty.lanes.scalable && wanted.all(|pick| Some(pick) == first);
-        let picks = if is_one_lane { traced.collect() } else { direct };
 
-        let mut used: Vec<Self::Id> = Vec::new();
-        let mut number = |(pick, source): (Pick, Option<Self::Id>)| match (pick, source) {
+        let mut used = SmallVec::<[Self::Id; 4]>::new();
+        let number = |&pick: &Pick| match if is_one_lane { traced(pick) } else { resolve(self, operands, pick) } {
             (Pick::Lane { lane, .. }, Some(source)) => {
                 let operand = used.iter().position(|&other| other == source).unwrap_or_else(|| {
                     used.push(source);
@@ -135,9 +136,9 @@ pub trait Values {
                 });
                 Pick::Lane { operand: operand as u32, lane }
             }
-            _ => pick,
+            (pick, _) => pick,
         };
-        let picks: Vec<Pick> = picks.into_iter().map(&mut number).collect();
+        let picks: Arc<[Pick]> = picks.iter().map(number).collect();
         let in_place = |(index, pick): (usize, &Pick)| match *pick {
             Pick::Lane { lane, .. } => lane as usize == index,
             other => other == Pick::Poison,
@@ -149,7 +150,7 @@ pub trait Values {
                 self.constant(ty, &picks.iter().map(|pick| constant(pick).unwrap_or(filler)).collect::<Vec<_>>())
             }
             [only] if self.ty(only) == ty && !ty.lanes.scalable && picks.iter().enumerate().all(in_place) => only,
-            _ => self.node(Kind::Shuffle(picks.into()), ty, &used),
+            _ => self.node(Kind::Shuffle(picks), ty, &used),
         }
     }
 

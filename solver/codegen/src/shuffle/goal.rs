@@ -3,6 +3,7 @@
 use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smallvec::SmallVec;
 
 use super::Byte;
 
@@ -82,12 +83,12 @@ impl Goal {
     }
 
     /// In order of first use.
-    pub fn sources(&self) -> Vec<u16> {
+    pub fn sources(&self) -> SmallVec<[u16; 4]> {
         distinct(self.picks().map(|pick| pick.source))
     }
 
     /// In order of first use.
-    pub fn displacements(&self) -> Vec<isize> {
+    pub fn displacements(&self) -> SmallVec<[isize; 4]> {
         distinct(self.picks().map(Pick::displacement))
     }
 
@@ -175,10 +176,10 @@ fn pick(at: usize, byte: Byte) -> Option<Pick> {
 }
 
 /// Each item once, in order of first appearance.
-pub(super) fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut seen = Vec::new();
+pub(super) fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> SmallVec<[T; 4]> {
+    let mut seen = SmallVec::new();
     for item in items {
-        if !seen.contains(&item) {
+        if seen.last() != Some(&item) && !seen.contains(&item) {
             seen.push(item);
         }
     }

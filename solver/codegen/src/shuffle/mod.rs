@@ -9,6 +9,7 @@ mod goal;
 mod labels;
 mod moves;
 mod network;
+mod origins;
 mod permutes;
 mod plan;
 mod propose;
@@ -92,7 +93,8 @@ impl<'t> Synthesizer<'t> {
 
     /// What a gather is likely to cost, with no search. It is exact where one instruction is enough.
     pub fn estimate(&self, source_class: ClassId, class: ClassId, wanted: &[Byte]) -> Option<Cost> {
-        let (target, goal) = (self.target, self.goal(source_class, class, wanted)?);
+        let (target, goal) = (self.target, Goal::new(wanted.to_vec()));
+        (self.fits(source_class, class, wanted) && self.is_in_range(source_class, &goal)).then_some(())?;
         match target.networks.as_ref().filter(|networks| networks.class == class) {
             _ if goal.as_source().is_some() => Some(0),
             Some(networks) => Some(network::estimate(target, networks, &goal)),
@@ -100,13 +102,14 @@ impl<'t> Synthesizer<'t> {
         }
     }
 
-    fn goal(&self, source_class: ClassId, class: ClassId, wanted: &[Byte]) -> Option<Goal> {
-        let (target, goal) = (self.target, Goal::new(wanted.to_vec()));
-        let one_bank =
-            (target[source_class].bank, target[source_class].span) == (target[class].bank, target[class].span);
-        let in_range =
-            goal.picks().all(|pick| pick.index < class_bytes(target, source_class) && pick.source < FIRST_TEMPORARY);
-        (one_bank && in_range && wanted.len() <= class_bytes(target, class)).then_some(goal)
+    fn fits(&self, source_class: ClassId, class: ClassId, wanted: &[Byte]) -> bool {
+        let (from, to) = (&self.target[source_class], &self.target[class]);
+        (from.bank, from.span) == (to.bank, to.span) && wanted.len() <= class_bytes(self.target, class)
+    }
+
+    fn is_in_range(&self, source_class: ClassId, goal: &Goal) -> bool {
+        let bytes = class_bytes(self.target, source_class);
+        goal.picks().all(|pick| pick.index < bytes && pick.source < FIRST_TEMPORARY)
     }
 
     /// Between wide registers every step is wide, even one of which only the low part is used: the gathers of a value's
@@ -116,8 +119,9 @@ impl<'t> Synthesizer<'t> {
     }
 
     fn find(&self, source_class: ClassId, class: ClassId, wanted: &[Byte]) -> Option<&Known> {
-        let (target, goal) = (self.target, self.goal(source_class, class, wanted)?);
+        let (target, goal) = (self.target, self.fits(source_class, class, wanted).then(|| Goal::new(wanted.to_vec()))?);
         let find = |(_, goal): &(ClassId, Goal)| {
+            self.is_in_range(source_class, goal).then_some(())?;
             if let Some(networks) = target.networks.as_ref().filter(|networks| networks.class == class) {
                 return Some(network::gather(target, networks, goal));
             }

@@ -9,8 +9,10 @@ use rustc_hash::FxHashSet;
 
 use super::goal::Goal;
 use super::labels::{labelled, trace};
+use super::origins::{GROUP, Origins};
 use super::plan::overwritten;
 use super::{Byte, class_bytes};
+use crate::select::Stored;
 
 /// An instruction with its immediate, or a few that only work together, over numbered register operands.
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -39,15 +41,16 @@ pub(super) struct Table {
     pub code: Code,
     pub control: ClassId,
     pub lane_bytes: usize,
-    /// The result when every lane of the control vector has this value.
-    pub results: Vec<(u64, Goal)>,
+    /// What a lane of the control vector may be, and the result when every lane is that.
+    pub values: Vec<u64>,
+    pub origins: Origins,
 }
 
 /// The permutes whose widest register has one class, in the target's order of preference.
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Moves {
     /// The moves of each permute. No two of a family do the same.
-    pub families: Vec<Vec<Move>>,
+    pub families: Vec<Vec<Stored<Move>>>,
     pub tables: Vec<Table>,
     pub or: Option<Code>,
 }
@@ -87,7 +90,7 @@ impl Moves {
                     continue;
                 }
             };
-            moves.families.push(family);
+            moves.families.push(family.into_iter().map(Stored::from).collect());
         }
         moves
     }
@@ -193,7 +196,8 @@ impl Deriver<'_> {
             let code = steered(Source::Constant { class, lane_bits, lanes: vec![Number::Literal(value)] });
             Some((value, Goal::new(trace(self.target, &code.sequence, &operands)?)))
         };
-        let results = values.iter().filter_map(result).collect();
-        Some(Table { code: steered(Source::Input(data)), control: class, lane_bytes: lane_bits as usize / 8, results })
+        let (values, results): (_, Vec<Goal>) = values.iter().filter_map(result).take(GROUP).unzip();
+        let (code, origins) = (steered(Source::Input(data)), Origins::new(self.bytes, &Vec::from_iter(&results)));
+        (!results.is_empty()).then_some(Table { code, control: class, lane_bytes: lane_bits as usize / 8, values, origins })
     }
 }

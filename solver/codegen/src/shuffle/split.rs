@@ -52,11 +52,15 @@ pub(super) fn begin(goal: &Goal, picks: &[Pick], first: &Move, operands: [u16; 2
     let temporary = goal.fresh_source();
     let mut rest = goal.bytes().to_vec();
     let mut part = vec![Byte::Any; first.result.bytes().len()];
+    // The copies of each index, as lists: the last place that has one, and for each place the one before.
+    let (mut last, mut before) = ([None; 1 << u8::BITS], [None; 1 << u8::BITS]);
+    first.result.picks().for_each(|copy| before[copy.at] = last[copy.index].replace(copy.at as u8));
     for pick in picks {
-        let copies = first.result.picks();
-        let copies =
-            copies.filter(|copy| copy.index == pick.index && operands[usize::from(copy.source)] == pick.source);
-        let nearest = copies.map(|copy| copy.at).min_by_key(|at| at ^ pick.at)?;
+        let copies = std::iter::successors(last[pick.index], |&at| before[usize::from(at)]).map(usize::from);
+        let is_its = |&at: &usize| {
+            matches!(first.result.at(at), Byte::From { source, .. } if operands[usize::from(source)] == pick.source)
+        };
+        let nearest = copies.filter(is_its).min_by_key(|at| at ^ pick.at)?;
         part[nearest] = pick.byte();
         rest[pick.at] = Byte::of(temporary, nearest);
     }

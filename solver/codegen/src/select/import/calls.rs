@@ -34,17 +34,19 @@ impl Importer<'_> {
     }
 
     pub fn register(&self, name: &str) -> Outcome<Register> {
-        let found = self.target.register_named(name).map(|(register, _)| register);
+        let found = self.catalog.registers.get(name).map(|found| found.0);
         found.map_or_else(|| self.unsupported(&format!("a value in {name}")), Ok)
     }
 
     fn preserved(&self, plan: &Plan) -> Vec<Register> {
-        plan.preserved.iter().filter_map(|name| self.target.register_named(name)).map(|found| found.0).collect()
+        let mut preserved = Vec::with_capacity(plan.preserved.len());
+        preserved.extend(plan.preserved.iter().filter_map(|name| Some(self.catalog.registers.get(name)?.0)));
+        preserved
     }
 
     /// Those of which a caller may count on every bit. Windows keeps only the low part of a wide vector register.
     fn kept_whole(&self, plan: &Plan) -> Vec<Register> {
-        let named = plan.preserved.iter().filter_map(|name| self.target.register_named(name));
+        let named = plan.preserved.iter().filter_map(|name| self.catalog.registers.get(name).copied());
         let whole = named
             .filter(|&(register, class)| self.target[class].bits >= self.target.banks[register.bank.index()].unit_bits);
         whole.map(|found| found.0).collect()
@@ -52,7 +54,7 @@ impl Importer<'_> {
 
     /// Defines the parameters, at the start of the entry block.
     pub fn enter(&mut self, Function { name, signature, .. }: &Function) -> Outcome<Plan> {
-        let (plan, mut bound) = (self.plan(Some(name), signature)?, Vec::new());
+        let (plan, mut bound) = (self.plan(Some(name), signature)?, Vec::with_capacity(signature.parameters.len()));
         if let Location::Indirect(place) = &plan.result.location {
             self.result_address = Some(self.receive_pointer(place, &mut bound)?);
         }

@@ -1,6 +1,7 @@
 //! The control flow that the search works on, and how often each block of it is expected to run.
 
 use lanelaw_spec::ir::{BlockId, Body, Cfg, Operand, Terminator};
+use smallvec::{SmallVec, smallvec};
 
 /// The weight of the entry block.
 pub const ENTRY_WEIGHT: u64 = 64;
@@ -28,14 +29,16 @@ pub enum Junction {
     Either,
 }
 
+type Blocks = SmallVec<[usize; 2]>;
+
 pub struct Node {
     pub name: String,
     pub source: BlockId,
     pub role: Role,
     /// Whether it tests one half of a condition.
     pub is_halved: bool,
-    pub successors: Vec<usize>,
-    pub predecessors: Vec<usize>,
+    pub successors: Blocks,
+    pub predecessors: Blocks,
     pub dominator: Option<usize>,
     pub weight: u64,
 }
@@ -44,7 +47,7 @@ pub struct Node {
 /// on a condition that has a `junction`.
 pub fn flow(body: &Body, junction: impl Fn(&Operand) -> Option<Junction>) -> Vec<Node> {
     let mut nodes = split(body, junction);
-    let cfg = Cfg::new(nodes.iter().map(|node| node.successors.clone()).collect());
+    let cfg = Cfg::new(nodes.iter().map(|node| node.successors.to_vec()).collect());
     let order = cfg.reverse_postorder();
     let mut position = vec![None; nodes.len()];
     for (index, &block) in order.iter().enumerate() {
@@ -55,22 +58,24 @@ pub fn flow(body: &Body, junction: impl Fn(&Operand) -> Option<Junction>) -> Vec
     for &block in order {
         let loops = cfg.predecessors(block).iter().any(|&other| position[other] >= position[block]);
         let weight = (nodes[block].weight * if loops { TRIPS } else { 1 }).clamp(1, HEAVIEST);
-        let successors = nodes[block].successors.clone();
+        let successors = cfg.successors(block);
         let odds = |to: usize| if cfg.loop_depth(to) < cfg.loop_depth(block) { 1 } else { TRIPS - 1 };
         let total: u64 = successors.iter().map(|&to| odds(to)).sum();
         for &to in successors.iter().filter(|&&to| position[to] > position[block]) {
             nodes[to].weight += weight * odds(to) / total;
         }
-        let renumbered = |blocks: &[usize]| blocks.iter().filter_map(|&block| position[block]).collect();
+        let renumbered = |blocks: &[usize]| {
+            let mut renumbered = Blocks::new();
+            blocks.iter().filter_map(|&block| position[block]).for_each(|block| renumbered.push(block));
+            renumbered
+        };
         let node = &mut nodes[block];
         node.weight = weight;
-        (node.successors, node.predecessors) = (renumbered(&successors), renumbered(cfg.predecessors(block)));
+        (node.successors, node.predecessors) = (renumbered(successors), renumbered(cfg.predecessors(block)));
         node.dominator = cfg.immediate_dominator(block).and_then(|block| position[block]);
     }
-    let mut placed: Vec<(usize, Node)> =
-        position.into_iter().zip(nodes).filter_map(|(at, node)| Some((at?, node))).collect();
-    placed.sort_by_key(|(at, _)| *at);
-    placed.into_iter().map(|(_, node)| node).collect()
+    let mut nodes = Vec::from_iter(nodes.into_iter().map(Some));
+    order.iter().map(|&block| nodes[block].take().expect("a block has one place in the order")).collect()
 }
 
 fn split(body: &Body, junction: impl Fn(&Operand) -> Option<Junction>) -> Vec<Node> {
@@ -80,36 +85,37 @@ fn split(body: &Body, junction: impl Fn(&Operand) -> Option<Junction>) -> Vec<No
         role,
         is_halved: role == Role::Second,
         successors,
-        predecessors: Vec::new(),
+        predecessors: Blocks::new(),
         dominator: None,
         weight: 0,
     };
     let own = |(index, block): (usize, &lanelaw_spec::ir::Block)| {
-        node(block.name.clone(), BlockId::new(index), Role::Source, Vec::new())
+        node(block.name.clone(), BlockId::new(index), Role::Source, Blocks::new())
     };
-    let mut nodes: Vec<Node> = body.blocks.iter().enumerate().map(own).collect();
+    let mut nodes = Vec::with_capacity(2 * body.blocks.len());
+    nodes.extend(body.blocks.iter().enumerate().map(own));
     for (index, block) in body.blocks.iter().enumerate() {
         let mut add = |name, role, successors| {
             nodes.push(node(name, BlockId::new(index), role, successors));
             nodes.len() - 1
         };
         let edge_name = |to: usize| [&block.name, " -> ", &body.blocks[to].name].concat();
-        let mut targets: Vec<usize> = block.terminator.successors().into_iter().map(BlockId::index).collect();
+        let mut targets: Blocks = block.terminator.successors().into_iter().map(BlockId::index).collect();
         // The side that either half can lead to gets two edges, which a loop's way back is better without.
         let settled =
             if let Terminator::Branch { condition, .. } = &block.terminator { junction(condition) } else { None };
         let settled = settled.map(|junction| usize::from(matches!(junction, Junction::Both)));
         let settled = settled.map(|side| (side, targets[side])).filter(|&(_, to)| to > index);
         if targets.len() > 1 {
-            targets = targets.into_iter().map(|to| add(edge_name(to), Role::Edge, vec![to])).collect();
+            targets.iter_mut().for_each(|to| *to = add(edge_name(*to), Role::Edge, smallvec![*to]));
         }
         if let Some((side, to)) = settled {
-            targets = vec![add(format!("{} second test", block.name), Role::Second, targets); 2];
-            targets[side] = add(edge_name(to), Role::Edge, vec![to]);
+            targets = smallvec![add(format!("{} second test", block.name), Role::Second, targets); 2];
+            targets[side] = add(edge_name(to), Role::Edge, smallvec![to]);
         }
         while matches!(block.terminator, Terminator::Switch { .. }) && targets.len() > 2 {
             let case = targets.len() - 2;
-            let last_two = targets.split_off(case);
+            let last_two = targets.drain(case..).collect();
             targets.push(add(format!("{} case {case}", block.name), Role::Case(case), last_two));
         }
         (nodes[index].successors, nodes[index].is_halved) = (targets, settled.is_some());

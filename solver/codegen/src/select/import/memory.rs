@@ -77,14 +77,16 @@ impl Importer<'_> {
 
     pub fn load(&mut self, ty: &Type, address: Id, memory: Memory) -> Outcome<Members> {
         let members = self.members(ty)?;
-        let load = |(offset, ty): (u64, Ty)| {
-            if !ty.lanes.scalable {
-                return Ok(self.load_member(ty, address, memory, offset));
-            }
-            let request = self.scalable_member(address, memory, offset);
-            self.read_whole(request, ty)
-        };
-        members.into_iter().map(load).collect()
+        let mut loaded = Members::new();
+        for (offset, ty) in members {
+            loaded.push(if ty.lanes.scalable {
+                let request = self.scalable_member(address, memory, offset);
+                self.read_whole(request, ty)?
+            } else {
+                self.load_member(ty, address, memory, offset)
+            });
+        }
+        Ok(loaded)
     }
 
     /// Whether this is a mask that has a register of its own kind, which rules load and store as it is.

@@ -79,8 +79,8 @@ pub fn import(catalog: &Catalog, abi: Abi, symbols: &Symbols, function: &Functio
         body,
         objects: Objects::new(&function.signature, body),
         origins: segments::origins(body),
-        dag: Dag::new(catalog.target, 2 * body.values.len() + 16),
-        skeleton: Skeleton { values: body.values.iter().map(|_| Members::new()).collect(), ..Skeleton::default() },
+        dag: Dag::new(catalog.target, 2 * body.values.len() + 32),
+        skeleton: Skeleton { values: Vec::from_iter(body.values.iter().map(|_| Members::new())), ..Skeleton::default() },
         state: 0,
         frame_bytes: 0,
         result_address: None,
@@ -91,11 +91,12 @@ pub fn import(catalog: &Catalog, abi: Abi, symbols: &Symbols, function: &Functio
         calls: Vec::new(),
     };
     importer.dag.place.position = function.position;
-    let (plan, flow) =
+    let (plan, mut flow) =
         (importer.enter(function)?, flow::flow(body, |condition| importer.halves(condition).map(|it| it.0)));
+    importer.skeleton.blocks.reserve(flow.len());
     // A cycle through a block has an edge from it or a later one to it or an earlier one.
     let mut returns_from = None;
-    for (index, node) in flow.iter().enumerate() {
+    for (index, node) in flow.iter_mut().enumerate() {
         returns_from = node.predecessors.iter().copied().chain(returns_from).max();
         importer.may_repeat = returns_from >= Some(index);
         importer.block(index, node, &plan)?;
@@ -173,7 +174,7 @@ impl<'a> Importer<'a> {
         phi
     }
 
-    fn block(&mut self, index: usize, node: &flow::Node, plan: &Plan) -> Outcome<()> {
+    fn block(&mut self, index: usize, node: &mut flow::Node, plan: &Plan) -> Outcome<()> {
         let source = &self.body.blocks[node.source.index()];
         self.dag.place.block = index;
         for instruction in source.instructions.iter().filter(|_| node.role == Role::Source) {
@@ -209,7 +210,7 @@ impl<'a> Importer<'a> {
             _ => Exit::Unreachable,
         };
         let (phis, calls) = (std::mem::take(&mut self.phis), std::mem::take(&mut self.calls));
-        let (name, weight, dominator) = (node.name.clone(), node.weight, node.dominator);
+        let (name, weight, dominator) = (std::mem::take(&mut node.name), node.weight, node.dominator);
         self.skeleton.blocks.push(Block { name, weight, dominator, phis, calls, exit });
         Ok(())
     }

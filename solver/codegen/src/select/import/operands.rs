@@ -96,6 +96,9 @@ impl Importer<'_> {
     pub fn single(&mut self, operand: &Operand) -> Outcome<Id> {
         match operand {
             Operand::Value(value) => Ok(self.skeleton.values[value.index()][0]),
+            &Operand::Constant(Type::Scalar(element), Constant::Bits(bits)) if element.bits() <= u64::BITS => {
+                Ok(self.constant(Ty::scalar(element.bits()), &[bits as u64]))
+            }
             constant => Ok(self.operand(constant)?[0]),
         }
     }

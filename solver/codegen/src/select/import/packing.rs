@@ -21,7 +21,7 @@ pub fn container(bits: u64) -> u32 {
 
 pub fn bitcast(graph: &mut Dag, value: Id, to: Ty) -> Id {
     let from = graph.ty(value);
-    let is_free = from == to || from.lanes.scalable || !same_bits(graph.target(), from, to).is_empty();
+    let is_free = from == to || from.lanes.scalable || same_bits(graph.target(), from, to).next().is_some();
     if is_free || graph.known(value).is_some() { reread(graph, value, to) } else { read(graph, &[(0, value)], 0, to) }
 }
 

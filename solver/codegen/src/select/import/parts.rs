@@ -88,7 +88,7 @@ impl Importer<'_> {
                 return narrow;
             }
             let shuffled = self.shuffle(Ty::vector(part.count, self.ty(operand).bits), &[operand], &picks);
-            self.offer_within(shuffled, operand, part, depth - 1);
+            self.offer_within(shuffled, operand, part, if part.step > 1 { 0 } else { depth - 1 });
             shuffled
         };
         let operands: SmallVec<[Id; 2]> = children.into_iter().map(picked).collect();

@@ -26,33 +26,30 @@ type Member = (u64, Ty);
 impl Importer<'_> {
     /// The layout in which `ty` lies in these registers just as in memory, if there is one.
     fn packed(&self, ty: Ty, registers: &[Register], bytes_each: u64) -> Option<Layout> {
-        let fits = |layout: &Layout| {
+        let bank = Some(registers.first()?.bank).filter(|&bank| registers.iter().all(|other| other.bank == bank))?;
+        let fits = |&(layout, each): &(Layout, u32)| {
             let class = &self.target[layout.class];
-            let each = layout.packed_bits(ty.lanes, ty.bits).map(u64::from);
-            class.kind == ClassKind::Data
-                && registers.iter().all(|register| register.bank == class.bank)
-                && (layout.lanes.scalable, layout.parts(ty.lanes)) == (ty.lanes.scalable, registers.len())
-                && each.is_some_and(|each| registers.len() == 1 || each == 8 * bytes_each)
+            (class.kind, class.bank, layout.parts(ty.lanes)) == (ClassKind::Data, bank, registers.len())
+                && (registers.len() == 1 || u64::from(each) == 8 * bytes_each)
         };
-        let layouts = self.target.layouts(ty.bits).into_iter().filter(fits);
-        layouts.min_by_key(|layout| (self.target[layout.class].bits, layout.lanes, layout.lane_bits))
+        self.catalog.passed.insert_cloned((ty, bank, registers.len(), bytes_each), |_| {
+            let layouts = self.target.packed_layouts(ty.lanes, ty.bits).filter(fits).map(|(layout, _)| layout);
+            layouts.min_by_key(|layout| (self.target[layout.class].bits, layout.lanes, layout.lane_bits))
+        })
     }
 
     /// The registers that hold exactly this member and no other, with its layout in them.
     fn whole(&self, members: &[Member], index: usize, pieces: &[Piece]) -> Option<(Layout, Vec<Register>)> {
         let (offset, ty) = members[index];
-        let own: Vec<&Piece> = pieces.iter().filter(|piece| overlaps(piece, members[index])).collect();
-        let is_alone = |piece: &&Piece| members.iter().filter(|&&member| overlaps(piece, member)).count() == 1;
-        let register = |piece: &&Piece| match &piece.place {
-            Place::Register(name) if !piece.is_referenced => self.register(name).ok(),
-            _ => None,
-        };
-        (own.first()?.offset == offset && own.iter().all(is_alone)).then_some(())?;
-        let registers: Vec<Register> = own.iter().map(register).collect::<Option<_>>()?;
-        let layout = self.packed(ty, &registers, own[0].bytes)?;
-        own.iter()
-            .all(|piece| u64::from(self.target[layout.class].span) <= piece.registers)
-            .then_some((layout, registers))
+        let own = || pieces.iter().filter(|piece| overlaps(piece, members[index]));
+        let is_alone = |piece: &Piece| members.iter().filter(|&&member| overlaps(piece, member)).count() == 1;
+        let (first, mut registers) = (own().next().filter(|first| first.offset == offset)?, Vec::new());
+        for piece in own() {
+            let Place::Register(name) = &piece.place else { return None };
+            registers.push(self.register(name).ok().filter(|_| !piece.is_referenced && is_alone(piece))?);
+        }
+        let layout = self.packed(ty, &registers, first.bytes)?;
+        own().all(|piece| u64::from(self.target[layout.class].span) <= piece.registers).then_some((layout, registers))
     }
 
     fn given(&mut self, ty: Ty, layout: Layout, registers: Vec<Register>, bound: &mut Bound) -> Id {
@@ -128,7 +125,7 @@ impl Importer<'_> {
 
     pub fn receive(&mut self, ty: &Type, passing: &Passing, bound: &mut Bound) -> Outcome<Members> {
         let carried = self.carried(ty, passing)?;
-        let values = match &passing.location {
+        let mut values = match &passing.location {
             Location::Nowhere => Members::new(),
             Location::Pieces(pieces) => self.receive_members(&self.members(&carried)?, pieces, bound)?,
             Location::Indirect(place) => {
@@ -136,11 +133,12 @@ impl Importer<'_> {
                 self.load(&carried, address, memory(Object::Unknown, 1, false))?
             }
         };
-        Ok(values
-            .into_iter()
-            .zip(self.members(ty)?)
-            .map(|(value, (_, ty))| self.resize(value, ty.bits, Op::ZExt))
-            .collect())
+        if passing.lane_bits.is_some() {
+            for (value, (_, ty)) in values.iter_mut().zip(self.members(ty)?) {
+                *value = self.resize(*value, ty.bits, Op::ZExt);
+            }
+        }
+        Ok(values)
     }
 
     fn receive_members(&mut self, members: &[Member], pieces: &[Piece], bound: &mut Bound) -> Outcome<Members> {

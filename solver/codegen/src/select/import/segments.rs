@@ -225,7 +225,8 @@ impl<'a> Importer<'a> {
     /// Does the work of an interleave that is only stored, or of that store. Says whether the instruction is either.
     pub fn store_segments(&mut self, instruction: &Instruction) -> Outcome<bool> {
         if let Some(result) = instruction.result {
-            return Ok(self.stored_fields(self.origins[result.index()]).is_some());
+            let may_interleave = matches!(instruction.kind, Kind::Shuffle { .. } | Kind::Intrinsic { .. });
+            return Ok(may_interleave && self.stored_fields(self.origins[result.index()]).is_some());
         }
         let stored =
             instruction.kind.operands().into_iter().find_map(|operand| self.stored_fields(self.origin(operand)));

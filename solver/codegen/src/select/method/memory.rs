@@ -46,11 +46,11 @@ impl Piece<'_> {
     fn apply(&self, builder: &mut Builder, memory: Memory, value: Option<Operand>, at: Operand) -> Parts {
         let at = crate::build::address(at);
         let at = Operand::Address(Address { offset: at.offset.wrapping_add(self.offset().into()), ..at });
-        let inputs: Parts = value.into_iter().chain([at]).collect();
+        let inputs = &[value.unwrap_or(at), at][usize::from(value.is_none())..];
         let memory = Some(Memory { align: self.alignment(memory), ..memory });
         builder.apply(
             &self.rule.statement.sequence,
-            Arguments { inputs: &inputs, constants: &[index(self.lanes().len() as u32)], memory },
+            Arguments { inputs, constants: &[index(self.lanes().len() as u32)], memory },
         )
     }
 }
@@ -63,11 +63,10 @@ impl<'c> Planner<'c> {
         let rules = self.catalog.moves(ty.bits).loads.get(&to)?;
         let mut part = |part: u32| {
             let (live, pieces) = self.pieces(rules, ty, to, part, memory, readable)?;
-            let loaded: SmallVec<[Parts; 2]> =
-                pieces.iter().map(|piece| piece.apply(builder, memory, None, at)).collect();
-            if let [only] = &loaded[..] {
-                return Some(only[0]);
+            if let [only] = &pieces[..] {
+                return Some(only.apply(builder, memory, None, at)[0]);
             }
+            let loaded = Vec::from_iter(pieces.iter().map(|piece| piece.apply(builder, memory, None, at)));
             let pick = |lane| {
                 let operand = pieces.iter().position(|piece| piece.lanes().contains(&lane))?;
                 Some(Pick::Lane { operand: operand as u32, lane: lane - pieces[operand].first })
@@ -76,7 +75,11 @@ impl<'c> Planner<'c> {
             let from = pieces.iter().map(|piece| moved(piece.rule).layout).max_by_key(|layout| layout.lanes)?;
             self.gather(builder, ty.bits, to, &picks, from, &loaded)
         };
-        (0..to.parts(ty.lanes) as u32).map(&mut part).collect()
+        let mut parts = Parts::new();
+        for number in 0..to.parts(ty.lanes) as u32 {
+            parts.push(part(number)?);
+        }
+        Some(parts)
     }
 
     pub(super) fn store(

@@ -202,8 +202,26 @@ impl<'c> Planner<'c> {
                 let cost = |lanes| if lanes == 0 { Some(0) } else { self.group_cost(job, rule, lanes) };
                 Some(lanes / group * cost(group * u32::from(lanes >= group))? + cost(lanes % group)?)
             }
+            Method::Load(_) | Method::Store(_) => self.access_cost(job),
             _ => self.try_out(job),
         }
+    }
+
+    /// The later parts of a long access all cost the same, so only the first few are built.
+    fn access_cost(&self, job: Job) -> Option<Cost> {
+        let (lanes, each) = (job.ty.lanes, job.result.unwrap_or(job.operands[0].layout).span().min);
+        let is_even = !lanes.scalable && lanes.min.is_multiple_of(each) && (each * job.ty.bits).is_multiple_of(8);
+        let varies = |held: &Held| matches!(held.constant, Some(Lanes::Each(_)));
+        if !is_even || lanes.min / each <= 4 || job.operands.iter().any(varies) {
+            return self.try_out(job);
+        }
+        let cost = |parts: u32| {
+            let (ty, mut operands) = (Ty::vector(parts * each, job.ty.bits), job.operands.to_vec());
+            operands.iter_mut().rev().skip(1).for_each(|stored| stored.ty = ty);
+            self.try_out(Job { ty, operands: &operands, ..job })
+        };
+        let (two, three) = (cost(2)?, cost(3)?);
+        Some(two + (lanes.min / each - 2) * three.saturating_sub(two))
     }
 
     /// The cost of making a constant operand that a job only hands on.
@@ -303,21 +321,16 @@ impl<'c> Planner<'c> {
 /// Applies a rule to each group of its lanes. Registers past an operand's end would be all padding, so the last
 /// one stands in for them. Every group gets the first one's length, so that it is set once.
 fn repeat(builder: &mut Builder, rule: &MachineRule, constants: &[Term], lanes: Count, operands: &[Parts]) -> Parts {
-    let (mut results, mut inputs, mut constants) =
-        (Parts::new(), Parts::new(), SmallVec::<[Term; 3]>::from_slice(constants));
+    let (mut results, mut inputs, mut numbers) = (Parts::new(), Parts::new(), SmallVec::<[Term; 3]>::new());
+    constants.iter().for_each(|&constant| numbers.push(constant));
+    numbers.push(index(reshape::run(reshape::live_lanes, [lanes.min, rule.lanes.min, 0])));
     for group in 0..reshape::run(reshape::parts, [lanes.min, rule.lanes.min]) as usize {
         inputs.clear();
         for (held, parts) in rule.operands.iter().zip(operands) {
-            let each = held.layout.parts(held.lanes);
+            let (each, parts) = (held.layout.parts(held.lanes), &parts[..]);
             (group * each..(group + 1) * each).for_each(|part| inputs.push(parts[part.min(parts.len() - 1)]));
         }
-        constants.push(index(reshape::run(reshape::live_lanes, [lanes.min, rule.lanes.min, 0])));
-        builder.append(
-            &rule.sequence,
-            Arguments { inputs: &inputs, constants: &constants, memory: None },
-            &mut results,
-        );
-        constants.pop();
+        builder.append(&rule.sequence, Arguments { inputs: &inputs, constants: &numbers, memory: None }, &mut results);
     }
     results.truncate(rule.result.as_ref().map_or(0, |held| held.layout.parts(lanes)));
     results

@@ -7,6 +7,7 @@ use lanelaw_model::layout::{Fill, Layout};
 use lanelaw_model::reshape;
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::Count;
+use smallvec::SmallVec;
 
 use super::{Parts, Planner, Purpose, anything, constant};
 use crate::select::promoted;
@@ -66,34 +67,40 @@ impl Planner<'_> {
             Fill::Zero | Fill::Sign => 0..to_lane,
         };
 
-        let (mut wanted, mut constants) = (vec![Byte::Any; result_bytes], vec![0; result_bytes.max(source_bytes)]);
-        let mut sources: Vec<Source> = Vec::new();
-        let mut byte_of = |source: Source, index: usize| {
-            let number = sources.iter().position(|&other| other == source).unwrap_or_else(|| {
+        let (mut wanted, mut constants) = (vec![Byte::Any; result_bytes], Vec::new());
+        let mut sources = SmallVec::<[Source; 4]>::new();
+        let mut number = |source: Source| {
+            sources.iter().position(|&other| other == source).unwrap_or_else(|| {
                 sources.push(source);
                 sources.len() - 1
-            });
-            Byte::From { source: number as u16, index: index as u16 }
+            }) as u16
         };
         for (position, &pick) in picks.iter().enumerate() {
-            for byte in matters.clone() {
-                let at = position * to_lane + byte;
-                wanted[at] = match pick {
-                    Pick::Poison => Byte::Any,
-                    Pick::Undef if matches!(to.fill, Fill::Any | Fill::Top) => Byte::Any,
-                    Pick::Undef | Pick::Constant(0) => Byte::Zero,
-                    Pick::Constant(value) => {
-                        let lane = promoted(Term::constant(bits, value.into()), to.lane_bits, to.fill);
+            let start = position * to_lane;
+            let bytes = &mut wanted[start..][matters.clone()];
+            match pick {
+                Pick::Poison => {}
+                Pick::Undef if matches!(to.fill, Fill::Any | Fill::Top) => {}
+                Pick::Undef | Pick::Constant(0) => bytes.fill(Byte::Zero),
+                Pick::Constant(value) => {
+                    let lane = promoted(Term::constant(bits, value.into()), to.lane_bits, to.fill);
+                    constants.resize(result_bytes.max(source_bytes), 0);
+                    for (wanted, byte) in bytes.iter_mut().zip(matters.clone()) {
+                        let (at, source) = (start + byte, number(Source::Constants((start + byte) / source_bytes)));
                         constants[at] = lane.extract(8 * byte as u32, 8).value()? as u8;
-                        byte_of(Source::Constants(at / source_bytes), at % source_bytes)
+                        *wanted = Byte::From { source, index: (at % source_bytes) as u16 };
                     }
-                    Pick::Lane { .. } if byte >= from_lane => Byte::Zero,
-                    Pick::Lane { operand, lane } => {
-                        let [part, index] = [reshape::part_of, reshape::index_in_part]
-                            .map(|place| reshape::run(place, [lane, from.lanes.min]) as usize);
-                        byte_of(Source::Register(operands[operand as usize][part]), index * from_lane + byte)
+                }
+                Pick::Lane { .. } if matters.start >= from_lane => bytes.fill(Byte::Zero),
+                Pick::Lane { operand, lane } => {
+                    let part = reshape::run(reshape::part_of, [lane, from.lanes.min]) as usize;
+                    let first = reshape::run(reshape::index_in_part, [lane, from.lanes.min]) as usize * from_lane;
+                    let source = number(Source::Register(operands[operand as usize][part]));
+                    for (wanted, byte) in bytes.iter_mut().zip(matters.clone()) {
+                        let index = (first + byte) as u16;
+                        *wanted = if byte < from_lane { Byte::From { source, index } } else { Byte::Zero };
                     }
-                };
+                }
             }
         }
 

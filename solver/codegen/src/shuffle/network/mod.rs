@@ -11,7 +11,7 @@ use lanelaw_model::register::ClassId;
 use lanelaw_model::sequence::{Number, Sequence, Source, Step};
 use lanelaw_model::target::Target;
 
-use super::goal::Goal;
+use super::goal::{Goal, Pick};
 use super::labels::{labelled, trace};
 use super::{Byte, Gather, Permutes, class_bytes};
 
@@ -27,7 +27,15 @@ const WEIGHED_SOURCES: usize = 8;
 pub(super) struct Move {
     steps: Vec<Step>,
     result: Goal,
+    /// For each input, a bit for each byte that goes somewhere.
+    keeps: [u128; 2],
     cost: Cost,
+}
+
+/// A bit for each byte that a goal takes from each of two sources.
+fn taken(goal: &Goal, sources: [u16; 2]) -> [u128; 2] {
+    let bit = |pick: Pick| 1u128.checked_shl(pick.index as u32).expect("a network has 128 bytes at most");
+    sources.map(|source| goal.picks().filter(|pick| pick.source == source).fold(0, |set, pick| set | bit(pick)))
 }
 
 #[derive(Clone)]
@@ -98,7 +106,8 @@ pub(super) fn moves(target: &Target, networks: &Networks) -> Vec<Vec<Move>> {
         steps.extend(family.then.map(|instruction| Step { instruction, inputs: vec![Source::Step(0)] }));
         let cost = steps.iter().map(|step| target[step.instruction].cost).sum::<Cost>() + constants;
         let sequence = Sequence { results: vec![Source::Step(steps.len() - 1)], steps };
-        Some(Move { result: Goal::new(trace(target, &sequence, &operands)?), steps: sequence.steps, cost })
+        let result = Goal::new(trace(target, &sequence, &operands)?);
+        Some(Move { keeps: taken(&result, [0, 1]), result, steps: sequence.steps, cost })
     };
     let family =
         |family: &lanelaw_model::network::Move| family.amounts.iter().filter_map(|&n| derive(family, n)).collect();
@@ -202,7 +211,9 @@ impl Router<'_> {
         };
         let mut found = Vec::new();
         for order in [pair, [pair[1], pair[0]]] {
+            let needed = taken(goal, order);
             let keeping = |one: &Move| {
+                (needed[0] & !one.keeps[0] == 0 && needed[1] & !one.keeps[1] == 0).then_some(())?;
                 let mut places = vec![None; 2 * self.size];
                 one.result
                     .picks()
