@@ -5,8 +5,10 @@ use std::borrow::Cow;
 use lanelaw_spec::diagnostic::{Diagnostic, Position};
 use lanelaw_spec::term::BinaryOp;
 use lanelaw_spec::types::Element;
+use rustc_hash::FxHashMap;
 
 use super::context::Context;
+use super::function::is_pure;
 use super::statement::Draft;
 use super::syntax::{Binder, Clause, Definition, Expr, Form, Operator};
 use super::value::{MAX_BITS, Value, binary, is_zero, type_named};
@@ -39,11 +41,22 @@ pub(super) struct Evaluator<'a> {
     frame: usize,
     depth: u32,
     work: usize,
+    /// How often an expression has read or changed the draft.
+    draft_uses: usize,
+    /// The calls that did neither, by the definition's address and then by their arguments.
+    expansions: FxHashMap<usize, FxHashMap<Vec<Value<'a>>, Expansion<'a>>>,
+}
+
+struct Expansion<'a> {
+    value: Value<'a>,
+    /// Charged again at each call, so that the limit does not depend on what is remembered.
+    work: usize,
 }
 
 impl<'a> Evaluator<'a> {
     pub(super) fn new(context: &'a Context<'a>) -> Evaluator<'a> {
-        Evaluator { context, draft: Draft::default(), variables: Vec::new(), frame: 0, depth: 0, work: 0 }
+        let (draft, variables, expansions) = Default::default();
+        Evaluator { context, draft, variables, frame: 0, depth: 0, work: 0, draft_uses: 0, expansions }
     }
 
     pub(super) fn eval(&mut self, expr: &'a Expr) -> Outcome<Value<'a>> {
@@ -55,7 +68,10 @@ impl<'a> Evaluator<'a> {
             Form::List(items, clauses) => this.list(at, items, clauses),
             Form::Infix(operator, pair) => this.infix(*operator, pair),
             Form::Range(pair) => this.range(at, pair),
-            Form::Operand(name, holding) => this.operand(at, name, holding),
+            Form::Operand(name, holding) => {
+                this.draft_uses += 1;
+                this.operand(at, name, holding)
+            }
         })?;
         let size = value.size();
         check_size(at, size)?;
@@ -171,9 +187,12 @@ impl<'a> Evaluator<'a> {
         if let Some(value) = self.variable(name) {
             return Ok(value.clone());
         }
-        if name == "live-lanes" && self.draft.ambient.is_some() {
-            self.draft.takes_length = true;
-            return Ok(Value::Number(Number::Length));
+        if name == "live-lanes" {
+            self.draft_uses += 1;
+            if self.draft.ambient.is_some() {
+                self.draft.takes_length = true;
+                return Ok(Value::Number(Number::Length));
+            }
         }
         let word = self.spell(at, name)?;
         if let Some((whole, index)) = word.split_once('.')
@@ -220,6 +239,7 @@ impl<'a> Evaluator<'a> {
             let arguments = self.eval_all(arguments)?;
             return self.expand(at, alternatives, shared, &arguments);
         }
+        self.draft_uses += usize::from(!is_pure(&name));
         match self.function(at, &name, arguments)? {
             Some(value) => Ok(value),
             None if self.draft.ambient.is_some() => self.instruction(at, &name, arguments),
@@ -227,8 +247,30 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// The value of the first alternative that applies. An error in a `shared` one is reported at the call.
+    /// A definition's value. Most only work out shapes and lists, from the same few arguments for every instance.
     fn expand(
+        &mut self,
+        at: Position,
+        alternatives: &[&'a Definition],
+        shared: bool,
+        arguments: &[Value<'a>],
+    ) -> Outcome<Value<'a>> {
+        let definition = std::ptr::from_ref(alternatives[0]).addr();
+        if let Some(known) = self.expansions.get(&definition).and_then(|calls| calls.get(arguments)) {
+            self.work += known.work;
+            return Ok(known.value.clone());
+        }
+        let (uses, work) = (self.draft_uses, self.work);
+        let value = self.first_alternative(at, alternatives, shared, arguments)?;
+        if self.draft_uses == uses {
+            let expansion = Expansion { value: value.clone(), work: self.work - work };
+            self.expansions.entry(definition).or_default().insert(arguments.into(), expansion);
+        }
+        Ok(value)
+    }
+
+    /// The value of the first alternative that applies. An error in a `shared` one is reported at the call.
+    fn first_alternative(
         &mut self,
         at: Position,
         alternatives: &[&'a Definition],

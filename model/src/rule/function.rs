@@ -25,6 +25,11 @@ const FUNCTIONS: [(&str, &str); 11] = [
     ("address", "a base, perhaps an index and a scale, and an offset"),
 ];
 
+/// Whether this is a function whose value depends on its arguments alone, and that adds nothing to an instance.
+pub(super) fn is_pure(name: &str) -> bool {
+    matches!(name, "int" | "ints" | "real" | "when")
+}
+
 impl<'a> Evaluator<'a> {
     /// The function's value, or `None` if there is no function of this name.
     pub(super) fn function(&mut self, at: Position, name: &str, arguments: &'a [Expr]) -> Outcome<Option<Value<'a>>> {

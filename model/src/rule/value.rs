@@ -13,7 +13,7 @@ use crate::sequence::{Number, Source};
 /// The widest integer that a rule can speak of.
 pub(super) const MAX_BITS: u32 = Number::WIDTH;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Value<'a> {
     Number(Number),
     Type(Element),
