@@ -1,12 +1,13 @@
 //! Reads the saturated e-graph as the values to be made and the priced ways to make each.
 
 use egg::Id;
-use lanelaw_codegen::select::{Forms, Held, Job, Method, Place, Planner, Purpose, Skeleton, Ty};
+use lanelaw_codegen::select::{Forms, Held, Job, Method, Place, Planner, Purpose, Row, Skeleton, Ty};
 use lanelaw_model::layout::Layout;
 use lanelaw_spec::term::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
-use crate::graph::{Graph, Role};
+use crate::graph::{Class, Family, Graph, Role};
 use crate::routes::Conversions;
 
 /// The values that the roots may need, each after those that its ways use, but for a phi's.
@@ -29,22 +30,31 @@ pub struct Way<'g> {
     pub method: &'g Method,
     pub constants: &'g [Term],
     pub result: Option<Layout>,
-    pub operands: Vec<Held>,
-    /// For each operand, its class and the block where it is wanted.
-    pub sources: Vec<(Id, usize)>,
+    pub operands: SmallVec<[Operand; 3]>,
     /// Weighted by how often it is paid.
     pub cost: u64,
 }
 
-impl Way<'_> {
-    pub fn job(&self, ty: Ty) -> Job<'_> {
-        Job { method: self.method, constants: self.constants, ty, result: self.result, operands: &self.operands }
-    }
+#[derive(Clone, Copy)]
+pub struct Operand {
+    pub class: Id,
+    pub layout: Layout,
+    /// Where it is wanted.
+    pub block: usize,
+    pub is_constant: bool,
+}
 
-    /// The operands that are not constant, with their layouts and the blocks where they are wanted.
-    pub fn needs(&self) -> impl Iterator<Item = (Id, Layout, usize)> {
-        let operands = self.operands.iter().zip(&self.sources).filter(|(held, _)| held.constant.is_none());
-        operands.map(|(held, &(class, block))| (class, held.layout, block))
+impl Operand {
+    pub fn held(&self, graph: &Graph) -> Held {
+        let Class { ty, constant, .. } = &graph[self.class].data;
+        Held { ty: *ty, layout: self.layout, constant: constant.clone() }
+    }
+}
+
+impl Way<'_> {
+    /// The operands that are not constant.
+    pub fn needs(&self) -> impl Iterator<Item = &Operand> {
+        self.operands.iter().filter(|operand| !operand.is_constant)
     }
 
     pub fn is_phi(&self) -> bool {
@@ -54,8 +64,7 @@ impl Way<'_> {
 
 impl<'g> Choices<'g> {
     pub fn new(graph: &'g Graph, skeleton: &Skeleton) -> Choices<'g> {
-        let (rules, planner) = (&graph.analysis.rules, Planner::new(&graph.analysis.rules.catalog, Purpose::Price));
-        let mut unpriced = ways(graph);
+        let rules = &graph.analysis.rules;
         let roots: FxHashSet<Id> =
             skeleton.roots.iter().map(|root| graph.find(graph.analysis.imported[root.index()])).collect();
         let mut pending: Vec<Id> =
@@ -72,16 +81,11 @@ impl<'g> Choices<'g> {
             match next {
                 Some(class) if seen.insert(class) => {
                     let (ty, place) = (graph[class].data.ty, graph[class].data.place);
-                    let priced = unpriced.remove(&class).unwrap_or_default().into_iter();
-                    let in_time = |way: &Way| {
-                        way.is_phi() || way.needs().all(|(need, ..)| graph[need].data.place.order <= place.order)
-                    };
-                    let ways: Vec<Way> =
-                        priced.filter(in_time).filter_map(|way| price(way, ty, place, skeleton, planner)).collect();
+                    let ways = ways(graph, skeleton, class);
                     let mut operands = Vec::new();
                     for way in &ways {
                         (if way.is_phi() { &mut pending } else { &mut operands })
-                            .extend(way.needs().map(|need| need.0));
+                            .extend(way.needs().map(|need| need.class));
                     }
                     let (required, forms, conversions) =
                         (roots.contains(&class), rules.forms(ty), rules.conversions(ty));
@@ -91,7 +95,7 @@ impl<'g> Choices<'g> {
                 None => {
                     let Some((mut value, _)) = path.pop() else { break };
                     // Equalities can make a value an operand of itself. Such a way is never part of a program.
-                    value.ways.retain(|way| way.is_phi() || way.needs().all(|need| done.contains(&need.0)));
+                    value.ways.retain(|way| way.is_phi() || way.needs().all(|need| done.contains(&need.class)));
                     done.insert(value.class);
                     values.push(value);
                 }
@@ -108,41 +112,46 @@ impl<'g> Choices<'g> {
     }
 }
 
-/// The ways of every value, in the order in which they were found.
-fn ways(graph: &Graph) -> FxHashMap<Id, Vec<Way<'_>>> {
-    let mut held: FxHashMap<Id, (Id, Option<Layout>)> = FxHashMap::default();
-    let mut found = Vec::new();
-    for class in graph.classes() {
-        for node in class.iter() {
-            match node.role {
-                Role::Held(layout) => drop(held.insert(class.id, (graph.find(node.children[0]), layout))),
-                Role::Way(method) => found.push((method, class.id, &node.children)),
-                _ => {}
+/// The ways of a value whose operands are made in time and that the target can do, in the order in which they were found.
+fn ways<'g>(graph: &'g Graph, skeleton: &Skeleton, class: Id) -> Vec<Way<'g>> {
+    let (rules, &Class { ty, place, .. }) = (&graph.analysis.rules, &graph[class].data);
+    let (forms, planner) = (rules.forms(ty), Planner::new(&rules.catalog, Purpose::Price));
+    let (mut ways, mut held) = (Vec::new(), Vec::new());
+    for node in graph[class].iter() {
+        let Role::Ways(family) = node.role else { continue };
+        let children: SmallVec<[_; 4]> = node.children.iter().map(|&child| &graph[child]).collect();
+        let mut offer = |method: &'g Method, constants, result, taken: &mut dyn Iterator<Item = (usize, Layout)>| {
+            let mut way = Way { method, constants, result, operands: SmallVec::new(), cost: 0 };
+            held.clear();
+            for (index, layout) in taken {
+                let (class, source) = (children[index].id, &children[index].data);
+                let block = match *method {
+                    Method::Phi(phi) => graph.analysis.phis[phi as usize][index].1,
+                    _ if source.constant.is_none() && source.place.order > place.order => return,
+                    _ => place.block,
+                };
+                way.operands.push(Operand { class, layout, block, is_constant: source.constant.is_some() });
+                held.push(Held { ty: source.ty, layout, constant: source.constant.clone() });
+            }
+            let Some(own) = planner.cost(Job { method, constants, ty, result, operands: &held }) else { return };
+            let handed = held.iter().zip(&way.operands).map(|(held, it)| (Planner::handing_on(method, held), it.block));
+            let costs = handed.chain([(own, place.block)]);
+            way.cost = costs.map(|(cost, block)| u64::from(cost) * skeleton.blocks[block].weight).sum();
+            ways.push(way);
+        };
+        match &graph.analysis.families[family as usize] {
+            Family::Matched(rows, constants) => {
+                let suits = |row: &&Row| row.reach.covers(ty.lanes) && row.result.is_none_or(|it| forms.admits(it));
+                for Row { method, operands, result, .. } in rows.iter().filter(suits) {
+                    offer(method, &constants[..], *result, &mut operands.iter().map(|it| (it.0.into(), it.1)));
+                }
+            }
+            Family::Offered(offers) => {
+                for (result, method, layouts) in offers {
+                    offer(method, &[], *result, &mut (0..children.len()).zip(layouts.iter().copied()));
+                }
             }
         }
     }
-    found.sort_unstable_by_key(|way| way.0);
-
-    let mut ways: FxHashMap<Id, Vec<Way>> = FxHashMap::default();
-    for (method, class, children) in found {
-        let ((value, result), (method, constants)) = (held[&class], &graph.analysis.methods[method as usize]);
-        let (mut operands, mut sources) = (Vec::new(), Vec::new());
-        for (index, &child) in children.iter().enumerate() {
-            let (source, Some(layout)) = held[&graph.find(child)] else { unreachable!("an effect is no operand") };
-            operands.push(Held { ty: graph[source].data.ty, layout, constant: graph[source].data.constant.clone() });
-            sources.push(match *method {
-                Method::Phi(phi) => (source, graph.analysis.phis[phi as usize][index].1),
-                _ => (source, graph[value].data.place.block),
-            });
-        }
-        ways.entry(value).or_default().push(Way { method, constants, result, operands, sources, cost: 0 });
-    }
     ways
-}
-
-fn price<'g>(way: Way<'g>, ty: Ty, place: Place, skeleton: &Skeleton, planner: Planner) -> Option<Way<'g>> {
-    let handed =
-        way.operands.iter().zip(&way.sources).map(|(held, source)| (Planner::handing_on(way.method, held), source.1));
-    let costs = handed.chain([(planner.cost(way.job(ty))?, place.block)]);
-    Some(Way { cost: costs.map(|(cost, block)| u64::from(cost) * skeleton.blocks[block].weight).sum(), ..way })
 }

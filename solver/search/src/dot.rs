@@ -55,7 +55,7 @@ pub fn dot(name: &str, decision @ Decision { graph, choices, .. }: &Decision) ->
             _ = writeln!(text, "    w{index}_{number} [shape=box, label={label}, {style}];");
             way.needs()
                 .filter(|_| is_chosen)
-                .for_each(|need| edge(&format!("w{index}_{number}"), need.0, "penwidth=2"));
+                .for_each(|need| edge(&format!("w{index}_{number}"), need.class, "penwidth=2"));
         }
         text += "  }\n";
     }

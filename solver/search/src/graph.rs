@@ -1,15 +1,15 @@
 //! The e-graph of one function, and what is known of each of its classes.
 //!
-//! A class is either an IR value, or "a register content that represents this value in this layout", whose nodes are
-//! the ways to make it.
+//! A class is an IR value. Its nodes are the equal ways to compute it, and then the families of ways to make registers
+//! that represent it. A family stands for all its layouts at once, since they match alike and are many.
 
 use std::sync::Arc;
 
 use egg::{Analysis, DidMerge, EGraph, Id, Language, merge_min};
-use lanelaw_codegen::select::{Dag, Head, Kind, Lanes, Maker, Method, Place, Skeleton, Ty, Used, Values};
-use lanelaw_model::layout::Layout;
+use lanelaw_codegen::select::{Dag, Head, Kind, Lanes, Maker, Offer, Place, Row, Skeleton, Ty, Used, Values};
 use lanelaw_model::target::Target;
 use lanelaw_spec::term::Term;
+use smallvec::SmallVec;
 
 use crate::rules::Rules;
 
@@ -18,10 +18,16 @@ pub type Graph = EGraph<Node, Facts>;
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Role {
     Value(Kind),
-    /// The register content that represents the operand; for an effect, the effect itself.
-    Held(Option<Layout>),
-    /// One way to make such a content from others, in [`Facts::methods`].
-    Way(u32),
+    /// Ways to make the value's registers from those of the children, in [`Facts::families`].
+    Ways(u32),
+}
+
+/// Ways that differ in their layouts and methods, but take the same values.
+pub enum Family {
+    /// The rows of an idiom, with the constants that its pattern matched. Not every row suits the value's type.
+    Matched(Arc<[Row]>, SmallVec<[Term; 2]>),
+    /// For a value that no pattern spells.
+    Offered(Vec<Offer>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -30,7 +36,7 @@ pub struct Node {
     pub ty: Ty,
     /// Equal operations in different blocks stay apart, so that every class has one place.
     pub block: usize,
-    pub children: Vec<Id>,
+    pub children: SmallVec<[Id; 4]>,
 }
 
 /// What rewrites look nodes up by.
@@ -54,7 +60,7 @@ impl Language for Node {
 
     fn discriminant(&self) -> Sort {
         match &self.role {
-            Role::Value(Kind::Constant(_)) | Role::Held(_) | Role::Way(_) => Sort::Other,
+            Role::Value(Kind::Constant(_)) | Role::Ways(_) => Sort::Other,
             Role::Value(kind) => kind.head().map_or(Sort::Plain, Sort::Pattern),
         }
     }
@@ -79,8 +85,7 @@ pub struct Facts {
     pub place: Place,
     /// For each phi, its incoming values and the block at whose end each is handed over.
     pub phis: Vec<Vec<(Id, usize)>>,
-    /// Each with the constants that its pattern matched.
-    pub methods: Vec<(Method, Vec<Term>)>,
+    pub families: Vec<Family>,
     /// The class of each imported node.
     pub imported: Vec<Id>,
 }
@@ -93,8 +98,8 @@ pub struct Class {
 }
 
 pub fn empty(rules: &Arc<Rules>) -> Graph {
-    let (place, phis, methods, imported) = Default::default();
-    Graph::new(Facts { rules: rules.clone(), place, phis, methods, imported })
+    let (place, phis, families, imported) = Default::default();
+    Graph::new(Facts { rules: rules.clone(), place, phis, families, imported })
 }
 
 pub fn new(rules: &Arc<Rules>, dag: &Dag, skeleton: &Skeleton) -> Graph {
@@ -159,7 +164,7 @@ impl Values for View<'_> {
     fn node(&mut self, kind: Kind, ty: Ty, children: &[Id]) -> Id {
         let place = self.0.analysis.place;
         let block = if matches!(kind, Kind::Constant(_)) { 0 } else { place.block };
-        let id = self.0.add(Node { role: Role::Value(kind), ty, block, children: children.into() });
+        let id = self.0.add(Node { role: Role::Value(kind), ty, block, children: SmallVec::from_slice(children) });
         self.0[id].data.place = self.0[id].data.place.min(place);
         id
     }

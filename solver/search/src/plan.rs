@@ -6,6 +6,7 @@ use lanelaw_codegen::select::{Id, Plan, Source, Step};
 use lanelaw_model::layout::Layout;
 use rustc_hash::FxHashMap;
 
+use crate::choices::Operand;
 use crate::decision::Decision;
 
 struct Lister<'a> {
@@ -22,10 +23,10 @@ pub fn plan<'a>(decision: &'a Decision<'a>) -> Plan<'a> {
     for (index, value) in values.iter().enumerate() {
         let Some(way) = decision.way(index) else { continue };
         let sources =
-            if way.is_phi() { vec![Source { step: 0, block: 0 }; way.sources.len()] } else { lister.sources(index) };
+            if way.is_phi() { vec![Source { step: 0, block: 0 }; way.operands.len()] } else { lister.sources(index) };
         let plan = &mut lister.plan;
         let (first, constants) = (plan.operands.len(), plan.constants.len());
-        plan.operands.extend_from_slice(&way.operands);
+        plan.operands.extend(way.operands.iter().map(|operand| operand.held(decision.graph)));
         plan.sources.extend(sources);
         plan.constants.extend(way.constants);
         let (operands, constants) = (first..plan.operands.len(), constants..plan.constants.len());
@@ -58,11 +59,11 @@ pub fn plan<'a>(decision: &'a Decision<'a>) -> Plan<'a> {
 impl Lister<'_> {
     fn sources(&mut self, index: usize) -> Vec<Source> {
         let way = self.decision.way(index).expect("the value is made");
-        let source = |(held, &(class, block)): (&lanelaw_codegen::select::Held, _)| {
-            let value = self.decision.choices.position(class).filter(|_| held.constant.is_none());
-            Source { step: value.map_or(0, |value| self.operand(value, held.layout, block)), block }
+        let source = |&Operand { class, layout, block, is_constant }| {
+            let value = self.decision.choices.position(class).filter(|_| !is_constant);
+            Source { step: value.map_or(0, |value| self.operand(value, layout, block)), block }
         };
-        way.operands.iter().zip(&way.sources).map(source).collect()
+        way.operands.iter().map(source).collect()
     }
 
     fn operand(&mut self, index: usize, layout: Layout, block: usize) -> u32 {

@@ -4,8 +4,9 @@ use lanelaw_codegen::select::Skeleton;
 use lanelaw_model::layout::{Fill, Layout};
 use lanelaw_model::target::Target;
 use lanelaw_spec::types::Count;
+use smallvec::SmallVec;
 
-use crate::choices::{Choices, Value, Way};
+use crate::choices::{Choices, Operand, Value, Way};
 use crate::extract::{self, Need, Problem, Site};
 
 /// How layouts are chosen. Both policies use the same rules.
@@ -64,8 +65,8 @@ fn ask(
         (kept == made || !way.is_phi()).then_some(())?;
         cost += value.conversions.routes.cost(made, kept)? * skeleton.blocks[value.place.block].weight;
     }
-    let mut needs = Vec::new();
-    for (class, layout, site) in way.needs() {
+    let mut needs = SmallVec::new();
+    for &Operand { class, layout, block: site, .. } in way.needs() {
         let value = choices.position(class)?;
         let conversions = &choices.values[value].conversions;
         let wanted = choices.values[value].forms.index(layout)?;

@@ -1,11 +1,12 @@
 //! Saturates a function's e-graph: first with equal values, and then with every way to make each value in each layout.
 
-use egg::{Analysis, Applier, EGraph, Id, Language, PatternAst, SearchMatches, Searcher, Subst, Symbol, Var};
-use lanelaw_codegen::select::{self, Equation, Head, Kind, Maker, Match, Matcher, Method, Values, Widths};
-use lanelaw_model::layout::Layout;
-use lanelaw_spec::term::Term;
+use std::sync::Arc;
 
-use crate::graph::{Facts, Graph, Node, Role, Sort, View};
+use egg::{Analysis, Applier, EGraph, Id, Language, PatternAst, SearchMatches, Searcher, Subst, Symbol, Var};
+use lanelaw_codegen::select::{self, Equation, Head, Kind, Maker, Match, Matcher, Row, Values, Widths};
+use smallvec::SmallVec;
+
+use crate::graph::{Facts, Family, Graph, Node, Role, Sort, View};
 use crate::idioms::{Idiom, Operation};
 use crate::rules::Rules;
 
@@ -14,7 +15,7 @@ pub type Rewrite = egg::Rewrite<Node, Facts>;
 /// The rewrites whose pattern starts with one operation.
 pub struct Rewrites {
     equalities: Vec<Rewrite>,
-    machine: Vec<Rewrite>,
+    machine: Rewrite,
 }
 
 /// The built-in equalities settle long before this. A user's may never, and are cut off here.
@@ -25,7 +26,7 @@ const GROWTH: usize = 200;
 impl Rewrites {
     pub fn new(head: Head, Operation { idioms, equations }: Operation) -> Rewrites {
         let equalities = equations.into_iter().map(|equation| equality(head, equation)).collect();
-        Rewrites { equalities, machine: idioms.into_iter().map(|idiom| machine(head, idiom)).collect() }
+        Rewrites { equalities, machine: machine(head, idioms) }
     }
 }
 
@@ -37,7 +38,7 @@ pub fn saturate(graph: &mut Graph) {
             break;
         }
     }
-    let (machine, plain) = (present(graph, &rules).into_iter().flat_map(|rewrites| &rewrites.machine), plain(graph));
+    let (machine, plain) = (present(graph, &rules).into_iter().map(|rewrites| &rewrites.machine), plain(graph));
     round(graph, machine.chain([&plain]));
 }
 
@@ -95,18 +96,14 @@ fn reductions() -> Vec<Rewrite> {
     (0..select::reducers::<View>().len()).map(rewrite).collect()
 }
 
-fn machine(head: Head, Idiom { matcher, rows }: Idiom) -> Rewrite {
-    let name = rows[0].method.name().to_owned();
-    on_each(&name, Sort::Pattern(head), move |graph, class, node| {
-        for found in matches(&matcher, graph, node) {
-            let rules = graph.0.analysis.rules.clone();
-            let forms = rules.forms(node.ty);
-            for row in rows
-                .iter()
-                .filter(|row| row.reach.covers(node.ty.lanes) && row.result.is_none_or(|it| forms.admits(it)))
-            {
-                let operands = row.operands.iter().map(|&(index, layout)| (found.operands[usize::from(index)], layout));
-                add_way(graph.0, class, row.result, (row.method.clone(), found.constants.to_vec()), operands);
+fn machine(head: Head, idioms: Vec<Idiom>) -> Rewrite {
+    let idioms = Vec::from_iter(idioms.into_iter().map(|idiom| (idiom.matcher, Arc::<[Row]>::from(idiom.rows))));
+    on_classes("machine rules", Sort::Pattern(head), move |graph, class, nodes| {
+        for (matcher, rows) in &idioms {
+            for node in nodes.iter().filter_map(Node::maker) {
+                for Match { operands, constants, .. } in matches(matcher, graph, node) {
+                    add_ways(graph.0, class, Family::Matched(rows.clone(), constants), operands);
+                }
             }
         }
         true
@@ -117,42 +114,38 @@ fn machine(head: Head, Idiom { matcher, rows }: Idiom) -> Rewrite {
 fn plain(graph: &Graph) -> Rewrite {
     let (widths, rules) = (Widths::of(graph.classes().map(|class| class.data.ty)), graph.analysis.rules.clone());
     on_each("layouts", Sort::Plain, move |graph, class, node| {
-        let operands: Vec<Id> = match *node.kind {
+        let operands = match *node.kind {
             Kind::Phi(phi) => graph.0.analysis.phis[phi as usize].iter().map(|incoming| incoming.0).collect(),
-            _ => node.children.into(),
+            _ => SmallVec::from_slice(node.children),
         };
         let types = Vec::from_iter(operands.iter().map(|&operand| graph.ty(operand)));
-        for (result, method, layouts) in
-            select::offers(&rules.catalog, (node.kind, node.ty), &types, widths, |ty| rules.forms(ty))
-        {
-            add_way(graph.0, class, result, (method, Vec::new()), operands.iter().copied().zip(layouts));
-        }
+        let offers = select::offers(&rules.catalog, (node.kind, node.ty), &types, widths, |ty| rules.forms(ty));
+        add_ways(graph.0, class, Family::Offered(offers), operands);
         true
     })
 }
 
-/// Records that `method` makes `value` in `layout` from `operands`, each in its layout.
-fn add_way(
-    graph: &mut Graph,
-    value: Id,
-    layout: Option<Layout>,
-    method: (Method, Vec<Term>),
-    operands: impl Iterator<Item = (Id, Layout)>,
-) {
-    let mut held = |value: Id, layout| {
-        let ty = graph[value].data.ty;
-        graph.add(Node { role: Role::Held(layout), ty, block: 0, children: vec![value] })
-    };
-    let children = operands.map(|(operand, layout)| held(operand, Some(layout))).collect();
-    let made = held(value, layout);
-    let role = Role::Way(graph.analysis.methods.len() as u32);
-    graph.analysis.methods.push(method);
-    let way = graph.add(Node { role, ty: graph[value].data.ty, block: 0, children });
-    graph.union(made, way);
+/// Records that a family of ways makes `value` from `operands`.
+fn add_ways(graph: &mut Graph, value: Id, family: Family, operands: SmallVec<[Id; 4]>) {
+    let role = Role::Ways(graph.analysis.families.len() as u32);
+    graph.analysis.families.push(family);
+    let ways = graph.add(Node { role, ty: graph[value].data.ty, block: 0, children: operands });
+    graph.union(value, ways);
 }
 
 /// A rewrite that calls `step` on every node of this sort. The step says whether it changed the graph.
 fn on_each(name: &str, sort: Sort, step: impl Fn(&mut View, Id, Maker<Id>) -> bool + Send + Sync + 'static) -> Rewrite {
+    on_classes(name, sort, move |graph, class, nodes| {
+        nodes.iter().filter_map(Node::maker).filter(|&node| step(graph, class, node)).count() > 0
+    })
+}
+
+/// Likewise on all such nodes of a class together.
+fn on_classes(
+    name: &str,
+    sort: Sort,
+    step: impl Fn(&mut View, Id, &[Node]) -> bool + Send + Sync + 'static,
+) -> Rewrite {
     Rewrite::new(name, Every(sort), Step(sort, step)).expect("appliers declare no variables")
 }
 
@@ -176,15 +169,11 @@ impl Searcher<Node, Facts> for Every {
 
 struct Step<F>(Sort, F);
 
-impl<F: Fn(&mut View, Id, Maker<Id>) -> bool> Applier<Node, Facts> for Step<F> {
+impl<F: Fn(&mut View, Id, &[Node]) -> bool> Applier<Node, Facts> for Step<F> {
     fn apply_one(&self, graph: &mut Graph, class: Id, _: &Subst, _: Option<&PatternAst<Node>>, _: Symbol) -> Vec<Id> {
         graph.analysis.place = graph[class].data.place;
-        let nodes: Vec<Node> = graph[class].iter().filter(|node| node.discriminant() == self.0).cloned().collect();
-        nodes
-            .iter()
-            .filter_map(Node::maker)
-            .filter(|&node| self.1(&mut View(graph), class, node))
-            .map(|_| class)
-            .collect()
+        let nodes: SmallVec<[Node; 2]> =
+            graph[class].iter().filter(|node| node.discriminant() == self.0).cloned().collect();
+        Vec::from_iter(self.1(&mut View(graph), class, &nodes).then_some(class))
     }
 }

@@ -37,6 +37,11 @@ impl<'p> Tariff<'p> {
         upwards.fold(site, |best, at| if self.sites[at].weight <= self.sites[best].weight { at } else { best })
     }
 
+    /// The cost of meeting one demand that is already hoisted, if a route reaches it.
+    pub fn lone_price(&self, made: usize, Demand { layout, site }: Demand) -> Option<u64> {
+        Some(self.routes.cost(made, layout)?.saturating_mul(self.sites[site].weight))
+    }
+
     /// The cost of meeting demands that are already hoisted, if routes reach them all.
     pub fn price(&self, made: usize, demands: impl Iterator<Item = Demand> + Clone) -> Option<u64> {
         // A step that `home` needs is paid there. If one other site needs all the rest, they are paid at that one.

@@ -35,8 +35,9 @@ fn standing_in(problem: &Problem, value: &Value, way: &Way, other: &Way) -> Opti
         let weight = problem.sites[site].weight.min(problem.sites[value.site].weight);
         Some(problem.routes[value.routes].cost(from, to)?.saturating_mul(weight))
     };
+    let left = other.cost.checked_sub(way.cost)?;
     let result = way.makes.zip(other.makes).map_or(Some(0), |(from, to)| route(value, from, to, value.site));
-    let left = other.cost.checked_sub(way.cost)?.checked_sub(result?)?;
+    let left = left.checked_sub(result?)?;
     way.needs.iter().try_fold(left, |left, &Need { value, layout, site }| {
         let given = other.needs.iter().filter(|given| (given.value, given.site) == (value, site));
         left.checked_sub(given.filter_map(|given| route(&problem.values[value], given.layout, layout, site)).min()?)

@@ -7,12 +7,15 @@
 //! - a choice that remains costs what it always did;
 //! - an optimal choice remains, and so does the *incumbent*, the best one known.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::conversions::{Demand, Tariff};
-use super::cost::{Cost, Work, scaled};
+use super::cost::{Cost, IMPOSSIBLE, Work, scaled};
 use super::star::{Port, Stance, Star};
 use super::{Routes, Site, Value, Way};
+
+/// How many classes room is made for in advance.
+const LIKELY_CLASSES: usize = 100;
 
 /// What a row stands for.
 #[derive(Clone, Copy, Debug)]
@@ -174,6 +177,28 @@ impl<'p> Graph<'p> {
         origins
     }
 
+    /// Raises the bound of each row that stands for one of the labelled rows that `refuted` marks. That is told which of
+    /// them some row still stands for.
+    pub fn refute(&mut self, origins: &[Origin], refuted: impl Fn(&[bool]) -> Vec<bool>, work: &mut Work) {
+        let mut left = vec![false; origins.len()];
+        self.nodes.iter().flat_map(|node| &node.rows).for_each(|row| left[row.origin] = true);
+        for (index, origin) in origins.iter().enumerate().rev() {
+            if let (&Origin::Pair(a, b), true) = (origin, left[index]) {
+                (left[a], left[b]) = (true, true);
+            }
+        }
+        let mut refuted = refuted(&left);
+        work.spend(origins.len() + 32 * refuted.len());
+        for origin in origins {
+            if let &Origin::Pair(a, b) = origin {
+                refuted.push(refuted[a] || refuted[b]);
+            }
+        }
+        for row in self.nodes.iter_mut().flat_map(|node| &mut node.rows).filter(|row| refuted[row.origin]) {
+            row.bound = row.bound.max(IMPOSSIBLE);
+        }
+    }
+
     /// Writes the incumbent into `rows`, in terms of the graph as it was when labelled.
     pub fn record(&self, origins: &[Origin], rows: &mut [usize]) {
         let mut pending: Vec<usize> =
@@ -189,8 +214,9 @@ impl<'p> Graph<'p> {
 
 /// Numbers the distinct keys in order of first appearance: each key's number, and each number's key.
 pub(super) fn classify<K: Clone + Eq + std::hash::Hash>(keys: impl Iterator<Item = K>) -> (Vec<u32>, Vec<K>) {
-    let mut numbers = FxHashMap::default();
-    let mut distinct = Vec::new();
+    let expected = keys.size_hint().0.min(LIKELY_CLASSES);
+    let mut numbers = FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher);
+    let mut distinct = Vec::with_capacity(expected);
     let classes = keys.map(|key| {
         *numbers.entry(key).or_insert_with_key(|key| {
             distinct.push(key.clone());

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use smallvec::SmallVec;
+
 use super::cost::{IMPOSSIBLE, UNIT, Work};
 use super::graph::Graph;
 use super::search::least_within;
@@ -76,7 +78,7 @@ impl Excerpt {
             let ways = if region.contains(&value) {
                 ways.iter().map(|way| Way { needs: way.needs.iter().filter_map(renumber).collect(), ..*way }).collect()
             } else {
-                chosen(value).map(|way| Way { cost: 0, makes: way.makes, needs: Vec::new() }).into_iter().collect()
+                chosen(value).map(|way| Way { cost: 0, makes: way.makes, needs: SmallVec::new() }).into_iter().collect()
             };
             Value { site, routes, required: required || value == focus, ways }
         };

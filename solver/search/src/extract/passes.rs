@@ -4,9 +4,17 @@
 //! give, pays its least belief into the constant, and shares the rest among the stars that lead on to nodes not yet
 //! visited. The bound never falls.
 
+use smallvec::SmallVec;
+
 use super::cost::{Cost, IMPOSSIBLE, Work};
 use super::graph::Graph;
 use super::star::{Port, Star};
+
+/// The most rounds of two passes that follow each other.
+const MOST_ROUNDS: usize = 16;
+
+/// A round is worth another if it closes one part in so many of the gap.
+const SLOWEST: Cost = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Direction {
@@ -23,6 +31,21 @@ impl Graph<'_> {
         }
     }
 
+    /// Passes to and fro for as long as that closes the gap to `ceiling` faster than merging would.
+    pub fn converge(&mut self, ceiling: Cost, work: &mut Work) {
+        for _ in 0..MOST_ROUNDS {
+            let before = self.constant;
+            if before > ceiling || work.exhausted() {
+                return;
+            }
+            self.pass(Direction::Forward, work);
+            self.pass(Direction::Backward, work);
+            if (self.constant - before) * SLOWEST < ceiling - before {
+                return;
+            }
+        }
+    }
+
     /// Gathers cost at `node` and bounds its rows. Without a direction, the node keeps all it has gathered.
     pub fn visit(&mut self, node: usize, direction: Option<Direction>, work: &mut Work) {
         let (rows, stars) = {
@@ -30,12 +53,12 @@ impl Graph<'_> {
             (&mut node.rows, &node.stars)
         };
         work.spend(4 * (rows.len() + 8) * (stars.len() + 1));
-        let mut taken = Vec::with_capacity(stars.len());
+        let mut taken = Vec::with_capacity(stars.iter().map(|&star| self.stars[star].port(node).stances.len()).sum());
         for &star in stars {
-            let marginals = self.stars[star].marginals(node, work);
-            let classes = &self.stars[star].port(node).classes;
+            let first = taken.len();
+            self.stars[star].marginals(node, &mut taken, work);
+            let (classes, marginals) = (&self.stars[star].port(node).classes, &taken[first..]);
             rows.iter_mut().zip(classes).for_each(|(row, &class)| row.belief += marginals[class as usize]);
-            taken.push(marginals);
         }
         let least = rows.iter().map(|row| row.belief).min().unwrap_or(0);
         for row in rows.iter_mut() {
@@ -51,16 +74,19 @@ impl Graph<'_> {
         let count = |towards| stars.iter().filter(|&&star| leads(&self.stars[star], towards)).count();
         let shares = count(Direction::Forward).max(count(Direction::Backward)).max(1) as Cost;
         let gathered: Vec<Cost> = rows.iter().map(|row| row.belief).collect();
-        for (&star, mut amounts) in stars.iter().zip(taken) {
+        let (mut taken, mut given) = (&mut taken[..], Vec::with_capacity(rows.len()));
+        for &star in stars {
             let star = &mut self.stars[star];
+            let amounts;
+            let port = star.port(node);
+            (amounts, taken) = taken.split_at_mut(port.stances.len());
             amounts.iter_mut().for_each(|amount| *amount = -*amount);
             if direction.is_some_and(|direction| leads(star, direction)) {
-                let port = star.port(node);
-                let given: Vec<Cost> = least_by_class(port, &gathered).map(|least| least / shares).collect();
+                share_by_class(port, &gathered, shares, &mut given);
                 rows.iter_mut().zip(&port.classes).for_each(|(row, &class)| row.belief -= given[class as usize]);
-                amounts.iter_mut().zip(given).for_each(|(amount, given)| *amount += given);
+                amounts.iter_mut().zip(&given).for_each(|(amount, given)| *amount += given);
             }
-            star.shift(node, &amounts, work);
+            star.shift(node, amounts, work);
         }
     }
 
@@ -81,8 +107,10 @@ impl Graph<'_> {
 
     fn scores(&mut self, node: usize, work: &mut Work) -> Vec<Cost> {
         let mut scores: Vec<Cost> = self.nodes[node].rows.iter().map(|row| row.belief).collect();
+        let mut marginals = Vec::with_capacity(scores.len());
         for &star in &self.nodes[node].stars {
-            let marginals = self.stars[star].marginals(node, work);
+            marginals.clear();
+            self.stars[star].marginals(node, &mut marginals, work);
             let classes = &self.stars[star].port(node).classes;
             scores.iter_mut().zip(classes).for_each(|(score, &class)| *score += marginals[class as usize]);
             work.spend(scores.len() + 32);
@@ -94,7 +122,7 @@ impl Graph<'_> {
     fn penalize_others(&mut self, node: usize, row: usize, penalty: Cost, work: &mut Work) {
         for &star in &self.nodes[node].stars {
             let port = self.stars[star].port(node);
-            let mut amounts = vec![penalty; port.stances.len()];
+            let mut amounts = SmallVec::<[Cost; 32]>::from_elem(penalty, port.stances.len());
             amounts[port.class(row)] = 0;
             self.stars[star].shift(node, &amounts, work);
         }
@@ -126,11 +154,12 @@ impl Graph<'_> {
     }
 }
 
-/// The least of the rows' `costs` in each class of `port`; zero for a class that has lost its rows.
-fn least_by_class(port: &Port, costs: &[Cost]) -> impl Iterator<Item = Cost> + use<> {
-    let mut least = vec![Cost::MAX; port.stances.len()];
+/// Gives each class of `port` one share of the least of its rows' `costs`; zero if it has lost its rows.
+fn share_by_class(port: &Port, costs: &[Cost], shares: Cost, least: &mut Vec<Cost>) {
+    least.clear();
+    least.resize(port.stances.len(), Cost::MAX);
     for (&class, &cost) in port.classes.iter().zip(costs) {
         least[class as usize] = least[class as usize].min(cost);
     }
-    least.into_iter().map(|least| if least == Cost::MAX { 0 } else { least })
+    least.iter_mut().for_each(|least| *least = if *least == Cost::MAX { 0 } else { *least / shares });
 }

@@ -1,5 +1,7 @@
 //! The extraction problem and its answers, as plain numbers.
 
+use smallvec::SmallVec;
+
 use super::Routes;
 
 /// A function reduced to its choices. The indices in it point into these three lists.
@@ -37,7 +39,7 @@ pub struct Way {
     pub cost: u64,
     /// The layout of the result; a store or a branch has none.
     pub makes: Option<usize>,
-    pub needs: Vec<Need>,
+    pub needs: SmallVec<[Need; 3]>,
 }
 
 /// A value that must be available in a layout at a site, which the value's own site dominates.

@@ -1,5 +1,7 @@
 //! Shrinks a graph: drops the rows that cannot beat the incumbent, then whatever no longer makes a difference.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::cost::{Cost, Work};
 use super::graph::{Graph, Row, classify};
 use super::star::{Port, Stance, Star};
@@ -24,6 +26,9 @@ impl Graph<'_> {
 
         let mut groups = vec![0; rows.len()];
         for &star in &node.stars {
+            if groups.last().is_some_and(|&last| last as usize + 1 == rows.len()) {
+                break;
+            }
             let port = self.stars[star].port(index);
             groups = classify(groups.iter().zip(&rows).map(|(&group, &row)| (group, port.classes[row]))).0;
         }
@@ -58,6 +63,9 @@ impl Graph<'_> {
     fn keep_rows(&mut self, index: usize, kept: &[usize], best: usize) {
         let node = &mut self.nodes[index];
         node.best = best;
+        if kept.iter().copied().eq(0..node.rows.len()) {
+            return;
+        }
         node.rows = kept.iter().map(|&row| node.rows[row]).collect();
         for &star in &node.stars {
             let port = self.stars[star].position(index);
@@ -82,13 +90,17 @@ impl Graph<'_> {
         loop {
             let (settled, routes) = (&star.settled, star.tariff.routes);
             for port in &mut star.ports {
+                let mut is_trimmed = false;
                 for stance in &mut port.stances {
+                    let before = stance.demands.len();
                     stance.demands.retain(|demand| {
                         let free = settled.made.is_some_and(|made| routes.cost(made, demand.layout) == Some(0));
                         !free && settled.demands.binary_search(demand).is_err()
                     });
+                    is_trimmed |= stance.demands.len() < before;
                 }
-                changed |= regroup(port, &mut self.nodes[port.node].rows);
+                changed |=
+                    (is_trimmed || in_use(port).contains(&false)) && regroup(port, &mut self.nodes[port.node].rows);
             }
             let decided: Vec<Port> = star.ports.extract_if(.., |port| port.stances.len() == 1).collect();
             if decided.is_empty() {
@@ -129,11 +141,17 @@ impl Graph<'_> {
     }
 }
 
+/// Whether each class has a row.
+fn in_use(port: &Port) -> SmallVec<[bool; 128]> {
+    let mut in_use = smallvec![false; port.stances.len()];
+    port.classes.iter().for_each(|&class| in_use[class as usize] = true);
+    in_use
+}
+
 /// Leaves one class for each stance in use. A joined class keeps the least of the messages, and the rows take the
 /// difference. Tells whether anything changed.
 pub(super) fn regroup(port: &mut Port, rows: &mut [Row]) -> bool {
-    let mut in_use = vec![false; port.stances.len()];
-    port.classes.iter().for_each(|&class| in_use[class as usize] = true);
+    let in_use = in_use(port);
     let used: Vec<usize> = (0..in_use.len()).filter(|&class| in_use[class]).collect();
     let (joined, stances) = classify(used.iter().map(|&class| &port.stances[class]));
     if stances.len() == port.stances.len() {

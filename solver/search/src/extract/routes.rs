@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
@@ -12,14 +13,19 @@ use smallvec::{SmallVec, smallvec};
 /// The cheapest conversions between the layouts of one type.
 #[derive(Clone, Debug)]
 pub struct Routes {
-    /// For each layout, how its tree reaches each other one.
-    trees: Arc<[Vec<Option<Arrival>>]>,
+    layouts: usize,
+    /// For each layout in turn, how its tree reaches each other one.
+    trees: Arc<[Option<Arrival>]>,
 }
 
-#[derive(Clone, Copy, Debug)]
+/// The end of a path. Of two, the lesser is the better.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Arrival {
     total: u64,
-    step: Step,
+    /// How many layouts the path has, with both its ends.
+    length: NonZeroU32,
+    /// The layout before the last.
+    from: u32,
 }
 
 /// One direct conversion.
@@ -39,12 +45,16 @@ impl Routes {
         for &(from, to, cost) in steps {
             leaving[from].push((to, cost));
         }
-        Routes { trees: (0..layouts).map(|root| tree(root, &leaving)).collect() }
+        Routes { layouts, trees: (0..layouts).flat_map(|root| tree(root, &leaving)).collect() }
+    }
+
+    fn tree(&self, root: usize) -> &[Option<Arrival>] {
+        &self.trees[root * self.layouts..][..self.layouts]
     }
 
     /// The cost of the cheapest path, if there is a path.
     pub fn cost(&self, from: usize, to: usize) -> Option<u64> {
-        self.trees[from][to].map(|arrival| arrival.total)
+        self.tree(from)[to].map(|arrival| arrival.total)
     }
 
     /// The layouts after `from` on the cheapest path, ending in `to`.
@@ -56,19 +66,24 @@ impl Routes {
 
     /// The steps of the cheapest path, last first.
     pub(super) fn steps_back(&self, from: usize, to: usize) -> Option<impl Iterator<Item = Step>> {
-        let tree = &self.trees[from];
-        let steps = std::iter::successors(Some(tree[to]?.step), |step| Some(tree[step.from]?.step));
+        let tree = self.tree(from);
+        let step = |to: usize| {
+            let Arrival { total, length, from } = tree[to]?;
+            let from = from as usize;
+            Some(Step { depth: length.get() as usize - 1, to, from, cost: total - tree[from]?.total })
+        };
+        let steps = std::iter::successors(Some(step(to)?), move |last| step(last.from));
         Some(steps.take_while(|step| step.depth > 0))
     }
 
     /// No path yet from a layout.
     pub(super) fn start(&self, from: usize) -> Reached<'_> {
-        Reached { tree: &self.trees[from], layouts: smallvec![0; self.trees.len().div_ceil(64)] }
+        Reached { tree: self.tree(from), layouts: smallvec![0; self.layouts.div_ceil(64)] }
     }
 
     /// About the work of following one route and sorting its steps. Routes are longer among more layouts.
     pub(super) fn effort(&self) -> usize {
-        4 * (1 + self.trees.len() / 16)
+        4 * (1 + self.layouts / 16)
     }
 }
 
@@ -81,12 +96,13 @@ pub(super) struct Reached<'a> {
 
 impl Reached<'_> {
     /// Adds the path to a layout, if there is one, and gives the cost of the steps that are new.
-    pub fn extend(&mut self, to: usize) -> Option<u64> {
-        let (mut arrival, layouts) = (self.tree[to].as_ref()?, &mut self.layouts[..]);
+    pub fn extend(&mut self, mut to: usize) -> Option<u64> {
+        let (mut arrival, layouts) = (self.tree[to]?, &mut self.layouts[..]);
         let total = arrival.total;
-        while arrival.total > 0 && layouts[arrival.step.to / 64] >> (arrival.step.to % 64) & 1 == 0 {
-            layouts[arrival.step.to / 64] |= 1 << (arrival.step.to % 64);
-            arrival = self.tree[arrival.step.from].as_ref()?;
+        while arrival.total > 0 && layouts[to / 64] >> (to % 64) & 1 == 0 {
+            layouts[to / 64] |= 1 << (to % 64);
+            to = arrival.from as usize;
+            arrival = self.tree[to]?;
         }
         Some(total - arrival.total)
     }
@@ -94,16 +110,21 @@ impl Reached<'_> {
 
 /// Dijkstra's algorithm.
 fn tree(root: usize, leaving: &[Vec<(usize, u64)>]) -> Vec<Option<Arrival>> {
-    let mut arrivals = vec![None; leaving.len()];
-    let mut frontier = BinaryHeap::from([Reverse((0u64, Step { depth: 0, to: root, from: root, cost: 0 }))]);
-    while let Some(Reverse((total, step))) = frontier.pop() {
-        if arrivals[step.to].is_some() {
+    let (mut arrivals, start) =
+        (vec![None; leaving.len()], Arrival { total: 0, length: NonZeroU32::MIN, from: root as u32 });
+    arrivals[root] = Some(start);
+    let mut frontier = BinaryHeap::from([Reverse((start, root))]);
+    while let Some(Reverse((arrival, at))) = frontier.pop() {
+        if arrivals[at] != Some(arrival) {
             continue;
         }
-        arrivals[step.to] = Some(Arrival { total, step });
-        for &(to, cost) in leaving[step.to].iter().filter(|&&(to, _)| arrivals[to].is_none()) {
-            let next = Step { depth: step.depth + 1, to, from: step.to, cost };
-            frontier.push(Reverse((total.saturating_add(cost), next)));
+        for &(to, cost) in &leaving[at] {
+            let (total, length) = (arrival.total.saturating_add(cost), arrival.length.saturating_add(1));
+            let next = Arrival { total, length, from: at as u32 };
+            if arrivals[to].is_none_or(|best| next < best) {
+                arrivals[to] = Some(next);
+                frontier.push(Reverse((next, to)));
+            }
         }
     }
     arrivals

@@ -3,7 +3,8 @@
 use super::cost::{Cost, IMPOSSIBLE, UNIT, Work};
 use super::graph::{Graph, Origin};
 use super::passes::Direction;
-use super::{Infeasible, Routes, Site, Value, viable};
+use super::viable::{self, Choices};
+use super::{Infeasible, Routes, Site, Value};
 
 /// The most rows that a merge may leave, at first and at last.
 const FIRST_LIMIT: usize = 16;
@@ -37,7 +38,7 @@ pub(super) fn search(
 ) -> Result<Found, Infeasible> {
     let choices = viable::choices(routes, values)?;
     let graph = Graph::new(sites, routes, values, &choices, work);
-    let (rows, outcome) = Search::run(graph, Role::Prove { depth: 0 }, IMPOSSIBLE / 2, work);
+    let (rows, outcome) = Search::run(graph, Role::Prove { depth: 0 }, Some((values, &choices)), IMPOSSIBLE / 2, work);
     Ok(Found { ways: choices.iter().zip(rows).map(|(choices, row)| choices[row]).collect(), outcome })
 }
 
@@ -49,17 +50,25 @@ enum Role {
     Probe,
 }
 
-struct Search {
+struct Search<'p> {
     role: Role,
+    /// What the rows of the first graph are, unless this search is within another.
+    meaning: Option<(&'p [Value], &'p Choices)>,
     origins: Vec<Origin>,
     /// The row chosen for each node of the graph that the search began with.
     rows: Vec<usize>,
 }
 
-impl Search {
+impl<'p> Search<'p> {
     /// The best row found for each node. Choices that cost more than `interest` need not be told apart.
-    fn run(mut graph: Graph, role: Role, interest: Cost, work: &mut Work) -> (Vec<usize>, Outcome) {
-        let mut search = Search { role, origins: graph.label(), rows: vec![0; graph.nodes.len()] };
+    fn run(
+        mut graph: Graph,
+        role: Role,
+        meaning: Option<(&'p [Value], &'p Choices)>,
+        interest: Cost,
+        work: &mut Work,
+    ) -> (Vec<usize>, Outcome) {
+        let mut search = Search { role, meaning, origins: graph.label(), rows: vec![0; graph.nodes.len()] };
         let outcome = search.close(graph, interest, work);
         (search.rows, outcome)
     }
@@ -89,8 +98,17 @@ impl Search {
             graph.pass(Direction::Backward, work);
             graph.prune(ceiling(cost), work);
             let stalled = |graph: &Graph| 4 * graph.size() > 3 * size && graph.constant <= ceiling(cost);
+            let is_crowded = |graph: &Graph| graph.size() > 2 * PROBE_ROWS * graph.nodes.len();
+            if stalled(&graph) && is_crowded(&graph) && self.role != Role::Probe {
+                graph.converge(ceiling(cost), work);
+                graph.prune(ceiling(cost), work);
+            }
+            if let Some((values, choices)) = self.meaning.filter(|_| stalled(&graph) && limit > FIRST_LIMIT) {
+                graph.refute(&self.origins, |left| viable::refuted(values, choices, left), work);
+                graph.prune(ceiling(cost), work);
+            }
             if stalled(&graph) {
-                if self.role == (Role::Prove { depth: 0 }) && graph.size() > 2 * PROBE_ROWS * graph.nodes.len() {
+                if self.role == (Role::Prove { depth: 0 }) && is_crowded(&graph) {
                     cost = probe(&mut graph, work);
                     graph.prune(ceiling(cost), work);
                 }
@@ -172,7 +190,7 @@ fn branch(graph: &mut Graph, depth: usize, mut ceiling: Cost, work: &mut Work) -
 
 /// Searches a copy of `graph` that has only the `kept` rows of each node.
 fn within(graph: &Graph, kept: &[Vec<usize>], role: Role, interest: Cost, work: &mut Work) -> (Vec<usize>, Outcome) {
-    let (rows, outcome) = Search::run(graph.restricted(kept, work), role, interest, work);
+    let (rows, outcome) = Search::run(graph.restricted(kept, work), role, None, interest, work);
     (kept.iter().zip(rows).map(|(kept, row)| kept[row]).collect(), outcome)
 }
 

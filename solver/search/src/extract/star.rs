@@ -8,19 +8,22 @@
 //! one other port. That is exact for two ports and never too high, and it separates: under a cap on the price, each
 //! port takes its best class on its own. For each class of the centre, `totals` holds the value of every cap.
 
+use smallvec::SmallVec;
+
 use super::conversions::{Demand, Tariff};
 use super::cost::{Cost, IMPOSSIBLE, Work, scaled};
+use super::graph::classify;
 
 /// What some choices say about one value.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Stance {
     pub made: Option<usize>,
     /// Hoisted, sorted and distinct.
-    pub demands: Vec<Demand>,
+    pub demands: SmallVec<[Demand; 2]>,
 }
 
 impl Stance {
-    pub fn new(made: Option<usize>, mut demands: Vec<Demand>) -> Stance {
+    pub fn new(made: Option<usize>, mut demands: SmallVec<[Demand; 2]>) -> Stance {
         demands.sort_unstable();
         demands.dedup();
         Stance { made, demands }
@@ -66,20 +69,21 @@ impl Port {
 
     /// Puts the least message under each cap into the totals, in the place of what was there.
     fn tally(&mut self, totals: &mut [Cost], starts: &[usize], work: &mut Work) {
-        let mut least = vec![Cost::MAX; totals.len()];
+        totals.iter_mut().zip(&self.tallied).for_each(|(total, old)| *total -= old);
+        self.tallied.clear();
+        self.tallied.resize(totals.len(), Cost::MAX);
         for (caps, ends) in self.caps.chunks_exact(self.messages.len()).zip(starts.windows(2)) {
-            let least = &mut least[ends[0]..ends[1]];
+            let least = &mut self.tallied[ends[0]..ends[1]];
             for (&cap, &message) in caps.iter().zip(&self.messages) {
                 least[cap as usize] = least[cap as usize].min(message);
             }
-            least.iter_mut().fold(Cost::MAX, |below, least| {
-                *least = below.min(*least);
-                *least
-            });
+            let mut below = Cost::MAX;
+            for (least, total) in least.iter_mut().zip(&mut totals[ends[0]..ends[1]]) {
+                below = below.min(*least);
+                (*least, *total) = (below, *total + below);
+            }
         }
-        totals.iter_mut().zip(&least).zip(&self.tallied).for_each(|((total, new), old)| *total += new - old);
         work.spend(2 * totals.len() + self.caps.len());
-        self.tallied = least;
     }
 }
 
@@ -125,11 +129,15 @@ impl<'p> Star<'p> {
 
     /// The true price of two stances together with what is settled.
     pub fn price(&self, a: &Stance, b: &Stance) -> Cost {
-        let mut demands = self.settled.demands.iter().chain(&a.demands).chain(&b.demands).copied();
-        match self.settled.made.or(a.made).or(b.made) {
-            Some(made) => self.tariff.price(made, demands).map_or(IMPOSSIBLE, scaled),
-            None => demands.next().map_or(0, |_| IMPOSSIBLE),
-        }
+        let Some(made) = self.settled.made.or(a.made).or(b.made) else {
+            return if [&self.settled, a, b].iter().all(|it| it.demands.is_empty()) { 0 } else { IMPOSSIBLE };
+        };
+        let price = match (&self.settled.demands[..], &a.demands[..], &b.demands[..]) {
+            ([], [], []) => Some(0),
+            (&[one], [], []) | ([], &[one], []) | ([], [], &[one]) => self.tariff.lone_price(made, one),
+            (settled, a, b) => self.tariff.price(made, settled.iter().chain(a).chain(b).copied()),
+        };
+        price.map_or(IMPOSSIBLE, scaled)
     }
 
     /// What the star is truly worth when each node takes the row that `row_of` gives.
@@ -147,41 +155,43 @@ impl<'p> Star<'p> {
 
     fn relax(&mut self, work: &mut Work) {
         let centre = self.position(self.centre);
-        let others = (0..self.ports.len()).filter(|&port| port != centre);
-        self.ports.iter_mut().for_each(|port| port.caps.clear());
+        let others = || self.ports.iter().filter(|port| port.node != self.centre);
+        // Users mostly say the same things, which are priced once for them all.
+        let (numbers, distinct) = classify(Vec::from_iter(others().flat_map(|port| &port.stances)).into_iter());
+        let mut rest = &numbers[..];
+        let numbers = Vec::from_iter(others().filter_map(|port| rest.split_off(..port.stances.len())));
+        let classes = self.ports[centre].stances.len();
+        let mut caps = Vec::from_iter(numbers.iter().map(|own| Vec::with_capacity(classes * own.len())));
+        let (mut prices, mut ranks) = (Vec::with_capacity(distinct.len()), vec![0; distinct.len()]);
         self.totals.clear();
-        let (mut prices, mut caps) = (Vec::new(), Vec::new());
-        for class in 0..self.ports[centre].stances.len() {
-            let stance = &self.ports[centre].stances[class];
-            // No cap is of use that shuts out every class of some port.
-            let mut floor = self.price(stance, &Stance::default());
+        for stance in &self.ports[centre].stances {
             prices.clear();
-            for port in others.clone() {
-                let start = prices.len();
-                prices.extend(self.ports[port].stances.iter().map(|other| self.price(stance, other)));
-                floor = prices[start..].iter().min().map_or(floor, |&cheapest| cheapest.max(floor));
-            }
+            prices.extend(distinct.iter().zip(0..).map(|(other, number)| (self.price(stance, other), number)));
             let demands = 2 + self.settled.demands.len() + stance.demands.len();
-            work.spend((1 + prices.len()) * demands * self.tariff.routes.effort());
+            work.spend(
+                (1 + numbers.iter().map(|own| own.len()).sum::<usize>()) * demands * self.tariff.routes.effort(),
+            );
 
-            caps.clear();
-            caps.push(floor);
-            for &price in prices.iter().filter(|&&price| price > floor) {
-                if let Err(place) = caps.binary_search(&price) {
-                    caps.insert(place, price);
-                }
-            }
-            let mut ranks = prices.iter().map(|&price| caps.partition_point(|&cap| cap < price) as u32);
-            for port in others.clone() {
-                let port = &mut self.ports[port];
-                port.caps.extend(ranks.by_ref().take(port.stances.len()));
-            }
+            // No cap is of use that shuts out every class of some port.
+            let cheapest = numbers.iter().filter_map(|own| own.iter().map(|&number| prices[number as usize].0).min());
+            let floor = cheapest.fold(self.price(stance, &Stance::default()), Cost::max);
+            prices.retain(|&(price, _)| price > floor);
+            prices.sort_unstable_by_key(|&(price, _)| price);
+            ranks.fill(0);
             self.starts.push(self.totals.len());
-            self.totals.extend(caps.iter().map(|cap| cap + self.offset));
+            self.totals.push(floor + self.offset);
+            for (alike, rank) in prices.chunk_by(|a, b| a.0 == b.0).zip(1..) {
+                self.totals.push(alike[0].0 + self.offset);
+                alike.iter().for_each(|&(_, number)| ranks[number] = rank);
+            }
+            for (caps, own) in caps.iter_mut().zip(&numbers) {
+                caps.extend(own.iter().map(|&number| ranks[number as usize]));
+            }
         }
         self.starts.push(self.totals.len());
-        for port in self.ports.iter_mut().filter(|port| port.node != self.centre) {
-            port.tallied = vec![0; self.totals.len()];
+        for (port, caps) in self.ports.iter_mut().filter(|port| port.node != self.centre).zip(caps) {
+            port.caps = caps;
+            port.tallied.clear();
             port.tally(&mut self.totals, &self.starts, work);
         }
     }
@@ -194,14 +204,16 @@ impl<'p> Star<'p> {
         }
     }
 
-    /// For each class of `node`'s port, the least that the relaxed star is worth when the port takes it.
-    pub fn marginals(&mut self, node: usize, work: &mut Work) -> Vec<Cost> {
+    /// Appends, for each class of `node`'s port, the least that the relaxed star is worth when the port takes it.
+    pub fn marginals(&mut self, node: usize, out: &mut Vec<Cost>, work: &mut Work) {
         if self.starts.is_empty() {
             self.relax(work);
         }
         self.catch_up(node, work);
         let port = self.port(node);
-        let (mut marginals, mut rest) = (vec![Cost::MAX; port.stances.len()], Vec::new());
+        let first = out.len();
+        out.resize(first + port.stances.len(), Cost::MAX);
+        let (marginals, mut rest) = (&mut out[first..], SmallVec::<[Cost; 32]>::new());
         for (class, (ends, &message)) in self.starts.windows(2).zip(&self.port(self.centre).messages).enumerate() {
             let totals = &self.totals[ends[0]..ends[1]];
             if node == self.centre {
@@ -209,8 +221,8 @@ impl<'p> Star<'p> {
                 work.spend(totals.len());
                 continue;
             }
-            rest.resize(totals.len(), 0);
-            let mut best = Cost::MAX;
+            rest.resize(rest.len().max(totals.len()), 0);
+            let (rest, mut best) = (&mut rest[..totals.len()], Cost::MAX);
             for ((rest, total), own) in rest.iter_mut().zip(totals).zip(&port.tallied[ends[0]..ends[1]]).rev() {
                 best = best.min(total - own + message);
                 *rest = best;
@@ -221,7 +233,6 @@ impl<'p> Star<'p> {
             work.spend(totals.len() + marginals.len());
         }
         marginals.iter_mut().zip(&port.messages).for_each(|(marginal, message)| *marginal += message);
-        marginals
     }
 
     /// Adds `amounts` to the messages of `node`'s port.

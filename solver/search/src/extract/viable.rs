@@ -11,16 +11,37 @@ use super::{Infeasible, Routes, Value};
 const NEAREST: usize = 16;
 
 /// For each value, the ways it may take, and `None` if it may be left unmade.
-pub(super) fn choices(routes: &[Routes], values: &[Value]) -> Result<Vec<Vec<Option<usize>>>, Infeasible> {
+pub(super) type Choices = Vec<Vec<Option<usize>>>;
+
+pub(super) fn choices(routes: &[Routes], values: &[Value]) -> Result<Choices, Infeasible> {
     let ways = feasible_ways(routes, values)?;
     let operands = Vec::from_iter(values.iter().zip(&ways).map(|(value, ways)| operand_sets(value, ways)));
-    let (possible, implied) = (reach(values, |value| operands[value].concat()), implied(&operands));
-    let certain = reach(values, |value| implied[value].clone());
+    let (possible, certain) = (reach(values, |value| operands[value].concat()), certain(values, &operands));
     let choices = (0..values.len()).map(|value| {
         let made = ways[value].iter().filter(|_| possible[value]).map(|&way| Some(way));
         (!certain[value]).then_some(None).into_iter().chain(made).collect()
     });
     Ok(choices.collect())
+}
+
+/// For each of the choices in turn, whether it leaves a value unmade that is needed once only those `left` remain.
+/// Nothing is assumed of a value that has none left.
+pub(super) fn refuted(values: &[Value], choices: &Choices, mut left: &[bool]) -> Vec<bool> {
+    let operands = values.iter().zip(choices).map(|(value, choices)| {
+        let left = left.split_off(..choices.len()).expect("each choice has a mark");
+        let is_unknown = !left.contains(&true);
+        let ways = choices.iter().zip(left).filter_map(|(way, &is_left)| way.filter(|_| is_left || is_unknown));
+        operand_sets(value, &Vec::from_iter(ways))
+    });
+    let certain = certain(values, &Vec::from_iter(operands));
+    let verdicts = choices.iter().zip(certain);
+    verdicts.flat_map(|(choices, is_certain)| choices.iter().map(move |way| is_certain && way.is_none())).collect()
+}
+
+/// The values that every solution makes.
+fn certain(values: &[Value], operands: &[Vec<Vec<usize>>]) -> Vec<bool> {
+    let implied = implied(operands);
+    reach(values, |value| implied[value].clone())
 }
 
 /// The distinct sets of values that these ways need.
