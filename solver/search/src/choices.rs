@@ -1,13 +1,16 @@
 //! Reads the saturated e-graph as the values to be made and the priced ways to make each.
 
+use std::cell::Cell;
+
 use egg::Id;
-use lanelaw_codegen::select::{Forms, Held, Job, Method, Place, Planner, Purpose, Row, Skeleton, Ty};
+use lanelaw_codegen::select::{Forms, Held, Method, Place, Row, Skeleton, Ty};
 use lanelaw_model::layout::Layout;
 use lanelaw_spec::term::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::graph::{Class, Family, Graph, Role};
+use crate::price::{Price, Pricer};
 use crate::routes::Conversions;
 
 /// The values that the roots may need, each after those that its ways use, but for a phi's.
@@ -31,8 +34,7 @@ pub struct Way<'g> {
     pub constants: &'g [Term],
     pub result: Option<Layout>,
     pub operands: SmallVec<[Operand; 3]>,
-    /// Weighted by how often it is paid.
-    pub cost: u64,
+    pub price: Cell<Price>,
 }
 
 #[derive(Clone, Copy)]
@@ -55,6 +57,11 @@ impl Way<'_> {
     /// The operands that are not constant.
     pub fn needs(&self) -> impl Iterator<Item = &Operand> {
         self.operands.iter().filter(|operand| !operand.is_constant)
+    }
+
+    /// Whether only a bound on its price is known.
+    pub fn is_bounded(&self) -> bool {
+        matches!(self.price.get(), Price::AtLeast(_))
     }
 
     pub fn is_phi(&self) -> bool {
@@ -106,52 +113,55 @@ impl<'g> Choices<'g> {
         Choices { values, index }
     }
 
+    /// Gives each way that has only a bound its true price.
+    pub fn price_all(&self, graph: &Graph, skeleton: &Skeleton) {
+        for value in &self.values {
+            let pricer = Pricer::new(graph, skeleton, &graph[value.class].data);
+            value.ways.iter().filter(|way| way.is_bounded()).for_each(|way| pricer.exactly(way));
+        }
+    }
+
     /// The position of a class that some way needs.
     pub fn position(&self, class: Id) -> Option<usize> {
         self.index.get(&class).copied()
     }
 }
 
-/// The ways of a value whose operands are made in time and that the target can do, in the order in which they were found.
+/// The ways of a value whose operands are made in time, in the order in which they were found.
 fn ways<'g>(graph: &'g Graph, skeleton: &Skeleton, class: Id) -> Vec<Way<'g>> {
-    let (rules, &Class { ty, place, .. }) = (&graph.analysis.rules, &graph[class].data);
-    let (forms, planner) = (rules.forms(ty), Planner::new(&rules.catalog, Purpose::Price));
-    let (mut ways, mut held) = (Vec::new(), Vec::new());
+    let value @ &Class { ty, place, .. } = &graph[class].data;
+    let (forms, pricer) = (graph.analysis.rules.forms(ty), Pricer::new(graph, skeleton, value));
+    let mut ways = Vec::new();
     for node in graph[class].iter() {
         let Role::Ways(family) = node.role else { continue };
         let children: SmallVec<[_; 4]> = node.children.iter().map(|&child| &graph[child]).collect();
-        let mut offer = |method: &'g Method, constants, result, taken: &mut dyn Iterator<Item = (usize, Layout)>| {
-            let mut way = Way { method, constants, result, operands: SmallVec::new(), cost: 0 };
-            held.clear();
+        let way = |method: &'g Method, constants, result, taken: &mut dyn Iterator<Item = (usize, Layout)>| {
+            let mut operands = SmallVec::new();
             for (index, layout) in taken {
                 let (class, source) = (children[index].id, &children[index].data);
                 let block = match *method {
                     Method::Phi(phi) => graph.analysis.phis[phi as usize][index].1,
-                    _ if source.constant.is_none() && source.place.order > place.order => return,
+                    _ if source.constant.is_none() && source.place.order > place.order => return None,
                     _ => place.block,
                 };
-                way.operands.push(Operand { class, layout, block, is_constant: source.constant.is_some() });
-                held.push(Held { ty: source.ty, layout, constant: source.constant.clone() });
+                operands.push(Operand { class, layout, block, is_constant: source.constant.is_some() });
             }
-            let Some(own) = planner.cost(Job { method, constants, ty, result, operands: &held }) else { return };
-            let handed = held.iter().zip(&way.operands).map(|(held, it)| (Planner::handing_on(method, held), it.block));
-            let costs = handed.chain([(own, place.block)]);
-            way.cost = costs.map(|(cost, block)| u64::from(cost) * skeleton.blocks[block].weight).sum();
-            ways.push(way);
+            Some(Way { method, constants, result, operands, price: Price::Never.into() })
         };
+        let first = ways.len();
         match &graph.analysis.families[family as usize] {
             Family::Matched(rows, constants) => {
                 let suits = |row: &&Row| row.reach.covers(ty.lanes) && row.result.is_none_or(|it| forms.admits(it));
-                for Row { method, operands, result, .. } in rows.iter().filter(suits) {
-                    offer(method, &constants[..], *result, &mut operands.iter().map(|it| (it.0.into(), it.1)));
-                }
+                ways.extend(rows.iter().filter(suits).filter_map(|Row { method, operands, result, .. }| {
+                    way(method, &constants[..], *result, &mut operands.iter().map(|it| (it.0.into(), it.1)))
+                }));
             }
-            Family::Offered(offers) => {
-                for (result, method, layouts) in offers {
-                    offer(method, &[], *result, &mut (0..children.len()).zip(layouts.iter().copied()));
-                }
-            }
+            Family::Offered(offers) => ways.extend(offers.iter().filter_map(|(result, method, layouts)| {
+                way(method, &[], *result, &mut (0..children.len()).zip(layouts.iter().copied()))
+            })),
         }
+        pricer.family(&ways[first..]);
     }
+    ways.retain(|way| way.price.get() != Price::Never);
     ways
 }

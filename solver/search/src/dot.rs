@@ -8,6 +8,7 @@ use std::fmt::Write;
 
 use lanelaw_codegen::select::{Kind, instructions};
 
+use crate::choices::Way;
 use crate::decision::Decision;
 use crate::graph::Node;
 
@@ -28,7 +29,7 @@ pub fn dot(name: &str, decision @ Decision { graph, choices, .. }: &Decision) ->
         graph.analysis.rules.catalog.target,
         format!("digraph {} {{\n  compound=true; rankdir=RL; node [fontsize=10];\n", quoted(name)),
     );
-    let mut edges = String::new();
+    let (mut edges, cost) = (String::new(), |way: &Way| way.price.get().least());
     for (index, value) in choices.values.iter().enumerate() {
         let mut edge = |from: &str, class, style: &str| {
             let others = choices.position(graph.find(class)).filter(|&other| other != index);
@@ -43,14 +44,16 @@ pub fn dot(name: &str, decision @ Decision { graph, choices, .. }: &Decision) ->
             _ = writeln!(text, "    v{index}_{number} [label={}];", quoted(&operation(maker.kind)));
             maker.children.iter().for_each(|&child| edge(&format!("v{index}_{number}"), child, "color=gray"));
         }
-        let (chosen, mut ways) = (decision.way(index), Vec::from_iter(&value.ways));
-        ways.sort_by_key(|way| std::cmp::Reverse(way.cost));
+        let (chosen, mut ways) =
+            (decision.way(index), Vec::from_iter(value.ways.iter().filter(|way| cost(way).is_some())));
+        ways.sort_by_key(|way| std::cmp::Reverse(cost(way)));
         for (number, way) in
             BTreeMap::from_iter(ways.into_iter().chain(chosen).map(|way| (way.result, way))).into_values().enumerate()
         {
             let is_chosen = chosen.is_some_and(|chosen| std::ptr::eq(chosen, way));
             let layout = way.result.map_or("effect".into(), |layout| target.describe(layout, value.ty.bits));
-            let label = quoted(&format!("{layout}\n{}, cost {:.1}", way.method.name(), instructions(way.cost)));
+            let label =
+                quoted(&format!("{layout}\n{}, cost {:.1}", way.method.name(), instructions(cost(way).unwrap_or(0))));
             let style = if is_chosen { "style=filled, fillcolor=gold" } else { "color=gray, fontcolor=gray40" };
             _ = writeln!(text, "    w{index}_{number} [shape=box, label={label}, {style}];");
             way.needs()

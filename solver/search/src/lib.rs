@@ -17,6 +17,7 @@ mod moves;
 mod plan;
 mod policy;
 mod preference;
+mod price;
 mod rewrite;
 mod routes;
 mod rules;
@@ -76,13 +77,14 @@ impl Search {
     /// Selects instructions for a function of the module that `symbols` describes.
     pub fn lower(&self, symbols: &Symbols, function: &Function, options: Options) -> Result<ssa::Function, Diagnostic> {
         self.decide(symbols, function, options, |decision, dag| {
-            plan::plan(decision).assemble(&self.rules.catalog, function, dag, decision.skeleton)
+            plan::plan(&decision).assemble(&self.rules.catalog, function, dag, decision.skeleton)
         })
     }
 
     /// Says what [`Search::lower`] would choose.
     pub fn explain(&self, symbols: &Symbols, function: &Function, options: Options) -> Result<Explanation, Diagnostic> {
-        self.decide(symbols, function, options, |decision @ &Decision { graph, skeleton, choices, .. }, _| {
+        self.decide(symbols, function, options, |decision, _| {
+            let decision @ &Decision { graph, skeleton, choices, .. } = &decision.priced();
             let node_by_node = Decision::new(graph, skeleton, choices, Policy::NodeByNode, options.budget);
             Ok(explain::explain(function, decision, node_by_node.ok().as_ref()))
         })
@@ -90,7 +92,7 @@ impl Search {
 
     /// The e-graph, and that choice, for Graphviz.
     pub fn dot(&self, symbols: &Symbols, function: &Function, options: Options) -> Result<String, Diagnostic> {
-        self.decide(symbols, function, options, |decision, _| Ok(dot::dot(&function.name, decision)))
+        self.decide(symbols, function, options, |decision, _| Ok(dot::dot(&function.name, &decision.priced())))
     }
 
     fn decide<T>(
@@ -98,14 +100,14 @@ impl Search {
         symbols: &Symbols,
         function: &Function,
         options: Options,
-        then: impl FnOnce(&Decision, &Dag) -> Result<T, Diagnostic>,
+        then: impl FnOnce(Decision, &Dag) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
         lanelaw_spec::term::scope(|| {
             let (dag, skeleton) = select::import(&self.rules.catalog, options.abi, symbols, function)?;
             let mut graph = graph::new(&self.rules, &dag, &skeleton);
             rewrite::saturate(&mut graph);
             let choices = Choices::new(&graph, &skeleton);
-            then(&Decision::new(&graph, &skeleton, &choices, options.policy, options.budget)?, &dag)
+            then(Decision::new(&graph, &skeleton, &choices, options.policy, options.budget)?, &dag)
         })
     }
 }

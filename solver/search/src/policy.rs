@@ -57,7 +57,7 @@ fn ask(
     way: &Way,
 ) -> Option<extract::Way> {
     let value = &choices.values[index];
-    let mut cost = way.cost;
+    let mut cost = way.price.get().least()?;
     let mut makes = None;
     if let Some(layout) = way.result {
         let made = value.forms.index(layout)?;
