@@ -3,37 +3,56 @@
 //! Blocks are plain numbers and block 0 is the entry, so that IR and machine code can share this. Nothing here
 //! recurses, however long the function.
 
+use std::ops::Range;
+
+use smallvec::{SmallVec, smallvec};
+
+/// A list that is only needed for a while, and is short in most functions.
+type Scratch<T> = SmallVec<[T; 16]>;
+
 #[derive(Clone, Debug)]
 pub struct Cfg {
-    successors: Vec<Vec<usize>>,
-    predecessors: Vec<Vec<usize>>,
+    nodes: Vec<Node>,
+    /// All the lists of successors, then all the lists of predecessors.
+    edges: Vec<usize>,
     order: Vec<usize>,
-    /// Each reachable block's place in `order`.
-    rank: Vec<Option<usize>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Node {
+    /// In [`Cfg::edges`].
+    successors: Range<usize>,
+    predecessors: Range<usize>,
+    /// A reachable block's place in [`Cfg::order`].
+    rank: Option<usize>,
     /// The entry and the unreachable blocks stand for themselves.
-    dominator: Vec<usize>,
-    /// The preorder numbers of each block's subtree of the dominator tree.
-    subtree: Vec<std::ops::Range<usize>>,
-    loop_depth: Vec<u32>,
-    enclosing_header: Vec<Option<usize>>,
+    dominator: usize,
+    /// The preorder numbers of the block's subtree of the dominator tree.
+    subtree: Range<usize>,
+    loop_depth: u32,
+    enclosing_header: Option<usize>,
 }
 
 impl Cfg {
     pub fn new(successors: Vec<Vec<usize>>) -> Cfg {
-        let count = successors.len();
-        let order = reverse_postorder(&successors);
-        let (mut rank, mut predecessors) = (vec![None; count], vec![Vec::new(); count]);
-        for (place, &block) in order.iter().enumerate() {
-            rank[block] = Some(place);
-            for &next in &successors[block] {
-                if predecessors[next].last() != Some(&block) {
-                    predecessors[next].push(block);
-                }
-            }
+        Cfg::from_successors(successors.iter().map(|next| next.iter().copied()))
+    }
+
+    /// As [`Cfg::new`], for a caller that has no lists at hand.
+    pub fn from_successors(blocks: impl ExactSizeIterator<Item = impl IntoIterator<Item = usize>>) -> Cfg {
+        let count = blocks.len();
+        let mut cfg = Cfg {
+            nodes: Vec::with_capacity(count),
+            edges: Vec::with_capacity(4 * count),
+            order: Vec::with_capacity(count),
+        };
+        for (block, successors) in blocks.enumerate() {
+            let start = cfg.edges.len();
+            successors.into_iter().for_each(|next| cfg.edges.push(next));
+            cfg.nodes.push(Node { successors: start..cfg.edges.len(), dominator: block, ..Node::default() });
         }
-        let (dominator, subtree, loop_depth) = ((0..count).collect(), vec![0..0; count], vec![0; count]);
-        let enclosing_header = Vec::new();
-        let mut cfg = Cfg { successors, predecessors, order, rank, dominator, subtree, loop_depth, enclosing_header };
+        cfg.find_order();
+        cfg.find_predecessors();
         cfg.find_dominators();
         cfg.number_dominator_tree();
         cfg.find_loops();
@@ -41,13 +60,15 @@ impl Cfg {
     }
 
     /// As they were given, repeats included.
+    #[inline]
     pub fn successors(&self, block: usize) -> &[usize] {
-        &self.successors[block]
+        &self.edges[self.nodes[block].successors.clone()]
     }
 
     /// The reachable blocks with an edge to `block`, each once, in reverse postorder.
+    #[inline]
     pub fn predecessors(&self, block: usize) -> &[usize] {
-        &self.predecessors[block]
+        &self.edges[self.nodes[block].predecessors.clone()]
     }
 
     /// The reachable blocks. Each comes after its dominators, and a first successor tends to come next.
@@ -55,37 +76,87 @@ impl Cfg {
         &self.order
     }
 
+    #[inline]
     pub fn is_reachable(&self, block: usize) -> bool {
-        self.rank[block].is_some()
+        self.nodes[block].rank.is_some()
     }
 
     /// `None` for the entry and for unreachable blocks.
+    #[inline]
     pub fn immediate_dominator(&self, block: usize) -> Option<usize> {
-        Some(self.dominator[block]).filter(|&dominator| dominator != block)
+        Some(self.nodes[block].dominator).filter(|&dominator| dominator != block)
     }
 
     /// Whether `block` is reachable, and only through `dominator`. A reachable block dominates itself.
+    #[inline]
     pub fn dominates(&self, dominator: usize, block: usize) -> bool {
-        self.is_reachable(block) && self.subtree[dominator].contains(&self.subtree[block].start)
+        self.is_reachable(block) && self.nodes[dominator].subtree.contains(&self.nodes[block].subtree.start)
     }
 
     /// The nearest block that dominates both of these reachable blocks.
     pub fn common_dominator(&self, mut a: usize, mut b: usize) -> usize {
         assert!(self.is_reachable(a) && self.is_reachable(b), "an unreachable block has no dominator");
         while a != b {
-            if self.rank[a] > self.rank[b] { a = self.dominator[a] } else { b = self.dominator[b] }
+            let (first, second) = (&self.nodes[a], &self.nodes[b]);
+            if first.rank > second.rank { a = first.dominator } else { b = second.dominator }
         }
         a
     }
 
     /// How many natural loops hold `block`. A cycle with several entries is not one.
+    #[inline]
     pub fn loop_depth(&self, block: usize) -> u32 {
-        self.loop_depth[block]
+        self.nodes[block].loop_depth
     }
 
     /// The header of the innermost natural loop that holds `block`, leaving aside any that `block` itself heads.
+    #[inline]
     pub fn enclosing_header(&self, block: usize) -> Option<usize> {
-        self.enclosing_header[block]
+        self.nodes[block].enclosing_header
+    }
+
+    fn find_order(&mut self) {
+        let Some(entry) = self.nodes.first_mut() else { return };
+        // Any rank marks a block as seen, until the true ones are known.
+        entry.rank = Some(0);
+        let mut path: Scratch<(usize, Range<usize>)> = smallvec![(0, entry.successors.clone())];
+        while let Some((block, rest)) = path.last_mut() {
+            match rest.next_back().map(|edge| self.edges[edge]) {
+                Some(next) if self.nodes[next].rank.replace(0).is_none() => {
+                    path.push((next, self.nodes[next].successors.clone()))
+                }
+                Some(_) => {}
+                None => {
+                    self.order.push(*block);
+                    path.pop();
+                }
+            }
+        }
+        self.order.reverse();
+        for (place, &block) in self.order.iter().enumerate() {
+            self.nodes[block].rank = Some(place);
+        }
+    }
+
+    /// Makes room for every edge into each block, and then fills it.
+    fn find_predecessors(&mut self) {
+        for &next in &self.edges {
+            self.nodes[next].predecessors.end += 1;
+        }
+        let mut free = self.edges.len();
+        for node in &mut self.nodes {
+            free += std::mem::replace(&mut node.predecessors, free..free).end;
+        }
+        self.edges.resize(free, 0);
+        for &block in &self.order {
+            for edge in self.nodes[block].successors.clone() {
+                let known = &mut self.nodes[self.edges[edge]].predecessors;
+                if known.start == known.end || self.edges[known.end - 1] != block {
+                    self.edges[known.end] = block;
+                    known.end += 1;
+                }
+            }
+        }
     }
 
     /// Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm".
@@ -94,67 +165,52 @@ impl Cfg {
         while std::mem::take(&mut changed) {
             for &block in self.order.iter().skip(1) {
                 // Latest first, so that a long chain of early exits is climbed once.
-                let placed = self.predecessors[block].iter().rev().filter(|&&b| b == 0 || self.dominator[b] != b);
+                let placed = self.predecessors(block).iter().rev().filter(|&&b| b == 0 || self.nodes[b].dominator != b);
                 let dominator = placed.copied().reduce(|a, b| self.common_dominator(a, b)).unwrap_or(block);
-                changed |= std::mem::replace(&mut self.dominator[block], dominator) != dominator;
+                changed |= std::mem::replace(&mut self.nodes[block].dominator, dominator) != dominator;
             }
         }
     }
 
+    /// Places each subtree within its parent's, and then moves it to where the parent's lies.
     fn number_dominator_tree(&mut self) {
-        let mut size = vec![1; self.successors.len()];
-        for &block in self.order.iter().skip(1).rev() {
-            size[self.dominator[block]] += size[block];
-        }
-        let mut next_free = vec![0; size.len()];
         for &block in &self.order {
-            let start = next_free[self.dominator[block]];
-            next_free[self.dominator[block]] += size[block];
-            next_free[block] = start + 1;
-            self.subtree[block] = start..start + size[block];
+            self.nodes[block].subtree = 0..1;
+        }
+        for &block in self.order.iter().skip(1).rev() {
+            let (size, dominator) = (self.nodes[block].subtree.end, self.nodes[block].dominator);
+            let start = self.nodes[dominator].subtree.end;
+            self.nodes[dominator].subtree.end += size;
+            self.nodes[block].subtree = start..start + size;
+        }
+        for &block in self.order.iter().skip(1) {
+            let origin = self.nodes[self.nodes[block].dominator].subtree.start;
+            let subtree = &mut self.nodes[block].subtree;
+            *subtree = origin + subtree.start..origin + subtree.end;
         }
     }
 
     /// Collapses each loop into its header, innermost first.
     fn find_loops(&mut self) {
-        let count = self.successors.len();
-        let (mut collapsed, mut header_of): (Vec<_>, _) = ((0..count).collect(), vec![None; count]);
+        let (mut collapsed, mut pending) = (Scratch::from_iter(0..self.nodes.len()), Scratch::new());
         for &header in self.order.iter().rev() {
-            let latches = self.predecessors[header].iter().filter(|&&block| self.dominates(header, block));
-            let mut pending: Vec<usize> = latches.copied().collect();
-            self.loop_depth[header] = u32::from(!pending.is_empty());
+            for &latch in self.predecessors(header).iter().filter(|&&block| self.dominates(header, block)) {
+                pending.push(latch);
+            }
+            self.nodes[header].loop_depth = u32::from(!pending.is_empty());
             while let Some(mut block) = pending.pop() {
                 while collapsed[block] != block {
                     collapsed[block] = collapsed[collapsed[block]];
                     block = collapsed[block];
                 }
                 if block != header {
-                    (collapsed[block], header_of[block]) = (header, Some(header));
-                    pending.extend(&self.predecessors[block]);
+                    (collapsed[block], self.nodes[block].enclosing_header) = (header, Some(header));
+                    pending.extend_from_slice(self.predecessors(block));
                 }
             }
         }
         for &block in &self.order {
-            self.loop_depth[block] += header_of[block].map_or(0, |header| self.loop_depth[header]);
-        }
-        self.enclosing_header = header_of;
-    }
-}
-
-fn reverse_postorder(successors: &[Vec<usize>]) -> Vec<usize> {
-    let Some(first) = successors.first() else { return Vec::new() };
-    let (mut order, mut seen, mut path) = (Vec::new(), vec![false; successors.len()], vec![(0, first.iter())]);
-    seen[0] = true;
-    while let Some((block, rest)) = path.last_mut() {
-        match rest.next_back() {
-            Some(&next) if !std::mem::replace(&mut seen[next], true) => path.push((next, successors[next].iter())),
-            Some(_) => {}
-            None => {
-                order.push(*block);
-                path.pop();
-            }
+            self.nodes[block].loop_depth += self.enclosing_header(block).map_or(0, |header| self.loop_depth(header));
         }
     }
-    order.reverse();
-    order
 }

@@ -11,6 +11,9 @@ use crate::types::{Element, Type};
 
 /// The low 128 bits of an integer literal. LLVM too keeps only the bits that fit.
 fn integer(text: &str) -> Option<u128> {
+    if let (Ok(value), false) = (text.parse::<i64>(), text.starts_with('+')) {
+        return Some(value as u128);
+    }
     let (digits, radix) = match text.strip_prefix("u0x").or(text.strip_prefix("s0x")) {
         Some(digits) => (digits, 16),
         None => (text.strip_prefix('-').unwrap_or(text), 10),
@@ -39,6 +42,9 @@ impl Parser<'_> {
         self.at += 1;
         let mismatch = || token.expected(format_args!("a value of type `{ty}`"));
         match (token.text, ty) {
+            (text, Type::Scalar(Element::Int(bits))) if token.class == Class::Number => {
+                integer(text).map(|value| Constant::Bits(value & low_bits(*bits))).ok_or_else(mismatch)
+            }
             ("poison", _) => Ok(Constant::Poison),
             ("undef", _) => Ok(Constant::Undef),
             ("zeroinitializer", _) => Ok(Constant::Zero),

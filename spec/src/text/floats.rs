@@ -59,12 +59,23 @@ fn round(text: &str, format: Format) -> Option<u128> {
         Format::Half => to::<Half>(text),
         Format::BFloat => to::<BFloat>(text),
         Format::Float => to::<Single>(text),
+        // The standard library is far faster, and rounds as exactly, but reads no hexadecimal.
+        Format::Double if text.ends_with(|last: char| last.is_ascii_digit()) && !text.contains(['x', 'X']) => {
+            text.parse::<f64>().map(|value| value.to_bits().into()).ok().or_else(|| to::<Double>(text))
+        }
         Format::Double => to::<Double>(text),
     }
 }
 
 /// Converts as literals do: a NaN keeps its sign, the top of its payload, and whether it is quiet.
 fn convert(bits: u128, from: Format, to: Format) -> u128 {
+    let (double, single) = (f64::from_bits(bits as u64), f32::from_bits(bits as u32));
+    match (from, to) {
+        (Format::Double, Format::Double) => return bits,
+        (Format::Double, Format::Float) if !double.is_nan() => return (double as f32).to_bits().into(),
+        (Format::Float, Format::Double) if !single.is_nan() => return f64::from(single).to_bits().into(),
+        _ => {}
+    }
     let value = Term::constant(from.bits(), bits);
     if value.is_nan(from) == Term::FALSE {
         return Term::float(FloatOp::Convert { from, to }, &[value]).value().unwrap_or_default();

@@ -78,9 +78,13 @@ impl Parser<'_> {
     pub fn flags(&mut self, allowed: &[Flag]) -> Flags {
         let mut flags = Flags::NONE;
         loop {
-            match allowed.iter().find(|flag| self.sees(flag.name())) {
+            let token = self.peek();
+            if token.class != Class::Word {
+                return flags;
+            }
+            match allowed.iter().find(|flag| flag.name() == token.text) {
                 Some(&flag) => flags = flags.with(flag),
-                _ if allowed == FAST_MATH && self.sees("fast") => {
+                _ if token.text == "fast" && allowed == FAST_MATH => {
                     flags = allowed.iter().copied().fold(flags, Flags::with)
                 }
                 _ => return flags,
@@ -104,10 +108,11 @@ impl Parser<'_> {
     }
 
     fn operands_of_one_type(&mut self, count: usize) -> Result<(Vec<Operand>, Type)> {
-        let (ty, first) = self.typed_operand()?;
-        let mut operands = vec![first];
+        let (ty, mut operands) = (self.ty()?, Vec::with_capacity(count));
         while operands.len() < count {
-            self.expect(",")?;
+            if !operands.is_empty() {
+                self.expect(",")?;
+            }
             operands.push(self.operand(&ty)?);
         }
         Ok((operands, ty))
@@ -198,8 +203,8 @@ impl Parser<'_> {
 
     fn address(&mut self) -> Result<(Kind, Type)> {
         let mut inbounds = false;
-        while let Some(flag) = self.eat_any("inbounds nuw nusw") {
-            inbounds |= flag.text == "inbounds";
+        while matches!(self.peek().text, "inbounds" | "nuw" | "nusw") {
+            inbounds |= self.take().text == "inbounds";
         }
         let (ty, (mut result, base), mut indices) = (self.memory_type()?, self.next_operand()?, Vec::new());
         while self.eat_comma() {
@@ -229,7 +234,7 @@ impl Parser<'_> {
         let (flags, convention, result) = (self.flags(FAST_MATH), self.convention()?, self.result()?);
         let written = self.sees("(").then(|| self.list("(", Self::type_or_ellipsis)).transpose()?;
         let token = self.peek();
-        let name = (token.class == Class::Global).then(|| token.name()).transpose()?;
+        let name = (token.class == Class::Global).then(|| token.borrowed_name()).transpose()?;
         let intrinsic = name.as_deref().and_then(intrinsics::stem);
         if self.sees("asm") {
             return Err(token.unsupported("inline assembly"));
@@ -272,7 +277,7 @@ impl Parser<'_> {
         let kind = match callee {
             Err(intrinsic) => intrinsic.apply(token, flags, &signature, arguments)?,
             Ok(callee) => {
-                if let Some(declared) = name.and_then(|name| self.callees.get(&name)) {
+                if let Some(declared) = name.and_then(|name| self.callees.get(&*name)) {
                     inherit(&mut signature, declared.as_ref().map_err(Clone::clone)?);
                 }
                 Kind::Call { callee, signature: Box::new(signature), arguments }

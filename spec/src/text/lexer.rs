@@ -3,58 +3,40 @@
 
 use std::borrow::Cow;
 
-use logos::Logos;
+use smallvec::SmallVec;
 
 use super::Result;
+use super::spelling::{self, Flaw};
 use crate::diagnostic::{Diagnostic, Position};
 use crate::limits;
 
-#[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-#[logos(skip r"[ \t\r\n\x0c\u{feff}]+")]
-#[logos(skip(r";[^\r\n]*", allow_greedy = true))]
-#[logos(subpattern name = r#"[-a-zA-Z$._0-9]+|"[^"]*""#)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
-    #[regex("%(?&name)")]
+    /// `%name`
     Local,
-    #[regex("@(?&name)")]
+    /// `@name`
     Global,
-    #[regex(r"\$(?&name)")]
+    /// `$name`
     Comdat,
-    #[regex("(?&name):")]
+    /// `name:`
     Label,
-    #[regex(r"![-a-zA-Z$._0-9\\]*")]
+    /// `!name`, or `!` alone.
     Metadata,
-    #[regex("#[0-9]+")]
+    /// `#0`
     AttributeGroup,
-    #[regex("#dbg_[a-z_]+")]
+    /// `#dbg_value`
     DebugRecord,
-    #[regex(r"\^[0-9]+")]
+    /// `^0`
     Summary,
-    #[regex("[a-zA-Z_][a-zA-Z_0-9]*")]
     Word,
-    #[regex(r"[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?")]
-    #[regex(r"[-+]?0x[HRKLM]?[0-9a-fA-F.]+([pP][-+]?[0-9]+)?")]
-    #[regex("[-+](inf|nan|qnan)")]
     Number,
-    #[regex(r#""[^"]*""#)]
     String,
-    #[regex(r"[(\[{<]")]
     Open,
-    #[regex(r"[)\]}>]")]
     Close,
-    #[regex(r"[=,*|:]|\.\.\.")]
     Punctuation,
-    #[token("/*", skip_block_comment)]
-    UnclosedComment,
     /// A function's body, braces and all, which is cut into tokens only when it is read.
     Body,
     End,
-}
-
-fn skip_block_comment(lexer: &mut logos::Lexer<Class>) -> logos::Filter<()> {
-    let Some(length) = lexer.remainder().find("*/") else { return logos::Filter::Emit(()) };
-    lexer.bump(length + 2);
-    logos::Filter::Skip
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -77,121 +59,190 @@ pub fn lex(text: &str) -> Result<Vec<Token<'_>>> {
     Ok(tokens)
 }
 
-/// Gives the positions of rising offsets in a text.
-struct Ruler<'a> {
-    text: &'a [u8],
-    is_ascii: bool,
-    /// The last offset that was asked for, its position, and where its line ends.
-    offset: usize,
-    position: Position,
-    line_end: usize,
+/// The text that is left, and where it starts.
+#[derive(Clone, Copy)]
+struct Cursor<'a> {
+    rest: &'a str,
+    line: u32,
+    /// The column plus the length of `rest`, which stays the same along a line of ASCII.
+    reach: u32,
 }
 
-impl<'a> Ruler<'a> {
-    fn new(text: &'a [u8], position: Position) -> Ruler<'a> {
-        let line_end = memchr::memchr(b'\n', text).unwrap_or(text.len());
-        Ruler { text, is_ascii: text.is_ascii(), offset: 0, position, line_end }
+impl<'a> Cursor<'a> {
+    fn new(rest: &'a str, Position { line, column }: Position) -> Cursor<'a> {
+        Cursor { rest, line, reach: column + rest.len() as u32 }
     }
 
-    #[inline]
-    fn position(&mut self, offset: usize) -> Position {
-        while self.line_end < offset {
-            (self.offset, self.position) = (self.line_end + 1, Position { line: self.position.line + 1, column: 1 });
-            let rest = &self.text[self.offset..];
-            self.line_end = self.offset + memchr::memchr(b'\n', rest).unwrap_or(rest.len());
-        }
-        let passed = self.text.get(self.offset..offset).unwrap_or_default();
-        let characters =
-            if self.is_ascii { passed.len() } else { passed.iter().filter(|&&it| it as i8 >= -64).count() };
-        (self.offset, self.position.column) = (offset, self.position.column + characters as u32);
-        self.position
+    fn position(self) -> Position {
+        Position { line: self.line, column: self.reach - self.rest.len() as u32 }
+    }
+
+    /// Past so many bytes, whatever they are.
+    fn past(self, length: usize) -> Cursor<'a> {
+        let ((passed, rest), Position { line, column }) = (self.rest.split_at(length), self.position());
+        let (line, column, last_line) = match memchr::memrchr(b'\n', passed.as_bytes()) {
+            Some(end) => (line + memchr::memchr_iter(b'\n', passed.as_bytes()).count() as u32, 1, &passed[end + 1..]),
+            None => (line, column, passed),
+        };
+        Cursor::new(rest, Position { line, column: column + last_line.chars().count() as u32 })
+    }
+
+    #[cold]
+    fn flawed(self, flaw: Flaw) -> Diagnostic {
+        let message = match flaw {
+            Flaw::UnclosedComment => "this comment is never closed".into(),
+            Flaw::UnclosedString => "this string is never closed".into(),
+            Flaw::Character => format!("unexpected character {:?}", self.rest.chars().next().unwrap_or_default()),
+        };
+        Diagnostic::invalid(self.position(), message)
     }
 }
 
-/// How far it is to the end of the braces that have just been opened.
-fn body_length(text: &[u8]) -> Option<usize> {
-    let (mut at, mut depth, mut brace) = (0, 1, memchr::memchr2(b'{', b'}', text)?);
-    while depth > 0 {
-        if brace < at {
-            brace = at + memchr::memchr2(b'{', b'}', &text[at..])?;
+/// Follows the tokens outside all brackets, which tell that braces are a body: `define`, and then a global's name.
+#[derive(Default)]
+struct Heading {
+    /// The first token that has not been looked at.
+    next: usize,
+    is_defining: bool,
+    is_named: bool,
+}
+
+impl Heading {
+    /// Whether a body comes after `tokens`, whose brackets are all closed.
+    fn awaits_body(&mut self, tokens: &[Token]) -> bool {
+        while let Some(token) = tokens.get(self.next) {
+            match token.text {
+                "define" | "declare" | "attributes" => {
+                    (self.is_defining, self.is_named) = (token.text == "define", false)
+                }
+                "=" if tokens[..self.next].last().is_some_and(|last| last.class != Class::String) => {
+                    self.is_defining = false
+                }
+                _ => self.is_named |= token.class == Class::Global,
+            }
+            self.next = token.after;
         }
-        at += memchr::memchr3(b'"', b';', b'/', &text[at..brace]).unwrap_or(brace - at) + 1;
-        match text[at - 1] {
-            b'{' => depth += 1,
-            b'}' => depth -= 1,
-            b'"' => at += memchr::memchr(b'"', &text[at..])? + 1,
-            b';' => at += memchr::memchr2(b'\n', b'\r', &text[at..])?,
-            _ if text.get(at) == Some(&b'*') => at += memchr::memmem::find(&text[at + 1..], b"*/")? + 3,
-            _ => {}
-        }
+        self.is_defining && self.is_named && tokens.last().is_some_and(|last| last.text != "!")
     }
-    Some(at)
+}
+
+struct Lexer<'a, 't> {
+    cursor: Cursor<'a>,
+    tokens: &'t mut Vec<Token<'a>>,
+}
+
+impl Lexer<'_, '_> {
+    /// Takes a token of ASCII within a line, and the space that mostly follows.
+    #[inline(always)]
+    fn take(&mut self, class: Class, length: usize) {
+        let (position, (text, rest)) = (self.cursor.position(), self.cursor.rest.split_at(length));
+        self.cursor.rest = rest.strip_prefix(' ').unwrap_or(rest);
+        self.tokens.push(Token { class, text, position, after: self.tokens.len() + 1 });
+    }
+
+    /// Takes a token that may hold any character.
+    #[inline(always)]
+    fn take_any(&mut self, class: Class, length: usize) {
+        let past = self.cursor.past(length);
+        self.take(class, length);
+        self.cursor = past;
+    }
 }
 
 /// Adds the tokens of `text`, which starts at `position`, and one of class [`Class::End`].
 pub fn append<'a>(tokens: &mut Vec<Token<'a>>, text: &'a str, position: Position) -> Result<()> {
-    let (mut open, mut ruler, end) =
-        (Vec::<usize>::new(), Ruler::new(text.as_bytes(), position), text.trim_end().len());
-    // The words and names outside all brackets tell that braces are a body: `define`, and then a global's name.
-    let (mut lexer, mut is_defining, mut is_named, mut has_ended) = (Class::lexer(text), false, false, false);
-    while !has_ended {
-        let (mut class, mut span) = lexer.next().map_or((Ok(Class::End), end..end), |class| (class, lexer.span()));
-        has_ended = class == Ok(Class::End);
-        if open.is_empty() {
-            match (class, text.get(span.clone())) {
-                (Ok(Class::Word), Some(word @ ("define" | "declare" | "attributes"))) => {
-                    (is_defining, is_named) = (word == "define", false)
+    let (first, mut open) = (tokens.len(), SmallVec::<[usize; limits::NESTING]>::new());
+    let mut heading = Heading { next: first, ..Heading::default() };
+    let mut lexer = Lexer { cursor: Cursor::new(text, position), tokens };
+    while let rest @ &[byte, ..] = lexer.cursor.rest.as_bytes() {
+        match byte {
+            b'a'..=b'z' => {
+                if let Some(length) = spelling::plain_word(rest) {
+                    lexer.take(Class::Word, length);
+                    continue;
                 }
-                (Ok(Class::Punctuation), Some("="))
-                    if tokens.last().is_some_and(|last| last.class != Class::String) =>
-                {
-                    is_defining = false
-                }
-                (Ok(Class::Global), _) => is_named = true,
-                (_, Some("{")) if is_defining && is_named && tokens.last().is_some_and(|last| last.text != "!") => {
-                    if let Some(length) = body_length(lexer.remainder().as_bytes()) {
-                        lexer.bump(length);
-                        (class, span) = (Ok(Class::Body), lexer.span());
-                    }
-                }
-                _ => {}
             }
+            b'0'..=b'9' => {
+                if let Some(length) = spelling::plain_number(rest) {
+                    lexer.take(Class::Number, length);
+                    continue;
+                }
+            }
+            b'%' => {
+                if let Some(length) = spelling::plain_name(rest) {
+                    lexer.take(Class::Local, length);
+                    continue;
+                }
+            }
+            b'=' | b',' | b'*' | b'|' | b':' => {
+                lexer.take(Class::Punctuation, 1);
+                continue;
+            }
+            b' ' | b'\t' | b'\r' | b'\x0c' => {
+                lexer.cursor.rest = &lexer.cursor.rest[1..];
+                continue;
+            }
+            b'\n' => {
+                let line = lexer.cursor.line + 1;
+                lexer.cursor = Cursor::new(&lexer.cursor.rest[1..], Position { line, column: 1 });
+                lexer.cursor.rest = lexer.cursor.rest.strip_prefix("  ").unwrap_or(lexer.cursor.rest);
+                continue;
+            }
+            b'(' | b'[' | b'{' | b'<' => {
+                let may_be_body = byte == b'{' && open.is_empty() && heading.awaits_body(lexer.tokens);
+                if let Some(length) = may_be_body.then(|| spelling::body(rest)).flatten() {
+                    lexer.take_any(Class::Body, length);
+                } else if open.len() < limits::NESTING {
+                    open.push(lexer.tokens.len());
+                    lexer.take(Class::Open, 1);
+                } else {
+                    let message = format!("brackets nest past the limit of {}", limits::NESTING);
+                    return Err(Diagnostic::invalid(lexer.cursor.position(), message));
+                }
+                continue;
+            }
+            b')' | b']' | b'}' | b'>' => {
+                let after = lexer.tokens.len() + 1;
+                let Some(partner) = open.pop().map(|index| &mut lexer.tokens[index]) else {
+                    let message = format!("`{}` closes nothing", char::from(byte));
+                    return Err(Diagnostic::invalid(lexer.cursor.position(), message));
+                };
+                if closer(partner.text).as_bytes() != [byte] {
+                    return Err(never_closed(partner));
+                }
+                partner.after = after;
+                lexer.take(Class::Close, 1);
+                continue;
+            }
+            _ => {}
         }
-        let position = ruler.position(span.start);
-        let invalid = |message: String| Err(Diagnostic::invalid(position, message));
-        let class = match class {
-            Ok(Class::UnclosedComment) => return invalid("this comment is never closed".into()),
-            Ok(class) => class,
-            Err(()) if text[span.clone()].contains('"') => return invalid("this string is never closed".into()),
-            Err(()) => {
-                let character = text[span.start..].chars().next().unwrap_or_default();
-                return invalid(format!("unexpected character {character:?}"));
-            }
-        };
-        let token = Token { class, text: &text[span], position, after: tokens.len() + 1 };
-        if class == Class::Open {
-            open.push(tokens.len());
-            if open.len() > limits::NESTING {
-                return invalid(format!("brackets nest past the limit of {}", limits::NESTING));
-            }
-        } else if class == Class::Close {
-            let Some(partner) = open.pop().map(|index| &mut tokens[index]) else {
-                return invalid(format!("`{}` closes nothing", token.text));
-            };
-            if closer(partner.text).as_bytes()[0] != token.text.as_bytes()[0] {
-                return Err(never_closed(partner));
-            }
-            partner.after = token.after;
+        let cursor = lexer.cursor;
+        if let Some(length) = spelling::filler(rest).map_err(|flaw| cursor.flawed(flaw))? {
+            lexer.cursor = cursor.past(length);
+        } else {
+            let (class, length) = spelling::any(rest).map_err(|flaw| cursor.flawed(flaw))?;
+            let is_quoted = rest[..length.min(2)].contains(&b'"');
+            if is_quoted { lexer.take_any(class, length) } else { lexer.take(class, length) }
         }
-        tokens.push(token);
     }
-    open.pop().map_or(Ok(()), |index| Err(never_closed(&tokens[index])))
+    if let Some(&index) = open.last() {
+        return Err(never_closed(&tokens[index]));
+    }
+    // The end lies before any white space, so that it is on a line that the user can see.
+    let (from, position) = tokens[first..]
+        .last()
+        .map_or((0, position), |last| (last.text.as_ptr().addr() - text.as_ptr().addr(), last.position));
+    let end = text.trim_end().len();
+    let position = Cursor::new(&text[from..], position).past(end - from).position();
+    tokens.push(Token { class: Class::End, text: &text[end..end], position, after: tokens.len() + 1 });
+    Ok(())
 }
 
 fn never_closed(bracket: &Token) -> Diagnostic {
     Diagnostic::invalid(bracket.position, format!("this `{}` has no matching `{}`", bracket.text, closer(bracket.text)))
 }
 
+#[inline]
 pub fn closer(bracket: &str) -> &'static str {
     match bracket {
         "(" => ")",
@@ -202,14 +253,20 @@ pub fn closer(bracket: &str) -> &'static str {
 }
 
 impl<'a> Token<'a> {
-    /// What a name, a label or a string spells, without its sigil, quotes and escapes.
-    pub fn bytes(&self) -> Vec<u8> {
-        let text = match self.class {
+    /// The token without the sigil of a name or the colon of a label.
+    #[inline]
+    fn written(&self) -> &'a str {
+        match self.class {
             Class::Label => &self.text[..self.text.len() - 1],
             Class::Local | Class::Global => &self.text[1..],
             _ => self.text,
-        };
-        let (mut bytes, mut rest) = (Vec::new(), text.trim_matches('"').as_bytes());
+        }
+    }
+
+    /// What a name, a label or a string spells, without its sigil, quotes and escapes.
+    pub fn bytes(&self) -> Vec<u8> {
+        let mut rest = self.written().trim_matches('"').as_bytes();
+        let mut bytes = Vec::with_capacity(rest.len());
         let digit = |byte: &u8| char::from(*byte).to_digit(16).unwrap_or(0) as u8;
         loop {
             let (byte, length) = match rest {
@@ -225,6 +282,17 @@ impl<'a> Token<'a> {
 
     /// [`Token::bytes`] as text. A leading `\01`, which turns off a mangling that ELF does not have, is dropped.
     pub fn name(&self) -> Result<String> {
+        self.borrowed_name().map(Cow::into_owned)
+    }
+
+    /// [`Token::name`], without a copy unless it is quoted.
+    #[inline]
+    pub fn borrowed_name(&self) -> Result<Cow<'a, str>> {
+        let written = self.written();
+        if written.starts_with('"') { self.quoted_name().map(Cow::Owned) } else { Ok(Cow::Borrowed(written)) }
+    }
+
+    fn quoted_name(&self) -> Result<String> {
         let bytes = self.bytes();
         let bytes = bytes.strip_prefix(&[1]).filter(|_| self.class == Class::Global).unwrap_or(&bytes);
         if self.class != Class::String && (bytes.is_empty() || bytes.contains(&0)) {
@@ -233,20 +301,17 @@ impl<'a> Token<'a> {
         String::from_utf8(bytes.to_vec()).map_err(|_| self.unsupported("a name that is not UTF-8"))
     }
 
-    /// [`Token::name`] of a local or a label, which is seldom quoted.
-    pub fn local_name(&self) -> Result<Cow<'a, str>> {
-        let plain = if self.class == Class::Label { &self.text[..self.text.len() - 1] } else { &self.text[1..] };
-        if plain.starts_with('"') { self.name().map(Cow::Owned) } else { Ok(Cow::Borrowed(plain)) }
-    }
-
+    #[cold]
     pub fn invalid(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic::invalid(self.position, message)
     }
 
+    #[cold]
     pub fn unsupported(&self, what: impl std::fmt::Display) -> Diagnostic {
         Diagnostic::unsupported(self.position, format!("{what} is not supported"))
     }
 
+    #[cold]
     pub fn expected(&self, what: impl std::fmt::Display) -> Diagnostic {
         let found: String = self.text.chars().take_while(|character| !character.is_control()).take(40).collect();
         match self.class {

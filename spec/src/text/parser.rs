@@ -4,12 +4,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Result;
 use super::attributes::FunctionAttributes;
-use super::body::Locals;
 use super::data_layout::DataLayout;
 use super::lexer::{Class, Token, closer};
+use super::locals::Locals;
 use super::types::NamedTypes;
 use crate::diagnostic::{Diagnostic, Fault};
-use crate::ir::Signature;
+use crate::ir::{Instruction, Signature};
 use crate::limits;
 
 pub struct Parser<'a> {
@@ -24,6 +24,8 @@ pub struct Parser<'a> {
     /// The signature of each function, or why it cannot be called.
     pub callees: FxHashMap<String, Result<Signature>>,
     pub locals: Locals<'a>,
+    /// Those of the block being read, which gets a vector of just their size when it ends.
+    pub instructions: Vec<Instruction>,
 }
 
 /// Sets a refusal apart from a fault of the input, which ends the reading.
@@ -41,13 +43,18 @@ pub fn among(word: &str, list: &str) -> bool {
 
 impl<'a> Parser<'a> {
     pub fn new(tokens: Vec<Token<'a>>) -> Parser<'a> {
-        let (layout, types, groups, symbols, callees, locals) = Default::default();
-        Parser { tokens, at: 0, layout, types, groups, symbols, callees, locals }
+        let (layout, types, groups, symbols, callees, locals, instructions) = Default::default();
+        Parser { tokens, at: 0, layout, types, groups, symbols, callees, locals, instructions }
     }
 
     #[inline]
     pub fn token(&self, index: usize) -> Token<'a> {
-        self.tokens[index.min(self.tokens.len() - 1)]
+        *self.tokens.get(index).unwrap_or_else(|| self.end())
+    }
+
+    #[cold]
+    fn end(&self) -> &Token<'a> {
+        &self.tokens[self.tokens.len() - 1]
     }
 
     #[inline]
@@ -55,6 +62,7 @@ impl<'a> Parser<'a> {
         self.token(self.at)
     }
 
+    #[inline]
     pub fn peek_second(&self) -> Token<'a> {
         self.token(self.at + 1)
     }
@@ -67,7 +75,7 @@ impl<'a> Parser<'a> {
 
     #[inline]
     pub fn sees(&self, text: &str) -> bool {
-        self.peek().text == text
+        self.tokens.get(self.at).is_some_and(|token| token.text == text)
     }
 
     #[inline]
@@ -83,21 +91,29 @@ impl<'a> Parser<'a> {
     }
 
     /// Takes a comma, unless metadata follows it.
+    #[inline]
     pub fn eat_comma(&mut self) -> bool {
-        self.peek_second().class != Class::Metadata && self.eat(",")
+        self.sees(",") && self.peek_second().class != Class::Metadata && self.eat(",")
     }
 
     #[inline]
     pub fn expect(&mut self, text: &str) -> Result<()> {
-        if self.eat(text) { Ok(()) } else { Err(self.peek().expected(format_args!("`{text}`"))) }
+        if self.eat(text) { Ok(()) } else { Err(self.missing(text)) }
     }
 
+    #[cold]
+    fn missing(&self, text: &str) -> Diagnostic {
+        self.peek().expected(format_args!("`{text}`"))
+    }
+
+    #[inline]
     pub fn expect_class(&mut self, class: Class, what: &str) -> Result<Token<'a>> {
         let token = self.take();
         if token.class == class { Ok(token) } else { Err(token.expected(what)) }
     }
 
     /// Steps over the group that `open` opens, if one comes next.
+    #[inline]
     pub fn skip_group(&mut self, open: &str) -> bool {
         let seen = self.sees(open);
         if seen {
@@ -107,6 +123,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Items with commas between them, in the brackets that `open` opens.
+    #[inline]
     pub fn list<T>(&mut self, open: &str, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         self.expect(open)?;
         let mut items = Vec::new();
@@ -162,6 +179,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Steps over any `, !kind !node`.
+    #[inline]
     pub fn skip_attachments(&mut self) -> Result<()> {
         while self.sees(",") && self.peek_second().class == Class::Metadata {
             self.at += 2;

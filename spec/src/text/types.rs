@@ -45,6 +45,18 @@ fn extent(ty: &Type) -> (usize, usize) {
     members.iter().map(extent).fold((1, 1), |(parts, depth), member| (parts + member.0, depth.max(member.1 + 1)))
 }
 
+/// A number of one to four digits.
+#[inline]
+fn small_number(digits: &[u8]) -> Option<u32> {
+    let value = |digit: u8| char::from(digit).to_digit(10);
+    match *digits {
+        [ones] => value(ones),
+        [tens, ones] => Some(10 * value(tens)? + value(ones)?),
+        [_, _, _] | [_, _, _, _] => digits.iter().try_fold(0, |sum, &digit| Some(10 * sum + value(digit)?)),
+        _ => None,
+    }
+}
+
 fn too_deep(token: Token) -> crate::diagnostic::Diagnostic {
     token.invalid(format!("this type nests past the limit of {}", limits::NESTING))
 }
@@ -56,6 +68,45 @@ impl Parser<'_> {
 
     /// A type that values can have.
     pub fn ty(&mut self) -> Result<Type> {
+        match self.simple_type() {
+            Some((ty, tokens)) => {
+                self.at += tokens;
+                Ok(ty)
+            }
+            None => self.any_type(),
+        }
+    }
+
+    /// The scalar or fixed vector that comes next, as it nearly always does, and how many tokens it takes.
+    #[inline]
+    fn simple_type(&self) -> Option<(Type, usize)> {
+        let tokens = self.tokens.get(self.at..).filter(|_| self.types.depth + 1 < limits::NESTING)?;
+        let is_past = |next: &Token| next.class == Class::Local || !matches!(next.text, "*" | "(" | "addrspace");
+        match tokens {
+            [word, next, ..] if word.class == Class::Word && is_past(next) => {
+                Some((Type::Scalar(self.element(word.text)?), 1))
+            }
+            [open, lanes, x, word, close, next, ..]
+                if open.text == "<" && x.text == "x" && close.text == ">" && is_past(next) =>
+            {
+                let lanes = small_number(lanes.text.as_bytes()).filter(|lanes| (1..=limits::LANES).contains(lanes))?;
+                Some((Type::Vector(Count::fixed(lanes), self.element(word.text)?), 5))
+            }
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn element(&self, word: &str) -> Option<Element> {
+        match word.as_bytes() {
+            [b'i', digits @ ..] => small_number(digits).filter(|bits| (1..=128).contains(bits)).map(Element::Int),
+            b"ptr" => Some(Element::Pointer(self.layout.pointer_bits)),
+            _ => Format::ALL.into_iter().find(|format| format.name() == word).map(Element::Float),
+        }
+    }
+
+    #[inline(never)]
+    fn any_type(&mut self) -> Result<Type> {
         let token = self.peek();
         match self.type_or_void()? {
             Type::Void => Err(token.invalid("only a function's result can be `void`")),

@@ -4,12 +4,16 @@
 //! reachable blocks every use is dominated by its definition. Unreachable blocks may use values in any order.
 
 mod across;
+mod dominance;
 mod types;
+
+use smallvec::SmallVec;
 
 pub(crate) use types::{bitcast, lanewise, value as value_type};
 
 use crate::diagnostic::{Diagnostic, Position};
-use crate::ir::{Block, BlockId, Body, Cfg, Function, Kind, Module, Operand};
+use crate::ir::{Block, BlockId, Body, Function, Kind, Module, Operand, Terminator};
+use dominance::Definitions;
 
 /// Finds the first fault of a module, if it has one. Bodies that are not supported are passed over.
 pub fn validate(module: &Module) -> Result<(), Diagnostic> {
@@ -19,9 +23,7 @@ pub fn validate(module: &Module) -> Result<(), Diagnostic> {
     for function in &module.functions {
         types::signature(&function.signature).map_err(at(function.position))?;
         if let Some(Ok(body)) = &function.body {
-            check_types(function, body)?;
-            check_phis(body)?;
-            Definitions::of(function, body).check_dominance(body)?;
+            check_body(function, body)?;
         }
     }
     Ok(())
@@ -31,24 +33,64 @@ fn at(position: Position) -> impl Fn(String) -> Diagnostic {
     move |cause| Diagnostic::invalid(position, cause)
 }
 
-fn check_types(function: &Function, body: &Body) -> Result<(), Diagnostic> {
-    for block in &body.blocks {
-        for instruction in &block.instructions {
-            types::instruction(body, instruction).map_err(at(instruction.position))?;
+/// A fault of types comes before one of phis, and that before one of dominance.
+fn check_body(function: &Function, body: &Body) -> Result<(), Diagnostic> {
+    let mut definitions = Definitions::of(function, body);
+    for (index, block) in body.blocks.iter().enumerate() {
+        for (step, instruction) in block.instructions.iter().enumerate() {
+            let position = instruction.position;
+            let mut used = |operand| definitions.used(operand, (index, step), position);
+            // The commonest kinds are spared a list of their operands.
+            let checked = match &instruction.kind {
+                Kind::Lanewise { operands, .. } if operands.len() == 2 => {
+                    types::instruction(body, instruction, &[used(&operands[0]), used(&operands[1])])
+                }
+                Kind::Load { address, .. } => types::instruction(body, instruction, &[used(address)]),
+                Kind::Store { value, address, .. } => {
+                    types::instruction(body, instruction, &[used(value), used(address)])
+                }
+                Kind::Phi(incoming) => {
+                    let ends = incoming
+                        .iter()
+                        .map(|(value, from)| definitions.used(value, (from.index(), usize::MAX), position));
+                    types::instruction(body, instruction, &Few::from_iter(ends))
+                }
+                kind => types::instruction(
+                    body,
+                    instruction,
+                    &Few::from_iter(kind.operands().iter().map(|operand| used(operand))),
+                ),
+            };
+            checked.map_err(at(position))?;
+        }
+        if let Some(operand) = block.terminator.operand() {
+            definitions.used(operand, (index, usize::MAX), block.terminator_position);
         }
         types::terminator(body, &block.terminator, &function.signature).map_err(at(block.terminator_position))?;
     }
-    Ok(())
+    check_phis(body)?;
+    definitions.check()
+}
+
+type Few<T> = SmallVec<[T; 4]>;
+
+/// As [`Terminator::successors`], without a list.
+fn successors(terminator: &Terminator) -> impl Iterator<Item = usize> {
+    let (cases, others): (&[_], _) = match terminator {
+        Terminator::Return(_) | Terminator::Unreachable => (&[], [None, None]),
+        Terminator::Jump(to) => (&[], [Some(to), None]),
+        Terminator::Branch { then, otherwise, .. } => (&[], [Some(then), Some(otherwise)]),
+        Terminator::Switch { cases, default, .. } => (cases, [Some(default), None]),
+    };
+    cases.iter().map(|case| &case.1).chain(others.into_iter().flatten()).map(|block| block.index())
 }
 
 fn check_phis(body: &Body) -> Result<(), Diagnostic> {
-    let mut edges = vec![Vec::new(); body.blocks.len()];
+    let mut edges = vec![Few::new(); body.blocks.len()];
     for (index, block) in body.blocks.iter().enumerate() {
-        for to in block.terminator.successors() {
-            if to.index() == 0 {
-                return Err(Diagnostic::invalid(block.terminator_position, "no branch may go to the entry block"));
-            }
-            edges[to.index()].push(BlockId::new(index));
+        successors(&block.terminator).for_each(|to| edges[to].push(BlockId::new(index)));
+        if !edges[0].is_empty() {
+            return Err(Diagnostic::invalid(block.terminator_position, "no branch may go to the entry block"));
         }
     }
     for (block, edges) in body.blocks.iter().zip(&edges) {
@@ -71,7 +113,7 @@ fn check_phis(body: &Body) -> Result<(), Diagnostic> {
 /// `edges` is where each edge into `block` comes from, in order.
 fn check_entries(body: &Body, block: &Block, edges: &[BlockId], incoming: &[(Operand, BlockId)]) -> Result<(), String> {
     let name = |block: BlockId| &body.blocks[block.index()].name;
-    let mut entries: Vec<_> = incoming.iter().collect();
+    let mut entries: Few<_> = incoming.iter().collect();
     entries.sort_by_key(|entry| entry.1);
     if let Some(pair) = entries.windows(2).find(|pair| pair[0].1 == pair[1].1 && pair[0].0 != pair[1].0) {
         return Err(format!("this phi has two different values for `%{}`", name(pair[0].1)));
@@ -85,58 +127,5 @@ fn check_entries(body: &Body, block: &Block, edges: &[BlockId], incoming: &[(Ope
             Err(format!("this phi has a value for no edge from `%{}` to `%{}`", name(entry), block.name))
         }
         (None, _) => Ok(()),
-    }
-}
-
-/// A point of a body: a block, and how many of its instructions have run.
-type Point = (usize, usize);
-
-struct Definitions {
-    cfg: Cfg,
-    /// The point from which each value is there.
-    points: Vec<Option<Point>>,
-}
-
-impl Definitions {
-    fn of(function: &Function, body: &Body) -> Definitions {
-        let parameters = function.signature.parameters.len();
-        let mut points: Vec<_> = (0..body.values.len()).map(|value| (value < parameters).then_some((0, 0))).collect();
-        for (index, block) in body.blocks.iter().enumerate() {
-            for (step, instruction) in block.instructions.iter().enumerate() {
-                if let Some(result) = instruction.result {
-                    points[result.index()] = Some((index, step + 1));
-                }
-            }
-        }
-        Definitions { cfg: body.cfg(), points }
-    }
-
-    fn check_dominance(&self, body: &Body) -> Result<(), Diagnostic> {
-        for (index, block) in body.blocks.iter().enumerate() {
-            for (step, instruction) in block.instructions.iter().enumerate() {
-                let uses: smallvec::SmallVec<[(&Operand, Point); 4]> = match &instruction.kind {
-                    Kind::Phi(incoming) => {
-                        incoming.iter().map(|(value, from)| (value, (from.index(), usize::MAX))).collect()
-                    }
-                    kind => kind.operands().into_iter().map(|operand| (operand, (index, step))).collect(),
-                };
-                for (operand, point) in uses {
-                    self.check_use(body, operand, point).map_err(at(instruction.position))?;
-                }
-            }
-            if let Some(operand) = block.terminator.operand() {
-                self.check_use(body, operand, (index, usize::MAX)).map_err(at(block.terminator_position))?;
-            }
-        }
-        Ok(())
-    }
-
-    fn check_use(&self, body: &Body, operand: &Operand, (block, step): Point) -> Result<(), String> {
-        let Operand::Value(value) = operand else { return Ok(()) };
-        let reaches = |(home, from): Point| if home == block { from <= step } else { self.cfg.dominates(home, block) };
-        if !self.cfg.is_reachable(block) || self.points[value.index()].is_some_and(reaches) {
-            return Ok(());
-        }
-        Err(format!("`%{}` is not defined on every path to this use", body.values[value.index()].name))
     }
 }

@@ -16,6 +16,7 @@ macro_rules! require {
 }
 pub(super) use require;
 
+#[inline]
 pub(super) fn same(found: &Type, expected: &Type) -> Checked {
     require!(found == expected, "expected type `{expected}`, found `{found}`");
     Ok(())
@@ -47,7 +48,16 @@ fn scalars(ty: &Type) -> u64 {
     }
 }
 
+#[inline]
 pub fn value(ty: &Type) -> Checked {
+    match ty {
+        Type::Void | Type::Scalar(_) => Ok(()),
+        Type::Vector(lanes, _) if lanes.min <= limits::LANES => Ok(()),
+        _ => large_value(ty),
+    }
+}
+
+fn large_value(ty: &Type) -> Checked {
     let limit = limits::SCALARS_IN_VALUE;
     require!(scalars(ty) <= limit, "a value of type `{ty}` is past the limit of {limit} scalars");
     Ok(())
@@ -77,12 +87,13 @@ pub fn signature(signature: &Signature) -> Checked {
     Ok(())
 }
 
-pub fn instruction(body: &Body, instruction: &Instruction) -> Checked {
+/// `types` are those of the operands.
+pub fn instruction(body: &Body, instruction: &Instruction, types: &[&Type]) -> Checked {
     let result = instruction.result.map_or(&Type::Void, |value| &body.values[value.index()].ty);
-    let types: Vec<&Type> = instruction.kind.operands().into_iter().map(|operand| body.type_of(operand)).collect();
-    types.iter().copied().chain([result]).try_for_each(value)?;
+    types.iter().copied().try_for_each(value)?;
+    value(result)?;
     match &instruction.kind {
-        Kind::Lanewise { op, .. } => lanewise(*op, &types, result),
+        Kind::Lanewise { op, .. } => lanewise(*op, types, result),
         Kind::Bitcast(_) => bitcast(types[0], result),
         Kind::ExtractElement { .. } => same(result, &Type::Scalar(vector(types[0])?.1)).and(integer(types[1])),
         Kind::InsertElement { .. } => {
@@ -101,12 +112,12 @@ pub fn instruction(body: &Body, instruction: &Instruction) -> Checked {
             let field = Type::Vector(Count { min: lanes.min / factor, ..lanes }, element);
             same(result, &Type::Struct { fields: vec![field; factor as usize], packed: false })
         }
-        Kind::Intrinsic { intrinsic, operands, .. } => super::across::intrinsic(*intrinsic, operands, &types, result),
+        Kind::Intrinsic { intrinsic, operands, .. } => super::across::intrinsic(*intrinsic, operands, types, result),
         Kind::ExtractValue { path, .. } => same(result, member(types[0], path)?),
         Kind::InsertValue { path, .. } => same(types[1], member(types[0], path)?).and(same(result, types[0])),
         Kind::Alloca { ty, count, .. } => object(ty, *count).and(pointer(result)),
         Kind::Load { address, .. } | Kind::Store { address, .. } => pointer(body.type_of(address)),
-        Kind::GetElementPtr { ty, indices, .. } => address(ty, &types, indices, result),
+        Kind::GetElementPtr { ty, indices, .. } => address(ty, types, indices, result),
         Kind::Call { signature: called, arguments, .. } => {
             require!(arguments.len() == called.parameters.len(), "the call's arguments do not match its signature");
             called.parameters.iter().zip(&types[1..]).try_for_each(|(parameter, ty)| same(ty, &parameter.ty))?;
