@@ -2,7 +2,7 @@
 
 use super::Result;
 use super::intrinsics::{REDUCTIONS, flag_argument, operation};
-use super::lexer::Token;
+use super::token::Token;
 use crate::ir::{Action, Bulk, Intrinsic, Offset, Operand, Signature, Transfer};
 use crate::semantics::{Addressing, Compound, Op};
 use crate::types::Type;

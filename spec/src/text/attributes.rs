@@ -5,8 +5,8 @@
 use std::collections::BTreeMap;
 
 use super::Result;
-use super::lexer::{Class, Token};
 use super::parser::{Parser, among};
+use super::token::{Class, Token};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Extension, LEAST_VSCALE, Parameter};
 use crate::types::Type;
@@ -54,8 +54,9 @@ impl<'a> Parser<'a> {
     /// Adds the attributes that come next to those of a parameter or a result. Returns `inreg` if it is among them.
     fn value_attributes(&mut self, parameter: &mut Parameter, type_start: usize) -> Result<Option<Token<'a>>> {
         let mut inreg = None;
-        loop {
-            let token = self.take();
+        // An attribute is a word or a string.
+        while !matches!(self.rest(), [b'%' | b'<' | b',' | b')' | b'0'..=b'9', ..]) {
+            let (start, token) = (self.at, self.take_word());
             match token.text {
                 "signext" => parameter.extension = Some(Extension::Sign),
                 "zeroext" => parameter.extension = Some(Extension::Zero),
@@ -76,11 +77,12 @@ impl<'a> Parser<'a> {
                     return Err(token.unsupported(format_args!("the attribute `{word}`")));
                 }
                 _ => {
-                    self.at -= 1;
-                    return Ok(inreg);
+                    self.at = start;
+                    break;
                 }
             }
         }
+        Ok(inreg)
     }
 
     /// A type and the attributes after it.
@@ -94,8 +96,14 @@ impl<'a> Parser<'a> {
 
     /// Attributes and the type after them.
     pub fn result(&mut self) -> Result<Parameter> {
+        let start = self.at;
+        match self.simple_type() {
+            Some(simple) => return Ok(Type::from(simple).into()),
+            None if self.sees("void") => return self.type_or_void().map(Parameter::from),
+            None => {}
+        }
         let mut result = Parameter::from(Type::Void);
-        let inreg = self.value_attributes(&mut result, self.at)?;
+        let inreg = self.value_attributes(&mut result, start)?;
         self.address_space()?;
         result.ty = self.type_or_void()?;
         // clang writes `inreg` on an HVX result. It moves a vector result in none of the conventions.
@@ -107,13 +115,14 @@ impl<'a> Parser<'a> {
 
     /// The keyword of a calling convention other than C's, if one comes next.
     pub fn convention(&mut self) -> Result<Option<String>> {
-        let word = if self.peek().class == Class::Word { self.peek().text } else { "" };
+        let token = self.peek();
+        let word = if token.class == Class::Word { token.text } else { "" };
         let numbered = word.strip_prefix("cc").is_some_and(|number| number.parse::<u32>().is_ok());
         let families = ["amdgpu_", "ptx_", "spir_", "hhvm"];
         if !(word.ends_with("cc") || numbered || families.iter().any(|family| word.starts_with(family))) {
             return Ok(None);
         }
-        self.at += 1;
+        self.pass(token);
         let keyword = match word {
             "cc" => format!("cc{}", self.number()?),
             _ if self.sees("(") => format!("{word}({})", self.parenthesized(Self::number)?),
@@ -128,7 +137,10 @@ impl<'a> Parser<'a> {
 
     /// Adds the function attribute that comes next, if one does.
     pub fn function_attribute(&mut self, attributes: &mut FunctionAttributes) -> Result<bool> {
-        let token = self.take();
+        if self.sees_byte(b'%') || self.sees_byte(b'{') {
+            return Ok(false);
+        }
+        let (start, token) = (self.at, self.take());
         match token.class {
             Class::AttributeGroup => {
                 let group = self.groups.get(token.text).cloned().unwrap_or_default();
@@ -154,7 +166,7 @@ impl<'a> Parser<'a> {
                 self.skip_group("(");
             }
             _ => {
-                self.at -= 1;
+                self.at = start;
                 return Ok(false);
             }
         }

@@ -1,69 +1,82 @@
 //! Reads the blocks of a function, their terminators, and operands.
 
 use super::Result;
-use super::lexer::{Class, Token};
 use super::parser::Parser;
-use crate::ir::{Block, BlockId, Body, Constant, Instruction, Operand, Signature, Terminator, ValueId};
+use super::token::{Class, Token};
+use crate::diagnostic::Position;
+use crate::ir::{Block, BlockId, Body, Constant, Operand, Signature, Terminator};
 use crate::types::{Element, Type};
 
 impl<'a> Parser<'a> {
-    /// The body whose `{` is the token at `start`.
-    pub fn body(&mut self, start: usize, signature: &Signature, names: &[Option<Token<'a>>]) -> Result<Body> {
-        self.at = start + 1;
+    /// The body whose `{` is at `brace`, and has been passed.
+    pub fn body(&mut self, brace: usize, signature: &Signature, names: &[Option<Token<'a>>]) -> Result<Body> {
         self.locals.clear();
         self.instructions.clear();
-        let (position, mut blocks) = (self.token(start).position, Vec::new());
+        self.blocks.clear();
         for (parameter, name) in signature.parameters.iter().zip(names) {
-            self.locals.define_value(name.as_ref(), parameter.ty.clone(), position)?;
+            self.define_value(name.as_ref(), parameter.ty.clone(), brace)?;
         }
+        let mut position = self.source.position(brace);
         loop {
-            blocks.push(self.block(blocks.len())?);
+            let block = self.block(self.blocks.len(), position)?;
+            position = block.terminator_position;
+            self.blocks.push(block);
             if self.sees("}") || self.sees("uselistorder") {
-                return self.locals.finish(blocks);
+                self.end_body();
+                let blocks = self.blocks.split_off(0);
+                return self.finish(blocks);
             }
         }
     }
 
-    fn block(&mut self, index: usize) -> Result<Block> {
-        let label = (self.peek().class == Class::Label).then(|| self.take());
-        let name = self.locals.define_block(label.as_ref(), index, self.peek().position)?;
+    /// `position` lies shortly before the block.
+    fn block(&mut self, index: usize, mut position: Position) -> Result<Block> {
+        let (start, label) = (self.at, Some(self.peek()).filter(|token| token.class == Class::Label));
+        label.inspect(|&label| self.pass(label));
+        let name = self.define_block(label.as_ref(), index, start)?;
         loop {
-            let first = self.peek();
-            let position = first.position;
-            let result_name = (first.class == Class::Local).then_some(&first);
+            let start = self.at;
+            position = self.source.position_from(position.line, start.min(self.source.text.len()));
+            let result_name = self.eat_local();
             if result_name.is_some() {
-                self.at += 1;
                 self.expect("=")?;
-            } else if first.class == Class::DebugRecord {
-                self.at += 1;
-                self.skip_group("(");
-                continue;
-            } else if first.class == Class::Label || first.text == "}" {
-                return Err(first.invalid(format!("block `%{name}` needs a terminator, such as `ret` or `br`")));
-            } else if matches!(first.text, "ret" | "br" | "switch" | "unreachable") {
-                let terminator = self.terminator()?;
-                self.skip_attachments()?;
-                self.locals.end_terminator();
-                let instructions = self.instructions.split_off(0);
-                return Ok(Block { name, instructions, terminator, terminator_position: position });
             }
-            let instruction = self.instruction()?;
+            let keyword = self.take_word();
+            match (&result_name, keyword.class, keyword.text) {
+                (Some(_), ..) => {}
+                (_, Class::DebugRecord, _) => {
+                    self.skip_group("(");
+                    continue;
+                }
+                (_, Class::Label, _) | (.., "}") => {
+                    return Err(keyword.invalid(format!("block `%{name}` needs a terminator, such as `ret` or `br`")));
+                }
+                (.., "ret" | "br" | "switch" | "unreachable") => {
+                    let terminator = self.terminator(keyword.text)?;
+                    self.skip_attachments()?;
+                    self.locals.end_terminator();
+                    let instructions = self.instructions.split_off(0);
+                    return Ok(Block { name, instructions, terminator, terminator_position: position });
+                }
+                _ => {}
+            }
+            let place = self.instructions.len();
+            let ty = self.instruction(keyword)?;
             self.skip_attachments()?;
-            if result_name.is_some() && matches!(instruction, None | Some((_, Type::Void))) {
-                return Err(first.invalid("this instruction has no result to name"));
-            }
-            let Some((kind, ty)) = instruction else { continue };
-            let result = match ty {
-                Type::Void => None,
-                ty => Some(self.locals.define_value(result_name, ty, position)?),
+            let result = match (ty, &result_name) {
+                (Type::Void, Some(name)) => return Err(name.invalid("this instruction has no result to name")),
+                (Type::Void, None) => None,
+                (ty, name) => Some(self.define_value(name.as_ref(), ty, start)?),
             };
-            self.locals.end_instruction(index, self.instructions.len());
-            self.instructions.push(Instruction { position, result, kind });
+            if let Some(instruction) = self.instructions.get_mut(place) {
+                (instruction.position, instruction.result) = (position, result);
+                self.locals.end_instruction(index, place);
+            }
         }
     }
 
-    fn terminator(&mut self) -> Result<Terminator> {
-        Ok(match self.take().text {
+    fn terminator(&mut self, keyword: &str) -> Result<Terminator> {
+        Ok(match keyword {
             "ret" => match self.type_or_void()? {
                 Type::Void => Terminator::Return(None),
                 ty => Terminator::Return(Some(self.operand(&ty)?)),
@@ -104,28 +117,24 @@ impl<'a> Parser<'a> {
         self.block_name()
     }
 
-    pub fn block_name(&mut self) -> Result<BlockId> {
-        let token = self.expect_class(Class::Local, "the name of a block")?;
-        self.locals.meet(token, None).map(BlockId::new)
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn operand(&mut self, ty: &Type) -> Result<Operand> {
-        if self.peek().class != Class::Local {
-            return Ok(Operand::Constant(ty.clone(), self.constant(ty)?));
-        }
-        let token = self.take();
-        Ok(Operand::Value(ValueId::new(self.locals.meet(token, Some(ty))?)))
+        if self.sees_byte(b'%') { self.value_name(ty).map(Operand::Value) } else { self.constant_operand(ty) }
     }
 
-    #[inline]
+    #[inline(never)]
+    fn constant_operand(&mut self, ty: &Type) -> Result<Operand> {
+        self.constant(ty).map(|constant| Operand::Constant(ty.clone(), constant))
+    }
+
+    #[inline(always)]
     pub fn typed_operand(&mut self) -> Result<(Type, Operand)> {
         let ty = self.ty()?;
         self.operand(&ty).map(|operand| (ty, operand))
     }
 
     /// A comma, then an operand with its type.
-    #[inline]
+    #[inline(always)]
     pub fn next_operand(&mut self) -> Result<(Type, Operand)> {
         self.expect(",")?;
         self.typed_operand()

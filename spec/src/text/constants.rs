@@ -3,17 +3,15 @@
 use super::Result;
 use super::expressions::EXPRESSIONS;
 use super::floats::{self, Inexact};
-use super::lexer::Class;
 use super::parser::{Parser, among};
+use super::token::{Class, Token};
 use crate::ir::Constant;
+use crate::limits;
 use crate::term::low_bits;
 use crate::types::{Element, Type};
 
 /// The low 128 bits of an integer literal. LLVM too keeps only the bits that fit.
 fn integer(text: &str) -> Option<u128> {
-    if let (Ok(value), false) = (text.parse::<i64>(), text.starts_with('+')) {
-        return Some(value as u128);
-    }
     let (digits, radix) = match text.strip_prefix("u0x").or(text.strip_prefix("s0x")) {
         Some(digits) => (digits, 16),
         None => (text.strip_prefix('-').unwrap_or(text), 10),
@@ -34,17 +32,37 @@ impl Parser<'_> {
         self.constant(&ty).map(|constant| (ty, constant))
     }
 
+    #[inline]
     pub fn constant(&mut self, ty: &Type) -> Result<Constant> {
+        if let Type::Scalar(Element::Int(bits)) = *ty
+            && let Some(value) = self.plain_integer(bits)
+        {
+            return Ok(Constant::Bits(value));
+        }
+        self.any_constant(ty)
+    }
+
+    /// Takes the next token if it is a short decimal, as most constants are, and gives its low bits.
+    fn plain_integer(&mut self, bits: u32) -> Option<u128> {
+        let is_negative = self.sees_byte(b'-');
+        let magnitude = u128::from(self.plain_number(is_negative.into())?);
+        Some(if is_negative { magnitude.wrapping_neg() } else { magnitude } & low_bits(bits))
+    }
+
+    fn any_constant(&mut self, ty: &Type) -> Result<Constant> {
+        if let Type::Vector(_, element) = *ty
+            && self.eat("splat")
+        {
+            let lane = self.parenthesized(|parser| parser.constant_of(&Type::Scalar(element)))?;
+            return Ok(Constant::Splat(Box::new(lane)));
+        }
         let token = self.peek();
         if token.class == Class::Open {
-            return self.constant_list(ty);
+            return self.constant_list(token, ty);
         }
-        self.at += 1;
+        self.pass(token);
         let mismatch = || token.expected(format_args!("a value of type `{ty}`"));
         match (token.text, ty) {
-            (text, Type::Scalar(Element::Int(bits))) if token.class == Class::Number => {
-                integer(text).map(|value| Constant::Bits(value & low_bits(*bits))).ok_or_else(mismatch)
-            }
             ("poison", _) => Ok(Constant::Poison),
             ("undef", _) => Ok(Constant::Undef),
             ("zeroinitializer", _) => Ok(Constant::Zero),
@@ -52,10 +70,6 @@ impl Parser<'_> {
                 Ok(Constant::Bits(0))
             }
             ("true", Type::Scalar(Element::BOOL)) => Ok(Constant::Bits(1)),
-            ("splat", Type::Vector(_, element)) => {
-                let lane = self.parenthesized(|parser| parser.constant_of(&Type::Scalar(*element)))?;
-                Ok(Constant::Splat(Box::new(lane)))
-            }
             ("c", Type::Array(length, item)) if **item == Type::Scalar(Element::Int(8)) => {
                 let bytes = self.expect_class(Class::String, "a string")?.bytes();
                 if bytes.len() as u64 != *length {
@@ -66,7 +80,7 @@ impl Parser<'_> {
             (word, _) if token.class == Class::Word && among(word, EXPRESSIONS) => self.constant_expression(token, ty),
             (_, Type::Scalar(Element::Pointer(_))) if token.class == Class::Global => {
                 let name = token.name()?;
-                if !self.symbols.contains(&name) {
+                if !self.symbols.contains(&*name) {
                     return Err(token.invalid(format!("`{}` is neither defined nor declared", token.text)));
                 }
                 Ok(Constant::Symbol(name, 0))
@@ -82,19 +96,30 @@ impl Parser<'_> {
     }
 
     /// A constant with its type before it, which must be `expected`.
+    #[inline]
     pub fn constant_of(&mut self, expected: &Type) -> Result<Constant> {
         self.expect_type(expected)?;
         self.constant(expected)
     }
 
+    #[inline]
     pub fn expect_type(&mut self, expected: &Type) -> Result<()> {
-        let token = self.peek();
-        let ty = self.ty()?;
+        let start = self.at;
+        if self.simple_type().is_some_and(|simple| simple.is(expected)) {
+            Ok(())
+        } else {
+            self.expect_any_type(start, expected)
+        }
+    }
+
+    #[inline(never)]
+    fn expect_any_type(&mut self, start: usize, expected: &Type) -> Result<()> {
+        self.at = start;
+        let (token, ty) = (self.peek(), self.ty()?);
         if ty == *expected { Ok(()) } else { Err(token.invalid(format!("expected type `{expected}`, found `{ty}`"))) }
     }
 
-    fn constant_list(&mut self, ty: &Type) -> Result<Constant> {
-        let token = self.peek();
+    fn constant_list(&mut self, token: Token, ty: &Type) -> Result<Constant> {
         let (open, count) = match ty {
             Type::Vector(lanes, _) if !lanes.scalable => ("<", lanes.min.into()),
             Type::Array(length, _) => ("[", *length),
@@ -107,7 +132,9 @@ impl Parser<'_> {
         }
         let miscounted = || token.invalid(format!("a constant of type `{ty}` must list {count} values"));
         let (lane, mut indices) = (ty.element().map(Type::Scalar), 0..count);
-        let parts = self.list(open, |parser| {
+        // A type may claim any length, so only so much room is given on its word.
+        let room = Vec::with_capacity(count.min(limits::LANES.into()) as usize);
+        let parts = self.list_into(room, open, |parser| {
             let part = indices.next().and_then(|index| lane.as_ref().or(ty.member(index)));
             parser.constant_of(part.ok_or_else(miscounted)?)
         })?;

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use super::Result;
-use super::lexer::Token;
+use super::token::Token;
 use crate::diagnostic::Diagnostic;
 use crate::types::{Element, Type};
 
@@ -16,6 +16,10 @@ pub struct DataLayout {
     alignments: BTreeMap<(char, u64), u64>,
     /// What in the layout no function can be given a meaning under.
     pub refusal: Option<Diagnostic>,
+}
+
+pub fn unnatural(ty: &Type, at: Token) -> Diagnostic {
+    at.unsupported(format_args!("a data layout that gives `{ty}` other than its natural size and offsets"))
 }
 
 impl Default for DataLayout {
@@ -107,10 +111,13 @@ impl DataLayout {
 
     /// Refuses a type whose size or offsets are not the natural ones under this layout.
     pub fn check(&self, ty: &Type, at: Token) -> Result<()> {
-        if self.alignments.is_empty() || self.is_natural(ty) {
-            return Ok(());
-        }
-        Err(at.unsupported(format_args!("a data layout that gives `{ty}` other than its natural size and offsets")))
+        if self.keeps_natural(ty) { Ok(()) } else { Err(unnatural(ty, at)) }
+    }
+
+    /// Whether [`DataLayout::check`] takes the type.
+    #[inline]
+    pub fn keeps_natural(&self, ty: &Type) -> bool {
+        self.alignments.is_empty() || self.is_natural(ty)
     }
 
     fn is_natural(&self, ty: &Type) -> bool {

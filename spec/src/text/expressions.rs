@@ -1,8 +1,8 @@
 //! Folds the constant expressions that come to numbers, or to an address plus an offset.
 
 use super::instructions::flags_of;
-use super::lexer::Token;
 use super::parser::Parser;
+use super::token::Token;
 use super::{Result, intrinsics};
 use crate::ir::Constant;
 use crate::semantics::{Flags, Lane, Op, TypedOp};
@@ -66,6 +66,7 @@ fn reread((from, constant): &(Type, Constant), to: &Type) -> Option<Constant> {
 impl Parser<'_> {
     /// The expression of type `ty` whose keyword has been read.
     pub fn constant_expression(&mut self, token: Token, ty: &Type) -> Result<Constant> {
+        self.survey_body();
         let unsupported = || token.unsupported(format_args!("this constant expression, `{}`,", token.text));
         let op = match (token.text, ty) {
             ("getelementptr", Type::Scalar(Element::Pointer(bits))) => return self.constant_address(token, *bits),
@@ -93,8 +94,8 @@ impl Parser<'_> {
     }
 
     fn constant_address(&mut self, token: Token, pointer_bits: u32) -> Result<Constant> {
-        while self.eat_any("inbounds nuw nusw inrange").is_some() {
-            if self.token(self.at - 1).text == "inrange" {
+        while let Some(flag) = self.eat_any("inbounds nuw nusw inrange") {
+            if flag.text == "inrange" {
                 self.skip_group("(");
             }
         }

@@ -3,9 +3,10 @@
 use super::Result;
 use super::attributes::FunctionAttributes;
 use super::intrinsics;
-use super::lexer::{Class, Token};
 use super::parser::{Parser, among};
-use crate::ir::{Constant, Intrinsic, Kind, Operand, Signature};
+use super::token::{Class, Token};
+use crate::diagnostic::Position;
+use crate::ir::{Constant, Instruction, Intrinsic, Kind, Operand, Signature};
 use crate::semantics::{Compound, Flag, Flags, FloatPredicate, IntPredicate, Op};
 use crate::types::{Element, Type};
 
@@ -29,13 +30,33 @@ pub fn flags_of(op: Op) -> &'static [Flag] {
 }
 
 impl Parser<'_> {
-    /// An instruction and its type, or `None` for a call that has no effect.
-    pub fn instruction(&mut self) -> Result<Option<(Kind, Type)>> {
-        let token = self.take();
-        Ok(Some(match token.text {
-            "call" => return self.call(),
-            "tail" | "notail" => return self.expect("call").and_then(|()| self.call()),
-            "icmp" | "fcmp" => self.comparison(token)?,
+    /// Adds the instruction whose keyword has been read, unless it is a call that has no effect, and gives its type.
+    #[inline]
+    pub fn instruction(&mut self, token: Token) -> Result<Type> {
+        match token.text {
+            "call" => self.call(),
+            "tail" | "notail" => self.expect("call").and_then(|()| self.call()),
+            "icmp" | "fcmp" => self.comparison(token),
+            "shufflevector" => self.shuffle(),
+            "load" | "store" => self.access(token),
+            "getelementptr" => self.address(),
+            "phi" => self.phi(),
+            word => match intrinsics::instruction(word) {
+                Some(op) => self.lanewise(op),
+                None => self.other_instruction(token).map(|(kind, ty)| self.add(kind, ty)),
+            },
+        }
+    }
+
+    /// An instruction is large, so it is made where it will stay. Its position and its result are filled in later.
+    #[inline(always)]
+    fn add(&mut self, kind: Kind, ty: Type) -> Type {
+        self.instructions.push(Instruction { position: Position::default(), result: None, kind });
+        ty
+    }
+
+    fn other_instruction(&mut self, token: Token) -> Result<(Kind, Type)> {
+        Ok(match token.text {
             "frem" => {
                 let (flags, (operands, ty)) = (self.flags(FAST_MATH), self.operands_of_one_type(2)?);
                 let intrinsic = Intrinsic::Compound(Compound::Remainder);
@@ -53,7 +74,6 @@ impl Parser<'_> {
                 let (ty, vector) = self.typed_operand()?;
                 (Kind::InsertElement { vector, lane: self.next_operand()?.1, index: self.next_operand()?.1 }, ty)
             }
-            "shufflevector" => self.shuffle()?,
             "extractvalue" => {
                 let ((ty, aggregate), path) = (self.typed_operand()?, self.path()?);
                 let member = ty.member_at(&path).ok_or_else(|| token.invalid(format!("`{ty}` has no such member")))?;
@@ -64,36 +84,32 @@ impl Parser<'_> {
                 (Kind::InsertValue { aggregate, member: self.next_operand()?.1, path: self.path()? }, ty)
             }
             "alloca" => (self.alloca()?, self.pointer()),
-            "load" | "store" => self.access(token)?,
-            "getelementptr" => self.address()?,
-            "phi" => self.phi()?,
-            word => match intrinsics::instruction(word) {
-                Some(op) => self.lanewise(op)?,
-                None if among(word, UNSUPPORTED) => return Err(token.unsupported(format_args!("`{word}`"))),
-                None => return Err(token.expected("an instruction")),
-            },
-        }))
+            word if among(word, UNSUPPORTED) => return Err(token.unsupported(format_args!("`{word}`"))),
+            _ => return Err(token.expected("an instruction")),
+        })
     }
 
+    #[inline]
     pub fn flags(&mut self, allowed: &[Flag]) -> Flags {
+        // No flag starts as a vector or an integer does.
+        if matches!(self.rest(), [b'<' | b'i', ..]) { Flags::NONE } else { self.written_flags(allowed) }
+    }
+
+    fn written_flags(&mut self, allowed: &[Flag]) -> Flags {
         let mut flags = Flags::NONE;
         loop {
-            let token = self.peek();
-            if token.class != Class::Word {
-                return flags;
-            }
-            match allowed.iter().find(|flag| flag.name() == token.text) {
+            match allowed.iter().find(|flag| self.eat(flag.name())) {
                 Some(&flag) => flags = flags.with(flag),
-                _ if token.text == "fast" && allowed == FAST_MATH => {
+                _ if self.sees("fast") && allowed == FAST_MATH => {
+                    self.take();
                     flags = allowed.iter().copied().fold(flags, Flags::with)
                 }
                 _ => return flags,
             }
-            self.at += 1;
         }
     }
 
-    fn lanewise(&mut self, op: Op) -> Result<(Kind, Type)> {
+    fn lanewise(&mut self, op: Op) -> Result<Type> {
         let flags = self.flags(flags_of(op));
         let (operands, ty) = if op.is_cast() {
             let (operand, to) = self.cast()?;
@@ -104,9 +120,10 @@ impl Parser<'_> {
         } else {
             self.operands_of_one_type(op.arity())?
         };
-        Ok((Kind::Lanewise { op, flags, operands }, ty))
+        Ok(self.add(Kind::Lanewise { op, flags, operands }, ty))
     }
 
+    #[inline(always)]
     fn operands_of_one_type(&mut self, count: usize) -> Result<(Vec<Operand>, Type)> {
         let (ty, mut operands) = (self.ty()?, Vec::with_capacity(count));
         while operands.len() < count {
@@ -118,30 +135,31 @@ impl Parser<'_> {
         Ok((operands, ty))
     }
 
+    #[inline]
     fn cast(&mut self) -> Result<(Operand, Type)> {
         let operand = self.typed_operand()?.1;
         self.expect("to")?;
         Ok((operand, self.ty()?))
     }
 
-    fn comparison(&mut self, token: Token) -> Result<(Kind, Type)> {
+    fn comparison(&mut self, token: Token) -> Result<Type> {
         let flags = self.flags(if token.text == "icmp" { &[Flag::SameSign] } else { FAST_MATH });
-        let predicate = self.take();
+        let predicate = self.take_word();
         let op = match token.text {
             "icmp" => IntPredicate::named(predicate.text).map(Op::ICmp),
             _ => FloatPredicate::named(predicate.text).map(Op::FCmp),
         };
         let op = op.ok_or_else(|| predicate.expected(format_args!("a predicate of `{}`", token.text)))?;
         let (operands, ty) = self.operands_of_one_type(2)?;
-        Ok((Kind::Lanewise { op, flags, operands }, ty.with_element(Element::BOOL)))
+        Ok(self.add(Kind::Lanewise { op, flags, operands }, ty.with_element(Element::BOOL)))
     }
 
-    fn shuffle(&mut self) -> Result<(Kind, Type)> {
+    fn shuffle(&mut self) -> Result<Type> {
         let ((ty, first), (_, second)) = (self.typed_operand()?, self.next_operand()?);
         self.expect(",")?;
-        let token = self.peek();
+        let start = self.at;
         let (Type::Vector(lanes, Element::Int(32)), constant) = self.typed_constant()? else {
-            return Err(token.invalid("a shuffle's mask must be a constant vector of `i32`"));
+            return Err(self.token(start).invalid("a shuffle's mask must be a constant vector of `i32`"));
         };
         let entry = |index| match *constant.part(index as usize) {
             Constant::Bits(lane) => Some(lane as u32),
@@ -149,7 +167,10 @@ impl Parser<'_> {
             _ => None,
         };
         let mask = (0..if lanes.scalable { 1 } else { lanes.min }).map(entry).collect();
-        Ok((Kind::Shuffle { first, second, mask }, ty.element().map_or(ty, |element| Type::Vector(lanes, element))))
+        Ok(self.add(
+            Kind::Shuffle { first, second, mask },
+            ty.element().map_or(ty, |element| Type::Vector(lanes, element)),
+        ))
     }
 
     fn path(&mut self) -> Result<Vec<u32>> {
@@ -181,7 +202,7 @@ impl Parser<'_> {
         Ok(Kind::Alloca { ty, count, align })
     }
 
-    fn access(&mut self, token: Token) -> Result<(Kind, Type)> {
+    fn access(&mut self, token: Token) -> Result<Type> {
         if self.sees("atomic") {
             return Err(self.peek().unsupported(format_args!("an atomic `{}`", token.text)));
         }
@@ -196,17 +217,21 @@ impl Parser<'_> {
             false => self.layout.alignment(&ty),
         };
         Ok(match value {
-            Some(value) => (Kind::Store { value, address, align, volatile }, Type::Void),
-            None => (Kind::Load { address, align, volatile }, ty),
+            Some(value) => self.add(Kind::Store { value, address, align, volatile }, Type::Void),
+            None => self.add(Kind::Load { address, align, volatile }, ty),
         })
     }
 
-    fn address(&mut self) -> Result<(Kind, Type)> {
+    fn address(&mut self) -> Result<Type> {
         let mut inbounds = false;
-        while matches!(self.peek().text, "inbounds" | "nuw" | "nusw") {
-            inbounds |= self.take().text == "inbounds";
+        loop {
+            if self.eat("inbounds") {
+                inbounds = true;
+            } else if !self.eat("nuw") && !self.eat("nusw") {
+                break;
+            }
         }
-        let (ty, (mut result, base), mut indices) = (self.memory_type()?, self.next_operand()?, Vec::new());
+        let (ty, (mut result, base), mut indices) = (self.memory_type()?, self.next_operand()?, Vec::with_capacity(1));
         while self.eat_comma() {
             let (index_type, index) = self.typed_operand()?;
             if let (Type::Vector(lanes, _), Type::Scalar(pointer)) = (index_type, &result) {
@@ -214,12 +239,12 @@ impl Parser<'_> {
             }
             indices.push(index);
         }
-        Ok((Kind::GetElementPtr { ty, inbounds, base, indices }, result))
+        Ok(self.add(Kind::GetElementPtr { ty, inbounds, base, indices }, result))
     }
 
-    fn phi(&mut self) -> Result<(Kind, Type)> {
+    fn phi(&mut self) -> Result<Type> {
         self.flags(FAST_MATH);
-        let (ty, mut incoming) = (self.ty()?, Vec::new());
+        let (ty, mut incoming) = (self.ty()?, Vec::with_capacity(2));
         while if incoming.is_empty() { self.sees("[") } else { self.eat_comma() } {
             self.expect("[")?;
             let value = self.operand(&ty)?;
@@ -227,36 +252,41 @@ impl Parser<'_> {
             incoming.push((value, self.block_name()?));
             self.expect("]")?;
         }
-        Ok((Kind::Phi(incoming), ty))
+        Ok(self.add(Kind::Phi(incoming), ty))
     }
 
-    fn call(&mut self) -> Result<Option<(Kind, Type)>> {
+    fn call(&mut self) -> Result<Type> {
         let (flags, convention, result) = (self.flags(FAST_MATH), self.convention()?, self.result()?);
         let written = self.sees("(").then(|| self.list("(", Self::type_or_ellipsis)).transpose()?;
         let token = self.peek();
         let name = (token.class == Class::Global).then(|| token.borrowed_name()).transpose()?;
-        let intrinsic = name.as_deref().and_then(intrinsics::stem);
+        let known = self.intrinsics.get(token.text).copied();
+        let stem = name.as_deref().filter(|_| known.is_none()).and_then(intrinsics::stem);
         if self.sees("asm") {
             return Err(token.unsupported("inline assembly"));
-        } else if intrinsic.is_some_and(intrinsics::has_no_effect) {
-            self.at += 1;
+        } else if stem.is_some_and(intrinsics::has_no_effect) {
+            self.pass(token);
             self.skip_group("(");
             while self.function_attribute(&mut FunctionAttributes::default())? {}
             self.skip_group("[");
-            return Ok(None);
+            return Ok(Type::Void);
         }
-        let intrinsic = intrinsic.map(|stem| intrinsics::named(stem, self.take())).transpose()?;
-        let callee = match intrinsic {
-            Some(intrinsic) => Err(intrinsic),
+        let new = stem.map(|stem| intrinsics::named(stem, token)).transpose()?;
+        self.intrinsics.extend(new.map(|intrinsic| (token.text, intrinsic)));
+        let callee = match known.or(new) {
+            Some(intrinsic) => {
+                self.pass(token);
+                Err(intrinsic)
+            }
             None => Ok(self.operand(&self.pointer())?),
         };
-        let (parameters, arguments): (Vec<_>, Vec<_>) = self
-            .list("(", |parser| {
-                let parameter = parser.parameter()?;
-                parser.operand(&parameter.ty).map(|argument| (parameter, argument))
-            })?
-            .into_iter()
-            .unzip();
+        let mut parameters = Vec::with_capacity(4);
+        let arguments = self.list_into(Vec::with_capacity(2), "(", |parser| {
+            let parameter = parser.parameter()?;
+            let argument = parser.operand(&parameter.ty);
+            parameters.push(parameter);
+            argument
+        })?;
         let mut attributes = FunctionAttributes::default();
         while self.function_attribute(&mut attributes)? {}
         attributes.refusal.map_or(Ok(()), Err)?;
@@ -283,7 +313,7 @@ impl Parser<'_> {
                 Kind::Call { callee, signature: Box::new(signature), arguments }
             }
         };
-        Ok(Some((kind, ty)))
+        Ok(self.add(kind, ty))
     }
 
     pub fn type_or_ellipsis(&mut self) -> Result<Option<Type>> {

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 use super::instructions::FAST_MATH;
-use super::lexer::Token;
 use super::parser::among;
+use super::token::Token;
 use super::{Result, across};
 use crate::ir::{self, Constant, Kind, Operand, Signature};
 use crate::semantics::{Flag, Flags, Op};
@@ -76,7 +76,8 @@ pub fn stem(name: &str) -> Option<&str> {
 /// Whether code that leaves the call out is still right.
 pub fn has_no_effect(stem: &str) -> bool {
     stem.starts_with("dbg.")
-        || among(stem, "lifetime.start lifetime.end assume noalias.scope.decl donothing sideeffect prefetch fake.use")
+        || matches!(stem, "lifetime.start" | "lifetime.end" | "assume" | "noalias.scope.decl")
+        || matches!(stem, "donothing" | "sideeffect" | "prefetch" | "fake.use")
 }
 
 #[derive(Clone, Copy)]

@@ -2,25 +2,31 @@
 //!
 //! The reader skips what has no bearing on meaning. Whatever has one is either honoured or refused as unsupported,
 //! and a refusal spoils only the function that has it, or the users of the global that has it.
+//!
+//! There is no list of all the tokens: the parser steps through the text itself, and cuts a token where it needs one.
 
 mod across;
 mod attributes;
 mod body;
 mod constants;
+mod cursor;
 mod data_layout;
 mod expressions;
 mod floats;
 mod instructions;
 mod intrinsics;
-mod lexer;
 mod locals;
 mod module;
 mod outline;
 mod parser;
 mod print;
 mod signatures;
+mod simple_type;
+mod source;
 mod spelling;
+mod survey;
 mod symbols;
+mod token;
 mod types;
 mod values;
 
@@ -39,8 +45,9 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 /// `pointer_bits` is given when the user has named a target, which then wins over the module's data layout in all
 /// but byte order. Without it, the width of a pointer comes from the data layout or the triple, or is 64.
 pub fn read(text: &str, pointer_bits: Option<u32>) -> Result<Module> {
-    let tokens = lexer::lex(text)?;
-    let module = parser::Parser::new(tokens).module(pointer_bits)?;
+    let source = source::Source::new(text)?;
+    let (parser, outermost) = parser::Parser::new(&source)?;
+    let module = parser.module(&outermost, pointer_bits)?;
     crate::validate(&module)?;
     Ok(module)
 }

@@ -1,32 +1,76 @@
 //! Reads a module. It is first cut into its top-level items, so that they may come in any order and one that is not
 //! supported can be left behind.
 
-use std::ops::Range;
-
 use rustc_hash::FxHashMap;
 
 use super::Result;
 use super::data_layout::DataLayout;
-use super::lexer::{self, Class, Token};
 use super::parser::{Parser, among, contain};
+use super::symbols::Header;
+use super::token::{Class, Token};
 use crate::diagnostic::{Diagnostic, Position};
 use crate::ir::{Body, Module, Operand};
-
-const KEYWORDS: &str = "define declare attributes source_filename module uselistorder uselistorder_bb deplibs";
 
 /// The globals that are left out, each with the reason.
 type Refused = FxHashMap<String, Diagnostic>;
 
+/// A function, a global, a type, or any other thing at the top level.
+pub struct Item<'a> {
+    /// Those outside all brackets. There is at least one.
+    pub tokens: &'a [Token<'a>],
+    /// Where the next item starts.
+    pub end: usize,
+}
+
+impl<'a> Item<'a> {
+    pub fn start(&self) -> usize {
+        self.tokens[0].start()
+    }
+
+    /// Of a `define` or a `declare`.
+    pub fn function_name(&self) -> Result<Token<'a>> {
+        let pair = self.tokens.windows(2).find(|pair| pair[0].class == Class::Global && pair[1].text == "(");
+        pair.map(|pair| pair[0])
+            .ok_or_else(|| self.tokens[0].invalid("expected a function's name and parameters, as in `@f()`"))
+    }
+}
+
+/// Cuts the tokens that are outside all brackets into items.
+pub fn items<'a>(mut outermost: &'a [Token<'a>]) -> Result<Vec<Item<'a>>> {
+    let starts_item = |tokens: &[Token]| {
+        let (token, next) = (&tokens[0], tokens.get(1).map_or("", |next| next.text));
+        match token.class {
+            Class::Word => match token.text {
+                "define" | "declare" | "attributes" | "source_filename" | "module" => true,
+                "uselistorder" | "uselistorder_bb" | "deplibs" => true,
+                word => word == "target" && next != "(",
+            },
+            Class::Local | Class::Global | Class::Comdat | Class::Metadata | Class::Summary => next == "=",
+            _ => false,
+        }
+    };
+    let mut items = Vec::new();
+    while let Some(&first) = outermost.first() {
+        if !starts_item(outermost) {
+            return Err(not_an_item(first));
+        }
+        let length = (1..outermost.len()).find(|&index| starts_item(&outermost[index..]));
+        let (tokens, rest) = outermost.split_at(length.unwrap_or(outermost.len()));
+        items.push(Item { tokens, end: rest.first().map_or(first.source.text.len(), Token::start) });
+        outermost = rest;
+    }
+    Ok(items)
+}
+
 impl<'a> Parser<'a> {
-    pub fn module(mut self, pointer_bits: Option<u32>) -> Result<Module> {
-        let items = self.items()?;
+    pub fn module(mut self, outermost: &'a [Token<'a>], pointer_bits: Option<u32>) -> Result<Module> {
+        let items = items(outermost)?;
         let mut module = Module::default();
         self.preamble(&items, pointer_bits, &mut module)?;
 
-        let (mut headers, mut refused) = (Vec::new(), Refused::default());
+        let (mut headers, mut refused) = (Vec::with_capacity(self.bodies.len()), Refused::default());
         for item in &items {
-            self.at = item.start;
-            let token = self.peek();
+            let token = item.tokens[0];
             match token.class {
                 Class::Local => contain(self.named_type(token)).map(drop)?,
                 // These only keep other globals from being deleted, and none is.
@@ -34,15 +78,15 @@ impl<'a> Parser<'a> {
                 Class::Global => match contain(self.whole(item, Self::global))? {
                     Ok(global) => module.globals.push(global),
                     Err(refusal) => {
-                        if !among(self.token(item.start + 2).text, "external extern_weak") {
+                        if !among(self.nth(item.start(), 2).text, "external extern_weak") {
                             module.left_out.push(refusal.clone());
                         }
                         refused.insert(token.name()?, refusal);
                     }
                 },
-                Class::Word if among(token.text, "define declare") => {
-                    let name = self.function_name(item)?;
-                    if token.text == "define" || !self.token(name).name()?.starts_with("llvm.") {
+                Class::Word if matches!(token.text, "define" | "declare") => {
+                    let name = item.function_name()?;
+                    if token.text == "define" || !name.borrowed_name()?.starts_with("llvm.") {
                         headers.push((item, self.whole(item, |parser| parser.header(name))?));
                     }
                 }
@@ -51,64 +95,39 @@ impl<'a> Parser<'a> {
         }
         leave_out_users(&mut module, &mut refused);
 
-        let outside = self.tokens.len();
+        module.functions.reserve_exact(headers.len());
         for (item, mut header) in headers {
-            let braces = self.token(item.end - 1);
-            if braces.class == Class::Body {
-                lexer::append(&mut self.tokens, braces.text, braces.position)?;
+            if let [.., braces @ Token { class: Class::Body, .. }] = item.tokens {
+                self.within(braces.start()..braces.end(), |parser| {
+                    parser.fill(braces.start(), &mut header, &refused)
+                })??;
             }
-            if let Some(readable) = header.body {
-                let body = readable.and_then(|()| self.body(outside, &header.function.signature, &header.parameters));
-                let body = contain(body.and_then(|body| check_uses(body, &refused)))?;
-                if body.is_err() {
-                    header.function.spoiled_calls = self.call_sites(outside..self.tokens.len());
-                }
-                header.function.body = Some(body);
-            }
-            self.tokens.truncate(outside);
             module.functions.push(header.function);
         }
         Ok(module)
     }
 
-    /// The tokens of each top-level item.
-    pub fn items(&self) -> Result<Vec<Range<usize>>> {
-        let (mut starts, mut index) = (Vec::new(), 0);
-        while self.token(index).class != Class::End {
-            let (token, next) = (self.token(index), self.token(index + 1).text);
-            match token.class {
-                Class::Word if among(token.text, KEYWORDS) => starts.push(index),
-                Class::Word if token.text == "target" && next != "(" => starts.push(index),
-                Class::Local | Class::Global | Class::Comdat | Class::Metadata | Class::Summary if next == "=" => {
-                    starts.push(index);
-                }
-                _ if index == 0 => return Err(not_an_item(token)),
-                _ => {}
-            }
-            index = token.after;
+    /// Gives a function the body whose `{` is at `brace` and has been passed, or what spoils it.
+    fn fill(&mut self, brace: usize, header: &mut Header<'a>, refused: &Refused) -> Result<()> {
+        let (start, Some(readable)) = (self.at, header.body.take()) else { return Ok(()) };
+        let body = readable.and_then(|()| self.body(brace, &header.function.signature, &header.parameters));
+        let body = contain(body.and_then(|body| check_uses(body, refused)))?;
+        if body.is_err() {
+            header.function.spoiled_calls = self.call_sites(start);
         }
-        let ends = starts.iter().skip(1).chain([&index]);
-        Ok(starts.iter().zip(ends).map(|(&start, &end)| start..end).collect())
+        header.function.body = Some(body);
+        Ok(())
     }
 
     /// Reads `item` with `read`, which must use it up.
-    fn whole<T>(&mut self, item: &Range<usize>, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.at = item.start;
+    fn whole<T>(&mut self, item: &Item, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.at = item.start();
         let value = read(self)?;
         if self.at == item.end { Ok(value) } else { Err(not_an_item(self.token(self.at.min(item.end)))) }
     }
 
-    /// The index of the name in a `define` or a `declare`.
-    pub fn function_name(&self, item: &Range<usize>) -> Result<usize> {
-        let mut outermost = std::iter::successors(Some(item.start), |&index| Some(self.token(index).after))
-            .take_while(|&index| index < item.end);
-        outermost
-            .find(|&index| self.token(index).class == Class::Global && self.token(index + 1).text == "(")
-            .ok_or_else(|| self.token(item.start).invalid("expected a function's name and parameters, as in `@f()`"))
-    }
-
     /// Reads what globals and functions depend on: the target, the attribute groups and all the names.
-    fn preamble(&mut self, items: &[Range<usize>], pointer_bits: Option<u32>, module: &mut Module) -> Result<()> {
+    fn preamble(&mut self, items: &[Item<'a>], pointer_bits: Option<u32>, module: &mut Module) -> Result<()> {
         let (mut data_layout, mut refusal) = (None, None);
         for item in items {
             self.whole(item, |parser| {
@@ -116,7 +135,7 @@ impl<'a> Parser<'a> {
                 let redefined = |name: Token| name.invalid(format!("`{}` is defined twice", name.text));
                 match (token.class, token.text) {
                     (_, "attributes") => {
-                        parser.at = item.start;
+                        parser.at = item.start();
                         parser.attribute_group()?;
                     }
                     (_, "source_filename") => _ = parser.assigned_string()?,
@@ -143,13 +162,13 @@ impl<'a> Parser<'a> {
                         if !parser.types.declare(token.name()?, parser.at) {
                             return Err(redefined(token));
                         }
-                        parser.at = parser.peek().after;
+                        parser.at = parser.after(parser.at);
                         while parser.eat("*") || parser.eat("addrspace") || parser.skip_group("(") {}
                     }
                     (Class::Global, _) | (_, "define" | "declare") => {
                         let is_global = token.class == Class::Global;
-                        let name = if is_global { token } else { parser.token(parser.function_name(item)?) };
-                        if !parser.symbols.insert(name.name()?) {
+                        let name = if is_global { token } else { item.function_name()? };
+                        if !parser.symbols.insert(name.borrowed_name()?) {
                             return Err(redefined(name));
                         }
                         parser.at = item.end;
@@ -182,13 +201,16 @@ impl<'a> Parser<'a> {
 
     /// Refuses the node that comes next if it is a module flag that changes the ABI: `!{i32 1, !"key", value}`.
     fn refused_module_flag(&self) -> Option<Diagnostic> {
-        let (key, value) = (self.token(self.at + 6), self.token(self.at + 9).text);
+        if self.nth(self.at, 2).text != "i32" {
+            return None;
+        }
+        let key = self.nth(self.at, 6);
+        let value = self.nth(key.start(), 3).text;
         let changes_abi = match key.text {
             "\"target-abi\"" => value != "\"lp64d\"",
             other => other == "\"override-stack-alignment\"",
         };
-        (changes_abi && self.token(self.at + 2).text == "i32")
-            .then(|| key.unsupported(format_args!("the module flag {} with the value {value}", key.text)))
+        changes_abi.then(|| key.unsupported(format_args!("the module flag {} with the value {value}", key.text)))
     }
 }
 

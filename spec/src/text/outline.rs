@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use super::Result;
 use super::attributes::FunctionAttributes;
-use super::lexer::{self, Class, Token};
-use super::parser::{Parser, among};
+use super::module::items;
+use super::parser::Parser;
+use super::source::Source;
+use super::token::{Class, Token};
 
 /// In bytes.
 #[derive(Debug, Default)]
@@ -39,40 +41,44 @@ pub struct FunctionOutline {
 
 /// Of text that [`super::read`] takes.
 pub fn outline(text: &str) -> Result<Outline> {
-    let (mut parser, mut outline) = (Parser::new(lexer::lex(text)?), Outline::default());
+    let source = Source::new(text)?;
+    let ((mut parser, outermost), mut outline) = (Parser::new(&source)?, Outline::default());
     let start = |token: Token| token.text.as_ptr().addr() - text.as_ptr().addr();
     let span = |first: Token, last: Token| start(first)..start(last) + last.text.len();
-    let groups = parser.tokens.iter().filter(|token| token.class == Class::AttributeGroup);
+    let groups = parser.tokens(parser.at).filter(|token| token.class == Class::AttributeGroup);
     outline.free_group =
         groups.filter_map(|token| token.text[1..].parse::<u64>().ok()?.checked_add(1)).max().unwrap_or(0);
-    for item in parser.items()? {
-        let (first, last) = (parser.token(item.start), parser.token(item.end - 1));
-        match (first.text, parser.token(item.start + 1).text) {
+    for item in items(&outermost)? {
+        let tokens = Vec::from_iter(parser.tokens(item.start()).take_while(|token| token.start() < item.end));
+        let last_before = |end: usize| tokens[tokens.partition_point(|token| token.start() < end) - 1];
+        let (first, last) = (tokens[0], last_before(item.end));
+        match (first.text, parser.nth(item.start(), 1).text) {
             ("target", "triple") => outline.triple = Some(span(first, last)),
             ("target", _) => outline.data_layout = Some(span(first, last)),
             ("uselistorder" | "uselistorder_bb", _) => outline.use_orders.push(span(first, last)),
             _ if first.class == Class::Global => outline.symbols.push((first.name()?, span(first, first))),
-            (keyword, _) if among(keyword, "define declare") => {
-                let name = parser.function_name(&item)?;
-                let (token, after) = (parser.token(name), parser.token(name + 1).after);
-                parser.at = item.start + 1;
+            ("define" | "declare", _) => {
+                let token = item.function_name()?;
+                let after = parser.after(parser.next(token));
+                parser.pass(first);
                 parser.prefix()?;
-                let signature = span(parser.peek(), parser.token(after - 1));
+                let signature = span(parser.peek(), last_before(after));
                 parser.at = after;
                 while parser.eat_any("unnamed_addr local_unnamed_addr").is_some()
                     || parser.function_attribute(&mut FunctionAttributes::default())?
                     || parser.eat_any("align addrspace").is_some()
                         && (parser.skip_group("(") || parser.number().is_ok())
                 {}
-                let debug = (after..item.end)
-                    .find(|&index| parser.token(index).text == "!dbg")
-                    .map(|index| parser.token(index + 1));
+                let debug = tokens
+                    .windows(2)
+                    .find(|pair| pair[0].start() >= after && pair[0].text == "!dbg")
+                    .map(|pair| pair[1]);
                 outline.symbols.push((token.name()?, span(token, token)));
                 outline.functions.push(FunctionOutline {
                     name: token.name()?,
                     symbol: span(token, token),
                     signature,
-                    attributes_end: span(first, parser.token(parser.at - 1)).end,
+                    attributes_end: span(first, last_before(parser.at)).end,
                     body: (last.class == Class::Body).then(|| span(last, last)),
                     subprogram: debug.map(|node| span(node, node)),
                 });

@@ -1,30 +1,47 @@
-//! The parser's state, and its steps over tokens. The grammar is in the files beside this one.
+//! The parser's state, and the pieces that much of the grammar shares. The rest is in the files beside this one.
+
+use std::borrow::Cow;
+use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Result;
 use super::attributes::FunctionAttributes;
 use super::data_layout::DataLayout;
-use super::lexer::{Class, Token, closer};
+use super::intrinsics::Intrinsic;
 use super::locals::Locals;
+use super::source::Source;
+use super::spelling;
+use super::survey::survey;
+use super::token::{Class, Token, closer};
 use super::types::NamedTypes;
 use crate::diagnostic::{Diagnostic, Fault};
-use crate::ir::{Instruction, Signature};
+use crate::ir::{Block, Instruction, Signature};
 use crate::limits;
 
 pub struct Parser<'a> {
-    pub tokens: Vec<Token<'a>>,
-    /// The index of the next token.
+    pub source: &'a Source<'a>,
+    /// The source, up to the end of the body being read if there is one.
+    pub text: &'a str,
+    /// The offset of the next token.
     pub at: usize,
+    /// The braces of each function, in order.
+    pub bodies: Vec<Range<usize>>,
+    /// The body being read, until it is known to be free of flaws or to have one.
+    pub unsurveyed: Option<Range<usize>>,
+    pub flaw: Option<Diagnostic>,
     pub layout: DataLayout,
     pub types: NamedTypes,
     pub groups: FxHashMap<&'a str, FunctionAttributes>,
     /// Every global, function and alias of the module.
-    pub symbols: FxHashSet<String>,
+    pub symbols: FxHashSet<Cow<'a, str>>,
     /// The signature of each function, or why it cannot be called.
-    pub callees: FxHashMap<String, Result<Signature>>,
+    pub callees: FxHashMap<Cow<'a, str>, Result<Signature>>,
+    /// What each intrinsic that has been called stands for, by how its name is written.
+    pub intrinsics: FxHashMap<&'a str, Intrinsic>,
     pub locals: Locals<'a>,
-    /// Those of the block being read, which gets a vector of just their size when it ends.
+    /// Of the body and of the block being read, which get vectors of just the right size when they end.
+    pub blocks: Vec<Block>,
     pub instructions: Vec<Instruction>,
 }
 
@@ -42,61 +59,51 @@ pub fn among(word: &str, list: &str) -> bool {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(tokens: Vec<Token<'a>>) -> Parser<'a> {
-        let (layout, types, groups, symbols, callees, locals, instructions) = Default::default();
-        Parser { tokens, at: 0, layout, types, groups, symbols, callees, locals, instructions }
-    }
-
-    #[inline]
-    pub fn token(&self, index: usize) -> Token<'a> {
-        *self.tokens.get(index).unwrap_or_else(|| self.end())
-    }
-
-    #[cold]
-    fn end(&self) -> &Token<'a> {
-        &self.tokens[self.tokens.len() - 1]
-    }
-
-    #[inline]
-    pub fn peek(&self) -> Token<'a> {
-        self.token(self.at)
-    }
-
-    #[inline]
-    pub fn peek_second(&self) -> Token<'a> {
-        self.token(self.at + 1)
-    }
-
-    #[inline]
-    pub fn take(&mut self) -> Token<'a> {
-        self.at += 1;
-        self.token(self.at - 1)
-    }
-
-    #[inline]
-    pub fn sees(&self, text: &str) -> bool {
-        self.tokens.get(self.at).is_some_and(|token| token.text == text)
-    }
-
-    #[inline]
-    pub fn eat(&mut self, text: &str) -> bool {
-        let seen = self.sees(text);
-        self.at += usize::from(seen);
-        seen
+    /// A parser at the start of `source`, and the tokens that [`survey`] finds there.
+    pub fn new(source: &'a Source<'a>) -> Result<(Parser<'a>, Vec<Token<'a>>)> {
+        let (text, outermost) = (source.text, survey(source, 0..source.text.len())?);
+        let bodies =
+            outermost.iter().filter(|token| token.class == Class::Body).map(|body| body.start()..body.end()).collect();
+        let at = outermost.first().map_or(text.len(), Token::start);
+        let (unsurveyed, flaw, layout, types, groups, symbols, callees, intrinsics) = Default::default();
+        let (locals, blocks, instructions) = Default::default();
+        let parser = Parser {
+            source,
+            text,
+            at,
+            bodies,
+            unsurveyed,
+            flaw,
+            layout,
+            types,
+            groups,
+            symbols,
+            callees,
+            intrinsics,
+            locals,
+            blocks,
+            instructions,
+        };
+        Ok((parser, outermost))
     }
 
     /// Takes the next token if it is one of the words in `list`.
     pub fn eat_any(&mut self, list: &str) -> Option<Token<'a>> {
-        (self.peek().class == Class::Word && among(self.peek().text, list)).then(|| self.take())
+        let token = self.peek();
+        (token.class == Class::Word && among(token.text, list)).then(|| self.take())
     }
 
     /// Takes a comma, unless metadata follows it.
     #[inline]
     pub fn eat_comma(&mut self) -> bool {
-        self.sees(",") && self.peek_second().class != Class::Metadata && self.eat(",")
+        let comma = self.at;
+        if self.eat(",") && self.sees_byte(b'!') {
+            self.at = comma;
+        }
+        self.at != comma
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, text: &str) -> Result<()> {
         if self.eat(text) { Ok(()) } else { Err(self.missing(text)) }
     }
@@ -117,16 +124,26 @@ impl<'a> Parser<'a> {
     pub fn skip_group(&mut self, open: &str) -> bool {
         let seen = self.sees(open);
         if seen {
-            self.at = self.peek().after;
+            self.at = self.after(self.at);
         }
         seen
     }
 
     /// Items with commas between them, in the brackets that `open` opens.
-    #[inline]
-    pub fn list<T>(&mut self, open: &str, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    #[inline(always)]
+    pub fn list<T>(&mut self, open: &str, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        self.list_into(Vec::new(), open, item)
+    }
+
+    /// [`Parser::list`], given an empty vector with room for the items.
+    #[inline(always)]
+    pub fn list_into<T>(
+        &mut self,
+        mut items: Vec<T>,
+        open: &str,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         self.expect(open)?;
-        let mut items = Vec::new();
         while !self.eat(closer(open)) {
             if !items.is_empty() && !self.eat(",") {
                 return Err(self.peek().expected(format_args!("`,` or `{}`", closer(open))));
@@ -143,26 +160,43 @@ impl<'a> Parser<'a> {
         Ok(value)
     }
 
+    #[inline]
     pub fn number(&mut self) -> Result<u64> {
+        self.plain_number(0).map_or_else(|| self.any_number(), Ok)
+    }
+
+    #[cold]
+    fn any_number(&mut self) -> Result<u64> {
         let token = self.take();
         token.text.parse().map_err(|_| token.expected("a whole number below 2^64"))
     }
 
+    /// Takes the next token if all of it but a sign of so many bytes is a few digits, and gives their value.
+    #[inline]
+    pub fn plain_number(&mut self, sign: usize) -> Option<u64> {
+        let rest = self.rest();
+        let (value, length) = spelling::digits(rest, sign).filter(|&(_, end)| spelling::plainly_ends(rest, end))?;
+        self.advance(length);
+        Some(value)
+    }
+
     /// The number after `align`.
     pub fn alignment(&mut self) -> Result<u64> {
-        let token = self.peek();
+        let start = self.at;
         let bytes = if self.sees("(") { self.parenthesized(Self::number)? } else { self.number()? };
         if !bytes.is_power_of_two() || bytes > limits::ALIGNMENT {
-            return Err(token.invalid(format!("an alignment is a power of two up to {}", limits::ALIGNMENT)));
+            return Err(self
+                .token(start)
+                .invalid(format!("an alignment is a power of two up to {}", limits::ALIGNMENT)));
         }
         Ok(bytes)
     }
 
     /// Takes `addrspace(0)` if it comes next, and refuses any other address space.
     pub fn address_space(&mut self) -> Result<()> {
-        let token = self.peek();
+        let start = self.at;
         if self.eat("addrspace") && self.parenthesized(|parser| Ok(parser.take().text != "0"))? {
-            return Err(token.unsupported("an address space other than 0"));
+            return Err(self.token(start).unsupported("an address space other than 0"));
         }
         Ok(())
     }
@@ -179,10 +213,15 @@ impl<'a> Parser<'a> {
     }
 
     /// Steps over any `, !kind !node`.
-    #[inline]
+    #[inline(always)]
     pub fn skip_attachments(&mut self) -> Result<()> {
-        while self.sees(",") && self.peek_second().class == Class::Metadata {
-            self.at += 2;
+        if self.sees(",") { self.skip_any_attachments() } else { Ok(()) }
+    }
+
+    fn skip_any_attachments(&mut self) -> Result<()> {
+        while self.sees(",") && self.nth(self.at, 1).class == Class::Metadata {
+            self.advance(1);
+            self.take();
             self.skip_metadata()?;
         }
         Ok(())

@@ -1,11 +1,9 @@
 //! Reads signatures apart from any body: one that a person writes, and those of the calls in a body that is spoiled.
 
-use std::ops::Range;
-
 use super::Result;
 use super::instructions::{FAST_MATH, inherit};
-use super::lexer::Class;
-use super::parser::{Parser, among};
+use super::parser::Parser;
+use super::token::Class;
 use super::values::read_all;
 use crate::ir::{CallSite, Signature};
 use crate::types::Type;
@@ -31,53 +29,57 @@ pub fn read_signature(text: &str, pointer_bits: u32) -> Result<Signature> {
 }
 
 impl Parser<'_> {
-    /// The direct calls among some tokens. One whose types are not supported says so in its signature.
-    pub fn call_sites(&mut self, tokens: Range<usize>) -> Vec<CallSite> {
+    /// The direct calls in the body being read, from `start` on. One whose types are not supported says so in its
+    /// signature.
+    pub fn call_sites(&mut self, start: usize) -> Vec<CallSite> {
         let mut sites = Vec::new();
-        for start in tokens.clone() {
-            let keyword = self.token(start);
-            if keyword.class != Class::Word || !among(keyword.text, "call invoke") {
-                continue;
-            }
-            let outermost = std::iter::successors(Some(start), |&index| Some(self.token(index).after));
-            let mut names = outermost.take_while(|&index| index < tokens.end).map(|index| (index, self.token(index)));
-            let callee = names.find(|&(index, token)| {
-                token.text == "asm"
-                    || matches!(token.class, Class::Global | Class::Local)
-                        && self.token(index + 1).text == "("
-                        && self.token(self.token(index + 1).after).class != Class::Global
-                    || token.class == Class::Global
-            });
-            let Some((index, name)) = callee
-                .filter(|callee| callee.1.class == Class::Global)
-                .and_then(|(index, token)| Some((index, token.name().ok()?)))
-            else {
+        for keyword in Vec::from_iter(self.tokens(start).filter(|token| matches!(token.text, "call" | "invoke"))) {
+            let Some(name) = self.direct_callee(keyword.start()).filter(|name| !name.starts_with("llvm.")) else {
                 continue;
             };
-            if name.starts_with("llvm.") || self.token(index + 1).text != "(" {
-                continue;
-            }
-            self.at = start + 1;
+            self.pass(keyword);
             let mut signature = self.call_signature().unwrap_or_else(|refusal| Signature {
                 unsupported: Some(refusal.message),
                 ..Signature::new(Type::Void, [])
             });
-            if let Some(Ok(declared)) = self.callees.get(&name) {
+            if let Some(Ok(declared)) = self.callees.get(&*name) {
                 inherit(&mut signature, declared);
             }
-            sites.push(CallSite { position: keyword.position, callee: name, signature });
+            sites.push(CallSite { position: keyword.position(), callee: name, signature });
         }
         sites
+    }
+
+    /// The name that the call at `at` gives its callee, if that is a global.
+    fn direct_callee(&mut self, mut at: usize) -> Option<String> {
+        loop {
+            let token = self.token(at);
+            at = self.after(at);
+            let has_list = self.token(at).text == "(";
+            match token.class {
+                Class::Global => return token.name().ok().filter(|_| has_list),
+                // A named type may stand before the parameters of the function's type.
+                Class::Local if has_list => {
+                    let past_list = self.after(at);
+                    if self.token(past_list).class != Class::Global {
+                        return None;
+                    }
+                }
+                Class::End => return None,
+                _ if token.text == "asm" => return None,
+                _ => {}
+            }
+        }
     }
 
     fn call_signature(&mut self) -> Result<Signature> {
         let (_, convention, result) = (self.flags(FAST_MATH), self.convention()?, self.result()?);
         let written = self.sees("(").then(|| self.list("(", Self::type_or_ellipsis)).transpose()?;
-        self.at += 1;
+        self.take();
         let parameters = self.list("(", |parser| {
             let parameter = parser.parameter()?;
             while !parser.sees(",") && !parser.sees(")") && parser.peek().class != Class::End {
-                parser.at = parser.peek().after;
+                parser.at = parser.after(parser.at);
             }
             Ok(parameter)
         })?;

@@ -1,8 +1,8 @@
 //! How far each kind of token reaches. Where two kinds fit, the longer wins.
 //!
-//! Each function is given the rest of the text, from the first byte of a token on, and gives a length in bytes.
+//! A function without an offset is given the text from the first byte of a token on, and gives a length in bytes.
 
-use super::lexer::Class;
+use super::token::Class;
 
 /// Why no token starts here.
 #[derive(Clone, Copy, Debug)]
@@ -14,14 +14,18 @@ pub enum Flaw {
 
 const IN_WORD: u8 = 1;
 const IN_NAME: u8 = 2;
+const IN_LABEL: u8 = 4;
+const OPENS_FILLER: u8 = 8;
 
 /// What each byte can be part of. A word is of `[a-zA-Z0-9_]`, and a name may also have `[-$.]`.
 static ROLES: [u8; 256] = {
     let (mut roles, mut index) = ([0; 256], 0);
     while index < roles.len() {
         roles[index] = match index as u8 {
-            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' => IN_WORD | IN_NAME,
-            b'-' | b'$' | b'.' => IN_NAME,
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' => IN_WORD | IN_NAME | IN_LABEL,
+            b'-' | b'$' | b'.' => IN_NAME | IN_LABEL,
+            b':' => IN_LABEL,
+            b' ' | b'\t' | b'\n' | b'\r' | b'\x0c' | b';' | b'/' | 0xef => OPENS_FILLER,
             _ => 0,
         };
         index += 1;
@@ -29,14 +33,22 @@ static ROLES: [u8; 256] = {
     roles
 };
 
+#[inline]
 fn is_in_word(byte: u8) -> bool {
     ROLES[usize::from(byte)] & IN_WORD != 0
 }
 
+#[inline]
 fn is_in_name(byte: u8) -> bool {
     ROLES[usize::from(byte)] & IN_NAME != 0
 }
 
+#[inline]
+fn opens_filler(byte: u8) -> bool {
+    ROLES[usize::from(byte)] & OPENS_FILLER != 0
+}
+
+#[inline]
 fn is_digit(byte: u8) -> bool {
     byte.is_ascii_digit()
 }
@@ -51,21 +63,28 @@ fn run(text: &[u8], start: usize, is_wanted: impl Fn(u8) -> bool) -> usize {
     end
 }
 
-/// What starts with a letter, if it is a word and cannot be the start of a label.
+/// Whether a word or a whole number that goes up to `end` surely is a token, and no part of a longer one.
+#[inline]
+pub fn plainly_ends(text: &[u8], end: usize) -> bool {
+    text.get(end).is_none_or(|&next| ROLES[usize::from(next)] & IN_LABEL == 0)
+}
+
+/// A word that starts in lower case and plainly ends.
 #[inline]
 pub fn plain_word(text: &[u8]) -> Option<usize> {
-    plainly_ended(text, run(text, 1, is_in_word))
+    let end = text.first()?.is_ascii_lowercase().then(|| run(text, 1, is_in_word))?;
+    plainly_ends(text, end).then_some(end)
 }
 
-/// What starts with a digit, if it has only digits and cannot be the start of a label.
+/// The value of the digits from `start` on, if there are 1 to 18 of them, and where they end.
 #[inline]
-pub fn plain_number(text: &[u8]) -> Option<usize> {
-    plainly_ended(text, run(text, 1, is_digit))
-}
-
-#[inline]
-fn plainly_ended(text: &[u8], end: usize) -> Option<usize> {
-    text.get(end).is_some_and(|&next| next == b' ' || next != b':' && !is_in_name(next)).then_some(end)
+pub fn digits(text: &[u8], start: usize) -> Option<(u64, usize)> {
+    let digit = |at: usize| text.get(at).map(|byte| u64::from(byte.wrapping_sub(b'0'))).filter(|&digit| digit < 10);
+    let (mut value, mut end) = (digit(start)?, start + 1);
+    while let Some(next) = digit(end) {
+        (value, end) = (value.wrapping_mul(10).wrapping_add(next), end + 1);
+    }
+    (end - start <= 18).then_some((value, end))
 }
 
 /// A sigil and a name without quotes.
@@ -74,8 +93,19 @@ pub fn plain_name(text: &[u8]) -> Option<usize> {
     Some(run(text, 1, is_in_name)).filter(|&end| end > 1)
 }
 
-/// Any token but a bracket or one of `=,*|:`.
-pub fn any(text: &[u8]) -> Result<(Class, usize), Flaw> {
+#[inline]
+pub fn token(text: &[u8]) -> Result<(Class, usize), Flaw> {
+    let common = match text.first() {
+        Some(b'(' | b'[' | b'{' | b'<') => Some((Class::Open, 1)),
+        Some(b')' | b']' | b'}' | b'>') => Some((Class::Close, 1)),
+        Some(b'=' | b',' | b'*' | b'|' | b':') => Some((Class::Punctuation, 1)),
+        Some(b'%') => plain_name(text).map(|length| (Class::Local, length)),
+        _ => plain_word(text).map(|length| (Class::Word, length)),
+    };
+    common.map_or_else(|| other_token(text), Ok)
+}
+
+fn other_token(text: &[u8]) -> Result<(Class, usize), Flaw> {
     let bare = run(text, 0, is_in_name);
     let nonempty = |class, start, end| if end > start { Ok((class, end)) } else { Err(Flaw::Character) };
     let named = |class| match text.get(1) {
@@ -100,6 +130,7 @@ pub fn any(text: &[u8]) -> Result<(Class, usize), Flaw> {
         [b'#', ..] => nonempty(Class::AttributeGroup, 1, run(text, 1, is_digit)),
         [b'^', ..] => nonempty(Class::Summary, 1, run(text, 1, is_digit)),
         [b'.', b'.', b'.', ..] => Ok((Class::Punctuation, 3)),
+        [b'/', b'*', ..] => Err(Flaw::UnclosedComment),
         _ => Err(Flaw::Character),
     }
 }
@@ -135,14 +166,36 @@ fn number(text: &[u8]) -> Option<usize> {
     }
 }
 
-/// A comment or a byte order mark, if one comes next.
-pub fn filler(text: &[u8]) -> Result<Option<usize>, Flaw> {
-    Ok(match text {
-        [b';', ..] => Some(memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len())),
-        [b'/', b'*', rest @ ..] => Some(memchr::memmem::find(rest, b"*/").ok_or(Flaw::UnclosedComment)? + 4),
-        [0xef, 0xbb, 0xbf, ..] => Some(3),
-        _ => None,
-    })
+/// The first offset from `at` on that is not in white space, a closed comment or a byte order mark.
+#[inline(always)]
+pub fn past_filler(text: &[u8], at: usize) -> usize {
+    match text.get(at) {
+        Some(b' ') if text.get(at + 1).is_some_and(|&next| !opens_filler(next)) => at + 1,
+        Some(&next) if !opens_filler(next) => at,
+        _ => past_any_filler(text, at),
+    }
+}
+
+#[inline(never)]
+fn past_any_filler(text: &[u8], at: usize) -> usize {
+    let end = run(text, at, |byte| byte == b' ' || byte == b'\n');
+    if text.get(end).is_none_or(|&next| !opens_filler(next)) { end } else { past_comments(text, end) }
+}
+
+#[inline(never)]
+fn past_comments(text: &[u8], mut at: usize) -> usize {
+    loop {
+        at += match &text[at..] {
+            [b' ' | b'\t' | b'\n' | b'\r' | b'\x0c', ..] => 1,
+            [b';', rest @ ..] => 1 + memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()),
+            [b'/', b'*', rest @ ..] => match memchr::memmem::find(rest, b"*/") {
+                Some(length) => length + 4,
+                None => return at,
+            },
+            [0xef, 0xbb, 0xbf, ..] => 3,
+            _ => return at,
+        };
+    }
 }
 
 /// Braces and all that is in them, if they are closed.

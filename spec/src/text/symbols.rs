@@ -2,8 +2,8 @@
 
 use super::Result;
 use super::attributes::FunctionAttributes;
-use super::lexer::{Class, Token};
 use super::parser::{Parser, contain};
+use super::token::{Class, Token};
 use crate::ir::{Function, Global, Linkage, Signature, Visibility};
 use crate::types::Type;
 
@@ -31,13 +31,14 @@ pub struct Header<'a> {
 impl<'a> Parser<'a> {
     /// It skips the metadata that a declaration has first.
     pub fn prefix(&mut self) -> Result<Prefix> {
-        while self.peek().class == Class::Metadata {
-            self.at += 1;
+        while self.sees_byte(b'!') {
+            self.take();
             self.skip_metadata()?;
         }
         let mut prefix = Prefix::default();
         loop {
-            match self.peek().text {
+            let token = self.peek();
+            match token.text {
                 "private" | "internal" => prefix.linkage = Linkage::Internal,
                 "weak" | "weak_odr" | "linkonce" | "linkonce_odr" | "common" => prefix.linkage = Linkage::Weak,
                 "extern_weak" => (prefix.linkage, prefix.elsewhere) = (Linkage::Weak, true),
@@ -48,7 +49,7 @@ impl<'a> Parser<'a> {
                 "unnamed_addr" | "local_unnamed_addr" => {}
                 _ => return Ok(prefix),
             }
-            self.at += 1;
+            self.pass(token);
         }
     }
 
@@ -64,7 +65,7 @@ impl<'a> Parser<'a> {
         }
         self.eat("externally_initialized");
         let kind = self.eat_any("global constant").ok_or_else(|| self.peek().expected("`global` or `constant`"))?;
-        let (is_named, after_name) = (self.peek().class == Class::Local, self.at + 1);
+        let (is_named, after_name) = (self.peek().class == Class::Local, self.next(self.peek()));
         let ty = match contain(self.memory_type())? {
             Ok(ty) => ty,
             // Of a declared global only the address is needed, so its type may be an opaque one.
@@ -95,32 +96,34 @@ impl<'a> Parser<'a> {
         self.skip_attachments()?;
         let mut attributes = FunctionAttributes::default();
         while self.function_attribute(&mut attributes)? {}
-        let (name, position, read_only) = (token.name()?, token.position, kind.text == "constant");
+        let (name, position, read_only) = (token.name()?, token.position(), kind.text == "constant");
         Ok(Global { name, position, linkage, visibility, ty, read_only, align, initializer })
     }
 
-    /// `define ...` or `declare ...`, up to the body. `name` is the index of the function's name.
-    pub fn header(&mut self, name: usize) -> Result<Header<'a>> {
-        let (keyword, token) = (self.take(), self.token(name));
+    /// `define ...` or `declare ...`, up to the body. `token` is the function's name.
+    pub fn header(&mut self, token: Token<'a>) -> Result<Header<'a>> {
+        let keyword = self.take();
         let borrowed = self.sees("available_externally");
         let Prefix { linkage, visibility, .. } = self.prefix()?;
         let (mut parameters, mut attributes) = (Vec::new(), FunctionAttributes::default());
-        let signature = contain(self.signature(name, &mut parameters))?;
-        self.at = self.token(name + 1).after;
+        let signature = contain(self.signature(token.start(), &mut parameters))?;
+        if signature.is_err() {
+            self.at = self.after(self.next(token));
+        }
         self.header_suffix(keyword, &mut attributes)?;
         if keyword.text == "define" {
             self.expect_class(Class::Body, "an attribute or `{`")?;
         }
 
         let name = token.name()?;
-        self.callees.insert(name.clone(), attributes.refusal_of_calls.map_or(signature.clone(), Err));
-        let refusal = self.layout.refusal.clone().or(signature.clone().err()).or(attributes.refusal);
+        self.callees.insert(token.borrowed_name()?, attributes.refusal_of_calls.map_or_else(|| signature.clone(), Err));
+        let refusal = self.layout.refusal.clone().or(signature.as_ref().err().cloned()).or(attributes.refusal);
         let body = (keyword.text == "define" && !borrowed).then(|| refusal.map_or(Ok(()), Err));
         let signature = signature.unwrap_or_else(|refusal| Signature {
             unsupported: Some(refusal.message),
             ..Signature::new(Type::Void, [])
         });
-        let (position, attributes) = (token.position, attributes.strings.into_iter().collect());
+        let (position, attributes) = (token.position(), attributes.strings.into_iter().collect());
         let function = Function {
             name,
             position,
@@ -139,7 +142,7 @@ impl<'a> Parser<'a> {
         if self.at != name {
             return Err(self.peek().expected("the function's name"));
         }
-        self.at += 1;
+        self.take();
         let (mut parameters, mut named) = (Vec::new(), None);
         self.list("(", |parser| {
             if named.is_some() {
@@ -148,7 +151,7 @@ impl<'a> Parser<'a> {
                 named = Some(parameters.len());
             } else {
                 parameters.push(parser.parameter()?);
-                names.push((parser.peek().class == Class::Local).then(|| parser.take()));
+                names.push(parser.eat_local());
             }
             Ok(())
         })?;
@@ -159,7 +162,7 @@ impl<'a> Parser<'a> {
     fn header_suffix(&mut self, keyword: Token, attributes: &mut FunctionAttributes) -> Result<()> {
         loop {
             while self.function_attribute(attributes)? {}
-            let word = self.take();
+            let (start, word) = (self.at, self.take());
             let mut refuse = || _ = attributes.refusal.get_or_insert(word.unsupported(format_args!("`{}`", word.text)));
             match word.text {
                 "unnamed_addr" | "local_unnamed_addr" => {}
@@ -182,7 +185,7 @@ impl<'a> Parser<'a> {
                 }
                 _ if word.class == Class::Metadata && keyword.text == "define" => self.skip_metadata()?,
                 _ => {
-                    self.at -= 1;
+                    self.at = start;
                     return Ok(());
                 }
             }
@@ -190,9 +193,9 @@ impl<'a> Parser<'a> {
     }
 
     fn skip_typed_constant(&mut self) {
-        self.at = self.peek().after;
+        self.at = self.after(self.at);
         while self.eat("*") || self.skip_group("(") {}
-        self.at = self.peek().after;
+        self.at = self.after(self.at);
         self.eat("inbounds");
         self.skip_group("(");
     }

@@ -3,8 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::Result;
-use super::lexer::{Class, Token};
+use super::data_layout::unnatural;
 use super::parser::{Parser, among, contain};
+use super::simple_type::Simple;
+use super::token::{Class, Token};
 use crate::limits;
 use crate::types::{Count, Element, Format, Type};
 
@@ -22,7 +24,7 @@ pub struct NamedTypes {
 }
 
 enum Definition {
-    /// It starts at this token.
+    /// It starts at this offset.
     Unread(usize),
     BeingRead,
     Read(Result<Type>),
@@ -45,18 +47,6 @@ fn extent(ty: &Type) -> (usize, usize) {
     members.iter().map(extent).fold((1, 1), |(parts, depth), member| (parts + member.0, depth.max(member.1 + 1)))
 }
 
-/// A number of one to four digits.
-#[inline]
-fn small_number(digits: &[u8]) -> Option<u32> {
-    let value = |digit: u8| char::from(digit).to_digit(10);
-    match *digits {
-        [ones] => value(ones),
-        [tens, ones] => Some(10 * value(tens)? + value(ones)?),
-        [_, _, _] | [_, _, _, _] => digits.iter().try_fold(0, |sum, &digit| Some(10 * sum + value(digit)?)),
-        _ => None,
-    }
-}
-
 fn too_deep(token: Token) -> crate::diagnostic::Diagnostic {
     token.invalid(format!("this type nests past the limit of {}", limits::NESTING))
 }
@@ -67,42 +57,30 @@ impl Parser<'_> {
     }
 
     /// A type that values can have.
+    #[inline]
     pub fn ty(&mut self) -> Result<Type> {
         match self.simple_type() {
-            Some((ty, tokens)) => {
-                self.at += tokens;
-                Ok(ty)
-            }
+            Some(simple) => Ok(simple.into()),
             None => self.any_type(),
         }
     }
 
-    /// The scalar or fixed vector that comes next, as it nearly always does, and how many tokens it takes.
-    #[inline]
-    fn simple_type(&self) -> Option<(Type, usize)> {
-        let tokens = self.tokens.get(self.at..).filter(|_| self.types.depth + 1 < limits::NESTING)?;
-        let is_past = |next: &Token| next.class == Class::Local || !matches!(next.text, "*" | "(" | "addrspace");
-        match tokens {
-            [word, next, ..] if word.class == Class::Word && is_past(next) => {
-                Some((Type::Scalar(self.element(word.text)?), 1))
-            }
-            [open, lanes, x, word, close, next, ..]
-                if open.text == "<" && x.text == "x" && close.text == ">" && is_past(next) =>
-            {
-                let lanes = small_number(lanes.text.as_bytes()).filter(|lanes| (1..=limits::LANES).contains(lanes))?;
-                Some((Type::Vector(Count::fixed(lanes), self.element(word.text)?), 5))
-            }
-            _ => None,
+    /// Takes the next type if it is a simple one.
+    #[inline(never)]
+    pub fn simple_type(&mut self) -> Option<Simple> {
+        let start = self.at;
+        let (simple, length) = Simple::read(self.text.as_bytes().get(start..)?, self.layout.pointer_bits)?;
+        self.advance(length);
+        if self.may_see_pointer_suffix() || self.types.depth + 1 >= limits::NESTING {
+            self.at = start;
+            return None;
         }
+        Some(simple)
     }
 
-    #[inline]
-    fn element(&self, word: &str) -> Option<Element> {
-        match word.as_bytes() {
-            [b'i', digits @ ..] => small_number(digits).filter(|bits| (1..=128).contains(bits)).map(Element::Int),
-            b"ptr" => Some(Element::Pointer(self.layout.pointer_bits)),
-            _ => Format::ALL.into_iter().find(|format| format.name() == word).map(Element::Float),
-        }
+    #[inline(always)]
+    fn may_see_pointer_suffix(&self) -> bool {
+        self.sees_byte(b'*') || self.sees_byte(b'(') || self.sees("addrspace")
     }
 
     #[inline(never)]
@@ -118,6 +96,14 @@ impl Parser<'_> {
         if self.types.depth >= limits::NESTING {
             return Err(too_deep(self.peek()));
         }
+        let start = self.at;
+        if let Some(simple) = self.simple_type() {
+            return Ok(simple.into());
+        } else if self.eat("void") && !self.may_see_pointer_suffix() {
+            return Ok(Type::Void);
+        }
+        self.at = start;
+        self.survey_body();
         self.types.depth += 1;
         let ty = match self.last_star() {
             Some(star) => self.typed_pointer(star),
@@ -128,23 +114,23 @@ impl Parser<'_> {
     }
 
     /// The last `*` of the type that starts here, if it is a typed pointer.
-    fn last_star(&self) -> Option<usize> {
-        let (mut index, mut star) = (self.peek().after, None);
+    fn last_star(&mut self) -> Option<usize> {
+        let (mut at, mut star) = (self.after(self.at), None);
         loop {
-            match self.token(index).text {
-                "*" => star = Some(index),
+            match self.token(at).text {
+                "*" => star = Some(at),
                 "(" | "addrspace" => {}
                 _ => return star,
             }
-            index = self.token(index).after;
+            at = self.after(at);
         }
     }
 
-    /// What the typed pointer that starts at this token points to, if it is one.
+    /// What the typed pointer that starts at this offset points to, if it is one.
     pub fn pointee_at(&mut self, start: usize) -> Result<Option<Type>> {
         let (resume, token) = (std::mem::replace(&mut self.at, start), self.token(start));
         let pointee = match self.last_star() {
-            Some(star) if star == token.after => Some(self.plain_type()?),
+            Some(star) if star == self.after(start) => Some(self.plain_type()?),
             star => star.map(|_| self.pointer()),
         };
         self.at = resume;
@@ -153,15 +139,18 @@ impl Parser<'_> {
     }
 
     fn typed_pointer(&mut self, star: usize) -> Result<Type> {
+        let start = self.at;
         let outer = std::mem::replace(&mut self.types.in_pointee, true);
         let pointee = contain(self.plain_type());
         self.types.in_pointee = outer;
         pointee.map(drop)?;
-        if star >= 4 && self.token(star - 4).text == "addrspace" {
-            self.at = star - 4;
+        let before = Vec::from_iter(self.tokens(start).take_while(|token| token.start() < star));
+        if let [.., keyword @ Token { text: "addrspace", .. }, _, _, _] = before[..] {
+            self.at = keyword.start();
             self.address_space()?;
         }
-        self.at = star + 1;
+        self.at = star;
+        self.advance(1);
         Ok(self.pointer())
     }
 
@@ -253,8 +242,10 @@ impl Parser<'_> {
             Some(&Definition::Unread(start)) => {
                 self.types.definitions.insert(name.clone(), Definition::BeingRead);
                 let resume = std::mem::replace(&mut self.at, start);
-                let opaque = self.peek().unsupported(format_args!("a value of the opaque type `{}`", token.text));
-                let ty = if self.sees("opaque") { Err(opaque) } else { self.ty() };
+                let ty = match self.sees("opaque") {
+                    true => Err(self.peek().unsupported(format_args!("a value of the opaque type `{}`", token.text))),
+                    false => self.ty(),
+                };
                 self.at = resume;
                 self.types.definitions.insert(name, Definition::Read(ty.clone()));
                 ty
@@ -271,8 +262,7 @@ impl Parser<'_> {
 
     /// A type whose size or offsets matter.
     pub fn memory_type(&mut self) -> Result<Type> {
-        let token = self.peek();
-        let ty = self.ty()?;
-        self.layout.check(&ty, token).map(|()| ty)
+        let (start, ty) = (self.at, self.ty()?);
+        if self.layout.keeps_natural(&ty) { Ok(ty) } else { Err(unnatural(&ty, self.token(start))) }
     }
 }

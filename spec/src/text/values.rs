@@ -3,16 +3,17 @@
 use super::Result;
 use super::data_layout::DataLayout;
 use super::floats::{self, Inexact};
-use super::lexer::{self, Class};
 use super::parser::Parser;
+use super::source::Source;
+use super::token::{Class, Token, closer};
 use crate::ir::Constant;
 use crate::limits;
 use crate::term::low_bits;
 use crate::types::{Element, Type};
 
 pub(super) fn read_all<T>(text: &str, pointer_bits: u32, read: impl FnOnce(&mut Parser) -> Result<T>) -> Result<T> {
-    let tokens = lexer::lex(text)?;
-    let mut parser = Parser::new(tokens);
+    let source = Source::new(text)?;
+    let (mut parser, _) = Parser::new(&source)?;
     parser.layout = DataLayout::natural(pointer_bits);
     let value = read(&mut parser)?;
     parser.expect_class(Class::End, "nothing more").map(|_| value)
@@ -34,8 +35,9 @@ pub fn read_value(text: &str, ty: &Type, vscale: u32) -> Result<Constant> {
     let pointers = ty.leaves().into_iter().filter_map(|(_, leaf)| leaf.element());
     let pointer_bits = pointers.filter(|element| matches!(element, Element::Pointer(_))).map(Element::bits).next();
     read_all(text, pointer_bits.unwrap_or(64), |parser| {
-        let is_bare_list = parser.token(parser.peek().after).text == "," || parser.token(2).text == ",";
-        if is_bare_list && parser.token(parser.peek().after).class != Class::End && !matches!(ty, Type::Scalar(_)) {
+        let follower = parser.follower();
+        let is_bare_list = follower.text == "," || parser.nth(parser.at, 2).text == ",";
+        if is_bare_list && follower.class != Class::End && !matches!(ty, Type::Scalar(_)) {
             parser.loose_parts(ty, vscale)
         } else {
             parser.loose_value(ty, vscale)
@@ -43,9 +45,15 @@ pub fn read_value(text: &str, ty: &Type, vscale: u32) -> Result<Constant> {
     })
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
+    /// What comes after the next token or group.
+    fn follower(&mut self) -> Token<'a> {
+        let at = self.after(self.at);
+        self.token(at)
+    }
+
     fn loose_value(&mut self, ty: &Type, vscale: u32) -> Result<Constant> {
-        let (start, follower) = (self.at, self.token(self.peek().after));
+        let (start, follower) = (self.at, self.follower());
         if !matches!(follower.class, Class::End | Class::Close | Class::Punctuation) && !self.sees("splat") {
             self.expect_type(ty)?;
         }
@@ -54,18 +62,18 @@ impl Parser<'_> {
             ("poison" | "undef" | "zeroinitializer" | "true" | "false" | "null", Type::Scalar(_))
             | ("poison" | "undef" | "zeroinitializer", _) => self.constant(ty),
             (text, Type::Scalar(element)) => {
-                self.at += 1;
+                self.pass(token);
                 scalar(text, *element).map(Constant::Bits).map_err(|cause| self.token(start).invalid(cause))
             }
             ("splat", Type::Vector(_, element)) => {
-                self.at += 1;
+                self.pass(token);
                 let lane = self.parenthesized(|parser| parser.loose_value(&Type::Scalar(*element), vscale))?;
                 Ok(Constant::Splat(Box::new(lane)))
             }
             (open, _) if token.class == Class::Open => {
-                self.at += 1;
+                self.pass(token);
                 let parts = self.loose_parts(ty, vscale)?;
-                self.expect(lexer::closer(open)).map(|()| parts)
+                self.expect(closer(open)).map(|()| parts)
             }
             (_, Type::Vector(_, element)) => {
                 Ok(Constant::Splat(Box::new(self.loose_value(&Type::Scalar(*element), vscale)?)))

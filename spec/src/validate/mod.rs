@@ -9,7 +9,7 @@ mod types;
 
 use smallvec::SmallVec;
 
-pub(crate) use types::{bitcast, lanewise, value as value_type};
+pub(crate) use types::{bitcast, is_same, lanewise, value as value_type};
 
 use crate::diagnostic::{Diagnostic, Position};
 use crate::ir::{Block, BlockId, Body, Function, Kind, Module, Operand, Terminator};
@@ -35,33 +35,35 @@ fn at(position: Position) -> impl Fn(String) -> Diagnostic {
 
 /// A fault of types comes before one of phis, and that before one of dominance.
 fn check_body(function: &Function, body: &Body) -> Result<(), Diagnostic> {
-    let mut definitions = Definitions::of(function, body);
+    let (mut definitions, mut types) = (Definitions::new(function, body), Vec::with_capacity(8));
     for (index, block) in body.blocks.iter().enumerate() {
         for (step, instruction) in block.instructions.iter().enumerate() {
-            let position = instruction.position;
-            let mut used = |operand| definitions.used(operand, (index, step), position);
+            types.clear();
+            let mut used = |operand, point| {
+                definitions.used(operand, point, instruction.position);
+                types.push(body.type_of(operand));
+            };
+            let here = (index, step);
             // The commonest kinds are spared a list of their operands.
-            let checked = match &instruction.kind {
-                Kind::Lanewise { operands, .. } if operands.len() == 2 => {
-                    types::instruction(body, instruction, &[used(&operands[0]), used(&operands[1])])
-                }
-                Kind::Load { address, .. } => types::instruction(body, instruction, &[used(address)]),
+            match &instruction.kind {
+                Kind::Lanewise { operands, .. } => operands.iter().for_each(|operand| used(operand, here)),
+                Kind::Load { address, .. } => used(address, here),
                 Kind::Store { value, address, .. } => {
-                    types::instruction(body, instruction, &[used(value), used(address)])
+                    [value, address].into_iter().for_each(|operand| used(operand, here))
+                }
+                Kind::GetElementPtr { base, indices, .. } => {
+                    used(base, here);
+                    indices.iter().for_each(|operand| used(operand, here));
                 }
                 Kind::Phi(incoming) => {
-                    let ends = incoming
-                        .iter()
-                        .map(|(value, from)| definitions.used(value, (from.index(), usize::MAX), position));
-                    types::instruction(body, instruction, &Few::from_iter(ends))
+                    incoming.iter().for_each(|(value, from)| used(value, (from.index(), usize::MAX)))
                 }
-                kind => types::instruction(
-                    body,
-                    instruction,
-                    &Few::from_iter(kind.operands().iter().map(|operand| used(operand))),
-                ),
-            };
-            checked.map_err(at(position))?;
+                kind => kind.operands().iter().for_each(|operand| used(operand, here)),
+            }
+            types::instruction(body, instruction, &types).map_err(at(instruction.position))?;
+            if let Some(result) = instruction.result {
+                definitions.define(result, (index, step + 1));
+            }
         }
         if let Some(operand) = block.terminator.operand() {
             definitions.used(operand, (index, usize::MAX), block.terminator_position);
@@ -112,6 +114,10 @@ fn check_phis(body: &Body) -> Result<(), Diagnostic> {
 
 /// `edges` is where each edge into `block` comes from, in order.
 fn check_entries(body: &Body, block: &Block, edges: &[BlockId], incoming: &[(Operand, BlockId)]) -> Result<(), String> {
+    let is_in_order = incoming.len() == edges.len() && incoming.iter().zip(edges).all(|(entry, from)| entry.1 == *from);
+    if is_in_order && edges.is_sorted_by(|a, b| a < b) {
+        return Ok(());
+    }
     let name = |block: BlockId| &body.blocks[block.index()].name;
     let mut entries: Few<_> = incoming.iter().collect();
     entries.sort_by_key(|entry| entry.1);

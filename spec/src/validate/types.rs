@@ -16,10 +16,24 @@ macro_rules! require {
 }
 pub(super) use require;
 
-#[inline]
+/// As `==`, which recurses and so costs a call even for a scalar or a vector.
+#[inline(always)]
+pub fn is_same(a: &Type, b: &Type) -> bool {
+    match (a, b) {
+        (Type::Vector(lanes, element), Type::Vector(other_lanes, other)) => lanes == other_lanes && element == other,
+        (Type::Scalar(element), Type::Scalar(other)) => element == other,
+        _ => a == b,
+    }
+}
+
+#[inline(always)]
 pub(super) fn same(found: &Type, expected: &Type) -> Checked {
-    require!(found == expected, "expected type `{expected}`, found `{found}`");
-    Ok(())
+    if is_same(found, expected) { Ok(()) } else { Err(differs(found, expected)) }
+}
+
+#[cold]
+fn differs(found: &Type, expected: &Type) -> String {
+    format!("expected type `{expected}`, found `{found}`")
 }
 
 pub(super) fn integer(ty: &Type) -> Checked {
@@ -27,6 +41,7 @@ pub(super) fn integer(ty: &Type) -> Checked {
     Ok(())
 }
 
+#[inline]
 pub(super) fn pointer(ty: &Type) -> Checked {
     require!(matches!(ty, Type::Scalar(Element::Pointer(_))), "expected a pointer, found `{ty}`");
     Ok(())
@@ -48,18 +63,17 @@ fn scalars(ty: &Type) -> u64 {
     }
 }
 
-#[inline]
-pub fn value(ty: &Type) -> Checked {
+/// Whether [`value`] takes the type without counting.
+fn is_small(ty: &Type) -> bool {
     match ty {
-        Type::Void | Type::Scalar(_) => Ok(()),
-        Type::Vector(lanes, _) if lanes.min <= limits::LANES => Ok(()),
-        _ => large_value(ty),
+        Type::Vector(lanes, _) => u64::from(lanes.min) <= limits::SCALARS_IN_VALUE,
+        other => matches!(other, Type::Void | Type::Scalar(_)),
     }
 }
 
-fn large_value(ty: &Type) -> Checked {
+pub fn value(ty: &Type) -> Checked {
     let limit = limits::SCALARS_IN_VALUE;
-    require!(scalars(ty) <= limit, "a value of type `{ty}` is past the limit of {limit} scalars");
+    require!(is_small(ty) || scalars(ty) <= limit, "a value of type `{ty}` is past the limit of {limit} scalars");
     Ok(())
 }
 
@@ -88,10 +102,12 @@ pub fn signature(signature: &Signature) -> Checked {
 }
 
 /// `types` are those of the operands.
+#[inline]
 pub fn instruction(body: &Body, instruction: &Instruction, types: &[&Type]) -> Checked {
     let result = instruction.result.map_or(&Type::Void, |value| &body.values[value.index()].ty);
-    types.iter().copied().try_for_each(value)?;
-    value(result)?;
+    if !is_small(result) || !types.iter().all(|ty| is_small(ty)) {
+        types.iter().copied().chain([result]).try_for_each(value)?;
+    }
     match &instruction.kind {
         Kind::Lanewise { op, .. } => lanewise(*op, types, result),
         Kind::Bitcast(_) => bitcast(types[0], result),
@@ -135,18 +151,25 @@ pub fn lanewise(op: Op, types: &[&Type], result: &Type) -> Checked {
     require!(types.len() == op.arity(), "`{op}` takes {} operands", op.arity());
     let (conditions, values) = types.split_at(usize::from(op == Op::Select));
     let source = values[0];
-    values.iter().try_for_each(|ty| same(ty, source))?;
+    values[1..].iter().try_for_each(|ty| same(ty, source))?;
     if let Some(condition) = conditions.iter().find(|ty| ***ty != Type::Scalar(Element::BOOL)) {
         same(condition, &source.with_element(Element::BOOL))?;
     }
     if source.is_aggregate() && matches!(op, Op::Select | Op::Freeze) {
         return conditions.iter().try_for_each(|ty| same(ty, &Type::Scalar(Element::BOOL))).and(same(result, source));
     }
-    let elements = source.element().zip(result.element()).filter(|&(_, to)| source.with_element(to) == *result);
+    let elements = source.element().zip(result.element()).filter(|_| has_same_lanes(source, result));
     let exists = elements.is_some_and(|(from, to)| TypedOp { op, from, to }.is_valid());
     require!(exists || op.is_cast() || source != result, "there is no `{op}` of `{source}`");
     require!(exists, "there is no `{op}` from `{source}` to `{result}`");
     Ok(())
+}
+
+fn has_same_lanes(a: &Type, b: &Type) -> bool {
+    match (a, b) {
+        (Type::Vector(lanes, _), Type::Vector(other, _)) => lanes == other,
+        _ => matches!((a, b), (Type::Scalar(_), Type::Scalar(_))),
+    }
 }
 
 pub fn bitcast(from: &Type, to: &Type) -> Checked {
@@ -172,7 +195,10 @@ fn shuffle((lanes, element): (Count, Element), mask: &[Option<u32>], result: &Ty
 
 /// `types` are those of the base and the indices.
 fn address(pointee: &Type, types: &[&Type], indices: &[Operand], result: &Type) -> Checked {
-    pointer(&types[0].element().map_or(types[0].clone(), Type::Scalar))?;
+    match *types[0] {
+        Type::Vector(_, element) => pointer(&Type::Scalar(element))?,
+        ref base => pointer(base)?,
+    }
     for ty in types.iter().filter(|ty| matches!(ty, Type::Vector(..))) {
         require!(ty.lanes() == result.lanes(), "the operands of `getelementptr` differ in their lanes");
     }

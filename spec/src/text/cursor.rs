@@ -1,0 +1,171 @@
+//! The parser's steps over the text. Between steps it stands at the first byte of a token, or at the end.
+//!
+//! The text outside the bodies has been through [`survey`] before it is parsed. A body mostly need not be, since the
+//! grammar takes only sound tokens and pairs the brackets that it reads. It is surveyed if it fails to parse to its last
+//! brace, or as soon as the parser would skip a group or read something that nests. Until then a flaw looks like the end.
+
+use std::ops::Range;
+
+use super::Result;
+use super::parser::Parser;
+use super::spelling;
+use super::survey::survey;
+use super::token::{Class, Token};
+
+impl<'a> Parser<'a> {
+    /// Reads the body `braces` with `read`. A flaw of its tokens or brackets comes before any other fault.
+    pub fn within<T>(&mut self, braces: Range<usize>, read: impl FnOnce(&mut Self) -> T) -> Result<T> {
+        (self.text, self.unsurveyed) = (&self.source.text[..braces.end], Some(braces.clone()));
+        self.at = spelling::past_filler(self.text.as_bytes(), braces.start + 1);
+        let value = read(self);
+        self.survey_body();
+        self.text = self.source.text;
+        self.flaw.take().map_or(Ok(value), Err)
+    }
+
+    /// Notes that the grammar has taken every token so far, which leaves nothing to survey if only `}` is left.
+    pub fn end_body(&mut self) {
+        self.unsurveyed.take_if(|braces| self.at + 1 == braces.end);
+    }
+
+    /// Surveys the body being read, if that has not been done. A flaw ends the text, and so the parsing.
+    #[inline]
+    pub fn survey_body(&mut self) {
+        if let Some(Err(flaw)) = self.unsurveyed.take().map(|braces| survey(self.source, braces)) {
+            (self.text, self.flaw) = (&self.text[..0], Some(flaw));
+        }
+    }
+
+    #[inline]
+    pub fn rest(&self) -> &'a [u8] {
+        self.text.as_bytes().get(self.at..).unwrap_or_default()
+    }
+
+    /// Whether the next token starts with this byte.
+    #[inline]
+    pub fn sees_byte(&self, byte: u8) -> bool {
+        self.text.as_bytes().get(self.at) == Some(&byte)
+    }
+
+    /// Steps over so many bytes, which are whole tokens.
+    #[inline(always)]
+    pub fn advance(&mut self, length: usize) {
+        self.at = spelling::past_filler(self.text.as_bytes(), self.at + length);
+    }
+
+    pub fn token(&self, at: usize) -> Token<'a> {
+        let Ok((mut class, mut length)) = spelling::token(self.text.as_bytes().get(at..).unwrap_or_default()) else {
+            return self.end();
+        };
+        if self.text.as_bytes()[at] == b'{'
+            && let Ok(index) = self.bodies.binary_search_by_key(&at, |body| body.start)
+        {
+            (class, length) = (Class::Body, self.bodies[index].len());
+        }
+        Token { class, text: &self.text[at..at + length], source: self.source }
+    }
+
+    /// It lies before any white space, so that it is on a line that the user can see.
+    #[cold]
+    fn end(&self) -> Token<'a> {
+        let text = self.text.trim_end();
+        Token { class: Class::End, text: &text[text.len()..], source: self.source }
+    }
+
+    /// Where the token after this one starts. A step past the end leads beyond it.
+    #[inline]
+    pub fn next(&self, token: Token) -> usize {
+        match token.class {
+            Class::End => self.source.text.len() + 1,
+            _ => spelling::past_filler(self.text.as_bytes(), token.end()),
+        }
+    }
+
+    /// [`Parser::next`] of the token at `at`, or for an opening bracket of its partner.
+    pub fn after(&mut self, mut at: usize) -> usize {
+        self.survey_body();
+        let mut depth = 0;
+        loop {
+            let token = self.token(at);
+            depth += i32::from(token.class == Class::Open) - i32::from(token.class == Class::Close);
+            at = self.next(token);
+            if depth <= 0 || token.class == Class::End {
+                return at;
+            }
+        }
+    }
+
+    /// The tokens from `at` on, without the end.
+    pub fn tokens(&self, at: usize) -> impl Iterator<Item = Token<'a>> {
+        let all = std::iter::successors(Some(self.token(at)), |&token| Some(self.token(self.next(token))));
+        all.take_while(|token| token.class != Class::End)
+    }
+
+    /// The token that comes so many after the one at `at`.
+    pub fn nth(&self, at: usize, count: usize) -> Token<'a> {
+        self.tokens(at).nth(count).unwrap_or_else(|| self.end())
+    }
+
+    #[inline]
+    pub fn peek(&self) -> Token<'a> {
+        self.token(self.at)
+    }
+
+    /// Steps over the token that [`Parser::peek`] gave.
+    #[inline]
+    pub fn pass(&mut self, token: Token) {
+        self.at = self.next(token);
+    }
+
+    pub fn take(&mut self) -> Token<'a> {
+        let token = self.peek();
+        self.pass(token);
+        token
+    }
+
+    /// [`Parser::take`], where a word is likely.
+    #[inline(always)]
+    pub fn take_word(&mut self) -> Token<'a> {
+        let length = spelling::plain_word(self.rest());
+        self.take_measured(Class::Word, length)
+    }
+
+    /// Takes the next token if it is the name of a local.
+    #[inline(always)]
+    pub fn eat_local(&mut self) -> Option<Token<'a>> {
+        if self.sees_byte(b'%') {
+            Some(self.take_measured(Class::Local, spelling::plain_name(self.rest())))
+        } else {
+            None
+        }
+    }
+
+    #[inline(always)]
+    fn take_measured(&mut self, class: Class, length: Option<usize>) -> Token<'a> {
+        let Some(length) = length else { return self.take() };
+        let token = Token { class, text: &self.text[self.at..self.at + length], source: self.source };
+        self.advance(length);
+        token
+    }
+
+    /// Whether the next token is `text`, which is a word, a bracket or punctuation.
+    #[inline(always)]
+    pub fn sees(&self, text: &str) -> bool {
+        match *text.as_bytes() {
+            [only] if only != b'{' && !only.is_ascii_alphabetic() => self.sees_byte(only),
+            [first, ..] if self.sees_byte(first) && self.rest().starts_with(text.as_bytes()) => {
+                first != b'{' && spelling::plainly_ends(self.rest(), text.len()) || self.peek().text == text
+            }
+            _ => false,
+        }
+    }
+
+    #[inline(always)]
+    pub fn eat(&mut self, text: &str) -> bool {
+        let seen = self.sees(text);
+        if seen {
+            self.advance(text.len());
+        }
+        seen
+    }
+}
