@@ -12,7 +12,9 @@ pub(crate) fn address(text: &mut String, base: &str, _: Option<(&str, u8)>, offs
     if offset != 0 {
         decimal(text, offset);
     }
-    text.extend(["(", base, ")"]);
+    text.push('(');
+    text.push_str(base);
+    text.push(')');
 }
 
 /// A digit asks for the vector register that lies so many further on in a group.

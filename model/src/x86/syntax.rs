@@ -40,9 +40,11 @@ pub(crate) fn address(text: &mut String, base: &str, index: Option<(&str, u8)>, 
     if offset != 0 {
         decimal(text, offset);
     }
-    text.extend(["(%", base]);
+    text.push_str("(%");
+    text.push_str(base);
     if let Some((index, scale)) = index {
-        text.extend([",%", index]);
+        text.push_str(",%");
+        text.push_str(index);
         if scale != 1 {
             text.push(',');
             decimal(text, scale);

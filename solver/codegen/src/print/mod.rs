@@ -1,19 +1,25 @@
 //! Prints a program as GNU assembly for position-independent ELF. Names stay text, whatever is in them.
 
+mod template;
+mod text;
+
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use lanelaw_model::frame::{ByReach, Syntax, decimal};
+use lanelaw_model::frame::{ByReach, Syntax};
 use lanelaw_model::instruction::{Input, InstructionId};
 use lanelaw_model::invariant::{AHEAD, Invariant};
 use lanelaw_model::program::{
     Address, Callee, Data, Function, Label, LiteralId, Located, Mark, Op, Operand, Program, Symbol,
 };
-use lanelaw_model::register::{ClassId, Register};
+use lanelaw_model::register::Register;
 use lanelaw_model::target::Target;
 use lanelaw_spec::ir::Linkage;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::packet;
+use template::{Field, Part, Registers, Templates};
+use text::Text;
 
 const BYTES_A_LINE: usize = 16;
 const NAMED: &str = "a template names only operands that its step has";
@@ -50,11 +56,21 @@ fn printed<'a>(
         .map(|rest| rest.len() - rest.trim_start_matches('_').len() + 1);
     let (target, prefix) = (first.0, format!(".L{}", "_".repeat(longest.max().unwrap_or(0))));
     let ops: usize = functions().flat_map(|(_, function)| &function.blocks).map(|block| block.code.len()).sum();
-    let registers =
+    let register_names =
         programs().flat_map(|(target, _)| &target.classes).flat_map(|class| &class.names).map(String::as_str).collect();
-    let (syntax, text) = (&target.frame.syntax, String::with_capacity(32 * ops));
-    let mut printer =
-        Printer { target, syntax, registers, text, margin: ["\t"; 2], prefix, function: 0, pool: Vec::new(), starts };
+    let mut printer = Printer {
+        target,
+        syntax: &target.frame.syntax,
+        register_names,
+        registers: Registers::default(),
+        text: Text::with_capacity(32 * ops),
+        margin: Margin::Alone,
+        prefix,
+        function: 0,
+        pool: Vec::new(),
+        starts,
+    };
+    let mut templates = Templates::new(target);
 
     let mut literals: FxHashMap<&[u8], usize> = FxHashMap::default();
     let (preambles, mut said) = (programs().flat_map(|(target, _)| target.frame.syntax.preamble), BTreeSet::new());
@@ -66,38 +82,48 @@ fn printed<'a>(
     let mut callees: BTreeSet<&String> = functions().flat_map(|(_, function)| &function.scalable_callees).collect();
     functions().for_each(|(_, function)| _ = callees.remove(&function.name));
     for callee in callees {
-        printer.fill(printer.syntax.scalable_signature, |printer, _, _| printer.text += &printer.symbol(callee));
+        printer.fill(printer.syntax.scalable_signature, |printer, _| printer.text.push(&printer.symbol(callee)));
     }
     for (index, (target, function)) in functions().enumerate() {
         let mut number = |bytes| {
             let next = literals.len();
             *literals.entry(bytes).or_insert(next)
         };
-        (printer.target, printer.syntax) = (target, &target.frame.syntax);
-        (printer.function, printer.pool) = (index, function.pool.iter().map(|bytes| number(bytes)).collect());
-        printer.function(function);
+        if !std::ptr::eq(printer.target, target) {
+            (printer.target, printer.syntax) = (target, &target.frame.syntax);
+            (templates, printer.registers) = (Templates::new(target), Registers::default());
+        }
+        printer.function = index;
+        printer.pool.clear();
+        printer.pool.extend(function.pool.iter().map(|bytes| number(bytes)));
+        printer.function(&mut templates, function);
     }
     let mut literals: Vec<(&[u8], usize)> = literals.into_iter().collect();
     literals.sort_by_key(|&(bytes, number)| (bytes.len(), number));
     literals.chunk_by(|a, b| a.0.len() == b.0.len()).for_each(|alike| printer.literals(alike));
     data().for_each(|data| printer.data(data));
-    printer.text.push('\n');
+    printer.text.push("\n");
     printer.line(".section .note.GNU-stack,\"\",@progbits");
-    (printer.text, printer.starts.unwrap_or_default())
+    (printer.text.finish(), printer.starts.unwrap_or_default())
 }
 
-/// The text before the first byte that is wanted, and the rest.
-fn cut(text: &str, is_wanted: impl Fn(u8) -> bool) -> (&str, &str) {
-    text.split_at(text.bytes().position(is_wanted).unwrap_or(text.len()))
+/// What the next line starts with.
+#[derive(Clone, Copy)]
+enum Margin {
+    Alone,
+    OpeningPacket,
+    InPacket,
+    /// It goes on from a comment.
+    None,
 }
 
 struct Printer<'a> {
     target: &'a Target,
     syntax: &'a Syntax,
-    registers: FxHashSet<&'a str>,
-    text: String,
-    /// What the next line starts with, and what those after it do.
-    margin: [&'static str; 2],
+    register_names: FxHashSet<&'a str>,
+    registers: Registers,
+    text: Text,
+    margin: Margin,
     prefix: String,
     /// The current function's index, and the numbers that its pool entries have in the program.
     function: usize,
@@ -105,21 +131,21 @@ struct Printer<'a> {
     starts: Option<Starts>,
 }
 
-impl Printer<'_> {
+impl<'a> Printer<'a> {
     fn line(&mut self, line: &str) {
         self.text.extend(["\t", line, "\n"]);
     }
 
     /// A name as the assembler takes it: in quotes, unless it cannot be mistaken for anything else.
-    fn symbol(&self, name: &str) -> String {
+    fn symbol<'n>(&self, name: &'n str) -> Cow<'n, str> {
         // LLVM's mark of a name that is not to be decorated.
         let name = name.strip_prefix('\u{1}').unwrap_or(name);
         let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
             && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '.'));
-        if is_word && !self.registers.contains(&*name.to_ascii_lowercase()) {
+        if is_word && !self.register_names.contains(&*name.to_ascii_lowercase()) {
             return name.into();
         }
-        format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+        format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")).into()
     }
 
     fn mark(&mut self, name: &str, mark: Mark) {
@@ -138,15 +164,15 @@ impl Printer<'_> {
             Linkage::Internal => {}
         }
         self.text.extend(["\t.type ", name, ",@", kind, "\n\t.p2align "]);
-        decimal(&mut self.text, align.max(1).ilog2());
+        self.text.decimal(align.max(1).ilog2().into());
         self.text.extend(["\n", name, ":\n"]);
     }
 
-    fn function(&mut self, function: &Function) {
+    fn function(&mut self, templates: &mut Templates<'a>, function: &'a Function) {
         let name = self.symbol(&function.name);
-        self.text.push('\n');
+        self.text.push("\n");
         if function.scalable_signature {
-            self.fill(self.syntax.scalable_signature, |printer, _, _| printer.text += &name);
+            self.fill(self.syntax.scalable_signature, |printer, _| printer.text.push(&name));
         }
         self.declare(&name, function.linkage, "function", 16);
         let mut is_target = vec![false; function.blocks.len()];
@@ -159,61 +185,92 @@ impl Printer<'_> {
             if is_target[index] {
                 self.label(Label::new(index));
                 self.text.extend([":\t", self.syntax.comment, " "]);
-                self.text.extend(block.name.escape_default().chain(['\n']));
+                if block.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_')) {
+                    self.text.push(&block.name);
+                } else {
+                    self.text.write(|text| text.extend(block.name.escape_default()));
+                }
+                self.text.push("\n");
             }
-            block.invariant.iter().for_each(|invariant| self.invariant(invariant));
-            packet::split(&block.code).for_each(|packet| self.packet(packet));
+            block.invariant.iter().for_each(|invariant| self.invariant(templates, invariant));
+            if self.target.frame.packets.is_some() {
+                packet::split(&block.code).for_each(|packet| self.packet(templates, packet));
+            } else {
+                block.code.iter().for_each(|op| self.op(templates, op, None));
+            }
         }
         self.text.extend(["\t.size ", &name, ", .-", &name, "\n"]);
     }
 
-    fn invariant(&mut self, invariant: &Invariant) {
-        invariant.write(&mut self.text, self.target);
+    fn invariant(&mut self, templates: &mut Templates<'a>, invariant: &Invariant) {
+        self.text.write(|text| invariant.write(text, self.target));
         for op in &invariant.ahead {
             let Op::Run { instruction, inputs, output } = op else { continue };
             self.text.extend([self.syntax.comment, "   ", AHEAD]);
-            self.margin[0] = "";
-            self.instruction(*instruction, None, inputs, *output, None);
+            self.margin = Margin::None;
+            self.instruction(templates, *instruction, None, inputs, *output, None);
         }
     }
 
     fn label(&mut self, label: Label) {
         self.text.extend([&self.prefix, "B"]);
-        decimal(&mut self.text, self.function);
-        self.text.push('_');
-        decimal(&mut self.text, label.index());
+        self.text.decimal(self.function as u64);
+        self.text.push("_");
+        self.text.decimal(label.index() as u64);
     }
 
     fn literal(&mut self, literal: LiteralId) {
         self.text.extend([&self.prefix, "C"]);
-        decimal(&mut self.text, self.pool[literal.index()]);
+        self.text.decimal(self.pool[literal.index()] as u64);
     }
 
-    fn packet(&mut self, packet: &[Op]) {
+    fn packet(&mut self, templates: &mut Templates<'a>, packet: &'a [Op]) {
         if let [only] = packet {
-            return self.op(only, None);
+            return self.op(templates, only, None);
         }
-        self.margin = ["\t{ ", "\t  "];
-        packet::spelled(self.target, packet).for_each(|(op, form)| self.op(op, form));
-        self.text.insert_str(self.text.len() - 1, " }");
-        self.margin = ["\t"; 2];
+        self.margin = Margin::OpeningPacket;
+        packet::spelled(self.target, packet).for_each(|(op, form)| self.op(templates, op, form));
+        self.text.reopen_line();
+        self.text.push(" }\n");
+        self.margin = Margin::Alone;
+    }
+
+    #[inline(always)]
+    fn start_line(&mut self) {
+        match self.margin {
+            Margin::Alone => self.text.push("\t"),
+            Margin::InPacket => self.text.push("\t  "),
+            Margin::OpeningPacket => {
+                self.text.push("\t{ ");
+                self.margin = Margin::InPacket;
+            }
+            Margin::None => self.margin = Margin::Alone,
+        }
     }
 
     /// `form` takes the place of an instruction's own syntax.
-    fn op(&mut self, op: &Op, form: Option<&str>) {
+    #[inline]
+    fn op(&mut self, templates: &mut Templates<'a>, op: &Op, form: Option<&'a str>) {
         if let Some(starts) = &mut self.starts {
             starts.extend((*op != Op::Join).then(|| (self.text.len(), op.clone())));
         }
+        match op {
+            Op::Run { instruction, inputs, output } => {
+                self.instruction(templates, *instruction, form, inputs, *output, None)
+            }
+            Op::Branch { instruction, inputs, to } => {
+                self.instruction(templates, *instruction, form, inputs, None, Some(*to))
+            }
+            _ => self.step(op),
+        }
+    }
+
+    /// One that is no modelled instruction.
+    fn step(&mut self, op: &Op) {
         let syntax = self.syntax;
         let reach = |ways: ByReach, symbol: &Symbol| if symbol.local { ways.local } else { ways.global };
         let (template, register) = match op {
-            Op::Run { instruction, inputs, output } => {
-                return self.instruction(*instruction, form, inputs, *output, None);
-            }
-            Op::Branch { instruction, inputs, to } => {
-                return self.instruction(*instruction, form, inputs, None, Some(*to));
-            }
-            Op::Join => return,
+            Op::Run { .. } | Op::Branch { .. } | Op::Join => return,
             Op::Jump(_) => (syntax.jump, None),
             Op::Call(Callee::Direct(symbol)) => (reach(syntax.call, symbol), None),
             Op::Call(Callee::Indirect(register)) => (syntax.call_indirect, Some(*register)),
@@ -225,98 +282,83 @@ impl Printer<'_> {
             Op::Pop(register) => (syntax.pop, Some(*register)),
             Op::Narrow(_) => (syntax.narrow, None),
         };
-        self.fill(template, |printer, field, _| match (field, op) {
+        self.fill(template, |printer, field| match (field, op) {
             ("label", Op::Jump(to)) => printer.label(*to),
             ("label", Op::Locate(Located::Literal(literal), _)) => printer.literal(*literal),
             ("label", Op::Call(Callee::Direct(symbol)) | Op::Locate(Located::Symbol(symbol), _)) => {
-                printer.text += &printer.symbol(&symbol.name);
+                printer.text.push(&printer.symbol(&symbol.name));
             }
-            _ => printer.register(printer.target.frame.word, register.expect(NAMED), None),
+            _ => {
+                let spelling = printer.registers.spelling(printer.target, printer.target.frame.word, None);
+                printer.registers.print(&mut printer.text, printer.target, &spelling, register.expect(NAMED));
+            }
         });
     }
 
+    /// Prints a template, with `spell` given the name of each field.
+    fn fill(&mut self, template: &str, spell: impl Fn(&mut Self, &str)) {
+        template::parts(template, |part| match part {
+            Part::Margin => self.start_line(),
+            Part::Text(text) => self.text.push(text),
+            Part::Field(name, _) => spell(self, name),
+        });
+    }
+
+    #[inline(always)]
     fn instruction(
         &mut self,
+        templates: &mut Templates<'a>,
         id: InstructionId,
-        form: Option<&str>,
+        form: Option<&'a str>,
         inputs: &[Operand],
         output: Option<Register>,
         label: Option<Label>,
     ) {
-        let instruction = &self.target[id];
-        self.fill(form.unwrap_or(&instruction.syntax), |printer, field, letter| match field {
-            "label" => printer.label(label.expect(NAMED)),
-            "out" => printer.register(instruction.output.expect(NAMED).class, output.expect(NAMED), letter),
-            index => {
-                let index: usize = index.parse().expect(NAMED);
-                printer.operand(instruction.inputs[index], inputs[index], letter);
-            }
-        });
-    }
-
-    /// Prints a template, a line at a time, with `spell` given the name and the letter of each field.
-    fn fill(&mut self, mut template: &str, spell: impl Fn(&mut Self, &str, Option<char>)) {
-        let mut is_new_line = true;
-        while !template.is_empty() {
-            if std::mem::take(&mut is_new_line) {
-                self.text.push_str(self.margin[0]);
-                self.margin[0] = self.margin[1];
-            }
-            let (plain, rest) = cut(template, |byte| matches!(byte, b'{' | b'\\' | b'\n'));
-            self.text.push_str(plain);
-            template = match rest.as_bytes() {
-                [] => "",
-                [b'{', ..] => {
-                    let (field, rest) = cut(&rest[1..], |byte| byte == b'}');
-                    let (name, letter) = cut(field, |byte| byte == b':');
-                    spell(self, name, letter.as_bytes().get(1).copied().map(char::from));
-                    &rest[1..]
+        for piece in templates.pieces(self.target, &mut self.registers, id, form) {
+            match &piece.field {
+                Field::Nothing => {}
+                Field::Margin => self.start_line(),
+                Field::Label => self.label(label.expect(NAMED)),
+                Field::Output(spelling) => {
+                    self.registers.print(&mut self.text, self.target, spelling, output.expect(NAMED))
                 }
-                bytes => {
-                    let length = 1 + usize::from(bytes.starts_with(b"\\{"));
-                    self.text.push_str(&rest[length - 1..length]);
-                    is_new_line = bytes[0] == b'\n';
-                    &rest[length..]
-                }
-            };
-        }
-        if !is_new_line {
-            self.text.push('\n');
-        }
-    }
-
-    fn register(&mut self, class: ClassId, register: Register, letter: Option<char>) {
-        (self.syntax.register)(
-            &mut self.text,
-            &self.target[class].names[usize::from(register.unit)],
-            register.unit,
-            letter,
-        );
-    }
-
-    fn operand(&mut self, input: Input, operand: Operand, letter: Option<char>) {
-        let (target, word) = (self.target, self.target.frame.word);
-        let name = |register: Register| target[word].names[usize::from(register.unit)].as_str();
-        match operand {
-            Operand::Register(register) => self.register(input.class().unwrap_or(word), register, letter),
-            Operand::Immediate(value) => {
-                self.text.push_str(self.syntax.immediate);
-                match input {
-                    Input::Immediate { bits, signed: true } => {
-                        decimal(&mut self.text, (value as i64) << (64 - bits) >> (64 - bits))
+                Field::Input(index, spelling) => match inputs[*index] {
+                    Operand::Register(register) => {
+                        self.registers.print(&mut self.text, self.target, spelling, register)
                     }
-                    _ => decimal(&mut self.text, value),
-                }
+                    Operand::Immediate(value) => self.immediate(self.target[id].inputs[*index], value),
+                    Operand::Address(ref address) => self.address(address, spelling.letter),
+                },
             }
-            Operand::Address(Address::Literal(literal)) => {
-                let (before, after) = self.syntax.literal.split_once('{').unwrap_or_default();
-                self.text.push_str(before);
+            self.text.snippet(&piece.text);
+        }
+    }
+
+    #[inline(never)]
+    fn immediate(&mut self, input: Input, value: u64) {
+        self.text.push(self.syntax.immediate);
+        let Input::Immediate { bits, signed: true } = input else { return self.text.decimal(value) };
+        let value = (value as i64) << (64 - bits) >> (64 - bits);
+        if value < 0 {
+            self.text.push("-");
+        }
+        self.text.decimal(value.unsigned_abs());
+    }
+
+    #[inline(never)]
+    fn address(&mut self, address: &Address, letter: Option<char>) {
+        let (target, syntax) = (self.target, self.syntax);
+        match *address {
+            Address::Literal(literal) => {
+                let (before, field) = template::cut(syntax.literal, |byte| byte == b'{');
+                self.text.push(before);
                 self.literal(literal);
-                self.text.push_str(after.trim_start_matches("label}"));
+                self.text.push(field.strip_prefix("{label}").unwrap_or(field));
             }
-            Operand::Address(Address::Sum { base, index, offset }) => {
+            Address::Sum { base, index, offset } => {
+                let name = |register: Register| target[target.frame.word].names[usize::from(register.unit)].as_str();
                 let index = index.map(|(index, scale)| (name(index), scale));
-                (self.syntax.address)(&mut self.text, name(base), index, offset, letter);
+                self.text.write(|text| (syntax.address)(text, name(base), index, offset, letter));
             }
         }
     }
@@ -324,11 +366,11 @@ impl Printer<'_> {
     /// Pool entries of one size, in a section where the linker merges equal ones.
     fn literals(&mut self, alike: &[(&[u8], usize)]) {
         let size = alike[0].0.len();
-        self.text.push('\n');
+        self.text.push("\n");
         self.line(&format!(".section .rodata.cst{size},\"aM\",@progbits,{size}"));
         self.line(&format!(".p2align {}", size.ilog2()));
         for (bytes, number) in alike {
-            self.text.push_str(&format!("{}C{number}:\n", self.prefix));
+            self.text.push(&format!("{}C{number}:\n", self.prefix));
             self.bytes(bytes);
         }
     }
@@ -336,7 +378,7 @@ impl Printer<'_> {
     fn data(&mut self, data: &Data) {
         let name = self.symbol(&data.name);
         let is_blank = data.addresses.is_empty() && data.bytes.iter().all(|&byte| byte == 0);
-        self.text.push('\n');
+        self.text.push("\n");
         self.line(match (data.read_only, data.addresses.is_empty()) {
             (true, true) => ".section .rodata,\"a\",@progbits",
             (true, false) => ".section .data.rel.ro,\"aw\",@progbits",
@@ -361,10 +403,10 @@ impl Printer<'_> {
         let zeros = if zeros == bytes.len() || zeros >= 4 * BYTES_A_LINE { zeros } else { 0 };
         for line in bytes[..bytes.len() - zeros].chunks(BYTES_A_LINE) {
             for (index, &byte) in line.iter().enumerate() {
-                self.text.push_str(if index == 0 { "\t.byte " } else { "," });
-                decimal(&mut self.text, byte);
+                self.text.push(if index == 0 { "\t.byte " } else { "," });
+                self.text.decimal(byte.into());
             }
-            self.text.push('\n');
+            self.text.push("\n");
         }
         if zeros > 0 {
             self.line(&format!(".zero {zeros}"));
