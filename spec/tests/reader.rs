@@ -155,6 +155,36 @@ fn input_past_a_limit_is_refused() {
 }
 
 #[test]
+fn a_flaw_of_a_bodys_tokens_comes_before_any_other_fault() {
+    let deep = format!("%a = add i8 {}0{}, 0", "add (i8 ".repeat(100_000), ", i8 0)".repeat(100_000));
+    for (lines, cause) in [
+        ("%a = add i8 %missing, true\n ?", "unexpected character"),
+        ("fence acquire\n ?", "unexpected character"),
+        ("#dbg_value(?)", "unexpected character"),
+        ("ret void\n uselistorder ?", "unexpected character"),
+        ("%a = nonsense (]", "has no matching"),
+        (&deep, "past the limit"),
+    ] {
+        let error = read(&format!("define void @f() {{\n {lines}\n ret void\n}}"), None).expect_err(cause);
+        assert!(error.fault == Fault::Invalid && error.message.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_column_counts_characters() {
+    let error = read("; \u{e9}\ndefine void @f() {\n/* \u{e9}\u{20ac} */ nonsense\n}", None).unwrap_err();
+    assert_eq!((error.position.line, error.position.column), (3, 10));
+}
+
+#[test]
+fn a_name_is_the_same_with_quotes_and_without_at_any_length() {
+    for name in (1..20).map(|length| "n".repeat(length)) {
+        let body = format!("%\"{name}\" = add i8 %{name}x, 1\n %{name}y = add i8 %{name}, 1\n ret i8 %\"{name}y\"");
+        read_fully(&format!("define i8 @f(i8 %{name}x) {{\n {body}\n}}"));
+    }
+}
+
+#[test]
 fn long_input_needs_no_deep_stack() {
     let blocks: String = (0..20_000).map(|i| format!("b{i}:\n br i1 %c, label %b{}, label %b20000\n", i + 1)).collect();
     let name = "x".repeat(1 << 20);

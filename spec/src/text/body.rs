@@ -1,15 +1,16 @@
 //! Reads the blocks of a function, their terminators, and operands.
 
 use super::Result;
+use super::locals::NewName;
 use super::parser::Parser;
-use super::token::{Class, Token};
+use super::token::Class;
 use crate::diagnostic::Position;
 use crate::ir::{Block, BlockId, Body, Constant, Operand, Signature, Terminator};
 use crate::types::{Element, Type};
 
 impl<'a> Parser<'a> {
     /// The body whose `{` is at `brace`, and has been passed.
-    pub fn body(&mut self, brace: usize, signature: &Signature, names: &[Option<Token<'a>>]) -> Result<Body> {
+    pub fn body(&mut self, brace: usize, signature: &Signature, names: &[Option<NewName<'a>>]) -> Result<Body> {
         self.locals.clear();
         self.instructions.clear();
         self.blocks.clear();
@@ -32,12 +33,14 @@ impl<'a> Parser<'a> {
     /// `position` lies shortly before the block.
     fn block(&mut self, index: usize, mut position: Position) -> Result<Block> {
         let (start, label) = (self.at, Some(self.peek()).filter(|token| token.class == Class::Label));
-        label.inspect(|&label| self.pass(label));
-        let name = self.define_block(label.as_ref(), index, start)?;
+        if let Some(label) = label {
+            self.pass(label);
+        }
+        let name = self.define_block(label, BlockId::new(index), start)?;
         loop {
             let start = self.at;
             position = self.source.position_from(position.line, start.min(self.source.text.len()));
-            let result_name = self.eat_local();
+            let result_name = self.new_name();
             if result_name.is_some() {
                 self.expect("=")?;
             }
@@ -64,7 +67,9 @@ impl<'a> Parser<'a> {
             let ty = self.instruction(keyword)?;
             self.skip_attachments()?;
             let result = match (ty, &result_name) {
-                (Type::Void, Some(name)) => return Err(name.invalid("this instruction has no result to name")),
+                (Type::Void, Some(_)) => {
+                    return Err(self.token(start).invalid("this instruction has no result to name"));
+                }
                 (Type::Void, None) => None,
                 (ty, name) => Some(self.define_value(name.as_ref(), ty, start)?),
             };

@@ -6,7 +6,6 @@ use super::floats::{self, Inexact};
 use super::parser::{Parser, among};
 use super::token::{Class, Token};
 use crate::ir::Constant;
-use crate::limits;
 use crate::term::low_bits;
 use crate::types::{Element, Type};
 
@@ -43,6 +42,7 @@ impl Parser<'_> {
     }
 
     /// Takes the next token if it is a short decimal, as most constants are, and gives its low bits.
+    #[inline(always)]
     fn plain_integer(&mut self, bits: u32) -> Option<u128> {
         let is_negative = self.sees_byte(b'-');
         let magnitude = u128::from(self.plain_number(is_negative.into())?);
@@ -102,7 +102,7 @@ impl Parser<'_> {
         self.constant(expected)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect_type(&mut self, expected: &Type) -> Result<()> {
         let start = self.at;
         if self.simple_type().is_some_and(|simple| simple.is(expected)) {
@@ -119,6 +119,22 @@ impl Parser<'_> {
         if ty == *expected { Ok(()) } else { Err(token.invalid(format!("expected type `{expected}`, found `{ty}`"))) }
     }
 
+    /// A vector of short decimals, as a shuffle's mask is. The type of its lanes is read once, and then only compared.
+    fn plain_lanes(&mut self, count: usize, bits: u32) -> Option<Vec<Constant>> {
+        let start = self.eat("<").then_some(self.at)?;
+        self.simple_type().filter(|simple| simple.is(&Type::Scalar(Element::Int(bits))))?;
+        let spelled = Some(&self.text.as_bytes()[start..self.at]).filter(|spelled| spelled.ends_with(b" "))?;
+        let mut lanes = Vec::with_capacity(count);
+        loop {
+            lanes.push(Constant::Bits(self.plain_integer(bits)?));
+            if lanes.len() == count {
+                return self.eat(">").then_some(lanes);
+            }
+            self.rest().strip_prefix(b", ").filter(|rest| rest.starts_with(spelled))?;
+            self.at += ", ".len() + spelled.len();
+        }
+    }
+
     fn constant_list(&mut self, token: Token, ty: &Type) -> Result<Constant> {
         let (open, count) = match ty {
             Type::Vector(lanes, _) if !lanes.scalable => ("<", lanes.min.into()),
@@ -126,16 +142,20 @@ impl Parser<'_> {
             Type::Struct { fields, .. } => ("{", fields.len() as u64),
             _ => return Err(token.expected(format_args!("a value of type `{ty}`"))),
         };
+        if let Type::Vector(_, Element::Int(bits)) = *ty {
+            match self.plain_lanes(count as usize, bits) {
+                Some(lanes) => return Ok(Constant::List(lanes)),
+                None => self.at = token.start(),
+            }
+        }
         let packed = matches!(ty, Type::Struct { packed: true, .. });
         if packed {
             self.expect("<")?;
         }
         let miscounted = || token.invalid(format!("a constant of type `{ty}` must list {count} values"));
         let (lane, mut indices) = (ty.element().map(Type::Scalar), 0..count);
-        // A type may claim any length, so only so much room is given on its word.
-        let room = Vec::with_capacity(count.min(limits::LANES.into()) as usize);
-        let parts = self.list_into(room, open, |parser| {
-            let part = indices.next().and_then(|index| lane.as_ref().or(ty.member(index)));
+        let parts = self.list(open, |parser| {
+            let part = indices.next().and_then(|index| lane.as_ref().or_else(|| ty.member(index)));
             parser.constant_of(part.ok_or_else(miscounted)?)
         })?;
         if packed {

@@ -126,24 +126,8 @@ impl<'a> Parser<'a> {
     /// [`Parser::take`], where a word is likely.
     #[inline(always)]
     pub fn take_word(&mut self) -> Token<'a> {
-        let length = spelling::plain_word(self.rest());
-        self.take_measured(Class::Word, length)
-    }
-
-    /// Takes the next token if it is the name of a local.
-    #[inline(always)]
-    pub fn eat_local(&mut self) -> Option<Token<'a>> {
-        if self.sees_byte(b'%') {
-            Some(self.take_measured(Class::Local, spelling::plain_name(self.rest())))
-        } else {
-            None
-        }
-    }
-
-    #[inline(always)]
-    fn take_measured(&mut self, class: Class, length: Option<usize>) -> Token<'a> {
-        let Some(length) = length else { return self.take() };
-        let token = Token { class, text: &self.text[self.at..self.at + length], source: self.source };
+        let Some(length) = spelling::plain_word(self.rest()) else { return self.take() };
+        let token = Token { class: Class::Word, text: &self.text[self.at..self.at + length], source: self.source };
         self.advance(length);
         token
     }

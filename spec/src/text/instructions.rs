@@ -161,12 +161,15 @@ impl Parser<'_> {
         let (Type::Vector(lanes, Element::Int(32)), constant) = self.typed_constant()? else {
             return Err(self.token(start).invalid("a shuffle's mask must be a constant vector of `i32`"));
         };
-        let entry = |index| match *constant.part(index as usize) {
+        let entry = |lane: &Constant| match *lane {
             Constant::Bits(lane) => Some(lane as u32),
             Constant::Zero => Some(0),
             _ => None,
         };
-        let mask = (0..if lanes.scalable { 1 } else { lanes.min }).map(entry).collect();
+        let mask = match &constant {
+            Constant::List(parts) if !lanes.scalable => parts.iter().map(entry).collect(),
+            uniform => vec![entry(uniform.part(0)); if lanes.scalable { 1 } else { lanes.min as usize }],
+        };
         Ok(self.add(
             Kind::Shuffle { first, second, mask },
             ty.element().map_or(ty, |element| Type::Vector(lanes, element)),
@@ -281,7 +284,7 @@ impl Parser<'_> {
             None => Ok(self.operand(&self.pointer())?),
         };
         let mut parameters = Vec::with_capacity(4);
-        let arguments = self.list_into(Vec::with_capacity(2), "(", |parser| {
+        let arguments = self.list("(", |parser| {
             let parameter = parser.parameter()?;
             let argument = parser.operand(&parameter.ty);
             parameters.push(parameter);

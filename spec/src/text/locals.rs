@@ -38,16 +38,17 @@ pub struct Locals<'a> {
 
 /// A name that is quick to hash and to compare: its bytes padded with zeros, or a zero and its number as a long name.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Key(u128);
+pub struct Key(u128);
 
 impl Key {
     const BYTES: usize = 16;
 
-    /// Of the first `length` bytes of `text`, if there are as many as can be loaded at once.
-    #[inline]
-    fn in_place(text: &[u8], length: usize) -> Option<Key> {
-        let window = text.first_chunk().filter(|_| (1..=Key::BYTES).contains(&length))?;
-        Some(Key(u128::from_le_bytes(*window) & u128::MAX >> (8 * (Key::BYTES - length))))
+    /// Of the name that `text` starts with, and its length, if it is short and all its bytes can be loaded at once.
+    #[inline(always)]
+    fn in_place(text: &[u8]) -> Option<(Key, usize)> {
+        let window: &[u8; Key::BYTES] = text.first_chunk()?;
+        let length = window.iter().position(|&byte| !spelling::is_in_name(byte)).filter(|&length| length > 0)?;
+        Some((Key(u128::from_le_bytes(*window) & ((1 << (8 * length)) - 1)), length))
     }
 }
 
@@ -64,6 +65,27 @@ enum Meaning {
     Block(BlockId),
     /// In [`Locals::early`].
     Awaited(u32),
+}
+
+impl Meaning {
+    fn number(self) -> usize {
+        match self {
+            Meaning::Value(value) => value.index(),
+            Meaning::Block(block) => block.index(),
+            Meaning::Awaited(index) => FIRST_STAND_IN + index as usize,
+        }
+    }
+}
+
+/// A name where it is defined.
+pub enum NewName<'a> {
+    Short {
+        key: Key,
+        name: &'a str,
+        start: usize,
+    },
+    /// A fault in it is reported only once the rest of the definition has been read.
+    Written(Token<'a>),
 }
 
 /// A name that is used before it is defined.
@@ -96,7 +118,10 @@ impl<'a> Locals<'a> {
         Key(u128::from_le_bytes(bytes))
     }
 
-    #[inline(never)]
+    fn keyed(&mut self, name: Cow<'a, str>, at: usize) -> (Key, String, usize) {
+        (self.key(name.clone()), name.into_owned(), at)
+    }
+
     fn await_name(&mut self, key: Key, ty: Option<&Type>, first_met: usize) -> Local {
         let local = Local { meaning: Meaning::Awaited(self.early.len() as u32), first_met: first_met as u32 };
         self.names.insert(key, local);
@@ -150,9 +175,23 @@ impl<'a> Locals<'a> {
 
 impl<'a> Parser<'a> {
     /// Takes the name of a value of type `ty`.
-    #[inline(never)]
+    #[inline(always)]
     pub fn value_name(&mut self, ty: &Type) -> Result<ValueId> {
-        self.meet(Some(ty)).map(ValueId::new)
+        match self.defined_value(ty) {
+            Some(value) => Ok(value),
+            None => self.meet(Some(ty)).map(ValueId::new),
+        }
+    }
+
+    /// [`Parser::value_name`] where nothing is out of the ordinary.
+    #[inline(never)]
+    fn defined_value(&mut self, ty: &Type) -> Option<ValueId> {
+        let (key, length) = Key::in_place(self.text.as_bytes().get(self.at + 1..)?)?;
+        let Meaning::Value(value) = self.locals.names.get(&key)?.meaning else { return None };
+        is_same(ty, &self.locals.values[value.index()].ty).then(|| {
+            self.advance(1 + length);
+            value
+        })
     }
 
     pub fn block_name(&mut self) -> Result<BlockId> {
@@ -163,88 +202,93 @@ impl<'a> Parser<'a> {
     }
 
     /// Takes the name of a value of type `ty`, or without a type of a block, and gives its number.
-    #[inline(always)]
     fn meet(&mut self, ty: Option<&Type>) -> Result<usize> {
-        let (start, rest) = (self.at, self.rest());
-        let key = match spelling::plain_name(rest).and_then(|end| Some((Key::in_place(&rest[1..], end - 1)?, end))) {
+        let start = self.at;
+        let key = match Key::in_place(&self.rest()[1..]) {
             Some((key, length)) => {
-                self.advance(length);
+                self.advance(1 + length);
                 key
             }
-            None => self.take_key()?,
+            None => {
+                let name = self.expect_class(Class::Local, "a name")?.borrowed_name()?;
+                self.locals.key(name)
+            }
         };
         let locals = &mut self.locals;
         let local = locals.names.get(&key).copied().unwrap_or_else(|| locals.await_name(key, ty, start));
-        let (number, known) = match local.meaning {
-            Meaning::Value(value) => (value.index(), Some(&self.locals.values[value.index()].ty)),
-            Meaning::Block(block) => (block.index(), None),
+        let known = match local.meaning {
+            Meaning::Value(value) => Some(&self.locals.values[value.index()].ty),
+            Meaning::Block(_) => None,
             Meaning::Awaited(index) => {
                 self.locals.has_stood_in = true;
-                (FIRST_STAND_IN + index as usize, self.locals.early[index as usize].ty.as_ref())
+                self.locals.early[index as usize].ty.as_ref()
             }
         };
         if agree(ty, known) {
-            return Ok(number);
+            return Ok(local.meaning.number());
         }
         Err(self.mismatch(&self.token(start).name()?, (ty, start), (known, local.first_met as usize)))
     }
 
-    #[inline(never)]
-    fn take_key(&mut self) -> Result<Key> {
-        let name = self.expect_class(Class::Local, "a name")?.borrowed_name()?;
-        Ok(self.locals.key(name))
+    /// Takes the name of a value that is being defined, if one comes next.
+    #[inline(always)]
+    pub fn new_name(&mut self) -> Option<NewName<'a>> {
+        if !self.sees_byte(b'%') {
+            return None;
+        }
+        let start = self.at;
+        let Some((key, length)) = Key::in_place(&self.rest()[1..]) else { return Some(NewName::Written(self.take())) };
+        self.advance(1 + length);
+        Some(NewName::Short { key, name: &self.source.text[start + 1..start + 1 + length], start })
     }
 
-    /// Defines the name `token`, or the next number at the offset `at`, as the next value.
-    #[inline]
-    pub fn define_value(&mut self, token: Option<&Token<'a>>, ty: Type, at: usize) -> Result<ValueId> {
-        let place = self.locals.values.len();
-        let name = self.define(token, Some(&ty), place, at)?;
+    /// Defines a name, or the next number at the offset `at`, as the next value.
+    #[inline(always)]
+    pub fn define_value(&mut self, name: Option<&NewName<'a>>, ty: Type, at: usize) -> Result<ValueId> {
+        let value = ValueId::new(self.locals.values.len());
+        let name = self.define(name, Some(&ty), Meaning::Value(value), at)?;
         self.locals.values.push(Value { name, ty });
-        Ok(ValueId::new(place))
+        Ok(value)
     }
 
-    /// Defines the name `token`, or the next number at the offset `at`, as the block at `place`, and gives the name.
-    pub fn define_block(&mut self, token: Option<&Token<'a>>, place: usize, at: usize) -> Result<String> {
-        self.define(token, None, place, at)
+    /// Defines a label, or the next number at the offset `at`, as this block, and gives the name.
+    pub fn define_block(&mut self, label: Option<Token<'a>>, block: BlockId, at: usize) -> Result<String> {
+        self.define(label.map(NewName::Written).as_ref(), None, Meaning::Block(block), at)
     }
 
     #[inline(always)]
-    fn define(&mut self, token: Option<&Token<'a>>, ty: Option<&Type>, place: usize, at: usize) -> Result<String> {
-        let (name, at) = match token {
-            Some(token) => (token.borrowed_name()?, token.start()),
-            None => (self.locals.next_unnamed.to_string().into(), at),
+    fn define(&mut self, name: Option<&NewName<'a>>, ty: Option<&Type>, meaning: Meaning, at: usize) -> Result<String> {
+        let (key, name, at) = match name {
+            Some(&NewName::Short { key, name, start }) => (key, String::from(name), start),
+            Some(NewName::Written(token)) => self.locals.keyed(token.borrowed_name()?, token.start()),
+            None => self.locals.keyed(self.locals.next_unnamed.to_string().into(), at),
         };
-        if name.as_bytes().first().is_some_and(|&first| first <= b'9')
+        if name.as_bytes().first().is_some_and(|&first| first == b'+' || first.is_ascii_digit())
             && let Ok(number) = name.parse::<u32>()
         {
             self.locals.next_unnamed = u64::from(number) + 1;
         }
-        let in_place = match name {
-            Cow::Borrowed(_) => {
-                Key::in_place(&self.source.text.as_bytes()[at + usize::from(ty.is_some())..], name.len())
+        match self.locals.names.entry(key) {
+            Entry::Vacant(entry) => _ = entry.insert(Local { meaning, first_met: at as u32 }),
+            Entry::Occupied(mut entry) => {
+                let before = std::mem::replace(&mut entry.get_mut().meaning, meaning);
+                self.arrive(&name, ty, before, meaning, at)?;
             }
-            Cow::Owned(_) => None,
-        };
-        let (key, name) = (in_place.unwrap_or_else(|| self.locals.key(name.clone())), name.into_owned());
-        let meaning =
-            if ty.is_some() { Meaning::Value(ValueId::new(place)) } else { Meaning::Block(BlockId::new(place)) };
-        let before = match self.locals.names.entry(key) {
-            Entry::Vacant(entry) => {
-                entry.insert(Local { meaning, first_met: at as u32 });
-                return Ok(name);
-            }
-            Entry::Occupied(mut entry) => std::mem::replace(&mut entry.get_mut().meaning, meaning),
-        };
+        }
+        Ok(name)
+    }
+
+    /// Checks the definition of a name that has been met before.
+    fn arrive(&mut self, name: &str, ty: Option<&Type>, before: Meaning, now: Meaning, at: usize) -> Result<()> {
         let Meaning::Awaited(index) = before else {
             return Err(Diagnostic::invalid(self.source.position(at), format!("`%{name}` is defined twice")));
         };
-        self.locals.early[index as usize].defined = Some(place);
+        self.locals.early[index as usize].defined = Some(now.number());
         let Early { ty: awaited, first_met, .. } = &self.locals.early[index as usize];
         if agree(ty, awaited.as_ref()) {
-            Ok(name)
+            Ok(())
         } else {
-            Err(self.mismatch(&name, (ty, at), (awaited.as_ref(), *first_met)))
+            Err(self.mismatch(name, (ty, at), (awaited.as_ref(), *first_met)))
         }
     }
 

@@ -131,19 +131,9 @@ impl<'a> Parser<'a> {
 
     /// Items with commas between them, in the brackets that `open` opens.
     #[inline(always)]
-    pub fn list<T>(&mut self, open: &str, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        self.list_into(Vec::new(), open, item)
-    }
-
-    /// [`Parser::list`], given an empty vector with room for the items.
-    #[inline(always)]
-    pub fn list_into<T>(
-        &mut self,
-        mut items: Vec<T>,
-        open: &str,
-        mut item: impl FnMut(&mut Self) -> Result<T>,
-    ) -> Result<Vec<T>> {
+    pub fn list<T>(&mut self, open: &str, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         self.expect(open)?;
+        let mut items = Vec::new();
         while !self.eat(closer(open)) {
             if !items.is_empty() && !self.eat(",") {
                 return Err(self.peek().expected(format_args!("`,` or `{}`", closer(open))));

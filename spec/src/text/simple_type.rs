@@ -2,7 +2,6 @@
 //!
 //! Any other spelling, and any fault, is left to the full grammar of types.
 
-use super::spelling;
 use crate::limits;
 use crate::types::{Count, Element, Format, Type};
 
@@ -13,7 +12,7 @@ pub struct Simple {
 }
 
 impl Simple {
-    /// The type that `text` starts with, and its length.
+    /// The type that `text` starts with, and its length. Whether a longer word starts so is for the caller to see.
     #[inline(always)]
     pub fn read(text: &[u8], pointer_bits: u32) -> Option<(Simple, usize)> {
         let (simple, rest) = if let [b'<', rest @ ..] = text {
@@ -22,7 +21,7 @@ impl Simple {
             let (element, rest) = element(rest.strip_prefix(b" x ")?, pointer_bits)?;
             (Simple { lanes: Some(Count { min, scalable }), element }, rest.strip_prefix(b">")?)
         } else {
-            let (element, rest) = element(text, pointer_bits).filter(|(_, rest)| spelling::plainly_ends(rest, 0))?;
+            let (element, rest) = element(text, pointer_bits)?;
             (Simple { lanes: None, element }, rest)
         };
         Some((simple, text.len() - rest.len()))

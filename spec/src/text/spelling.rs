@@ -39,7 +39,7 @@ fn is_in_word(byte: u8) -> bool {
 }
 
 #[inline]
-fn is_in_name(byte: u8) -> bool {
+pub fn is_in_name(byte: u8) -> bool {
     ROLES[usize::from(byte)] & IN_NAME != 0
 }
 
@@ -89,7 +89,7 @@ pub fn digits(text: &[u8], start: usize) -> Option<(u64, usize)> {
 
 /// A sigil and a name without quotes.
 #[inline]
-pub fn plain_name(text: &[u8]) -> Option<usize> {
+fn plain_name(text: &[u8]) -> Option<usize> {
     Some(run(text, 1, is_in_name)).filter(|&end| end > 1)
 }
 

@@ -2,6 +2,7 @@
 
 use super::Result;
 use super::attributes::FunctionAttributes;
+use super::locals::NewName;
 use super::parser::{Parser, contain};
 use super::token::{Class, Token};
 use crate::ir::{Function, Global, Linkage, Signature, Visibility};
@@ -23,7 +24,7 @@ pub struct Prefix {
 pub struct Header<'a> {
     pub function: Function,
     /// The name of each parameter that has one.
-    pub parameters: Vec<Option<Token<'a>>>,
+    pub parameters: Vec<Option<NewName<'a>>>,
     /// What spoils the body, if anything does; `None` for a declaration.
     pub body: Option<Result<()>>,
 }
@@ -102,11 +103,11 @@ impl<'a> Parser<'a> {
 
     /// `define ...` or `declare ...`, up to the body. `token` is the function's name.
     pub fn header(&mut self, token: Token<'a>) -> Result<Header<'a>> {
-        let keyword = self.take();
+        let keyword = self.take_word();
         let borrowed = self.sees("available_externally");
         let Prefix { linkage, visibility, .. } = self.prefix()?;
-        let (mut parameters, mut attributes) = (Vec::new(), FunctionAttributes::default());
-        let signature = contain(self.signature(token.start(), &mut parameters))?;
+        let (mut parameters, mut attributes) = (Vec::with_capacity(4), FunctionAttributes::default());
+        let signature = contain(self.signature(token, &mut parameters))?;
         if signature.is_err() {
             self.at = self.after(self.next(token));
         }
@@ -137,13 +138,13 @@ impl<'a> Parser<'a> {
         Ok(Header { function, parameters, body })
     }
 
-    fn signature(&mut self, name: usize, names: &mut Vec<Option<Token<'a>>>) -> Result<Signature> {
+    fn signature(&mut self, name: Token, names: &mut Vec<Option<NewName<'a>>>) -> Result<Signature> {
         let (convention, result) = (self.convention()?, self.result()?);
-        if self.at != name {
+        if self.at != name.start() {
             return Err(self.peek().expected("the function's name"));
         }
-        self.take();
-        let (mut parameters, mut named) = (Vec::new(), None);
+        self.pass(name);
+        let (mut parameters, mut named) = (Vec::with_capacity(4), None);
         self.list("(", |parser| {
             if named.is_some() {
                 return Err(parser.peek().invalid("no parameter may follow `...`"));
@@ -151,7 +152,7 @@ impl<'a> Parser<'a> {
                 named = Some(parameters.len());
             } else {
                 parameters.push(parser.parameter()?);
-                names.push(parser.eat_local());
+                names.push(parser.new_name());
             }
             Ok(())
         })?;
@@ -160,7 +161,7 @@ impl<'a> Parser<'a> {
 
     /// What stands between the parameters and the body.
     fn header_suffix(&mut self, keyword: Token, attributes: &mut FunctionAttributes) -> Result<()> {
-        loop {
+        while !self.sees_byte(b'{') {
             while self.function_attribute(attributes)? {}
             let (start, word) = (self.at, self.take());
             let mut refuse = || _ = attributes.refusal.get_or_insert(word.unsupported(format_args!("`{}`", word.text)));
@@ -186,10 +187,11 @@ impl<'a> Parser<'a> {
                 _ if word.class == Class::Metadata && keyword.text == "define" => self.skip_metadata()?,
                 _ => {
                     self.at = start;
-                    return Ok(());
+                    break;
                 }
             }
         }
+        Ok(())
     }
 
     fn skip_typed_constant(&mut self) {

@@ -6,6 +6,7 @@ use super::Result;
 use super::data_layout::unnatural;
 use super::parser::{Parser, among, contain};
 use super::simple_type::Simple;
+use super::spelling;
 use super::token::{Class, Token};
 use crate::limits;
 use crate::types::{Count, Element, Format, Type};
@@ -68,19 +69,27 @@ impl Parser<'_> {
     /// Takes the next type if it is a simple one.
     #[inline(never)]
     pub fn simple_type(&mut self) -> Option<Simple> {
-        let start = self.at;
-        let (simple, length) = Simple::read(self.text.as_bytes().get(start..)?, self.layout.pointer_bits)?;
-        self.advance(length);
-        if self.may_see_pointer_suffix() || self.types.depth + 1 >= limits::NESTING {
-            self.at = start;
+        if self.types.depth + 1 >= limits::NESTING {
             return None;
         }
+        let (text, start) = (self.text.as_bytes(), self.at);
+        let (simple, length) = Simple::read(text.get(start..)?, self.layout.pointer_bits)?;
+        self.at = match text[start + length..] {
+            // Mostly a name, a number or a comma follows, which shows at once that the type has ended.
+            [b' ', b'%' | b'0'..=b'9', ..] => start + length + 1,
+            [b',', ..] => start + length,
+            _ => self.past_type(start + length)?,
+        };
         Some(simple)
     }
 
+    /// Where the next token starts, if a type that has been read up to `end` surely goes no further.
     #[inline(always)]
-    fn may_see_pointer_suffix(&self) -> bool {
-        self.sees_byte(b'*') || self.sees_byte(b'(') || self.sees("addrspace")
+    fn past_type(&self, end: usize) -> Option<usize> {
+        let text = self.text.as_bytes();
+        let is_whole = text[end - 1] == b'>' || spelling::plainly_ends(text, end);
+        let next = spelling::past_filler(text, end);
+        (is_whole && !matches!(text[next..], [b'*' | b'(', ..] | [b'a', b'd', ..])).then_some(next)
     }
 
     #[inline(never)]
@@ -96,13 +105,12 @@ impl Parser<'_> {
         if self.types.depth >= limits::NESTING {
             return Err(too_deep(self.peek()));
         }
-        let start = self.at;
         if let Some(simple) = self.simple_type() {
             return Ok(simple.into());
-        } else if self.eat("void") && !self.may_see_pointer_suffix() {
+        } else if let Some(next) = self.sees("void").then(|| self.past_type(self.at + "void".len())).flatten() {
+            self.at = next;
             return Ok(Type::Void);
         }
-        self.at = start;
         self.survey_body();
         self.types.depth += 1;
         let ty = match self.last_star() {

@@ -5,6 +5,7 @@ use std::cell::LazyCell;
 use super::successors;
 use crate::diagnostic::{Diagnostic, Position};
 use crate::ir::{Body, Cfg, Function, Operand, ValueId};
+use crate::types::Type;
 
 /// A point of a body: a block, and how many of its instructions have run.
 type Point = (usize, usize);
@@ -29,13 +30,15 @@ impl<'a> Definitions<'a> {
         self.points[value.index()] = Some(point);
     }
 
+    /// Notes a use, and gives the operand's type.
     #[inline(always)]
-    pub fn used(&mut self, operand: &Operand, point: Point, position: Position) {
+    pub fn used(&mut self, operand: &'a Operand, point: Point, position: Position) -> &'a Type {
         if let Operand::Value(value) = *operand
             && !self.plainly_reaches(value, point)
         {
             self.doubtful.push((value, point, position));
         }
+        self.body.type_of(operand)
     }
 
     /// Whether the value is defined earlier in the same block, or in the entry.

@@ -39,28 +39,33 @@ fn check_body(function: &Function, body: &Body) -> Result<(), Diagnostic> {
     for (index, block) in body.blocks.iter().enumerate() {
         for (step, instruction) in block.instructions.iter().enumerate() {
             types.clear();
-            let mut used = |operand, point| {
-                definitions.used(operand, point, instruction.position);
-                types.push(body.type_of(operand));
-            };
-            let here = (index, step);
+            let (here, position) = ((index, step), instruction.position);
             // The commonest kinds are spared a list of their operands.
             match &instruction.kind {
-                Kind::Lanewise { operands, .. } => operands.iter().for_each(|operand| used(operand, here)),
-                Kind::Load { address, .. } => used(address, here),
+                Kind::Lanewise { operands, .. } => {
+                    for operand in operands {
+                        types.push(definitions.used(operand, here, position));
+                    }
+                }
+                Kind::Load { address, .. } => types.push(definitions.used(address, here, position)),
                 Kind::Store { value, address, .. } => {
-                    [value, address].into_iter().for_each(|operand| used(operand, here))
+                    types.push(definitions.used(value, here, position));
+                    types.push(definitions.used(address, here, position));
                 }
                 Kind::GetElementPtr { base, indices, .. } => {
-                    used(base, here);
-                    indices.iter().for_each(|operand| used(operand, here));
+                    types.push(definitions.used(base, here, position));
+                    for operand in indices {
+                        types.push(definitions.used(operand, here, position));
+                    }
                 }
                 Kind::Phi(incoming) => {
-                    incoming.iter().for_each(|(value, from)| used(value, (from.index(), usize::MAX)))
+                    for (value, from) in incoming {
+                        types.push(definitions.used(value, (from.index(), usize::MAX), position));
+                    }
                 }
-                kind => kind.operands().iter().for_each(|operand| used(operand, here)),
+                kind => types.extend(kind.operands().iter().map(|operand| definitions.used(operand, here, position))),
             }
-            types::instruction(body, instruction, &types).map_err(at(instruction.position))?;
+            types::instruction(body, instruction, &types).map_err(at(position))?;
             if let Some(result) = instruction.result {
                 definitions.define(result, (index, step + 1));
             }

@@ -60,6 +60,7 @@ pub(super) struct Piece {
 }
 
 #[derive(Clone, Copy)]
+#[repr(u8)]
 pub(super) enum Field {
     /// The text before was too long for one piece.
     Nothing,

@@ -50,14 +50,11 @@ impl Text {
         parts.into_iter().for_each(|part| self.push(part));
     }
 
-    pub fn decimal(&mut self, mut number: u64) {
-        let start = self.bytes.len();
-        while number >= 10 {
-            self.bytes.push(b'0' + (number % 10) as u8);
-            number /= 10;
+    pub fn decimal(&mut self, number: u64) {
+        if number >= 10 {
+            self.decimal(number / 10);
         }
-        self.bytes.push(b'0' + number as u8);
-        self.bytes[start..].reverse();
+        self.bytes.push(b'0' + (number % 10) as u8);
     }
 
     /// Adds what `write` writes, and gives it.
