@@ -1,8 +1,9 @@
 //! The parser's steps over the text. Between steps it stands at the first byte of a token, or at the end.
 //!
 //! The text outside the bodies has been through [`survey`] before it is parsed. A body mostly need not be, since the
-//! grammar takes only sound tokens and pairs the brackets that it reads. It is surveyed if it fails to parse to its last
-//! brace, or as soon as the parser would skip a group or read something that nests. Until then a flaw looks like the end.
+//! grammar takes only sound tokens and pairs the brackets that it reads. It is surveyed if it fails to parse to its
+//! last brace, or as soon as the parser would skip a group or read something that nests. Until then a flaw looks like
+//! the end of the text.
 
 use std::ops::Range;
 
@@ -54,15 +55,21 @@ impl<'a> Parser<'a> {
     }
 
     pub fn token(&self, at: usize) -> Token<'a> {
-        let Ok((mut class, mut length)) = spelling::token(self.text.as_bytes().get(at..).unwrap_or_default()) else {
+        let Ok((class, length)) = spelling::token(self.text.as_bytes().get(at..).unwrap_or_default()) else {
             return self.end();
         };
         if self.text.as_bytes()[at] == b'{'
-            && let Ok(index) = self.bodies.binary_search_by_key(&at, |body| body.start)
+            && let [braces, ..] = self.outermost_from(at)
         {
-            (class, length) = (Class::Body, self.bodies[index].len());
+            return *braces;
         }
         Token { class, text: &self.text[at..at + length], source: self.source }
+    }
+
+    /// The tokens outside all brackets from `at` on, if one of them starts there.
+    fn outermost_from(&self, at: usize) -> &'a [Token<'a>] {
+        let found = self.outermost.binary_search_by_key(&at, Token::start);
+        found.map_or(&[], |index| &self.outermost[index..])
     }
 
     /// It lies before any white space, so that it is on a line that the user can see.
@@ -84,6 +91,9 @@ impl<'a> Parser<'a> {
     /// [`Parser::next`] of the token at `at`, or for an opening bracket of its partner.
     pub fn after(&mut self, mut at: usize) -> usize {
         self.survey_body();
+        if let [_, next, ..] = self.outermost_from(at) {
+            return next.start();
+        }
         let mut depth = 0;
         loop {
             let token = self.token(at);

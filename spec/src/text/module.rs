@@ -63,12 +63,12 @@ pub fn items<'a>(mut outermost: &'a [Token<'a>]) -> Result<Vec<Item<'a>>> {
 }
 
 impl<'a> Parser<'a> {
-    pub fn module(mut self, outermost: &'a [Token<'a>], pointer_bits: Option<u32>) -> Result<Module> {
-        let items = items(outermost)?;
+    pub fn module(mut self, pointer_bits: Option<u32>) -> Result<Module> {
+        let items = items(self.outermost)?;
         let mut module = Module::default();
         self.preamble(&items, pointer_bits, &mut module)?;
 
-        let (mut headers, mut refused) = (Vec::with_capacity(self.bodies.len()), Refused::default());
+        let (mut headers, mut refused) = (Vec::new(), Refused::default());
         for item in &items {
             let token = item.tokens[0];
             match token.class {

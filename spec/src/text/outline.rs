@@ -7,6 +7,7 @@ use super::attributes::FunctionAttributes;
 use super::module::items;
 use super::parser::Parser;
 use super::source::Source;
+use super::survey;
 use super::token::{Class, Token};
 
 /// In bytes.
@@ -42,7 +43,8 @@ pub struct FunctionOutline {
 /// Of text that [`super::read`] takes.
 pub fn outline(text: &str) -> Result<Outline> {
     let source = Source::new(text)?;
-    let ((mut parser, outermost), mut outline) = (Parser::new(&source)?, Outline::default());
+    let outermost = survey::outermost(&source)?;
+    let (mut parser, mut outline) = (Parser::new(&source, &outermost), Outline::default());
     let start = |token: Token| token.text.as_ptr().addr() - text.as_ptr().addr();
     let span = |first: Token, last: Token| start(first)..start(last) + last.text.len();
     let groups = parser.tokens(parser.at).filter(|token| token.class == Class::AttributeGroup);

@@ -12,7 +12,6 @@ use super::intrinsics::Intrinsic;
 use super::locals::Locals;
 use super::source::Source;
 use super::spelling;
-use super::survey::survey;
 use super::token::{Class, Token, closer};
 use super::types::NamedTypes;
 use crate::diagnostic::{Diagnostic, Fault};
@@ -25,8 +24,8 @@ pub struct Parser<'a> {
     pub text: &'a str,
     /// The offset of the next token.
     pub at: usize,
-    /// The braces of each function, in order.
-    pub bodies: Vec<Range<usize>>,
+    /// What the survey of the whole source found.
+    pub outermost: &'a [Token<'a>],
     /// The body being read, until it is known to be free of flaws or to have one.
     pub unsurveyed: Option<Range<usize>>,
     pub flaw: Option<Diagnostic>,
@@ -59,19 +58,16 @@ pub fn among(word: &str, list: &str) -> bool {
 }
 
 impl<'a> Parser<'a> {
-    /// A parser at the start of `source`, and the tokens that [`survey`] finds there.
-    pub fn new(source: &'a Source<'a>) -> Result<(Parser<'a>, Vec<Token<'a>>)> {
-        let (text, outermost) = (source.text, survey(source, 0..source.text.len())?);
-        let bodies =
-            outermost.iter().filter(|token| token.class == Class::Body).map(|body| body.start()..body.end()).collect();
+    pub fn new(source: &'a Source<'a>, outermost: &'a [Token<'a>]) -> Parser<'a> {
+        let text = source.text;
         let at = outermost.first().map_or(text.len(), Token::start);
         let (unsurveyed, flaw, layout, types, groups, symbols, callees, intrinsics) = Default::default();
         let (locals, blocks, instructions) = Default::default();
-        let parser = Parser {
+        Parser {
             source,
             text,
             at,
-            bodies,
+            outermost,
             unsurveyed,
             flaw,
             layout,
@@ -83,8 +79,7 @@ impl<'a> Parser<'a> {
             locals,
             blocks,
             instructions,
-        };
-        Ok((parser, outermost))
+        }
     }
 
     /// Takes the next token if it is one of the words in `list`.

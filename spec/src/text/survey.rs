@@ -13,6 +13,11 @@ use super::token::{Class, Token, closer};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 
+/// [`survey`] of the whole source.
+pub fn outermost<'a>(source: &'a Source<'a>) -> Result<Vec<Token<'a>>> {
+    survey(source, 0..source.text.len())
+}
+
 /// The tokens outside all brackets, where a group's is its opening bracket. A function's body is not looked into.
 pub fn survey<'a>(source: &'a Source<'a>, range: Range<usize>) -> Result<Vec<Token<'a>>> {
     let text = &source.text.as_bytes()[..range.end];

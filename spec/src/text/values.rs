@@ -5,6 +5,7 @@ use super::data_layout::DataLayout;
 use super::floats::{self, Inexact};
 use super::parser::Parser;
 use super::source::Source;
+use super::survey;
 use super::token::{Class, Token, closer};
 use crate::ir::Constant;
 use crate::limits;
@@ -13,7 +14,8 @@ use crate::types::{Element, Type};
 
 pub(super) fn read_all<T>(text: &str, pointer_bits: u32, read: impl FnOnce(&mut Parser) -> Result<T>) -> Result<T> {
     let source = Source::new(text)?;
-    let (mut parser, _) = Parser::new(&source)?;
+    let outermost = survey::outermost(&source)?;
+    let mut parser = Parser::new(&source, &outermost);
     parser.layout = DataLayout::natural(pointer_bits);
     let value = read(&mut parser)?;
     parser.expect_class(Class::End, "nothing more").map(|_| value)
