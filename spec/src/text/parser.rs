@@ -1,29 +1,47 @@
-//! The parser's state, and its steps over tokens. The grammar is in the files beside this one.
+//! The parser's state, and the pieces that much of the grammar shares. The rest is in the files beside this one.
+
+use std::borrow::Cow;
+use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Result;
 use super::attributes::FunctionAttributes;
-use super::body::Locals;
 use super::data_layout::DataLayout;
-use super::lexer::{Class, Token, closer};
+use super::intrinsics::Intrinsic;
+use super::locals::Locals;
+use super::source::Source;
+use super::spelling;
+use super::token::{Class, Token, closer};
 use super::types::NamedTypes;
 use crate::diagnostic::{Diagnostic, Fault};
-use crate::ir::Signature;
+use crate::ir::{Block, Instruction, Signature};
 use crate::limits;
 
 pub struct Parser<'a> {
-    pub tokens: Vec<Token<'a>>,
-    /// The index of the next token.
+    pub source: &'a Source<'a>,
+    /// The source, up to the end of the body being read if there is one.
+    pub text: &'a str,
+    /// The offset of the next token.
     pub at: usize,
+    /// What the survey of the whole source found.
+    pub outermost: &'a [Token<'a>],
+    /// The body being read, until it is known to be free of flaws or to have one.
+    pub unsurveyed: Option<Range<usize>>,
+    pub flaw: Option<Diagnostic>,
     pub layout: DataLayout,
     pub types: NamedTypes,
     pub groups: FxHashMap<&'a str, FunctionAttributes>,
     /// Every global, function and alias of the module.
-    pub symbols: FxHashSet<String>,
+    pub symbols: FxHashSet<Cow<'a, str>>,
     /// The signature of each function, or why it cannot be called.
-    pub callees: FxHashMap<String, Result<Signature>>,
+    pub callees: FxHashMap<Cow<'a, str>, Result<Signature>>,
+    /// What each intrinsic that has been called stands for, by how its name is written.
+    pub intrinsics: FxHashMap<&'a str, Intrinsic>,
     pub locals: Locals<'a>,
+    /// Of the body and of the block being read, which get vectors of just the right size when they end.
+    pub blocks: Vec<Block>,
+    pub instructions: Vec<Instruction>,
 }
 
 /// Sets a refusal apart from a fault of the input, which ends the reading.
@@ -40,73 +58,74 @@ pub fn among(word: &str, list: &str) -> bool {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(tokens: Vec<Token<'a>>) -> Parser<'a> {
-        let (layout, types, groups, symbols, callees, locals) = Default::default();
-        Parser { tokens, at: 0, layout, types, groups, symbols, callees, locals }
-    }
-
-    #[inline]
-    pub fn token(&self, index: usize) -> Token<'a> {
-        self.tokens[index.min(self.tokens.len() - 1)]
-    }
-
-    #[inline]
-    pub fn peek(&self) -> Token<'a> {
-        self.token(self.at)
-    }
-
-    pub fn peek_second(&self) -> Token<'a> {
-        self.token(self.at + 1)
-    }
-
-    #[inline]
-    pub fn take(&mut self) -> Token<'a> {
-        self.at += 1;
-        self.token(self.at - 1)
-    }
-
-    #[inline]
-    pub fn sees(&self, text: &str) -> bool {
-        self.peek().text == text
-    }
-
-    #[inline]
-    pub fn eat(&mut self, text: &str) -> bool {
-        let seen = self.sees(text);
-        self.at += usize::from(seen);
-        seen
+    pub fn new(source: &'a Source<'a>, outermost: &'a [Token<'a>]) -> Parser<'a> {
+        let text = source.text;
+        let at = outermost.first().map_or(text.len(), Token::start);
+        let (unsurveyed, flaw, layout, types, groups, symbols, callees, intrinsics) = Default::default();
+        let (locals, blocks, instructions) = Default::default();
+        Parser {
+            source,
+            text,
+            at,
+            outermost,
+            unsurveyed,
+            flaw,
+            layout,
+            types,
+            groups,
+            symbols,
+            callees,
+            intrinsics,
+            locals,
+            blocks,
+            instructions,
+        }
     }
 
     /// Takes the next token if it is one of the words in `list`.
     pub fn eat_any(&mut self, list: &str) -> Option<Token<'a>> {
-        (self.peek().class == Class::Word && among(self.peek().text, list)).then(|| self.take())
+        let token = self.peek();
+        (token.class == Class::Word && among(token.text, list)).then(|| self.take())
     }
 
     /// Takes a comma, unless metadata follows it.
+    #[inline]
     pub fn eat_comma(&mut self) -> bool {
-        self.peek_second().class != Class::Metadata && self.eat(",")
+        let comma = self.at;
+        if self.eat(",") && self.sees_byte(b'!') {
+            self.at = comma;
+        }
+        self.at != comma
+    }
+
+    #[inline(always)]
+    pub fn expect(&mut self, text: &str) -> Result<()> {
+        if self.eat(text) { Ok(()) } else { Err(self.missing(text)) }
+    }
+
+    #[cold]
+    fn missing(&self, text: &str) -> Diagnostic {
+        self.peek().expected(format_args!("`{text}`"))
     }
 
     #[inline]
-    pub fn expect(&mut self, text: &str) -> Result<()> {
-        if self.eat(text) { Ok(()) } else { Err(self.peek().expected(format_args!("`{text}`"))) }
-    }
-
     pub fn expect_class(&mut self, class: Class, what: &str) -> Result<Token<'a>> {
         let token = self.take();
         if token.class == class { Ok(token) } else { Err(token.expected(what)) }
     }
 
     /// Steps over the group that `open` opens, if one comes next.
+    #[inline]
     pub fn skip_group(&mut self, open: &str) -> bool {
         let seen = self.sees(open);
         if seen {
-            self.at = self.peek().after;
+            self.at = self.after(self.at);
         }
         seen
     }
 
     /// Items with commas between them, in the brackets that `open` opens.
+    #[inline(always)]
     pub fn list<T>(&mut self, open: &str, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         self.expect(open)?;
         let mut items = Vec::new();
@@ -126,26 +145,43 @@ impl<'a> Parser<'a> {
         Ok(value)
     }
 
+    #[inline]
     pub fn number(&mut self) -> Result<u64> {
+        self.plain_number(0).map_or_else(|| self.any_number(), Ok)
+    }
+
+    #[cold]
+    fn any_number(&mut self) -> Result<u64> {
         let token = self.take();
         token.text.parse().map_err(|_| token.expected("a whole number below 2^64"))
     }
 
+    /// Takes the next token if all of it but a sign of so many bytes is a few digits, and gives their value.
+    #[inline]
+    pub fn plain_number(&mut self, sign: usize) -> Option<u64> {
+        let rest = self.rest();
+        let (value, length) = spelling::digits(rest, sign).filter(|&(_, end)| spelling::plainly_ends(rest, end))?;
+        self.advance(length);
+        Some(value)
+    }
+
     /// The number after `align`.
     pub fn alignment(&mut self) -> Result<u64> {
-        let token = self.peek();
+        let start = self.at;
         let bytes = if self.sees("(") { self.parenthesized(Self::number)? } else { self.number()? };
         if !bytes.is_power_of_two() || bytes > limits::ALIGNMENT {
-            return Err(token.invalid(format!("an alignment is a power of two up to {}", limits::ALIGNMENT)));
+            return Err(self
+                .token(start)
+                .invalid(format!("an alignment is a power of two up to {}", limits::ALIGNMENT)));
         }
         Ok(bytes)
     }
 
     /// Takes `addrspace(0)` if it comes next, and refuses any other address space.
     pub fn address_space(&mut self) -> Result<()> {
-        let token = self.peek();
+        let start = self.at;
         if self.eat("addrspace") && self.parenthesized(|parser| Ok(parser.take().text != "0"))? {
-            return Err(token.unsupported("an address space other than 0"));
+            return Err(self.token(start).unsupported("an address space other than 0"));
         }
         Ok(())
     }
@@ -162,9 +198,15 @@ impl<'a> Parser<'a> {
     }
 
     /// Steps over any `, !kind !node`.
+    #[inline(always)]
     pub fn skip_attachments(&mut self) -> Result<()> {
-        while self.sees(",") && self.peek_second().class == Class::Metadata {
-            self.at += 2;
+        if self.sees(",") { self.skip_any_attachments() } else { Ok(()) }
+    }
+
+    fn skip_any_attachments(&mut self) -> Result<()> {
+        while self.sees(",") && self.nth(self.at, 1).class == Class::Metadata {
+            self.advance(1);
+            self.take();
             self.skip_metadata()?;
         }
         Ok(())

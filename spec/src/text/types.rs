@@ -3,8 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::Result;
-use super::lexer::{Class, Token};
+use super::data_layout::unnatural;
 use super::parser::{Parser, among, contain};
+use super::simple_type::Simple;
+use super::spelling;
+use super::token::{Class, Token};
 use crate::limits;
 use crate::types::{Count, Element, Format, Type};
 
@@ -22,7 +25,7 @@ pub struct NamedTypes {
 }
 
 enum Definition {
-    /// It starts at this token.
+    /// It starts at this offset.
     Unread(usize),
     BeingRead,
     Read(Result<Type>),
@@ -55,7 +58,42 @@ impl Parser<'_> {
     }
 
     /// A type that values can have.
+    #[inline]
     pub fn ty(&mut self) -> Result<Type> {
+        match self.simple_type() {
+            Some(simple) => Ok(simple.into()),
+            None => self.any_type(),
+        }
+    }
+
+    /// Takes the next type if it is a simple one.
+    #[inline(never)]
+    pub fn simple_type(&mut self) -> Option<Simple> {
+        if self.types.depth + 1 >= limits::NESTING {
+            return None;
+        }
+        let (text, start) = (self.text.as_bytes(), self.at);
+        let (simple, length) = Simple::read(text.get(start..)?, self.layout.pointer_bits)?;
+        self.at = match text[start + length..] {
+            // Mostly a name, a number or a comma follows, which shows at once that the type has ended.
+            [b' ', b'%' | b'0'..=b'9', ..] => start + length + 1,
+            [b',', ..] => start + length,
+            _ => self.past_type(start + length)?,
+        };
+        Some(simple)
+    }
+
+    /// Where the next token starts, if a type that has been read up to `end` surely goes no further.
+    #[inline(always)]
+    fn past_type(&self, end: usize) -> Option<usize> {
+        let text = self.text.as_bytes();
+        let is_whole = text[end - 1] == b'>' || spelling::plainly_ends(text, end);
+        let next = spelling::past_filler(text, end);
+        (is_whole && !matches!(text[next..], [b'*' | b'(', ..] | [b'a', b'd', ..])).then_some(next)
+    }
+
+    #[inline(never)]
+    fn any_type(&mut self) -> Result<Type> {
         let token = self.peek();
         match self.type_or_void()? {
             Type::Void => Err(token.invalid("only a function's result can be `void`")),
@@ -67,6 +105,13 @@ impl Parser<'_> {
         if self.types.depth >= limits::NESTING {
             return Err(too_deep(self.peek()));
         }
+        if let Some(simple) = self.simple_type() {
+            return Ok(simple.into());
+        } else if let Some(next) = self.sees("void").then(|| self.past_type(self.at + "void".len())).flatten() {
+            self.at = next;
+            return Ok(Type::Void);
+        }
+        self.survey_body();
         self.types.depth += 1;
         let ty = match self.last_star() {
             Some(star) => self.typed_pointer(star),
@@ -77,23 +122,23 @@ impl Parser<'_> {
     }
 
     /// The last `*` of the type that starts here, if it is a typed pointer.
-    fn last_star(&self) -> Option<usize> {
-        let (mut index, mut star) = (self.peek().after, None);
+    fn last_star(&mut self) -> Option<usize> {
+        let (mut at, mut star) = (self.after(self.at), None);
         loop {
-            match self.token(index).text {
-                "*" => star = Some(index),
+            match self.token(at).text {
+                "*" => star = Some(at),
                 "(" | "addrspace" => {}
                 _ => return star,
             }
-            index = self.token(index).after;
+            at = self.after(at);
         }
     }
 
-    /// What the typed pointer that starts at this token points to, if it is one.
+    /// What the typed pointer that starts at this offset points to, if it is one.
     pub fn pointee_at(&mut self, start: usize) -> Result<Option<Type>> {
         let (resume, token) = (std::mem::replace(&mut self.at, start), self.token(start));
         let pointee = match self.last_star() {
-            Some(star) if star == token.after => Some(self.plain_type()?),
+            Some(star) if star == self.after(start) => Some(self.plain_type()?),
             star => star.map(|_| self.pointer()),
         };
         self.at = resume;
@@ -102,15 +147,18 @@ impl Parser<'_> {
     }
 
     fn typed_pointer(&mut self, star: usize) -> Result<Type> {
+        let start = self.at;
         let outer = std::mem::replace(&mut self.types.in_pointee, true);
         let pointee = contain(self.plain_type());
         self.types.in_pointee = outer;
         pointee.map(drop)?;
-        if star >= 4 && self.token(star - 4).text == "addrspace" {
-            self.at = star - 4;
+        let before = Vec::from_iter(self.tokens(start).take_while(|token| token.start() < star));
+        if let [.., keyword @ Token { text: "addrspace", .. }, _, _, _] = before[..] {
+            self.at = keyword.start();
             self.address_space()?;
         }
-        self.at = star + 1;
+        self.at = star;
+        self.advance(1);
         Ok(self.pointer())
     }
 
@@ -202,8 +250,10 @@ impl Parser<'_> {
             Some(&Definition::Unread(start)) => {
                 self.types.definitions.insert(name.clone(), Definition::BeingRead);
                 let resume = std::mem::replace(&mut self.at, start);
-                let opaque = self.peek().unsupported(format_args!("a value of the opaque type `{}`", token.text));
-                let ty = if self.sees("opaque") { Err(opaque) } else { self.ty() };
+                let ty = match self.sees("opaque") {
+                    true => Err(self.peek().unsupported(format_args!("a value of the opaque type `{}`", token.text))),
+                    false => self.ty(),
+                };
                 self.at = resume;
                 self.types.definitions.insert(name, Definition::Read(ty.clone()));
                 ty
@@ -220,8 +270,7 @@ impl Parser<'_> {
 
     /// A type whose size or offsets matter.
     pub fn memory_type(&mut self) -> Result<Type> {
-        let token = self.peek();
-        let ty = self.ty()?;
-        self.layout.check(&ty, token).map(|()| ty)
+        let (start, ty) = (self.at, self.ty()?);
+        if self.layout.keeps_natural(&ty) { Ok(ty) } else { Err(unnatural(&ty, self.token(start))) }
     }
 }
