@@ -65,7 +65,8 @@ fn a_mask_may_be_loaded_and_stored_as_it_is() {
 
 #[test]
 fn vectors_that_are_interleaved_to_be_stored_may_be_stored_as_segments() {
-    let list = |lanes: &mut dyn Iterator<Item = u32>| Vec::from_iter(lanes.map(|lane| format!("i32 {lane}"))).join(", ");
+    let list =
+        |lanes: &mut dyn Iterator<Item = u32>| Vec::from_iter(lanes.map(|lane| format!("i32 {lane}"))).join(", ");
     for fields in [2, 3, 4] {
         let (all, turns) = (list(&mut (0..16)), list(&mut (0..8 * fields).map(|i| i % fields * 8 + i / fields)));
         check(&format!(

@@ -264,7 +264,13 @@ impl<'t> Builder<'t> {
     }
 
     /// A [`Source::Address`].
-    fn sum(&mut self, base: &Source, index: &Option<(Box<Source>, u8)>, offset: &Number, arguments: &Arguments) -> Address {
+    fn sum(
+        &mut self,
+        base: &Source,
+        index: &Option<(Box<Source>, u8)>,
+        offset: &Number,
+        arguments: &Arguments,
+    ) -> Address {
         let mut sum = address(self.operand(base, arguments));
         if let Some((index, scale)) = index {
             sum.index = Some((self.operand(index, arguments).value().expect("an index is a register"), *scale));
@@ -314,7 +320,9 @@ impl<'t> Builder<'t> {
         }
         let earlier = self.shared.entry(hasher.finish()).or_insert(self.statements.len());
         match self.statements.get(*earlier)? {
-            Statement::Run { instruction, inputs: same, output, .. } if (*instruction, &same[..]) == (id, inputs) => *output,
+            Statement::Run { instruction, inputs: same, output, .. } if (*instruction, &same[..]) == (id, inputs) => {
+                *output
+            }
             _ => {
                 *earlier = self.statements.len();
                 None

@@ -274,7 +274,7 @@ const fn custom(text: &'static str) -> Clause {
 }
 
 fn all_leaves(ty: &Type, holds: impl Fn(&Type) -> bool) -> bool {
-    ty.leaves().into_iter().all(|(_, leaf)| holds(leaf))
+    if ty.element().is_some() { holds(ty) } else { ty.leaves().into_iter().all(|(_, leaf)| holds(leaf)) }
 }
 
 /// Whether standard C with `vector_size` can spell a scalar or a vector.

@@ -39,14 +39,14 @@ impl Registers {
     /// A register for every part, or for none.
     pub fn take(&mut self, parts: &[Part]) -> Option<Vec<Piece>> {
         let mut left = self.clone();
-        let pieces = parts.iter().map(|part| {
+        let mut pieces = Vec::with_capacity(parts.len());
+        for part in parts {
             let place = match part.class {
                 Class::Integer => Place::register(*left.integers.split_off_first()?),
                 Class::Sse => vector_register(left.vectors.next()?, part.bytes),
             };
-            Some(place.holding(part.offset, part.bytes))
-        });
-        let pieces = pieces.collect::<Option<_>>()?;
+            pieces.push(place.holding(part.offset, part.bytes));
+        }
         *self = left;
         Some(pieces)
     }
@@ -169,6 +169,9 @@ impl SystemV {
     fn classify(&self, ty: &Type, vector_bytes: u64) -> Option<Vec<Part>> {
         if ty.alloc_size() > 64 {
             return None;
+        }
+        if let (Type::Scalar(_), bytes @ ..=8) = (ty, ty.store_size()) {
+            return Some(vec![Part { class: self.leaf_class(ty, vector_bytes)?, offset: 0, bytes }]);
         }
         let leaves = ty.leaves();
         let aligned = |&(offset, leaf): &(u64, &Type)| {

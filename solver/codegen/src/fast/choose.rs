@@ -60,8 +60,12 @@ struct Chooser<'s, 'a> {
 
 pub fn choose<'a>(survey: &mut Survey<'a>) -> Result<Choices<'a>, Diagnostic> {
     let count = survey.values.len();
-    let plan =
-        Plan { operands: Vec::with_capacity(2 * count), sources: Vec::with_capacity(2 * count), constants: Vec::with_capacity(count / 4), ..Plan::default() };
+    let plan = Plan {
+        operands: Vec::with_capacity(2 * count),
+        sources: Vec::with_capacity(2 * count),
+        constants: Vec::with_capacity(count / 4),
+        ..Plan::default()
+    };
     let choices = Choices {
         plan,
         made: Vec::with_capacity(count),
@@ -172,7 +176,8 @@ impl<'a> Chooser<'_, 'a> {
             None => converting(space, layout.into(), &wanted),
         };
         // The survey's prices stand while nothing that they count has been touched.
-        let counted = candidates.first()?.operands.start..candidates.last().map(|it| it.operands.end.max(it.spared.end))?;
+        let counted =
+            candidates.first()?.operands.start..candidates.last().map(|it| it.operands.end.max(it.spared.end))?;
         let is_phi = matches!(survey.dag[id].kind, Kind::Phi(_));
         if !is_phi && !within(&survey.ids, &counted).iter().any(|id| survey.values[id.index()].has_changed) {
             let totals = makings.iter().map(|it| (it.first.1 + penalty(it), it.first.0, it.layout));

@@ -35,7 +35,8 @@ pub fn plan<'a>(survey: &Survey<'a>, mut choices: Choices<'a>) -> Result<Plan<'a
                 }
             }
             if !demands.is_empty() {
-                meet(&mut plan, survey.skeleton, space, (layout, step), &mut demands).ok_or_else(|| refusal(survey, id))?;
+                meet(&mut plan, survey.skeleton, space, (layout, step), &mut demands)
+                    .ok_or_else(|| refusal(survey, id))?;
             }
         }
     }
@@ -50,13 +51,7 @@ fn refusal(survey: &Survey, id: Id) -> Diagnostic {
 }
 
 /// Converts what a step made in a layout until every demand for another is met.
-fn meet(
-    plan: &mut Plan,
-    skeleton: &Skeleton,
-    space: &Space,
-    made: (usize, u32),
-    demands: &mut [Demand],
-) -> Option<()> {
+fn meet(plan: &mut Plan, skeleton: &Skeleton, space: &Space, made: (usize, u32), demands: &mut [Demand]) -> Option<()> {
     let (blocks, home) = (&skeleton.blocks, plan.steps[made.1 as usize].place.block);
     let mut away = SmallVec::<[(usize, u64); 4]>::new();
     for demand in demands.iter_mut() {

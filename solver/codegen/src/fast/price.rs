@@ -158,7 +158,11 @@ impl Survey<'_> {
             _ => {
                 let shares = Vec::from_iter(operands.iter().map(|&operand| self.share(operand, weight)));
                 for ((cost, way), at) in costs.zip(menu.layouts.chunks_exact(1 + operands.len())) {
-                    take(way, at[0], shares.iter().zip(&at[1..]).fold(cost, |sum, (&share, &at)| sum + paid(share, at)));
+                    take(
+                        way,
+                        at[0],
+                        shares.iter().zip(&at[1..]).fold(cost, |sum, (&share, &at)| sum + paid(share, at)),
+                    );
                 }
             }
         }

@@ -292,7 +292,6 @@ impl<'a> Survey<'a> {
         let menu = Some(self.menus.plain(&node.kind, node.ty, described, self.widths, self.purpose));
         self.candidates.push(Candidate { menu, operands, spared: 0..0, constants: 0..0 });
     }
-
 }
 
 impl Values for Survey<'_> {

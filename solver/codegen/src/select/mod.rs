@@ -32,7 +32,7 @@ pub use plan::{Plan, Source, Step};
 pub use reduction::{reduce, reducers};
 pub use row::{Equation, Reach, Row};
 pub use skeleton::Skeleton;
-pub use stored::{BUILT_IN, Root, Shelf, Stored, encode};
+pub use stored::{BUILT_IN, Bytes, Root, Shelf, Stored, encode};
 pub use values::{Maker, Values, bitwise};
 
 use lanelaw_model::target::Target;

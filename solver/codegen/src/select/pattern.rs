@@ -105,7 +105,9 @@ impl<V: Used, F: FnMut(&Match<V::Id>)> Walk<'_, V, F> {
             let splat = || graph.known(value)?.splat();
             match pattern {
                 Pattern::Operand(index) => self.bind(Name::Operand(*index as u32), value)?,
-                Pattern::Number(Number::Constant(index), _) => splat().and_then(|_| self.bind(Name::Constant(*index as u32), value))?,
+                Pattern::Number(Number::Constant(index), _) => {
+                    splat().and_then(|_| self.bind(Name::Constant(*index as u32), value))?
+                }
                 Pattern::Number(Number::Literal(number), _) if splat() == Some(*number) => {}
                 Pattern::Number(..) => return None,
                 Pattern::Apply(op, patterns) => break (op, patterns, value),

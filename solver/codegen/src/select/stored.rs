@@ -3,7 +3,7 @@
 //! The tables are postcard records end to end, and then the offset of each root in four bytes. A record names another by
 //! its offset, and equal records are written once.
 
-use std::borrow::Borrow;
+use std::borrow::{Borrow, Cow};
 use std::cell::RefCell;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
@@ -60,6 +60,37 @@ impl<T: DeserializeOwned> Deref for Stored<T> {
 impl<'de, T> Deserialize<'de> for Stored<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Stored<T>, D::Error> {
         Ok(Stored { offset: u32::deserialize(deserializer)?, value: OnceLock::new() })
+    }
+}
+
+/// A string of bytes, which is read in place.
+pub struct Bytes(Cow<'static, [u8]>);
+
+impl From<Vec<u8>> for Bytes {
+    fn from(bytes: Vec<u8>) -> Bytes {
+        Bytes(bytes.into())
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Serialize for Bytes {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(self)
+    }
+}
+
+/// Only the built-in tables are ever decoded, so the bytes lie among them.
+impl<'de> Deserialize<'de> for Bytes {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Bytes, D::Error> {
+        let bytes = <&[u8]>::deserialize(deserializer)?;
+        Ok(Bytes(BUILT_IN[bytes.as_ptr().addr() - BUILT_IN.as_ptr().addr()..][..bytes.len()].into()))
     }
 }
 

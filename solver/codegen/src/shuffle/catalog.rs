@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::goal::{Goal, Pick};
 use super::moves::{Move, Moves, Table};
-use super::origins::{GROUP, Operands, Origins};
+use super::origins::{GROUP, Operands, Origins, Set};
 use super::plan::Plan;
 use super::{Byte, Permutes, class_bytes};
 use crate::select::Stored;
@@ -61,15 +61,9 @@ impl Catalog {
             [a, b] => &[[Some(a), Some(b)], [Some(b), Some(a)]],
             _ => return None,
         };
-        let orders = Vec::from_iter(orders.iter().map(|&order| (order, self.origins.hopeful(goal, order))));
-        let meeting = |group: usize| {
-            // Bytes of one element pass or fail together, so those that are far apart come first.
-            let positions = || (0..8).flat_map(|first| (first..goal.bytes().len()).step_by(8));
-            let hopeful = orders.iter().filter(|(_, is_hopeful)| is_hopeful(group));
-            hopeful.fold(0, |all, &(order, _)| all | self.origins.meeting(group, goal, positions(), order))
-        };
-        let mut best = None::<Plan>;
-        for (_, one) in self.members(meeting) {
+        let (mut meeting, mut best) = (Set::new(), None::<Plan>);
+        orders.iter().for_each(|&order| self.origins.add_meeting(&mut meeting, goal, order));
+        for (_, one) in self.members(meeting.iter().copied()) {
             if best.as_ref().is_some_and(|best| best.cost <= one.code.cost) {
                 break;
             }
@@ -91,19 +85,17 @@ impl Catalog {
 
     /// The plain moves that lose none of the picked bytes when these sources are their operands, with their families.
     pub fn keeping(&'static self, picks: &[Pick], operands: [u16; 2]) -> impl Iterator<Item = Member> {
-        self.members(move |group| {
-            let keeps = &self.keeps[group];
+        self.members(self.keeps.iter().map(move |keeps| {
             let by = |pick: &Pick, n: usize| if operands[n] == pick.source { keeps[pick.index][n] } else { 0 };
             let fewer = |moves: u64, pick| Some(moves & (by(pick, 0) | by(pick, 1))).filter(|&moves| moves != 0);
             picks.iter().try_fold(u64::MAX, fewer).unwrap_or(0)
-        })
+        }))
     }
 
-    /// The plain moves that `chosen` picks from each group.
-    fn members(&'static self, chosen: impl Fn(usize) -> u64) -> impl Iterator<Item = Member> {
-        let places = self.plain.chunks(GROUP).enumerate().flat_map(move |(group, places)| {
-            members(chosen(group).into()).map_while(|member| places.get(member))
-        });
+    /// The plain moves of a set.
+    fn members(&'static self, set: impl Iterator<Item = u64>) -> impl Iterator<Item = Member> {
+        let groups = set.zip(self.plain.chunks(GROUP)).filter(|(word, _)| *word != 0);
+        let places = groups.flat_map(|(word, places)| members(word.into()).map_while(|member| places.get(member)));
         places.map(|&(family, place)| (family.into(), &self.moves.families[usize::from(family)][usize::from(place)]))
     }
 
@@ -132,16 +124,15 @@ impl Catalog {
     /// The table on these sources, with a control vector that meets the goal.
     fn steer(&self, table: &'static Table, goal: &Goal, sources: &[u16]) -> Option<Plan> {
         let operands = [sources.first().copied(), sources.last().copied()];
-        table.origins.hopeful(goal, operands)(0).then_some(())?;
-        let control = |start: usize| {
-            let positions = start..start + table.lane_bytes;
-            let is_free = positions.clone().all(|at| goal.at(at) == Byte::Any);
-            let fitting = if is_free { 1 } else { table.origins.meeting(0, goal, positions, operands) };
-            table.values.get(fitting.trailing_zeros() as usize).map(|&value| Number::Literal(value))
-        };
-        let lanes = (0..self.bytes).step_by(table.lane_bytes).map(control).collect::<Option<_>>()?;
+        let mut lanes = SmallVec::<[u64; 64]>::new();
+        for lane in 0..self.bytes / table.lane_bytes {
+            let positions = lane * table.lane_bytes..(lane + 1) * table.lane_bytes;
+            lanes.push(*table.values.get(table.origins.first(goal, positions, operands))?);
+        }
+        let lanes = lanes.iter().copied().map(Number::Literal).collect();
         let control = Plan::constant(table.control, table.lane_bytes as u32 * 8, lanes);
-        let operands: SmallVec<[_; 3]> = sources.iter().map(|&source| Plan::source(source)).chain([control]).map(Some).collect();
+        let operands: SmallVec<[_; 3]> =
+            sources.iter().map(|&source| Plan::source(source)).chain([control]).map(Some).collect();
         Some(Plan::run(&table.code, &operands))
     }
 }

@@ -198,6 +198,6 @@ impl Deriver<'_> {
         };
         let (values, results): (_, Vec<Goal>) = values.iter().filter_map(result).take(GROUP).unzip();
         let (code, origins) = (steered(Source::Input(data)), Origins::new(self.bytes, &Vec::from_iter(&results)));
-        (!results.is_empty()).then_some(Table { code, control: class, lane_bytes: lane_bits as usize / 8, values, origins })
+        Some(Table { code, control: class, lane_bytes: lane_bits as usize / 8, values, origins })
     }
 }

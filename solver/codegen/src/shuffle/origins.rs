@@ -1,123 +1,116 @@
-//! Where each of many moves takes each byte from, laid out so that a goal is tried against 64 of them at once.
+//! Where each of many moves takes each byte from, as sets of moves, so that a goal is tried against all at once.
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
 
 use super::Byte;
-use super::goal::{Goal, Pick};
+use super::goal::Goal;
+use crate::select::Bytes;
 
-/// How many moves are tried at once.
+/// How many moves one word of a set has a bit for.
 pub(super) const GROUP: usize = 64;
 
-/// Any other origin is a byte of the two operands, laid end to end.
-const ZERO: u8 = 254;
-const UNKNOWN: u8 = 255;
+pub(super) type Set = SmallVec<[u64; 32]>;
+
+/// The source that each operand is. One without a source is zero.
+pub(super) type Operands = [Option<u16>; 2];
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Origins {
     /// The size of a register.
     bytes: usize,
-    /// By group, then by position, then by move.
-    each: Bytes,
-    /// By position, then by origin, four bytes: a bit for each group that has it there. Groups 32 apart share a bit.
-    groups: Bytes,
+    /// The size of a set.
+    words: usize,
+    /// By position, and then by origin: the moves that put that there.
+    sets: Bytes,
 }
 
-/// It is read in one go.
-struct Bytes(Vec<u8>);
-
-/// The source that each operand is. One without a source is zero.
-pub(super) type Operands = [Option<u16>; 2];
-
-/// The origins that will do at one position: `count` from `first` on, and one more.
 #[derive(Clone, Copy)]
-struct Test {
-    at: u8,
-    first: u8,
-    count: u8,
-    other: u8,
-}
-
-impl Test {
-    /// For registers of so many bytes.
-    #[inline]
-    fn new(bytes: usize, at: usize, wanted: Byte, operands: Operands) -> Option<Test> {
-        let (at, start) = (at as u8, |operand: usize| (operand * bytes) as u8);
-        match wanted {
-            Byte::Any => None,
-            Byte::Zero => {
-                let zero = operands.iter().position(Option::is_none);
-                Some(Test { at, first: zero.map_or(0, start), count: zero.map_or(0, |_| bytes as u8), other: ZERO })
-            }
-            Byte::From { source, index } => {
-                let [low, high] = [operands[0] != Some(source), operands[1] == Some(source)].map(usize::from);
-                Some(Test { at, first: start(low) + index as u8, count: 1, other: start(high) + index as u8 })
-            }
-        }
-    }
+enum Origin {
+    Zero,
+    /// Whichever byte of this operand.
+    Within(usize),
+    /// Of this operand, the byte at this index.
+    At(usize, usize),
 }
 
 impl Origins {
     pub fn new(bytes: usize, results: &[&Goal]) -> Origins {
-        let origin = |result: Option<&&Goal>, at: usize| match result.map_or(Byte::Any, |result| result.at(at)) {
-            Byte::Any => UNKNOWN,
-            Byte::Zero => ZERO,
+        let empty = Origins { bytes, words: results.len().div_ceil(GROUP), sets: Vec::new().into() };
+        let mut sets = vec![0u64; empty.start(bytes, Origin::Zero)];
+        for (member, result) in results.iter().enumerate() {
+            for (at, byte) in result.bytes().iter().enumerate() {
+                let mut add = |origin| sets[empty.start(at, origin) + member / GROUP] |= 1 << (member % GROUP);
+                match *byte {
+                    Byte::Any => {}
+                    Byte::Zero => add(Origin::Zero),
+                    Byte::From { source, index } => {
+                        add(Origin::Within(source.into()));
+                        add(Origin::At(source.into(), index.into()));
+                    }
+                }
+            }
+        }
+        Origins { sets: Vec::from_iter(sets.into_iter().flat_map(u64::to_le_bytes)).into(), ..empty }
+    }
+
+    /// The first word of a set.
+    fn start(&self, at: usize, origin: Origin) -> usize {
+        let origin = match origin {
+            Origin::Zero => 0,
+            Origin::Within(operand) => 1 + operand,
+            Origin::At(operand, index) => 3 + 2 * index + operand,
+        };
+        (at * (3 + 2 * self.bytes) + origin) * self.words
+    }
+
+    /// The two sets of moves that give a wanted byte at a position, unless any move does.
+    #[inline]
+    fn giving(&self, at: usize, wanted: Byte, operands: Operands) -> Option<[&[[u8; 8]]; 2]> {
+        let (a, b) = match wanted {
+            Byte::Any => return None,
+            Byte::Zero => {
+                (Origin::Zero, operands.iter().position(Option::is_none).map_or(Origin::Zero, Origin::Within))
+            }
             Byte::From { source, index } => {
-                assert!(2 * bytes <= ZERO.into(), "a class of over 127 bytes is routed by networks");
-                (usize::from(source) * bytes + usize::from(index)) as u8
+                let of = |is_second: bool| Origin::At(is_second.into(), index.into());
+                (of(operands[0] != Some(source)), of(operands[1] == Some(source)))
             }
         };
-        let places = results.chunks(GROUP).flat_map(|group| (0..bytes).map(move |at| (group, at)));
-        let each = places.flat_map(|(group, at)| (0..GROUP).map(move |member| origin(group.get(member), at)));
-        let mut groups = vec![0u32; bytes * 2 * bytes];
-        for (member, result) in results.iter().enumerate() {
-            for Pick { at, source, index } in result.picks() {
-                groups[(2 * at + usize::from(source)) * bytes + index] |= 1 << (member / GROUP % 32);
+        let set = |origin| &self.sets.as_chunks().0[self.start(at, origin)..][..self.words];
+        Some([set(a), set(b)])
+    }
+
+    /// Adds the moves that meet a goal to a set, which may be empty.
+    pub fn add_meeting(&self, all: &mut Set, goal: &Goal, operands: Operands) {
+        let mut meeting: Set = smallvec![u64::MAX; self.words];
+        // Bytes of one element pass or fail together, so those that are far apart come first.
+        for mut at in 0..8 {
+            while let Some(&wanted) = goal.bytes().get(at) {
+                if let Some([a, b]) = self.giving(at, wanted, operands) {
+                    let mut any = 0;
+                    for (moves, (&a, &b)) in meeting.iter_mut().zip(a.iter().zip(b)) {
+                        *moves &= u64::from_le_bytes(a) | u64::from_le_bytes(b);
+                        any |= *moves;
+                    }
+                    if any == 0 {
+                        return;
+                    }
+                }
+                at += 8;
             }
         }
-        let groups = groups.into_iter().flat_map(u32::to_le_bytes).filter(|_| !results.is_empty());
-        Origins { bytes, each: Bytes(each.collect()), groups: Bytes(groups.collect()) }
+        all.resize(self.words, 0);
+        all.iter_mut().zip(&meeting).for_each(|(all, more)| *all |= more);
     }
 
-    /// Tells the groups in which some move may meet the goal from most of the others.
-    pub fn hopeful(&self, goal: &Goal, operands: Operands) -> impl Fn(usize) -> bool + use<> {
-        let (sets, mut hopeful) = (self.groups.0.as_chunks().0, u32::MAX);
-        for Pick { at, source, index } in goal.picks() {
-            let set = |operand: usize| sets.get((2 * at + operand) * self.bytes + index).map(|&set| u32::from_le_bytes(set));
-            let by = |operand: usize| set(operand).filter(|_| operands[operand] == Some(source)).unwrap_or(0);
-            hopeful &= by(0) | by(1);
-            if hopeful == 0 {
-                break;
-            }
-        }
-        move |group| hopeful >> (group % 32) & 1 == 1
-    }
-
-    /// A bit for each move of a group that gives what the goal wants at these positions.
-    pub fn meeting(&self, group: usize, goal: &Goal, positions: impl Iterator<Item = usize>, operands: Operands) -> u64 {
-        let tests = positions.filter_map(|at| Test::new(self.bytes, at, goal.at(at), operands));
-        let (positions, mut passing) = (&self.each.0.as_chunks::<GROUP>().0[group * self.bytes..], [1; GROUP]);
-        for Test { at, first, count, other } in tests {
-            for (passes, &origin) in passing.iter_mut().zip(&positions[usize::from(at)]) {
-                *passes &= u8::from((origin.wrapping_sub(first) < count) | (origin == other));
-            }
-            if passing.iter().fold(0, |any, passes| any | passes) == 0 {
-                return 0;
-            }
-        }
-        // The product has the low bit of each of eight bytes in its top one.
-        let eight = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-        passing.as_chunks().0.iter().rev().fold(0, |set, bytes| set << 8 | eight(bytes))
-    }
-}
-
-impl Serialize for Bytes {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(&self.0)
-    }
-}
-
-impl<'de> Deserialize<'de> for Bytes {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Bytes, D::Error> {
-        Ok(Bytes(<&[u8]>::deserialize(deserializer)?.to_vec()))
+    /// The first move of the first group that gives what a goal wants at these positions, or else [`GROUP`].
+    #[inline]
+    pub fn first(&self, goal: &Goal, positions: Range<usize>, operands: Operands) -> usize {
+        let word = |set: &[[u8; 8]]| set.first().map_or(0, |&word| u64::from_le_bytes(word));
+        let sets = positions.filter_map(|at| self.giving(at, goal.at(at), operands));
+        sets.fold(u64::MAX, |moves, [a, b]| moves & (word(a) | word(b))).trailing_zeros() as usize
     }
 }

@@ -57,9 +57,7 @@ pub(super) fn begin(goal: &Goal, picks: &[Pick], first: &Move, operands: [u16; 2
     first.result.picks().for_each(|copy| before[copy.at] = last[copy.index].replace(copy.at as u8));
     for pick in picks {
         let copies = std::iter::successors(last[pick.index], |&at| before[usize::from(at)]).map(usize::from);
-        let is_its = |&at: &usize| {
-            matches!(first.result.at(at), Byte::From { source, .. } if operands[usize::from(source)] == pick.source)
-        };
+        let is_its = |&at: &usize| matches!(first.result.at(at), Byte::From { source, .. } if operands[usize::from(source)] == pick.source);
         let nearest = copies.filter(is_its).min_by_key(|at| at ^ pick.at)?;
         part[nearest] = pick.byte();
         rest[pick.at] = Byte::of(temporary, nearest);

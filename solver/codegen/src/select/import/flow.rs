@@ -47,7 +47,7 @@ pub struct Node {
 /// on a condition that has a `junction`.
 pub fn flow(body: &Body, junction: impl Fn(&Operand) -> Option<Junction>) -> Vec<Node> {
     let mut nodes = split(body, junction);
-    let cfg = Cfg::new(nodes.iter().map(|node| node.successors.to_vec()).collect());
+    let cfg = Cfg::from_successors(nodes.iter().map(|node| node.successors.iter().copied()));
     let order = cfg.reverse_postorder();
     let mut position = vec![None; nodes.len()];
     for (index, &block) in order.iter().enumerate() {

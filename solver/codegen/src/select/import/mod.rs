@@ -80,7 +80,10 @@ pub fn import(catalog: &Catalog, abi: Abi, symbols: &Symbols, function: &Functio
         objects: Objects::new(&function.signature, body),
         origins: segments::origins(body),
         dag: Dag::new(catalog.target, 2 * body.values.len() + 32),
-        skeleton: Skeleton { values: Vec::from_iter(body.values.iter().map(|_| Members::new())), ..Skeleton::default() },
+        skeleton: Skeleton {
+            values: Vec::from_iter(body.values.iter().map(|_| Members::new())),
+            ..Skeleton::default()
+        },
         state: 0,
         frame_bytes: 0,
         result_address: None,
