@@ -10,39 +10,46 @@ use lanelaw_model::target::Target;
 use crate::facts::Facts;
 
 /// The sizes of the lanes that are looked for, in bytes.
-const LANES: [usize; 2] = [4, 8];
+pub(crate) const LANES: [usize; 2] = [4, 8];
 
 pub(crate) fn shrink_pool(mut function: Function, facts: &Facts) -> Function {
-    if function.pool.is_empty() {
+    let repeats = |bytes: &[u8], lane: usize| {
+        lane < bytes.len() && bytes.len().is_multiple_of(lane) && bytes[lane..] == bytes[..bytes.len() - lane]
+    };
+    // For each entry, whether it may still shrink to each of the lanes. It is `None` until the entry is read.
+    let mut fits: Vec<Option<[bool; LANES.len()]>> = vec![None; function.pool.len()];
+    if fits.is_empty() {
         return function;
     }
-    let mut readers: Vec<Vec<(&mut InstructionId, usize)>> = function.pool.iter().map(|_| Vec::new()).collect();
-    let mut is_located = vec![false; function.pool.len()];
-    for op in function.blocks.iter_mut().flat_map(|block| &mut block.code) {
-        match op {
-            Op::Run { instruction, inputs, .. } | Op::Branch { instruction, inputs, .. } => {
-                let literal = inputs.iter().enumerate().find_map(|(place, input)| match input {
-                    Operand::Address(Address::Literal(literal)) => Some((literal.index(), place)),
-                    _ => None,
-                });
-                if let Some((literal, place)) = literal {
-                    readers[literal].push((instruction, place));
+    let mut readers = Vec::new();
+    for block in &mut function.blocks {
+        for op in &mut block.code {
+            match op {
+                Op::Run { instruction, inputs, .. } | Op::Branch { instruction, inputs, .. } => {
+                    let literal = inputs.iter().enumerate().find_map(|(place, input)| match input {
+                        Operand::Address(Address::Literal(literal)) => Some((literal.index(), place)),
+                        _ => None,
+                    });
+                    let Some((literal, place)) = literal else { continue };
+                    let fit =
+                        fits[literal].get_or_insert_with(|| LANES.map(|lane| repeats(&function.pool[literal], lane)));
+                    if fit.contains(&true) {
+                        let twins = facts.twins(*instruction, place);
+                        fit.iter_mut().zip(twins).for_each(|(fit, twin)| *fit &= twin.is_some());
+                        readers.push((instruction, literal, twins));
+                    }
                 }
+                Op::Locate(Located::Literal(literal), _) => fits[literal.index()] = Some([false; LANES.len()]),
+                _ => {}
             }
-            Op::Locate(Located::Literal(literal), _) => is_located[literal.index()] = true,
-            _ => {}
         }
     }
 
-    for ((bytes, readers), is_located) in function.pool.iter_mut().zip(readers).zip(is_located) {
-        let repeats = |&lane: &usize| lane < bytes.len() && bytes.chunks(lane).all(|other| *other == bytes[..lane]);
-        let found = LANES.into_iter().filter(repeats).find_map(|lane| {
-            let twins = readers.iter().map(|(id, place)| facts.twin(**id, *place, lane));
-            Some((lane, twins.collect::<Option<Vec<_>>>()?))
-        });
-        if let Some((lane, twins)) = found.filter(|_| !is_located && !readers.is_empty()) {
-            bytes.truncate(lane);
-            readers.into_iter().zip(twins).for_each(|((reader, _), twin)| *reader = twin);
+    let chosen = |literal: usize| fits[literal]?.iter().position(|&fit| fit);
+    for (reader, literal, twins) in readers {
+        if let Some(lane) = chosen(literal) {
+            *reader = twins[lane].expect("every reader has the form that is chosen");
+            function.pool[literal].truncate(LANES[lane]);
         }
     }
     function

@@ -9,7 +9,7 @@ use lanelaw_spec::term::{Bits, low_bits, scope};
 use crate::Error;
 use crate::facts::Facts;
 use crate::probe::Probe;
-use crate::ssa::{Function, ValueInfo};
+use crate::ssa::{Function, Value, ValueInfo};
 
 /// A way that needs no register but the constant's own, so that it can be repeated anywhere.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,17 +100,40 @@ impl Making {
     }
 }
 
-/// For each value, its makers. Only a constant that is read has any, and each such has one at least.
-pub(crate) fn all_makers<'f>(function: &Function, facts: &'f Facts) -> Result<Vec<&'f [Maker]>, Error> {
-    let of = |(info, reads): (&ValueInfo, u32)| match (reads > 0 && info.constant.is_some()).then(|| facts.making(info))
-    {
-        None => Ok(&[][..]),
-        Some(None) => Ok(&[Maker::Locate][..]),
-        Some(Some(making)) if !making.makers.is_empty() => Ok(&making.makers[..]),
-        Some(_) => Err(Error::Unsupported(format!(
-            "{} cannot make a `{}` constant",
-            facts.target.name, facts.target[info.class].name
-        ))),
-    };
-    function.values.iter().zip(function.read_counts()).map(of).collect()
+/// The making of each of a function's values that is a constant of known bytes.
+pub(crate) struct Makings<'f>(Vec<Option<&'f Making>>);
+
+impl<'f> Makings<'f> {
+    pub fn new(function: &Function, facts: &'f Facts) -> Makings<'f> {
+        let mut makings = Makings(Vec::new());
+        makings.catch_up(function, facts);
+        makings
+    }
+
+    fn catch_up(&mut self, function: &Function, facts: &'f Facts) {
+        let making = |info: &ValueInfo| info.constant.as_ref().and_then(|_| facts.making(info));
+        self.0.extend(function.values[self.0.len()..].iter().map(making));
+    }
+
+    /// Takes in the values that are new, and sees that each constant that is read has a maker.
+    pub fn complete(&mut self, function: &Function, reads: &[u32], facts: &'f Facts) -> Result<(), Error> {
+        self.catch_up(function, facts);
+        let lacks =
+            |(making, &reads): (&Option<&Making>, _)| making.is_some_and(|it| it.makers.is_empty()) && reads > 0;
+        self.0.iter().zip(reads).position(lacks).map_or(Ok(()), |value| {
+            let (target, class) = (facts.target, function.values[value].class);
+            Err(Error::Unsupported(format!("{} cannot make a `{}` constant", target.name, target[class].name)))
+        })
+    }
+
+    #[inline]
+    pub fn of(&self, value: Value) -> Option<&'f Making> {
+        self.0[value.index()]
+    }
+
+    /// The values that have a recipe.
+    pub fn long(&self) -> impl Iterator<Item = Value> {
+        let is_long = |making: &Option<&Making>| making.is_some_and(|making| making.recipe.is_some());
+        self.0.iter().enumerate().filter(move |it| is_long(it.1)).map(|(value, _)| Value::new(value))
+    }
 }

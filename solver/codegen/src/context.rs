@@ -1,86 +1,74 @@
 //! What is settled about a function's registers and constants before it is scheduled.
 
-use lanelaw_model::instruction::{Access, Effect, Input, Instruction, InstructionId};
-use lanelaw_model::register::{ClassId, ClassKind, Register};
+use lanelaw_model::instruction::{Effect, InstructionId};
+use lanelaw_model::register::ClassId;
 use lanelaw_model::target::Target;
 
 use crate::Error;
-use crate::constants::{Maker, all_makers};
+use crate::constants::{Maker, Makings};
 use crate::facts::{Allocatable, Facts};
-use crate::operands::tied_input;
-use crate::ssa::{Constant, Function, Statement, Value};
-use crate::units::{Numbering, Units};
+use crate::liveness::Reach;
+use crate::loops::Loops;
+use crate::ssa::{Function, Statement, Value};
+use crate::units::{Numbering, Unit, Units};
 
 pub(crate) struct Context<'a> {
     pub target: &'a Target,
     pub facts: &'a Facts<'a>,
     pub units: Numbering<'a>,
+    pub loops: Loops,
+    pub reach: Reach,
     /// By class.
     registers: &'a [Allocatable],
     /// The units that cost a save and a restore to use.
     pub preserved: Units,
-    makers: Vec<&'a [Maker]>,
+    pub has_calls: bool,
+    makings: Makings<'a>,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(function: &Function, facts: &'a Facts<'a>) -> Result<Context<'a>, Error> {
-        let (target, units) = (facts.target, facts.units);
-        let outgoing =
-            function.blocks.iter().flat_map(|block| &block.statements).filter_map(|statement| match statement {
-                Statement::Call(call) => Some(call.stack_alignment),
-                Statement::Run { .. } => None,
-            });
-        let spills = function.values.iter().map(|info| facts.spill_alignments[info.class.index()]);
-        let mut alignments = function.slots.iter().map(|slot| slot.align).chain(outgoing).chain(spills);
-        let may_realign = alignments.any(|align| align > target.frame.stack.alignment);
+    pub fn new(
+        function: &Function,
+        loops: Loops,
+        mut makings: Makings<'a>,
+        facts: &'a Facts<'a>,
+    ) -> Result<Context<'a>, Error> {
+        let (target, units, reach) = (facts.target, facts.units, Reach::new(function, &loops));
+        let (mut alignment, mut has_calls) = (function.slots.iter().fold(0, |most, slot| slot.align.max(most)), false);
+        for block in &function.blocks {
+            for statement in &block.statements {
+                if let Statement::Call(call) = statement {
+                    (alignment, has_calls) = (alignment.max(call.stack_alignment), true);
+                }
+            }
+        }
+        let realigns = |alignment: u64| alignment > target.frame.stack.alignment;
+        let may_realign = realigns(alignment)
+            || facts.spill_alignments.iter().copied().any(realigns)
+                && function.values.iter().any(|info| realigns(facts.spill_alignments[info.class.index()]));
         let (registers, preserved) = (&facts.registers[usize::from(may_realign)], units.set(&function.preserved));
-        Ok(Context { target, facts, units, registers, preserved, makers: all_makers(function, facts)? })
+        makings.complete(function, &reach.reads, facts)?;
+        Ok(Context { target, facts, units, loops, reach, registers, preserved, has_calls, makings })
     }
 
-    /// The registers that may be allocated, the best first, with their units.
-    pub fn registers(&self, class: ClassId) -> &[(Register, Units)] {
-        &self.registers[class.index()].each
+    #[inline]
+    pub fn registers(&self, class: ClassId) -> &'a Allocatable {
+        &self.registers[class.index()]
     }
 
-    pub fn allows(&self, class: ClassId, register: Register) -> bool {
-        self.registers[class.index()].firsts >> self.units.number(register) & 1 == 1
+    #[inline]
+    pub fn allows(&self, class: ClassId, register: Unit) -> bool {
+        register.is_in(self.registers(class).firsts)
     }
 
     /// The cheapest way to make a constant that leaves `live` alone.
-    pub fn maker(&self, constant: Value, live: Units) -> Option<Maker> {
-        let harmless = |id: InstructionId| self.units.set(&self.target[id].clobbers) & live == 0;
-        self.makers[constant.index()].iter().copied().find(|maker| maker.instruction().is_none_or(harmless))
-    }
-
-    /// The register that an input must be in. Implicit state has only one.
-    pub fn fixed(&self, input: Input) -> Option<Register> {
-        let Input::Register { class, fixed, .. } = input else { return None };
-        fixed.or_else(|| self.only_register(class))
-    }
-
-    pub fn only_register(&self, class: ClassId) -> Option<Register> {
-        (self.target[class].kind == ClassKind::State).then(|| self.registers(class)[0].0)
-    }
-
-    /// Whether an input could read a value straight from its spill or its pool entry.
-    pub fn reads_from_memory(
-        &self,
-        function: &Function,
-        instruction: &Instruction,
-        input: usize,
-        value: Value,
-    ) -> bool {
-        let Input::Register { memory: Some(Access { bytes, align }), .. } = instruction.inputs[input] else {
-            return false;
+    pub fn maker(&self, constant: Value, live: impl Fn() -> Units) -> Option<Maker> {
+        let harmless = |id: InstructionId| {
+            let clobbers = self.facts.form(id).clobbers;
+            clobbers == 0 || clobbers & live() == 0
         };
-        let class = function.class_of(value);
-        let size = self.target[class].bits.min / 8;
-        let alignment = match function.constant_of(value) {
-            None => self.facts.spill_alignments[class.index()],
-            Some(Constant::Bytes(_)) if self.target.frame.reaches_pool => size.into(),
-            Some(_) => return false,
-        };
-        bytes <= size && u64::from(align) <= alignment && tied_input(instruction) != Some(input)
+        let makers = self.makings.of(constant).map_or(&[Maker::Locate][..], |making| &making.makers);
+        makers.iter().copied().find(|maker| maker.instruction().is_none_or(harmless))
     }
 }
 

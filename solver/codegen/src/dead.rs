@@ -1,63 +1,91 @@
-//! Removes the statements and block parameters on which no store, call, volatile access, branch or result depends.
+//! Removes the statements, block parameters and constants on which no store, call, volatile access, branch or result
+//! depends.
 
+use lanelaw_model::instruction::Effect;
 use lanelaw_model::target::Target;
 
 use crate::ssa::{Exit, Function, Statement, Value};
 
 #[derive(Clone, Copy)]
-enum Origin {
+enum Origin<'a> {
     Elsewhere,
-    Statement { block: usize, index: usize },
-    Parameter { block: usize, index: usize },
+    Statement(&'a Statement),
+    Parameter { block: u32, index: u32 },
 }
 
-pub(crate) fn remove(function: &mut Function, target: &Target) {
-    let matters = |statement: &Statement| {
-        matches!(statement, Statement::Call(_))
-            || statement.touch(target).is_some_and(|touch| touch.stores || touch.memory.volatile)
+/// Gives how many of the operands that are left read each value.
+pub(crate) fn remove(function: &mut Function, target: &Target) -> Vec<u32> {
+    let reads = count_needed(function, target);
+    let is_needed = |value: Value| reads[value.index()] > 0;
+    for block in 0..function.blocks.len() {
+        if let Exit::Jump(to, arguments) = &mut function.blocks[block].exit {
+            let (to, mut arguments) = (*to, std::mem::take(arguments));
+            let mut parameters = function.blocks[to.index()].parameters.iter().copied();
+            arguments.retain(|_| parameters.next().is_some_and(is_needed));
+            function.blocks[block].exit = Exit::Jump(to, arguments);
+        }
+    }
+    for block in &mut function.blocks {
+        block.parameters.retain(|&parameter| is_needed(parameter));
+        block.statements.retain(|statement| {
+            matches!(statement, Statement::Run { output: Some(output), .. } if is_needed(*output))
+                || matters(statement, target)
+        });
+    }
+    function.values.iter_mut().zip(&reads).filter(|it| *it.1 == 0).for_each(|(info, _)| info.constant = None);
+    reads
+}
+
+#[inline]
+fn matters(statement: &Statement, target: &Target) -> bool {
+    match statement {
+        Statement::Run { memory: None, .. } => false,
+        Statement::Run { instruction, memory: Some(memory), .. } => match target[*instruction].effect {
+            Effect::Loads(_) => memory.volatile,
+            Effect::Stores(_) => true,
+            _ => false,
+        },
+        Statement::Call(_) => true,
+    }
+}
+
+fn count_needed(function: &Function, target: &Target) -> Vec<u32> {
+    let count = function.values.len();
+    let (mut origins, mut reads, mut work) =
+        (vec![Origin::Elsewhere; count], vec![0; count], Vec::with_capacity(count));
+    let mut read = |value: Value, work: &mut Vec<Value>| {
+        reads[value.index()] += 1;
+        if reads[value.index()] == 1 {
+            work.push(value);
+        }
     };
-    let mut origins = vec![Origin::Elsewhere; function.values.len()];
-    let mut incoming: Vec<Vec<&[Value]>> = vec![Vec::new(); function.blocks.len()];
-    let mut work = Vec::new();
-    for (block, code) in function.blocks.iter().enumerate() {
-        for (index, parameter) in code.parameters.iter().enumerate() {
+    let mut jumps: Vec<(u32, &[Value])> = Vec::with_capacity(function.blocks.len());
+    for (code, block) in function.blocks.iter().zip(0..) {
+        for (parameter, index) in code.parameters.iter().zip(0..) {
             origins[parameter.index()] = Origin::Parameter { block, index };
         }
-        for (index, statement) in code.statements.iter().enumerate() {
-            if matters(statement) {
-                statement.each_read(|value| work.push(value));
+        for statement in &code.statements {
+            if matters(statement, target) {
+                statement.each_read(|value| read(value, &mut work));
             } else {
-                statement.writes().for_each(|value| origins[value.index()] = Origin::Statement { block, index });
+                statement.each_write(|value| origins[value.index()] = Origin::Statement(statement));
             }
         }
         match &code.exit {
-            Exit::Jump(to, arguments) => incoming[to.index()].push(arguments),
-            exit => exit.each_read(|value| work.push(value)),
+            Exit::Jump(to, arguments) => jumps.push((to.index() as u32, arguments)),
+            exit => exit.each_read(|value| read(value, &mut work)),
         }
     }
-
-    let mut needed = vec![false; function.values.len()];
+    jumps.sort_unstable_by_key(|jump| jump.0);
     while let Some(value) = work.pop() {
-        if std::mem::replace(&mut needed[value.index()], true) {
-            continue;
-        }
         match origins[value.index()] {
             Origin::Elsewhere => {}
-            Origin::Statement { block, index } => {
-                function.blocks[block].statements[index].each_read(|value| work.push(value));
+            Origin::Statement(statement) => statement.each_read(|value| read(value, &mut work)),
+            Origin::Parameter { block, index } => {
+                let incoming = jumps[jumps.partition_point(|jump| jump.0 < block)..].iter();
+                incoming.take_while(|jump| jump.0 == block).for_each(|jump| read(jump.1[index as usize], &mut work));
             }
-            Origin::Parameter { block, index } => work.extend(incoming[block].iter().map(|arguments| arguments[index])),
         }
     }
-
-    let needed = |value: Value| needed[value.index()];
-    let parameters: Vec<Vec<Value>> = function.blocks.iter().map(|block| block.parameters.clone()).collect();
-    for block in &mut function.blocks {
-        block.parameters.retain(|&parameter| needed(parameter));
-        block.statements.retain(|statement| matters(statement) || statement.writes().any(needed));
-        if let Exit::Jump(to, arguments) = &mut block.exit {
-            let mut kept = parameters[to.index()].iter().copied().map(needed);
-            arguments.retain(|_| kept.next() == Some(true));
-        }
-    }
+    reads
 }

@@ -6,10 +6,10 @@ use lanelaw_model::register::ClassId;
 use lanelaw_model::sequence::{Sequence, Source, repeated};
 use lanelaw_model::target::Target;
 use lanelaw_spec::term::low_bits;
-use rustc_hash::FxHashMap;
 
+use crate::constants::Makings;
 use crate::facts::Facts;
-use crate::liveness::Liveness;
+use crate::liveness::{Liveness, Pressure, Reach, peak};
 use crate::loops::Loops;
 use crate::ssa::{Address, Base, Constant, Function, Operand, Statement, Value};
 
@@ -36,12 +36,12 @@ pub(crate) fn far_offsets(function: &mut Function, target: &Target) {
                     let Operand::Address(address) = input else { continue };
                     let Base::Register(base) = address.base else { continue };
                     if !encodes(*instruction, address) {
-                        let bytes = address.offset.to_le_bytes()[..target.pointer_bits as usize / 8].to_vec();
                         let (instruction, inputs) =
                             if target.input_bits(target[frame.add_immediate].inputs[1]).min == target.pointer_bits {
                                 let offset = address.offset as u64 & low_bits(target.pointer_bits) as u64;
                                 (frame.add_immediate, vec![Operand::Register(base), Operand::Immediate(offset)])
                             } else {
+                                let bytes = address.offset.to_le_bytes()[..target.pointer_bits as usize / 8].to_vec();
                                 let offset = function.fresh(frame.word, Some(Constant::Bytes(bytes)));
                                 (frame.add, vec![Operand::Register(offset), Operand::Register(base)])
                             };
@@ -61,53 +61,66 @@ pub(crate) fn far_offsets(function: &mut Function, target: &Target) {
 const ROOMY: usize = 16;
 
 /// For each bank, how many of its units no loop needs, in the order in which the statements stand.
-fn room(function: &Function, loops: &Loops, target: &Target) -> Vec<i32> {
-    let liveness = Liveness::new(function, loops);
-    let repeated = (0..function.blocks.len()).filter(|&block| loops.around(block).is_some());
-    let points = repeated.flat_map(|block| liveness.start(block)..liveness.start(block + 1));
-    let most = |pressure: &Vec<i32>| points.clone().map(|point| pressure[point as usize]).max().unwrap_or(0);
-    target
-        .banks
-        .iter()
-        .zip(&liveness.pressure(function, target))
-        .map(|(bank, used)| i32::from(bank.units) - most(used))
-        .collect()
+fn room(function: &Function, loops: &Loops, target: &Target) -> Pressure {
+    let liveness = Liveness::new(function, &Reach::new(function, loops));
+    let (growth, [mut pressure, mut most]) = (liveness.growth(function, target), [Pressure::default(); 2]);
+    for block in 0..function.blocks.len() {
+        let (entry, rest) = growth[liveness.start(block) as usize..liveness.start(block + 1) as usize].split_at(1);
+        peak(&mut pressure, entry);
+        let within = peak(&mut pressure, rest);
+        if loops.around(block).is_some() {
+            most = std::array::from_fn(|bank| most[bank].max(within[bank]));
+        }
+    }
+    std::array::from_fn(|bank| target.banks.get(bank).map_or(0, |it| i32::from(it.units)) - most[bank])
+}
+
+/// The values that stand for a constant that has a recipe.
+#[derive(Clone, Copy, Default)]
+struct StandIns {
+    hoisted: Option<Value>,
+    /// With the block that makes it.
+    latest: Option<(Value, u32)>,
 }
 
 /// Makes each constant that the target builds in several steps once in every block that reads it, or for a loop, once
 /// before it.
-pub(crate) fn long_constants(function: &mut Function, loops: &Loops, facts: &Facts) {
-    let (target, recipe) = (facts.target, |info| facts.making(info)?.recipe.as_ref());
-    let recipes: Vec<Option<&Sequence>> = function.values.iter().map(recipe).collect();
-    if recipes.iter().all(Option::is_none) {
-        return;
+pub(crate) fn long_constants<'f>(function: &mut Function, loops: &Loops, facts: &'f Facts) -> Makings<'f> {
+    let (target, makings) = (facts.target, Makings::new(function, facts));
+    if makings.long().next().is_none() {
+        return makings;
     }
     let is_scarce = |class: ClassId| target[class].allocatable.len() < ROOMY;
     let is_large = |class: ClassId| is_scarce(class) && target[class].span > 1;
-    let is_measured =
-        function.values.iter().zip(&recipes).any(|(info, recipe)| recipe.is_some() && is_large(info.class));
-    let mut room = if is_measured { room(function, loops, target) } else { Vec::new() };
-    let mut blocks = std::mem::take(&mut function.blocks);
-    let (mut hoisted, mut early): (FxHashMap<Value, Value>, Vec<Statement>) = Default::default();
-    for (index, block) in blocks.iter_mut().enumerate() {
-        let mut made: FxHashMap<Value, Value> = FxHashMap::default();
-        let mut replace = |value: &mut Value, code: &mut Vec<Statement>| {
-            if let Some(recipe) = recipes[value.index()] {
-                let class = function.class_of(*value);
-                let (bank, span) = (target[class].bank.index(), i32::from(target[class].span));
-                let mut finds_room = || {
-                    is_large(class) && room[bank] > span && {
-                        room[bank] -= span;
-                        true
-                    }
-                };
-                let hoists = loops.around(index).is_some()
-                    && (!is_scarce(class) || hoisted.contains_key(value) || !made.contains_key(value) && finds_room());
-                let (made, code) = if hoists { (&mut hoisted, &mut early) } else { (&mut made, code) };
-                *value = *made.entry(*value).or_insert_with(|| instantiate(function, target, recipe, *value, code));
+    let is_measured = loops.exist() && makings.long().any(|value| is_large(function.class_of(value)));
+    let mut room = if is_measured { room(function, loops, target) } else { Pressure::default() };
+    let (mut stand_ins, mut early) = (vec![StandIns::default(); function.values.len()], Vec::new());
+    let mut stand_in = |function: &mut Function, value, recipe, block: u32, code: &mut Vec<Statement>| {
+        let (class, StandIns { hoisted, latest }) = (function.class_of(value), &mut stand_ins[Value::index(value)]);
+        let (bank, span) = (target[class].bank.index(), i32::from(target[class].span));
+        latest.take_if(|latest| latest.1 != block);
+        let mut finds_room = || {
+            is_large(class) && room[bank] > span && {
+                room[bank] -= span;
+                true
             }
         };
-        for mut statement in std::mem::take(&mut block.statements) {
+        let is_repeated = loops.around(block as usize).is_some();
+        if is_repeated && (!is_scarce(class) || hoisted.is_some() || latest.is_none() && finds_room()) {
+            *hoisted.get_or_insert_with(|| instantiate(function, target, recipe, value, &mut early))
+        } else {
+            latest.get_or_insert_with(|| (instantiate(function, target, recipe, value, code), block)).0
+        }
+    };
+    let mut blocks = std::mem::take(&mut function.blocks);
+    for (block, number) in blocks.iter_mut().zip(0..) {
+        let mut replace = |value: &mut Value, code: &mut Vec<Statement>| {
+            if let Some(recipe) = makings.of(*value).and_then(|making| making.recipe.as_ref()) {
+                *value = stand_in(function, *value, recipe, number, code);
+            }
+        };
+        let room = block.statements.len().next_multiple_of(8);
+        for mut statement in std::mem::replace(&mut block.statements, Vec::with_capacity(room)) {
             statement.each_read_mut(|value| replace(value, &mut block.statements));
             block.statements.push(statement);
         }
@@ -115,6 +128,7 @@ pub(crate) fn long_constants(function: &mut Function, loops: &Loops, facts: &Fac
     }
     blocks[0].statements.extend(early);
     function.blocks = blocks;
+    makings
 }
 
 fn instantiate(
@@ -124,7 +138,7 @@ fn instantiate(
     constant: Value,
     code: &mut Vec<Statement>,
 ) -> Value {
-    let mut outputs: Vec<Value> = Vec::new();
+    let mut outputs = smallvec::SmallVec::<[Value; 8]>::new();
     for step in &recipe.steps {
         let instruction = &target[step.instruction];
         let operand = |(source, input): (&Source, &Input)| match source {

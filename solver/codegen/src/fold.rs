@@ -7,8 +7,8 @@
 
 use lanelaw_model::instruction::{Input, InstructionId};
 
-use crate::facts::Facts;
-use crate::operands::{Touch, partner, tied_input};
+use crate::facts::{Facts, Form};
+use crate::operands::Touch;
 use crate::ssa::{Function, Operand, Statement, Value};
 
 /// The most loads that wait for their user at once. Each store is compared with all of them.
@@ -23,68 +23,68 @@ struct Load {
     spread: Option<u32>,
 }
 
-pub(crate) fn loads(function: &mut Function, facts: &Facts) {
-    let (target, reads) = (facts.target, function.read_counts());
+/// `reads` says how many operands read each value, at most. Says whether any load was folded.
+pub(crate) fn loads(function: &mut Function, reads: &[u32], facts: &Facts) -> bool {
+    let (target, mut waiting, mut folded, mut has_folded) = (facts.target, Vec::<Load>::new(), Vec::new(), false);
+    let is_read_once = |value: Value| reads.get(value.index()) == Some(&1);
     for block in &mut function.blocks {
-        let mut waiting: Vec<Load> = Vec::new();
-        let mut folded = vec![false; block.statements.len()];
+        waiting.clear();
         for (index, statement) in block.statements.iter_mut().enumerate() {
-            let touch = statement.touch(target);
             let Statement::Run { instruction, inputs, output, memory } = statement else {
                 waiting.clear();
                 continue;
             };
+            if memory.is_none() && waiting.is_empty() {
+                continue;
+            }
+            let user = facts.form(*instruction);
+            let touch = user.touch(inputs, memory);
             match (touch, *output) {
                 (Some(store), _) if store.stores => {
                     waiting.retain(|load| !load.touch.may_overlap(&store, target.pointer_bits));
                 }
-                (Some(touch), Some(value)) if !touch.memory.volatile && reads[value.index()] == 1 => {
+                (Some(touch), Some(value)) if !touch.memory.volatile && is_read_once(value) => {
                     let plain_bytes = facts.plain_bytes(*instruction);
                     if waiting.len() == WINDOW {
                         waiting.remove(0);
                     }
                     waiting.push(Load { statement: index, value, touch, plain_bytes, spread: None });
                 }
-                (Some(_), _) => {}
-                (None, _) => {
-                    let Some((load, form)) = fold_one(facts, *instruction, inputs, &waiting) else { continue };
+                (None, _) if user.folds => {
+                    let Some((load, form)) = fold_one(facts, user, inputs, &waiting) else { continue };
                     let load = waiting.remove(load);
-                    (folded[load.statement], *instruction, *memory) =
-                        (true, form, load.spread.and(Some(load.touch.memory)));
-                    if let Some(value) = output.filter(|value| reads[value.index()] == 1)
+                    folded.push(load.statement);
+                    (*instruction, *memory) = (form, load.spread.and(Some(load.touch.memory)));
+                    if let Some(value) = output.filter(|&value| is_read_once(value))
                         && let Some(plain_bytes) = facts.spread_bytes(form)
                     {
                         let spread = target[form].output.map(|output| target[output.class].bits.min);
                         waiting.push(Load { statement: index, value, plain_bytes, spread, ..load });
                     }
                 }
+                _ => {}
             }
         }
-        let mut folded = folded.into_iter();
-        block.statements.retain(|_| folded.next() == Some(false));
+        if !folded.is_empty() {
+            folded.sort_unstable();
+            let (mut folded, mut indices) = (folded.drain(..).peekable(), 0..);
+            block.statements.retain(|_| indices.next().is_some_and(|index| folded.next_if_eq(&index).is_none()));
+            has_folded = true;
+        }
     }
+    has_folded
 }
 
 /// Replaces one of `inputs` by the address of a waiting load. Says which load that was, and what instruction is needed.
-fn fold_one(
-    facts: &Facts,
-    id: InstructionId,
-    inputs: &mut [Operand],
-    waiting: &[Load],
-) -> Option<(usize, InstructionId)> {
-    let instruction = &facts.target[id];
-    if waiting.is_empty() || instruction.inputs.contains(&Input::Address) {
+fn fold_one(facts: &Facts, user: &Form, inputs: &mut [Operand], waiting: &[Load]) -> Option<(usize, InstructionId)> {
+    let (id, waits) = (user.id, |input: Operand| waiting.iter().position(|load| input.value() == Some(load.value)));
+    if !inputs.iter().any(|&input| waits(input).is_some()) || facts.target[id].inputs.contains(&Input::Address) {
         return None;
     }
-    for (index, input) in instruction.inputs.iter().enumerate() {
-        let Input::Register { memory: Some(access), .. } = input else { continue };
-        if tied_input(instruction) == Some(index) {
-            continue;
-        }
-        for source in [Some(index), partner(instruction, inputs, index)].into_iter().flatten() {
-            let Some(number) = waiting.iter().position(|load| inputs[source] == Operand::Register(load.value)) else {
-                continue;
-            };
+    for (index, port) in user.inputs.iter().enumerate() {
+        let Some(access) = port.memory else { continue };
+        for source in [Some(index), user.partner(inputs, index).map(|it| it.0)].into_iter().flatten() {
+            let Some(number) = waits(inputs[source]) else { continue };
             let Load { touch, plain_bytes, spread, .. } = waiting[number];
             let form = match spread {
                 Some(bits) => facts.twin(id, index, plain_bytes as usize).filter(|_| 8 * access.bytes <= bits),

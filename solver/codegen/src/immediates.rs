@@ -10,7 +10,7 @@ use lanelaw_model::target::Target;
 use rustc_hash::FxHashMap;
 
 use crate::facts::Facts;
-use crate::operands::tied_input;
+use crate::loops::Loops;
 use crate::ssa::{Constant, Function, Operand, Statement, Value};
 
 /// The form of a tied instruction that takes its immediate in a register of this class, and overwrites no input.
@@ -25,19 +25,17 @@ pub(crate) fn untied(target: &Target, id: InstructionId) -> Option<(InstructionI
     })
 }
 
-pub(crate) fn untie(function: &mut Function, in_loop: impl Fn(usize) -> bool, facts: &Facts) {
-    if !(0..function.blocks.len()).any(&in_loop) {
-        return;
-    }
-    let (target, reads) = (facts.target, function.read_counts());
+/// `reads` says how many operands read each value.
+pub(crate) fn untie(function: &mut Function, loops: &Loops, reads: &[u32], facts: &Facts) {
+    let target = facts.target;
     let mut constants = FxHashMap::<(ClassId, u64), Value>::default();
     let mut blocks = std::mem::take(&mut function.blocks);
-    let repeated = blocks.iter_mut().enumerate().filter(|(index, _)| in_loop(*index));
+    let repeated = blocks.iter_mut().enumerate().filter(|(index, _)| loops.around(*index).is_some());
     for statement in repeated.flat_map(|(_, block)| &mut block.statements) {
         if let Statement::Run { instruction, inputs, .. } = statement
             && let [Operand::Register(value), Operand::Immediate(number)] = inputs[..]
             && reads[value.index()] > 1
-            && tied_input(&target[*instruction]).is_some()
+            && facts.form(*instruction).tied.is_some()
             && let Some((other, class)) = facts.untied(*instruction)
         {
             let bytes = || number.to_le_bytes()[..target[class].bits.min as usize / 8].to_vec();

@@ -8,7 +8,6 @@ use std::cmp::Reverse;
 use lanelaw_model::instruction::InstructionId;
 use lanelaw_model::invariant::Invariant;
 use lanelaw_model::program::{Block, Label, Op, Operand};
-use smallvec::SmallVec;
 
 use crate::facts::Facts;
 use crate::packet;
@@ -55,8 +54,8 @@ const NEAR: usize = 4000;
 /// The blocks, and the number of their instructions or packets by weight. The first piece is the entry.
 pub(crate) fn arrange(facts: &Facts, mut pieces: Vec<Piece>) -> (Vec<Block>, u128) {
     // A branch's target has no other predecessor, so its weight is that of the edge.
-    let edge_weights: Vec<SmallVec<[u64; 2]>> =
-        pieces.iter().map(|piece| piece.leave.targets().iter().map(|&to| pieces[to].weight).collect()).collect();
+    let weights = |piece: &Piece| [0, 1].map(|edge| piece.leave.targets().get(edge).map_or(0, |&to| pieces[to].weight));
+    let edge_weights: Vec<[u64; 2]> = pieces.iter().map(weights).collect();
     shorten(&mut pieces);
     let order = chain(&pieces, &edge_weights);
     let mut labels = vec![Label::new(0); pieces.len()];
@@ -64,7 +63,7 @@ pub(crate) fn arrange(facts: &Facts, mut pieces: Vec<Piece>) -> (Vec<Block>, u12
 
     let is_near = pieces.iter().map(|piece| piece.code.len()).sum::<usize>() <= NEAR;
     let append = |code: &mut Vec<Op>, op| if is_near { packet::append(facts.target, code, op) } else { code.push(op) };
-    let (mut blocks, mut cost) = (Vec::new(), 0);
+    let (mut blocks, mut cost) = (Vec::with_capacity(order.len()), 0);
     for (position, &block) in order.iter().enumerate() {
         let Piece { name, invariant, weight, code, leave } = &mut pieces[block];
         let (next, mut code) = (order.get(position + 1).copied(), std::mem::take(code));
@@ -78,7 +77,7 @@ pub(crate) fn arrange(facts: &Facts, mut pieces: Vec<Piece>) -> (Vec<Block>, u12
             append(&mut code, branch);
             (onward, onward_weight) = (Some(targets[1 - taken]), weights[1 - taken]);
         }
-        cost += u128::from(*weight) * packet::split(&code).count() as u128;
+        cost += u128::from(*weight) * packet::count(facts.target, &code) as u128;
         if let Some(to) = onward.filter(|&to| Some(to) != next) {
             append(&mut code, Op::Jump(labels[to]));
             cost += u128::from(onward_weight);
@@ -115,8 +114,10 @@ fn shorten(pieces: &mut [Piece]) {
 }
 
 /// The reachable blocks in their final order, after Pettis and Hansen.
-fn chain(pieces: &[Piece], edge_weights: &[SmallVec<[u64; 2]>]) -> Vec<usize> {
-    let (mut reachable, mut work, mut edges) = (vec![false; pieces.len()], vec![0], Vec::new());
+fn chain(pieces: &[Piece], edge_weights: &[[u64; 2]]) -> Vec<usize> {
+    let (mut reachable, mut work, mut edges) =
+        (vec![false; pieces.len()], Vec::with_capacity(pieces.len()), Vec::with_capacity(2 * pieces.len()));
+    work.push(0);
     while let Some(from) = work.pop() {
         if std::mem::replace(&mut reachable[from], true) {
             continue;
@@ -124,7 +125,7 @@ fn chain(pieces: &[Piece], edge_weights: &[SmallVec<[u64; 2]>]) -> Vec<usize> {
         let targets = pieces[from].leave.targets();
         work.extend(targets);
         // A branch needs one of its edges to fall through, or else a jump on the colder.
-        let saving = if let [a, b] = edge_weights[from][..] { a.min(b) } else { pieces[from].weight };
+        let saving = if let ([_, _], [a, b]) = (targets, edge_weights[from]) { a.min(b) } else { pieces[from].weight };
         for (&to, &weight) in targets.iter().zip(&edge_weights[from]) {
             edges.push((Reverse(saving), to <= from, targets.len(), Reverse(weight), from, to));
         }
@@ -141,6 +142,9 @@ fn chain(pieces: &[Piece], edge_weights: &[SmallVec<[u64; 2]>]) -> Vec<usize> {
             (next[from], is_first[to]) = (Some(to), false);
         }
     }
-    let firsts = (0..pieces.len()).filter(|&block| is_first[block]);
-    firsts.flat_map(|first| std::iter::successors(Some(first), |&block| next[block])).collect()
+    let mut order = Vec::with_capacity(pieces.len());
+    for first in (0..pieces.len()).filter(|&block| is_first[block]) {
+        order.extend(std::iter::successors(Some(first), |&block| next[block]));
+    }
+    order
 }

@@ -3,12 +3,14 @@
 use std::ops::Range;
 
 use lanelaw_spec::ir::Cfg;
+use smallvec::SmallVec;
 
 use crate::Error;
 use crate::ssa::{BlockId, Exit, Function};
 
 pub(crate) struct Loops {
-    predecessors: Vec<Vec<usize>>,
+    /// In order.
+    predecessors: Vec<SmallVec<[usize; 2]>>,
     /// The header of the innermost loop that holds each block.
     headers: Vec<Option<usize>>,
     /// For a header, the block after its loop.
@@ -19,27 +21,34 @@ impl Loops {
     /// Drops the blocks that cannot be reached. Every other block stays after its dominators and some predecessor.
     pub fn arrange(function: &mut Function) -> Result<Loops, Error> {
         let count = function.blocks.len();
-        let cfg =
-            Cfg::new(function.blocks.iter().map(|block| block.exit.targets().map(BlockId::index).collect()).collect());
+        if count == 1 && function.blocks[0].exit.targets().is_empty() {
+            return Ok(Loops { predecessors: vec![SmallVec::new()], headers: vec![None], ends: vec![1] });
+        }
+        let cfg = Cfg::new(
+            function.blocks.iter().map(|block| block.exit.targets().iter().map(|to| to.index()).collect()).collect(),
+        );
         // Each block is listed under the innermost loop that holds it, and a header under the loop around its own.
-        let mut members = vec![Vec::new(); count];
+        let (mut last_members, mut earlier_members) = (vec![None; count], vec![None; count]);
         for &block in cfg.reverse_postorder().iter().skip(1) {
-            members[cfg.enclosing_header(block).unwrap_or(0)].push(block);
+            earlier_members[block] = last_members[cfg.enclosing_header(block).unwrap_or(0)].replace(block);
         }
         let is_header = |block: usize| cfg.predecessors(block).iter().any(|&from| cfg.dominates(block, from));
         if count == 0 || is_header(0) {
             return Err(Error::Internal("the function has no proper entry".into()));
         }
 
-        let (mut order, mut numbers) = (Vec::new(), vec![0; count]);
-        let mut loops = Loops { predecessors: vec![Vec::new(); count], headers: Vec::new(), ends: vec![0; count] };
-        let mut stack = vec![(0, None)];
+        let (mut order, mut numbers) = (Vec::with_capacity(count), vec![0; count]);
+        let predecessors = (0..count).map(|_| SmallVec::new()).collect();
+        let mut loops = Loops { predecessors, headers: Vec::with_capacity(count), ends: vec![0; count] };
+        let mut stack = Vec::with_capacity(count);
+        stack.push((0, None));
         while let Some((block, around)) = stack.pop() {
             numbers[block] = order.len();
             let around = if is_header(block) { Some(order.len()) } else { around };
             order.push(block);
             loops.headers.push(around);
-            stack.extend(members[block].iter().rev().map(|&member| (member, around)));
+            let members = std::iter::successors(last_members[block], |&member| earlier_members[member]);
+            members.for_each(|member| stack.push((member, around)));
         }
         for (number, &block) in order.iter().enumerate().rev() {
             loops.ends[number] = loops.ends[number].max(number + 1);
@@ -48,8 +57,10 @@ impl Loops {
             }
         }
 
-        let mut blocks: Vec<_> = std::mem::take(&mut function.blocks).into_iter().map(Some).collect();
-        function.blocks = order.iter().filter_map(|&block| blocks[block].take()).collect();
+        if !order.iter().copied().eq(0..count) {
+            let mut blocks: Vec<_> = function.blocks.drain(..).map(Some).collect();
+            function.blocks.extend(order.iter().filter_map(|&block| blocks[block].take()));
+        }
         for (number, block) in function.blocks.iter_mut().enumerate() {
             let mut renumber = |to: &mut BlockId| {
                 *to = BlockId::new(numbers[to.index()]);
@@ -67,18 +78,24 @@ impl Loops {
                 function.blocks[to.index()].parameters.len() == arguments.unwrap_or(0)
                     && (arguments.is_some() || loops.predecessors[to.index()].len() == 1)
             };
-            if !block.exit.targets().all(fits) {
+            if !block.exit.targets().into_iter().all(fits) {
                 return Err(Error::Internal(format!("an edge from `{}` is critical or lacks arguments", block.name)));
             }
         }
         Ok(loops)
     }
 
+    pub fn exist(&self) -> bool {
+        self.headers.iter().any(Option::is_some)
+    }
+
+    #[inline]
     pub fn predecessors(&self, block: usize) -> &[usize] {
         &self.predecessors[block]
     }
 
     /// The blocks of the innermost loop that holds `block`.
+    #[inline]
     pub fn around(&self, block: usize) -> Option<Range<usize>> {
         self.headers[block].map(|header| header..self.ends[header])
     }

@@ -1,19 +1,18 @@
 //! Leaves the parts of a pair or of a tuple where they are, if taking them out is the last that is done with it.
 
 use lanelaw_model::instruction::InstructionId;
-use lanelaw_model::register::Register;
 
-use super::{Allocator, Draft};
-use crate::allocated::{Place, Step};
+use super::Allocator;
+use crate::allocated::{Place, Places, Step};
 use crate::liveness::Point;
 use crate::ssa::{Operand, Statement, Value};
-use crate::units::Units;
+use crate::units::{Unit, Units};
 
 impl Allocator<'_> {
     /// Does the first statements if they are such, and says how many they were.
-    pub(super) fn take_apart(&mut self, statements: &[Statement]) -> usize {
-        let Some((_, whole, ..)) = statements.first().and_then(|first| self.part(first)) else { return 0 };
-        let (mut parts, mut taken) = (Vec::new(), 0 as Units);
+    pub(super) fn take_apart(&mut self, statements: &[Statement]) -> Option<usize> {
+        let (_, whole, ..) = self.part(statements.first()?)?;
+        let (mut parts, mut taken) = (smallvec::SmallVec::<[_; 8]>::new(), 0 as Units);
         for (id, _, part, register) in statements.iter().map_while(|it| self.part(it).filter(|it| it.1 == whole)) {
             if taken & self.units(part, register) != 0 {
                 break;
@@ -22,29 +21,28 @@ impl Allocator<'_> {
             parts.push((id, part, register));
         }
         let is_last = parts.len() > 1 && !self.lives(whole, self.now + 2 * parts.len() as Point + 1);
-        let Some(home) = self.homes[whole.index()].filter(|_| is_last) else { return 0 };
-        self.set_home(whole, None);
+        let home = self.of(whole).home.filter(|_| is_last)?;
+        self.release(whole);
         for &(instruction, part, register) in &parts {
             self.now += 2;
-            self.draft(Draft::Step(Step::Run {
-                instruction,
-                inputs: vec![Place::Register(home)],
-                output: Some(register),
-            }));
+            let (inputs, output) =
+                (Places::new(self.places.len()..self.places.len() + 1), Some(self.register(register)));
+            self.places.push(Place::Register(self.register(home)));
+            self.steps.push(Step::Run { instruction, inputs, output });
             self.define(part, register);
         }
-        parts.len()
+        Some(parts.len())
     }
 
     /// If a statement takes a part out of a value that is in a register: its instruction, both values, and where the part is.
-    fn part(&self, statement: &Statement) -> Option<(InstructionId, Value, Value, Register)> {
+    fn part(&self, statement: &Statement) -> Option<(InstructionId, Value, Value, Unit)> {
         let Statement::Run { instruction: id, inputs, output: Some(part), .. } = statement else { return None };
         let (target, instruction) = (self.context.target, &self.context.target[*id]);
         let (unit, &[Operand::Register(whole)]) = (instruction.projects?, &inputs[..]) else { return None };
-        let (home, from, to) = (self.homes[whole.index()]?, instruction.inputs[0].class()?, instruction.output?.class);
-        let register = Register { unit: home.unit + unit, ..home };
+        let (home, from, to) = (self.of(whole).home?, instruction.inputs[0].class()?, instruction.output?.class);
+        let register = home.plus(unit);
         let fits =
             target[to].span < target[from].span && self.context.allows(from, home) && self.context.allows(to, register);
-        (fits && !self.is_constant(whole)).then_some((*id, whole, *part, register))
+        (fits && !self.of(whole).is_constant).then_some((*id, whole, *part, register))
     }
 }

@@ -3,88 +3,120 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use lanelaw_model::register::{BankId, ClassId, Register};
+use lanelaw_model::register::ClassId;
 
 use super::survey::UseKind;
 use super::{Allocator, Assignment, Resident};
 use crate::liveness::Point;
 use crate::ssa::{Exit, Value};
+use crate::units::{BANKS, Unit, Units};
 
 impl<'a> Allocator<'a> {
     pub(super) fn enter(&mut self, block: usize) {
-        self.holders_of(self.occupied).into_iter().for_each(|value| self.set_home(value, None));
-        self.now = self.liveness.start(block);
-        let around = self.loops.around(block);
-        self.innermost =
-            around.clone().map(|blocks| self.liveness.start(blocks.start)..self.liveness.start(blocks.end));
-        let earlier: Vec<usize> = self.loops.predecessors(block).iter().copied().filter(|&from| from < block).collect();
+        let (loops, ended) = (&self.context.loops, std::mem::replace(&mut self.now, self.liveness.start(block)));
+        let (around, predecessors) = (loops.around(block), loops.predecessors(block));
+        let outer = std::mem::replace(&mut self.innermost, around.as_ref().map(|blocks| self.liveness.points(blocks)));
+        let earlier = &predecessors[..predecessors.iter().take_while(|&&from| from < block).count()];
+        let is_header = around.as_ref().is_some_and(|blocks| blocks.start == block);
+        let runs_on = !is_header && matches!(*earlier, [from] if from + 1 == block);
+        if !is_header && outer != self.innermost {
+            self.pin(around.as_ref().map_or(Vec::new(), |blocks| self.invariants_at(blocks.start)));
+        }
+        for index in self.visits.last().map_or(0..0, |visit| visit.exit.clone()) {
+            let Resident { value, register, span, .. } = self.residents[index];
+            if !runs_on || !self.lives(value, self.now) {
+                self.of_mut(value).home = None;
+                register.each(span, |unit| self.freed[unit.index()] = ended);
+                if runs_on {
+                    self.occupied &= !register.span(span);
+                }
+            }
+        }
+        self.occupied = if runs_on { self.occupied } else { 0 };
+
         // The edge that is taken most needs no moves, if that can be arranged.
-        let main = earlier.iter().copied().min_by_key(|&from| Reverse(self.function.blocks[from].weight));
-        match (main, around) {
-            (None, _) => self.function.parameters.iter().for_each(|&(value, register)| self.define(value, register)),
-            (Some(main), Some(blocks)) if blocks.start == block => {
+        match (earlier.iter().copied().min_by_key(|&from| Reverse(self.function.blocks[from].weight)), around) {
+            (None, _) => {
+                let units = &self.context.units;
+                self.function.parameters.iter().for_each(|&(value, register)| self.define(value, units.unit(register)));
+            }
+            (Some(main), Some(blocks)) if is_header => {
                 self.enter_loop(blocks.clone(), main);
                 self.announce(blocks);
+                return;
             }
-            (Some(main), around) => {
-                self.pinned = around.map_or(Vec::new(), |blocks| self.invariants_at(blocks.start));
-                self.merge(block, main, &earlier);
+            (Some(main), _) => {
+                if !runs_on {
+                    self.merge(main, earlier);
+                }
+                self.receive(block, main, earlier);
             }
         }
         self.announce(block..block + 1);
-        self.entries[block] = self.residents();
     }
 
     /// Lets the first jump to a block suggest registers for its parameters, for the later jumps to aim at.
     pub(super) fn propose(&mut self, parameters: &[Value], arguments: &[Value]) {
-        for (&parameter, argument) in parameters.iter().zip(arguments) {
-            if self.assigned[parameter.index()] == Assignment::Open
+        for (&parameter, &argument) in parameters.iter().zip(arguments) {
+            if self.of(parameter).assigned == Assignment::Open
                 && self.goal(parameter).is_none()
-                && let Some(register) = self.homes[argument.index()]
+                && let Some(register) = self.of(argument).home
             {
-                self.assigned[parameter.index()] = Assignment::Register(register);
+                self.of_mut(parameter).assigned = Assignment::Register(register);
             }
         }
     }
 
+    fn pin(&mut self, values: Vec<Value>) {
+        self.pinned.iter().for_each(|value| self.values[value.index()].is_pinned = false);
+        values.iter().for_each(|value| self.values[value.index()].is_pinned = true);
+        self.pinned = values;
+    }
+
     fn invariants_at(&self, header: usize) -> Vec<Value> {
-        let residents = self.entries[header].iter().map(|resident| resident.value);
+        let residents = self.residents[self.visits[header].entry.clone()].iter().map(|resident| resident.value);
         residents.filter(|&value| self.liveness.hull(value).start <= self.liveness.start(header)).collect()
     }
 
-    pub(super) fn leaving(&self, block: usize, value: Value) -> Option<Resident> {
-        self.exits[block].iter().find(|resident| resident.value == value).copied()
+    #[inline]
+    fn leaving(&self, block: usize, value: Value) -> Option<Resident> {
+        self.residents[self.visits[block].exit.clone()].iter().find(|resident| resident.value == value).copied()
     }
 
     fn arguments(&self, block: usize) -> &'a [Value] {
         if let Exit::Jump(_, arguments) = &self.function.blocks[block].exit { arguments } else { &[] }
     }
 
-    fn is_free(&self, value: Value, register: Register) -> bool {
+    fn is_free(&self, value: Value, register: Unit) -> bool {
         self.units(value, register) & self.occupied == 0 && self.context.allows(self.function.class_of(value), register)
     }
 
-    fn assign(&mut self, parameter: Value, register: Option<Register>) {
-        self.assigned[parameter.index()] = register.map_or(Assignment::Memory, Assignment::Register);
-        if let Some(register) = register {
-            self.define(parameter, register);
+    fn assign(&mut self, parameter: Value, register: Option<Unit>) {
+        self.of_mut(parameter).assigned = register.map_or(Assignment::Memory, Assignment::Register);
+        match register {
+            Some(register) => self.define(parameter, register),
+            None => self.has_spills = true,
         }
     }
 
-    fn merge(&mut self, block: usize, main: usize, earlier: &[usize]) {
-        for Resident { value, register, .. } in self.exits[main].clone() {
-            let elsewhere = || earlier.iter().map(|&from| self.leaving(from, value));
+    /// Keeps what `main` leaves in registers, as far as it is still needed.
+    fn merge(&mut self, main: usize, earlier: &[usize]) {
+        for index in self.visits[main].exit.clone() {
+            let Resident { value, register, stored, .. } = self.residents[index];
+            if !self.lives(value, self.now) {
+                continue;
+            }
+            let elsewhere = || earlier.iter().filter(|&&from| from != main).map(|&from| self.leaving(from, value));
             let is_everywhere = || elsewhere().all(|there| there.is_some_and(|there| there.register == register));
-            let is_kept = if self.is_constant(value) {
-                self.pinned.contains(&value) || (self.lives(value, self.now) && is_everywhere())
-            } else {
-                self.liveness.is_live(value, self.now)
-            };
-            if is_kept {
-                self.stored[value.index()] = elsewhere().all(|there| there.is_none_or(|there| there.stored));
-                self.set_home(value, Some(register));
+            if !self.of(value).is_constant || self.of(value).is_pinned || is_everywhere() {
+                self.of_mut(value).stored = stored && elsewhere().all(|there| there.is_none_or(|there| there.stored));
+                self.settle(value, register);
             }
         }
+    }
+
+    /// Places the parameters of a block that is no loop's header.
+    fn receive(&mut self, block: usize, main: usize, earlier: &[usize]) {
         let mut open = Vec::new();
         for (index, &parameter) in self.function.blocks[block].parameters.iter().enumerate() {
             let offered = |from: usize| self.leaving(from, self.arguments(from)[index]).map(|there| there.register);
@@ -97,88 +129,101 @@ impl<'a> Allocator<'a> {
             }
         }
         for (parameter, argument) in open {
-            let is_spilled = !self.is_constant(argument) && self.leaving(main, argument).is_none();
+            let is_spilled = !self.of(argument).is_constant && self.leaving(main, argument).is_none();
             let register = self.choose_free(self.function.class_of(parameter), parameter, 0).filter(|_| !is_spilled);
             self.assign(parameter, register);
         }
     }
 
     fn enter_loop(&mut self, blocks: Range<usize>, main: usize) {
-        let parameters = &self.function.blocks[blocks.start].parameters;
-        let points = self.liveness.start(blocks.start)..self.liveness.start(blocks.end);
+        let (parameters, points) = (&self.function.blocks[blocks.start].parameters, self.liveness.points(&blocks));
         let (carried, invariants) = self.select(blocks, main);
-        self.pinned = invariants.clone();
+        self.pin(invariants.clone());
 
         // What can stay where it is, does.
-        let mut open = Vec::new();
+        let mut open = Vec::with_capacity(invariants.len() + carried.len());
         let arriving = parameters.iter().copied().zip(self.arguments(main).iter().copied());
-        let arriving: Vec<(Value, Value)> = arriving.collect();
-        let kept = arriving.iter().copied().filter(|(parameter, _)| carried.contains(parameter));
+        let kept = arriving.filter(|(parameter, _)| carried.contains(parameter));
         for (value, source) in invariants.iter().map(|&value| (value, value)).chain(kept) {
             let points = if value == source { points.clone() } else { self.tenure(value) };
-            let register = self.leaving(main, source).map(|there| there.register).filter(|&register| {
+            let there = self.leaving(main, source);
+            if value == source {
+                self.of_mut(value).stored = there.is_none_or(|there| there.stored);
+            }
+            let arrives_in = there.map(|there| there.register);
+            let may_stay = |&register: &Unit| {
                 self.is_free(value, register) && !self.is_claimed(value, self.units(value, register), &points)
-            });
-            match register {
-                Some(_) => self.set_home(value, register),
-                None => open.push((value, source)),
+            };
+            match arrives_in.filter(may_stay) {
+                Some(register) => self.settle(value, register),
+                None => open.push((value, source, arrives_in)),
             }
         }
-        for (value, source) in open.into_iter().rev() {
+        for (value, source, arrives_in) in open.into_iter().rev() {
             let chosen = self.choose_free(self.function.class_of(value), value, 0);
-            let is_clear = |&register: &Register| !self.is_claimed(value, self.units(value, register), &points);
-            let arrives_in = self.leaving(main, source).map(|there| there.register);
+            let is_clear = |&register: &Unit| !self.is_claimed(value, self.units(value, register), &points);
             // An invariant that every register would lose on the way round is better left in memory.
             let fallback = arrives_in.filter(|&register| self.is_free(value, register)).or(chosen);
-            self.set_home(value, chosen.filter(is_clear).or(fallback.filter(|_| value != source)));
+            if let Some(register) = chosen.filter(is_clear).or(fallback.filter(|_| value != source)) {
+                self.settle(value, register);
+            }
         }
-        for &value in &invariants {
-            self.stored[value.index()] = self.leaving(main, value).is_none_or(|there| there.stored);
+        let mut invariants = invariants;
+        invariants.retain(|&value| self.of(value).home.is_some());
+        self.pin(invariants);
+        parameters.iter().for_each(|&parameter| self.assign(parameter, self.of(parameter).home));
+    }
+
+    /// The values and constants from outside a loop that gain by a register in it, the most first.
+    fn outsiders(&self, blocks: Range<usize>, main: usize) -> Vec<(Reverse<i128>, Value)> {
+        let points = self.liveness.points(&blocks);
+        let mut outsiders = Vec::with_capacity(64);
+        let arriving = self.residents[self.visits[main].exit.clone()].iter().map(|resident| resident.value);
+        outsiders.extend(arriving.filter(|&value| self.lives(value, self.now)));
+        let mut note = |value| {
+            if self.liveness.hull(value).start <= points.start {
+                outsiders.push(value);
+            }
+        };
+        for block in &self.function.blocks[blocks] {
+            block.statements.iter().for_each(|statement| statement.each_read(&mut note));
+            block.exit.each_read(&mut note);
         }
-        self.pinned.retain(|value| self.homes[value.index()].is_some());
-        parameters.iter().for_each(|&parameter| self.assign(parameter, self.homes[parameter.index()]));
+        outsiders.sort_unstable();
+        outsiders.dedup();
+        let mut gains =
+            Vec::from_iter(outsiders.iter().map(|&value| (Reverse(self.gain(value, &points, main)), value)));
+        gains.retain(|&(Reverse(gain), _)| gain > 0);
+        gains.sort_unstable();
+        gains
     }
 
     /// The parameters, and the values and constants from outside, for which a loop has registers to spare.
     fn select(&mut self, blocks: Range<usize>, main: usize) -> (Vec<Value>, Vec<Value>) {
-        let (function, target) = (self.function, self.context.target);
-        let points = self.liveness.start(blocks.start)..self.liveness.start(blocks.end);
-        let mut outsiders: Vec<Value> = self.exits[main].iter().map(|resident| resident.value).collect();
-        outsiders.retain(|&value| self.lives(value, self.now));
-        for block in &function.blocks[blocks.clone()] {
-            let mut note = |value| outsiders.extend((self.liveness.hull(value).start <= points.start).then_some(value));
-            block.statements.iter().for_each(|statement| statement.each_read(&mut note));
-            block.exit.each_read(note);
+        let (function, target, points) = (self.function, self.context.target, self.liveness.points(&blocks));
+        let size = |value: Value| {
+            let class = &target[function.class_of(value)];
+            (value, class.bank.index(), i32::from(class.span))
+        };
+        let mut parameters = Vec::from_iter(function.blocks[blocks.start].parameters.iter().copied().map(size));
+        parameters.sort_by_cached_key(|&(parameter, ..)| self.weight_of(parameter, &points, |_| true));
+        let outsiders = Vec::from_iter(self.outsiders(blocks, main).iter().map(|&(_, value)| size(value)));
+        let (pressure, mut allocatable) = (self.survey.own_pressure(points), [0 as Units; BANKS]);
+        for (id, class) in target.classes.iter().enumerate() {
+            allocatable[class.bank.index()] |= self.context.registers(ClassId::new(id)).units;
         }
-        outsiders.sort_unstable();
-        outsiders.dedup();
-        let mut outsiders: Vec<(i128, Value)> = outsiders
-            .into_iter()
-            .map(|value| (self.gain(value, &points, main), value))
-            .filter(|&(gain, _)| gain > 0)
-            .collect();
-        outsiders.sort_by_key(|&(gain, _)| Reverse(gain));
-        let mut parameters = function.blocks[blocks.start].parameters.clone();
-        parameters.sort_by_cached_key(|&parameter| self.weight_of(parameter, &points, |_| true));
 
-        let (mut carried, mut invariants) = (Vec::new(), Vec::new());
-        for bank in (0..target.banks.len()).map(BankId::new) {
-            let classes = (0..target.classes.len()).map(ClassId::new).filter(|&class| target[class].bank == bank);
-            let units = classes.flat_map(|class| self.context.registers(class)).fold(0, |all, (_, units)| all | units);
-            let room = units.count_ones() as i32 - self.survey.own_pressure(bank, points.clone());
-            let span = |value: Value| {
-                Some(&target[function.class_of(value)])
-                    .filter(|class| class.bank == bank)
-                    .map(|class| i32::from(class.span))
-            };
+        let (mut carried, mut invariants) = (Vec::with_capacity(parameters.len()), Vec::with_capacity(outsiders.len()));
+        for bank in 0..target.banks.len() {
+            let room = allocatable[bank].count_ones() as i32 - pressure[bank];
             // Where all fits, nothing is loaded on the way.
-            let wanted: i32 = outsiders.iter().filter_map(|&(_, value)| span(value)).sum();
+            let wanted: i32 = outsiders.iter().filter(|it| it.1 == bank).map(|it| it.2).sum();
             let mut room = room - if wanted <= room { 0 } else { self.slack };
-            for (parameter, span) in parameters.iter().filter_map(|&parameter| Some((parameter, span(parameter)?))) {
+            for &(parameter, _, span) in parameters.iter().filter(|it| it.1 == bank) {
                 self.slack_mattered |= room < 1;
                 if room < 0 { room += span } else { carried.push(parameter) }
             }
-            for (value, span) in outsiders.iter().filter_map(|&(_, value)| Some((value, span(value)?))) {
+            for &(value, _, span) in outsiders.iter().filter(|it| it.1 == bank) {
                 self.slack_mattered |= room <= span;
                 if room >= span {
                     room -= span;
@@ -191,8 +236,9 @@ impl<'a> Allocator<'a> {
     }
 
     fn weight_of(&self, value: Value, points: &Range<Point>, counts: impl Fn(UseKind) -> bool) -> i128 {
-        let uses = self.survey.uses_within(value, points.clone()).iter();
-        uses.filter(|read| counts(read.kind)).map(|read| i128::from(read.weight)).sum()
+        let uses = self.survey.uses_from(value, points.start).iter().take_while(|read| read.at < points.end);
+        let weight = |block: u32| i128::from(self.function.blocks[block as usize].weight);
+        uses.filter(|read| counts(read.kind)).map(|read| weight(read.block)).sum()
     }
 
     /// The instructions saved by holding a value from outside in a register all through a loop.
@@ -200,7 +246,7 @@ impl<'a> Allocator<'a> {
         let entries = i128::from(self.function.blocks[main].weight.max(1));
         let on_entry = match self.leaving(main, value) {
             None => -entries,
-            Some(there) if there.stored || self.is_constant(value) => 1,
+            Some(there) if there.stored || self.of(value).is_constant => 1,
             Some(_) => entries + 1,
         };
         on_entry + self.weight_of(value, points, |kind| kind == UseKind::Register)

@@ -57,14 +57,24 @@ impl<'a> Sequencer<'a> {
     }
 
     /// Those of the `live` units that no transfer writes are left alone.
-    pub fn sequence(&mut self, transfers: Vec<Transfer>, live: Units) -> Result<(), Error> {
+    pub fn sequence(&mut self, transfers: &[Transfer], live: Units) -> Result<(), Error> {
+        // A lone transfer to or from a register waits for nothing, unless it overlaps itself.
+        if let &[lone] = transfers
+            && let (read, written) = (self.units(lone.from, lone.classes[0]), self.written(&lone))
+            && read | written != 0
+            && read & written == 0
+        {
+            self.work.untouchable = live & !written;
+            self.work.settled.clear();
+            return self.emit(lone);
+        }
         let untouchable = transfers.iter().fold(live, |live, transfer| live & !self.written(transfer));
         // The last parallel move has left no transfer, and no reader.
         self.work.untouchable = untouchable;
         self.work.settled.clear();
         self.temporaries.iter_mut().for_each(|(_, taken)| *taken = false);
-        transfers.into_iter().for_each(|transfer| self.add(transfer));
-        loop {
+        transfers.iter().for_each(|&transfer| self.add(transfer));
+        while !self.work.with_register.is_empty() || !self.work.within_memory.is_empty() {
             // Stores go first: they free registers, and some need one that is free.
             let is_store = |transfer: &Transfer| matches!(transfer.to, Location::Spill(_));
             let read = self.read();
@@ -82,7 +92,7 @@ impl<'a> Sequencer<'a> {
             } else if self.break_cycle()? {
                 continue;
             } else {
-                return Ok(());
+                break;
             };
             if let Location::Spill(spill) = transfer.from {
                 self.work.readers.entry(spill).and_modify(|readers| *readers -= 1);
@@ -92,6 +102,7 @@ impl<'a> Sequencer<'a> {
                 self.work.settled.push((register, transfer.classes[1]));
             }
         }
+        Ok(())
     }
 
     fn add(&mut self, transfer: Transfer) {
@@ -127,10 +138,16 @@ impl<'a> Sequencer<'a> {
         settled.fold(self.work.untouchable | self.read(), |busy, units| busy | units)
     }
 
+    /// The registers of a class, the best first, with their units.
+    fn registers(&self, class: ClassId) -> impl Iterator<Item = (Register, Units)> {
+        let registers = self.context.registers(class);
+        registers.each().map(|unit| (self.context.facts.register(unit), unit.span(registers.span)))
+    }
+
     fn free_register(&self, class: ClassId, avoid: Units) -> Option<Register> {
         let avoid = avoid | self.busy();
-        let free = self.context.registers(class).iter().filter(|(_, units)| units & avoid == 0);
-        free.min_by_key(|(_, units)| units & self.costly != 0).map(|&(register, _)| register)
+        let free = self.registers(class).filter(|(_, units)| units & avoid == 0);
+        free.min_by_key(|(_, units)| units & self.costly != 0).map(|(register, _)| register)
     }
 
     fn temporary(&mut self, class: ClassId) -> Location {
@@ -174,7 +191,7 @@ impl<'a> Sequencer<'a> {
             (Location::Register(from), Location::Spill(to)) => Step::Spill { class: becomes, from, to },
             (Location::Spill(from), Location::Register(to)) => Step::Reload { class, from, to },
             (Location::Constant(constant), Location::Register(to)) => {
-                let maker = self.context.maker(constant, self.busy());
+                let maker = self.context.maker(constant, || self.busy());
                 let maker =
                     maker.ok_or_else(|| Error::Unsupported("making a constant would spoil a register".into()))?;
                 Step::Make { constant, maker, to }
@@ -194,8 +211,8 @@ impl<'a> Sequencer<'a> {
         if let Some(register) = self.free_register(class, 0) {
             return Ok(register);
         }
-        let candidate = self.context.registers(class).iter().find(|(_, units)| units & self.work.untouchable == 0);
-        let &(register, units) = candidate.ok_or_else(|| Error::Internal("no register can carry a move".into()))?;
+        let candidate = self.registers(class).find(|(_, units)| units & self.work.untouchable == 0);
+        let (register, units) = candidate.ok_or_else(|| Error::Internal("no register can carry a move".into()))?;
         let overlaps = |settled: &mut (Register, ClassId)| self.context.units.of(settled.0, settled.1) & units != 0;
         let displaced: Vec<_> = self.work.settled.extract_if(.., overlaps).collect();
         for (register, class) in displaced {

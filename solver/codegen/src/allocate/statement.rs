@@ -1,24 +1,19 @@
-//! Places the operands of one instruction, call or return.
+//! Places the operands of one instruction, call or return, moving whatever has to move.
 
-use std::cmp::Reverse;
-
-use lanelaw_model::instruction::{Constraint, Instruction, InstructionId, Output};
 use lanelaw_model::register::{ClassId, Register};
 use smallvec::SmallVec;
 
 use super::{Allocator, Draft, Move};
 use crate::Error;
-use crate::allocated::{Anchor, Place, Step};
-use crate::build::Parts;
-use crate::operands::tied_input;
-use crate::ssa::{Address, Base, Call, Callee, Operand, Value};
-use crate::units::{Units, members};
+use crate::allocated::{Place, Step};
+use crate::facts::{Form, Outlet};
+use crate::ssa::{Call, Callee, Operand, Value};
+use crate::units::{Unit, Units};
 
 /// The placing of one instruction's operands, as it goes along.
 #[derive(Default)]
 struct Placing {
-    /// What the instruction finds where. A register here need not be the value's home.
-    inputs: SmallVec<[(Value, Register); 6]>,
+    /// Those of [`Allocator::placed`].
     read: Units,
     /// No value outlasts the instruction in these.
     written: Units,
@@ -29,66 +24,62 @@ struct Placing {
 /// A register that an instruction needs and leaves the choice of to the allocator.
 #[derive(Clone, Copy)]
 enum Need {
-    Tied(Value),
+    Tied { input: Value, output: Value },
     Input(Value),
-    EarlyOutput,
+    EarlyOutput(Value),
 }
 
 impl Allocator<'_> {
-    pub(super) fn run(&mut self, id: InstructionId, inputs: &[Operand], output: Option<Value>) -> Result<(), Error> {
-        let (context, instruction) = (self.context, &self.context.target[id]);
-        let output = match (output, instruction.output) {
-            (Some(value), Some(declared)) => Some((value, declared)),
-            (None, None) => None,
-            _ => return Err(Error::Internal(format!("`{}` and its statement differ in output", instruction.name))),
-        };
-        let commuted = self.commuted(instruction, inputs, output.map(|(value, _)| value));
-        let inputs = commuted.as_deref().unwrap_or(inputs);
-        let (tied, folded) = (tied_input(instruction), self.folded(instruction, inputs));
-
-        let mut result = output.and_then(|(_, Output { class, constraint })| match constraint {
-            Constraint::Fixed(register) => Some(register),
-            Constraint::Tied(input) => context.fixed(instruction.inputs[input]),
-            Constraint::Free | Constraint::EarlyClobber => context.only_register(class),
-        });
-        let barred = context.units.set(&instruction.clobbers);
-        let fixed_output = result.zip(output).map_or(0, |(register, (value, _))| self.units(value, register));
-        let mut placing = Placing { barred, written: barred | fixed_output, ..Placing::default() };
-
-        let mut needs = SmallVec::<[_; 6]>::new();
-        for (index, (operand, &input)) in inputs.iter().zip(&instruction.inputs).enumerate() {
-            match (*operand, input.class(), context.fixed(input)) {
+    /// Lists the places of the inputs, and gives the register of the output, if there is one.
+    #[inline(never)]
+    pub(super) fn run_with_moves(
+        &mut self,
+        form: &Form,
+        inputs: &[Operand],
+        folded: Option<usize>,
+        output: Option<Value>,
+    ) -> Result<Option<Unit>, Error> {
+        let (context, word) = (self.context, self.context.target.frame.word);
+        let mut result = form.output.and_then(|outlet| outlet.fixed);
+        let mut placing = Placing { read: 0, written: form.spoils, barred: form.clobbers };
+        let mut needs = SmallVec::<[(u32, ClassId, Need); 6]>::new();
+        for (index, port) in form.inputs.iter().enumerate() {
+            match (&inputs[index], port.fixed, output) {
                 (Operand::Register(_), ..) if folded == Some(index) => {}
-                (Operand::Register(value), _, Some(register)) => self.place_fixed(&mut placing, value, register),
-                (Operand::Register(value), Some(class), None) => {
-                    needs.push((class, if tied == Some(index) { Need::Tied(value) } else { Need::Input(value) }));
+                (&Operand::Register(value), Some(register), _) => self.place_fixed(&mut placing, value, register),
+                (&Operand::Register(input), None, Some(output)) if form.tied == Some(index) => {
+                    needs.push((0, port.class, Need::Tied { input, output }));
                 }
-                _ => operand.values().for_each(|value| needs.push((context.target.frame.word, Need::Input(value)))),
+                (&Operand::Register(value), ..) => needs.push((0, port.class, Need::Input(value))),
+                (operand, ..) => operand.each_value(|value| needs.push((0, word, Need::Input(value)))),
             }
         }
         self.clear(&placing);
-        if let Some((_, Output { class, constraint: Constraint::EarlyClobber })) = output.filter(|_| result.is_none()) {
-            needs.push((class, Need::EarlyOutput));
+        if let Some((value, Outlet { class, fixed: None, is_early: true })) = output.zip(form.output) {
+            needs.push((0, class, Need::EarlyOutput(value)));
         }
         // The hardest to place go first. One that loses its register to an earlier one is given another in its turn.
-        needs.sort_by_key(|&(class, need)| {
-            let rank = match need {
-                Need::Tied(_) => 0,
-                Need::Input(value) => 1 + u8::from(self.homes[value.index()].is_none()),
-                Need::EarlyOutput => 3,
-            };
-            (Reverse(context.target[class].span), context.registers(class).len(), rank)
-        });
-        for &(class, need) in &needs {
-            match (need, output) {
-                (Need::Tied(value), Some((output, _))) => {
-                    let register = self.place_tied(&mut placing, class, value, output)?;
-                    placing.barred |= if instruction.apart { self.units(value, register) } else { 0 };
+        if needs.len() > 1 {
+            for (ease, class, need) in &mut needs {
+                let rank = match *need {
+                    Need::Tied { .. } => 0,
+                    Need::Input(value) => 1 + u8::from(self.of(value).home.is_none()),
+                    Need::EarlyOutput(_) => 3,
+                };
+                let registers = context.registers(*class);
+                *ease = u32::from_be_bytes([0, !registers.span, registers.order.len() as u8, rank]);
+            }
+            needs.sort_by_key(|&(ease, ..)| ease);
+        }
+        for &(_, class, need) in &needs {
+            match need {
+                Need::Tied { input, output } => {
+                    let register = self.place_tied(&mut placing, class, input, output)?;
+                    placing.barred |= if form.apart { self.units(input, register) } else { 0 };
                     result = Some(register);
                 }
-                (Need::Tied(value) | Need::Input(value), _) => self.place_input(&mut placing, class, value)?,
-                (Need::EarlyOutput, _) => {
-                    let (value, _) = output.expect("only an instruction with an output has this need");
+                Need::Input(value) => self.place_input(&mut placing, class, value)?,
+                Need::EarlyOutput(value) => {
                     let register = self.take(class, value, placing.read | placing.written)?;
                     placing.written |= self.units(value, register);
                     placing.barred |= self.units(value, register);
@@ -97,41 +88,42 @@ impl Allocator<'_> {
             }
         }
 
-        let place = |(index, operand): (usize, &Operand)| match *operand {
-            Operand::Register(value) if folded == Some(index) => Place::Memory(value),
-            Operand::Register(value) => {
-                let input = instruction.inputs[index];
-                let forced = context.fixed(input).or(result.filter(|_| tied == Some(index)));
-                Place::Register(forced.unwrap_or_else(|| self.found(&placing, input.class(), value)))
-            }
-            Operand::Immediate(value) => Place::Immediate(value),
-            Operand::Address(address) => self.address(&placing, address),
-        };
-        let places = inputs.iter().enumerate().map(place).collect();
+        for (index, port) in form.inputs.iter().enumerate() {
+            let found = |class, value| Some(self.register(self.lookup(&placing, class, value)?));
+            let place = match inputs[index] {
+                Operand::Register(value) if folded == Some(index) => Some(Place::Memory(value)),
+                Operand::Register(value) => {
+                    let forced = port.fixed.or(result.filter(|_| form.tied == Some(index)));
+                    forced.map(|it| self.register(it)).or_else(|| found(port.class, value)).map(Place::Register)
+                }
+                Operand::Immediate(value) => Some(Place::Immediate(value)),
+                Operand::Address(address) => Place::at(address, |value| found(word, value)),
+            };
+            self.places.push(place.expect("every input has been placed"));
+        }
 
         self.inputs_are_placed = true;
-        inputs.iter().flat_map(|input| input.values()).for_each(|value| self.release_if_dead(value));
-        if let Some((value, Output { class, .. })) = output.filter(|_| result.is_none()) {
-            let register = self.take(class, value, placing.written)?;
+        inputs.iter().for_each(|input| input.each_value(|value| self.release_if_dead(value)));
+        if let Some((value, outlet)) = output.zip(form.output).filter(|_| result.is_none()) {
+            let register = self.take(outlet.class, value, placing.written)?;
             placing.written |= self.units(value, register);
             result = Some(register);
         }
         self.commit(&placing);
-        self.draft(Draft::Step(Step::Run { instruction: id, inputs: places, output: result }));
-        if let Some(((value, _), register)) = output.zip(result) {
-            self.define(value, register);
-        }
-        Ok(())
+        Ok(result)
     }
 
     pub(super) fn call(&mut self, call: &Call) -> Result<(), Error> {
+        self.now += 2;
         let units = &self.context.units;
         let written =
             call.results.iter().fold(units.all() & !units.set(&call.preserved), |written, &(value, register)| {
-                written | self.units(value, register)
+                written | self.units(value, units.unit(register))
             });
         let mut placing = Placing { written, ..Placing::default() };
-        call.arguments.iter().for_each(|&(value, register)| self.place_fixed(&mut placing, value, register));
+        call.arguments
+            .iter()
+            .for_each(|&(value, register)| self.place_fixed(&mut placing, value, units.unit(register)));
         let mut pointer = None;
         if let Callee::Indirect(value) = call.callee {
             let word = self.context.target.frame.word;
@@ -141,97 +133,65 @@ impl Allocator<'_> {
                 None => self.take(word, value, placing.read)?,
             };
             self.add_input(&mut placing, value, register);
-            pointer = Some(register);
+            pointer = Some(self.register(register));
         }
         self.clear(&placing);
-        placing.inputs.iter().for_each(|&(value, _)| self.release_if_dead(value));
+        (0..self.placed.len()).for_each(|index| self.release_if_dead(self.placed[index].0));
         self.commit(&placing);
-        self.draft(Draft::Step(Step::Call { pointer }));
-        call.results.iter().for_each(|&(value, register)| self.define(value, register));
+        self.steps.push(Step::Call { pointer });
+        call.results.iter().for_each(|&(value, register)| self.define(value, units.unit(register)));
         Ok(())
     }
 
     pub(super) fn hand_over(&mut self, results: &[(Value, Register)]) {
-        let mut placing = Placing { written: self.context.units.all(), ..Placing::default() };
-        results.iter().for_each(|&(value, register)| self.place_fixed(&mut placing, value, register));
-        self.holders_of(self.occupied).into_iter().for_each(|value| self.relocate(value, None));
+        self.now += 2;
+        let units = &self.context.units;
+        let mut placing = Placing { written: units.all(), ..Placing::default() };
+        results.iter().for_each(|&(value, register)| self.place_fixed(&mut placing, value, units.unit(register)));
+        self.vacate(self.occupied);
         self.commit(&placing);
     }
 
-    /// The inputs in another order, if that takes fewer copies and loads.
-    fn commuted(&self, instruction: &Instruction, inputs: &[Operand], output: Option<Value>) -> Option<Parts> {
-        let (a, b) = instruction.commutes.filter(|&(a, b)| inputs[a].value().and(inputs[b].value()).is_some())?;
-        let mut swapped = Parts::from_slice(inputs);
-        swapped.swap(a, b);
-        let goal = output.and_then(|output| self.goal(output));
-        let cost = |inputs: &[Operand]| -> u32 {
-            let of = |index: usize| {
-                let value = inputs[index].value()?;
-                let (home, lives) = (self.homes[value.index()], self.lives(value, self.now + 1));
-                Some(if let Some(register) = self.context.fixed(instruction.inputs[index]) {
-                    4 * u32::from(home != Some(register))
-                } else if tied_input(instruction) == Some(index) {
-                    let is_copied = home.is_none() || lives;
-                    let goal_is_free = goal.is_some_and(|goal| self.units(value, goal) & self.occupied == 0);
-                    let ends_at_goal = (home.is_some() && home == goal) || (is_copied && goal_is_free);
-                    4 * u32::from(is_copied) + 3 * u32::from(goal.is_some() && !ends_at_goal)
-                } else {
-                    4 * u32::from(home.is_none() && self.folded(instruction, inputs) != Some(index))
-                })
-            };
-            [a, b].into_iter().filter_map(of).sum()
-        };
-        (cost(&swapped) < cost(inputs)).then_some(swapped)
-    }
-
-    /// The input, if any, that is in no register and is best read where it lies.
-    fn folded(&self, instruction: &Instruction, inputs: &[Operand]) -> Option<usize> {
-        let folds = |&index: &usize| {
-            inputs[index].value().is_some_and(|value| {
-                self.homes[value.index()].is_none()
-                    && self.context.reads_from_memory(self.function, instruction, index, value)
-                    && inputs.iter().filter(|&other| *other == inputs[index]).count() == 1
-            })
-        };
-        (0..inputs.len()).find(folds).filter(|_| !inputs.iter().any(|input| matches!(input, Operand::Address(_))))
-    }
-
-    fn place_fixed(&mut self, placing: &mut Placing, value: Value, register: Register) {
-        let units = self.units(value, register);
-        let home = self.homes[value.index()];
+    fn place_fixed(&mut self, placing: &mut Placing, value: Value, register: Unit) {
+        let home = self.of(value).home;
         if home != Some(register) {
+            let units = self.units(value, register);
             self.vacate(units);
-            let later = self.survey.claims_from(self.context.units.number(register), self.now + 1).first();
-            let is_needed_here_next = later.is_some_and(|&(_, by)| by == Some(value));
+            let later = self.survey.claims_from(register, self.now + 1).first();
+            let is_needed_here_next = later.is_some_and(|claim| claim.by == Some(value));
             if units & placing.written == 0 && (home.is_none() || is_needed_here_next) {
-                self.relocate(value, Some(register));
+                self.displace(value);
+                self.settle(value, register);
             }
         }
         self.add_input(placing, value, register);
     }
 
     /// Takes their registers from the values that the instruction would spoil.
+    #[inline]
     fn clear(&mut self, placing: &Placing) {
         if placing.written & self.occupied == 0 {
             return;
         }
         self.vacate(placing.barred);
-        for value in self.holders_of(placing.written) {
-            if self.lives(value, self.now + 1) {
-                self.relocate(value, None);
+        let mut spoiled = placing.written & self.occupied;
+        while let Some(resident) = self.next_holder(&mut spoiled) {
+            if self.lives(resident.value, self.now + 1) {
+                self.displace(resident.value);
             }
         }
     }
 
     fn place_input(&mut self, placing: &mut Placing, class: ClassId, value: Value) -> Result<(), Error> {
-        if self.lookup(placing, Some(class), value).is_some() {
+        if self.lookup(placing, class, value).is_some() {
             return Ok(());
         }
-        let register = match self.homes[value.index()].filter(|&home| self.context.allows(class, home)) {
+        let register = match self.of(value).home.filter(|&home| self.context.allows(class, home)) {
             Some(home) => home,
             None => {
                 let register = self.take(class, value, placing.read | placing.written)?;
-                self.relocate(value, Some(register));
+                self.displace(value);
+                self.settle(value, register);
                 register
             }
         };
@@ -246,11 +206,11 @@ impl Allocator<'_> {
         class: ClassId,
         value: Value,
         output: Value,
-    ) -> Result<Register, Error> {
+    ) -> Result<Unit, Error> {
         let avoid = placing.read | placing.written;
-        let usable = |&home: &Register| self.context.allows(class, home) && self.units(value, home) & avoid == 0;
-        let gives_way = |&home: &Register| !self.lives(value, self.now + 1) || self.goal(output) == Some(home);
-        let register = match self.homes[value.index()].filter(usable).filter(gives_way) {
+        let gives_way = |&home: &Unit| !self.lives(value, self.now + 1) || self.goal(output) == Some(home);
+        let usable = |&home: &Unit| self.context.allows(class, home) && self.units(value, home) & avoid == 0;
+        let register = match self.of(value).home.filter(gives_way).filter(usable) {
             Some(home) => home,
             None => self.choose(class, output, avoid)?,
         };
@@ -260,106 +220,110 @@ impl Allocator<'_> {
         Ok(register)
     }
 
-    fn add_input(&self, placing: &mut Placing, value: Value, register: Register) {
-        placing.inputs.push((value, register));
+    #[inline]
+    fn add_input(&mut self, placing: &mut Placing, value: Value, register: Unit) {
+        self.placed.push((value, register));
         placing.read |= self.units(value, register);
     }
 
-    fn lookup(&self, placing: &Placing, class: Option<ClassId>, value: Value) -> Option<Register> {
-        let class = class.unwrap_or(self.context.target.frame.word);
-        let serves =
-            |register| self.context.allows(class, register) && self.units(value, register) & placing.barred == 0;
-        placing
-            .inputs
-            .iter()
-            .find(|&&(placed, register)| placed == value && serves(register))
-            .map(|&(_, register)| register)
-    }
-
-    fn found(&self, placing: &Placing, class: Option<ClassId>, value: Value) -> Register {
-        self.lookup(placing, class, value).expect("every input has been placed")
-    }
-
-    fn address(&self, placing: &Placing, Address { base, index, offset }: Address) -> Place {
-        let base = match base {
-            Base::Register(value) => Anchor::Register(self.found(placing, None, value)),
-            Base::Slot(slot) => Anchor::Slot(slot),
-            Base::Incoming => Anchor::Incoming,
-            Base::Outgoing => Anchor::Outgoing,
-        };
-        Place::Address { base, index: index.map(|(value, scale)| (self.found(placing, None, value), scale)), offset }
+    #[inline]
+    fn lookup(&self, placing: &Placing, class: ClassId, value: Value) -> Option<Unit> {
+        let is_barred = |register| placing.barred != 0 && self.units(value, register) & placing.barred != 0;
+        let serves = |register| self.context.allows(class, register) && !is_barred(register);
+        self.placed.iter().find(|&&(placed, register)| placed == value && serves(register)).map(|it| it.1)
     }
 
     /// Chooses a register for `value` and empties it.
-    fn take(&mut self, class: ClassId, value: Value, avoid: Units) -> Result<Register, Error> {
+    fn take(&mut self, class: ClassId, value: Value, avoid: Units) -> Result<Unit, Error> {
         let register = self.choose(class, value, avoid)?;
         self.vacate(self.units(value, register));
         Ok(register)
     }
 
+    #[inline]
     fn vacate(&mut self, units: Units) {
-        while let Some(value) = members(units & self.occupied).next().and_then(|unit| self.holders[unit]) {
-            self.relocate(value, None);
+        let mut held = units & self.occupied;
+        while let Some(resident) = self.next_holder(&mut held) {
+            self.displace(resident.value);
         }
     }
 
+    #[inline]
     fn release_if_dead(&mut self, value: Value) {
         if !self.lives(value, self.now + 1) {
-            self.relocate(value, None);
+            self.displace(value);
         }
     }
 
-    /// Changes a value's home. [`Self::commit`] makes the code for it.
-    fn relocate(&mut self, value: Value, home: Option<Register>) {
-        if self.origins.iter().all(|&(moved, _)| moved != value) {
-            self.origins.push((value, self.homes[value.index()]));
+    /// Takes a value from its home. [`Self::commit`] makes the code for wherever it ends up.
+    fn displace(&mut self, value: Value) {
+        let holding = &mut self.values[value.index()];
+        if holding.origin.is_none() {
+            holding.origin = Some(holding.home);
+            self.moved.push(value);
         }
-        self.set_home(value, home);
+        self.release(value);
     }
 
     /// Where a value was before this instruction.
-    fn origin(&self, value: Value) -> Option<Register> {
-        self.origins.iter().find(|&&(moved, _)| moved == value).map_or(self.homes[value.index()], |&(_, origin)| origin)
+    #[inline]
+    fn origin(&self, value: Value) -> Option<Unit> {
+        self.of(value).origin.unwrap_or(self.of(value).home)
     }
 
     /// Finds new homes for the values that lost theirs, or spills them, and moves everything into place.
     fn commit(&mut self, placing: &Placing) {
-        let mut homeless = SmallVec::<[(Value, Register); 4]>::new();
-        for &(value, origin) in &self.origins {
-            if let Some(origin) =
-                origin.filter(|_| self.homes[value.index()].is_none() && self.lives(value, self.now + 1))
-            {
-                homeless.push((value, origin));
+        if self.moved.iter().any(|&value| self.lost_home(value).is_some()) {
+            self.rehome(placing);
+        }
+        let first = self.moves.len();
+        let mut note = |value: Value, register: Unit| {
+            let holding = &self.values[value.index()];
+            let (from, to) = (holding.origin.unwrap_or(holding.home), Some(register));
+            if from != to && self.moves[first..].iter().all(|other| other.to != to) {
+                self.moves.push(Move { value, from, becomes: value, to, stored: false });
             }
+        };
+        self.placed.iter().for_each(|&(value, register)| note(value, register));
+        for &value in &self.moved {
+            self.values[value.index()].home.into_iter().for_each(|register| note(value, register));
         }
-        homeless.sort_by_key(|&(value, _)| self.dispensability(value));
-        for &(value, origin) in &homeless {
-            let is_safe = self.is_constant(value) || self.stored[value.index()];
-            // Loading a value when it is needed costs no more than copying it now.
-            let is_worth_a_copy = !is_safe || self.pinned.contains(&value);
-            let class = self.function.class_of(value);
-            match self.choose_free(class, value, placing.read | placing.written).filter(|_| is_worth_a_copy) {
-                Some(register) => self.set_home(value, Some(register)),
-                None if is_safe => {}
-                None => self.draft(Draft::Evicted(value, origin)),
-            }
+        for &value in &self.moved {
+            let holding = &mut self.values[value.index()];
+            holding.stored |= holding.origin.take() == Some(None);
         }
-
-        let rehomed = self.origins.iter().filter_map(|&(value, _)| Some((value, self.homes[value.index()]?)));
-        let mut moves: Vec<Move> = Vec::new();
-        for (value, register) in placing.inputs.iter().copied().chain(rehomed) {
-            let (from, to) = (self.origin(value), Some(register));
-            if from != to && moves.iter().all(|other| other.to != to) {
-                moves.push(Move { value, from, becomes: value, to, stored: false });
-            }
-        }
-        for (value, origin) in self.origins.drain(..) {
-            self.stored[value.index()] |= origin.is_none();
-        }
+        self.placed.clear();
+        self.moved.clear();
         self.inputs_are_placed = false;
         self.used |= placing.read;
-        if !moves.is_empty() {
-            self.draft(Draft::Moves { moves, live: self.occupied | placing.read });
+        if self.moves.len() > first {
+            self.draft(Draft::Moves { moves: first..self.moves.len(), live: self.occupied | placing.read });
+        }
+    }
+
+    /// The register that a value had, if it has none now and is still needed.
+    #[inline]
+    fn lost_home(&self, value: Value) -> Option<Unit> {
+        self.origin(value).filter(|_| self.of(value).home.is_none() && self.lives(value, self.now + 1))
+    }
+
+    fn rehome(&mut self, placing: &Placing) {
+        let mut homeless = SmallVec::<[(Value, Unit); 4]>::new();
+        for &value in &self.moved {
+            self.lost_home(value).into_iter().for_each(|origin| homeless.push((value, origin)));
+        }
+        homeless.sort_by_cached_key(|&(value, _)| self.dispensability(value));
+        for &(value, origin) in &homeless {
+            let is_safe = self.of(value).is_constant || self.of(value).stored;
+            // Loading a value when it is needed costs no more than copying it now.
+            if is_safe && !self.of(value).is_pinned {
+                continue;
+            }
+            match self.choose_free(self.function.class_of(value), value, placing.read | placing.written) {
+                Some(register) => self.settle(value, register),
+                None if is_safe => {}
+                None => self.evict(value, origin),
+            }
         }
     }
 }

@@ -3,36 +3,44 @@
 
 use std::ops::Range;
 
-use lanelaw_model::instruction::{Constraint, InstructionId};
-use lanelaw_model::register::{BankId, Register};
-use smallvec::SmallVec;
-
 use crate::context::Context;
-use crate::liveness::{Liveness, Point};
-use crate::loops::Loops;
-use crate::operands::{overwritten, partner, tied_input};
+use crate::facts::Form;
+use crate::liveness::{Liveness, Point, Pressure, peak};
 use crate::ssa::{Callee, Exit, Function, Operand, Statement, Value};
-use crate::units::{Units, members};
+use crate::units::{UNITS, Unit, Units, members};
 
 pub(super) struct Survey {
-    /// Of each value, in order.
-    pub uses: Vec<SmallVec<[Use; 2]>>,
-    /// The points of those uses that memory would not serve.
-    pub needs: Vec<SmallVec<[Point; 4]>>,
-    pub goals: Vec<Option<Goal>>,
-    /// The last value that takes over each value's register, by tied outputs and forward jumps.
-    pub heirs: Vec<Value>,
-    /// For each unit, in order, the points at which it is clobbered or must hold some value.
-    pub claims: Vec<Vec<(Point, Option<Value>)>>,
+    values: Vec<Outlook>,
+    uses: Vec<Use>,
+    /// By unit, and then in order.
+    claims: Vec<Claim>,
+    claims_on: [(u32, u32); UNITS],
     pub ever_claimed: Units,
-    /// For each bank, the units in use at each point, if the function has a loop.
-    pressure: Vec<Vec<i32>>,
+    /// The values that statements write and that have a goal, with where they are written, in order.
+    aimed: Vec<(Point, Value)>,
+    /// Of each point, if the function has a loop.
+    growth: Vec<Pressure>,
+}
+
+/// What lies ahead of one value.
+pub(super) struct Outlook {
+    /// In [`Survey::uses`], in order.
+    uses: Range<u32>,
+    /// The point after the last use that memory would not serve, or zero.
+    pub needed_until: Point,
+    pub goal: Option<Goal>,
+    /// The last value that takes over its register, by tied outputs and forward jumps.
+    pub heir: Value,
+    /// Of the block that settled those two.
+    weight: u64,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Use {
     pub at: Point,
-    pub weight: u64,
+    /// The first use from this one on that memory would not serve.
+    pub next_need: Option<Point>,
+    pub block: u32,
     pub kind: UseKind,
 }
 
@@ -48,29 +56,41 @@ pub(super) enum UseKind {
 
 #[derive(Clone, Copy)]
 pub(super) enum Goal {
-    Register(Register),
+    Register(Unit),
     /// Whichever register this block parameter has.
     Parameter(Value),
 }
 
+/// A point at which a unit is clobbered, or must hold some value. Implicit state has no choice, and so no claims.
+#[derive(Clone, Copy)]
+pub(super) struct Claim {
+    unit: Unit,
+    pub at: Point,
+    pub by: Option<Value>,
+}
+
 impl Survey {
-    pub fn new(context: &Context, function: &Function, loops: &Loops, liveness: &Liveness) -> Survey {
-        let (count, has_loops) =
-            (function.values.len(), (0..function.blocks.len()).any(|block| loops.around(block).is_some()));
-        let survey = Survey {
-            uses: (0..count).map(|_| SmallVec::new()).collect(),
-            ever_claimed: 0,
-            needs: Vec::new(),
-            goals: vec![None; count],
-            heirs: (0..count).map(Value::new).collect(),
-            claims: vec![Vec::new(); context.units.count()],
-            pressure: if has_loops { liveness.pressure(function, context.target) } else { Vec::new() },
+    pub fn new(context: &Context, function: &Function, liveness: &Liveness) -> Survey {
+        // The walk fills each value's part of `uses` from its end.
+        let (loops, mut count) = (&context.loops, 0);
+        let outlook = |(value, reads)| {
+            count += reads;
+            Outlook { uses: count..count, needed_until: 0, goal: None, heir: Value::new(value), weight: 0 }
         };
-        let goal_weights = vec![0; count];
-        let mut walk = Walk { context, function, liveness, survey, goal_weights, weight: 0, at: 0, loop_start: None };
+        let values = liveness.reads().enumerate().map(outlook).collect();
+        let survey = Survey {
+            values,
+            uses: vec![Use { at: 0, next_need: None, block: 0, kind: UseKind::Register }; count as usize],
+            claims: Vec::new(),
+            claims_on: [(0, 0); UNITS],
+            ever_claimed: 0,
+            aimed: Vec::with_capacity(16),
+            growth: if loops.exist() { liveness.growth(function, context.target) } else { Vec::new() },
+        };
+        let mut walk = Walk { context, function, liveness, survey, block: 0, weight: 0, at: 0, loop_start: 0 };
         for (index, block) in function.blocks.iter().enumerate().rev() {
-            (walk.weight, walk.at) = (block.weight, liveness.statement(index, block.statements.len()));
-            walk.loop_start = loops.around(index).map(|blocks| liveness.start(blocks.start));
+            (walk.block, walk.weight, walk.at) = (index as u32, block.weight, liveness.start(index + 1) - 2);
+            walk.loop_start = loops.around(index).map_or(1, |blocks| liveness.start(blocks.start));
             walk.exit(&block.exit, index);
             for statement in block.statements.iter().rev() {
                 walk.at -= 2;
@@ -79,36 +99,50 @@ impl Survey {
             loops.predecessors(index).iter().filter(|&&from| from >= index).for_each(|&from| walk.come_round(from));
         }
         let mut survey = walk.survey;
-        survey.uses.iter_mut().for_each(|uses| uses.reverse());
-        survey.claims.iter_mut().for_each(|claims| claims.sort_by_key(|&(at, _)| at));
-        let needs = |uses: &SmallVec<[Use; 2]>| {
-            let mut needs = SmallVec::new();
-            uses.iter().filter(|it| it.kind != UseKind::Foldable).for_each(|it| needs.push(it.at));
-            needs
-        };
-        survey.needs = survey.uses.iter().map(needs).collect();
+        survey.aimed.reverse();
+        survey.claims.sort_by_key(|claim| (claim.unit, claim.at));
+        let mut start = 0;
+        for claims in survey.claims.chunk_by(|a, b| a.unit == b.unit) {
+            survey.claims_on[claims[0].unit.index()] = (start, start + claims.len() as u32);
+            start += claims.len() as u32;
+        }
         survey
     }
 
-    pub fn uses_within(&self, value: Value, points: Range<Point>) -> &[Use] {
-        let uses = &self.uses[value.index()];
-        &uses[uses.partition_point(|u| u.at < points.start)..uses.partition_point(|u| u.at < points.end)]
+    #[inline]
+    pub fn of(&self, value: Value) -> &Outlook {
+        &self.values[value.index()]
     }
 
-    pub fn next_need(&self, value: Value, from: Point) -> Option<Point> {
-        let needs = &self.needs[value.index()];
-        needs.get(needs.partition_point(|&at| at < from)).copied()
+    #[inline]
+    pub fn is_read(&self, value: Value) -> bool {
+        !self.of(value).uses.is_empty()
+    }
+
+    /// The uses of a value from a point on.
+    #[inline]
+    pub fn uses_from(&self, value: Value, from: Point) -> &[Use] {
+        let uses = &self.uses[self.of(value).uses.start as usize..self.of(value).uses.end as usize];
+        &uses[uses.partition_point(|it| it.at < from)..]
     }
 
     /// The claims on a unit from a point on.
-    pub fn claims_from(&self, unit: usize, from: Point) -> &[(Point, Option<Value>)] {
-        &self.claims[unit][self.claims[unit].partition_point(|&(at, _)| at < from)..]
+    #[inline]
+    pub fn claims_from(&self, unit: Unit, from: Point) -> &[Claim] {
+        let (start, end) = self.claims_on[unit.index()];
+        let claims = &self.claims[start as usize..end as usize];
+        &claims[claims.partition_point(|claim| claim.at < from)..]
+    }
+
+    /// The values that are written within these points and have a goal.
+    pub fn aimed_within(&self, points: Range<Point>) -> impl Iterator<Item = &(Point, Value)> {
+        let aimed = &self.aimed[self.aimed.partition_point(|it| it.0 < points.start)..];
+        aimed.iter().take_while(move |it| it.0 < points.end)
     }
 
     /// The most units that a loop's own values take at once, leaving out those that are live on entry.
-    pub fn own_pressure(&self, bank: BankId, points: Range<Point>) -> i32 {
-        let pressure = &self.pressure[bank.index()][points.start as usize..points.end as usize];
-        pressure.iter().max().map_or(0, |most| most - pressure[0])
+    pub fn own_pressure(&self, points: Range<Point>) -> Pressure {
+        peak(&mut Pressure::default(), &self.growth[points.start as usize + 1..points.end as usize])
     }
 }
 
@@ -118,10 +152,11 @@ struct Walk<'a> {
     function: &'a Function,
     liveness: &'a Liveness,
     survey: Survey,
-    goal_weights: Vec<u64>,
+    block: u32,
     weight: u64,
     at: Point,
-    loop_start: Option<Point>,
+    /// Outside any loop, the first point at which anything is written.
+    loop_start: Point,
 }
 
 impl Walk<'_> {
@@ -134,14 +169,15 @@ impl Walk<'_> {
                         self.pass_on(argument, Some(Goal::Parameter(parameter)), parameter);
                     } else if argument != parameter {
                         // What is wanted of the value after the loop is wanted of the parameter that it shares with.
-                        let goals = &mut self.survey.goals;
-                        goals[parameter.index()] = goals[parameter.index()].or(goals[argument.index()]);
+                        self.suggest(parameter, self.survey.of(argument).goal);
                         self.aim(argument, Some(Goal::Parameter(parameter)), argument);
                     }
                 }
             }
-            Exit::Branch { instruction, inputs, .. } => self.run(*instruction, inputs, None),
-            Exit::Return(results) => results.iter().for_each(|&(value, register)| self.read_at(value, register)),
+            Exit::Branch { instruction, inputs, .. } => self.run(self.context.facts.form(*instruction), inputs, None),
+            Exit::Return(results) => {
+                results.iter().for_each(|&(value, register)| self.read_at(value, self.context.units.unit(register)));
+            }
             Exit::Unreachable => {}
         }
     }
@@ -149,92 +185,126 @@ impl Walk<'_> {
     /// A value that must be in some register, and then goes round a loop, wants its parameter there too.
     fn come_round(&mut self, latch: usize) {
         let Exit::Jump(header, arguments) = &self.function.blocks[latch].exit else { return };
-        for (argument, parameter) in arguments.iter().zip(&self.function.blocks[header.index()].parameters) {
-            if let goal @ Some(Goal::Register(_)) = self.survey.goals[argument.index()] {
-                self.survey.goals[parameter.index()] = self.survey.goals[parameter.index()].or(goal);
+        for (&argument, &parameter) in arguments.iter().zip(&self.function.blocks[header.index()].parameters) {
+            if let goal @ Some(Goal::Register(_)) = self.survey.of(argument).goal {
+                self.suggest(parameter, goal);
             }
         }
     }
 
+    #[inline]
     fn statement(&mut self, statement: &Statement) {
         match statement {
-            Statement::Run { instruction, inputs, output, .. } => self.run(*instruction, inputs, *output),
+            Statement::Run { instruction, inputs, output, .. } => {
+                output.iter().for_each(|&output| self.write(output));
+                self.run(self.context.facts.form(*instruction), inputs, *output);
+            }
             Statement::Call(call) => {
-                call.arguments.iter().for_each(|&(value, register)| self.read_at(value, register));
+                let units = &self.context.units;
+                call.results.iter().rev().for_each(|&(value, _)| self.write(value));
+                call.arguments.iter().for_each(|&(value, register)| self.read_at(value, units.unit(register)));
                 if let Callee::Indirect(pointer) = call.callee {
                     self.read(pointer, UseKind::Register);
                 }
-                let units = &self.context.units;
                 self.claim(units.all() & !units.set(&call.preserved), self.at + 1, None);
             }
         }
     }
 
-    fn run(&mut self, id: InstructionId, inputs: &[Operand], output: Option<Value>) {
-        let (context, instruction) = (self.context, &self.context.target[id]);
-        let has_memory = inputs.iter().any(|input| matches!(input, Operand::Address(_)));
-        for (index, operand) in inputs.iter().enumerate() {
-            let Operand::Register(value) = *operand else {
-                operand.values().for_each(|value| self.read(value, UseKind::Register));
-                continue;
-            };
-            if let Some(register) = context.fixed(instruction.inputs[index]) {
-                self.read_at(value, register);
-                continue;
+    #[inline(always)]
+    fn run(&mut self, form: &Form, inputs: &[Operand], output: Option<Value>) {
+        let may_fold = form.folds && !inputs.iter().any(|input| matches!(input, Operand::Address(_)));
+        for (index, port) in form.inputs.iter().enumerate() {
+            let operand = &inputs[index];
+            match (operand, port.fixed) {
+                (&Operand::Register(value), None) if may_fold || form.tied.is_some() => {
+                    self.read(value, self.kind(form, inputs, index, value, may_fold));
+                }
+                (&Operand::Register(value), Some(register)) if !register.is_in(self.context.facts.states) => {
+                    self.read_at(value, register);
+                }
+                (&Operand::Register(value), _) => self.read(value, UseKind::Register),
+                _ => operand.each_value(|value| self.read(value, UseKind::Register)),
             }
-            let folds = |place| !has_memory && context.reads_from_memory(self.function, instruction, place, value);
-            let rival = partner(instruction, inputs, index).filter(|&other| self.is_invariant(inputs[other]));
-            let kind = if folds(index) || (rival.is_none() && partner(instruction, inputs, index).is_some_and(folds)) {
-                UseKind::Foldable
-            } else if tied_input(instruction) == Some(index) && partner(instruction, inputs, index) == rival {
-                UseKind::Overwritten
-            } else {
-                UseKind::Register
-            };
-            self.read(value, kind);
         }
-        self.claim(context.units.set(&instruction.clobbers), self.at + 1, None);
-        let (Some(output), Some(declared)) = (output, instruction.output) else { return };
-        if let Constraint::Fixed(register) = declared.constraint {
-            self.claim(context.units.of(register, declared.class), self.at + 1, Some(output));
+        if form.spoils & !self.context.facts.states != 0 {
+            self.claim(form.clobbers, self.at + 1, None);
+            if let Some(outlet) = form.output.filter(|_| form.tied.is_none())
+                && let Some(register) = outlet.fixed
+            {
+                self.claim(register.span(self.context.target[outlet.class].span), self.at + 1, output);
+            }
         }
-        let is_fixed = tied_input(instruction).is_some_and(|tied| context.fixed(instruction.inputs[tied]).is_some());
-        for value in overwritten(instruction, inputs).filter(|_| !is_fixed) {
-            self.pass_on(value, self.survey.goals[output.index()], output);
+        if let Some(output) = output.filter(|_| form.tied.is_some_and(|tied| form.inputs[tied].fixed.is_none())) {
+            form.each_overwritten(inputs, |value| self.pass_on(value, self.survey.of(output).goal, output));
         }
     }
 
-    fn is_invariant(&self, operand: Operand) -> bool {
-        operand.values().all(|value| self.loop_start.unwrap_or(1) > self.liveness.hull(value).start)
+    #[inline]
+    fn kind(&self, form: &Form, inputs: &[Operand], index: usize, value: Value, may_fold: bool) -> UseKind {
+        let info = &self.function.values[value.index()];
+        let folds = |place: usize| may_fold && form.inputs[place].reads_from_memory(info);
+        // A partner from outside the loop has more need of the other place.
+        let may_swap = |&(_, other): &(usize, Value)| self.liveness.hull(other).start >= self.loop_start;
+        if folds(index) {
+            return UseKind::Foldable;
+        }
+        match form.partner(inputs, index).filter(may_swap) {
+            Some((other, _)) if folds(other) => UseKind::Foldable,
+            None if form.tied == Some(index) => UseKind::Overwritten,
+            _ => UseKind::Register,
+        }
     }
 
+    #[inline]
+    fn write(&mut self, value: Value) {
+        if self.survey.of(value).goal.is_some() {
+            self.survey.aimed.push((self.at + 1, value));
+        }
+    }
+
+    #[inline(always)]
     fn read(&mut self, value: Value, kind: UseKind) {
-        self.survey.uses[value.index()].push(Use { at: self.at, weight: self.weight, kind });
+        let (outlook, uses) = (&mut self.survey.values[value.index()], &mut self.survey.uses);
+        let next_need = if kind == UseKind::Foldable {
+            (outlook.needed_until != 0).then(|| uses[outlook.uses.start as usize].next_need).flatten()
+        } else {
+            outlook.needed_until = outlook.needed_until.max(self.at + 1);
+            Some(self.at)
+        };
+        outlook.uses.start -= 1;
+        uses[outlook.uses.start as usize] = Use { at: self.at, next_need, block: self.block, kind };
     }
 
-    fn read_at(&mut self, value: Value, register: Register) {
+    fn read_at(&mut self, value: Value, register: Unit) {
         self.read(value, UseKind::Register);
-        self.claim(self.context.units.of(register, self.function.class_of(value)), self.at, Some(value));
-        self.aim(value, Some(Goal::Register(register)), self.survey.heirs[value.index()]);
+        self.claim(register.span(self.context.target[self.function.class_of(value)].span), self.at, Some(value));
+        self.aim(value, Some(Goal::Register(register)), self.survey.of(value).heir);
     }
 
-    fn claim(&mut self, units: Units, at: Point, value: Option<Value>) {
+    fn claim(&mut self, units: Units, at: Point, by: Option<Value>) {
+        let units = units & !self.context.facts.states;
         self.survey.ever_claimed |= units;
-        members(units).for_each(|unit| self.survey.claims[unit].push((at, value)));
+        members(units).for_each(|unit| self.survey.claims.push(Claim { unit: Unit::new(unit), at, by }));
     }
 
     /// If `value` ends here, `successor` would best have its register.
     fn pass_on(&mut self, value: Value, goal: Option<Goal>, successor: Value) {
         if !self.liveness.is_live(value, self.at + 1) && self.function.constant_of(value).is_none() {
-            self.aim(value, goal, self.survey.heirs[successor.index()]);
+            self.aim(value, goal, self.survey.of(successor).heir);
         }
     }
 
     fn aim(&mut self, value: Value, goal: Option<Goal>, heir: Value) {
-        if self.weight >= self.goal_weights[value.index()] {
-            self.goal_weights[value.index()] = self.weight;
-            self.survey.goals[value.index()] = goal.or(self.survey.goals[value.index()]);
-            self.survey.heirs[value.index()] = heir;
+        let outlook = &mut self.survey.values[value.index()];
+        if self.weight >= outlook.weight {
+            (outlook.weight, outlook.goal, outlook.heir) = (self.weight, goal.or(outlook.goal), heir);
         }
+    }
+
+    /// Gives a parameter a goal, unless it has one.
+    fn suggest(&mut self, parameter: Value, goal: Option<Goal>) {
+        let outlook = &mut self.survey.values[parameter.index()];
+        outlook.goal = outlook.goal.or(goal);
     }
 }

@@ -1,5 +1,7 @@
 //! Which values each register unit and each spill surely holds.
 
+use std::num::NonZeroU32;
+
 use rustc_hash::FxHashMap;
 
 use crate::allocated::SpillId;
@@ -22,18 +24,19 @@ pub(super) struct Fact {
     pub bits: u32,
 }
 
-/// The facts of a cell, in [`Lists`]. The default has none.
+/// The facts of a cell. It seldom has more than one, and the others are in [`Lists`]. The default has none.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct List(u32);
+pub(super) struct List(Option<(Fact, Option<NonZeroU32>)>);
 
-/// Lists that never change, so that cells and states can share them.
+/// The tails of lists, counted from one. They never change, so that cells and states can share them.
 #[derive(Default)]
-pub(super) struct Lists(Vec<(Fact, List)>);
+pub(super) struct Lists(Vec<List>);
 
-#[derive(Clone)]
+pub(super) type Spills = FxHashMap<(SpillId, u8), List>;
+
 pub(super) struct State {
-    pub units: [List; Units::BITS as usize],
-    spills: FxHashMap<(SpillId, u8), List>,
+    pub units: Vec<List>,
+    pub spills: Spills,
 }
 
 impl Cells {
@@ -43,18 +46,44 @@ impl Cells {
     }
 }
 
+impl List {
+    #[inline]
+    pub fn of(fact: Fact) -> List {
+        List(Some((fact, None)))
+    }
+
+    #[inline]
+    pub fn forget(&mut self) {
+        self.0 = None;
+    }
+
+    #[inline]
+    pub fn first(&self) -> Option<&Fact> {
+        self.0.as_ref().map(|(fact, _)| fact)
+    }
+}
+
 impl Lists {
-    pub fn with(&mut self, list: List, fact: Fact) -> List {
-        self.0.push((fact, list));
-        List(self.0.len() as u32)
+    fn with(&mut self, list: List, fact: Fact) -> List {
+        let tail = list.0.and_then(|_| {
+            self.0.push(list);
+            NonZeroU32::new(self.0.len() as u32)
+        });
+        List(Some((fact, tail)))
     }
 
+    #[inline]
     fn split(&self, list: List) -> Option<(Fact, List)> {
-        self.0.get((list.0 as usize).wrapping_sub(1)).copied()
+        list.0.map(|(fact, tail)| (fact, tail.map_or(List(None), |tail| self.0[tail.get() as usize - 1])))
     }
 
-    pub fn facts(&self, list: List) -> impl Iterator<Item = Fact> {
-        std::iter::successors(self.split(list), |&(_, rest)| self.split(rest)).map(|(fact, _)| fact)
+    #[inline]
+    pub fn facts(&self, mut list: List) -> impl Iterator<Item = Fact> {
+        std::iter::from_fn(move || {
+            let fact;
+            (fact, list) = self.split(list)?;
+            Some(fact)
+        })
     }
 
     /// The list with each fact replaced. It is the same list if each is replaced by itself alone.
@@ -81,10 +110,11 @@ impl Lists {
 }
 
 impl State {
-    pub fn new() -> State {
-        State { units: [List::default(); Units::BITS as usize], spills: FxHashMap::default() }
+    pub fn new(units: usize) -> State {
+        State { units: vec![List::default(); units], spills: FxHashMap::default() }
     }
 
+    #[inline]
     pub fn get(&self, cells: Cells, unit: u8) -> List {
         match cells.spill {
             None => self.units[usize::from(cells.first + unit)],
@@ -98,24 +128,15 @@ impl State {
             Some(spill) => _ = self.spills.insert((spill, unit), list),
         }
     }
+}
 
-    /// Those that are not empty.
-    pub fn lists(&mut self) -> impl Iterator<Item = &mut List> {
-        self.units.iter_mut().chain(self.spills.values_mut()).filter(|list| **list != List::default())
-    }
-
-    /// Keeps what both states say, and tells whether that is less than this one said.
-    pub fn meet(&mut self, other: &State, lists: &mut Lists) -> bool {
-        let mut changed = false;
-        let mut keep = |list: &mut List, other: List| {
-            let common = lists.common(*list, other);
-            changed |= std::mem::replace(list, common) != common;
-            common != List::default()
-        };
-        for (list, &other) in self.units.iter_mut().zip(&other.units).filter(|(list, other)| **list != **other) {
-            keep(list, other);
-        }
-        self.spills.retain(|cell, list| keep(list, other.spills.get(cell).copied().unwrap_or_default()));
-        changed
-    }
+/// Keeps what both say, and tells whether that is less than `known` said.
+pub(super) fn meet(known: &mut Spills, other: &Spills, lists: &mut Lists) -> bool {
+    let mut changed = false;
+    known.retain(|cell, list| {
+        let common = lists.common(*list, other.get(cell).copied().unwrap_or_default());
+        changed |= std::mem::replace(list, common) != common;
+        common != List::default()
+    });
+    changed
 }

@@ -45,7 +45,7 @@ pub(super) struct Frame {
 impl Frame {
     pub fn new(context: &Context, function: &Function, allocated: &Allocated) -> Result<Frame, Error> {
         let (target, stack) = (context.target, context.target.frame.stack);
-        let statements = function.blocks.iter().flat_map(|block| &block.statements);
+        let statements = function.blocks.iter().filter(|_| context.has_calls).flat_map(|block| &block.statements);
         let calls: Vec<_> =
             statements.filter_map(|each| if let Statement::Call(call) = each { Some(call) } else { None }).collect();
 
@@ -219,16 +219,22 @@ fn pair_from(target: &Target, register: Register) -> Option<ClassId> {
 
 /// The units that the function's own code writes.
 fn written(context: &Context, function: &Function, allocated: &Allocated) -> Units {
-    let (units, target) = (&context.units, context.target);
-    let of = |step: &Step| match *step {
-        Step::Copy { class, to, .. } | Step::Reload { class, to, .. } => units.of(to, class),
-        Step::Make { constant, to, .. } => units.of(to, function.class_of(constant)),
-        Step::Run { instruction, output, .. } => {
-            let output =
-                output.zip(target[instruction].output).map(|(register, output)| units.of(register, output.class));
-            output.unwrap_or(0) | units.set(&target[instruction].clobbers)
+    let (units, mut all) = (&context.units, 0);
+    for steps in &allocated.blocks {
+        for step in steps {
+            match *step {
+                Step::Copy { class, to, .. } | Step::Reload { class, to, .. } => all |= units.of(to, class),
+                Step::Make { constant, to, .. } => all |= units.of(to, function.class_of(constant)),
+                Step::Run { instruction, output, .. } => {
+                    let form = context.facts.form(instruction);
+                    all |= form.clobbers;
+                    if let (Some(register), Some(outlet)) = (output, &form.output) {
+                        all |= units.of(register, outlet.class);
+                    }
+                }
+                Step::Spill { .. } | Step::Call { .. } => {}
+            }
         }
-        Step::Spill { .. } | Step::Call { .. } => 0,
-    };
-    allocated.blocks.iter().flatten().fold(0, |all, step| all | of(step))
+    }
+    all
 }

@@ -4,10 +4,11 @@ use lanelaw_model::program::Op;
 use lanelaw_model::register::{ClassId, Register};
 use lanelaw_model::target::Target;
 
+use crate::facts::Facts;
 use crate::layout::Piece;
 use crate::ssa::{Function, Value};
 
-fn is_wide(target: &Target, class: ClassId) -> bool {
+pub(crate) fn is_wide(target: &Target, class: ClassId) -> bool {
     let class = &target[class];
     target
         .frame
@@ -21,33 +22,36 @@ pub(super) fn before(target: &Target, function: &Function, passed: &[(Value, Reg
     target.frame.narrow.filter(|_| !passes_wide).map(Op::Narrow)
 }
 
-pub(super) fn drop_needless(target: &Target, pieces: &mut [Piece]) {
-    if target.frame.narrow.is_none() {
+pub(super) fn drop_needless(facts: &Facts, pieces: &mut [Piece]) {
+    if facts.target.frame.narrow.is_none() {
         return;
     }
-    let after = |dirty: bool, op: &Op| match op {
-        Op::Narrow(_) => false,
-        Op::Run { instruction, .. } => {
-            let instruction = &target[*instruction];
-            let inputs = instruction.inputs.iter().filter_map(|input| input.class());
-            dirty || inputs.chain(instruction.output.map(|output| output.class)).any(|class| is_wide(target, class))
-        }
-        _ => dirty,
+    // Whether wide registers are in use after an instruction, if it settles that.
+    let settles = |op: &Op| match *op {
+        Op::Narrow(_) => Some(false),
+        Op::Run { instruction, .. } => facts.form(instruction).is_wide.then_some(true),
+        _ => None,
     };
+    let after = |dirty: bool, code: &[Op]| code.iter().rev().find_map(settles).unwrap_or(dirty);
     let mut dirty_on_entry = vec![false; pieces.len()];
     let mut work: Vec<usize> = (0..pieces.len()).rev().collect();
     while let Some(block) = work.pop() {
-        if pieces[block].code.iter().fold(dirty_on_entry[block], after) {
-            work.extend(
-                pieces[block].leave.targets().iter().filter(|&&to| !std::mem::replace(&mut dirty_on_entry[to], true)),
-            );
+        let targets = pieces[block].leave.targets();
+        if targets.iter().any(|&to| !dirty_on_entry[to]) && after(dirty_on_entry[block], &pieces[block].code) {
+            work.extend(targets.iter().filter(|&&to| !std::mem::replace(&mut dirty_on_entry[to], true)));
         }
     }
-    for (piece, mut dirty) in pieces.iter_mut().zip(dirty_on_entry) {
-        piece.code.retain(|op| {
-            let is_needed = dirty || !matches!(op, Op::Narrow(_));
-            dirty = after(dirty, op);
-            is_needed
-        });
+    for (piece, dirty) in pieces.iter_mut().zip(dirty_on_entry) {
+        let mut needless = Vec::new();
+        for (index, op) in piece.code.iter().enumerate() {
+            if matches!(op, Op::Narrow(_)) && !after(dirty, &piece.code[..index]) {
+                needless.push(index);
+            }
+        }
+        if let Some(&first) = needless.first() {
+            let mut indices = first..;
+            let is_needless = |_: &mut Op| indices.next().is_some_and(|index| needless.binary_search(&index).is_ok());
+            piece.code.extract_if(first.., is_needless).for_each(drop);
+        }
     }
 }

@@ -14,6 +14,9 @@ use crate::constants::{Maker, idioms};
 use crate::operands::tied_input;
 use crate::ssa::Constant;
 
+/// A pool starts with room for so many entries.
+const USUAL_LITERALS: usize = 14;
+
 /// An address that an instruction may or may not be able to encode.
 #[derive(Clone, Copy)]
 pub(super) struct Sum {
@@ -42,9 +45,9 @@ impl<'a> Writer<'a> {
     }
 
     pub fn into_pool(self) -> Vec<Vec<u8>> {
-        let mut literals: Vec<_> = self.literals.into_iter().collect();
-        literals.sort_by_key(|&(_, id)| id);
-        literals.into_iter().map(|(bytes, _)| bytes).collect()
+        let mut pool = vec![Vec::new(); self.literals.len()];
+        self.literals.into_iter().for_each(|(bytes, id)| pool[id.index()] = bytes);
+        pool
     }
 
     fn run(&mut self, instruction: InstructionId, inputs: Vec<Operand>, output: Option<Register>) {
@@ -96,9 +99,13 @@ impl<'a> Writer<'a> {
     }
 
     fn pooled(&mut self, bytes: &[u8]) -> LiteralId {
+        if let Some(&literal) = self.literals.get(bytes) {
+            return literal;
+        }
         let mut padded = bytes.to_vec();
         padded.resize(bytes.len().next_power_of_two(), 0);
         let next = LiteralId::new(self.literals.len());
+        self.literals.reserve(USUAL_LITERALS.saturating_sub(next.index()));
         *self.literals.entry(padded).or_insert(next)
     }
 

@@ -57,7 +57,7 @@ pub(super) fn groups(context: &Context, mut units: Units) -> Result<Vec<(Registe
                 && target[class].bits.scalable
                 && target[class].bits.min == unit_bits * u32::from(target[class].span)
                 && target.frame.moves(class).store.is_some()
-                && context.allows(class, register)
+                && context.allows(class, context.units.unit(register))
                 && context.units.of(register, class) & !units == 0
         };
         let classes = (0..target.classes.len()).map(ClassId::new).filter(covers);

@@ -4,127 +4,124 @@
 //! addresses, which are then also done once before the loop. All of these only compute, so one round too many is harmless.
 
 use lanelaw_model::instruction::Effect;
-use lanelaw_model::packet::Packets;
 use lanelaw_model::program::{Label, Op};
-use lanelaw_model::target::Target;
 
+use super::list::Planner;
 use super::member::Member;
+use super::{Reader, Touches};
 use crate::layout::{Leave, Piece};
 use crate::loops::Loops;
-use crate::operands::Touch;
-use crate::units::{Numbering, Units};
+use crate::units::Units;
 
 /// A longer block has enough to fill its packets with.
 const LONGEST: usize = 96;
 
-/// A block's steps, each with what it touches in memory.
-type Steps = Vec<(Op, Option<Touch>)>;
-
-/// `touches` are those of each piece's first steps, and `entered` the units that hold anything when it starts.
-pub(crate) fn overlap(
-    target: &Target,
+/// `entered` gives the units that hold anything when a piece starts.
+pub(super) fn overlap<'a>(
+    reader: Reader<'a>,
+    planner: &mut Planner<'a>,
     loops: &Loops,
     pieces: &mut [Piece],
-    touches: &mut [Vec<Option<Touch>>],
-    entered: &[Units],
+    touches: &mut [Touches],
+    entered: impl Fn(usize) -> Units,
 ) {
-    let Some(packets) = &target.frame.packets else { return };
-    let mut mover = Mover { target, packets, units: Numbering::new(target), loops, pieces, touches, entered };
-    (0..mover.pieces.len()).for_each(|header| _ = mover.turn(header));
+    let mut mover = Mover { reader, planner, loops, pieces, touches };
+    (0..mover.pieces.len()).for_each(|header| _ = mover.turn(header, &entered));
 }
 
-struct Mover<'a> {
-    target: &'a Target,
-    packets: &'a Packets,
-    units: Numbering<'a>,
-    loops: &'a Loops,
-    pieces: &'a mut [Piece],
-    touches: &'a mut [Vec<Option<Touch>>],
-    entered: &'a [Units],
+struct Mover<'m, 'a> {
+    reader: Reader<'a>,
+    planner: &'m mut Planner<'a>,
+    loops: &'m Loops,
+    pieces: &'m mut [Piece],
+    touches: &'m mut [Touches],
 }
 
-impl Mover<'_> {
-    fn turn(&mut self, header: usize) -> Option<()> {
+impl Mover<'_, '_> {
+    fn turn(&mut self, header: usize, entered: impl Fn(usize) -> Units) -> Option<()> {
         self.pieces[header].invariant.as_ref()?;
-        let (before, back): (Vec<usize>, Vec<usize>) =
-            self.loops.predecessors(header).iter().partition(|&&from| from < header);
-        let &[latch] = &back[..] else { return None };
+        let predecessors = self.loops.predecessors(header);
+        let (before, &[latch]) = predecessors.split_at(predecessors.partition_point(|&from| from < header)) else {
+            return None;
+        };
         let &[last] = self.loops.predecessors(latch) else { return None };
         let Leave::Branch { instruction, ref inputs, targets } = self.pieces[last].leave else { return None };
-        let branch = Op::Branch { instruction, inputs: inputs.clone(), to: Label::new(0) };
-        let out = targets.into_iter().find(|&to| to != latch)?;
-        let needed = self.entered[out] | self.member(&branch).reads;
+        let branch = self.reader.member(&Op::Branch { instruction, inputs: inputs.clone(), to: Label::new(0) });
+        let needed = entered(targets.into_iter().find(|&to| to != latch)?) | branch.reads;
         let is_short = [header, last].iter().all(|&block| self.pieces[block].code.len() <= LONGEST);
-        (is_short && self.pieces[latch].code.iter().all(|op| self.may_run_early(op, needed))).then_some(())?;
+        let may_run_early = |op: &Op| self.reader.may_run_early(op, &self.reader.member(op), needed);
+        (is_short && self.pieces[latch].code.iter().all(may_run_early)).then_some(())?;
 
-        let (copies, is_one) = (self.steps(latch), header == last);
-        let (ahead, rest) = self.first_steps(header, needed);
-        let packets = |steps: &Steps, branch: Option<&Op>| self.packets(steps, branch);
-        let plain = [self.steps(last), copies.clone()].concat();
-        let turned =
-            [if is_one { &rest } else { &plain }.clone(), if is_one { copies } else { Steps::new() }, ahead.clone()]
-                .concat();
-        let at_header = |steps: &Steps| if is_one { 0 } else { packets(steps, None) };
-        let is_turned = !ahead.is_empty()
-            && at_header(&rest) + packets(&turned, Some(&branch))
-                < at_header(&self.steps(header)) + packets(&plain, Some(&branch));
-
-        self.replace(latch, Steps::new());
-        if !is_turned {
-            self.replace(last, plain);
-            return Some(());
+        let places = self.worth_moving([header, last, latch], &branch, needed);
+        let copies = std::mem::take(&mut self.pieces[latch].code);
+        self.pieces[last].code.extend(copies);
+        let (mut indices, code) = (0.., &mut self.pieces[header].code);
+        let is_ahead = |_: &mut Op| indices.next().is_some_and(|index| places.contains(&index));
+        let ahead = if places.is_empty() { Vec::new() } else { Vec::from_iter(code.extract_if(.., is_ahead)) };
+        for (index, _) in &mut self.touches[header] {
+            *index -= places.partition_point(|place| place < index);
         }
-        self.replace(header, rest);
-        self.replace(last, turned);
-        for block in before {
-            self.replace(block, [self.steps(block), ahead.clone()].concat());
+        for &block in before.iter().chain([&last]) {
+            self.pieces[block].code.extend_from_slice(&ahead);
         }
-        self.pieces[header].invariant.as_mut()?.ahead = ahead.into_iter().map(|step| step.0).collect();
+        self.pieces[header].invariant.as_mut()?.ahead = ahead;
         Some(())
     }
 
-    fn member(&self, op: &Op) -> Member<'_> {
-        Member::new(self.target, self.packets, &self.units, op)
+    /// The places of the header's first steps, if a round has fewer packets with them at its end.
+    fn worth_moving(&mut self, [header, last, latch]: [usize; 3], branch: &Member, needed: Units) -> Vec<usize> {
+        let Mover { reader, planner, pieces, touches, .. } = self;
+        let members = |block: usize| reader.members(&pieces[block].code, &touches[block]);
+        let whole = members(header);
+        let places = reader.first_steps(&pieces[header].code, &whole, needed);
+        if places.is_empty() {
+            return places;
+        }
+        let mut packets = |members: &[Member], branch: Option<&Member>| {
+            let count = planner.plan(members).iter().filter(|step| !step.1).count();
+            count + usize::from(branch.is_some_and(|branch| !planner.joins_last(members, branch)))
+        };
+        let ahead = Vec::from_iter(places.iter().map(|&place| whole[place]));
+        let rest = Vec::from_iter((0..whole.len()).filter(|index| !places.contains(index)).map(|index| whole[index]));
+        let (plain, turned) = if header == last {
+            let copies = members(latch);
+            (
+                packets(&[&whole[..], &copies].concat(), Some(branch)),
+                packets(&[rest, copies, ahead].concat(), Some(branch)),
+            )
+        } else {
+            let end = [members(last), members(latch)].concat();
+            let plain = packets(&whole, None) + packets(&end, Some(branch));
+            (plain, packets(&rest, None) + packets(&[end, ahead].concat(), Some(branch)))
+        };
+        if turned < plain { places } else { Vec::new() }
     }
+}
 
+impl Reader<'_> {
     /// Whether a step only computes, in one instruction, and into none of the units that are needed.
-    fn may_run_early(&self, op: &Op, needed: Units) -> bool {
+    fn may_run_early(&self, op: &Op, member: &Member, needed: Units) -> bool {
         let Op::Run { instruction, output: Some(_), .. } = op else { return false };
-        let (instruction, scratch) = (&self.target[*instruction], self.units.set(self.target.frame.scratch.as_slice()));
-        let is_plain = instruction.effect == Effect::None && instruction.clobbers.is_empty();
-        is_plain && !instruction.syntax.contains('\n') && self.member(op).writes & (needed | scratch) == 0
+        let instruction = &self.target[*instruction];
+        member.writes & needed == 0
+            && member.writes & self.units.set(self.target.frame.scratch.as_slice()) == 0
+            && matches!(instruction.effect, Effect::None)
+            && instruction.clobbers.is_empty()
+            && !instruction.syntax.contains('\n')
     }
 
-    /// The header's steps that wait for no other and leave its registers as they find them if they run twice, and the rest.
-    fn first_steps(&self, header: usize, needed: Units) -> (Steps, Steps) {
-        let (mut ahead, mut rest, mut touched, mut written) = (Steps::new(), Steps::new(), 0, 0);
-        for step in self.steps(header) {
-            let Member { reads, writes, .. } = self.member(&step.0);
-            if self.may_run_early(&step.0, needed | touched | reads) && reads & written == 0 {
-                ahead.push(step);
+    /// The places of the steps that wait for no other, and leave the registers as they find them if they run twice.
+    fn first_steps(&self, code: &[Op], members: &[Member], needed: Units) -> Vec<usize> {
+        let (mut places, mut touched, mut written) = (Vec::new(), 0, 0);
+        for (place, (op, member @ &Member { reads, writes, .. })) in code.iter().zip(members).enumerate() {
+            if reads & written == 0 && self.may_run_early(op, member, needed | touched | reads) {
+                places.push(place);
             } else {
-                written |= if matches!(step.0, Op::Call(_)) { self.units.all() } else { writes };
+                written |= if matches!(op, Op::Call(_)) { self.units.all() } else { writes };
                 touched |= written;
-                rest.push(step);
             }
             touched |= reads | writes;
         }
-        (ahead, rest)
-    }
-
-    fn steps(&self, block: usize) -> Steps {
-        let touches = self.touches[block].iter().copied().chain(std::iter::repeat(None));
-        self.pieces[block].code.iter().cloned().zip(touches).collect()
-    }
-
-    fn replace(&mut self, block: usize, steps: Steps) {
-        (self.pieces[block].code, self.touches[block]) = steps.into_iter().unzip();
-    }
-
-    fn packets(&self, steps: &Steps, branch: Option<&Op>) -> usize {
-        let (ops, touches): (Vec<Op>, Vec<Option<Touch>>) = steps.iter().cloned().unzip();
-        let mut code = super::form(self.target, ops, &touches);
-        branch.into_iter().for_each(|branch| super::append(self.target, &mut code, branch.clone()));
-        super::split(&code).count()
+        places
     }
 }

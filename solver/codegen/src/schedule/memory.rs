@@ -1,6 +1,5 @@
 //! Finds the earlier loads and stores that an access must stay behind, in bounded time for each.
 
-use super::graph::Few;
 use crate::operands::Touch;
 use crate::ssa::Object;
 
@@ -27,17 +26,26 @@ fn list_of(object: Object) -> usize {
 }
 
 impl History {
-    pub fn conflicts(&self, touch: &Touch, pointer_bits: u32) -> Few {
+    pub fn clear(&mut self) {
+        self.lists.iter_mut().flat_map(|list| &mut list.1).for_each(Vec::clear);
+    }
+
+    /// Appends the nodes that an access must stay behind.
+    pub fn conflicts(&self, touch: &Touch, pointer_bits: u32, nodes: &mut Vec<usize>) {
         let own = list_of(touch.memory.object);
-        let related = self.lists.iter().filter(|&&(list, _)| own == 0 || list == 0 || list == own);
-        let entries = related.flat_map(|(_, [loads, stores])| loads.iter().filter(|_| touch.stores).chain(stores));
-        let conflicting =
-            entries.filter(|(_, other)| other.is_none_or(|other| touch.may_overlap(&other, pointer_bits)));
-        conflicting.map(|&(node, _)| node).collect()
+        for (_, kinds) in self.lists.iter().filter(|&&(list, _)| own == 0 || list == 0 || list == own) {
+            for entries in &kinds[usize::from(!touch.stores)..] {
+                for (node, other) in entries {
+                    if other.as_ref().is_none_or(|other| touch.may_overlap(other, pointer_bits)) {
+                        nodes.push(*node);
+                    }
+                }
+            }
+        }
     }
 
     /// Records an access. `join` is asked for a new node that follows the given ones.
-    pub fn record(&mut self, node: usize, touch: Touch, join: impl FnOnce(Few) -> usize) {
+    pub fn record(&mut self, node: usize, touch: Touch, join: impl FnOnce(Vec<usize>) -> usize) {
         let own = list_of(touch.memory.object);
         let place = self.lists.binary_search_by_key(&own, |list| list.0).unwrap_or_else(|place| {
             self.lists.insert(place, (own, Default::default()));

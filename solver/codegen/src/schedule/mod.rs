@@ -10,83 +10,105 @@ mod order;
 mod share;
 mod state;
 
-use std::cell::LazyCell;
-
 use lanelaw_model::target::Target;
 
 use crate::Error;
-use crate::liveness::Liveness;
-use crate::loops::Loops;
-use crate::operands::overwritten;
+use crate::context::Context;
 use crate::ssa::{Exit, Function, Statement, Value};
-use graph::Graph;
+use graph::Builder;
 pub(crate) use order::Strategy;
+use order::Walk;
 use state::States;
 
 /// Whether some block sets the target's configuration more than once, so that grouping may save a setter.
 pub(crate) fn can_group(function: &Function, target: &Target) -> bool {
     let Some(configuration) = &target.frame.configuration else { return false };
-    function.blocks.iter().any(|block| {
-        let written = block.statements.iter().flat_map(Statement::writes);
-        written.filter(|&value| function.class_of(value) == configuration.class).count() > 1
-    })
+    let sets = |statement: &&Statement| match statement {
+        Statement::Run { output: Some(value), .. } => function.class_of(*value) == configuration.class,
+        _ => false,
+    };
+    function.blocks.iter().any(|block| block.statements.iter().filter(sets).nth(1).is_some())
 }
 
-/// With `grouped`, statements that want one configuration are brought together, at some cost in registers.
+/// For each statement of a scheduled function in turn, the place that it had in its block.
+pub(crate) struct Sources(Vec<usize>);
+
+impl Sources {
+    /// Puts the statements back.
+    pub fn restore(self, function: &mut Function) {
+        let mut places = self.0.into_iter();
+        for block in &mut function.blocks {
+            let mut placed = Vec::from_iter(block.statements.drain(..).zip(&mut places));
+            placed.sort_unstable_by_key(|&(_, place)| place);
+            block.statements.extend(placed.into_iter().map(|(statement, _)| statement));
+        }
+    }
+}
+
+/// With `grouped`, statements that want one configuration are brought together, at some cost in registers. `reads`
+/// counts the operands that read each value, and grows by those of repeated setters. It gives the [`Sources`] if no
+/// statement sets state.
 pub(crate) fn schedule(
+    context: &Context,
     function: &mut Function,
-    loops: &Loops,
-    target: &Target,
+    reads: &mut [u32],
     strategy: Strategy,
     grouped: bool,
-) -> Result<(), Error> {
-    let liveness = Liveness::new(function, loops);
-    let replaces = replacements(function, loops, target);
+) -> Result<Option<Sources>, Error> {
+    let longest = function.blocks.iter().map(|block| block.statements.len()).max().unwrap_or(0);
+    let (mut builder, mut walk) = (Builder::new(context, function, longest), Walk::new(longest));
+    let mut states = States::new(context.facts, reads);
+    let (mut order, mut pool, mut has_setters) = (Vec::with_capacity(2 * longest), Vec::with_capacity(longest), false);
     for block in 0..function.blocks.len() {
-        let statements = std::mem::take(&mut function.blocks[block].statements);
+        let mut statements = std::mem::take(&mut function.blocks[block].statements);
         if statements.is_empty() {
             continue;
         }
-        let mut states = States::new(function, target, &statements)?;
-        let mut read_by_exit = Vec::new();
-        function.blocks[block].exit.each_read(|value| states.data_behind(value, &mut read_by_exit));
-        read_by_exit.sort_unstable();
+        builder.enter(block, &statements);
+        states.take_setters(&mut statements)?;
+        has_setters |= !states.is_empty();
+        builder.note_exit(&function.blocks[block].exit, &states);
 
-        let (mut order, mut start) = (Vec::with_capacity(statements.len()), 0);
+        let (first, mut start) = (order.len(), 0);
         for region in statements.split(|statement| matches!(statement, Statement::Call(_))) {
             let end = start + region.len();
-            let after = liveness.statement(block, end);
-            let outlives = |value: Value| liveness.is_live(value, after) || read_by_exit.binary_search(&value).is_ok();
-            let graph = Graph::new(function, target, region, &states, &replaces, outlives);
-            let mut nodes = order::order(&graph, strategy);
-            if grouped {
-                nodes = group::by_configuration(&graph, target, &nodes);
+            if region.len() > 1 {
+                let graph = builder.build(function, region, &states);
+                let mut nodes = walk.order(graph, strategy);
+                let regrouped = grouped.then(|| group::by_configuration(graph, context.target, nodes));
+                nodes = regrouped.as_deref().unwrap_or(nodes);
+                nodes.iter().filter_map(|&id| graph.nodes[id].statement).for_each(|index| order.push(start + index));
+            } else {
+                order.extend(start..end);
             }
-            order.extend(nodes.into_iter().filter_map(|id| Some(start + graph.nodes[id].statement?)));
             order.extend((end < statements.len()).then_some(end));
             start = end + 1;
+            builder.pass_call();
         }
 
-        let (mut code, mut statements) =
-            (Vec::with_capacity(statements.len() + 4), Vec::from_iter(statements.into_iter().map(Some)));
-        let mut ordered = Vec::from_iter(order.into_iter().filter_map(|index| statements[index].take()));
-        if let Some(configuration) = &target.frame.configuration {
-            share::lengths(configuration, &states, &mut ordered);
+        if !states.is_empty() && context.target.frame.configuration.is_some() {
+            share::lengths(context.facts, &states, &mut statements, &order[first..]);
         }
-        for statement in ordered {
-            states.emit(function, statement, &mut code);
+        if !states.is_empty() || !order[first..].is_sorted() {
+            pool.clear();
+            pool.extend(statements.drain(..).map(Some));
+            for &index in &order[first..] {
+                states.emit(function, pool[index].take().expect("an order has each once"), &mut statements);
+            }
+            let mut exit = std::mem::replace(&mut function.blocks[block].exit, Exit::Unreachable);
+            exit.each_read_mut(|value| states.establish(function, value, &mut statements));
+            function.blocks[block].exit = exit;
         }
-        let mut exit = std::mem::replace(&mut function.blocks[block].exit, Exit::Unreachable);
-        exit.each_read_mut(|value| states.establish(function, value, &mut code));
-        (function.blocks[block].statements, function.blocks[block].exit) = (code, exit);
+        function.blocks[block].statements = statements;
     }
-    Ok(())
+    Ok((!has_setters).then_some(Sources(order)))
 }
 
 /// For each value, the loop parameter whose register it would best take over.
-fn replacements(function: &Function, loops: &Loops, target: &Target) -> Vec<Option<Value>> {
-    let (reads, mut replaces) = (LazyCell::new(|| function.read_counts()), vec![None; function.values.len()]);
-    for (index, block) in function.blocks.iter().enumerate().rev().filter(|&(index, _)| loops.around(index).is_some()) {
+fn replacements(context: &Context, function: &Function) -> Vec<Option<Value>> {
+    let mut replaces = vec![None; function.values.len()];
+    let blocks = function.blocks.iter().enumerate().rev();
+    for (index, block) in blocks.filter(|&(index, _)| context.loops.around(index).is_some()) {
         if let Exit::Jump(to, arguments) = &block.exit {
             for (argument, &parameter) in arguments.iter().zip(&function.blocks[to.index()].parameters) {
                 let replaced = if to.index() <= index { Some(parameter) } else { replaces[parameter.index()] };
@@ -94,10 +116,15 @@ fn replacements(function: &Function, loops: &Loops, target: &Target) -> Vec<Opti
             }
         }
         for statement in block.statements.iter().rev() {
-            if let Statement::Run { instruction, inputs, output: Some(output), .. } = statement {
-                for input in overwritten(&target[*instruction], inputs).filter(|input| reads[input.index()] == 1) {
-                    replaces[input.index()] = replaces[output.index()];
-                }
+            // A value that one operand reads gets a parameter from that operand or not at all.
+            if let Statement::Run { instruction, inputs, output: Some(output), .. } = statement
+                && let Some(parameter) = replaces[output.index()]
+            {
+                context.facts.form(*instruction).each_overwritten(inputs, |input| {
+                    if context.reach.reads[input.index()] == 1 {
+                        replaces[input.index()] = Some(parameter);
+                    }
+                });
             }
         }
     }

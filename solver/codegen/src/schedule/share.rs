@@ -1,35 +1,42 @@
 //! Lets a statement that reads only the length of a configuration take its neighbour's, where that has the same length.
 
-use lanelaw_model::frame::Configuration;
-
-use super::state::States;
+use super::state::{Setter, States};
+use crate::facts::Facts;
 use crate::ssa::{Operand, Statement, Value};
 
-/// The statements are in their final order.
-pub(super) fn lengths(configuration: &Configuration, states: &States, statements: &mut [Statement]) {
-    // Each reader's configuration, and whether another would do.
-    let mut readers: Vec<(&mut Value, bool)> = Vec::new();
-    for statement in statements {
-        if let Statement::Run { instruction, inputs, .. } = statement
-            && let Some(Operand::Register(state)) = inputs.last_mut()
-            && states.configuration(*state).is_some()
+struct Reader<'a> {
+    statement: usize,
+    state: Value,
+    setter: &'a Setter<'a>,
+    /// Whether another configuration of that length would do.
+    is_easy: bool,
+}
+
+/// `order` is the final one of the statements.
+pub(super) fn lengths(facts: &Facts, states: &States, statements: &mut [Statement], order: &[usize]) {
+    let mut readers = Vec::with_capacity(order.len());
+    for &statement in order {
+        if let Statement::Run { instruction, inputs, .. } = &statements[statement]
+            && let Some(&Operand::Register(state)) = inputs.last()
+            && let Some(setter) = states.setter(state).filter(|setter| setter.configuration.is_some())
         {
-            readers.push((state, configuration.reads_length.binary_search(instruction).is_ok()));
+            readers.push(Reader { statement, state, setter, is_easy: facts.form(*instruction).reads_only_length });
         }
     }
-    let length = |state: Value| match states.setter(state)? {
-        Statement::Run { instruction, inputs, .. } => {
-            Some((configuration.same_length.iter().position(|setters| setters.contains(instruction))?, inputs))
-        }
-        Statement::Call(_) => None,
+    let have_one_length = |a: &Reader, b: &Reader| {
+        a.setter.form.length_family.is_some_and(|family| Some(family) == b.setter.form.length_family)
+            && (a.state == b.state || a.setter.inputs == b.setter.inputs)
     };
-    for run in readers.chunk_by_mut(|a, b| length(*a.0).is_some_and(|it| Some(it) == length(*b.0))) {
-        let mut present = *run.iter().find(|reader| !reader.1).unwrap_or(&run[0]).0;
-        for (state, is_easy) in run {
-            if *is_easy {
-                **state = present;
+    for run in readers.chunk_by(have_one_length) {
+        let mut present = run.iter().find(|reader| !reader.is_easy).unwrap_or(&run[0]).state;
+        for reader in run {
+            if !reader.is_easy {
+                present = reader.state;
+            } else if let Statement::Run { inputs, .. } = &mut statements[reader.statement]
+                && let Some(last) = inputs.last_mut()
+            {
+                *last = Operand::Register(present);
             }
-            present = **state;
         }
     }
 }

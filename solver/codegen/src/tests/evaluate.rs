@@ -76,7 +76,9 @@ impl Evaluator<'_> {
                 self.call(callee, frame.read(call.arguments.iter().map(|&(value, _)| value)), frame.outgoing)
             }
         };
-        frame.assign(statement.writes(), results);
+        let mut written = Vec::new();
+        statement.each_write(|value| written.push(value));
+        frame.assign(written.into_iter(), results);
     }
 
     fn run(&mut self, id: InstructionId, operands: &[Operand], frame: &Activation) -> Bits {

@@ -1,128 +1,141 @@
 //! What is known of the configuration at each point, on every path that leads there.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use lanelaw_model::frame::Configuration;
 use lanelaw_model::instruction::{Effect, InstructionId};
 use lanelaw_model::program::{Op, Operand};
 use lanelaw_model::register::Register;
-use lanelaw_model::target::Target;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use super::Line;
+use crate::facts::Facts;
 use crate::layout::{Leave, Piece};
+use crate::units::Units;
 
 /// From the most that can be known to the least.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Known {
-    /// It is what this setter would make it, with the registers as they are now.
-    Set(Op),
+    /// It is what the setters of this number would make it, with the registers as they are now.
+    Set(u32),
     Valid,
     Nothing,
 }
 
 impl Known {
-    fn meet(&self, other: &Known) -> Known {
+    fn meet(self, other: Known) -> Known {
         match (self, other) {
             (Known::Nothing, _) | (_, Known::Nothing) => Known::Nothing,
-            _ if self == other => self.clone(),
+            _ if self == other => self,
             _ => Known::Valid,
         }
     }
 }
 
-pub(super) struct Flow<'a> {
-    pub target: &'a Target,
-    pub configuration: &'a Configuration,
-    pub pieces: &'a [Piece],
+/// What one instruction does to the configuration.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Role {
+    /// For a setter, what is known after it. That is [`Known::Set`] if it may run between any two steps, with a result
+    /// that only its data registers decide.
+    pub gives: Option<Known>,
+    pub needs_any: bool,
+    writes: Units,
 }
 
-impl Flow<'_> {
-    fn is_state(&self, register: Register) -> bool {
-        register.bank == self.target[self.configuration.class].bank
+pub(super) struct Flow<'a> {
+    facts: &'a Facts<'a>,
+    /// The units of the configuration's register.
+    state: Units,
+    /// Equal setters share a number.
+    numbers: FxHashMap<(InstructionId, SmallVec<[Operand; 2]>, Register), u32>,
+    /// By that number, the units that they read.
+    reads: Vec<Units>,
+}
+
+impl<'a> Flow<'a> {
+    pub fn new(facts: &'a Facts<'a>, configuration: &Configuration) -> Flow<'a> {
+        let bank = facts.target[configuration.class].bank;
+        let state = facts.units.of(Register { bank, unit: 0 }, configuration.class);
+        Flow { facts, state, numbers: FxHashMap::default(), reads: Vec::new() }
     }
 
-    pub fn sets(&self, op: &Op) -> bool {
-        matches!(op, Op::Run { output: Some(output), .. } if self.is_state(*output))
-    }
-
-    pub fn needs_any(&self, op: &Op) -> bool {
-        matches!(op, Op::Run { instruction, .. } if self.configuration.needed_by.contains(instruction))
-    }
-
-    /// Whether a setter may run between any two steps, with a result that only its data registers decide.
-    pub fn is_movable(&self, setter: &Op) -> bool {
-        let Op::Run { instruction, inputs, .. } = setter else { return false };
-        let is_scratch = |register: Register| Some(register) == self.target.frame.scratch;
-        let is_plain = |input: &Operand| match *input {
-            Operand::Immediate(_) => true,
-            Operand::Register(register) => !self.is_state(register) && !is_scratch(register),
-            Operand::Address(_) => false,
-        };
-        let instruction = &self.target[*instruction];
-        instruction.effect == Effect::None
-            && instruction.clobbers.iter().copied().all(is_scratch)
-            && inputs.iter().all(is_plain)
-    }
-
-    pub fn step(&self, known: &mut Known, op: &Op) {
-        match op {
-            _ if self.sets(op) => *known = if self.is_movable(op) { Known::Set(op.clone()) } else { Known::Valid },
-            Op::Run { instruction, output, .. } => {
-                // Such an instruction has a setter before it, or is about to be given one.
-                if *known == Known::Nothing && self.needs_any(op) {
-                    *known = Known::Valid;
-                }
-                self.clobber(known, *instruction);
-                if let Some((register, output)) = output.zip(self.target[*instruction].output) {
-                    self.write(known, register, self.target[output.class].span);
-                }
+    pub fn role(&mut self, op: &Op) -> Role {
+        let (facts, writing) = (self.facts, |writes| Role { writes, ..Role::default() });
+        match *op {
+            Op::Run { instruction, ref inputs, output } => {
+                let form = facts.form(instruction);
+                let written = output.zip(form.output).map_or(0, |(register, it)| facts.units.of(register, it.class));
+                let gives = output.filter(|_| written & self.state != 0).map(|it| self.given(instruction, inputs, it));
+                Role { gives, needs_any: form.needs_any_configuration, writes: written | form.clobbers }
             }
-            Op::Branch { instruction, .. } => self.clobber(known, *instruction),
-            Op::Locate(_, register) | Op::Pop(register) => self.write(known, *register, 1),
-            Op::Call(_) | Op::Narrow(_) => *known = Known::Nothing,
-            Op::Jump(_) | Op::Return | Op::Trap | Op::Push(_) | Op::Join => {}
+            Op::Branch { instruction, .. } => writing(facts.form(instruction).clobbers),
+            Op::Locate(_, register) | Op::Pop(register) => writing(facts.units.set(&[register])),
+            Op::Call(_) | Op::Narrow(_) => writing(self.state),
+            Op::Jump(_) | Op::Return | Op::Trap | Op::Push(_) | Op::Join => Role::default(),
         }
     }
 
-    fn clobber(&self, known: &mut Known, instruction: InstructionId) {
-        self.target[instruction].clobbers.iter().for_each(|&register| self.write(known, register, 1));
-    }
-
-    fn write(&self, known: &mut Known, first: Register, span: u8) {
-        if self.is_state(first) {
-            *known = Known::Nothing;
-        } else if let Known::Set(Op::Run { instruction, inputs, .. }) = known {
-            let is_changed = inputs.iter().zip(&self.target[*instruction].inputs).any(|(operand, input)| {
-                let (Operand::Register(read), Some(class)) = (operand, input.class()) else { return false };
-                read.bank == first.bank
-                    && read.unit < first.unit + span
-                    && first.unit < read.unit + self.target[class].span
-            });
-            if is_changed {
-                *known = Known::Valid;
+    fn given(&mut self, setter: InstructionId, inputs: &[Operand], output: Register) -> Known {
+        let (facts, form) = (self.facts, self.facts.form(setter));
+        let (scratch, mut reads) = (facts.units.set(facts.target.frame.scratch.as_slice()), 0);
+        for (input, port) in inputs.iter().zip(&form.inputs) {
+            match *input {
+                Operand::Immediate(_) => {}
+                Operand::Register(register) => reads |= facts.units.of(register, port.class),
+                Operand::Address(_) => return Known::Valid,
             }
         }
+        let only_computes = matches!(facts.target[setter].effect, Effect::None) && form.clobbers & !scratch == 0;
+        if !only_computes || reads & (self.state | scratch) != 0 {
+            return Known::Valid;
+        }
+        Known::Set(*self.numbers.entry((setter, SmallVec::from_slice(inputs), output)).or_insert_with(|| {
+            self.reads.push(reads);
+            self.reads.len() as u32 - 1
+        }))
+    }
+
+    #[inline]
+    pub fn after(&self, known: Known, role: &Role) -> Known {
+        match (role.gives, known) {
+            (Some(given), _) => given,
+            _ if role.writes & self.state != 0 => Known::Nothing,
+            (None, Known::Set(number)) if role.writes & self.reads[number as usize] != 0 => Known::Valid,
+            // Such an instruction has a setter before it, or is about to be given one.
+            (None, Known::Nothing) if role.needs_any => Known::Valid,
+            (None, _) => known,
+        }
+    }
+
+    pub fn after_all(&self, known: Known, roles: &[Role]) -> Known {
+        let since_last_setter = roles.iter().rposition(|role| role.gives.is_some()).unwrap_or(0);
+        roles[since_last_setter..].iter().fold(known, |known, role| self.after(known, role))
     }
 
     /// What is known on entry to each of `blocks`, which are entered only at the first, where `start` is known.
-    pub fn entries(&self, code: &[Vec<Line>], blocks: Range<usize>, start: Known) -> Vec<Option<Known>> {
+    pub fn entries(
+        &self,
+        pieces: &[Piece],
+        roles: &[Vec<Role>],
+        blocks: Range<usize>,
+        start: Known,
+    ) -> Vec<Option<Known>> {
         let mut entries = vec![None; blocks.len()];
         entries[0] = Some(start);
-        let mut work = BTreeSet::from([blocks.start]);
-        while let Some(block) = work.pop_first() {
-            let mut known = entries[block - blocks.start].clone().expect("only a block that is reached is queued");
-            code[block].iter().for_each(|line| self.step(&mut known, &line.op));
-            let leave = &self.pieces[block].leave;
-            if let Leave::Branch { instruction, .. } = leave {
-                self.clobber(&mut known, *instruction);
+        let mut work = BinaryHeap::from([Reverse(blocks.start)]);
+        while let Some(Reverse(block)) = work.pop() {
+            let known = entries[block - blocks.start].expect("only a block that is reached is queued");
+            let (mut known, leave) = (self.after_all(known, &roles[block]), &pieces[block].leave);
+            if let Leave::Branch { instruction, .. } = *leave {
+                known = self.after(known, &Role { writes: self.facts.form(instruction).clobbers, ..Role::default() });
             }
             for &to in leave.targets().iter().filter(|to| blocks.contains(to)) {
                 let entry = &mut entries[to - blocks.start];
-                let met = Some(entry.as_ref().map_or_else(|| known.clone(), |old| old.meet(&known)));
-                if *entry != met {
-                    *entry = met;
-                    work.insert(to);
+                let met = Some(entry.map_or(known, |old: Known| old.meet(known)));
+                if std::mem::replace(entry, met) != met {
+                    work.push(Reverse(to));
                 }
             }
         }

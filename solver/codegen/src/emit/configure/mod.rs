@@ -18,17 +18,12 @@ use lanelaw_model::register::Register;
 use lanelaw_model::target::Target;
 
 use crate::Error;
+use crate::facts::Facts;
 use crate::layout::{Leave, Piece};
 use crate::loops::Loops;
-use flow::{Flow, Known};
+use flow::{Flow, Known, Role};
 
-/// An instruction, with what placing has done to it.
-#[derive(Clone)]
-struct Line {
-    op: Op,
-    fate: Fate,
-}
-
+/// What placing has done to an instruction.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Fate {
     Kept,
@@ -36,20 +31,24 @@ enum Fate {
     Dropped,
 }
 
-pub(super) fn place(target: &Target, loops: &Loops, pieces: &mut [Piece]) -> Result<(), Error> {
-    let Some(configuration) = &target.frame.configuration else { return Ok(()) };
-    let kept = |op| Line { op, fate: Fate::Kept };
-    let code = pieces.iter_mut().map(|piece| piece.code.drain(..).map(kept).collect()).collect();
-    let mut placer = Placer { flow: Flow { target, configuration, pieces }, loops, code };
+pub(super) fn place(facts: &Facts, loops: &Loops, pieces: &mut [Piece]) -> Result<(), Error> {
+    let Some(configuration) = &facts.target.frame.configuration else { return Ok(()) };
+    let mut flow = Flow::new(facts, configuration);
+    let roles = pieces.iter().map(|piece| piece.code.iter().map(|op| flow.role(op)).collect()).collect();
+    let fates = pieces.iter().map(|piece| vec![Fate::Kept; piece.code.len()]).collect();
+    let mut placer = Placer { flow, loops, pieces, roles, fates };
     // What is set before a loop serves the copies in it, and what is added for a copy may leave its loop in turn.
     placer.hoist();
-    placer.guard_copies();
+    if placer.roles.iter().flatten().any(|role| role.needs_any) {
+        placer.guard_copies(|| plain_setter(facts.target, configuration));
+    }
     placer.hoist();
     placer.drop_redundant();
-    let code = placer.code;
-    verify::verify(target, configuration, loops, pieces, &code)?;
-    for (piece, lines) in pieces.iter_mut().zip(code) {
-        piece.code = lines.into_iter().filter(|line| line.fate != Fate::Dropped).map(|line| line.op).collect();
+    let fates = placer.fates;
+    verify::verify(facts.target, configuration, loops, pieces, &fates)?;
+    for (piece, fates) in pieces.iter_mut().zip(&fates).filter(|it| it.1.contains(&Fate::Dropped)) {
+        let mut fates = fates.iter();
+        piece.code.retain(|_| fates.next() != Some(&Fate::Dropped));
     }
     Ok(())
 }
@@ -57,47 +56,54 @@ pub(super) fn place(target: &Target, loops: &Loops, pieces: &mut [Piece]) -> Res
 struct Placer<'a> {
     flow: Flow<'a>,
     loops: &'a Loops,
-    code: Vec<Vec<Line>>,
+    pieces: &'a mut [Piece],
+    /// Of each instruction of each piece.
+    roles: Vec<Vec<Role>>,
+    fates: Vec<Vec<Fate>>,
 }
 
 impl Placer<'_> {
+    fn add(&mut self, block: usize, index: usize, setter: Op) {
+        self.roles[block].insert(index, self.flow.role(&setter));
+        self.fates[block].insert(index, Fate::Added);
+        self.pieces[block].code.insert(index, setter);
+    }
+
     /// Repeats a loop's first setter before the loop, if it is then redundant within. Inner loops go first.
     fn hoist(&mut self) {
-        for header in (0..self.code.len()).rev() {
+        for header in (0..self.pieces.len()).rev() {
             let Some(body) = self.loops.around(header).filter(|body| body.start == header) else { continue };
-            let Some(setter) = self.invariant_setter(body.clone()) else { continue };
+            let Some((block, index)) = self.invariant_setter(body.clone()) else { continue };
             for &before in self.loops.predecessors(header).iter().filter(|before| !body.contains(before)) {
-                if matches!(self.flow.pieces[before].leave, Leave::Jump(_)) {
-                    self.code[before].push(Line { op: setter.clone(), fate: Fate::Added });
+                if matches!(self.pieces[before].leave, Leave::Jump(_)) {
+                    self.add(before, self.roles[before].len(), self.pieces[block].code[index].clone());
                 }
             }
         }
     }
 
-    fn invariant_setter(&self, body: Range<usize>) -> Option<Op> {
-        let first_in = |block: usize| Some((block, self.code[block].iter().position(|line| self.flow.sets(&line.op))?));
+    /// Its block, and its place there.
+    fn invariant_setter(&self, body: Range<usize>) -> Option<(usize, usize)> {
+        let first_in = |block: usize| Some((block, self.roles[block].iter().position(|role| role.gives.is_some())?));
         let (block, index) = body.clone().find_map(first_in)?;
-        let setter = Some(&self.code[block][index].op).filter(|setter| self.flow.is_movable(setter))?;
-        let wanted = Known::Set(setter.clone());
-        let mut known = self.flow.entries(&self.code, body.clone(), wanted.clone()).swap_remove(block - body.start)?;
-        self.code[block][..index].iter().for_each(|line| self.flow.step(&mut known, &line.op));
-        (known == wanted).then(|| setter.clone())
+        let wanted = self.roles[block][index].gives.filter(|given| matches!(given, Known::Set(_)))?;
+        let known = self.flow.entries(self.pieces, &self.roles, body.clone(), wanted)[block - body.start]?;
+        (self.flow.after_all(known, &self.roles[block][..index]) == wanted).then_some((block, index))
     }
 
     fn entries(&self) -> impl Iterator<Item = Known> + use<> {
-        let entries = self.flow.entries(&self.code, 0..self.code.len(), Known::Nothing);
+        let entries = self.flow.entries(self.pieces, &self.roles, 0..self.pieces.len(), Known::Nothing);
         entries.into_iter().map(|known| known.unwrap_or(Known::Nothing))
     }
 
-    fn guard_copies(&mut self) {
+    fn guard_copies(&mut self, plain_setter: impl Fn() -> Op) {
         for (block, mut known) in self.entries().enumerate() {
             let mut index = 0;
-            while let Some(line) = self.code[block].get(index) {
-                if known == Known::Nothing && self.flow.needs_any(&line.op) {
-                    let op = self.next_setter(block, index).unwrap_or_else(|| plain_setter(&self.flow));
-                    self.code[block].insert(index, Line { op, fate: Fate::Added });
+            while let Some(role) = self.roles[block].get(index) {
+                if role.needs_any && known == Known::Nothing {
+                    self.add(block, index, self.next_setter(block, index).unwrap_or_else(&plain_setter));
                 }
-                self.flow.step(&mut known, &self.code[block][index].op);
+                known = self.flow.after(known, &self.roles[block][index]);
                 index += 1;
             }
         }
@@ -106,27 +112,28 @@ impl Placer<'_> {
     /// Any setter serves a copy. The one that is likely to come next may then be redundant.
     fn next_setter(&self, block: usize, index: usize) -> Option<Op> {
         let likeliest = |&from: &usize| {
-            let onward = self.flow.pieces[from].leave.targets().iter().copied().filter(|&to| to > from);
-            onward.max_by_key(|&to| self.flow.pieces[to].weight)
+            let onward = self.pieces[from].leave.targets().iter().copied().filter(|&to| to > from);
+            onward.max_by_key(|&to| self.pieces[to].weight)
         };
-        let ahead = std::iter::successors(Some(block), likeliest).flat_map(|block| &self.code[block]).skip(index);
-        let mut ahead = ahead.map(|line| &line.op).take_while(|op| !matches!(op, Op::Call(_)));
-        ahead.find(|op| self.flow.sets(op)).filter(|setter| self.flow.is_movable(setter)).cloned()
+        let lines = |next: usize| self.pieces[next].code.iter().zip(&self.roles[next]);
+        let mut ahead = std::iter::successors(Some(block), likeliest).flat_map(lines).skip(index);
+        let (setter, role) = ahead.find(|(op, role)| role.gives.is_some() || matches!(op, Op::Call(_)))?;
+        matches!(role.gives, Some(Known::Set(_))).then(|| setter.clone())
     }
 
     fn drop_redundant(&mut self) {
         for (block, mut known) in self.entries().enumerate() {
-            for line in &mut self.code[block] {
-                if matches!(&known, Known::Set(setter) if *setter == line.op) {
-                    line.fate = Fate::Dropped;
+            for (role, fate) in self.roles[block].iter().zip(&mut self.fates[block]) {
+                if role.gives == Some(known) && matches!(known, Known::Set(_)) {
+                    *fate = Fate::Dropped;
                 }
-                self.flow.step(&mut known, &line.op);
+                known = self.flow.after(known, role);
             }
         }
     }
 }
 
-fn plain_setter(&Flow { target, configuration: &Configuration { class, setter, .. }, .. }: &Flow) -> Op {
+fn plain_setter(target: &Target, &Configuration { class, setter, .. }: &Configuration) -> Op {
     let immediates = target[setter].inputs.iter().filter(|input| matches!(input, Input::Immediate { .. }));
     let inputs = immediates.map(|_| Operand::Immediate(0)).collect();
     Op::Run { instruction: setter, inputs, output: Some(Register { bank: target[class].bank, unit: 0 }) }

@@ -7,7 +7,8 @@ use lanelaw_model::target::Target;
 use lanelaw_spec::ir::Linkage;
 
 use super::verify::verify;
-use super::{Fate, Line, place};
+use super::{Fate, place};
+use crate::facts::Facts;
 use crate::layout::{Leave, Piece};
 use crate::loops::Loops;
 use crate::ssa::{Block, BlockId, Exit, Function};
@@ -80,17 +81,17 @@ fn a_setter_leaves_a_loop_only_while_its_register_is_unchanged() {
     ] {
         let (loops, mut pieces) = endless_loop();
         pieces[1].code = code(given);
-        place(&target, &loops, &mut pieces).unwrap();
+        place(&Facts::new(&target), &loops, &mut pieces).unwrap();
         assert_eq!(pieces.map(|piece| piece.code), expected.map(code), "{given}");
     }
 }
 
 #[test]
 fn a_wrong_placing_is_refused() {
-    let (target, (loops, pieces)) = (target(), endless_loop());
+    let (target, (loops, mut pieces)) = (target(), endless_loop());
     let line = |word: &str| {
         let fate = [('+', Fate::Added), ('-', Fate::Dropped)].into_iter().find(|&(mark, _)| word.starts_with(mark));
-        Line { op: op(&target, word.trim_start_matches(['+', '-'])), fate: fate.map_or(Fate::Kept, |(_, fate)| fate) }
+        (op(&target, word.trim_start_matches(['+', '-'])), fate.map_or(Fate::Kept, |(_, fate)| fate))
     };
     for (blocks, fault) in [
         (["", "-bytes read"], "needed was dropped"),
@@ -103,8 +104,11 @@ fn a_wrong_placing_is_refused() {
         (["", "bytes +words read"], "parted from its setter"),
         (["", "-bump-a0"], "does more than set it"),
     ] {
-        let code = blocks.map(|text| Vec::from_iter(text.split_whitespace().map(line)));
-        let verdict = verify(&target, target.frame.configuration.as_ref().unwrap(), &loops, &pieces, &code);
+        let mut fates = [Vec::new(), Vec::new()];
+        for (block, text) in blocks.iter().enumerate() {
+            (pieces[block].code, fates[block]) = text.split_whitespace().map(line).unzip();
+        }
+        let verdict = verify(&target, target.frame.configuration.as_ref().unwrap(), &loops, &pieces, &fates);
         assert!(verdict.as_ref().is_err_and(|error| error.to_string().contains(fault)), "{blocks:?}: {verdict:?}");
     }
 }

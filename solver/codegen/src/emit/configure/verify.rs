@@ -10,8 +10,9 @@ use lanelaw_model::program::{Op, Operand};
 use lanelaw_model::register::{ClassId, Register};
 use lanelaw_model::target::Target;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
 
-use super::{Fate, Line};
+use super::Fate;
 use crate::Error;
 use crate::layout::{Leave, Piece};
 use crate::loops::Loops;
@@ -21,20 +22,27 @@ pub(super) fn verify(
     configuration: &Configuration,
     loops: &Loops,
     pieces: &[Piece],
-    code: &[Vec<Line>],
+    fates: &[Vec<Fate>],
 ) -> Result<(), Error> {
     let state = Register { bank: target[configuration.class].bank, unit: 0 };
-    let paths = Paths { target, loops, pieces, code, state };
-    let needs_any =
-        |op: &Op| matches!(op, Op::Run { instruction, .. } if configuration.needed_by.contains(instruction));
+    let paths = Paths { target, loops, pieces, state };
+    // Nearly every instruction is told from these by its number alone.
+    let mut needed_by = configuration.needed_by.clone();
+    needed_by.sort_unstable();
+    let hull = needed_by.first().zip(needed_by.last()).map(|(&first, &last)| first..=last);
+    let is_near = |id: &InstructionId| hull.as_ref().is_some_and(|hull| hull.contains(id));
+    let needs_any = |op: &Op| match op {
+        Op::Run { instruction, .. } => is_near(instruction) && needed_by.binary_search(instruction).is_ok(),
+        _ => false,
+    };
     // The blocks that were walked already: for a valid state, and for each setter.
     let (mut valid, mut walked) = (FxHashSet::default(), FxHashMap::default());
-    for (block, lines) in code.iter().enumerate() {
+    for (block, fates) in fates.iter().enumerate() {
         let fault = |what: &str| Err(Error::Internal(format!("bad configuration in `{}`: {what}", pieces[block].name)));
         let mut is_as_given = false;
-        for (index, Line { op, fate }) in lines.iter().enumerate() {
+        for (index, (op, fate)) in pieces[block].code.iter().zip(fates).enumerate() {
             let Op::Run { instruction, inputs, output } = op else { continue };
-            if inputs.contains(&Operand::Register(state)) && !is_as_given {
+            if !is_as_given && inputs.contains(&Operand::Register(state)) {
                 return fault("a reader is parted from its setter");
             }
             if *output == Some(state) {
@@ -74,7 +82,6 @@ struct Paths<'a> {
     target: &'a Target,
     loops: &'a Loops,
     pieces: &'a [Piece],
-    code: &'a [Vec<Line>],
     state: Register,
 }
 
@@ -91,12 +98,14 @@ impl Paths<'_> {
             && self.read(id, inputs).into_iter().all(|unit| unit != self.state && Some(unit) != scratch)
     }
 
-    fn read(&self, id: InstructionId, inputs: &[Operand]) -> Vec<Register> {
-        let registers = inputs.iter().zip(&self.target[id].inputs).filter_map(|(operand, input)| match *operand {
-            Operand::Register(first) => Some(self.units(first, input.class()?)),
-            _ => None,
-        });
-        registers.flatten().collect()
+    fn read(&self, id: InstructionId, inputs: &[Operand]) -> SmallVec<[Register; 2]> {
+        let mut read = SmallVec::new();
+        for (operand, input) in inputs.iter().zip(&self.target[id].inputs) {
+            if let (&Operand::Register(first), Some(class)) = (operand, input.class()) {
+                read.extend(self.units(first, class));
+            }
+        }
+        read
     }
 
     /// Whether every path to a line has one that is `sought`, with no write of the state or of `watched` since.
@@ -119,10 +128,10 @@ impl Paths<'_> {
             Op::Push(_) | Op::Join => false,
             _ => true,
         };
-        let mut work = vec![line];
+        let mut work: SmallVec<[_; 8]> = smallvec![line];
         while let Some((block, end)) = work.pop() {
-            match self.code[block][..end].iter().rev().find(|line| sought(&line.op) || spoils(&line.op)) {
-                Some(line) if sought(&line.op) => continue,
+            match self.pieces[block].code[..end].iter().rev().find(|op| sought(op) || spoils(op)) {
+                Some(op) if sought(op) => continue,
                 None if block != 0 => {}
                 _ => return false,
             }
@@ -130,7 +139,7 @@ impl Paths<'_> {
                 if matches!(self.pieces[from].leave, Leave::Branch { instruction, .. } if clobbers(instruction)) {
                     return false;
                 }
-                work.push((from, self.code[from].len()));
+                work.push((from, self.pieces[from].code.len()));
             }
         }
         true

@@ -1,0 +1,134 @@
+//! What finishing finds out about a target's registers, instructions and constants, each once.
+
+mod form;
+
+use std::sync::OnceLock;
+
+use lanelaw_model::instruction::{Effect, InstructionId};
+use lanelaw_model::register::{ClassId, ClassKind, Register};
+use lanelaw_model::target::Target;
+
+use crate::broadcast::LANES;
+use crate::constants::Making;
+use crate::ssa::{Constant, ValueInfo};
+use crate::units::{Numbering, UNITS, Unit, Units};
+use crate::{Memo, broadcast, context, immediates, probe};
+pub(crate) use form::{Form, Outlet};
+
+pub(crate) struct Facts<'t> {
+    pub target: &'t Target,
+    pub units: Numbering<'t>,
+    /// By class: with the frame pointer, and without it.
+    pub registers: [Vec<Allocatable>; 2],
+    pub spill_alignments: Vec<u64>,
+    /// The units of implicit state.
+    pub states: Units,
+    names: Box<[Register; UNITS]>,
+    forms: Vec<OnceLock<Box<Form>>>,
+    constants: Memo<ValueInfo, Box<Making>>,
+    twins: Memo<(InstructionId, usize, usize), Option<InstructionId>>,
+}
+
+/// The registers of a class that may be allocated.
+pub(crate) struct Allocatable {
+    /// The first unit of the bank.
+    pub bank: Unit,
+    /// How far each is from that, the best first.
+    pub order: Vec<u8>,
+    /// The same as sets, in each of which a lower unit is better.
+    pub runs: Vec<u64>,
+    pub span: u8,
+    /// The first unit of each, and all their units.
+    pub firsts: Units,
+    pub units: Units,
+}
+
+impl Allocatable {
+    fn new(target: &Target, units: Numbering, class: ClassId, reserved: Units) -> Allocatable {
+        let (bank, span) = (units.unit(Register { bank: target[class].bank, unit: 0 }), target[class].span);
+        let mut order = target[class].allocatable.clone();
+        order.retain(|&unit| bank.plus(unit).span(span) & reserved == 0);
+        let all = |span| order.iter().fold(0, |all, &unit| all | bank.plus(unit).span(span));
+        let runs = order.chunk_by(|a, b| a < b).map(|run| run.iter().fold(0, |all, unit| all | 1 << unit)).collect();
+        Allocatable { bank, runs, span, firsts: all(1), units: all(span), order }
+    }
+
+    /// The best first.
+    pub fn each(&self) -> impl DoubleEndedIterator<Item = Unit> + ExactSizeIterator {
+        self.order.iter().map(|&unit| self.bank.plus(unit))
+    }
+}
+
+impl<'t> Facts<'t> {
+    pub fn new(target: &'t Target) -> Facts<'t> {
+        let (units, classes) = (Numbering::new(target), (0..target.classes.len()).map(ClassId::new));
+        let registers: [Vec<_>; 2] = [0, units.set(&[target.frame.stack.frame_pointer])]
+            .map(|reserved| classes.clone().map(|class| Allocatable::new(target, units, class, reserved)).collect());
+        let states = classes.clone().filter(|&class| target[class].kind == ClassKind::State);
+        Facts {
+            target,
+            units,
+            states: states.fold(0, |all, class| all | registers[0][class.index()].units),
+            registers,
+            spill_alignments: classes.map(|class| context::spill_alignment(target, class)).collect(),
+            names: Box::new(std::array::from_fn(|number| units.register(number))),
+            forms: target.instructions.iter().map(|_| OnceLock::new()).collect(),
+            constants: Memo::default(),
+            twins: Memo::default(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn form(&self, id: InstructionId) -> &Form {
+        self.forms[id.index()].get_or_init(|| Box::new(Form::new(self, id)))
+    }
+
+    #[inline]
+    pub fn register(&self, unit: Unit) -> Register {
+        self.names[unit.index()]
+    }
+
+    /// How a value is made, if it is a constant of known bytes.
+    pub fn making(&self, info: &ValueInfo) -> Option<&Making> {
+        let Some(Constant::Bytes(bytes)) = &info.constant else { return None };
+        let find = |_: &_| Box::new(Making::new(self.target, info.class, bytes));
+        self.constants.get(info).or_else(|| Some(self.constants.insert(info.clone(), find)))
+    }
+
+    /// See [`probe::plain_bytes`].
+    pub fn plain_bytes(&self, load: InstructionId) -> u32 {
+        *self.form(load).found.plain_bytes.get_or_init(|| probe::plain_bytes(self.target, load))
+    }
+
+    /// The branch that is taken exactly when this one is not.
+    pub fn inverse(&self, branch: InstructionId) -> Option<InstructionId> {
+        let (target, Effect::Branches { inverse }) = (self.target, &self.target[branch].effect) else { return None };
+        let find = || target.instructions_named(inverse).find(|&id| target[id].inputs == target[branch].inputs);
+        *self.form(branch).found.inverse.get_or_init(find)
+    }
+
+    /// See [`immediates::untied`].
+    pub fn untied(&self, id: InstructionId) -> Option<(InstructionId, ClassId)> {
+        *self.form(id).found.untied.get_or_init(|| immediates::untied(self.target, id))
+    }
+
+    /// See [`immediates::shortened`].
+    pub fn shortened(&self, id: InstructionId) -> Option<(InstructionId, usize, u32)> {
+        *self.form(id).found.shortened.get_or_init(|| immediates::shortened(self.target, id))
+    }
+
+    /// See [`probe::spread_bytes`].
+    pub fn spread_bytes(&self, id: InstructionId) -> Option<u32> {
+        *self.form(id).found.spread_bytes.get_or_init(|| probe::spread_bytes(self.target, id))
+    }
+
+    /// See [`broadcast::twin`].
+    pub fn twin(&self, id: InstructionId, place: usize, bytes: usize) -> Option<InstructionId> {
+        self.twins.insert_cloned((id, place, bytes), |_| broadcast::twin(self.target, &self.target[id], place, bytes))
+    }
+
+    /// The twin for each of the [`LANES`].
+    pub fn twins(&self, id: InstructionId, place: usize) -> [Option<InstructionId>; LANES.len()] {
+        *self.form(id).inputs[place].twins.get_or_init(|| LANES.map(|lane| self.twin(id, place, lane)))
+    }
+}

@@ -1,0 +1,137 @@
+//! Finds the blocks in which each value is live. No order within a block changes that, so it is found once.
+
+use std::ops::Range;
+
+use crate::loops::Loops;
+use crate::ssa::{Function, Value};
+
+pub(crate) struct Reach {
+    /// How many operands read each value.
+    pub reads: Vec<u32>,
+    /// The values that are read outside the block that writes them, each with its part of `runs`.
+    pub(super) far: Vec<(Value, Range<usize>)>,
+    pub(super) runs: Vec<Run>,
+    values: Vec<Whereabouts>,
+}
+
+/// Blocks in a row, through which a value is live without a gap.
+pub(super) struct Run {
+    pub first: usize,
+    pub last: usize,
+    /// Whether it is live to the end of the last.
+    pub leaves: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Whereabouts {
+    reads: u32,
+    /// The latest block that writes or reads the value, if one has written it.
+    latest: Option<u32>,
+    /// In [`Reach::far`].
+    far: Option<u32>,
+}
+
+/// A block that writes or reads a far value, and the one that did before it.
+type Link = (usize, Option<usize>);
+
+/// For each far value, the last of the links that lead back to the block that writes it.
+struct Chains {
+    ends: Vec<(Value, usize)>,
+    links: Vec<Link>,
+}
+
+impl Chains {
+    #[inline(always)]
+    fn read(&mut self, known: &mut Whereabouts, value: Value, block: u32) {
+        known.reads += 1;
+        if let Some(before) = known.latest.filter(|&latest| latest != block) {
+            self.extend(known, value, before, block);
+        }
+    }
+
+    #[inline(never)]
+    fn extend(&mut self, known: &mut Whereabouts, value: Value, before: u32, block: u32) {
+        let chain = *known.far.get_or_insert_with(|| {
+            self.ends.push((value, self.links.len()));
+            self.links.push((before as usize, None));
+            self.ends.len() as u32 - 1
+        });
+        let previous = std::mem::replace(&mut self.ends[chain as usize].1, self.links.len());
+        self.links.push((block as usize, Some(previous)));
+        known.latest = Some(block);
+    }
+}
+
+impl Reach {
+    pub fn new(function: &Function, loops: &Loops) -> Reach {
+        let mut table = vec![Whereabouts { reads: 0, latest: None, far: None }; function.values.len()];
+        let (values, mut chains) =
+            (&mut table[..], Chains { ends: Vec::with_capacity(16), links: Vec::with_capacity(48) });
+        function.parameters.iter().for_each(|&(value, _)| values[value.index()].latest = Some(0));
+        for (code, block) in function.blocks.iter().zip(0..) {
+            code.parameters.iter().for_each(|value| values[value.index()].latest = Some(block));
+            for statement in &code.statements {
+                statement.each_read(
+                    #[inline(always)]
+                    |value| chains.read(&mut values[value.index()], value, block),
+                );
+                statement.each_write(|value| values[value.index()].latest = Some(block));
+            }
+            code.exit.each_read(|value| chains.read(&mut values[value.index()], value, block));
+        }
+        let (far, runs) = (Vec::with_capacity(chains.ends.len()), Vec::with_capacity(2 * chains.ends.len()));
+        let mut reach = Reach { reads: table.iter().map(|known| known.reads).collect(), far, runs, values: table };
+        if !chains.ends.is_empty() {
+            reach.spread(function.blocks.len(), loops, &chains.ends, &chains.links);
+        }
+        reach
+    }
+
+    /// Goes back from the blocks that read each value to the one that writes it.
+    fn spread(&mut self, count: usize, loops: &Loops, chains: &[(Value, usize)], links: &[Link]) {
+        // The latest value that is live anywhere in each block, and the latest that is live at its end.
+        let (mut live, mut blocks) = (vec![[None; 2]; count], Vec::with_capacity(count));
+        for &(value, mut link) in chains {
+            blocks.clear();
+            while let (block, Some(previous)) = links[link] {
+                blocks.push(block);
+                (live[block][0], link) = (Some(value), previous);
+            }
+            let (home, mut next) = (links[link].0, 0);
+            live[home][0] = Some(value);
+            while let Some(&block) = blocks.get(next) {
+                next += 1;
+                for &from in loops.predecessors(block) {
+                    if std::mem::replace(&mut live[from], [Some(value); 2])[0] != Some(value) {
+                        blocks.push(from);
+                    }
+                }
+            }
+            blocks.push(home);
+            // They were found from the last on, and so are nearly in this order.
+            blocks.sort_unstable_by(|a, b| b.cmp(a));
+            let start = self.runs.len();
+            let mut run = Run { first: home, last: home, leaves: live[home][1] == Some(value) };
+            for &block in blocks.iter().rev().filter(|&&block| block > home) {
+                let leaves = live[block][1] == Some(value);
+                if run.leaves && run.last + 1 == block {
+                    (run.last, run.leaves) = (block, leaves);
+                } else {
+                    self.runs.push(std::mem::replace(&mut run, Run { first: block, last: block, leaves }));
+                }
+            }
+            self.runs.push(run);
+            self.far.push((value, start..self.runs.len()));
+        }
+    }
+
+    /// Whether a value is live at the end of a block.
+    #[inline]
+    pub fn leaves(&self, value: Value, block: usize) -> bool {
+        self.values[value.index()].far.is_some_and(|far| {
+            let runs = &self.runs[self.far[far as usize].1.clone()];
+            let run = runs.get(runs.partition_point(|run| run.last < block));
+            run.is_some_and(|run| run.first <= block && (block < run.last || run.leaves))
+        })
+    }
+}
