@@ -101,15 +101,21 @@ impl<'a> Allocator<'a> {
 
     /// Keeps what `main` leaves in registers, as far as it is still needed.
     fn merge(&mut self, main: usize, earlier: &[usize]) {
-        for index in self.visits[main].exit.clone() {
-            let Resident { value, register, stored, .. } = self.residents[index];
+        for (place, index) in self.visits[main].exit.clone().enumerate() {
+            let Resident { value, register, mut stored, .. } = self.residents[index];
             if !self.lives(value, self.now) {
                 continue;
             }
-            let elsewhere = || earlier.iter().filter(|&&from| from != main).map(|&from| self.leaving(from, value));
-            let is_everywhere = || elsewhere().all(|there| there.is_some_and(|there| there.register == register));
-            if !self.of(value).is_constant || self.of(value).is_pinned || is_everywhere() {
-                self.of_mut(value).stored = stored && elsewhere().all(|there| there.is_none_or(|there| there.stored));
+            let mut is_everywhere = true;
+            for &from in earlier.iter().filter(|&&from| from != main) {
+                // The edges into a block mostly agree, and then have a value at the same place in their lists.
+                let alike = self.residents[self.visits[from].exit.clone()].get(place).filter(|it| it.value == value);
+                let there = alike.copied().or_else(|| self.leaving(from, value));
+                is_everywhere &= there.is_some_and(|there| there.register == register);
+                stored &= there.is_none_or(|there| there.stored);
+            }
+            if !self.of(value).is_constant || self.of(value).is_pinned || is_everywhere {
+                self.of_mut(value).stored = stored;
                 self.settle(value, register);
             }
         }

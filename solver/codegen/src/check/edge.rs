@@ -38,8 +38,9 @@ impl Entries {
                     .get(index)
                     .and_then(|&argument| Some(run.bound(argument, run.bits_in(register, argument, value)?, value))),
             };
-            changed |= bits < *held;
-            *held = bits.min(*held);
+            if bits < *held {
+                (*held, changed) = (bits, true);
+            }
         }
         if !parameters.is_empty() && !run.state.spills.is_empty() {
             run.bind_spills(parameters, arguments);
@@ -71,12 +72,11 @@ impl Entries {
 
 impl Run<'_> {
     /// How many bits of `value` a register surely holds, in as many units as `sized_as` has.
-    #[inline]
+    #[inline(always)]
     fn bits_in(&self, register: Register, value: Value, sized_as: Value) -> Option<u32> {
         let (first, mut bits) = (self.units.number(register), u32::MAX);
         for unit in 0..self.shape_of(sized_as).span {
-            let mut facts = self.lists.facts(self.state.units[first + usize::from(unit)]);
-            bits = bits.min(facts.find(|fact| (fact.value, fact.unit) == (value, unit))?.bits);
+            bits = bits.min(self.lists.bits_of(&self.state.units[first + usize::from(unit)], value, unit)?);
         }
         Some(bits)
     }

@@ -86,6 +86,14 @@ impl Lists {
         })
     }
 
+    /// How many bits of this unit of a value the list vouches for.
+    #[inline(always)]
+    pub fn bits_of(&self, list: &List, value: Value, unit: u8) -> Option<u32> {
+        let is_sought = |fact: &Fact| fact.value == value && fact.unit == unit;
+        let first = list.first()?;
+        if is_sought(first) { Some(first.bits) } else { self.facts(*list).find(is_sought).map(|fact| fact.bits) }
+    }
+
     /// The list with each fact replaced. It is the same list if each is replaced by itself alone.
     pub fn map<I: IntoIterator<Item = Fact>>(&mut self, mut list: List, replace: impl Fn(&Lists, Fact) -> I) -> List {
         if self.facts(list).all(|fact| replace(self, fact).into_iter().eq([fact])) {
