@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::hash_map::{Entry, HashMap};
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
@@ -81,6 +82,7 @@ pub struct Compilation<'a> {
 }
 
 /// One function, ready to be lowered.
+#[derive(Clone, Copy)]
 pub struct Unit<'a> {
     pub function: &'a Function,
     pub target: &'static Target,
@@ -96,9 +98,27 @@ enum Engine {
     Fast(Box<Compiler>),
 }
 
+/// For each function of a batch.
+type Outcomes<T> = Vec<Result<T, Diagnostic>>;
+
 type Settings = (&'static Target, Options);
 
+/// The fast path takes functions together until they have so many values between them.
+const BATCH_VALUES: usize = 600;
+
 impl Unit<'_> {
+    /// What [`Unit::lower`] gives for each function of a batch, which has one engine.
+    fn lower_each(batch: &[Unit]) -> Outcomes<program::Function> {
+        let [Unit { engine: Engine::Fast(compiler), symbols, .. }, ..] = batch else {
+            return batch.iter().map(Unit::lower).collect();
+        };
+        compiler.lower_each(symbols, &Vec::from_iter(batch.iter().map(|unit| (unit.function, unit.options.abi))))
+    }
+
+    fn values(&self) -> usize {
+        self.function.body.iter().flatten().map(|body| body.values.len()).sum()
+    }
+
     pub fn lower(&self) -> Result<program::Function, Diagnostic> {
         match self.engine {
             Engine::Fast(compiler) => compiler.lower(self.symbols, self.function, self.options.abi),
@@ -214,10 +234,21 @@ impl Compilation<'_> {
 
     /// Does `work` on each function asked for, in parallel. The results, and the first failure, are in source order.
     pub fn each<T: Send>(&self, work: impl Fn(Unit) -> Result<T, Diagnostic> + Sync) -> Result<Vec<T>, Failure> {
+        self.each_batch(|batch| batch.iter().copied().map(&work).collect())
+    }
+
+    /// Lowers each function asked for, likewise.
+    pub fn lowered(&self) -> Result<Vec<(&'static Target, program::Function)>, Failure> {
+        self.each_batch(|batch| {
+            Unit::lower_each(batch).into_iter().zip(batch).map(|(lowered, unit)| Ok((unit.target, lowered?))).collect()
+        })
+    }
+
+    fn each_batch<T: Send>(&self, work: impl Fn(&[Unit]) -> Outcomes<T> + Sync) -> Result<Vec<T>, Failure> {
         let (defined, functions) = (|| self.module.functions.iter().filter(|it| it.body.is_some()), self.functions()?);
         let defined = defined().map(|function| (&*function.name, function)).collect();
         functions.iter().try_for_each(|(function, (_, options))| self.check_calls(function, options.abi, &defined))?;
-        let results = self.attempt(functions.into_iter().map(|it| it.0).collect(), work)?;
+        let results = self.in_batches(functions, work)?;
         Ok(self.kept(results)?.into_iter().map(|(_, result)| result).collect())
     }
 
@@ -229,9 +260,18 @@ impl Compilation<'_> {
     ) -> Result<Vec<Attempt<'f, T>>, Failure> {
         let functions =
             self.kept(functions.into_iter().map(|function| (function, self.settings(function))).collect())?;
+        self.in_batches(functions, |batch| batch.iter().copied().map(&work).collect())
+    }
+
+    fn in_batches<'f, T: Send>(
+        &self,
+        functions: Vec<(&'f Function, Settings)>,
+        work: impl Fn(&[Unit]) -> Outcomes<T> + Sync,
+    ) -> Result<Vec<Attempt<'f, T>>, Failure> {
         let arguments = self.arguments;
         let key = |function, target: &Target| (std::ptr::from_ref(target).addr(), arguments.preferred_bits(function));
-        let mut engines = HashMap::new();
+        // A command ends soon after this, and freeing an engine piece by piece takes a while.
+        let mut engines = ManuallyDrop::new(HashMap::new());
         for &(function, (target, _)) in &functions {
             if let Entry::Vacant(entry) = engines.entry(key(function, target)) {
                 entry.insert(self.engine(target, arguments.preferred_bits(function))?);
@@ -239,10 +279,26 @@ impl Compilation<'_> {
         }
 
         let symbols = &Symbols::new(&self.module);
-        let results = functions.into_par_iter().map(|(function, (target, options))| {
-            (function, work(Unit { function, target, engine: &engines[&key(function, target)], symbols, options }))
-        });
-        Ok(results.collect())
+        let units = Vec::from_iter(functions.iter().map(|&(function, (target, options))| Unit {
+            function,
+            target,
+            engine: &engines[&key(function, target)],
+            symbols,
+            options,
+        }));
+        let mut values = 0;
+        let batches = Vec::from_iter(units.chunk_by(|last, next| {
+            values += last.values();
+            let joins = arguments.mode == Mode::Fast
+                && std::ptr::eq(last.engine, next.engine)
+                && values + next.values() <= BATCH_VALUES;
+            values *= usize::from(joins);
+            joins
+        }));
+        // One batch is done before threads could be started.
+        let results =
+            if let [only] = batches[..] { work(only) } else { batches.into_par_iter().flat_map_iter(&work).collect() };
+        Ok(functions.iter().map(|it| it.0).zip(results).collect())
     }
 
     fn settings(&self, function: &Function) -> Result<(&'static Target, Options), Diagnostic> {

@@ -31,15 +31,15 @@ pub fn lower(arguments: &Arguments) -> Result<(), Failure> {
         verify::insist(&compilation, &text)?;
     }
     output::write(arguments.output.as_deref(), text.as_bytes())?;
-    // The process is about to end, and freeing a large module piece by piece takes a while.
+    // The process is about to end, and freeing a large module piece by piece takes a while. So it does for its code.
     ManuallyDrop::new(compilation).conclusion()
 }
 
 pub fn assembly(compilation: &Compilation) -> Result<String, Failure> {
     let data = data(compilation)?;
-    let functions = compilation.each(|unit| Ok((unit.target, unit.lower()?)))?;
+    let functions = compilation.lowered()?;
 
-    let mut programs: Vec<(&Target, Program)> = Vec::new();
+    let mut programs = ManuallyDrop::new(Vec::<(&Target, Program)>::new());
     for (target, function) in functions {
         match programs.iter_mut().find(|(other, _)| std::ptr::eq(*other, target)) {
             Some((_, program)) => program.functions.push(function),

@@ -60,17 +60,37 @@ impl Compiler {
 
     /// Machine instructions over physical registers, with the frame laid out.
     pub fn lower(&self, symbols: &Symbols, function: &Function, abi: Abi) -> Result<program::Function, Diagnostic> {
-        let finished = match self.finisher.first(self.select(symbols, function, abi)?) {
-            Err(crate::Error::Unsupported(_)) => self.finisher.best(self.select(symbols, function, abi)?),
-            finished => finished,
-        };
-        finished.map_err(|error| Diagnostic::unsupported(function.position, error.to_string()))
+        self.finish(symbols, (function, abi), self.select(symbols, function, abi)?)
+    }
+
+    /// What [`Compiler::lower`] gives for each. For a dozen or two small functions it is a little faster, as the code of
+    /// each stage stays in the processor's caches.
+    pub fn lower_each(
+        &self,
+        symbols: &Symbols,
+        functions: &[(&Function, Abi)],
+    ) -> Vec<Result<program::Function, Diagnostic>> {
+        let selected = Vec::from_iter(functions.iter().map(|&(function, abi)| self.select(symbols, function, abi)));
+        selected.into_iter().zip(functions).map(|(selected, &source)| self.finish(symbols, source, selected?)).collect()
     }
 
     /// A file of GNU assembly that defines the function.
     pub fn assembly(&self, symbols: &Symbols, function: &Function, abi: Abi) -> Result<String, Diagnostic> {
         let program = Program { functions: vec![self.lower(symbols, function, abi)?], ..Program::default() };
         Ok(crate::print(&program, self.menus.catalog.target))
+    }
+
+    fn finish(
+        &self,
+        symbols: &Symbols,
+        (function, abi): (&Function, Abi),
+        selected: ssa::Function,
+    ) -> Result<program::Function, Diagnostic> {
+        let finished = match self.finisher.first(selected) {
+            Err(crate::Error::Unsupported(_)) => self.finisher.best(self.select(symbols, function, abi)?),
+            finished => finished,
+        };
+        finished.map_err(|error| Diagnostic::unsupported(function.position, error.to_string()))
     }
 
     fn decide<T>(
