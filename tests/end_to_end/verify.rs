@@ -114,7 +114,7 @@ fn a_step_that_is_said_to_have_run_ahead_must_have() {
     let source = read("examples/kernels/plain-mat4-transform.ll");
     let (right, flags) = (lower(&source, "hexagon-v66"), ["-t", "hexagon-v66"]);
     let step = right.lines().find_map(|line| line.split_once("has run ")).expect("a step runs ahead").1;
-    let wrong = step.replace("#4)", "#3)");
+    let wrong = step.replace("(r1,", "(r0,");
     assert_eq!((verify(&source, &right, &flags).code, right.matches(step).count()), (0, 3), "{right}");
     for (at, _) in right.match_indices(step) {
         let mutant = [&right[..at], &wrong, &right[at + step.len()..]].concat();
