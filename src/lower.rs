@@ -31,7 +31,7 @@ pub fn lower(arguments: &Arguments) -> Result<(), Failure> {
         verify::insist(&compilation, &text)?;
     }
     output::write(arguments.output.as_deref(), text.as_bytes())?;
-    // The process is about to end, and freeing a large module piece by piece takes a while. So it does for its code.
+    // The process is about to end, and freeing a large module piece by piece takes a while.
     ManuallyDrop::new(compilation).conclusion()
 }
 
@@ -39,6 +39,7 @@ pub fn assembly(compilation: &Compilation) -> Result<String, Failure> {
     let data = data(compilation)?;
     let functions = compilation.lowered()?;
 
+    // Like the module, its code is left for the end of the process to free.
     let mut programs = ManuallyDrop::new(Vec::<(&Target, Program)>::new());
     for (target, function) in functions {
         match programs.iter_mut().find(|(other, _)| std::ptr::eq(*other, target)) {

@@ -19,7 +19,7 @@ const TARGETS: [(&str, &str); 6] = [
 ];
 
 /// The least of so many runs counts.
-const RUNS: usize = 3;
+const RUNS: usize = 5;
 const RANDOM_FUNCTIONS: u64 = 60;
 
 #[derive(Clone, Copy)]
@@ -28,14 +28,18 @@ struct Usage {
     megabytes: f64,
 }
 
-fn measure(command: &mut Command) -> Usage {
-    let mut run = || {
+/// The commands take turns, so that a slow spell of the machine falls on all alike.
+fn measure<const N: usize>(mut commands: [Command; N]) -> [Usage; N] {
+    let run = |command: &mut Command| {
         let used = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap().wait4().unwrap();
         assert!(used.status.success(), "{command:?} failed");
         let milliseconds = 1e3 * (used.rusage.utime + used.rusage.stime).as_secs_f64();
         Usage { milliseconds, megabytes: used.rusage.maxrss as f64 / 1e6 }
     };
-    (0..RUNS).map(|_| run()).min_by(|a, b| a.milliseconds.total_cmp(&b.milliseconds)).unwrap()
+    let rounds = [(); RUNS].map(|()| commands.each_mut().map(run));
+    let least =
+        |index: usize| rounds.iter().map(|it| it[index]).min_by(|a, b| a.milliseconds.total_cmp(&b.milliseconds));
+    std::array::from_fn(|index| least(index).unwrap())
 }
 
 fn lanelaw(verb: &str, file: &Path, target: &str, mode: &str) -> Command {
@@ -97,8 +101,7 @@ fn main() {
             "target | ms | llc's ms | times as fast | MB | llc's MB",
         );
         for (target, flags) in TARGETS {
-            let (own, other) =
-                (measure(&mut lanelaw("lower", module, target, mode)), measure(&mut llc(module, flags, level)));
+            let [own, other] = measure([lanelaw("lower", module, target, mode), llc(module, flags, level)]);
             let ([a, b], speedup) = ([own, other].map(|it| it.milliseconds), other.milliseconds / own.milliseconds);
             println!("| `{target}` | {a:.0} | {b:.0} | {speedup:.2} | {:.0} | {:.0} |", own.megabytes, other.megabytes);
         }
@@ -109,11 +112,10 @@ fn main() {
         "target | one line, ms | shape | ms | MB | growth in time | in memory",
     );
     for (target, _) in TARGETS {
-        let least = measure(&mut lanelaw("lower", &line, target, "fast")).milliseconds;
+        let least = measure([lanelaw("lower", &line, target, "fast")])[0].milliseconds;
         for shape in Shape::ALL {
-            let run =
-                |size| measure(&mut lanelaw("lower", &file("long.ll", long::function(shape, size)), target, "fast"));
-            let [small, large] = [10_000, 100_000].map(run);
+            let files = [10_000, 100_000].map(|size| file(&format!("long-{size}.ll"), long::function(shape, size)));
+            let [small, large] = measure(files.each_ref().map(|file| lanelaw("lower", file, target, "fast")));
             let (time, memory) = (large.milliseconds / small.milliseconds, large.megabytes / small.megabytes);
             println!(
                 "| `{target}` | {least:.1} | {shape:?} | {:.0} | {:.0} | {time:.1} | {memory:.1} |",
