@@ -17,14 +17,13 @@ fn verify_llc(path: &str, target: &str) -> Answer {
     verify(&source, &llc_assembly(target, &source).unwrap(), &["--target", target])
 }
 
-/// Each kernel is taken in one mode on each target, and the modes take turns.
 #[test]
 fn kernels_and_problems_verify() {
     let paths = [sources("examples/kernels"), sources("examples/problems")].concat();
-    paths.par_iter().enumerate().for_each(|(number, path)| {
-        let is_scalable = read(path).contains("vscale");
-        for (turn, target) in lanelaw_model::target_names().enumerate().filter(|it| !is_scalable || it.1 == "rvv") {
-            let (path, mode) = (path.to_str().unwrap(), MODES[(number + turn) % 2]);
+    paths.par_iter().for_each(|path| {
+        let (is_scalable, path) = (read(path).contains("vscale"), path.to_str().unwrap());
+        let targets = lanelaw_model::target_names().filter(|&target| !is_scalable || target == "rvv");
+        for (target, mode) in targets.flat_map(|target| MODES.map(|mode| (target, mode))) {
             let said = succeeds(
                 &["verify", path, "-t", target, "--mode", mode, "--cache-dir", env!("CARGO_TARGET_TMPDIR")],
                 "",

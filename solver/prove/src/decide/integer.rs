@@ -14,6 +14,9 @@ use super::{Form, Lemma};
 
 /// Narrower arithmetic than this is quicker as a circuit.
 const SMALL_BITS: u32 = 6;
+/// The steps of the longest formula that is tried in integers though they do not suit it. z3 counts little of its work
+/// on a long one, so no limit ends it.
+const LONGEST_UNSUITED: usize = 500;
 
 #[derive(Clone)]
 struct Value {
@@ -89,13 +92,11 @@ pub(super) fn suits(formula: &Formula) -> bool {
     has_products(formula) || formula.steps().iter().all(orders)
 }
 
-/// The formula in integers, unless too much of it would be lost.
+/// The formula in integers, unless too much of it would be lost or z3 might never end.
 pub(super) fn form(formula: &Formula) -> Option<Form> {
     let steps = formula.steps();
-    if steps.iter().any(|&(width, node)| is_opaque(width, node)) && !suits(formula) {
-        return None;
-    }
-    Some(encoded(formula))
+    let may_do = steps.len() <= LONGEST_UNSUITED && !steps.iter().any(|&(width, node)| is_opaque(width, node));
+    (may_do || suits(formula)).then(|| encoded(formula))
 }
 
 pub(super) fn encoded(formula: &Formula) -> Form {

@@ -159,3 +159,10 @@ fn every_lemma_has_its_own_name() {
     let names: std::collections::BTreeSet<String> = Lemma::all().map(|lemma| lemma.to_string()).collect();
     assert_eq!(names.len(), Lemma::all().count());
 }
+
+#[test]
+fn a_claim_that_fails_only_when_every_lane_is_off_needs_no_solver() {
+    let (formula, lanes) = Formula::of(Term::any((0..64).map(|_| Term::variable(1))));
+    let answer = Decider::within(None, &[], 0).hopeful(&formula, &lanes, &mut Evidence::default());
+    assert!(matches!(answer, Err(Failure::Falsified(_))), "{answer:?}");
+}
