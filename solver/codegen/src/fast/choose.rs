@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::menu::Way;
 use super::place::UNMET;
-use super::space::{Amount, Choice, Making, NEVER, Space, least};
+use super::space::{Amount, Choice, Claim, Making, NEVER, Space, least};
 use super::survey::{Candidate, Survey, within};
 use crate::select::{self, Held, Id, Kind, Plan, Source, Step, Values};
 
@@ -26,6 +26,16 @@ pub struct Choices<'a> {
     /// For each value, the last of its demands.
     last: Vec<Option<u32>>,
     demands: Vec<(Demand, Option<u32>)>,
+    /// Of the steps chosen.
+    pub cost: Amount,
+}
+
+/// A user paid for a value in a layout, after others had chosen without knowing that it would.
+#[derive(Clone, Copy)]
+pub struct Surprise {
+    pub value: Id,
+    pub claim: Claim,
+    pub cost: Amount,
 }
 
 pub enum Made<'a> {
@@ -56,9 +66,10 @@ struct Chooser<'s, 'a> {
     is_past: Vec<bool>,
     /// For the value whose turn it is, what its conversions would cost from each layout.
     penalties: Vec<Amount>,
+    surprises: Vec<Surprise>,
 }
 
-pub fn choose<'a>(survey: &mut Survey<'a>) -> Result<Choices<'a>, Diagnostic> {
+pub fn choose<'a>(survey: &mut Survey<'a>) -> Result<(Choices<'a>, Vec<Surprise>), Diagnostic> {
     let count = survey.values.len();
     let plan = Plan {
         operands: Vec::with_capacity(2 * count),
@@ -71,8 +82,10 @@ pub fn choose<'a>(survey: &mut Survey<'a>) -> Result<Choices<'a>, Diagnostic> {
         made: Vec::with_capacity(count),
         last: vec![None; count],
         demands: Vec::with_capacity(2 * count),
+        cost: 0.0,
     };
-    let mut chooser = Chooser { survey, choices, is_past: vec![false; count], penalties: Vec::new() };
+    let mut chooser =
+        Chooser { survey, choices, is_past: vec![false; count], penalties: Vec::new(), surprises: Vec::new() };
     let skeleton = chooser.survey.skeleton;
     skeleton.roots.iter().for_each(|&root| chooser.want(root));
     skeleton.blocks.iter().flat_map(|block| &block.phis).try_for_each(|&phi| chooser.foresee(phi))?;
@@ -83,7 +96,7 @@ pub fn choose<'a>(survey: &mut Survey<'a>) -> Result<Choices<'a>, Diagnostic> {
             chooser.decide(value)?;
         }
     }
-    Ok(chooser.choices)
+    Ok((chooser.choices, chooser.surprises))
 }
 
 impl<'a> Chooser<'_, 'a> {
@@ -96,8 +109,11 @@ impl<'a> Chooser<'_, 'a> {
         if later.is_empty() {
             return Ok(());
         }
+        let expected = [phi].into_iter().chain(later.iter().map(|it| it.0));
+        let expected = expected.into_iter().find_map(|id| survey.values[id.index()].expected);
         let mut best = (NEVER, 0);
         survey.each_way(phi, &survey.candidates[value.candidates.start as usize], |_, layout, cost| {
+            let cost = cost + expected.map_or(0.0, |it| it.weight * space.to(it.layout)[usize::from(layout)]);
             best = if cost < best.0 { (cost, layout) } else { best };
         });
         if best.0 == NEVER {
@@ -123,35 +139,43 @@ impl<'a> Chooser<'_, 'a> {
         least(self.survey.values[value.index()].weight, self.survey.skeleton.blocks[block].weight as Amount)
     }
 
-    /// The distinct layouts that a value is wanted in, each with how often converting to it would run.
-    fn wanted(&self, value: Id) -> SmallVec<[(usize, Amount); 4]> {
-        let mut wanted = SmallVec::<[(usize, Amount); 4]>::new();
-        for Demand { block, layout, .. } in self.choices.demands(value) {
-            let weight = self.weight(value, block);
-            match wanted.iter_mut().find(|other| other.0 == layout) {
-                Some(other) => other.1 = other.1.max(weight),
-                None => wanted.push((layout, weight)),
+    fn claim(&self, value: Id, demand: Demand) -> Claim {
+        Claim { layout: demand.layout, weight: self.weight(value, demand.block) }
+    }
+
+    /// One for each layout that a value is wanted in.
+    fn wanted(&self, value: Id) -> SmallVec<[Claim; 4]> {
+        let mut wanted = SmallVec::<[Claim; 4]>::new();
+        for claim in self.choices.demands(value).map(|demand| self.claim(value, demand)) {
+            match wanted.iter_mut().find(|other| other.layout == claim.layout) {
+                Some(other) => other.weight = other.weight.max(claim.weight),
+                None => wanted.push(claim),
             }
         }
         wanted
     }
 
     fn decide(&mut self, id: Id) -> Result<(), Diagnostic> {
-        let (choice, layout) = self.cheapest(id).ok_or_else(|| self.refusal(id))?;
+        let wanted = self.wanted(id);
+        let (choice, layout) = self.cheapest(id, &wanted).ok_or_else(|| self.refusal(id))?;
         let candidate = self.survey.values[id.index()].candidates.start as usize + usize::from(choice.candidate);
         let made = self.take(id, &self.survey.candidates[candidate].clone(), choice.way.into(), layout);
         self.choices.made.push((id, made));
 
-        // A phi that is still to choose must see where the value really is.
-        if self.choices.demands(id).any(|demand| demand.operand.is_none()) {
+        // A phi that is still to choose must see where the value really is. What it foresaw may be why that is dear.
+        let is_foreseen = self.choices.demands(id).any(|demand| demand.operand.is_none());
+        if let Some(space) = self.survey.values[id.index()].space.filter(|_| is_foreseen) {
             self.survey.reprice(id, |made, _| if made == layout { 0.0 } else { NEVER });
+            let surprise =
+                |&claim: &Claim| Surprise { value: id, claim, cost: claim.weight * space.from(layout)[claim.layout] };
+            self.surprises.extend(wanted.iter().map(surprise).filter(|it| it.cost > 0.0 && wanted.len() > 1));
         }
         Ok(())
     }
 
     /// The way that costs least with its conversions, and its result's layout.
-    fn cheapest(&mut self, id: Id) -> Option<(Choice, usize)> {
-        let (wanted, survey) = (self.wanted(id), &*self.survey);
+    fn cheapest(&mut self, id: Id, wanted: &[Claim]) -> Option<(Choice, usize)> {
+        let survey = &*self.survey;
         let (value, makings) = (&survey.values[id.index()], survey.makings(id));
         let candidates = within(&survey.candidates, &value.candidates);
         let again = |penalties: &[Amount]| {
@@ -169,11 +193,11 @@ impl<'a> Chooser<'_, 'a> {
         };
         let Some(space) = value.space else { return again(&[0.0]) };
 
-        let only = if let [(layout, weight)] = wanted[..] { Some((space.to(layout), weight)) } else { None };
+        let only = if let [Claim { layout, weight }] = *wanted { Some((space.to(layout), weight)) } else { None };
         let penalty = |&Making { layout, cost, .. }: &Making| match only {
             _ if cost == NEVER => NEVER,
             Some((routes, weight)) => weight * routes[usize::from(layout)],
-            None => converting(space, layout.into(), &wanted),
+            None => converting(space, layout.into(), wanted),
         };
         // The survey's prices stand while nothing that they count has been touched.
         let counted =
@@ -201,6 +225,7 @@ impl<'a> Chooser<'_, 'a> {
             return Made::As(other);
         };
         let (node, place, plan) = (&self.survey.dag[id], self.survey.dag.places[id.index()], &mut self.choices.plan);
+        self.choices.cost += self.survey.values[id.index()].weight * menu.costs[way];
         let (ty, first, constants) = (node.ty, plan.operands.len(), plan.constants.len());
         plan.constants.extend_from_slice(within(&self.survey.constants, &candidate.constants));
         let layout_of = |index: usize| menu.layouts[way * (1 + operands.len()) + 1 + index].into();
@@ -215,6 +240,10 @@ impl<'a> Chooser<'_, 'a> {
                 for index in 0..operands.len() {
                     let (value, block) = self.survey.dag.phis[phi as usize][index];
                     self.hand(value, layout, block);
+                    if self.survey.known(value).is_some() {
+                        let filling = self.survey.values[id.index()].space.map_or(0.0, |space| space.fillings[layout]);
+                        self.choices.cost += filling * self.survey.skeleton.blocks[block].weight as Amount;
+                    }
                 }
                 Cow::Borrowed(method)
             }
@@ -250,21 +279,20 @@ impl<'a> Chooser<'_, 'a> {
             is_shared && !self.choices.demands(id).take(CHAINED * CHAINED).any(|other| other.layout == demand.layout);
         let earlier = self.choices.last[id.index()].replace(self.choices.demands.len() as u32);
         self.choices.demands.push((demand, earlier));
+        let is_late = self.survey.values[id.index()].has_changed;
         self.want(id);
-        if let Some(space) = self.survey.values[id.index()].space.filter(|_| is_new) {
-            self.discount(id, space, demand);
+        if is_new {
+            self.announce(id, self.claim(id, demand), is_late);
         }
     }
 
-    /// Once a value is wanted in a layout, its other users pay only what they add.
-    fn discount(&mut self, id: Id, space: &Space, demand: Demand) {
-        let (weight, routes) = (self.weight(id, demand.block), space.to(demand.layout));
-        self.survey.reprice(id, |made, cost| cost + weight * routes[made]);
-        for Demand { layout, block, .. } in self.choices.demands(id).take(CHAINED) {
-            let (weight, value) = (self.weight(id, block), &self.survey.values[id.index()]);
-            if weight == value.weight {
-                space.relax(self.survey.costs.of(value, space).1, layout, 0.0, weight);
-            }
+    /// Tells a shared value's other users of the first demand for a layout. It is late if someone has counted on another.
+    fn announce(&mut self, id: Id, claim: Claim, is_late: bool) {
+        let surprise = Surprise { value: id, claim, cost: self.survey.charge(id, claim) };
+        self.surprises.extend((is_late && surprise.cost > 0.0).then_some(surprise));
+        self.survey.discount(id, claim);
+        for earlier in self.choices.demands(id).take(CHAINED).skip(1) {
+            self.survey.grant(id, self.claim(id, earlier));
         }
     }
 
@@ -286,9 +314,9 @@ impl<'a> Chooser<'_, 'a> {
 }
 
 /// What it costs to reach each wanted layout from the nearest that is at hand, by Prim's algorithm.
-fn converting(space: &Space, made: usize, wanted: &[(usize, Amount)]) -> Amount {
+fn converting(space: &Space, made: usize, wanted: &[Claim]) -> Amount {
     let mut open = SmallVec::<[(usize, Amount, Amount); 4]>::new();
-    wanted.iter().for_each(|&(layout, weight)| open.push((layout, weight, weight * space.to(layout)[made])));
+    wanted.iter().for_each(|&Claim { layout, weight }| open.push((layout, weight, weight * space.to(layout)[made])));
     let mut total = 0.0;
     while (2..=CHAINED).contains(&open.len()) {
         let nearest = (0..open.len()).fold(0, |best, index| if open[index].2 < open[best].2 { index } else { best });

@@ -52,7 +52,7 @@ pub struct Fitted {
     equations: &'static [(Screen, Stored<Equation>)],
     /// Of those two.
     sieves: Arc<[Sieve; 2]>,
-    is_scalar: bool,
+    ty: Ty,
     menus: Vec<Chain>,
 }
 
@@ -70,7 +70,7 @@ impl Fitted {
 
     pub fn equations(&self, traits: [u64; 3]) -> impl Iterator<Item = &'static Equation> {
         let passing = self.sieves[1].passing(traits).into_iter().map(|index| &*self.equations[usize::from(index)].1);
-        passing.filter(|equation| equation.wanted[usize::from(!self.is_scalar)])
+        passing.filter(|equation| equation.wanted[usize::from(!self.ty.is_scalar())])
     }
 
     pub fn menu(&self, idiom: usize, constants: u32, make: impl Fn() -> Menu) -> &Menu {
@@ -128,7 +128,7 @@ impl Menus {
                 Arc::new([Sieve::new(idioms.iter().map(|it| it.screen)), Sieve::new(equations.iter().map(|it| it.0))])
             });
             let menus = idioms.iter().map(|_| Chain::default()).collect();
-            Box::new(Fitted { idioms, equations, sieves, is_scalar: ty.is_scalar(), menus })
+            Box::new(Fitted { idioms, equations, sieves, ty, menus })
         })
     }
 
@@ -156,9 +156,10 @@ impl Menus {
         menu
     }
 
-    /// For a node that no pattern spells. A phi is taken to have one operand.
+    /// For a node that no pattern spells. A phi is taken to have one operand. Only a shuffle's cost may be a guess.
     pub fn plain(&self, kind: &Kind, ty: Ty, operands: Operands, widths: Widths, purpose: Purpose) -> &Menu {
-        let widths = if matches!(kind, Kind::Shuffle(_)) { widths } else { Widths::default() };
+        let (widths, purpose) =
+            if matches!(kind, Kind::Shuffle(_)) { (widths, purpose) } else { (Widths::default(), Purpose::Price) };
         self.plain.insert((typical(kind), ty, operands, widths, purpose), |(kind, _, operands, ..)| {
             let (types, mut menu) = (Vec::from_iter(operands.iter().map(|operand| operand.0)), Menu::default());
             let spaces = Vec::from_iter([&ty].into_iter().chain(&types).map(|&ty| self.space(ty)));

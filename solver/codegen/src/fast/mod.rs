@@ -2,11 +2,13 @@
 //!
 //! It knows no operation and no target. `survey` goes forward, and has `price` find what each value would cost in each
 //! layout. `choose` goes back, and gives each the way that suits its users best. `place` adds the conversions.
+//! `rounds` does all this once more where it seems worth it.
 
 mod choose;
 mod menu;
 mod place;
 mod price;
+mod rounds;
 mod space;
 mod survey;
 pub mod tables;
@@ -103,8 +105,7 @@ impl Compiler {
         let attempt = |purpose| {
             let (dag, skeleton) = select::import(&self.menus.catalog, abi, symbols, function)?;
             let mut survey = Survey::new(&self.menus, dag, &skeleton, purpose);
-            let choices = choose::choose(&mut survey)?;
-            then(&place::plan(&survey, choices)?, &survey.dag, &skeleton)
+            then(&rounds::plan(&mut survey)?, &survey.dag, &skeleton)
         };
         // A shuffle whose cost was only guessed may turn out to have no code, and a layout no route to a later user.
         lanelaw_spec::term::scope(|| attempt(Purpose::Estimate).or_else(|_| attempt(Purpose::Price)))

@@ -4,14 +4,15 @@ use lanelaw_spec::diagnostic::Diagnostic;
 use smallvec::{SmallVec, smallvec};
 
 use super::choose::{Choices, Demand, Made};
-use super::space::{NEVER, Space};
+use super::space::{Amount, NEVER, Space};
 use super::survey::Survey;
 use crate::select::{self, Id, Plan, Skeleton, Values};
 
 /// How many dominators of a use are looked at for a block that runs less often.
 const CLIMB: usize = 16;
 
-pub fn plan<'a>(survey: &Survey<'a>, mut choices: Choices<'a>) -> Result<Plan<'a>, Diagnostic> {
+/// Gives what the plan is taken to cost as well.
+pub fn plan<'a>(survey: &Survey<'a>, mut choices: Choices<'a>) -> Result<(Plan<'a>, Amount), Diagnostic> {
     let (mut plan, made) = (std::mem::take(&mut choices.plan), std::mem::take(&mut choices.made));
     (plan.made, plan.steps) = (vec![None; survey.values.len()], Vec::with_capacity(2 * made.len()));
     // Where each value that was made is, which those that it stands in for share.
@@ -35,12 +36,12 @@ pub fn plan<'a>(survey: &Survey<'a>, mut choices: Choices<'a>) -> Result<Plan<'a
                 }
             }
             if !demands.is_empty() {
-                meet(&mut plan, survey.skeleton, space, (layout, step), &mut demands)
+                choices.cost += meet(&mut plan, survey.skeleton, space, (layout, step), &mut demands)
                     .ok_or_else(|| refusal(survey, id))?;
             }
         }
     }
-    Ok(plan)
+    Ok((plan, choices.cost))
 }
 
 /// The step of an operand that has none yet.
@@ -50,8 +51,14 @@ fn refusal(survey: &Survey, id: Id) -> Diagnostic {
     select::refusal(survey.target(), &survey.dag[id].kind, survey.ty(id), survey.dag.places[id.index()], true)
 }
 
-/// Converts what a step made in a layout until every demand for another is met.
-fn meet(plan: &mut Plan, skeleton: &Skeleton, space: &Space, made: (usize, u32), demands: &mut [Demand]) -> Option<()> {
+/// Converts what a step made in a layout until every demand for another is met, and gives the cost.
+fn meet(
+    plan: &mut Plan,
+    skeleton: &Skeleton,
+    space: &Space,
+    made: (usize, u32),
+    demands: &mut [Demand],
+) -> Option<Amount> {
     let (blocks, home) = (&skeleton.blocks, plan.steps[made.1 as usize].place.block);
     let mut away = SmallVec::<[(usize, u64); 4]>::new();
     for demand in demands.iter_mut() {
@@ -72,13 +79,14 @@ fn meet(plan: &mut Plan, skeleton: &Skeleton, space: &Space, made: (usize, u32),
     }
     demands.sort_unstable_by_key(|demand| (demand.block, space.to(demand.layout)[made.0].to_bits(), demand.layout));
 
-    let mut held: SmallVec<[(usize, u32); 8]> = smallvec![made];
+    let (mut held, mut cost): (SmallVec<[(usize, u32); 8]>, _) = (smallvec![made], 0.0);
     for here in demands.chunk_by(|a, b| a.block == b.block) {
         let kept = held.len();
         for &Demand { block, layout, operand } in here {
             let routes = space.to(layout);
             let nearest = held.iter().min_by_key(|held| (routes[held.0].to_bits(), held.0 != layout));
             let (mut at, mut step) = *nearest.filter(|held| routes[held.0] < NEVER)?;
+            cost += routes[at] * blocks[block].weight as Amount;
             while at != layout {
                 let next = space.next(at, layout);
                 (at, step) = (next.ends[1], plan.convert(step, next.method, space.forms.layouts[next.ends[1]], block));
@@ -88,5 +96,5 @@ fn meet(plan: &mut Plan, skeleton: &Skeleton, space: &Space, made: (usize, u32),
         }
         held.truncate(if here[0].block == home { held.len() } else { kept });
     }
-    Some(())
+    Some(cost)
 }

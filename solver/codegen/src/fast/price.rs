@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::menu::Menu;
-use super::space::{Amount, Choice, MOST_LAYOUTS, Making, NEVER, Space, least, rebase, scale};
+use super::space::{Amount, Choice, Claim, MOST_LAYOUTS, Making, NEVER, Space, least, rebase, scale};
 use super::survey::{Candidate, Survey, Value, within};
 use crate::select::{Id, Kind, Purpose};
 
@@ -34,6 +34,11 @@ impl Costs {
         let (makings, mut had) = (Vec::with_capacity(12 * values), Vec::with_capacity(MOST_LAYOUTS + 64 * values));
         had.resize(MOST_LAYOUTS, 0.0);
         Costs { makings, had, best: None }
+    }
+
+    pub fn clear(&mut self) {
+        self.makings.clear();
+        self.had.truncate(MOST_LAYOUTS);
     }
 
     /// What it costs to make a value in some layouts, and to have it in each of its space's.
@@ -96,6 +101,28 @@ impl Survey<'_> {
         value.has_changed = true;
     }
 
+    /// Takes a value to be converted to a layout anyway, so that its users pay only what they add.
+    pub fn discount(&mut self, id: Id, claim @ Claim { layout, weight }: Claim) {
+        let Some(space) = self.values[id.index()].space else { return };
+        let routes = space.to(layout);
+        self.reprice(id, |made, cost| cost + weight * routes[made]);
+        self.grant(id, claim);
+    }
+
+    /// Makes a layout free for all users, if it is converted to in the value's own block.
+    pub fn grant(&mut self, id: Id, Claim { layout, weight }: Claim) {
+        let value = &self.values[id.index()];
+        if let Some(space) = value.space.filter(|_| weight == value.weight) {
+            space.relax(self.costs.of(value, space).1, layout, 0.0, weight);
+        }
+    }
+
+    /// What one more user would pay.
+    pub fn charge(&self, id: Id, Claim { layout, weight }: Claim) -> Amount {
+        let (costs, share) = self.share(id, weight);
+        share * costs[layout]
+    }
+
     pub fn makings(&self, id: Id) -> &[Making] {
         within(&self.costs.makings, &self.values[id.index()].makings)
     }
@@ -104,32 +131,51 @@ impl Survey<'_> {
     #[inline]
     fn share(&self, id: Id, weight: Amount) -> Share<'_> {
         let value = &self.values[id.index()];
-        let users = if value.is_wanted { 1.0 } else { 1.0 + (value.uses.max(1) - 1) as Amount * SHARING };
+        let is_claimed = value.is_wanted || value.expected.is_some();
+        let users = if is_claimed { 1.0 } else { 1.0 + (value.uses.max(1) - 1) as Amount * SHARING };
         (&self.costs.had[value.had as usize..], least(weight / value.weight, 1.0) / users)
     }
 
-    /// Each user's part of the cost of those of some values that are imported, or are not, and that nothing wants yet.
+    /// One user's part of the cost of the operands that only an equality brought in, and that nothing wants yet.
     #[inline]
-    fn owed(&self, ids: &Range<u32>, is_imported: bool) -> Amount {
+    fn debt(&self, operands: &[Id]) -> Amount {
         let mut sum = 0.0;
-        for value in within(&self.ids, ids).iter().map(|id| &self.values[id.index()]) {
-            if value.is_imported == is_imported && !value.is_wanted {
+        for (index, id) in operands.iter().enumerate() {
+            let value = &self.values[id.index()];
+            if !value.is_imported && !value.is_wanted && !operands[..index].contains(id) {
                 sum += value.own / value.uses.max(1) as Amount;
             }
         }
         sum
     }
 
+    /// One user's part of what is saved by doing without some values.
+    #[inline]
+    fn credit(&self, spared: &Range<u32>) -> Amount {
+        within(&self.ids, spared).iter().map(|&id| self.saving(id)).sum()
+    }
+
+    fn saving(&self, id: Id) -> Amount {
+        let part = |value: &Value, cost: Amount| if value.is_wanted { 0.0 } else { cost / value.uses.max(1) as Amount };
+        match &self.values[id.index()] {
+            value @ Value { is_imported: true, .. } => part(value, value.own),
+            Value { replaces: Some((other, spared)), .. } => {
+                self.saving(*other) + part(&self.values[other.index()], self.credit(spared))
+            }
+            _ => 0.0,
+        }
+    }
+
     /// Gives the number, the result's layout and the cost of each of a candidate's ways.
     #[inline]
     pub fn each_way(&self, id: Id, candidate: &Candidate, mut take: impl FnMut(u16, u8, Amount)) {
-        let base = self.owed(&candidate.operands, false) - self.owed(&candidate.spared, true);
         let (operands, weight) = (within(&self.ids, &candidate.operands), self.values[id.index()].weight);
+        let base = self.debt(operands) - self.credit(&candidate.spared);
         let Some(menu) = candidate.menu else {
             return self.makings(operands[0]).iter().for_each(|it| take(it.layout.into(), it.layout, base + it.cost));
         };
         let costs = menu.costs.iter().map(|cost| base + weight * cost).zip(0..);
-        let paid = |(costs, share): Share, layout: u8| share * costs[usize::from(layout)];
+        let share = |operand| self.share(operand, weight);
         match (&self.dag[id].kind, operands) {
             (&Kind::Phi(phi), _) => {
                 let handed = self.handed(id, &self.dag.phis[phi as usize]);
@@ -137,34 +183,11 @@ impl Survey<'_> {
                     take(way, made, cost + handed[usize::from(made)]);
                 }
             }
-            (_, &[a]) => {
-                let a = self.share(a, weight);
-                for ((cost, way), &[made, at]) in costs.zip(menu.layouts.as_chunks().0) {
-                    take(way, made, cost + paid(a, at));
-                }
-            }
-            (_, &[a, b]) => {
-                let (a, b) = (self.share(a, weight), self.share(b, weight));
-                for ((cost, way), &[made, first, second]) in costs.zip(menu.layouts.as_chunks().0) {
-                    take(way, made, cost + paid(a, first) + paid(b, second));
-                }
-            }
-            (_, &[a, b, c]) => {
-                let (a, b, c) = (self.share(a, weight), self.share(b, weight), self.share(c, weight));
-                for ((cost, way), &[made, first, second, third]) in costs.zip(menu.layouts.as_chunks().0) {
-                    take(way, made, cost + paid(a, first) + paid(b, second) + paid(c, third));
-                }
-            }
-            _ => {
-                let shares = Vec::from_iter(operands.iter().map(|&operand| self.share(operand, weight)));
-                for ((cost, way), at) in costs.zip(menu.layouts.chunks_exact(1 + operands.len())) {
-                    take(
-                        way,
-                        at[0],
-                        shares.iter().zip(&at[1..]).fold(cost, |sum, (&share, &at)| sum + paid(share, at)),
-                    );
-                }
-            }
+            (_, &[a]) => each_of(menu, costs, &[share(a)], take),
+            (_, &[a, b]) if a == b => each_of(menu, costs, &[(share(a).0, share(a).1 / 2.0); 2], take),
+            (_, &[a, b]) => each_of(menu, costs, &[share(a), share(b)], take),
+            (_, &[a, b, c]) => each_of(menu, costs, &[share(a), share(b), share(c)], take),
+            _ => each_of(menu, costs, &Vec::from_iter(operands.iter().copied().map(share)), take),
         }
     }
 
@@ -183,5 +206,19 @@ impl Survey<'_> {
             sums.iter_mut().zip(costs).for_each(|(sum, cost)| *sum += share * cost);
         }
         sums
+    }
+}
+
+/// Adds the operands' shares to the cost of each way. Where it is inlined, the loop over them is unrolled.
+#[inline(always)]
+fn each_of(
+    menu: &Menu,
+    costs: impl Iterator<Item = (Amount, u16)>,
+    shares: &[Share],
+    mut take: impl FnMut(u16, u8, Amount),
+) {
+    for ((cost, way), at) in costs.zip(menu.layouts.chunks_exact(1 + shares.len())) {
+        let pay = |sum, ((costs, share), &layout): (&Share, &u8)| sum + share * costs[usize::from(layout)];
+        take(way, at[0], shares.iter().zip(&at[1..]).fold(cost, pay));
     }
 }

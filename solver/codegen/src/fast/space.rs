@@ -33,6 +33,13 @@ pub struct Making {
     pub first: (Choice, Amount),
 }
 
+/// A layout that a value is wanted in, and how often converting to it would run.
+#[derive(Clone, Copy)]
+pub struct Claim {
+    pub layout: usize,
+    pub weight: Amount,
+}
+
 /// One way of one of a value's candidates. Of two as cheap, the lesser wins.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Choice {

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::menu::{Fitted, Menu, Menus, Operands};
 use super::price::Costs;
-use super::space::{Amount, Space};
+use super::space::{Amount, Claim, Space};
 use super::tables::traits;
 use crate::select::{self, Dag, Id, Kind, Lanes, Maker, Purpose, Skeleton, Ty, Used, Values, Widths};
 
@@ -54,10 +54,14 @@ pub struct Value<'a> {
     pub is_wanted: bool,
     /// Whether its users would be priced differently now.
     pub has_changed: bool,
+    /// What some user paid for in an earlier round.
+    pub expected: Option<Claim>,
     traits: u64,
     /// The values that equal it, and those that equal them.
     equals: Range<u32>,
     pub candidates: Range<u32>,
+    /// The value that an equality brought it in for, and the values that are then needless.
+    pub replaces: Option<(Id, Range<u32>)>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -136,6 +140,24 @@ impl<'a> Survey<'a> {
         }
     }
 
+    /// Forgets what has been chosen, and prices every value anew.
+    pub fn again(&mut self) {
+        for id in &self.sequence {
+            let value = &mut self.values[id.index()];
+            (value.stage, value.is_wanted) = (Stage::Open, false);
+        }
+        self.costs.clear();
+        for index in 0..self.sequence.len() {
+            let id = self.sequence[index];
+            self.price(id);
+            if let Some(claim) = self.values[id.index()].expected {
+                self.discount(id, claim);
+            }
+            let value = &mut self.values[id.index()];
+            (value.stage, value.has_changed) = (Stage::Done, false);
+        }
+    }
+
     pub fn is_done(&self, value: Id) -> bool {
         self.values[value.index()].stage == Stage::Done
     }
@@ -178,6 +200,7 @@ impl<'a> Survey<'a> {
         let first_equal = self.equal.len() as u32;
         for &(other, ref spared) in &equals {
             let (operands, spared) = (append(&mut self.ids, &[other]), append(&mut self.ids, spared));
+            self.values[other.index()].replaces.get_or_insert((id, spared.clone()));
             self.candidates.push(Candidate { menu: None, operands, spared, constants: 0..0 });
             let further = &self.values[other.index()].equals;
             self.equal.push(other);
@@ -322,5 +345,13 @@ impl Values for Survey<'_> {
 impl Used for Survey<'_> {
     fn has_one_user(&self, value: Id) -> bool {
         self.values[value.index()].uses == 1
+    }
+
+    /// Going through an equal value spares what its equality does too, so that one is listed.
+    fn inner(&self, id: Id, maker: usize) -> Option<Id> {
+        let value = &self.values[id.index()];
+        let equal = maker.checked_sub(1).map(|equal| within(&self.equal, &value.equals)[equal]);
+        let equal = equal.filter(|equal| !self.values[equal.index()].is_imported);
+        value.is_imported.then(|| equal.unwrap_or(id))
     }
 }

@@ -14,6 +14,11 @@ use super::{Kind, Maker, Pick, Ty, Values, bitwise};
 /// A graph that knows who uses its values.
 pub trait Used: Values {
     fn has_one_user(&self, value: Self::Id) -> bool;
+
+    /// What a match lists among its inner values for going through the maker of this number.
+    fn inner(&self, _value: Self::Id, _maker: usize) -> Option<Self::Id> {
+        None
+    }
 }
 
 /// A pattern with its guards.
@@ -34,7 +39,7 @@ pub struct Match<I> {
     pub operands: SmallVec<[I; 4]>,
     /// As the rule's right side reads them.
     pub constants: SmallVec<[Term; 2]>,
-    /// The values below the root that the pattern computes itself.
+    /// The values below the root that the pattern computes itself, as [`Used::inner`] gives them.
     pub inner: SmallVec<[I; 4]>,
 }
 
@@ -113,16 +118,17 @@ impl<V: Used, F: FnMut(&Match<V::Id>)> Walk<'_, V, F> {
                 Pattern::Apply(op, patterns) => break (op, patterns, value),
             }
         };
-        let bound = self.bindings.len();
-        self.so_far.inner.push(value);
-        graph.makers(value).for_each(|node| {
+        let (bound, inner) = (self.bindings.len(), self.so_far.inner.len());
+        graph.makers(value).enumerate().for_each(|(number, node)| {
             let is_it = matches!(node.kind, Kind::Apply(own) if own.op == op.op && *own == bitwise(*op));
             if is_it && rest.user.is_none_or(|user| may_absorb(graph, *user, *op, value)) {
+                self.so_far.inner.extend(graph.inner(value, number));
                 self.go(Rest { patterns, values: node.children, user: Some(op), then: Some(&rest) });
+                self.so_far.inner.truncate(inner);
                 self.bindings.truncate(bound);
             }
         });
-        self.so_far.inner.pop().map(|_| ())
+        Some(())
     }
 
     fn bind(&mut self, name: Name, value: V::Id) -> Option<()> {

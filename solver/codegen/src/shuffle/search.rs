@@ -35,7 +35,7 @@ pub(super) fn estimate(bank: &Bank, goal: &Goal) -> Option<Cost> {
     bank.direct(goal).map(|plan| plan.cost).or_else(|| {
         bank.catalog(goal.reach()).moves.or.as_ref()?;
         let is_far = goal.block() > bank.bytes(0) && goal.grain() < bank.crossing_grain();
-        let each = 1 + 2 * usize::from(goal.grain() < bank.finest_grain()) + usize::from(is_far);
+        let each = 1 + 4 * usize::from(goal.grain() < bank.finest_grain()) + usize::from(is_far);
         Some(SIMPLE * (goal.sources().len() * (each + 1) - 1).max(2) as Cost + LIKELY_COPY)
     })
 }
