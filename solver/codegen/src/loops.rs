@@ -24,8 +24,8 @@ impl Loops {
         if count == 1 && function.blocks[0].exit.targets().is_empty() {
             return Ok(Loops { predecessors: vec![SmallVec::new()], headers: vec![None], ends: vec![1] });
         }
-        let cfg = Cfg::new(
-            function.blocks.iter().map(|block| block.exit.targets().iter().map(|to| to.index()).collect()).collect(),
+        let cfg = Cfg::from_successors(
+            function.blocks.iter().map(|block| block.exit.targets().into_iter().map(BlockId::index)),
         );
         // Each block is listed under the innermost loop that holds it, and a header under the loop around its own.
         let (mut last_members, mut earlier_members) = (vec![None; count], vec![None; count]);

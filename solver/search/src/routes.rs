@@ -22,7 +22,7 @@ impl Conversions {
         for row in rules.steps[ty.bits as usize].iter().filter(|row| row.reach.covers(ty.lanes)) {
             let from = row.operands[0].1;
             let Some(pair) = forms.index(from).zip(row.result.and_then(|to| forms.index(to))) else { continue };
-            let operands = &[Held::typical(ty, from, false)];
+            let operands = &[Held::typical(ty, from, None)];
             let cost = planner.cost(Job { method: &row.method, constants: &[], ty, result: row.result, operands });
             if let Some(cost) = cost.filter(|&cost| steps.get(&pair).is_none_or(|best| cost < best.0)) {
                 steps.insert(pair, (cost, row.method.clone()));

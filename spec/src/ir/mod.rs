@@ -321,8 +321,9 @@ impl From<Type> for Parameter {
 
 impl Body {
     pub fn cfg(&self) -> Cfg {
-        let successors = |block: &Block| block.terminator.successors().into_iter().map(BlockId::index).collect();
-        Cfg::new(self.blocks.iter().map(successors).collect())
+        Cfg::from_successors(
+            self.blocks.iter().map(|block| block.terminator.successors().into_iter().map(BlockId::index)),
+        )
     }
 
     pub fn type_of<'a>(&'a self, operand: &'a Operand) -> &'a Type {

@@ -70,6 +70,7 @@ fn arithmetic(table: &mut Table) {
         }
     }
     accumulating(table, "vmacc", SAME, |x| x[0] + x[2] * x[1]);
+    accumulating(table, "vnmsac", SAME, |x| x[0] - x[2] * x[1]);
     accumulating(table, "vmadd", SAME, |x| x[0] * x[1] + x[2]);
     accumulating(table, "vwmaccu", WIDE, |x| x[0] + extend(false, x[2]) * extend(false, x[1]));
     accumulating(table, "vwmacc", WIDE, |x| x[0] + extend(true, x[2]) * extend(true, x[1]));
@@ -90,9 +91,6 @@ fn accumulating(table: &mut Table, name: &str, result: Operand, op: fn(&[Term]) 
 
 pub(super) fn define_foreign(table: &mut Table) {
     accumulating(table, "vnmsub", SAME, |x| x[2] - x[0] * x[1]);
-    accumulating(table, "vnmsac", SAME, |x| x[0] - x[2] * x[1]);
-    Family::new("vnsrl.wx", &[WIDE, Word], SAME)
-        .lanewise(table, |x| (x[0] >> places(x[0], x[1])).trunc(x[0].width() / 2));
 }
 
 fn widening(table: &mut Table) {
@@ -128,6 +126,8 @@ fn narrowing(table: &mut Table) {
         let family = Family::new(format!("{name}.wi"), &[WIDE, Unsigned], SAME);
         family.lanewise(table, move |x| shift(x[0], places(x[0], x[1])).trunc(x[1].width()));
     }
+    Family::new("vnsrl.wx", &[WIDE, Word], SAME)
+        .lanewise(table, |x| (x[0] >> places(x[0], x[1])).trunc(x[0].width() / 2));
     // With no shift there is nothing to round, so `vxrm` plays no part.
     let clip = |name: &str| Family::new(name, &[WIDE], SAME).spelled(format!("{name}.wi {{out}}, {{0}}, 0"));
     clip("vnclip").lanewise(table, |x| x[0].clamp_signed(x[0].width() / 2));

@@ -42,7 +42,7 @@ pub(super) fn spell(
     };
     let both = |w: &mut Writer| vec![source(w, 0, &x[0]), source(w, 1, &x[1])];
     let after_any = |ty: &Type, operands: Vec<Value>| (ty.clone(), [vec![Value::any(ty)], operands].concat());
-    let (mut name, accumulates) = (stem.to_owned(), stem.contains("macc") || stem == "vmadd");
+    let (mut name, accumulates) = (stem.to_owned(), stem.contains("macc") || ["vmadd", "vnmsac"].contains(&stem));
     let (result, mut operands) = match (stem, letters) {
         ("vmv", "x") | ("vfmv", "f") => {
             let vector = w.view(&x[0], if words.contains(&"first") { single } else { same });

@@ -4,7 +4,7 @@ use lanelaw_spec::term::Term;
 
 use super::{BYTE, EFLAGS, IMM8, LONG, QUAD, SIZES, Set, Size, WORD, fixed, written};
 use crate::define::{Binary, Draft};
-use crate::instruction::{Access, Constraint, Effect, Input};
+use crate::instruction::{Access, Constraint, Effect, Input, SIMPLE};
 use crate::register::Register;
 use crate::x86::Level;
 use crate::x86::registers::{GENERAL, GPR};
@@ -136,7 +136,9 @@ fn shifts(set: &mut Set, size: Size) {
             set.sized(name, size, "rorx# {1}, {0:#}, {out:#}").takes([size.register_or_memory(), IMM8]).gives(GPR)
         } else {
             let draft = set.sized(name, size, &format!("{name}# {{1}}, {{out:#}}"));
-            in_place(draft).takes([REGISTER, IMM8]).clobbers([EFLAGS])
+            // What is shifted left is mostly an index, which lives on and so is copied first.
+            let cost = if name == "shl" { 14 } else { SIMPLE };
+            in_place(draft).takes([REGISTER, IMM8]).clobbers([EFLAGS]).cost(cost)
         };
         binary(by_immediate, size, op);
         let by_register = if bmi2 && name.starts_with('s') {

@@ -166,7 +166,9 @@ impl Menus {
             let forms =
                 |ty| &spaces.iter().copied().find(|it| it.forms.ty == ty).unwrap_or_else(|| self.space(ty)).forms;
             for (result, method, layouts) in select::offers(&self.catalog, (kind, ty), &types, widths, forms) {
-                let held = |(&(ty, is_constant), &layout): (_, &Layout)| Held::typical(ty, layout, is_constant);
+                let held = |(&(ty, is_constant), &layout): (&(Ty, bool), &Layout)| {
+                    Held::typical(ty, layout, is_constant.then_some(0))
+                };
                 let operands: SmallVec<[Held; 4]> = operands.iter().zip(&layouts).map(held).collect();
                 let all = [result].into_iter().chain(layouts.into_iter().map(Some)).zip(&spaces);
                 let position = |(layout, space): (Option<Layout>, &&Space)| {

@@ -93,6 +93,7 @@ impl Liveness {
         self.starts[blocks.start]..self.starts[blocks.end]
     }
 
+    #[inline]
     pub fn ranges(&self, value: Value) -> &[Range<Point>] {
         let life = &self.lives[value.index()];
         match (life.parts.is_empty(), life.hull.is_empty()) {
@@ -127,11 +128,9 @@ impl Liveness {
     /// How many more units are in use at each point than at the one before.
     pub fn growth(&self, function: &Function, target: &Target) -> Vec<Pressure> {
         let mut growth = vec![[0; BANKS]; self.start(function.blocks.len()) as usize + 1];
-        for (life, info) in self.lives.iter().zip(&function.values).filter(|it| !it.0.hull.is_empty()) {
-            let (bank, span) = (target[info.class].bank.index(), i32::from(target[info.class].span));
-            for range in
-                if life.parts.is_empty() { std::slice::from_ref(&life.hull) } else { &self.ranges[life.parts()] }
-            {
+        for (value, info) in function.values.iter().enumerate() {
+            for range in self.ranges(Value::new(value)) {
+                let (bank, span) = (target[info.class].bank.index(), i32::from(target[info.class].span));
                 growth[range.start as usize][bank] += span;
                 growth[range.end as usize][bank] -= span;
             }

@@ -164,7 +164,7 @@ impl<'a> Printer<'a> {
             Linkage::Internal => {}
         }
         self.text.extend(["\t.type ", name, ",@", kind, "\n\t.p2align "]);
-        self.text.decimal(align.max(1).ilog2().into());
+        self.text.decimal(align.max(1).ilog2());
         self.text.extend(["\n", name, ":\n"]);
     }
 
@@ -214,14 +214,14 @@ impl<'a> Printer<'a> {
 
     fn label(&mut self, label: Label) {
         self.text.extend([&self.prefix, "B"]);
-        self.text.decimal(self.function as u64);
+        self.text.decimal(self.function);
         self.text.push("_");
-        self.text.decimal(label.index() as u64);
+        self.text.decimal(label.index());
     }
 
     fn literal(&mut self, literal: LiteralId) {
         self.text.extend([&self.prefix, "C"]);
-        self.text.decimal(self.pool[literal.index()] as u64);
+        self.text.decimal(self.pool[literal.index()]);
     }
 
     fn packet(&mut self, templates: &mut Templates<'a>, packet: &'a [Op]) {
@@ -338,11 +338,7 @@ impl<'a> Printer<'a> {
     fn immediate(&mut self, input: Input, value: u64) {
         self.text.push(self.syntax.immediate);
         let Input::Immediate { bits, signed: true } = input else { return self.text.decimal(value) };
-        let value = (value as i64) << (64 - bits) >> (64 - bits);
-        if value < 0 {
-            self.text.push("-");
-        }
-        self.text.decimal(value.unsigned_abs());
+        self.text.decimal((value as i64) << (64 - bits) >> (64 - bits));
     }
 
     #[inline(never)]
@@ -404,7 +400,7 @@ impl<'a> Printer<'a> {
         for line in bytes[..bytes.len() - zeros].chunks(BYTES_A_LINE) {
             for (index, &byte) in line.iter().enumerate() {
                 self.text.push(if index == 0 { "\t.byte " } else { "," });
-                self.text.decimal(byte.into());
+                self.text.decimal(byte);
             }
             self.text.push("\n");
         }

@@ -50,11 +50,8 @@ impl Text {
         parts.into_iter().for_each(|part| self.push(part));
     }
 
-    pub fn decimal(&mut self, number: u64) {
-        if number >= 10 {
-            self.decimal(number / 10);
-        }
-        self.bytes.push(b'0' + (number % 10) as u8);
+    pub fn decimal(&mut self, number: impl itoa::Integer) {
+        self.push(itoa::Buffer::new().format(number));
     }
 
     /// Adds what `write` writes, and gives it.

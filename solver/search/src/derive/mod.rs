@@ -171,7 +171,7 @@ fn price(rules: &Rules, row: &Row, bits: u32) -> Price {
             } else {
                 bits
             };
-            Held::typical(ty.with_bits(bits), layout, constant == Some(index))
+            Held::typical(ty.with_bits(bits), layout, (constant == Some(index)).then_some(0))
         };
         let operands = &Vec::from_iter(row.operands.iter().enumerate().map(held));
         let job = Job { method: &row.method, constants: &[], ty, result: row.result, operands };

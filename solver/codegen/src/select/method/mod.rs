@@ -118,9 +118,10 @@ pub enum Purpose {
 }
 
 impl Held {
-    /// An operand for pricing, whose value, if it is constant, is of no special kind.
-    pub fn typical(ty: Ty, layout: Layout, is_constant: bool) -> Held {
-        Held { ty, layout, constant: is_constant.then(|| Lanes::Splat(0x35 & u64::MAX >> (u64::BITS - ty.bits))) }
+    /// An operand for pricing. If it is a constant it is of no special kind, and unlike those of other numbers.
+    pub fn typical(ty: Ty, layout: Layout, constant: Option<u8>) -> Held {
+        let lane = |number: u8| (0x35 + 2 * u64::from(number)) & u64::MAX >> (u64::BITS - ty.bits);
+        Held { ty, layout, constant: constant.map(|number| Lanes::Splat(lane(number))) }
     }
 }
 
@@ -242,8 +243,10 @@ impl<'c> Planner<'c> {
         let constant = (0..).zip(job.operands).map(|(index, held)| u64::from(held.constant.is_some()) << index).sum();
         let price = |_: &_| {
             let shorter = |ty: Ty| Ty { lanes: Count { min: lanes, ..ty.lanes }, ..ty };
-            let typical = |held: &Held| Held::typical(shorter(held.ty), held.layout, held.constant.is_some());
-            let operands = &Vec::from_iter(job.operands.iter().map(typical));
+            let typical = |(held, index): (&Held, u8)| {
+                Held::typical(shorter(held.ty), held.layout, held.constant.as_ref().map(|_| index))
+            };
+            let operands = &Vec::from_iter(job.operands.iter().zip(0..).map(typical));
             let constants =
                 &Vec::from_iter((0..rule.constants).map(|index| Term::constant(u64::BITS, 3 + 2 * index as u128)));
             self.try_out(Job { ty: shorter(job.ty), operands, constants, ..job })
