@@ -183,15 +183,14 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Only the prover of unknown lengths covers `live-lanes`, `gather` and an operand that is broadcast.
+    /// Only the prover of unknown lengths covers `live-lanes` and `gather`.
     fn check_length(&self, at: Position, rule: &MachineRule) -> Outcome<()> {
         let is_covered = !rule.lanes.scalable && rule.is_vectorwise(self.context.target);
         let is_scalar = |&operand: &usize| rule.operands[operand].layout.lanes == Count::ONE;
-        let may_broadcast =
-            matches!(rule.goal, Goal::Compute(Pattern::Apply(..))) && rule.is_vectorwise(self.context.target);
+        let may_broadcast = matches!(rule.goal, Goal::Compute(Pattern::Apply(..)));
         match rule.goal {
             _ if !self.draft.broadcasts.iter().all(|operand| may_broadcast && is_scalar(operand)) => {
-                error(at, "a `broadcast` is of a scalar, to an operation in scalable registers")
+                error(at, "a `broadcast` is of a scalar, to a lanewise operation")
             }
             Goal::Extract(_) | Goal::Insert(_) | Goal::Reduce(_) | Goal::Across(_) if rule.takes_length => {
                 error(at, "this goal has no `live-lanes`")

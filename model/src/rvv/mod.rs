@@ -44,7 +44,7 @@ pub(crate) fn target(extensions: Extensions) -> Target {
         llvm: llvm::dialect(extensions),
         foreign: instructions::foreign::all,
         rules: library!("rvv/rules": "scalar", "scalar-integer", "scalar-condition", "scalar-float", "scalar-half",
-            "vector-moves", "vector-integer", "vector-masks", "vector-float", "vector-half", "scalable"),
+            "vector-moves", "vector-integer", "vector-masks", "vector-masked", "vector-float", "vector-half", "scalable"),
         permutes: Vec::new(),
         networks: None,
         helpers: Vec::new(),

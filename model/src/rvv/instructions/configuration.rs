@@ -1,7 +1,8 @@
 //! `vl` and `vtype`: the instructions that set them, and how the others read them.
 //!
 //! `vsetvli.i32.m2` asks for every lane, or for as many as a register says, and `vsetivli.i32.m2` for as many as its
-//! immediate says. They make the tail agnostic, which `vsetvli.i32.m2.tu` leaves undisturbed.
+//! immediate says. They make the tail agnostic, which `vsetvli.i32.m2.tu` leaves undisturbed. They leave masked lanes
+//! undisturbed, so that an operation under a mask can share its neighbours' setting.
 
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::Count;
@@ -94,73 +95,73 @@ pub(in crate::rvv) fn same_ratio() -> impl Iterator<Item = Vec<String>> {
     })
 }
 
+impl Configuration {
+    /// Each legal one with this policy, with the suffix of its setters' names and their last operands.
+    fn all(policy: &str) -> impl Iterator<Item = (impl Fn() -> Configuration + Copy + use<>, String, String)> {
+        let (keeps_tail, keeps_masked) = (policy.starts_with("tu"), policy.ends_with("mu"));
+        let shapes = ELEMENTS.into_iter().flat_map(|sew| MULTIPLIERS.map(|(multiplier, lmul)| (sew, multiplier, lmul)));
+        shapes.filter_map(move |(sew, multiplier, lmul)| {
+            let state = move || Configuration { vl: index(0), sew, lmul, keeps_tail, keeps_masked };
+            let is_legal = state().lanes_per_vscale() > 0;
+            is_legal.then(|| (state, format!("i{sew}.{multiplier}"), format!("e{sew}, {multiplier}, {policy}")))
+        })
+    }
+}
+
+const WIDTH: Count = Count::fixed(VCONFIG_BITS);
+const SHORT_LENGTH: Input = Input::Immediate { bits: 5, signed: false };
+
 pub(super) fn define(table: &mut Table, least_vscale: u32) {
-    let width = Count::fixed(VCONFIG_BITS);
-    for sew in ELEMENTS {
-        for (multiplier, lmul) in MULTIPLIERS {
-            let state = move || Configuration { vl: index(0), sew, lmul, keeps_tail: false, keeps_masked: false };
-            if state().lanes_per_vscale() == 0 {
-                continue;
-            }
-            let (suffix, operands) = (format!("i{sew}.{multiplier}"), format!("e{sew}, {multiplier}, ta, ma"));
+    setters(table, least_vscale, "ta, mu");
+    for (state, suffix, operands) in Configuration::all("tu, ma") {
+        let keeping = table.define(format!("vsetvli.{suffix}.tu"), format!("vsetvli zero, {{0}}, {operands}"));
+        let keeping = keeping.takes([Input::register(X)]).gives(VCONFIG).cost(SETTING);
+        keeping.vectorwise(WIDTH, move |lanes| state().asked_for(lanes, least_vscale));
+    }
+}
 
-            // With `zero` as its destination it would keep the old length.
-            let all = table.define(format!("vsetvli.{suffix}"), format!("vsetvli t6, zero, {operands}"));
-            let all = all.gives(VCONFIG).clobbers([SCRATCH]).cost(SETTING);
-            all.vectorwise(width, move |lanes| state().with_length(state().most(lanes)));
+fn setters(table: &mut Table, least_vscale: u32, policy: &str) {
+    for (state, suffix, operands) in Configuration::all(policy) {
+        // With `zero` as its destination it would keep the old length.
+        let all = table.define(format!("vsetvli.{suffix}"), format!("vsetvli t6, zero, {operands}"));
+        let all = all.gives(VCONFIG).clobbers([SCRATCH]).cost(SETTING);
+        all.vectorwise(WIDTH, move |lanes| state().with_length(state().most(lanes)));
 
-            for (name, length) in
-                [("vsetvli", Input::register(X)), ("vsetivli", Input::Immediate { bits: 5, signed: false })]
-            {
-                let some = table.define(format!("{name}.{suffix}"), format!("{name} zero, {{0}}, {operands}"));
-                let some = some.takes([length]).gives(VCONFIG).cost(SETTING);
-                some.vectorwise(width, move |lanes| state().asked_for(lanes, least_vscale));
-            }
+        for (name, length) in [("vsetvli", Input::register(X)), ("vsetivli", SHORT_LENGTH)] {
+            let some = table.define(format!("{name}.{suffix}"), format!("{name} zero, {{0}}, {operands}"));
+            let some = some.takes([length]).gives(VCONFIG).cost(SETTING);
+            some.vectorwise(WIDTH, move |lanes| state().asked_for(lanes, least_vscale));
+        }
 
-            // This is only for the number that it gives, which depends on VLMAX alone.
-            if sew == 8 {
-                let asking =
-                    table.define(format!("vsetvli.length.{multiplier}"), format!("vsetvli {{out}}, {{0}}, {operands}"));
-                let asking =
-                    asking.takes([Input::register(X)]).gives(X).clobbers([Register { bank: CONFIGURATION, unit: 0 }]);
-                asking.vectorwise(Count::fixed(64), move |lanes| {
-                    Action::Word(state().granted(lanes, least_vscale).zext(64))
-                });
-            }
-
-            let keeping = table
-                .define(format!("vsetvli.{suffix}.tu"), format!("vsetvli zero, {{0}}, e{sew}, {multiplier}, tu, ma"));
-            let keeping = keeping.takes([Input::register(X)]).gives(VCONFIG).cost(SETTING);
-            keeping.vectorwise(width, move |lanes| {
-                Configuration { keeps_tail: true, ..state() }.asked_for(lanes, least_vscale)
-            });
+        // This is only for the number that it gives, which depends on VLMAX alone.
+        if let Some(multiplier) = suffix.strip_prefix("i8.") {
+            let asking =
+                table.define(format!("vsetvli.length.{multiplier}"), format!("vsetvli {{out}}, {{0}}, {operands}"));
+            let asking =
+                asking.takes([Input::register(X)]).gives(X).clobbers([Register { bank: CONFIGURATION, unit: 0 }]);
+            asking
+                .vectorwise(Count::fixed(64), move |lanes| Action::Word(state().granted(lanes, least_vscale).zext(64)));
         }
     }
 }
 
 /// The other policies, and `vsetvli zero, zero`, which keeps `vl` and is reserved unless VLMAX stays as it is.
 pub(super) fn define_foreign(table: &mut Table, least_vscale: u32) {
-    let width = Count::fixed(VCONFIG_BITS);
-    let shapes = ELEMENTS.into_iter().flat_map(|sew| MULTIPLIERS.map(|(multiplier, lmul)| (sew, multiplier, lmul)));
-    for ((sew, multiplier, lmul), policy) in
-        shapes.flat_map(|it| ["ta, ma", "ta, mu", "tu, ma", "tu, mu"].map(|policy| (it, policy)))
-    {
-        let (keeps_tail, keeps_masked) = (policy.starts_with("tu"), policy.ends_with("mu"));
-        let state = move || Configuration { vl: index(0), sew, lmul, keeps_tail, keeps_masked };
-        if state().lanes_per_vscale() == 0 {
-            continue;
-        }
-        let operands = format!("e{sew}, {multiplier}, {policy}");
-        let lengths = [
-            ("vsetvli", Input::register(X), keeps_masked),
-            ("vsetivli", Input::Immediate { bits: 5, signed: false }, keeps_tail || keeps_masked),
-        ];
-        for (name, length, _) in lengths.into_iter().filter(|length| length.2) {
+    setters(table, least_vscale, "ta, ma");
+    let others = [
+        ("vsetvli", Input::register(X), "tu, mu"),
+        ("vsetivli", SHORT_LENGTH, "tu, mu"),
+        ("vsetivli", SHORT_LENGTH, "tu, ma"),
+    ];
+    for (name, length, policy) in others {
+        for (state, _, operands) in Configuration::all(policy) {
             let some = table.define(name, format!("{name} zero, {{0}}, {operands}")).takes([length]).gives(VCONFIG);
-            some.vectorwise(width, move |lanes| state().asked_for(lanes, least_vscale));
+            some.vectorwise(WIDTH, move |lanes| state().asked_for(lanes, least_vscale));
         }
+    }
+    for (state, _, operands) in ["ta, ma", "ta, mu", "tu, ma", "tu, mu"].into_iter().flat_map(Configuration::all) {
         let same = table.define("vsetvli.same", format!("vsetvli zero, zero, {operands}"));
-        same.takes([Input::register(VCONFIG)]).gives(VCONFIG).vectorwise(width, move |lanes| {
+        same.takes([Input::register(VCONFIG)]).gives(VCONFIG).vectorwise(WIDTH, move |lanes| {
             let old =
                 Configuration::read(lanes.word(0)).filter(|old| old.lanes_per_vscale() == state().lanes_per_vscale());
             old.map_or(Action::Trap, |old| state().with_length(old.vl))

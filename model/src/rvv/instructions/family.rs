@@ -120,6 +120,7 @@ pub(super) struct Family {
     commutes: bool,
     scatters: bool,
     apart: bool,
+    keeps_masked: bool,
     /// The bits of an element in memory, if they are not SEW.
     element: Option<u32>,
     constraint: Option<Constraint>,
@@ -143,6 +144,7 @@ impl Family {
             commutes: false,
             scatters: false,
             apart: false,
+            keeps_masked: false,
             element: None,
             constraint: None,
             cost: SIMPLE,
@@ -183,6 +185,11 @@ impl Family {
     /// The result takes the place of the first input, which no other source may share.
     pub fn tied_apart(self) -> Family {
         Family { apart: true, ..self.constrained(Constraint::Tied(0)) }
+    }
+
+    /// It traps in the model unless `vtype` leaves masked lanes undisturbed.
+    pub fn keeping_masked(self) -> Family {
+        Family { keeps_masked: true, ..self }
     }
 
     pub fn cost(self, cost: Cost) -> Family {
@@ -259,8 +266,9 @@ impl Family {
             let [m, registers] = if is_suffixed { [".m", digit(span as usize)] } else { [""; 2] };
             let name = [&family.name, dot, format, m, registers].concat();
             let draft = table.define(name, family.syntax.clone()).cost(grouped(family.cost, widest));
-            let draft =
-                draft.takes(family.inputs.iter().zip(&member.spans).map(input)).takes([Input::register(VCONFIG)]);
+            let kept = family.keeps_masked.then(|| Input::register(CLEAR_OF_MASK[span.ilog2() as usize]));
+            let others = family.inputs.iter().zip(&member.spans).skip(kept.iter().len()).map(input);
+            let draft = draft.takes(kept).takes(others).takes([Input::register(VCONFIG)]);
             let draft = draft
                 .commutes(family.commutes.then_some((0, 1)))
                 .effect(family.effect(widest))
@@ -278,7 +286,12 @@ impl Family {
             };
             let (family, action) = (family.clone(), action.clone());
             draft.vectorwise(width, move |lanes| match Configuration::read(lanes.word(arity)) {
-                Some(state) if family.member(state.sew, state.lmul) == Some(member) => action(lanes, state),
+                Some(state)
+                    if family.member(state.sew, state.lmul) == Some(member)
+                        && (state.keeps_masked || !family.keeps_masked) =>
+                {
+                    action(lanes, state)
+                }
                 _ => Action::Trap,
             });
         }

@@ -41,11 +41,12 @@ fn onto(table: &mut Table, target: &Target, plain: &Instruction, masked: bool) -
     let (definition, output) = (plain.vectorwise.clone()?, plain.output?);
     let state = plain.inputs.iter().position(|&input| input == Input::register(VCONFIG))?;
     let size = GROUPS.iter().position(|group| group.0 == target.general(output.class))?;
-    // These copy between groups of two sizes, or several fields.
+    // These copy between groups of two sizes, or several fields, or have their old contents already.
     let is_partial = plain.name.starts_with("vmv.v.v.")
         || plain.name.starts_with("vlseg")
         || plain.name == "vlm.v.m1"
-        || plain.name.ends_with(".keep");
+        || plain.name.ends_with(".keep")
+        || plain.name.ends_with(".where");
     let gives_mask = plain.name.ends_with(".mm") || ["vms", "vmf"].iter().any(|start| plain.name.starts_with(start));
     (!is_partial && (masked || !gives_mask)).then_some(())?;
 

@@ -67,6 +67,9 @@ fn arithmetic(table: &mut Table) {
         for (letter, source) in sources(letters) {
             let family = Family::new(format!("{name}.v{letter}"), &[SAME, source], SAME).commutes_if(commutes);
             family.cost(cost).lanewise(table, move |x| op(x[0], x[1]));
+            if ["vadd", "vsub", "vrsub", "vor", "vxor"].contains(&name) && (letter != 'i' || name == "vadd") {
+                masked(table, &format!("{name}.v{letter}"), source, op);
+            }
         }
     }
     accumulating(table, "vmacc", SAME, |x| x[0] + x[2] * x[1]);
@@ -78,6 +81,13 @@ fn arithmetic(table: &mut Table) {
         let merge = Family::new(format!("vmerge.v{letter}m"), &[SAME, source, Selector], SAME);
         merge.lanewise(table, |x| x[2].select(x[1], x[0]));
     }
+}
+
+/// An operation on the lanes that `v0` names. The others keep those of its first input, whose register it writes.
+fn masked(table: &mut Table, mnemonic: &str, source: Operand, op: Binary) {
+    let family = Family::new(format!("{mnemonic}.where"), &[SAME, SAME, source, Selector], SAME);
+    let family = family.spelled(format!("{mnemonic} {{out}}, {{1}}, {{2}}, {{3}}.t")).constrained(Constraint::Tied(0));
+    family.keeping_masked().lanewise(table, move |x| x[3].select(op(x[1], x[2]), x[0]));
 }
 
 /// A sum with a product. The register that is written is its first input.

@@ -27,6 +27,7 @@ pub(super) fn spell(
     words: &[&str],
     x: &[Value],
 ) -> Option<Value> {
+    (!words.contains(&"where")).then_some(())?;
     let (stem, letters) = (words[0], words.get(1).copied().unwrap_or_default());
     let element = lane(sew, stem.starts_with("vf") || stem.starts_with("vmf"));
     let (same, wide, mask, scalar) =

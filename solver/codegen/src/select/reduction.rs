@@ -3,6 +3,7 @@
 use lanelaw_model::reshape::Reshape;
 use lanelaw_spec::semantics::{IntPredicate, Op, TypedOp};
 use lanelaw_spec::types::Element;
+use smallvec::SmallVec;
 
 use super::{Kind, Pick, Ty, Values, has_mask_words};
 
@@ -12,8 +13,8 @@ const WORD_LANES: u32 = 64;
 /// Builds a value that equals the reduction of a fixed vector of this type, if it applies.
 pub type Reducer<V> = fn(&mut V, Op, <V as Values>::Id, Ty) -> Option<<V as Values>::Id>;
 
-pub fn reducers<V: Values>() -> [(&'static str, Reducer<V>); 3] {
-    [(Reshape::Widen.name(), halve), (Reshape::Split.name(), part), ("mask-test", test)]
+pub fn reducers<V: Values>() -> [(&'static str, Reducer<V>); 4] {
+    [(Reshape::Widen.name(), halve), (Reshape::Split.name(), part), ("mask-test", test), ("neighbours", pair)]
 }
 
 pub fn reduce<V: Values>(graph: &mut V, op: Op, vector: V::Id) -> V::Id {
@@ -47,6 +48,45 @@ fn part<V: Values>(graph: &mut V, op: Op, vector: V::Id, ty: Ty) -> Option<V::Id
             reduce(graph, op, part)
         });
         graph.integer(op, &parts)
+    })
+}
+
+/// Adds each product of 16-bit numbers to its neighbour first, which a dot-product instruction does in one.
+fn pair<V: Values>(graph: &mut V, op: Op, vector: V::Id, ty: Ty) -> Option<V::Id> {
+    (op == Op::Add && ty.bits == 32 && ty.lanes.min >= 4 && ty.lanes.min.is_power_of_two()).then_some(())?;
+    let (_, _, factors) = made_by(graph, vector, &[Op::Mul])?;
+    let factors = [as_words(graph, factors[0])?, as_words(graph, factors[1])?];
+    let pairs = factors.map(|words| graph.node(Kind::Bitcast, Ty::vector(ty.lanes.min / 2, 32), &[words]));
+    let products = [false, true].map(|is_odd| {
+        let factors = pairs.map(|pair| {
+            let lowered = if is_odd { graph.with_number(Op::LShr, pair, 16) } else { pair };
+            let word = graph.resize(lowered, 16, Op::SExt);
+            graph.resize(word, 32, Op::SExt)
+        });
+        graph.integer(Op::Mul, &factors)
+    });
+    let sums = graph.integer(Op::Add, &products);
+    Some(reduce(graph, op, sums))
+}
+
+/// If one of these operations makes a value: which, the width of its operands, and those.
+fn made_by<V: Values>(graph: &V, value: V::Id, ops: &[Op]) -> Option<(Op, u32, SmallVec<[V::Id; 2]>)> {
+    graph.makers(value).find_map(|node| match node.kind {
+        Kind::Apply(own) if ops.contains(&own.op) => Some((own.op, own.from.bits(), node.children.into())),
+        _ => None,
+    })
+}
+
+/// The 16-bit lanes that a value is the sign extension of, if it is plainly one.
+fn as_words<V: Values>(graph: &mut V, value: V::Id) -> Option<V::Id> {
+    let extended = |graph: &mut V, value, most: u32| {
+        let (op, bits, operands) = made_by(graph, value, &[Op::SExt, Op::ZExt])?;
+        (bits + u32::from(op == Op::ZExt) <= most).then(|| graph.resize(operands[0], 16, op))
+    };
+    extended(graph, value, 16).or_else(|| {
+        let (op, _, operands) = made_by(graph, value, &[Op::Add, Op::Sub])?;
+        let operands = [extended(graph, operands[0], 15)?, extended(graph, operands[1], 15)?];
+        Some(graph.integer(op, &operands))
     })
 }
 

@@ -137,7 +137,8 @@ pub(super) fn pose(
                     Goal::Insert(at) if index == *at as usize => vec![operands[operands.len() - 1][0]],
                     Goal::Insert(_) if operands.len() == 1 => vec![HeldLane { poison: Term::TRUE, ..operands[0][0] }],
                     Goal::Insert(_) => vec![operands[0][index]],
-                    _ => operands.iter().map(|lanes| lanes[index]).collect(),
+                    // An operand that is broadcast has one lane.
+                    _ => operands.iter().map(|lanes| lanes[if lanes.len() == 1 { 0 } else { index }]).collect(),
                 };
                 let pattern = if let Goal::Compute(pattern) = goal { pattern } else { copy };
                 run.claim_lane(sheet, pattern, &sources, index, lane, (held.element.bits(), held.layout.fill));
