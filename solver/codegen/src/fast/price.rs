@@ -1,11 +1,12 @@
 //! What it would cost to make each value, or to have it, in each layout.
 //!
 //! Costs are relative to the value's cheapest layout. A value with several users is charged to each in part.
-//! Imported values count as paid for, so a pattern that computes one itself is credited with its cost, and a value
-//! that only an equality brought in is charged for.
+//! To a value, those of its `lineage` count as paid for. So a pattern that computes one of them
+//! itself is credited with its cost, and any other is charged for.
 
 use std::ops::Range;
 
+use super::lineage::Lineage;
 use super::menu::Menu;
 use super::space::{Amount, Choice, Claim, MOST_LAYOUTS, Making, NEVER, Space, least, rebase, scale};
 use super::survey::{Candidate, Survey, Value, within};
@@ -89,6 +90,18 @@ impl Survey<'_> {
             }
             _ => space.spread(makings, had, weight),
         };
+        if self.values[id.index()].lineage != Lineage::IMPORTED {
+            self.values[id.index()].whole = self.whole(id);
+        }
+    }
+
+    fn whole(&self, id: Id) -> [Amount; 2] {
+        let Value { own, lineage, .. } = self.values[id.index()];
+        let children = self.dag[id].children.iter().map(|child| &self.values[child.index()]);
+        children.filter(|child| lineage.has(child.lineage)).fold([own; 2], |[near, all], child| {
+            let parts = child.whole.map(|whole| whole / child.uses.max(1) as Amount);
+            [if child.lineage == lineage { near + parts[0] } else { near }, all + parts[1]]
+        })
     }
 
     /// Changes what it costs to make a value in each layout, and so what it costs to have it.
@@ -136,14 +149,14 @@ impl Survey<'_> {
         (&self.costs.had[value.had as usize..], least(weight / value.weight, 1.0) / users)
     }
 
-    /// One user's part of the cost of the operands that only an equality brought in, and that nothing wants yet.
+    /// One user's part of the cost of the operands that are not of its lineage, and that nothing wants yet.
     #[inline]
-    fn debt(&self, operands: &[Id]) -> Amount {
+    fn debt(&self, operands: &[Id], lineage: Lineage) -> Amount {
         let mut sum = 0.0;
         for (index, id) in operands.iter().enumerate() {
             let value = &self.values[id.index()];
-            if !value.is_imported && !value.is_wanted && !operands[..index].contains(id) {
-                sum += value.own / value.uses.max(1) as Amount;
+            if !lineage.has(value.lineage) && !value.is_wanted && !operands[..index].contains(id) {
+                sum += value.whole[usize::from(lineage == Lineage::IMPORTED)] / value.uses.max(1) as Amount;
             }
         }
         sum
@@ -151,16 +164,16 @@ impl Survey<'_> {
 
     /// One user's part of what is saved by doing without some values.
     #[inline]
-    fn credit(&self, spared: &Range<u32>) -> Amount {
-        within(&self.ids, spared).iter().map(|&id| self.saving(id)).sum()
+    fn credit(&self, spared: &Range<u32>, lineage: Lineage) -> Amount {
+        within(&self.ids, spared).iter().map(|&id| self.saving(id, lineage)).sum()
     }
 
-    fn saving(&self, id: Id) -> Amount {
+    fn saving(&self, id: Id, lineage: Lineage) -> Amount {
         let part = |value: &Value, cost: Amount| if value.is_wanted { 0.0 } else { cost / value.uses.max(1) as Amount };
         match &self.values[id.index()] {
-            value @ Value { is_imported: true, .. } => part(value, value.own),
+            value if lineage.has(value.lineage) => part(value, value.own),
             Value { replaces: Some((other, spared)), .. } => {
-                self.saving(*other) + part(&self.values[other.index()], self.credit(spared))
+                self.saving(*other, lineage) + part(&self.values[other.index()], self.credit(spared, lineage))
             }
             _ => 0.0,
         }
@@ -169,8 +182,9 @@ impl Survey<'_> {
     /// Gives the number, the result's layout and the cost of each of a candidate's ways.
     #[inline]
     pub fn each_way(&self, id: Id, candidate: &Candidate, mut take: impl FnMut(u16, u8, Amount)) {
-        let (operands, weight) = (within(&self.ids, &candidate.operands), self.values[id.index()].weight);
-        let base = self.debt(operands) - self.credit(&candidate.spared);
+        let (operands, Value { weight, lineage, .. }) =
+            (within(&self.ids, &candidate.operands), &self.values[id.index()]);
+        let (weight, base) = (*weight, self.debt(operands, *lineage) - self.credit(&candidate.spared, *lineage));
         let Some(menu) = candidate.menu else {
             return self.makings(operands[0]).iter().for_each(|it| take(it.layout.into(), it.layout, base + it.cost));
         };

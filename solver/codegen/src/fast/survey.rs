@@ -8,6 +8,7 @@ use lanelaw_model::target::Target;
 use lanelaw_spec::term::Term;
 use smallvec::SmallVec;
 
+use super::lineage::Lineage;
 use super::menu::{Fitted, Menu, Menus, Operands};
 use super::price::Costs;
 use super::space::{Amount, Claim, Space};
@@ -15,6 +16,7 @@ use super::tables::traits;
 use crate::select::{self, Dag, Id, Kind, Lanes, Maker, Purpose, Skeleton, Ty, Used, Values, Widths};
 
 const RECENT_SPACES: usize = 32;
+const MOST_BYPASSED: usize = 8;
 
 pub struct Survey<'a> {
     pub menus: &'a Menus,
@@ -33,6 +35,9 @@ pub struct Survey<'a> {
     pub costs: Costs,
     /// Those that were last asked for, which spares most trips to the menus.
     spaces: [Option<&'a Space>; RECENT_SPACES],
+    /// That of the value whose patterns are being matched.
+    matching: Lineage,
+    batches: u32,
 }
 
 #[derive(Default)]
@@ -45,11 +50,15 @@ pub struct Value<'a> {
     pub had: u32,
     /// What the cheapest layout costs.
     pub own: Amount,
+    /// The same with its part of what it is made from: of its own batch, and of all but the imported values.
+    pub whole: [Amount; 2],
     /// How often its block runs.
     pub weight: Amount,
+    /// A batch's uses of its ancestors' values are not counted, since they only replace others.
     pub uses: u32,
-    /// Whether the function as it was imported needs it.
-    pub is_imported: bool,
+    /// Whether they may have become more on the way.
+    is_reused: bool,
+    pub lineage: Lineage,
     /// Whether a chosen way takes it.
     pub is_wanted: bool,
     /// Whether its users would be priced differently now.
@@ -110,28 +119,40 @@ impl<'a> Survey<'a> {
             constants: Vec::with_capacity(count / 2),
             costs: Costs::new(count),
             spaces: [None; RECENT_SPACES],
+            matching: Lineage::IMPORTED,
+            batches: 0,
         };
         survey.values.resize_with(count, Value::default);
         let mut pending = Vec::with_capacity(count);
         pending.extend(&skeleton.roots);
-        survey.count_uses(&mut pending, true);
-        pending.extend(skeleton.equal.iter().map(|pair| pair.1));
-        survey.count_uses(&mut pending, false);
+        survey.count_uses(&mut pending, Lineage::IMPORTED);
+        for &(value, other) in &skeleton.equal {
+            let batch = survey.batch(value);
+            pending.push(other);
+            survey.count_uses(&mut pending, batch);
+        }
         for value in imported {
-            if survey.values[value.index()].is_imported {
+            if let Value { uses: 1.., lineage: Lineage::IMPORTED, .. } = survey.values[value.index()] {
                 survey.visit(value);
             }
         }
         survey
     }
 
-    /// Counts a use of each pending value, and if it is the first, of what that is made from.
-    fn count_uses(&mut self, pending: &mut Vec<Id>, is_imported: bool) {
+    /// A new one, of values that stand in for this one.
+    fn batch(&mut self, id: Id) -> Lineage {
+        self.batches += 1;
+        self.values[id.index()].lineage.child(self.batches)
+    }
+
+    /// Counts a use by a batch of each pending value. If it is the first, the value joins the batch, with what it is made from.
+    fn count_uses(&mut self, pending: &mut Vec<Id>, batch: Lineage) {
         while let Some(id) = pending.pop() {
             let value = &mut self.values[id.index()];
-            value.uses += u32::from(is_imported || !value.is_imported);
-            if value.uses == 1 && !value.is_imported {
-                value.is_imported = is_imported;
+            if value.uses > 0 {
+                value.uses += u32::from(value.lineage == batch || !batch.has(value.lineage));
+            } else {
+                (value.uses, value.lineage) = (1, batch);
                 match self.dag[id].kind {
                     Kind::Phi(phi) => pending.extend(self.dag.phis[phi as usize].iter().map(|incoming| incoming.0)),
                     _ => self.dag[id].children.iter().for_each(|&child| pending.push(child)),
@@ -192,6 +213,7 @@ impl<'a> Survey<'a> {
 
         let fitted = head.map(|head| self.menus.fitted(head, ty));
         let equals = self.equals(id, fitted, traits);
+        self.matching = self.values[id.index()].lineage;
         let first = self.candidates.len() as u32;
         match fitted {
             Some(fitted) => self.match_idioms(id, fitted, traits),
@@ -221,6 +243,7 @@ impl<'a> Survey<'a> {
     /// The values that the equalities make equal to this one, surveyed, each with those that it does without.
     fn equals(&mut self, id: Id, fitted: Option<&Fitted>, traits: [u64; 3]) -> Vec<(Id, SmallVec<[Id; 4]>)> {
         let (ty, mut equals, mut matches) = (self.dag[id].ty, Vec::new(), Vec::new());
+        self.matching = self.values[id.index()].lineage;
         if let Some(fitted) = fitted {
             for equation in fitted.equations(traits) {
                 equation.matcher.each(self, self.dag.maker(id), |found| matches.push((&equation.right, found.clone())));
@@ -233,9 +256,10 @@ impl<'a> Survey<'a> {
         match (&self.dag[id].kind, &self.dag[id].children[..]) {
             (&Kind::Reduce(op), &[vector]) if !self.ty(vector).lanes.scalable => {
                 let (ty, reducers) = (self.ty(vector), select::reducers().into_iter());
-                equals.extend(
-                    reducers.filter_map(|(_, step)| Some((step(&mut self.dag, op, vector, ty)?, SmallVec::new()))),
-                );
+                for (_, step) in reducers {
+                    let other = step(&mut self.dag, op, vector, ty);
+                    equals.extend(other.map(|other| (other, self.bypassed(vector, other))));
+                }
             }
             (Kind::Shuffle(_), children) => {
                 let pairs = &self.skeleton.equal[self.skeleton.equal.partition_point(|pair| pair.0 < id)..];
@@ -248,11 +272,10 @@ impl<'a> Survey<'a> {
         }
 
         equals.iter_mut().for_each(|equal| equal.0 = self.dag.materialized(equal.0));
-        let added = self.dag.ids().skip(self.values.len());
         self.values.resize_with(self.dag.ids().len(), Value::default);
-        for child in added.flat_map(|added| &self.dag[added].children) {
-            let child = &mut self.values[child.index()];
-            child.uses += u32::from(!child.is_imported);
+        for &(other, _) in &equals {
+            let batch = self.batch(id);
+            self.adopt(other, batch, true);
         }
         let (place, mut seen) = (self.dag.place, SmallVec::<[Id; 4]>::new());
         equals.retain(|&(other, _)| {
@@ -264,6 +287,39 @@ impl<'a> Survey<'a> {
             }
         });
         equals
+    }
+
+    /// Has a value that nothing uses yet join a batch, with all like it that it is made from.
+    fn adopt(&mut self, id: Id, batch: Lineage, is_root: bool) {
+        if self.values[id.index()].uses > 0 {
+            return;
+        }
+        (self.values[id.index()].uses, self.values[id.index()].lineage) = (1, batch);
+        for index in 0..self.dag[id].children.len() {
+            let child = self.dag[id].children[index];
+            match &mut self.values[child.index()] {
+                Value { uses: 0, .. } => self.adopt(child, batch, false),
+                value if value.lineage == batch || !batch.has(value.lineage) => value.uses += 1,
+                value => value.is_reused |= !is_root,
+            }
+        }
+    }
+
+    /// A value and what only it is made from, once for each use, as far as another that was just built does without them.
+    fn bypassed(&self, value: Id, other: Id) -> SmallVec<[Id; 4]> {
+        let (mut read, mut next) = (SmallVec::<[Id; 32]>::from_elem(other, 1), 0);
+        while let Some(&id) = read.get(next) {
+            read.extend(self.dag[id].children.iter().copied().filter(|_| id > value));
+            next += 1;
+        }
+        let (mut bypassed, mut next) = (SmallVec::<[Id; 4]>::from_iter(Some(value).filter(|id| !read.contains(id))), 0);
+        while let Some(&id) = bypassed.get(next).filter(|_| next < MOST_BYPASSED) {
+            next += 1;
+            if bypassed[..next].iter().filter(|&&other| other == id).count() == self.values[id.index()].uses as usize {
+                bypassed.extend(self.dag[id].children.iter().copied().filter(|child| !read.contains(child)));
+            }
+        }
+        bypassed
     }
 
     /// Whether a value is made from none that is being surveyed.
@@ -344,14 +400,14 @@ impl Values for Survey<'_> {
 
 impl Used for Survey<'_> {
     fn has_one_user(&self, value: Id) -> bool {
-        self.values[value.index()].uses == 1
+        matches!(self.values[value.index()], Value { uses: 1, is_reused: false, .. })
     }
 
     /// Going through an equal value spares what its equality does too, so that one is listed.
     fn inner(&self, id: Id, maker: usize) -> Option<Id> {
         let value = &self.values[id.index()];
         let equal = maker.checked_sub(1).map(|equal| within(&self.equal, &value.equals)[equal]);
-        let equal = equal.filter(|equal| !self.values[equal.index()].is_imported);
-        value.is_imported.then(|| equal.unwrap_or(id))
+        let equal = equal.filter(|equal| !self.matching.has(self.values[equal.index()].lineage));
+        self.matching.has(value.lineage).then(|| equal.unwrap_or(id))
     }
 }
