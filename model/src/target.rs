@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use lanelaw_spec::abi::Abi;
 use lanelaw_spec::semantics::TypedOp;
-use lanelaw_spec::types::Count;
+use lanelaw_spec::types::{Count, Format};
 
 use crate::frame::Frame;
 use crate::instruction::{Input, Instruction, InstructionId};
@@ -38,6 +38,8 @@ pub struct Target {
     pub rules: Library,
     /// The operations that it has no rule for, each with the C library's function that does it to one lane.
     pub helpers: Vec<(TypedOp, &'static str)>,
+    /// The formats in which `fma` is one instruction, so that `fmuladd` is fused.
+    pub fused: &'static [Format],
 }
 
 impl Target {

@@ -12,6 +12,7 @@ mod fast;
 mod front_ends;
 mod harness;
 mod hexagon;
+mod idioms;
 mod imports;
 mod kernels;
 mod legalize;

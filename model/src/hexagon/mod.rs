@@ -10,6 +10,8 @@ pub(crate) mod syntax;
 
 use lanelaw_spec::abi::{Abi, Convention, Features};
 
+use lanelaw_spec::types::Format;
+
 use crate::frame::Catalog;
 use crate::rule::library;
 use crate::target::Target;
@@ -28,6 +30,7 @@ pub(crate) fn target() -> Target {
         frame: frame::frame(Catalog(&instructions)),
         permutes: permutes::scalar(&instructions),
         helpers: Vec::new(),
+        fused: &[Format::Float],
         networks: Some(permutes::networks(&instructions)),
         instructions,
         llvm: llvm::dialect(),

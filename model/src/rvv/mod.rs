@@ -13,6 +13,8 @@ pub(crate) mod syntax;
 
 use lanelaw_spec::abi::{Abi, Convention, Features};
 
+use lanelaw_spec::types::Format;
+
 use crate::frame::Catalog;
 use crate::rule::library;
 use crate::target::Target;
@@ -48,5 +50,6 @@ pub(crate) fn target(extensions: Extensions) -> Target {
         permutes: Vec::new(),
         networks: None,
         helpers: Vec::new(),
+        fused: &[Format::Float, Format::Double],
     }
 }

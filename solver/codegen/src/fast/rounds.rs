@@ -11,7 +11,7 @@ use super::survey::Survey;
 use crate::select::Plan;
 
 /// The share of a function's cost that surprises must come to.
-const WORTH_A_ROUND: Amount = 0.004;
+const WORTH_A_ROUND: Amount = 0.01;
 
 struct Round<'a> {
     plan: Plan<'a>,

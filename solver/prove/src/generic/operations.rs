@@ -11,7 +11,7 @@ use crate::obligation::outcomes::alone;
 use crate::obligation::{Obligation, refinement};
 use crate::sheet::{HeldLane, Sheet};
 
-pub(super) fn obligations() -> [Obligation<'static>; 2] {
+pub(super) fn obligations() -> [Obligation<'static>; 3] {
     let elements =
         || WIDTHS.map(Element::Int).chain(Format::ALL.map(Element::Float)).chain([32, 64].map(Element::Pointer));
     let mut flags = Obligation::generic("drop-flags");
@@ -20,11 +20,17 @@ pub(super) fn obligations() -> [Obligation<'static>; 2] {
             flags.add_case(format!("{op} {from} to {}", typed.to), move |sheet| drop_flags(sheet, typed));
         }
     }
-    let mut fused = Obligation::generic("split-fmuladd");
+    let [mut split, mut fused] = ["split-fmuladd", "fuse-fmuladd"].map(Obligation::generic);
     for format in Format::ALL {
-        fused.add_case(format.name().into(), move |sheet| split_fmuladd(sheet, Element::Float(format)));
+        let on = move |op| TypedOp::on(op, Element::Float(format));
+        let apart = move || Pattern::Apply(on(Op::FAdd), vec![alone(on(Op::FMul)), Pattern::Operand(2)]);
+        split.add_case(format.name().into(), move |sheet| {
+            fmuladd(sheet, on(Op::FMulAdd), ("fmul, then fadd", &apart()))
+        });
+        fused
+            .add_case(format.name().into(), move |sheet| fmuladd(sheet, on(Op::FMulAdd), ("fma", &alone(on(Op::Fma)))));
     }
-    [flags, fused]
+    [flags, split, fused]
 }
 
 fn operands(sheet: &mut Sheet, op: TypedOp) -> Vec<HeldLane> {
@@ -47,9 +53,7 @@ fn drop_flags(sheet: &mut Sheet, op: TypedOp) {
     }
 }
 
-fn split_fmuladd(sheet: &mut Sheet, element: Element) {
-    let on = |op| TypedOp::on(op, element);
-    let operands = operands(sheet, on(Op::FMulAdd));
-    let apart = Pattern::Apply(on(Op::FAdd), vec![alone(on(Op::FMul)), Pattern::Operand(2)]);
-    refinement(sheet, &operands, &[], ("fmuladd", &alone(on(Op::FMulAdd))), ("fmul, then fadd", &apart));
+fn fmuladd(sheet: &mut Sheet, op: TypedOp, replacement: (&str, &Pattern)) {
+    let operands = operands(sheet, op);
+    refinement(sheet, &operands, &[], ("fmuladd", &alone(op)), replacement);
 }

@@ -114,6 +114,9 @@ impl Importer<'_> {
         }
         Ok(smallvec![match op {
             Op::PtrToInt | Op::IntToPtr => self.resize(values[0], to.bits(), Op::ZExt),
+            Op::FMulAdd if from.format().is_some_and(|format| self.target.fused.contains(&format)) => {
+                self.apply(TypedOp::on(Op::Fma, from), &values)
+            }
             Op::FMulAdd => {
                 let product = self.apply(TypedOp::on(Op::FMul, from), &values[..2]);
                 self.apply(TypedOp::on(Op::FAdd, from), &[product, values[2]])
