@@ -5,6 +5,7 @@
 //! `rounds` does all this once more where it seems worth it.
 
 mod choose;
+mod equals;
 mod lineage;
 mod menu;
 mod place;

@@ -1,8 +1,8 @@
 //! What it would cost to make each value, or to have it, in each layout.
 //!
 //! Costs are relative to the value's cheapest layout. A value with several users is charged to each in part.
-//! To a value, those of its `lineage` count as paid for. So a pattern that computes one of them
-//! itself is credited with its cost, and any other is charged for.
+//! To a value, those of its lineage count as paid for. So a pattern that computes one of them itself is credited
+//! with its cost, and any other that it takes is charged for.
 
 use std::ops::Range;
 
@@ -14,6 +14,9 @@ use crate::select::{Id, Kind, Purpose};
 
 /// How likely each further user of a value is taken to be to want it in the same layout.
 const SHARING: Amount = 0.25;
+
+/// Through how many equalities in a row a pattern is credited. They may go round in a circle.
+const CREDITED_EQUALITIES: u32 = 4;
 
 /// Those of all of a function's values.
 pub struct Costs {
@@ -164,16 +167,17 @@ impl Survey<'_> {
 
     /// One user's part of what is saved by doing without some values.
     #[inline]
-    fn credit(&self, spared: &Range<u32>, lineage: Lineage) -> Amount {
-        within(&self.ids, spared).iter().map(|&id| self.saving(id, lineage)).sum()
+    fn credit(&self, spared: &Range<u32>, lineage: Lineage, depth: u32) -> Amount {
+        within(&self.ids, spared).iter().map(|&id| self.saving(id, lineage, depth)).sum()
     }
 
-    fn saving(&self, id: Id, lineage: Lineage) -> Amount {
+    fn saving(&self, id: Id, lineage: Lineage, depth: u32) -> Amount {
         let part = |value: &Value, cost: Amount| if value.is_wanted { 0.0 } else { cost / value.uses.max(1) as Amount };
         match &self.values[id.index()] {
             value if lineage.has(value.lineage) => part(value, value.own),
-            Value { replaces: Some((other, spared)), .. } => {
-                self.saving(*other, lineage) + part(&self.values[other.index()], self.credit(spared, lineage))
+            Value { replaces: Some((other, spared)), .. } if depth > 0 => {
+                let beyond = self.credit(spared, lineage, depth - 1);
+                self.saving(*other, lineage, depth - 1) + part(&self.values[other.index()], beyond)
             }
             _ => 0.0,
         }
@@ -184,7 +188,8 @@ impl Survey<'_> {
     pub fn each_way(&self, id: Id, candidate: &Candidate, mut take: impl FnMut(u16, u8, Amount)) {
         let (operands, Value { weight, lineage, .. }) =
             (within(&self.ids, &candidate.operands), &self.values[id.index()]);
-        let (weight, base) = (*weight, self.debt(operands, *lineage) - self.credit(&candidate.spared, *lineage));
+        let (weight, base) =
+            (*weight, self.debt(operands, *lineage) - self.credit(&candidate.spared, *lineage, CREDITED_EQUALITIES));
         let Some(menu) = candidate.menu else {
             return self.makings(operands[0]).iter().for_each(|it| take(it.layout.into(), it.layout, base + it.cost));
         };

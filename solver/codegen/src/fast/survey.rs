@@ -6,17 +6,15 @@ use std::ops::Range;
 use lanelaw_model::rule::Across;
 use lanelaw_model::target::Target;
 use lanelaw_spec::term::Term;
-use smallvec::SmallVec;
 
 use super::lineage::Lineage;
 use super::menu::{Fitted, Menu, Menus, Operands};
 use super::price::Costs;
 use super::space::{Amount, Claim, Space};
 use super::tables::traits;
-use crate::select::{self, Dag, Id, Kind, Lanes, Maker, Purpose, Skeleton, Ty, Used, Values, Widths};
+use crate::select::{Dag, Id, Kind, Lanes, Maker, Purpose, Skeleton, Ty, Used, Values, Widths};
 
 const RECENT_SPACES: usize = 32;
-const MOST_BYPASSED: usize = 8;
 
 pub struct Survey<'a> {
     pub menus: &'a Menus,
@@ -36,13 +34,13 @@ pub struct Survey<'a> {
     /// Those that were last asked for, which spares most trips to the menus.
     spaces: [Option<&'a Space>; RECENT_SPACES],
     /// That of the value whose patterns are being matched.
-    matching: Lineage,
-    batches: u32,
+    pub matching: Lineage,
+    pub batches: u32,
 }
 
 #[derive(Default)]
 pub struct Value<'a> {
-    stage: Stage,
+    pub stage: Stage,
     /// `None` for a constant and for an effect.
     pub space: Option<&'a Space>,
     /// Among the costs: the layouts that it can be made in, and where those of having it in each start.
@@ -57,7 +55,7 @@ pub struct Value<'a> {
     /// A batch's uses of its ancestors' values are not counted, since they only replace others.
     pub uses: u32,
     /// Whether they may have become more on the way.
-    is_reused: bool,
+    pub is_reused: bool,
     pub lineage: Lineage,
     /// Whether a chosen way takes it.
     pub is_wanted: bool,
@@ -74,7 +72,7 @@ pub struct Value<'a> {
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Stage {
+pub enum Stage {
     #[default]
     Unseen,
     Open,
@@ -139,13 +137,7 @@ impl<'a> Survey<'a> {
         survey
     }
 
-    /// A new one, of values that stand in for this one.
-    fn batch(&mut self, id: Id) -> Lineage {
-        self.batches += 1;
-        self.values[id.index()].lineage.child(self.batches)
-    }
-
-    /// Counts a use by a batch of each pending value. If it is the first, the value joins the batch, with what it is made from.
+    /// Counts a batch's use of each pending value. At its first use a value joins the batch, with its operands.
     fn count_uses(&mut self, pending: &mut Vec<Id>, batch: Lineage) {
         while let Some(id) = pending.pop() {
             let value = &mut self.values[id.index()];
@@ -189,7 +181,7 @@ impl<'a> Survey<'a> {
     }
 
     #[inline]
-    fn visit(&mut self, id: Id) {
+    pub fn visit(&mut self, id: Id) {
         if self.values[id.index()].stage == Stage::Unseen {
             self.survey(id);
         }
@@ -238,96 +230,6 @@ impl<'a> Survey<'a> {
         self.price(id);
         self.values[id.index()].stage = Stage::Done;
         self.sequence.push(id);
-    }
-
-    /// The values that the equalities make equal to this one, surveyed, each with those that it does without.
-    fn equals(&mut self, id: Id, fitted: Option<&Fitted>, traits: [u64; 3]) -> Vec<(Id, SmallVec<[Id; 4]>)> {
-        let (ty, mut equals, mut matches) = (self.dag[id].ty, Vec::new(), Vec::new());
-        self.matching = self.values[id.index()].lineage;
-        if let Some(fitted) = fitted {
-            for equation in fitted.equations(traits) {
-                equation.matcher.each(self, self.dag.maker(id), |found| matches.push((&equation.right, found.clone())));
-            }
-        }
-        self.dag.place = self.dag.places[id.index()];
-        for (right, found) in matches {
-            equals.push((select::build(&mut self.dag, right, &found, ty.lanes), found.inner));
-        }
-        match (&self.dag[id].kind, &self.dag[id].children[..]) {
-            (&Kind::Reduce(op), &[vector]) if !self.ty(vector).lanes.scalable => {
-                let (ty, reducers) = (self.ty(vector), select::reducers().into_iter());
-                for (_, step) in reducers {
-                    let other = step(&mut self.dag, op, vector, ty);
-                    equals.extend(other.map(|other| (other, self.bypassed(vector, other))));
-                }
-            }
-            (Kind::Shuffle(_), children) => {
-                let pairs = &self.skeleton.equal[self.skeleton.equal.partition_point(|pair| pair.0 < id)..];
-                equals.extend(pairs.iter().take_while(|pair| pair.0 == id).map(|pair| (pair.1, children.into())));
-            }
-            _ => {}
-        }
-        if equals.is_empty() {
-            return equals;
-        }
-
-        equals.iter_mut().for_each(|equal| equal.0 = self.dag.materialized(equal.0));
-        self.values.resize_with(self.dag.ids().len(), Value::default);
-        for &(other, _) in &equals {
-            let batch = self.batch(id);
-            self.adopt(other, batch, true);
-        }
-        let (place, mut seen) = (self.dag.place, SmallVec::<[Id; 4]>::new());
-        equals.retain(|&(other, _)| {
-            let is_new = !seen.contains(&other) && self.dag.places[other.index()].order <= place.order;
-            seen.push(other);
-            is_new && self.can_visit(other) && {
-                self.visit(other);
-                true
-            }
-        });
-        equals
-    }
-
-    /// Has a value that nothing uses yet join a batch, with all like it that it is made from.
-    fn adopt(&mut self, id: Id, batch: Lineage, is_root: bool) {
-        if self.values[id.index()].uses > 0 {
-            return;
-        }
-        (self.values[id.index()].uses, self.values[id.index()].lineage) = (1, batch);
-        for index in 0..self.dag[id].children.len() {
-            let child = self.dag[id].children[index];
-            match &mut self.values[child.index()] {
-                Value { uses: 0, .. } => self.adopt(child, batch, false),
-                value if value.lineage == batch || !batch.has(value.lineage) => value.uses += 1,
-                value => value.is_reused |= !is_root,
-            }
-        }
-    }
-
-    /// A value and what only it is made from, once for each use, as far as another that was just built does without them.
-    fn bypassed(&self, value: Id, other: Id) -> SmallVec<[Id; 4]> {
-        let (mut read, mut next) = (SmallVec::<[Id; 32]>::from_elem(other, 1), 0);
-        while let Some(&id) = read.get(next) {
-            read.extend(self.dag[id].children.iter().copied().filter(|_| id > value));
-            next += 1;
-        }
-        let (mut bypassed, mut next) = (SmallVec::<[Id; 4]>::from_iter(Some(value).filter(|id| !read.contains(id))), 0);
-        while let Some(&id) = bypassed.get(next).filter(|_| next < MOST_BYPASSED) {
-            next += 1;
-            if bypassed[..next].iter().filter(|&&other| other == id).count() == self.values[id.index()].uses as usize {
-                bypassed.extend(self.dag[id].children.iter().copied().filter(|child| !read.contains(child)));
-            }
-        }
-        bypassed
-    }
-
-    /// Whether a value is made from none that is being surveyed.
-    fn can_visit(&self, id: Id) -> bool {
-        match self.values[id.index()].stage {
-            Stage::Unseen => self.dag[id].children.iter().all(|&child| self.can_visit(child)),
-            stage => stage == Stage::Done,
-        }
     }
 
     fn described(&self, operands: &[Id]) -> Operands {

@@ -1,9 +1,8 @@
-//! Widening and splitting for reductions, whose operations are associative and commutative.
+//! Widening, splitting and pairing for reductions, whose operations are associative and commutative.
 
 use lanelaw_model::reshape::Reshape;
 use lanelaw_spec::semantics::{IntPredicate, Op, TypedOp};
 use lanelaw_spec::types::Element;
-use smallvec::SmallVec;
 
 use super::{Kind, Pick, Ty, Values, has_mask_words};
 
@@ -54,7 +53,7 @@ fn part<V: Values>(graph: &mut V, op: Op, vector: V::Id, ty: Ty) -> Option<V::Id
 /// Adds each product of 16-bit numbers to its neighbour first, which a dot-product instruction does in one.
 fn pair<V: Values>(graph: &mut V, op: Op, vector: V::Id, ty: Ty) -> Option<V::Id> {
     (op == Op::Add && ty.bits == 32 && ty.lanes.min >= 4 && ty.lanes.min.is_power_of_two()).then_some(())?;
-    let (_, _, factors) = made_by(graph, vector, &[Op::Mul])?;
+    let (_, factors) = made_by(graph, vector, &[Op::Mul])?;
     let factors = [as_words(graph, factors[0])?, as_words(graph, factors[1])?];
     let pairs = factors.map(|words| graph.node(Kind::Bitcast, Ty::vector(ty.lanes.min / 2, 32), &[words]));
     let products = [false, true].map(|is_odd| {
@@ -69,10 +68,10 @@ fn pair<V: Values>(graph: &mut V, op: Op, vector: V::Id, ty: Ty) -> Option<V::Id
     Some(reduce(graph, op, sums))
 }
 
-/// If one of these operations makes a value: which, the width of its operands, and those.
-fn made_by<V: Values>(graph: &V, value: V::Id, ops: &[Op]) -> Option<(Op, u32, SmallVec<[V::Id; 2]>)> {
+/// The one of these operations that makes a value, with its operands.
+fn made_by<V: Values>(graph: &V, value: V::Id, ops: &[Op]) -> Option<(Op, Vec<V::Id>)> {
     graph.makers(value).find_map(|node| match node.kind {
-        Kind::Apply(own) if ops.contains(&own.op) => Some((own.op, own.from.bits(), node.children.into())),
+        Kind::Apply(own) if ops.contains(&own.op) => Some((own.op, node.children.into())),
         _ => None,
     })
 }
@@ -80,11 +79,12 @@ fn made_by<V: Values>(graph: &V, value: V::Id, ops: &[Op]) -> Option<(Op, u32, S
 /// The 16-bit lanes that a value is the sign extension of, if it is plainly one.
 fn as_words<V: Values>(graph: &mut V, value: V::Id) -> Option<V::Id> {
     let extended = |graph: &mut V, value, most: u32| {
-        let (op, bits, operands) = made_by(graph, value, &[Op::SExt, Op::ZExt])?;
-        (bits + u32::from(op == Op::ZExt) <= most).then(|| graph.resize(operands[0], 16, op))
+        let (op, operands) = made_by(graph, value, &[Op::SExt, Op::ZExt])?;
+        let bits = graph.ty(operands[0]).bits + u32::from(op == Op::ZExt);
+        (bits <= most).then(|| graph.resize(operands[0], 16, op))
     };
     extended(graph, value, 16).or_else(|| {
-        let (op, _, operands) = made_by(graph, value, &[Op::Add, Op::Sub])?;
+        let (op, operands) = made_by(graph, value, &[Op::Add, Op::Sub])?;
         let operands = [extended(graph, operands[0], 15)?, extended(graph, operands[1], 15)?];
         Some(graph.integer(op, &operands))
     })
