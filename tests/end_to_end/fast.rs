@@ -39,13 +39,13 @@ fn the_cost_is_close_to_the_optimum() {
     });
 }
 
-/// The shuffle is free in scalar registers, and chooses before the sum says that it wants a vector.
+/// The shuffle is free in scalar registers, and chooses before the product says that it wants a vector.
 #[test]
 fn a_shared_value_is_not_left_where_its_last_user_likes_it() {
     let source = "define void @f(ptr %out, ptr %a) {
         %x = load <12 x i64>, ptr %a, align 8
-        %sum = add <12 x i64> %x, %x
-        store <12 x i64> %sum, ptr %out, align 8
+        %square = mul <12 x i64> %x, %x
+        store <12 x i64> %square, ptr %out, align 8
         %y = shufflevector <12 x i64> %x, <12 x i64> poison, <3 x i32> <i32 11, i32 2, i32 7>
         store <3 x i64> %y, ptr %a, align 8
         ret void

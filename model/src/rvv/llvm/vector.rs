@@ -27,7 +27,10 @@ pub(super) fn spell(
     words: &[&str],
     x: &[Value],
 ) -> Option<Value> {
-    (!words.contains(&"where")).then_some(())?;
+    if let [plain @ .., "where"] = words {
+        let everywhere = spell(w, setting, plain, &x[1..3])?;
+        return spell(w, setting, &["vmerge", "vvm"], &[x[0].clone(), everywhere, x[3].clone()]);
+    }
     let (stem, letters) = (words[0], words.get(1).copied().unwrap_or_default());
     let element = lane(sew, stem.starts_with("vf") || stem.starts_with("vmf"));
     let (same, wide, mask, scalar) =
