@@ -286,7 +286,7 @@ impl<'a> Chooser<'_, 'a> {
         }
     }
 
-    /// Tells a shared value's other users of the first demand for a layout. It is late if someone has counted on another.
+    /// Tells a shared value's other users of the first demand for a layout. It is late if one has counted on another.
     fn announce(&mut self, id: Id, claim: Claim, is_late: bool) {
         let surprise = Surprise { value: id, claim, cost: self.survey.charge(id, claim) };
         self.surprises.extend((is_late && surprise.cost > 0.0).then_some(surprise));
