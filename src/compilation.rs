@@ -7,14 +7,14 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lanelaw_codegen::{Compiler, Explanation, Finisher, Listing, ssa};
+use lanelaw_codegen::{Compiler, Explanation, Finisher, Listing, Plans, ssa};
 use lanelaw_model::rule::{self, RuleFile};
 use lanelaw_model::target::Target;
 use lanelaw_model::{processor, program};
 use lanelaw_search::{Options, Search, Symbols};
 use lanelaw_spec::abi::{Abi, Authority};
 use lanelaw_spec::diagnostic::{Diagnostic, Fault, Position};
-use lanelaw_spec::ir::{CallSite, Function, Module};
+use lanelaw_spec::ir::{Function, Module};
 use rayon::prelude::*;
 
 use crate::agreement::{described, disagreement, value_name};
@@ -247,7 +247,10 @@ impl Compilation<'_> {
     fn each_batch<T: Send>(&self, work: impl Fn(&[Unit]) -> Outcomes<T> + Sync) -> Result<Vec<T>, Failure> {
         let (defined, functions) = (|| self.module.functions.iter().filter(|it| it.body.is_some()), self.functions()?);
         let defined = defined().map(|function| (&*function.name, function)).collect();
-        functions.iter().try_for_each(|(function, (_, options))| self.check_calls(function, options.abi, &defined))?;
+        let plans = &Plans::default();
+        functions
+            .iter()
+            .try_for_each(|(function, (_, options))| self.check_calls(function, options.abi, &defined, plans))?;
         let results = self.in_batches(functions, work)?;
         Ok(self.kept(results)?.into_iter().map(|(_, result)| result).collect())
     }
@@ -312,41 +315,49 @@ impl Compilation<'_> {
 
     /// Refuses what `--abi strict` does not allow, and a call whose two sides would disagree. Under `--abi auto`, notes
     /// where the other authority would differ.
-    fn check_calls(&self, function: &Function, abi: Abi, defined: &HashMap<&str, &Function>) -> Result<(), Failure> {
-        let own = CallSite {
-            position: function.position,
-            callee: function.name.clone(),
-            signature: function.signature.clone(),
-        };
-        for CallSite { position, callee, signature } in [own].into_iter().chain(function.calls()) {
+    fn check_calls(
+        &self,
+        function: &Function,
+        abi: Abi,
+        defined: &HashMap<&str, &Function>,
+        plans: &Plans,
+    ) -> Result<(), Failure> {
+        let (own, calls) = ((function.position, &function.name, &function.signature), function.calls());
+        let calls = calls.iter().map(|call| (call.position, &call.callee, &call.signature));
+        for (position, callee, signature) in [own].into_iter().chain(calls) {
             let finding = |cause: String| {
                 self.input.failure(&Diagnostic::unsupported(position, cause)).with_status(Status::Finding)
             };
-            let abi = abi.named(&callee);
-            let plan = match abi.plan(&signature) {
+            let abi = abi.named(callee);
+            let plan = match plans.of(abi, signature) {
                 Ok(plan) => plan,
-                Err(refusal) if refusal.is_undefined => return Err(finding(refusal.cause)),
+                Err(refusal) if refusal.is_undefined => return Err(finding(refusal.cause.clone())),
                 // The search says why, if the code can be reached.
                 Err(_) => continue,
             };
-            let theirs = defined.get(&*callee).filter(|_| position != function.position).and_then(|callee| {
+            let theirs = defined.get(callee.as_str()).filter(|_| position != function.position).and_then(|callee| {
                 let (_, abi) = self.arguments.setting.resolve(&self.module, callee).ok()?;
-                Some((&callee.signature, abi.named(&callee.name).plan(&callee.signature).ok()?, callee.position.line))
+                Some((
+                    &callee.signature,
+                    plans.of(abi.named(&callee.name), &callee.signature).ok()?,
+                    callee.position.line,
+                ))
             });
             if let Some((declared, theirs, line)) = theirs
-                && let Some(how) = disagreement((&signature, &plan), (declared, &theirs))
+                && let Some(how) = disagreement((signature, plan), (declared, theirs))
             {
                 return Err(finding(format!(
                     "this call and the definition of @{callee} on line {line} disagree: {how}"
                 )));
             }
             let other = if abi.authority == Authority::Llvm { Authority::Platform } else { Authority::Llvm };
-            let otherwise = self.arguments.setting.is_auto().then(|| abi.under(other).plan(&signature).ok()).flatten();
+            let otherwise =
+                self.arguments.setting.is_auto().then(|| plans.of(abi.under(other), signature).ok()).flatten();
             if let Some((value, otherwise)) =
-                otherwise.and_then(|otherwise| Some((plan.first_difference(&otherwise)?, otherwise)))
+                otherwise.and_then(|otherwise| Some((plan.first_difference(otherwise)?, otherwise)))
             {
                 let (name, Position { line, column }, what) = (&self.input.name, position, value_name(value));
-                let (here, there, other) = (described(&plan, value), described(&otherwise, value), other.name());
+                let (here, there, other) = (described(plan, value), described(otherwise, value), other.name());
                 output::note(format!(
                     "{name}:{line}:{column}: note: {what} of @{callee} is in {here}; --abi {other} would put it in {there}"
                 ));

@@ -25,9 +25,8 @@ mod verify;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+// It takes the place of `malloc`, for z3 too.
+use mimalloc as _;
 
 fn example(arguments: &str) -> String {
     format!("Example:\n  lanelaw {arguments}")

@@ -9,6 +9,8 @@ use lanelaw_model::target::Target;
 
 use crate::facts::Facts;
 
+const SUFFIX: &str = ".broadcast";
+
 /// The sizes of the lanes that are looked for, in bytes.
 pub(crate) const LANES: [usize; 2] = [4, 8];
 
@@ -55,14 +57,25 @@ pub(crate) fn shrink_pool(mut function: Function, facts: &Facts) -> Function {
     function
 }
 
-/// The form of an instruction that broadcasts `bytes` bytes to its input at `place`.
-pub(crate) fn twin(target: &Target, instruction: &Instruction, place: usize, bytes: usize) -> Option<InstructionId> {
+/// The instructions that broadcast.
+pub(crate) fn all(target: &Target) -> Vec<InstructionId> {
+    (0..target.instructions.len()).map(InstructionId::new).filter(|&id| target[id].name.ends_with(SUFFIX)).collect()
+}
+
+/// Among those, the form of an instruction that broadcasts `bytes` bytes to its input at `place`.
+pub(crate) fn twin(
+    target: &Target,
+    all: &[InstructionId],
+    instruction: &Instruction,
+    place: usize,
+    bytes: usize,
+) -> Option<InstructionId> {
     let mut inputs = instruction.inputs.clone();
     inputs[place] = Input::Address;
-    let name = format!("{}.broadcast", instruction.name);
-    target.instructions_named(&name).find(|&id| {
+    all.iter().copied().find(|&id| {
         let twin = &target[id];
-        (&twin.inputs, twin.output) == (&inputs, instruction.output)
+        twin.name.strip_suffix(SUFFIX) == Some(&instruction.name)
+            && (&twin.inputs, twin.output) == (&inputs, instruction.output)
             && matches!(twin.effect, Effect::Loads(access) if access.bytes as usize == bytes)
     })
 }
@@ -70,5 +83,5 @@ pub(crate) fn twin(target: &Target, instruction: &Instruction, place: usize, byt
 /// Whether one instruction loads so many bytes into every lane.
 pub(crate) fn is_loaded(target: &Target, bytes: u32) -> bool {
     let fits = |it: &Instruction| matches!(it.effect, Effect::Loads(access) if access.bytes == bytes);
-    target.instructions.iter().any(|it| it.inputs == [Input::Address] && fits(it) && it.name.ends_with(".broadcast"))
+    target.instructions.iter().any(|it| it.inputs == [Input::Address] && fits(it) && it.name.ends_with(SUFFIX))
 }

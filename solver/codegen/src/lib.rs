@@ -33,8 +33,10 @@ pub mod legal;
 mod listing;
 mod liveness;
 mod loops;
+mod memo;
 mod operands;
 mod packet;
+mod plans;
 mod print;
 mod probe;
 mod schedule;
@@ -51,11 +53,11 @@ pub use error::Error;
 pub use fast::Compiler;
 pub use finish::{Finisher, finish, finish_module};
 pub use listing::Listing;
+#[doc(hidden)]
+pub use memo::Memo;
+#[doc(hidden)]
+pub use plans::Plans;
 pub use print::{print, print_together};
 pub use select::Symbols;
 pub use select::data::define;
 pub use select::explain::{ExplainedConversion, ExplainedLayout, ExplainedValue, Explanation, Made};
-
-/// Answers that are worked out once, for all threads.
-#[doc(hidden)]
-pub type Memo<K, V> = once_map::OnceMap<K, V, rustc_hash::FxBuildHasher>;

@@ -153,8 +153,8 @@ impl Values for View<'_> {
         self.0[value].data.ty
     }
 
-    fn known(&self, value: Id) -> Option<Lanes> {
-        self.0[value].data.constant.clone()
+    fn known(&self, value: Id) -> Option<&Lanes> {
+        self.0[value].data.constant.as_ref()
     }
 
     fn makers(&self, value: Id) -> impl Iterator<Item = Maker<'_, Id>> {
@@ -175,6 +175,17 @@ impl Values for View<'_> {
 }
 
 impl Used for View<'_> {
+    type Id = Id;
+    type Graph = Self;
+
+    fn graph(&self) -> &Self {
+        self
+    }
+
+    fn spellings(&self, value: Id) -> impl Iterator<Item = Maker<'_, Id>> {
+        self.makers(value)
+    }
+
     fn has_one_user(&self, value: Id) -> bool {
         let graph = &*self.0;
         let parents = graph[value].parents().filter(|&parent| graph.id_to_node(parent).maker().is_some());

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use egg::{Analysis, Applier, EGraph, Id, Language, PatternAst, SearchMatches, Searcher, Subst, Symbol, Var};
-use lanelaw_codegen::select::{self, Equation, Head, Kind, Maker, Match, Matcher, Row, Values, Widths};
+use lanelaw_codegen::select::{self, Equation, Head, Kind, Maker, Match, Recognizer, Row, Values, Widths};
 use smallvec::SmallVec;
 
 use crate::graph::{Facts, Family, Graph, Node, Role, Sort, View};
@@ -63,9 +63,9 @@ pub fn round<'r, L: Language + 'r, N: Analysis<L> + 'r>(
     changed > 0
 }
 
-fn matches(matcher: &Matcher, graph: &View, node: Maker<Id>) -> Vec<Match<Id>> {
+fn matches(recognizer: &Recognizer, graph: &View, node: Maker<Id>) -> Vec<Match<Id>> {
     let mut found = Vec::new();
-    matcher.each(graph, node, |one| found.push(one.clone()));
+    recognizer.each(graph, node.children, &mut Match::default(), |one| found.push(one.clone()));
     found
 }
 
@@ -75,10 +75,12 @@ fn equate(graph: &mut View, class: Id, other: Id) -> bool {
 }
 
 pub fn equality(head: Head, Equation { name, matcher, right, wanted }: Equation) -> Rewrite {
+    let recognizer = Recognizer::new(head, &matcher);
     on_each(&name, Sort::Pattern(head), move |graph, class, node| {
-        let found = if wanted[usize::from(!node.ty.is_scalar())] { matches(&matcher, graph, node) } else { Vec::new() };
+        let found =
+            if wanted[usize::from(!node.ty.is_scalar())] { matches(&recognizer, graph, node) } else { Vec::new() };
         let apply = |found: &&Match<Id>| {
-            let right = select::build(graph, &right, found, node.ty.lanes);
+            let right = select::build(graph, &right, &found.operands, &found.constants, node.ty.lanes);
             equate(graph, class, right)
         };
         found.iter().filter(apply).count() > 0
@@ -97,12 +99,13 @@ fn reductions() -> Vec<Rewrite> {
 }
 
 fn machine(head: Head, idioms: Vec<Idiom>) -> Rewrite {
-    let idioms = Vec::from_iter(idioms.into_iter().map(|idiom| (idiom.matcher, Arc::<[Row]>::from(idiom.rows))));
+    let ready = |idiom: Idiom| (Recognizer::new(head, &idiom.matcher), Arc::<[Row]>::from(idiom.rows));
+    let idioms = Vec::from_iter(idioms.into_iter().map(ready));
     on_classes("machine rules", Sort::Pattern(head), move |graph, class, nodes| {
-        for (matcher, rows) in &idioms {
+        for (recognizer, rows) in &idioms {
             for node in nodes.iter().filter_map(Node::maker) {
-                for Match { operands, constants, .. } in matches(matcher, graph, node) {
-                    add_ways(graph.0, class, Family::Matched(rows.clone(), constants), operands);
+                for Match { operands, constants, .. } in matches(recognizer, graph, node) {
+                    add_ways(graph.0, class, Family::Matched(rows.clone(), constants.into()), operands.into());
                 }
             }
         }

@@ -37,8 +37,8 @@ pub struct Rules {
     pub entries: FxHashMap<Head, Entry>,
     /// For each width of element, the single steps between its layouts.
     pub steps: Vec<Vec<Row>>,
-    forms: Memo<Ty, Box<Forms>>,
-    conversions: Memo<Ty, Box<Conversions>>,
+    forms: Memo<Ty, Forms>,
+    conversions: Memo<Ty, Conversions>,
 }
 
 impl Rules {
@@ -115,10 +115,10 @@ impl Rules {
 
     pub fn forms(&self, ty: Ty) -> &Forms {
         let target = self.catalog.target;
-        self.forms.insert(ty, |_| Box::new(Forms::new(target, ty, &forms::reached(target, ty))))
+        self.forms.get(&ty, || Forms::new(target, ty, &forms::reached(target, ty)))
     }
 
     pub fn conversions(&self, ty: Ty) -> &Conversions {
-        self.conversions.insert(ty, |_| Box::new(Conversions::new(self, ty)))
+        self.conversions.get(&ty, || Conversions::new(self, ty))
     }
 }

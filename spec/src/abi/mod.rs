@@ -15,7 +15,7 @@ use crate::ir::{Extension, Parameter, Signature};
 use crate::types::{Element, Format, Type};
 
 /// Whose word counts for a signature.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Authority {
     /// The ABI document; where it is silent, clang 22's convention for the matching C type.
     Platform,
@@ -29,7 +29,7 @@ pub enum Authority {
     Llvm,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Convention {
     SystemV,
     Win64,
@@ -44,7 +44,7 @@ pub enum Convention {
 }
 
 /// What a convention depends on, of the processor and the system.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Features {
     /// Of the widest vector register, or of one RISC-V register at the least VLEN.
     pub vector_bytes: u32,
@@ -57,7 +57,7 @@ pub struct Features {
 }
 
 /// All that decides where a function's values go, but for its signature.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Abi {
     /// Of a signature that names none.
     pub convention: Convention,

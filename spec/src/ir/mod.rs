@@ -95,7 +95,7 @@ pub struct CallSite {
     pub signature: Signature,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Signature {
     /// The calling convention's keyword, if it is not C's.
     pub convention: Option<String>,
@@ -108,7 +108,7 @@ pub struct Signature {
 }
 
 /// A parameter or a result, with the attributes that bear on meaning or on the ABI.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Parameter {
     pub ty: Type,
     pub extension: Option<Extension>,
@@ -119,7 +119,7 @@ pub struct Parameter {
     pub sret: Option<Type>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Extension {
     Zero,
     Sign,

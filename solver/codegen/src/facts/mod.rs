@@ -25,7 +25,8 @@ pub(crate) struct Facts<'t> {
     pub states: Units,
     names: Box<[Register; UNITS]>,
     forms: Vec<OnceLock<Box<Form>>>,
-    constants: Memo<ValueInfo, Box<Making>>,
+    constants: Memo<ValueInfo, Making>,
+    broadcasts: OnceLock<Vec<InstructionId>>,
     twins: Memo<(InstructionId, usize, usize), Option<InstructionId>>,
 }
 
@@ -74,6 +75,7 @@ impl<'t> Facts<'t> {
             names: Box::new(std::array::from_fn(|number| units.register(number))),
             forms: target.instructions.iter().map(|_| OnceLock::new()).collect(),
             constants: Memo::default(),
+            broadcasts: OnceLock::new(),
             twins: Memo::default(),
         }
     }
@@ -91,8 +93,7 @@ impl<'t> Facts<'t> {
     /// How a value is made, if it is a constant of known bytes.
     pub fn making(&self, info: &ValueInfo) -> Option<&Making> {
         let Some(Constant::Bytes(bytes)) = &info.constant else { return None };
-        let find = |_: &_| Box::new(Making::new(self.target, info.class, bytes));
-        self.constants.get(info).or_else(|| Some(self.constants.insert(info.clone(), find)))
+        Some(self.constants.get(info, || Making::new(self.target, info.class, bytes)))
     }
 
     /// See [`probe::plain_bytes`].
@@ -124,7 +125,8 @@ impl<'t> Facts<'t> {
 
     /// See [`broadcast::twin`].
     pub fn twin(&self, id: InstructionId, place: usize, bytes: usize) -> Option<InstructionId> {
-        self.twins.insert_cloned((id, place, bytes), |_| broadcast::twin(self.target, &self.target[id], place, bytes))
+        let all = || self.broadcasts.get_or_init(|| broadcast::all(self.target));
+        *self.twins.get(&(id, place, bytes), || broadcast::twin(self.target, all(), &self.target[id], place, bytes))
     }
 
     /// The twin for each of the [`LANES`].

@@ -1,16 +1,17 @@
 //! The backward pass: each value that something wants takes the way that is cheapest with the conversions to what its
 //! users chose, and makes its own demands.
 
-use std::borrow::Cow;
+use std::ops::Range;
 
 use lanelaw_spec::diagnostic::Diagnostic;
 use smallvec::SmallVec;
 
-use super::menu::Way;
+use super::costs::{Amount, NEVER, least, lowest, update};
+use super::menu::{Menu, Origins, Way};
 use super::place::UNMET;
-use super::space::{Amount, Choice, Claim, Making, NEVER, Space, least};
-use super::survey::{Candidate, Survey, within};
-use crate::select::{self, Held, Id, Kind, Plan, Source, Step, Values};
+use super::space::{Claim, Space};
+use super::survey::{Candidate, Survey, Value, within};
+use crate::select::{self, Held, Id, Plan, Source, Values};
 
 /// With more layouts demanded than this, each is taken to be converted to on its own.
 const CHAINED: usize = 4;
@@ -19,9 +20,9 @@ const CHAINED: usize = 4;
 const FORESIGHT: Amount = 0.5;
 
 pub struct Choices<'a> {
-    /// Has the operands and the constants of the steps chosen, but no step yet.
+    /// Has the operands of the steps chosen, but no step yet.
     pub plan: Plan<'a>,
-    /// In reverse order, each with its result's layout.
+    /// In reverse order.
     pub made: Vec<(Id, Made<'a>)>,
     /// For each value, the last of its demands.
     last: Vec<Option<u32>>,
@@ -39,7 +40,12 @@ pub struct Surprise {
 }
 
 pub enum Made<'a> {
-    By(Step<'a>, usize),
+    By {
+        menu: &'a Menu,
+        way: &'a Way,
+        operands: Range<u32>,
+        constants: Range<u32>,
+    },
     /// This equal value takes over its demands.
     As(Id),
 }
@@ -59,13 +65,18 @@ impl Choices<'_> {
     }
 }
 
+/// One way of one of a value's candidates, or an equal value, and the layout that it gives.
+struct Choice<'a> {
+    candidate: Candidate<'a>,
+    way: Option<&'a Way>,
+    layout: usize,
+}
+
 struct Chooser<'s, 'a> {
     survey: &'s mut Survey<'a>,
     choices: Choices<'a>,
     /// Whether each value has had its turn.
     is_past: Vec<bool>,
-    /// For the value whose turn it is, what its conversions would cost from each layout.
-    penalties: Vec<Amount>,
     surprises: Vec<Surprise>,
 }
 
@@ -74,7 +85,7 @@ pub fn choose<'a>(survey: &mut Survey<'a>) -> Result<(Choices<'a>, Vec<Surprise>
     let plan = Plan {
         operands: Vec::with_capacity(2 * count),
         sources: Vec::with_capacity(2 * count),
-        constants: Vec::with_capacity(count / 4),
+        constants: survey.constants.clone(),
         ..Plan::default()
     };
     let choices = Choices {
@@ -84,8 +95,7 @@ pub fn choose<'a>(survey: &mut Survey<'a>) -> Result<(Choices<'a>, Vec<Surprise>
         demands: Vec::with_capacity(2 * count),
         cost: 0.0,
     };
-    let mut chooser =
-        Chooser { survey, choices, is_past: vec![false; count], penalties: Vec::new(), surprises: Vec::new() };
+    let mut chooser = Chooser { survey, choices, is_past: vec![false; count], surprises: Vec::new() };
     let skeleton = chooser.survey.skeleton;
     skeleton.roots.iter().for_each(|&root| chooser.want(root));
     skeleton.blocks.iter().flat_map(|block| &block.phis).try_for_each(|&phi| chooser.foresee(phi))?;
@@ -103,29 +113,22 @@ impl<'a> Chooser<'_, 'a> {
     /// A phi chooses after the values that come back to it, so they are told first what it is likely to want.
     fn foresee(&mut self, phi: Id) -> Result<(), Diagnostic> {
         let (survey, value) = (&*self.survey, &self.survey.values[phi.index()]);
-        let (&Kind::Phi(number), Some(space)) = (&survey.dag[phi].kind, value.space) else { return Ok(()) };
+        let Value { phi: Some(number), space: Some(space), .. } = *value else { return Ok(()) };
         let mut later = survey.dag.phis[number as usize].clone();
-        later.retain(|incoming| incoming.0 >= phi && survey.known(incoming.0).is_none());
+        later.retain(|incoming| incoming.0 >= phi && survey.dag.known(incoming.0).is_none());
         if later.is_empty() {
             return Ok(());
         }
-        let expected = [phi].into_iter().chain(later.iter().map(|it| it.0));
-        let expected = expected.into_iter().find_map(|id| survey.values[id.index()].expected);
-        let mut best = (NEVER, 0);
-        survey.each_way(phi, &survey.candidates[value.candidates.start as usize], |_, layout, cost| {
-            let cost = cost + expected.map_or(0.0, |it| it.weight * space.to(it.layout)[usize::from(layout)]);
-            best = if cost < best.0 { (cost, layout) } else { best };
-        });
-        if best.0 == NEVER {
-            return Err(self.refusal(phi));
-        }
-        let (layout, mut often) = (usize::from(best.1), 0.0);
+        let mut involved = [phi].into_iter().chain(later.iter().map(|it| it.0));
+        let expected = involved.find_map(|id| survey.values[id.index()].expected);
+        let (layout, mut often) =
+            (self.cheapest(phi, expected.as_slice()).ok_or_else(|| self.refusal(phi))?.layout, 0.0);
         for (value, block) in later {
             often += FORESIGHT * self.weight(value, block);
             self.demand(value, Demand { block, layout, operand: None });
         }
         let routes = space.from(layout);
-        self.survey.reprice(phi, |made, cost| cost + often * routes[made]);
+        self.survey.reprice(phi, |made| update(made, routes, |cost, route| cost + often * route));
         Ok(())
     }
 
@@ -157,66 +160,72 @@ impl<'a> Chooser<'_, 'a> {
 
     fn decide(&mut self, id: Id) -> Result<(), Diagnostic> {
         let wanted = self.wanted(id);
-        let (choice, layout) = self.cheapest(id, &wanted).ok_or_else(|| self.refusal(id))?;
-        let candidate = self.survey.values[id.index()].candidates.start as usize + usize::from(choice.candidate);
-        let made = self.take(id, &self.survey.candidates[candidate].clone(), choice.way.into(), layout);
+        let choice @ Choice { layout, .. } = self.cheapest(id, &wanted).ok_or_else(|| self.refusal(id))?;
+        let made = self.take(id, choice);
         self.choices.made.push((id, made));
 
         // A phi that is still to choose must see where the value really is. What it foresaw may be why that is dear.
         let is_foreseen = self.choices.demands(id).any(|demand| demand.operand.is_none());
         if let Some(space) = self.survey.values[id.index()].space.filter(|_| is_foreseen) {
-            self.survey.reprice(id, |made, _| if made == layout { 0.0 } else { NEVER });
-            let surprise =
-                |&claim: &Claim| Surprise { value: id, claim, cost: claim.weight * space.from(layout)[claim.layout] };
-            self.surprises.extend(wanted.iter().map(surprise).filter(|it| it.cost > 0.0 && wanted.len() > 1));
+            self.survey.reprice(id, |made| {
+                made.fill(NEVER);
+                made[layout] = 0.0;
+            });
+            if wanted.len() > 1 {
+                let cost = |claim: Claim| claim.weight * space.to(claim.layout)[layout];
+                let surprises = wanted.iter().map(|&claim| Surprise { value: id, claim, cost: cost(claim) });
+                self.surprises.extend(surprises.filter(|surprise| surprise.cost > 0.0));
+            }
         }
         Ok(())
     }
 
-    /// The way that costs least with its conversions, and its result's layout.
-    fn cheapest(&mut self, id: Id, wanted: &[Claim]) -> Option<(Choice, usize)> {
-        let survey = &*self.survey;
-        let (value, makings) = (&survey.values[id.index()], survey.makings(id));
-        let candidates = within(&survey.candidates, &value.candidates);
-        let again = |penalties: &[Amount]| {
-            let mut best = (NEVER, None);
-            for (candidate, index) in candidates.iter().zip(0..) {
-                survey.each_way(id, candidate, |way, layout, cost| {
-                    if let total = cost + penalties[usize::from(layout)]
-                        && total < best.0
-                    {
-                        best = (total, Some((Choice { candidate: index, way }, layout.into())));
+    /// The way that costs least with its conversions. Of two as cheap, the earlier candidate's wins.
+    fn cheapest(&self, id: Id, wanted: &[Claim]) -> Option<Choice<'a>> {
+        let (survey, value) = (&*self.survey, &self.survey.values[id.index()]);
+        let only = value.space.zip(wanted.first()).filter(|_| wanted.len() == 1);
+        let only = only.map(|(space, claim)| (space.to(claim.layout), claim.weight));
+        let penalty = |layout: usize| match (only, value.space) {
+            (Some((routes, weight)), _) => weight * routes[layout],
+            (None, Some(space)) => converting(space, layout, wanted),
+            (None, None) => 0.0,
+        };
+        let (mut least, mut best) = (NEVER, None);
+        for candidate in within(&survey.candidates, &value.candidates) {
+            let Some(menu) = candidate.menu else {
+                let (base, other) = (survey.base(value, candidate), survey.ids[candidate.operands.start as usize]);
+                for (layout, cost) in survey.made(other).iter().enumerate() {
+                    if base + cost < least && base + cost + penalty(layout) < least {
+                        (least, best) = (base + cost + penalty(layout), Some((candidate, None, layout)));
                     }
-                });
+                }
+                continue;
+            };
+            // Among this candidate's ways, that of the lesser number.
+            let (mut number, mut sums) = (0, None);
+            let terms = survey.terms(value, candidate, &mut sums);
+            for way in &*menu.ways {
+                if terms.floor(way) > least {
+                    break;
+                }
+                let wins = |total: Amount| total < least || total == least && way.number < number;
+                if let cost = terms.total(way)
+                    && wins(cost)
+                    && let total = cost + penalty(way.result())
+                    && wins(total)
+                    && let total = total + value.weight * survey.surplus(value, menu, way)
+                    && wins(total)
+                {
+                    (least, number, best) = (total, way.number, Some((candidate, Some(way), way.result())));
+                }
             }
-            best.1
-        };
-        let Some(space) = value.space else { return again(&[0.0]) };
-
-        let only = if let [Claim { layout, weight }] = *wanted { Some((space.to(layout), weight)) } else { None };
-        let penalty = |&Making { layout, cost, .. }: &Making| match only {
-            _ if cost == NEVER => NEVER,
-            Some((routes, weight)) => weight * routes[usize::from(layout)],
-            None => converting(space, layout.into(), wanted),
-        };
-        // The survey's prices stand while nothing that they count has been touched.
-        let counted =
-            candidates.first()?.operands.start..candidates.last().map(|it| it.operands.end.max(it.spared.end))?;
-        let is_phi = matches!(survey.dag[id].kind, Kind::Phi(_));
-        if !is_phi && !within(&survey.ids, &counted).iter().any(|id| survey.values[id.index()].has_changed) {
-            let totals = makings.iter().map(|it| (it.first.1 + penalty(it), it.first.0, it.layout));
-            let best = totals.reduce(|best, other| if (other.0, other.1) < (best.0, best.1) { other } else { best })?;
-            return (best.0 < NEVER).then_some((best.1, best.2.into()));
         }
-        self.penalties.clear();
-        self.penalties.resize(space.size(), NEVER);
-        makings.iter().for_each(|making| self.penalties[usize::from(making.layout)] = penalty(making));
-        again(&self.penalties)
+        best.map(|(candidate, way, layout)| Choice { candidate: candidate.clone(), way, layout })
     }
 
-    fn take(&mut self, id: Id, candidate: &Candidate<'a>, way: usize, layout: usize) -> Made<'a> {
+    fn take(&mut self, id: Id, Choice { candidate, way, layout }: Choice<'a>) -> Made<'a> {
         let operands = candidate.operands.start as usize..candidate.operands.end as usize;
-        let Some(menu) = candidate.menu else {
+        let Some((menu, way)) = candidate.menu.zip(way) else {
             let (other, mut next) = (self.survey.ids[operands.start], self.choices.last[id.index()]);
             while let Some((demand, earlier)) = next.map(|index| self.choices.demands[index as usize]) {
                 self.demand(other, demand);
@@ -224,50 +233,42 @@ impl<'a> Chooser<'_, 'a> {
             }
             return Made::As(other);
         };
-        let (node, place, plan) = (&self.survey.dag[id], self.survey.dag.places[id.index()], &mut self.choices.plan);
-        self.choices.cost += self.survey.values[id.index()].weight * menu.costs[way];
-        let (ty, first, constants) = (node.ty, plan.operands.len(), plan.constants.len());
-        plan.constants.extend_from_slice(within(&self.survey.constants, &candidate.constants));
-        let layout_of = |index: usize| menu.layouts[way * (1 + operands.len()) + 1 + index].into();
-        let method = match (&menu.ways[way], &node.kind) {
-            (Way::Listed(row), _) => {
-                for index in row.operands.iter().map(|it| usize::from(it.0)) {
-                    self.hand(self.survey.ids[operands.start + index], layout_of(index), place.block);
+        let (&Value { weight, space, phi, .. }, first) =
+            (&self.survey.values[id.index()], self.choices.plan.operands.len());
+        let own = self.survey.dag.places[id.index()].block;
+        self.choices.cost += weight * (way.cost + self.survey.menus.surplus(menu, way));
+        match (&menu.origins, phi.zip(space)) {
+            (Origins::Listed(rows), _) => {
+                for index in rows[way.number as usize].recipe.operands.iter().map(|&index| usize::from(index)) {
+                    self.hand(self.survey.ids[operands.start + index], way.operand(index), own);
                 }
-                Cow::Borrowed(&row.method)
             }
-            (Way::Offered(method), &Kind::Phi(phi)) => {
+            (Origins::Offered(_), Some((phi, space))) => {
                 for index in 0..operands.len() {
                     let (value, block) = self.survey.dag.phis[phi as usize][index];
                     self.hand(value, layout, block);
-                    if self.survey.known(value).is_some() {
-                        let filling = self.survey.values[id.index()].space.map_or(0.0, |space| space.fillings[layout]);
-                        self.choices.cost += filling * self.survey.skeleton.blocks[block].weight as Amount;
+                    if self.survey.dag.known(value).is_some() {
+                        let often = self.survey.skeleton.blocks[block].weight as Amount;
+                        self.choices.cost += often * space.fillings[layout];
                     }
                 }
-                Cow::Borrowed(method)
             }
-            (Way::Offered(method), kind) => {
-                let method = method.for_node(kind).map_or(Cow::Borrowed(method), Cow::Owned);
-                for index in 0..operands.len() {
-                    self.hand(self.survey.ids[operands.start + index], layout_of(index), place.block);
-                }
-                method
+            (Origins::Offered(_), None) => {
+                (0..operands.len())
+                    .for_each(|at| self.hand(self.survey.ids[operands.start + at], way.operand(at), own));
             }
-        };
-        let (plan, result) =
-            (&self.choices.plan, self.survey.values[id.index()].space.map(|space| space.forms.layouts[layout]));
-        let (operands, constants) = (first..plan.operands.len(), constants..plan.constants.len());
-        Made::By(Step { method, ty, result, place, operands, constants, converts: None }, layout)
+        }
+        let operands = first as u32..self.choices.plan.operands.len() as u32;
+        Made::By { menu, way, operands, constants: candidate.constants }
     }
 
     /// Adds an operand to the plan, for a use in this block.
     fn hand(&mut self, value: Id, layout: usize, block: usize) {
-        let (ty, constant) = (self.survey.ty(value), self.survey.known(value));
+        let (ty, constant) = (self.survey.dag.ty(value), self.survey.dag.known(value).cloned());
         if constant.is_none() {
             self.demand(value, Demand { block, layout, operand: Some(self.choices.plan.operands.len()) });
         }
-        let space = self.survey.values[value.index()].space.unwrap_or_else(|| self.survey.space(ty));
+        let space = self.survey.values[value.index()].space.unwrap_or_else(|| self.survey.menus.space(ty));
         self.choices.plan.operands.push(Held { ty, layout: space.forms.layouts[layout], constant });
         self.choices.plan.sources.push(Source { step: UNMET, block });
     }
@@ -288,8 +289,8 @@ impl<'a> Chooser<'_, 'a> {
 
     /// Tells a shared value's other users of the first demand for a layout. It is late if one has counted on another.
     fn announce(&mut self, id: Id, claim: Claim, is_late: bool) {
-        let surprise = Surprise { value: id, claim, cost: self.survey.charge(id, claim) };
-        self.surprises.extend((is_late && surprise.cost > 0.0).then_some(surprise));
+        let surprise = is_late.then(|| Surprise { value: id, claim, cost: self.survey.charge(id, claim) });
+        self.surprises.extend(surprise.filter(|surprise| surprise.cost > 0.0));
         self.survey.discount(id, claim);
         for earlier in self.choices.demands(id).take(CHAINED).skip(1) {
             self.survey.grant(id, self.claim(id, earlier));
@@ -299,16 +300,15 @@ impl<'a> Chooser<'_, 'a> {
     /// Blames the first value on the way to this one that cannot be made.
     fn refusal(&self, mut id: Id) -> Diagnostic {
         let (survey, dag) = (&*self.survey, &self.survey.dag);
-        let is_stuck = |id: &Id| {
-            survey.values[id.index()].space.is_some() && survey.makings(*id).iter().all(|it| it.cost == NEVER)
-        };
+        let is_stuck = |id: &Id| survey.values[id.index()].space.is_some() && lowest(survey.made(*id)) == NEVER;
         let candidates = |id: Id| within(&survey.candidates, &survey.values[id.index()].candidates).iter();
         for _ in dag.ids() {
             let operands = candidates(id).flat_map(|candidate| within(&survey.ids, &candidate.operands));
             let Some(cause) = operands.chain(&dag[id].children).copied().find(is_stuck) else { break };
             id = cause;
         }
-        let has_ways = candidates(id).any(|candidate| candidate.menu.is_some_and(|menu| !menu.ways.is_empty()));
+        let has_way = |menu: &Menu| menu.ways.iter().any(|way| survey.menus.surplus(menu, way) < NEVER);
+        let has_ways = candidates(id).filter_map(|candidate| candidate.menu).any(has_way);
         select::refusal(dag.target(), &dag[id].kind, dag[id].ty, dag.places[id.index()], has_ways)
     }
 }

@@ -1,50 +1,78 @@
 //! Builds and surveys the values that could stand in for one.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::lineage::Lineage;
-use super::menu::Fitted;
-use super::survey::{Stage, Survey, Value};
+use super::survey::{Seen, Stage, Survey, Value, append, within};
+use super::tables::Equation;
 use crate::select::{self, Id, Kind, Values};
 
 /// How many values are looked through for those that a reduction does without.
 const MOST_BYPASSED: usize = 8;
 
-impl Survey<'_> {
-    /// The values that the equalities make equal to this one, surveyed, each with those that it does without.
-    pub fn equals(&mut self, id: Id, fitted: Option<&Fitted>, traits: [u64; 3]) -> Vec<(Id, SmallVec<[Id; 4]>)> {
-        let (ty, mut equals, mut matches) = (self.dag[id].ty, Vec::new(), Vec::new());
-        self.matching = self.values[id.index()].lineage;
-        if let Some(fitted) = fitted {
-            for equation in fitted.equations(traits) {
-                equation.matcher.each(self, self.dag.maker(id), |found| matches.push((&equation.right, found.clone())));
-            }
-        }
-        self.dag.place = self.dag.places[id.index()];
-        for (right, found) in matches {
-            equals.push((select::build(&mut self.dag, right, &found, ty.lanes), found.inner));
-        }
-        match (&self.dag[id].kind, &self.dag[id].children[..]) {
-            (&Kind::Reduce(op), &[vector]) if !self.ty(vector).lanes.scalable => {
-                let (ty, reducers) = (self.ty(vector), select::reducers().into_iter());
-                for (_, step) in reducers {
-                    let other = step(&mut self.dag, op, vector, ty);
-                    equals.extend(other.map(|other| (other, self.bypassed(vector, other))));
-                }
-            }
-            (Kind::Shuffle(_), children) => {
-                let pairs = &self.skeleton.equal[self.skeleton.equal.partition_point(|pair| pair.0 < id)..];
-                equals.extend(pairs.iter().take_while(|pair| pair.0 == id).map(|pair| (pair.1, children.into())));
-            }
-            _ => {}
-        }
-        if equals.is_empty() {
-            return equals;
-        }
+/// Each with the values that it does without, among [`Survey::ids`].
+type Equals = Vec<(Id, Range<u32>)>;
 
+impl Survey<'_> {
+    /// The values that the equalities make equal to this one, surveyed.
+    #[inline]
+    pub fn equals(&mut self, id: Id, equations: &[&Equation]) -> Equals {
+        self.dag.place = self.dag.places[id.index()];
+        let mut equals = match self.dag[id].kind {
+            Kind::Reduce(_) => self.by_reducing(id),
+            Kind::Shuffle(_) => self.as_imported(id),
+            _ if equations.is_empty() => return Vec::new(),
+            _ => self.by_equations(id, equations),
+        };
+        if !equals.is_empty() {
+            self.admit(id, &mut equals);
+        }
+        equals
+    }
+
+    fn by_equations(&mut self, id: Id, equations: &[&Equation]) -> Equals {
+        let Survey { dag, values, equal, ids, constants, found, .. } = self;
+        let (seen, node) = (Seen { dag, values, equal, lineage: values[id.index()].lineage }, dag.maker(id));
+        let (lanes, mut matches) = (node.ty.lanes, Vec::new());
+        for equation in equations {
+            equation.recognizer.each(&seen, node.children, found, |found| {
+                let (operands, spared) = (append(ids, &found.operands), append(ids, &found.inner));
+                matches.push((&equation.right, operands, append(constants, &found.constants), spared));
+            });
+        }
+        let build = |(right, operands, numbers, spared)| {
+            (select::build(dag, right, within(ids, &operands), within(constants, &numbers), lanes), spared)
+        };
+        matches.into_iter().map(build).collect()
+    }
+
+    fn by_reducing(&mut self, id: Id) -> Equals {
+        let (&Kind::Reduce(op), &[vector]) = (&self.dag[id].kind, &self.dag[id].children[..]) else {
+            return Vec::new();
+        };
+        let (ty, mut equals) = (self.dag.ty(vector), Vec::new());
+        for (_, step) in select::reducers().into_iter().filter(|_| !ty.lanes.scalable) {
+            if let Some(other) = step(&mut self.dag, op, vector, ty) {
+                let bypassed = self.bypassed(vector, other);
+                equals.push((other, append(&mut self.ids, &bypassed)));
+            }
+        }
+        equals
+    }
+
+    fn as_imported(&mut self, id: Id) -> Equals {
+        let pairs = &self.skeleton.equal[self.skeleton.equal.partition_point(|pair| pair.0 < id)..];
+        let own = pairs.iter().take_while(|pair| pair.0 == id);
+        own.map(|pair| (pair.1, append(&mut self.ids, &self.dag[id].children))).collect()
+    }
+
+    /// Surveys those that can be made in time, and leaves out the others.
+    fn admit(&mut self, id: Id, equals: &mut Equals) {
         equals.iter_mut().for_each(|equal| equal.0 = self.dag.materialized(equal.0));
         self.values.resize_with(self.dag.ids().len(), Value::default);
-        for &(other, _) in &equals {
+        for &(other, _) in &*equals {
             let batch = self.batch(id);
             self.adopt(other, batch, true);
         }
@@ -57,7 +85,6 @@ impl Survey<'_> {
                 true
             }
         });
-        equals
     }
 
     /// Has a value that nothing uses yet join a batch, with all like it that it is made from.

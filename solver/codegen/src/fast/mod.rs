@@ -5,9 +5,11 @@
 //! `rounds` does all this once more where it seems worth it.
 
 mod choose;
+mod costs;
 mod equals;
 mod lineage;
 mod menu;
+mod offered;
 mod place;
 mod price;
 mod rounds;

@@ -1,12 +1,15 @@
 //! Puts the chosen steps in order, with the conversions between them where they run least often.
 
+use std::borrow::Cow;
+
 use lanelaw_spec::diagnostic::Diagnostic;
 use smallvec::{SmallVec, smallvec};
 
 use super::choose::{Choices, Demand, Made};
-use super::space::{Amount, NEVER, Space};
+use super::costs::{Amount, NEVER};
+use super::space::Space;
 use super::survey::Survey;
-use crate::select::{self, Id, Plan, Skeleton, Values};
+use crate::select::{self, Id, Plan, Skeleton, Step, Values};
 
 /// How many dominators of a use are looked at for a block that runs less often.
 const CLIMB: usize = 16;
@@ -20,9 +23,13 @@ pub fn plan<'a>(survey: &Survey<'a>, mut choices: Choices<'a>) -> Result<(Plan<'
     for (id, made) in made.into_iter().rev() {
         (plan.made[id.index()], layouts[id.index()]) = match made {
             Made::As(other) => (plan.made[other.index()], layouts[other.index()]),
-            Made::By(step, layout) => {
-                plan.steps.push(step);
-                (Some(plan.steps.len() as u32 - 1), layout)
+            Made::By { menu, way, operands, constants } => {
+                let (node, place, method) = (&survey.dag[id], survey.dag.places[id.index()], menu.method(way));
+                let method = method.for_node(&node.kind).map_or(Cow::Borrowed(method), Cow::Owned);
+                let result = survey.values[id.index()].space.map(|space| space.forms.layouts[way.result()]);
+                let [operands, constants] = [operands, constants].map(|range| range.start as usize..range.end as usize);
+                plan.steps.push(Step { method, ty: node.ty, result, place, operands, constants, converts: None });
+                (Some(plan.steps.len() as u32 - 1), way.result())
             }
         };
         if let (Some(space), Some(step)) = (survey.values[id.index()].space, plan.made[id.index()]) {
@@ -48,7 +55,7 @@ pub fn plan<'a>(survey: &Survey<'a>, mut choices: Choices<'a>) -> Result<(Plan<'
 pub const UNMET: u32 = u32::MAX;
 
 fn refusal(survey: &Survey, id: Id) -> Diagnostic {
-    select::refusal(survey.target(), &survey.dag[id].kind, survey.ty(id), survey.dag.places[id.index()], true)
+    select::refusal(survey.dag.target(), &survey.dag[id].kind, survey.dag.ty(id), survey.dag.places[id.index()], true)
 }
 
 /// Converts what a step made in a layout until every demand for another is met, and gives the cost.
@@ -88,8 +95,8 @@ fn meet(
             let (mut at, mut step) = *nearest.filter(|held| routes[held.0] < NEVER)?;
             cost += routes[at] * blocks[block].weight as Amount;
             while at != layout {
-                let next = space.next(at, layout);
-                (at, step) = (next.ends[1], plan.convert(step, next.method, space.forms.layouts[next.ends[1]], block));
+                let (method, next) = space.next(at, layout);
+                (at, step) = (next, plan.convert(step, method, space.forms.layouts[next], block));
                 held.push((at, step));
             }
             plan.sources[operand?].step = step;

@@ -6,10 +6,13 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
+use super::costs::{Amount, MOST_LAYOUTS, NEVER, Window, least, relax, scale, update};
 use super::lineage::Lineage;
-use super::menu::Menu;
-use super::space::{Amount, Choice, Claim, MOST_LAYOUTS, Making, NEVER, Space, least, rebase, scale};
-use super::survey::{Candidate, Survey, Value, within};
+use super::menu::{Menu, Way};
+use super::space::{Claim, Space};
+use super::survey::{Candidate, Stage, Survey, Value, within};
 use crate::select::{Id, Kind, Purpose};
 
 /// How likely each further user of a value is taken to be to want it in the same layout.
@@ -18,84 +21,155 @@ const SHARING: Amount = 0.25;
 /// Through how many equalities in a row a pattern is credited. They may go round in a circle.
 const CREDITED_EQUALITIES: u32 = 4;
 
-/// Those of all of a function's values.
+/// Those of all of a function's values. The first are zeros, and stand for a constant, which every user makes for itself.
 pub struct Costs {
-    pub makings: Vec<Making>,
-    /// The first are zeros, and stand for a constant, which every user makes for itself.
-    had: Vec<Amount>,
-    /// For the value being priced, by layout. Between values, every cost is infinite.
-    best: Option<Box<[(Choice, Amount); MOST_LAYOUTS]>>,
+    /// There is a whole window past those in use.
+    all: Vec<Amount>,
+    used: usize,
 }
 
-const NO_WAY: (Choice, Amount) = (Choice { candidate: 0, way: 0 }, NEVER);
-
 /// What it costs to have an operand in each layout, and how much of that falls on one user.
-type Share<'a> = (&'a [Amount], Amount);
+type Share<'a> = (&'a Window, Amount);
+
+/// What a candidate's ways cost beyond what its menu says.
+pub struct Terms<'a> {
+    base: Amount,
+    weight: Amount,
+    /// Constants stand in for the operands that there are not.
+    first: [Share<'a>; 3],
+    rest: Vec<Share<'a>>,
+}
 
 impl Costs {
     /// With room for so many values.
     pub fn new(values: usize) -> Costs {
-        let (makings, mut had) = (Vec::with_capacity(12 * values), Vec::with_capacity(MOST_LAYOUTS + 64 * values));
-        had.resize(MOST_LAYOUTS, 0.0);
-        Costs { makings, had, best: None }
+        let mut all = Vec::with_capacity(2 * MOST_LAYOUTS + 128 * values);
+        all.resize(2 * MOST_LAYOUTS, 0.0);
+        Costs { all, used: MOST_LAYOUTS }
     }
 
     pub fn clear(&mut self) {
-        self.makings.clear();
-        self.had.truncate(MOST_LAYOUTS);
+        self.used = MOST_LAYOUTS;
     }
 
-    /// What it costs to make a value in some layouts, and to have it in each of its space's.
-    pub fn of(&mut self, value: &Value, space: &Space) -> (&mut [Making], &mut [Amount]) {
-        let makings = &mut self.makings[value.makings.start as usize..value.makings.end as usize];
-        (makings, &mut self.had[value.had as usize..][..space.padded()])
+    /// Where the costs of a new value start.
+    fn add(&mut self, space: &Space) -> u32 {
+        self.used += 2 * space.padded;
+        if self.all.len() < self.used + MOST_LAYOUTS {
+            self.all.resize(self.used + 4 * MOST_LAYOUTS, 0.0);
+        }
+        (self.used - 2 * space.padded) as u32
+    }
+
+    /// What it costs to have a value in each layout of its space, and to make it there.
+    fn of(&mut self, value: &Value, space: &Space) -> (&mut [Amount], &mut [Amount]) {
+        self.all[value.had as usize..][..2 * space.padded].split_at_mut(space.padded)
+    }
+
+    #[inline(always)]
+    fn window(&self, start: u32) -> &Window {
+        self.all[start as usize..].first_chunk().expect("a window follows the last list")
+    }
+}
+
+impl Terms<'_> {
+    /// Whatever layouts its operands are in, it costs this much.
+    #[inline(always)]
+    pub fn floor(&self, way: &Way) -> Amount {
+        self.base + self.weight * way.cost
+    }
+
+    #[inline(always)]
+    pub fn total(&self, way: &Way) -> Amount {
+        let part = |index: usize| self.first[index].1 * self.first[index].0[way.operand(index)];
+        let sum = self.floor(way) + part(0) + part(1) + part(2);
+        if self.rest.is_empty() { sum } else { sum + self.further(way) }
+    }
+
+    #[cold]
+    fn further(&self, way: &Way) -> Amount {
+        self.rest.iter().zip(3..).map(|((costs, share), index)| share * costs[way.operand(index)]).sum()
+    }
+
+    /// Lowers the cost of making each layout to that of its cheapest way.
+    #[inline(never)]
+    fn offer(&self, ways: &[Way], made: &mut Window) {
+        ways.iter().for_each(|way| made[way.result()] = least(made[way.result()], self.total(way)));
     }
 }
 
 impl Survey<'_> {
     pub fn price(&mut self, id: Id) {
-        let Value { space: Some(space), weight, ref candidates, .. } = self.values[id.index()] else { return };
-        let mut best = self.costs.best.take().unwrap_or_else(|| Box::new([NO_WAY; MOST_LAYOUTS]));
-        let candidates = within(&self.candidates, candidates);
-        let (mut layouts, mut count) = ([0; MOST_LAYOUTS], 0);
-        for (candidate, index) in candidates.iter().zip(0..) {
-            self.each_way(id, candidate, |way, layout, cost| {
-                let best = &mut best[usize::from(layout)];
-                if cost < best.1 {
-                    layouts[count % MOST_LAYOUTS] = layout;
-                    count += usize::from(best.1 == NEVER);
-                    *best = (Choice { candidate: index, way }, cost);
-                }
-            });
-        }
-
-        let (costs, value) = (&mut self.costs, &mut self.values[id.index()]);
-        let first = costs.makings.len() as u32;
-        costs.makings.extend(layouts[..count].iter().map(|&layout| {
-            let first = std::mem::replace(&mut best[usize::from(layout)], NO_WAY);
-            Making { layout, cost: first.1, first }
-        }));
-        (value.makings, value.had) = (first..costs.makings.len() as u32, costs.had.len() as u32);
-        costs.had.resize(costs.had.len() + space.padded(), NEVER);
-        costs.best = Some(best);
-        let (makings, had) = costs.of(value, space);
-        value.own = match candidates {
-            // One user could otherwise choose a layout that leaves another with no route.
-            _ if self.purpose == Purpose::Price => {
-                let reach = |it: &Making| space.from(it.layout.into()).iter().filter(|&&route| route < NEVER).count();
-                let most = makings.iter().map(reach).max();
-                makings.iter_mut().filter(|it| Some(reach(it)) < most).for_each(|it| it.cost = NEVER);
-                space.spread(makings, had, weight)
+        let Some(space) = self.values[id.index()].space else { return };
+        self.values[id.index()].had = self.costs.add(space);
+        let value = &self.values[id.index()];
+        let own = match within(&self.candidates, &value.candidates) {
+            [only @ Candidate { menu: Some(Menu { spread: Some(spread), ways, .. }), .. }]
+                if self.purpose == Purpose::Estimate =>
+            {
+                let own = ways.first().map_or(NEVER, |way| self.terms(value, only, &mut None).total(way));
+                let both = &mut self.costs.all[value.had as usize..][..spread.len()];
+                scale(both, if own < NEVER { 0.0 } else { NEVER }, value.weight, spread);
+                if own < NEVER { own } else { 0.0 }
             }
-            [Candidate { menu: Some(Menu { spread: Some(spread), .. }), .. }] if count > 0 => {
-                scale(had, spread, weight);
-                rebase(makings)
-            }
-            _ => space.spread(makings, had, weight),
+            _ => self.price_each_way(id, space),
         };
+        self.values[id.index()].own = own;
         if self.values[id.index()].lineage != Lineage::IMPORTED {
             self.values[id.index()].whole = self.whole(id);
         }
+    }
+
+    fn price_each_way(&mut self, id: Id, space: &Space) -> Amount {
+        let (mut best, value) = (self.best.take().expect("one value is priced at a time"), &self.values[id.index()]);
+        best[..space.padded].fill(NEVER);
+        for candidate in within(&self.candidates, &value.candidates) {
+            match candidate.menu {
+                Some(menu) if menu.is_bounded => self.offer_promising(value, candidate, menu, &mut best),
+                Some(menu) => self.terms(value, candidate, &mut None).offer(&menu.ways, &mut best),
+                None => {
+                    let other = self.made(self.ids[candidate.operands.start as usize]);
+                    relax(&mut best[..other.len()], self.base(value, candidate), 1.0, other);
+                }
+            }
+        }
+        let value = &mut self.values[id.index()];
+        // One user could otherwise choose a layout that leaves another with no route.
+        if self.purpose == Purpose::Price {
+            let reach = |layout: usize| if best[layout] < NEVER { space.reach(layout) as u16 } else { 0 };
+            let reaches = Vec::from_iter((0..space.padded).map(reach));
+            value.reach = reaches.iter().copied().max().unwrap_or(0);
+            best.iter_mut().zip(reaches).filter(|it| it.1 < value.reach).for_each(|it| *it.0 = NEVER);
+        }
+        let (had, made) = self.costs.of(value, space);
+        update(made, &*best, |_, cost| cost);
+        self.best = Some(best);
+        space.spread(had, made, value.weight)
+    }
+
+    /// Prices only the ways whose bounds beat converting what an earlier one makes.
+    fn offer_promising(&self, value: &Value, candidate: &Candidate, menu: &Menu, made: &mut Window) {
+        let (Some(space), mut sums) = (value.space, None) else { return };
+        let (terms, mut rivals) =
+            (self.terms(value, candidate, &mut sums), SmallVec::<[(Amount, &[Amount]); 8]>::new());
+        for way in &*menu.ways {
+            let (layout, bound) = (way.result(), terms.total(way));
+            let rival = rivals.iter().map(|(cost, routes)| cost + value.weight * routes[layout]).fold(NEVER, least);
+            if bound < rival {
+                let cost = bound + value.weight * self.menus.surplus(menu, way);
+                made[layout] = least(made[layout], cost);
+                rivals.extend((cost < rival && self.purpose == Purpose::Estimate).then(|| (cost, space.from(layout))));
+            }
+        }
+    }
+
+    /// How much more one run of a value's way costs than its menu says.
+    #[inline]
+    pub fn surplus(&self, value: &Value, menu: &Menu, way: &Way) -> Amount {
+        if value.reach > 0 && value.space.is_some_and(|space| space.reach(way.result()) < value.reach.into()) {
+            return NEVER;
+        }
+        self.menus.surplus(menu, way)
     }
 
     fn whole(&self, id: Id) -> [Amount; 2] {
@@ -108,20 +182,19 @@ impl Survey<'_> {
     }
 
     /// Changes what it costs to make a value in each layout, and so what it costs to have it.
-    pub fn reprice(&mut self, id: Id, change: impl Fn(usize, Amount) -> Amount) {
+    pub fn reprice(&mut self, id: Id, change: impl FnOnce(&mut [Amount])) {
         let value = &mut self.values[id.index()];
         let Some(space) = value.space else { return };
-        let (makings, had) = self.costs.of(value, space);
-        makings.iter_mut().for_each(|making| making.cost = change(making.layout.into(), making.cost));
-        space.spread(makings, had, value.weight);
+        let (had, made) = self.costs.of(value, space);
+        change(made);
+        space.spread(had, made, value.weight);
         value.has_changed = true;
     }
 
     /// Takes a value to be converted to a layout anyway, so that its users pay only what they add.
     pub fn discount(&mut self, id: Id, claim @ Claim { layout, weight }: Claim) {
         let Some(space) = self.values[id.index()].space else { return };
-        let routes = space.to(layout);
-        self.reprice(id, |made, cost| cost + weight * routes[made]);
+        self.reprice(id, |made| update(made, space.to(layout), |cost, route| cost + weight * route));
         self.grant(id, claim);
     }
 
@@ -129,7 +202,7 @@ impl Survey<'_> {
     pub fn grant(&mut self, id: Id, Claim { layout, weight }: Claim) {
         let value = &self.values[id.index()];
         if let Some(space) = value.space.filter(|_| weight == value.weight) {
-            space.relax(self.costs.of(value, space).1, layout, 0.0, weight);
+            relax(self.costs.of(value, space).0, 0.0, weight, space.from(layout));
         }
     }
 
@@ -139,17 +212,31 @@ impl Survey<'_> {
         share * costs[layout]
     }
 
-    pub fn makings(&self, id: Id) -> &[Making] {
-        within(&self.costs.makings, &self.values[id.index()].makings)
+    /// What it costs to make a value in each layout.
+    pub fn made(&self, id: Id) -> &[Amount] {
+        let value = &self.values[id.index()];
+        value.space.map_or(&[], |space| &self.costs.all[value.had as usize + space.padded..][..space.padded])
     }
 
     /// For a user that runs so often.
-    #[inline]
+    #[inline(always)]
     fn share(&self, id: Id, weight: Amount) -> Share<'_> {
         let value = &self.values[id.index()];
-        let is_claimed = value.is_wanted || value.expected.is_some();
-        let users = if is_claimed { 1.0 } else { 1.0 + (value.uses.max(1) - 1) as Amount * SHARING };
-        (&self.costs.had[value.had as usize..], least(weight / value.weight, 1.0) / users)
+        let part = if weight < value.weight { weight / value.weight } else { 1.0 };
+        let is_alone = value.uses <= 1 || value.is_wanted || value.expected.is_some();
+        let part = if is_alone { part } else { part / (1.0 + (value.uses - 1) as Amount * SHARING) };
+        (self.costs.window(value.had), part)
+    }
+
+    /// What a candidate adds to each of its ways, by the values that it brings in and those that it spares.
+    #[inline(always)]
+    pub fn base(&self, value: &Value, candidate: &Candidate) -> Amount {
+        let debt =
+            if self.batches == 0 { 0.0 } else { self.debt(within(&self.ids, &candidate.operands), value.lineage) };
+        if candidate.spared.is_empty() {
+            return debt;
+        }
+        debt - self.credit(&candidate.spared, value.lineage, CREDITED_EQUALITIES)
     }
 
     /// One user's part of the cost of the operands that are not of its lineage, and that nothing wants yet.
@@ -166,11 +253,11 @@ impl Survey<'_> {
     }
 
     /// One user's part of what is saved by doing without some values.
-    #[inline]
     fn credit(&self, spared: &Range<u32>, lineage: Lineage, depth: u32) -> Amount {
         within(&self.ids, spared).iter().map(|&id| self.saving(id, lineage, depth)).sum()
     }
 
+    #[inline]
     fn saving(&self, id: Id, lineage: Lineage, depth: u32) -> Amount {
         let part = |value: &Value, cost: Amount| if value.is_wanted { 0.0 } else { cost / value.uses.max(1) as Amount };
         match &self.values[id.index()] {
@@ -183,61 +270,42 @@ impl Survey<'_> {
         }
     }
 
-    /// Gives the number, the result's layout and the cost of each of a candidate's ways.
-    #[inline]
-    pub fn each_way(&self, id: Id, candidate: &Candidate, mut take: impl FnMut(u16, u8, Amount)) {
-        let (operands, Value { weight, lineage, .. }) =
-            (within(&self.ids, &candidate.operands), &self.values[id.index()]);
-        let (weight, base) =
-            (*weight, self.debt(operands, *lineage) - self.credit(&candidate.spared, *lineage, CREDITED_EQUALITIES));
-        let Some(menu) = candidate.menu else {
-            return self.makings(operands[0]).iter().for_each(|it| take(it.layout.into(), it.layout, base + it.cost));
-        };
-        let costs = menu.costs.iter().map(|cost| base + weight * cost).zip(0..);
-        let share = |operand| self.share(operand, weight);
-        match (&self.dag[id].kind, operands) {
-            (&Kind::Phi(phi), _) => {
-                let handed = self.handed(id, &self.dag.phis[phi as usize]);
-                for ((cost, way), &[made, _]) in costs.zip(menu.layouts.as_chunks().0) {
-                    take(way, made, cost + handed[usize::from(made)]);
-                }
+    /// `sums` is room for what a phi is handed.
+    #[inline(always)]
+    pub fn terms<'s>(&'s self, value: &Value, candidate: &Candidate, sums: &'s mut Option<Box<Window>>) -> Terms<'s> {
+        let (share, nothing) = (|id| self.share(id, value.weight), (self.costs.window(0), 0.0));
+        let (first, rest) = match *within(&self.ids, &candidate.operands) {
+            _ if value.phi.is_some() => ([(&**sums.insert(self.handed(value)), 1.0), nothing, nothing], Vec::new()),
+            [] => ([nothing; 3], Vec::new()),
+            [a] => ([share(a), nothing, nothing], Vec::new()),
+            [a, b] => {
+                let (part, [a, b]) = (if a == b { 0.5 } else { 1.0 }, [share(a), share(b)]);
+                ([(a.0, part * a.1), (b.0, part * b.1), nothing], Vec::new())
             }
-            (_, &[a]) => each_of(menu, costs, &[share(a)], take),
-            (_, &[a, b]) if a == b => each_of(menu, costs, &[(share(a).0, share(a).1 / 2.0); 2], take),
-            (_, &[a, b]) => each_of(menu, costs, &[share(a), share(b)], take),
-            (_, &[a, b, c]) => each_of(menu, costs, &[share(a), share(b), share(c)], take),
-            _ => each_of(menu, costs, &Vec::from_iter(operands.iter().copied().map(share)), take),
-        }
+            [a, b, c] => ([share(a), share(b), share(c)], Vec::new()),
+            [a, b, c, ref rest @ ..] => ([a, b, c].map(share), rest.iter().copied().map(share).collect()),
+        };
+        Terms { base: self.base(value, candidate), weight: value.weight, first, rest }
     }
 
     /// What it costs in each layout to hand values to a phi, each at the end of its block. Nothing is known yet of one
     /// that comes later.
-    fn handed(&self, phi: Id, incoming: &[(Id, usize)]) -> Vec<Amount> {
-        let Some(space) = self.values[phi.index()].space else { return Vec::new() };
-        let mut sums = vec![0.0; space.size()];
-        for &(value, block) in incoming {
+    #[inline(never)]
+    fn handed(&self, phi: &Value) -> Box<Window> {
+        let mut sums = Box::new([0.0; MOST_LAYOUTS]);
+        let Some((space, number)) = phi.space.zip(phi.phi) else { return sums };
+        for &(value, block) in &self.dag.phis[number as usize] {
             let weight = self.skeleton.blocks[block].weight as Amount;
-            let (costs, share) = match self.dag[value].kind {
-                Kind::Constant(_) => (&space.fillings[..], weight),
-                _ if !self.is_done(value) => continue,
-                _ => self.share(value, weight),
+            let (costs, share): (&[Amount], _) = match self.dag[value].kind {
+                Kind::Constant(_) => (&space.fillings, weight),
+                _ if self.values[value.index()].stage != Stage::Done => continue,
+                _ => {
+                    let (costs, share) = self.share(value, weight);
+                    (costs, share)
+                }
             };
-            sums.iter_mut().zip(costs).for_each(|(sum, cost)| *sum += share * cost);
+            update(&mut sums[..space.padded], costs, |sum, cost| sum + share * cost);
         }
         sums
-    }
-}
-
-/// Adds the operands' shares to the cost of each way. Where it is inlined, the loop over them is unrolled.
-#[inline(always)]
-fn each_of(
-    menu: &Menu,
-    costs: impl Iterator<Item = (Amount, u16)>,
-    shares: &[Share],
-    mut take: impl FnMut(u16, u8, Amount),
-) {
-    for ((cost, way), at) in costs.zip(menu.layouts.chunks_exact(1 + shares.len())) {
-        let pay = |sum, ((costs, share), &layout): (&Share, &u8)| sum + share * costs[usize::from(layout)];
-        take(way, at[0], shares.iter().zip(&at[1..]).fold(cost, pay));
     }
 }

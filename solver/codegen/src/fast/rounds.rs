@@ -5,8 +5,8 @@
 use lanelaw_spec::diagnostic::Diagnostic;
 
 use super::choose::{Surprise, choose};
+use super::costs::Amount;
 use super::place;
-use super::space::Amount;
 use super::survey::Survey;
 use crate::select::Plan;
 

@@ -1,20 +1,17 @@
 //! The forward pass: each value's candidates, which `price` then finds the costs of.
 
-use std::mem::take;
 use std::ops::Range;
 
 use lanelaw_model::rule::Across;
-use lanelaw_model::target::Target;
 use lanelaw_spec::term::Term;
 
+use super::costs::{Amount, MOST_LAYOUTS, NEVER, Window};
 use super::lineage::Lineage;
-use super::menu::{Fitted, Menu, Menus, Operands};
+use super::menu::{Menu, Menus, Operands, Order, Shortlist};
 use super::price::Costs;
-use super::space::{Amount, Claim, Space};
+use super::space::{Claim, Space};
 use super::tables::traits;
-use crate::select::{Dag, Id, Kind, Lanes, Maker, Purpose, Skeleton, Ty, Used, Values, Widths};
-
-const RECENT_SPACES: usize = 32;
+use crate::select::{Dag, Id, Kind, Maker, Match, Purpose, Skeleton, Used, Widths};
 
 pub struct Survey<'a> {
     pub menus: &'a Menus,
@@ -27,24 +24,24 @@ pub struct Survey<'a> {
     pub sequence: Vec<Id>,
     pub candidates: Vec<Candidate<'a>>,
     /// What values have ranges of, and what candidates have.
-    equal: Vec<Id>,
+    pub equal: Vec<Id>,
     pub ids: Vec<Id>,
     pub constants: Vec<Term>,
     pub costs: Costs,
-    /// Those that were last asked for, which spares most trips to the menus.
-    spaces: [Option<&'a Space>; RECENT_SPACES],
-    /// That of the value whose patterns are being matched.
-    pub matching: Lineage,
+    /// Room for the value that is being priced, and for that being matched.
+    pub best: Option<Box<Window>>,
+    pub found: Match<Id>,
     pub batches: u32,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Value<'a> {
     pub stage: Stage,
     /// `None` for a constant and for an effect.
     pub space: Option<&'a Space>,
-    /// Among the costs: the layouts that it can be made in, and where those of having it in each start.
-    pub makings: Range<u32>,
+    /// Its number, if it is one.
+    pub phi: Option<u32>,
+    /// Where among the costs those of having it in each layout start. Those of making it follow.
     pub had: u32,
     /// What the cheapest layout costs.
     pub own: Amount,
@@ -52,6 +49,8 @@ pub struct Value<'a> {
     pub whole: [Amount; 2],
     /// How often its block runs.
     pub weight: Amount,
+    /// It is made only in layouts that lead to so many others.
+    pub reach: u16,
     /// A batch's uses of its ancestors' values are not counted, since they only replace others.
     pub uses: u32,
     /// Whether they may have become more on the way.
@@ -59,7 +58,7 @@ pub struct Value<'a> {
     pub lineage: Lineage,
     /// Whether a chosen way takes it.
     pub is_wanted: bool,
-    /// Whether its users would be priced differently now.
+    /// Whether its users have been told of a choice.
     pub has_changed: bool,
     /// What some user paid for in an earlier round.
     pub expected: Option<Claim>,
@@ -90,14 +89,33 @@ pub struct Candidate<'a> {
     pub constants: Range<u32>,
 }
 
+/// The values as the patterns of one of this lineage see them.
+pub struct Seen<'s> {
+    pub dag: &'s Dag,
+    pub values: &'s [Value<'s>],
+    pub equal: &'s [Id],
+    pub lineage: Lineage,
+}
+
+#[inline(always)]
 pub fn within<'a, T>(list: &'a [T], range: &Range<u32>) -> &'a [T] {
     &list[range.start as usize..range.end as usize]
 }
 
-fn append<T: Copy>(list: &mut Vec<T>, items: &[T]) -> Range<u32> {
+/// They are too few for a block copy to pay.
+#[inline(always)]
+pub fn append<T: Copy>(list: &mut Vec<T>, items: &[T]) -> Range<u32> {
     let start = list.len() as u32;
     items.iter().for_each(|&item| list.push(item));
     start..list.len() as u32
+}
+
+fn described(dag: &Dag, operands: &[Id]) -> Operands {
+    let mut described = Operands::new();
+    for node in operands.iter().map(|&operand| &dag[operand]) {
+        described.push((node.ty, matches!(node.kind, Kind::Constant(_))));
+    }
+    described
 }
 
 impl<'a> Survey<'a> {
@@ -114,10 +132,10 @@ impl<'a> Survey<'a> {
             candidates: Vec::with_capacity(4 * count),
             ids: Vec::with_capacity(12 * count),
             equal: Vec::with_capacity(count),
-            constants: Vec::with_capacity(count / 2),
+            constants: Vec::with_capacity(count),
             costs: Costs::new(count),
-            spaces: [None; RECENT_SPACES],
-            matching: Lineage::IMPORTED,
+            best: Some(Box::new([NEVER; MOST_LAYOUTS])),
+            found: Match::default(),
             batches: 0,
         };
         survey.values.resize_with(count, Value::default);
@@ -171,15 +189,6 @@ impl<'a> Survey<'a> {
         }
     }
 
-    pub fn is_done(&self, value: Id) -> bool {
-        self.values[value.index()].stage == Stage::Done
-    }
-
-    pub fn space(&mut self, ty: Ty) -> &'a Space {
-        let recent = &mut self.spaces[(ty.bits % 7 + 4 * ty.lanes.min.ilog2()) as usize % RECENT_SPACES];
-        recent.filter(|space| space.forms.ty == ty).unwrap_or_else(|| *recent.insert(self.menus.space(ty)))
-    }
-
     #[inline]
     pub fn visit(&mut self, id: Id) {
         if self.values[id.index()].stage == Stage::Unseen {
@@ -191,10 +200,12 @@ impl<'a> Survey<'a> {
         let (node, place) = (&self.dag[id], self.dag.places[id.index()]);
         let (ty, head, value) = (node.ty, node.kind.head(), &mut self.values[id.index()]);
         (value.traits, value.weight) = (traits(&node.kind), self.skeleton.blocks[place.block].weight as Amount);
-        if matches!(node.kind, Kind::Constant(_)) {
-            value.stage = Stage::Done;
-            return;
-        }
+        let is_effect = match node.kind {
+            Kind::Constant(_) => return value.stage = Stage::Done,
+            Kind::Store { .. } | Kind::Pass(..) | Kind::Branch => true,
+            Kind::Across(Across::Access(access), _) => access.stores,
+            _ => false,
+        };
         value.stage = Stage::Open;
         let mut traits = [0; 3];
         for index in 0..node.children.len() {
@@ -203,17 +214,16 @@ impl<'a> Survey<'a> {
             traits[index.min(2)] = self.values[child.index()].traits;
         }
 
-        let fitted = head.map(|head| self.menus.fitted(head, ty));
-        let equals = self.equals(id, fitted, traits);
-        self.matching = self.values[id.index()].lineage;
+        let shortlist = head.map(|head| self.menus.shortlist(head, ty, traits));
+        let equals = self.equals(id, shortlist.map_or(&[], |shortlist| &shortlist.equations));
         let first = self.candidates.len() as u32;
-        match fitted {
-            Some(fitted) => self.match_idioms(id, fitted, traits),
+        match shortlist {
+            Some(shortlist) => self.match_idioms(id, shortlist, is_effect),
             None => self.offer(id),
         }
         let first_equal = self.equal.len() as u32;
-        for &(other, ref spared) in &equals {
-            let (operands, spared) = (append(&mut self.ids, &[other]), append(&mut self.ids, spared));
+        for (other, spared) in equals {
+            let operands = append(&mut self.ids, &[other]);
             self.values[other.index()].replaces.get_or_insert((id, spared.clone()));
             self.candidates.push(Candidate { menu: None, operands, spared, constants: 0..0 });
             let further = &self.values[other.index()].equals;
@@ -222,94 +232,82 @@ impl<'a> Survey<'a> {
             self.values[id.index()].traits |= self.values[other.index()].traits;
         }
 
-        let is_effect = matches!(self.dag[id].kind, Kind::Store { .. } | Kind::Pass(..) | Kind::Branch)
-            || matches!(self.dag[id].kind, Kind::Across(Across::Access(access), _) if access.stores);
-        let (space, value) = ((!is_effect).then(|| self.space(ty)), &mut self.values[id.index()]);
+        let value = &mut self.values[id.index()];
         (value.equals, value.candidates) = (first_equal..self.equal.len() as u32, first..self.candidates.len() as u32);
-        value.space = space;
+        value.space = (!is_effect).then(|| &**shortlist.map_or_else(|| self.menus.space(ty), |it| &it.space));
         self.price(id);
         self.values[id.index()].stage = Stage::Done;
         self.sequence.push(id);
     }
 
-    fn described(&self, operands: &[Id]) -> Operands {
-        let mut described = Operands::new();
-        for node in operands.iter().map(|&operand| &self.dag[operand]) {
-            described.push((node.ty, matches!(node.kind, Kind::Constant(_))));
-        }
-        described
-    }
-
-    fn match_idioms(&mut self, id: Id, fitted: &'a Fitted, traits: [u64; 3]) {
-        let (mut candidates, mut ids, mut constants) =
-            (take(&mut self.candidates), take(&mut self.ids), take(&mut self.constants));
-        let node = self.dag.maker(id);
-        for (index, idiom) in fitted.idioms(traits) {
-            idiom.matcher.each(self, node, |found| {
-                let is_constant = |operand: &Id| u32::from(self.values[operand.index()].space.is_none());
-                let pattern = found.operands.iter().fold(0, |pattern, operand| pattern << 1 | is_constant(operand));
-                let menu =
-                    fitted.menu(index, pattern, || self.menus.idiom(idiom, node.ty, &self.described(&found.operands)));
+    fn match_idioms(&mut self, id: Id, shortlist: &'a Shortlist, is_effect: bool) {
+        let Survey { menus, dag, values, equal, candidates, ids, constants, found, .. } = self;
+        let (seen, node) = (Seen { dag, values, equal, lineage: values[id.index()].lineage }, dag.maker(id));
+        for entry in &shortlist.idioms {
+            let mut add = |operands: &[Id], inner: &[Id], numbers: &[Term]| {
+                let is_constant = |operand: &Id| u32::from(values[operand.index()].space.is_none());
+                let pattern = operands.iter().fold(0, |pattern, operand| pattern << 1 | is_constant(operand));
+                let menu = menus.idiom(entry, (node.ty, is_effect), pattern, || described(dag, operands));
                 if !menu.ways.is_empty() {
-                    let (operands, spared) = (append(&mut ids, &found.operands), append(&mut ids, &found.inner));
-                    let constants = append(&mut constants, &found.constants);
-                    candidates.push(Candidate { menu: Some(menu), operands, spared, constants });
+                    let (operands, spared) = (append(ids, operands), append(ids, inner));
+                    candidates.push(Candidate {
+                        menu: Some(menu),
+                        operands,
+                        spared,
+                        constants: append(constants, numbers),
+                    });
                 }
-            });
+            };
+            match entry.recognizer {
+                Some(pattern) => {
+                    pattern.each(&seen, node.children, found, |it| add(&it.operands, &it.inner, &it.constants))
+                }
+                None => add(node.children, &[], &[]),
+            }
         }
-        (self.candidates, self.ids, self.constants) = (candidates, ids, constants);
     }
 
     fn offer(&mut self, id: Id) {
         let node = &self.dag[id];
         let (described, operands) = match node.kind {
             Kind::Phi(phi) => {
+                self.values[id.index()].phi = Some(phi);
                 let first = self.ids.len() as u32;
                 self.ids.extend(self.dag.phis[phi as usize].iter().map(|it| it.0));
                 (Operands::from_elem((node.ty, false), 1), first..self.ids.len() as u32)
             }
-            _ => (self.described(&node.children), append(&mut self.ids, &node.children)),
+            _ => (described(&self.dag, &node.children), append(&mut self.ids, &node.children)),
         };
-        let menu = Some(self.menus.plain(&node.kind, node.ty, described, self.widths, self.purpose));
+        let menu = Some(self.menus.plain(Order::new(&node.kind, node.ty, described, self.widths, self.purpose)));
         self.candidates.push(Candidate { menu, operands, spared: 0..0, constants: 0..0 });
     }
 }
 
-impl Values for Survey<'_> {
+impl Used for Seen<'_> {
     type Id = Id;
+    type Graph = Dag;
 
-    fn target(&self) -> &'static Target {
-        self.dag.target()
+    fn graph(&self) -> &Dag {
+        self.dag
     }
 
-    fn ty(&self, value: Id) -> Ty {
-        self.dag.ty(value)
+    #[inline]
+    fn spellings(&self, value: Id) -> impl Iterator<Item = Maker<'_, Id>> {
+        let equals = within(self.equal, &self.values[value.index()].equals);
+        (0..1 + equals.len())
+            .map(move |number| self.dag.maker(number.checked_sub(1).map_or(value, |equal| equals[equal])))
     }
 
-    fn known(&self, value: Id) -> Option<Lanes> {
-        self.dag.known(value)
-    }
-
-    fn makers(&self, value: Id) -> impl Iterator<Item = Maker<'_, Id>> {
-        let equals = within(&self.equal, &self.values[value.index()].equals).iter().copied();
-        std::iter::once(value).chain(equals).map(|value| self.dag.maker(value))
-    }
-
-    fn node(&mut self, kind: Kind, ty: Ty, children: &[Id]) -> Id {
-        self.dag.node(kind, ty, children)
-    }
-}
-
-impl Used for Survey<'_> {
     fn has_one_user(&self, value: Id) -> bool {
         matches!(self.values[value.index()], Value { uses: 1, is_reused: false, .. })
     }
 
     /// Going through an equal value spares what its equality does too, so that one is listed.
-    fn inner(&self, id: Id, maker: usize) -> Option<Id> {
+    #[inline]
+    fn inner(&self, id: Id, spelling: usize) -> Option<Id> {
         let value = &self.values[id.index()];
-        let equal = maker.checked_sub(1).map(|equal| within(&self.equal, &value.equals)[equal]);
-        let equal = equal.filter(|equal| !self.matching.has(self.values[equal.index()].lineage));
-        self.matching.has(value.lineage).then(|| equal.unwrap_or(id))
+        let equal = spelling.checked_sub(1).map(|equal| within(self.equal, &value.equals)[equal]);
+        let equal = equal.filter(|equal| !self.lineage.has(self.values[equal.index()].lineage));
+        self.lineage.has(value.lineage).then(|| equal.unwrap_or(id))
     }
 }

@@ -13,11 +13,13 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::select::{Equation, Form, Head, Kind, Matcher, Moves, Root, Row, Shelf, Stored, Ty};
-use crate::units::members;
+use crate::select::{Form, Head, Kind, Matcher, Method, Moves, Reach, Recognizer, Root, Shelf, Stored, Ty};
 
 /// Forms are listed for the powers of two up to this many lanes, which no register has.
 pub const MOST_LANES: u32 = 4096;
+
+/// No row has more operands.
+pub const MOST_OPERANDS: usize = 7;
 
 /// By [`key`].
 pub type Tables = Shelf<String, Variant>;
@@ -36,28 +38,58 @@ pub struct Variant {
 pub struct Width {
     pub forms: Shelf<Count, Vec<Form>>,
     /// The single steps between layouts.
-    pub steps: Vec<(Row, Price)>,
+    pub steps: Rows,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Operation {
-    pub idioms: Vec<Idiom>,
+    pub idioms: Vec<(Screen, Stored<Idiom>)>,
     pub equations: Vec<(Screen, Stored<Equation>)>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Idiom {
-    pub screen: Screen,
-    pub matcher: Stored<Matcher>,
-    pub rows: Stored<Vec<(Row, Price)>>,
+    pub recognizer: Recognizer,
+    pub rows: Rows,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Equation {
+    pub name: Stored<String>,
+    pub recognizer: Recognizer,
+    pub right: Pattern,
+    /// Whether it is wanted for scalars, and for vectors.
+    pub wanted: [bool; 2],
+}
+
+/// Those for fixed lane counts, and those for scalable ones.
+#[derive(Serialize, Deserialize)]
+pub struct Rows([Stored<Vec<Listed>>; 2]);
+
+/// As much of a row as choosing needs. The rest is read only if it is chosen.
+#[derive(Serialize, Deserialize)]
+pub struct Listed {
+    /// The layout of the result, or 0 for an effect, and then that of each of the pattern's operands. Each is a place in
+    /// [`Target::layouts`].
+    pub layouts: [u8; 1 + MOST_OPERANDS],
+    pub reach: Reach,
+    pub price: Price,
+    pub recipe: Stored<Recipe>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Recipe {
+    pub method: Method,
+    /// Which of the pattern's operands it takes, in its own order.
+    pub operands: SmallVec<[u8; 8]>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Price {
     /// Of one run on all the row's lanes, and then on each power of two below. The last stands for the rest.
     pub runs: SmallVec<[Option<u16>; 4]>,
-    /// What each operand adds to a run by being constant.
-    pub constants: SmallVec<[i16; 4]>,
+    /// What each of the pattern's operands adds to a run by being constant.
+    pub constants: [i16; MOST_OPERANDS],
 }
 
 /// For each operand of a pattern's root, the `traits` that a value must have to match there.
@@ -90,23 +122,42 @@ impl Variant {
     }
 }
 
-impl Price {
-    /// The lane counts that [`Price::runs`] are for, in a row of `all` lanes.
-    pub fn listed(all: u32) -> impl Iterator<Item = u32> {
-        std::iter::successors(Some(all), |&lanes| (lanes > 1).then(|| lanes.next_power_of_two() / 2))
+impl Rows {
+    pub(super) fn like(&self, lanes: Count) -> &[Listed] {
+        &self.0[usize::from(lanes.scalable)]
     }
+}
 
-    /// The cost on `lanes` lanes. Between two listed counts it grows evenly.
-    pub(super) fn at(&self, all: u32, lanes: u32) -> Option<Cost> {
-        let run = |index: usize| self.runs[index.min(self.runs.len() - 1)].map(Cost::from);
+impl FromIterator<Listed> for Rows {
+    fn from_iter<I: IntoIterator<Item = Listed>>(rows: I) -> Rows {
+        let (scalable, fixed): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.reach.lanes.scalable);
+        Rows([fixed.into(), scalable.into()])
+    }
+}
+
+impl Listed {
+    /// The cost on so many lanes. Between two listed counts it grows evenly.
+    pub(super) fn cost(&self, lanes: u32) -> Option<Cost> {
+        let (all, runs) = (self.reach.lanes.min, &self.price.runs[..]);
+        let run = |index: usize| runs[index.min(runs.len() - 1)].map(Cost::from);
         let (whole, rest) = (if lanes >= all { lanes / all * run(0)? } else { 0 }, lanes % all);
         if rest == 0 {
             return Some(whole);
+        }
+        if runs.len() == 1 {
+            return Some(whole + run(0)?);
         }
         let (index, above) = Price::listed(all).enumerate().take_while(|&(_, listed)| listed >= rest).last()?;
         let (high, below) = (run(index)?, above.next_power_of_two() / 2);
         let spared = high.saturating_sub(run(index + 1).unwrap_or(high)) * (above - rest) / (above - below);
         Some(whole + high - spared)
+    }
+}
+
+impl Price {
+    /// The lane counts that [`Price::runs`] are for, in a row of `all` lanes.
+    pub fn listed(all: u32) -> impl Iterator<Item = u32> {
+        std::iter::successors(Some(all), |&lanes| (lanes > 1).then(|| lanes.next_power_of_two() / 2))
     }
 }
 
@@ -118,6 +169,7 @@ fn hashed(what: impl std::hash::Hash) -> u64 {
 }
 
 /// A few bits that tell most nodes apart.
+#[inline]
 pub(super) fn traits(kind: &Kind) -> u64 {
     match kind {
         Kind::Constant(lanes) => lanes.splat().map_or(0, |lane| SPLAT | hashed(lane)),
@@ -143,49 +195,7 @@ impl Screen {
         Screen(std::array::from_fn(|index| patterns.get(index).map_or(0, needed)))
     }
 
-    fn passes(self, traits: [u64; 3]) -> bool {
+    pub(super) fn passes(self, traits: [u64; 3]) -> bool {
         (self.0[0] & !traits[0]) | (self.0[1] & !traits[1]) | (self.0[2] & !traits[2]) == 0
-    }
-}
-
-/// Finds the screens of a list that pass, without trying most of the others.
-pub(super) struct Sieve {
-    /// Each with its place in the list, by its key: the place among all 192 of one bit that it needs.
-    screens: Vec<(Screen, u16)>,
-    /// Where those of each key start. The last key is that of the screens that need nothing.
-    starts: [u16; KEYS + 2],
-    keys: [u64; 3],
-}
-
-const KEYS: usize = 3 * u64::BITS as usize;
-
-impl Sieve {
-    pub fn new(screens: impl Iterator<Item = Screen>) -> Sieve {
-        let key = |screen: Screen| {
-            let highest = (0..3).filter_map(|operand| Some((screen.0[operand].checked_ilog2()? as usize, operand)));
-            highest.max_by_key(|it| (it.0 > 1, it.1)).map_or(KEYS, |(bit, operand)| 64 * operand + bit)
-        };
-        let (mut screens, mut starts) = (Vec::from_iter(screens.zip(0..)), [0; KEYS + 2]);
-        screens.sort_by_cached_key(|it| key(it.0));
-        screens.iter().for_each(|it| starts[key(it.0) + 1] += 1);
-        let used = |operand: usize| (0..64).map(|bit| u64::from(starts[64 * operand + bit + 1] > 0) << bit).sum();
-        let keys = [0, 1, 2].map(used);
-        (1..starts.len()).for_each(|key| starts[key] += starts[key - 1]);
-        Sieve { screens, starts, keys }
-    }
-
-    /// Their places, in order.
-    pub fn passing(&self, traits: [u64; 3]) -> SmallVec<[u16; 24]> {
-        let mut passing = SmallVec::new();
-        let mut try_key = |key: usize| {
-            let screens = &self.screens[self.starts[key].into()..self.starts[key + 1].into()];
-            screens.iter().filter(|it| it.0.passes(traits)).for_each(|it| passing.push(it.1));
-        };
-        try_key(KEYS);
-        for (operand, (traits, keys)) in traits.iter().zip(self.keys).enumerate() {
-            members((traits & keys).into()).for_each(|bit| try_key(64 * operand + bit));
-        }
-        passing.sort_unstable();
-        passing
     }
 }

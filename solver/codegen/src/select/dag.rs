@@ -1,17 +1,20 @@
 //! A function's values, each once, after the values that it is made from.
 
+use std::hash::{Hash, Hasher};
 use std::ops::Index;
 
-use indexmap::IndexSet;
+use hashbrown::HashTable;
 use lanelaw_model::target::Target;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
 use super::{Id, Kind, Lanes, Maker, Node, Place, Ty, Values};
 
 pub struct Dag {
     target: &'static Target,
-    nodes: IndexSet<Node, FxBuildHasher>,
+    nodes: Vec<Node>,
+    /// Those that could be asked for again, each with its hash.
+    shared: HashTable<(Id, u32)>,
     pub places: Vec<Place>,
     /// Where nodes are being added.
     pub place: Place,
@@ -21,15 +24,16 @@ pub struct Dag {
 
 impl Dag {
     pub fn new(target: &'static Target, capacity: usize) -> Dag {
-        let (nodes, places) =
-            (IndexSet::with_capacity_and_hasher(capacity, FxBuildHasher), Vec::with_capacity(capacity));
-        Dag { target, nodes, places, place: Place::default(), phis: Vec::new() }
+        let (nodes, places) = (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
+        let shared = HashTable::with_capacity(capacity);
+        Dag { target, nodes, shared, places, place: Place::default(), phis: Vec::new() }
     }
 
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = Id> + ExactSizeIterator + use<> {
         (0..self.places.len()).map(Id::new)
     }
 
+    #[inline]
     pub fn maker(&self, value: Id) -> Maker<'_, Id> {
         let Node { kind, ty, children, .. } = &self[value];
         Maker { kind, ty: *ty, children }
@@ -39,6 +43,7 @@ impl Dag {
 impl Index<Id> for Dag {
     type Output = Node;
 
+    #[inline]
     fn index(&self, id: Id) -> &Node {
         &self.nodes[id.index()]
     }
@@ -51,12 +56,14 @@ impl Values for Dag {
         self.target
     }
 
+    #[inline]
     fn ty(&self, value: Id) -> Ty {
         self[value].ty
     }
 
-    fn known(&self, value: Id) -> Option<Lanes> {
-        if let Kind::Constant(lanes) = &self[value].kind { Some(lanes.clone()) } else { None }
+    #[inline]
+    fn known(&self, value: Id) -> Option<&Lanes> {
+        if let Kind::Constant(lanes) = &self[value].kind { Some(lanes) } else { None }
     }
 
     fn makers(&self, value: Id) -> impl Iterator<Item = Maker<'_, Id>> {
@@ -64,14 +71,35 @@ impl Values for Dag {
     }
 
     fn node(&mut self, kind: Kind, ty: Ty, children: &[Id]) -> Id {
-        let block = if matches!(kind, Kind::Constant(_)) { 0 } else { self.place.block };
-        let (index, is_new) =
-            self.nodes.insert_full(Node { kind, ty, block, children: SmallVec::from_slice(children) });
-        if is_new {
-            self.places.push(self.place);
-        } else {
-            self.places[index] = self.places[index].min(self.place);
+        let (block, new) =
+            (if matches!(kind, Kind::Constant(_)) { 0 } else { self.place.block }, Id::new(self.nodes.len()));
+        // These have a number that no other has.
+        if !matches!(kind, Kind::Given(..) | Kind::Pass(..) | Kind::Phi(_) | Kind::Store { .. }) {
+            let mut hasher = FxHasher::default();
+            (&kind, ty, block).hash(&mut hasher);
+            children.iter().for_each(|child| child.hash(&mut hasher));
+            // The table looks at both ends of a hash.
+            let (hash, doubled) = (hasher.finish() as u32, |hash: u32| u64::from(hash) << 32 | u64::from(hash));
+            let is_same = |&(id, other): &(Id, u32)| {
+                let node = &self.nodes[id.index()];
+                other == hash
+                    && (node.ty, node.block, &node.kind) == (ty, block, &kind)
+                    && node.children[..] == *children
+            };
+            if let Some(&(id, _)) = self.shared.find(doubled(hash), is_same) {
+                self.places[id.index()] = self.places[id.index()].min(self.place);
+                return id;
+            }
+            self.shared.insert_unique(doubled(hash), (new, hash), |entry| doubled(entry.1));
         }
-        Id::new(index)
+        let children = match *children {
+            [] => SmallVec::new(),
+            [a] => SmallVec::from_buf_and_len([a; 4], 1),
+            [a, b] => SmallVec::from_buf_and_len([a, b, b, b], 2),
+            _ => SmallVec::from_slice(children),
+        };
+        self.nodes.push(Node { kind, ty, block, children });
+        self.places.push(self.place);
+        new
     }
 }

@@ -74,11 +74,12 @@ impl Forms {
 
     /// Whether a value may be made in the layout.
     pub fn admits(&self, layout: Layout) -> bool {
-        self.admitted_index(layout).is_some()
+        self.index(layout).is_some_and(|index| self.is_admitted(index))
     }
 
-    pub fn admitted_index(&self, layout: Layout) -> Option<usize> {
-        self.index(layout).filter(|&index| self.standing[index].1)
+    /// The same, by its position.
+    pub fn is_admitted(&self, index: usize) -> bool {
+        self.standing[index].1
     }
 
     pub fn admitted(&self) -> impl Iterator<Item = Layout> {

@@ -9,6 +9,7 @@ use lanelaw_model::register::Register;
 use lanelaw_spec::diagnostic::Diagnostic;
 use lanelaw_spec::ir::{self, Function};
 use lanelaw_spec::term::Term;
+use smallvec::SmallVec;
 
 use super::method::{Parts, constant};
 use super::skeleton::{Bound, Call, Callee, Exit};
@@ -78,9 +79,9 @@ impl<'a> Plan<'a> {
         order.sort_unstable();
         let (planner, builder) =
             (Planner::new(catalog, Purpose::Emit), Builder::with_room(catalog.target, 3 * self.steps.len()));
-        let registers = self.steps.iter().map(|_| Parts::new()).collect();
+        let (registers, parts) = (vec![0..0; self.steps.len()], Vec::with_capacity(3 * self.steps.len()));
         let origins = Vec::with_capacity(self.steps.len());
-        let mut assembler = Assembler { plan: self, dag, skeleton, planner, builder, registers, origins };
+        let mut assembler = Assembler { plan: self, dag, skeleton, planner, builder, registers, parts, origins };
 
         let (parameters, mut rest) = (assembler.define(&skeleton.parameters), &order[..]);
         let block = |block: usize| {
@@ -113,7 +114,8 @@ struct Assembler<'a> {
     planner: Planner<'a>,
     builder: Builder<'static>,
     /// Of each step's result, or of what it hands over.
-    registers: Vec<Parts>,
+    registers: Vec<Range<usize>>,
+    parts: Vec<Operand>,
     origins: Vec<(ssa::Value, u32)>,
 }
 
@@ -127,10 +129,10 @@ impl<'a> Assembler<'a> {
         for index in self.phis(block) {
             let Step { ty, result, .. } = plan.steps[index];
             self.registers[index] = self.fresh(result?, result?.parts(ty.lanes));
-            parameters.extend(values(&self.registers[index]));
+            parameters.extend(self.values(index));
         }
 
-        let (mut calls, mut branch, mut operands) = (source.calls.iter().peekable(), None, Vec::new());
+        let (mut calls, mut branch, mut results) = (source.calls.iter().peekable(), None, Parts::new());
         for index in steps {
             let step = &plan.steps[index];
             while let Some(call) = calls.next_if(|call| call.order < step.place.order) {
@@ -139,17 +141,19 @@ impl<'a> Assembler<'a> {
             if matches!(*step.method, Method::Given | Method::Phi(_)) {
                 continue;
             }
-            operands.clear();
-            operands.extend(step.operands.clone().map(|operand| self.operand(operand)));
+            let (mut ranges, mut operands) = (SmallVec::<[Range<usize>; 4]>::new(), SmallVec::<[&[Operand]; 4]>::new());
+            step.operands.clone().for_each(|operand| ranges.push(self.operand(operand)));
+            ranges.iter().for_each(|range| operands.push(&self.parts[range.clone()]));
+            results.clear();
             match plan.job(step) {
                 Job { method: Method::Rule { rule, .. }, result: None, constants, .. } => {
-                    let inputs = &Parts::from_iter(operands.iter().flatten().copied());
-                    branch = Some(
-                        self.builder.branch(&rule.statement.sequence, Arguments { inputs, constants, memory: None }),
-                    );
+                    let arguments = Arguments { inputs: &operands.concat(), constants, memory: None };
+                    branch = Some(self.builder.branch(&rule.statement.sequence, arguments));
                 }
-                job => self.registers[index] = self.planner.build(&mut self.builder, job, &operands)?,
+                job => self.planner.build(&mut self.builder, job, &operands, &mut results)?,
             }
+            drop(operands);
+            self.registers[index] = self.keep(&results);
             self.origins.push((self.builder.next_value(), step.place.position.line));
         }
         calls.for_each(|call| self.call(call));
@@ -178,7 +182,7 @@ impl<'a> Assembler<'a> {
                     let Step { ty, result: Some(layout), .. } = self.plan.steps[step] else { continue };
                     let value: String = body.values[phi].name.escape_default().collect();
                     let part = |number| Part { value: value.clone(), member, bits: ty.bits, layout, number };
-                    parts.extend(values(&self.registers[step]).zip((0..).map(part)));
+                    parts.extend(self.values(step).zip((0..).map(part)));
                 }
             }
         }
@@ -186,10 +190,18 @@ impl<'a> Assembler<'a> {
         parts
     }
 
-    fn fresh(&mut self, layout: Layout, count: usize) -> Parts {
-        let mut parts = Parts::new();
-        (0..count).for_each(|_| parts.push(Operand::Register(self.builder.value(layout.class))));
-        parts
+    fn keep(&mut self, parts: &[Operand]) -> Range<usize> {
+        parts.iter().for_each(|&part| self.parts.push(part));
+        self.parts.len() - parts.len()..self.parts.len()
+    }
+
+    fn fresh(&mut self, layout: Layout, count: usize) -> Range<usize> {
+        (0..count).for_each(|_| self.parts.push(Operand::Register(self.builder.value(layout.class))));
+        self.parts.len() - count..self.parts.len()
+    }
+
+    fn values(&self, step: usize) -> impl Iterator<Item = ssa::Value> {
+        values(&self.parts[self.registers[step].clone()])
     }
 
     /// The steps of those phis of a block that are used.
@@ -202,16 +214,19 @@ impl<'a> Assembler<'a> {
         let (plan, mut arguments) = (self.plan, Vec::new());
         for phi in self.phis(to) {
             let incoming = plan.steps[phi].operands.clone().find(|&operand| plan.sources[operand].block == from)?;
-            arguments.extend(values(&self.operand(incoming)));
+            let parts = self.operand(incoming);
+            arguments.extend(values(&self.parts[parts]));
         }
         Some(arguments)
     }
 
-    fn operand(&mut self, index: usize) -> Parts {
-        match &self.plan.operands[index] {
-            Held { ty, layout, constant: Some(lanes) } => constant(&mut self.builder, lanes, *ty, *layout),
-            _ => Parts::from_slice(&self.registers[self.plan.sources[index].step as usize]),
-        }
+    #[inline]
+    fn operand(&mut self, index: usize) -> Range<usize> {
+        let Held { ty, layout, constant: Some(lanes) } = &self.plan.operands[index] else {
+            return self.registers[self.plan.sources[index].step as usize].clone();
+        };
+        let parts = constant(&mut self.builder, lanes, *ty, *layout);
+        self.keep(&parts)
     }
 
     fn call(&mut self, call: &Call) {
@@ -241,7 +256,7 @@ impl<'a> Assembler<'a> {
         for (node, registers) in bound {
             let Kind::Given(_, layout) = self.dag[*node].kind else { unreachable!("what arrives is given") };
             let parts = self.fresh(layout, registers.len());
-            defined.extend(values(&parts).zip(registers.iter().copied()));
+            defined.extend(values(&self.parts[parts.clone()]).zip(registers.iter().copied()));
             if let Some(step) = self.plan.made[node.index()] {
                 self.registers[step as usize] = parts;
             }
@@ -254,6 +269,6 @@ impl<'a> Assembler<'a> {
     }
 
     fn passed(&self, pass: Id) -> impl Iterator<Item = ssa::Value> {
-        values(&self.registers[self.plan.made[pass.index()].expect("what is handed over is made") as usize])
+        self.values(self.plan.made[pass.index()].expect("what is handed over is made") as usize)
     }
 }

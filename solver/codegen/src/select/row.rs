@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::{Matcher, Method};
 
 /// One way to do something at given layouts, for whatever lane counts it can be padded or repeated to.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Row {
     pub method: Method,
     /// In the method's order: which of the pattern's operands it takes, and in what layout.
@@ -38,7 +38,7 @@ impl Reach {
 }
 
 /// An instance of an equality between patterns.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Equation {
     pub name: String,
     pub matcher: Matcher,

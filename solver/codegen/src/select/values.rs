@@ -36,7 +36,12 @@ pub trait Values {
 
     fn ty(&self, value: Self::Id) -> Ty;
 
-    fn known(&self, value: Self::Id) -> Option<Lanes>;
+    fn known(&self, value: Self::Id) -> Option<&Lanes>;
+
+    /// The number that a constant has in every lane.
+    fn splat_of(&self, value: Self::Id) -> Option<u64> {
+        self.known(value)?.splat()
+    }
 
     /// The nodes that are known to give the value.
     fn makers(&self, value: Self::Id) -> impl Iterator<Item = Maker<'_, Self::Id>>;
@@ -77,7 +82,7 @@ pub trait Values {
         // Poison and undefined behaviour may become any value, so they become the one that the formula gives.
         let fold = |lane| {
             let bits =
-                |(index, lanes): (usize, &Lanes)| Term::constant(op.operand(index).bits(), lanes.get(lane).into());
+                |(index, lanes): (usize, &&Lanes)| Term::constant(op.operand(index).bits(), lanes.get(lane).into());
             let lanes: Vec<Lane> = known.iter().enumerate().map(bits).map(Lane::exactly).collect();
             let choice = Term::constant(op.choice_width().unwrap_or(1), 0);
             op.apply(Flags::NONE, &lanes, choice).bits.value().expect("constants fold") as u64

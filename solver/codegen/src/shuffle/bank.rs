@@ -1,6 +1,6 @@
-//! The classes of one register bank, as one gather sees them: each goal is met in the narrowest class that holds it.
+//! The classes of one register bank, as gathers see them: each goal is met in the narrowest class that holds it.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use lanelaw_model::register::{ClassId, ClassKind};
 use lanelaw_model::target::Target;
@@ -14,11 +14,11 @@ use super::{Byte, class_bytes};
 pub(super) struct Bank<'t> {
     target: &'t Target,
     /// With their sizes in bytes, the narrowest first.
-    classes: Vec<(usize, ClassId, OnceCell<&'static Catalog>)>,
+    classes: Vec<(usize, ClassId, OnceLock<&'static Catalog>)>,
     /// No instruction of a narrower class than this is used.
     least_bytes: usize,
-    finest_grain: OnceCell<usize>,
-    crossing_grain: OnceCell<usize>,
+    finest_grain: OnceLock<usize>,
+    crossing_grain: OnceLock<usize>,
 }
 
 impl<'t> Bank<'t> {
@@ -29,12 +29,12 @@ impl<'t> Bank<'t> {
             other == class || (a.bank, a.span, ClassKind::Data) == (b.bank, b.span, b.kind)
         };
         let classes = (0..target.classes.len()).map(ClassId::new).filter(kin);
-        let mut classes: Vec<_> = classes.map(|class| (class_bytes(target, class), class, OnceCell::new())).collect();
+        let mut classes: Vec<_> = classes.map(|class| (class_bytes(target, class), class, OnceLock::new())).collect();
         classes.sort_by_key(|&(bytes, ..)| bytes);
-        Bank { target, classes, least_bytes, finest_grain: OnceCell::new(), crossing_grain: OnceCell::new() }
+        Bank { target, classes, least_bytes, finest_grain: OnceLock::new(), crossing_grain: OnceLock::new() }
     }
 
-    fn holding(&self, bytes: usize) -> &(usize, ClassId, OnceCell<&'static Catalog>) {
+    fn holding(&self, bytes: usize) -> &(usize, ClassId, OnceLock<&'static Catalog>) {
         self.classes.iter().find(|class| class.0 >= bytes).expect("a goal fits the classes of its gather")
     }
 

@@ -2,6 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
+use rustc_hash::FxHasher;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smallvec::SmallVec;
 
@@ -12,7 +13,12 @@ pub(super) const FIRST_TEMPORARY: u16 = 1 << 15;
 
 /// Wanted bytes, lowest first. Those past the end are [`Byte::Any`], so a goal belongs to no one register class.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Goal(Vec<Byte>);
+pub(super) struct Goal {
+    /// A search looks each goal up several times.
+    hash: u64,
+    reach: usize,
+    bytes: Vec<Byte>,
+}
 
 /// A byte that a goal takes from a source.
 #[derive(Clone, Copy)]
@@ -38,7 +44,18 @@ impl Pick {
 impl Goal {
     pub fn new(mut bytes: Vec<Byte>) -> Goal {
         bytes.truncate(bytes.iter().rposition(|&byte| byte != Byte::Any).map_or(0, |last| last + 1));
-        Goal(bytes)
+        let (mut hasher, mut reach) = (FxHasher::default(), bytes.len());
+        for &byte in &bytes {
+            hasher.write_u64(match byte {
+                Byte::Any => 0,
+                Byte::Zero => 1,
+                Byte::From { source, index } => {
+                    reach = reach.max(usize::from(index) + 1);
+                    2 | u64::from(source) << 16 | u64::from(index) << 32
+                }
+            });
+        }
+        Goal { hash: hasher.finish(), reach, bytes }
     }
 
     /// The goal with these bytes at these positions.
@@ -52,39 +69,48 @@ impl Goal {
     }
 
     pub fn bytes(&self) -> &[Byte] {
-        &self.0
+        &self.bytes
     }
 
     pub fn at(&self, at: usize) -> Byte {
-        self.0.get(at).copied().unwrap_or(Byte::Any)
+        self.bytes.get(at).copied().unwrap_or(Byte::Any)
     }
 
     pub fn picks(&self) -> impl Iterator<Item = Pick> + Clone + '_ {
-        self.0.iter().enumerate().filter_map(|(at, &byte)| pick(at, byte))
+        self.bytes.iter().enumerate().filter_map(|(at, &byte)| pick(at, byte))
     }
 
     /// The same goal with each picked byte replaced.
     pub fn map(&self, mut replace: impl FnMut(Pick) -> Byte) -> Goal {
-        Goal::new(self.0.iter().enumerate().map(|(at, &byte)| pick(at, byte).map_or(byte, &mut replace)).collect())
+        Goal::new(self.bytes.iter().enumerate().map(|(at, &byte)| pick(at, byte).map_or(byte, &mut replace)).collect())
     }
 
     /// The same goal with anything where it wants zero.
     pub fn without_zeros(&self) -> Goal {
-        Goal::new(self.0.iter().map(|&byte| if byte == Byte::Zero { Byte::Any } else { byte }).collect())
+        Goal::new(self.bytes.iter().map(|&byte| if byte == Byte::Zero { Byte::Any } else { byte }).collect())
     }
 
     pub fn has_zeros(&self) -> bool {
-        self.0.contains(&Byte::Zero)
+        self.bytes.contains(&Byte::Zero)
     }
 
     /// How many bytes matter.
     pub fn demands(&self) -> usize {
-        self.0.iter().filter(|&&byte| byte != Byte::Any).count()
+        self.bytes.iter().filter(|&&byte| byte != Byte::Any).count()
     }
 
     /// In order of first use.
     pub fn sources(&self) -> SmallVec<[u16; 4]> {
-        distinct(self.picks().map(|pick| pick.source))
+        let (mut sources, mut last) = (SmallVec::new(), None);
+        for byte in &self.bytes {
+            if let &Byte::From { source, .. } = byte
+                && last.replace(source) != Some(source)
+                && !sources.contains(&source)
+            {
+                sources.push(source);
+            }
+        }
+        sources
     }
 
     /// In order of first use.
@@ -95,7 +121,7 @@ impl Goal {
     /// The source that meets the goal as it is.
     pub fn as_source(&self) -> Option<u16> {
         let source = self.picks().next()?.source;
-        self.0.iter().enumerate().all(|(at, byte)| byte.accepts(Byte::of(source, at))).then_some(source)
+        self.bytes.iter().enumerate().all(|(at, byte)| byte.accepts(Byte::of(source, at))).then_some(source)
     }
 
     /// A number that no source of the goal has, and neither has any greater one.
@@ -105,7 +131,7 @@ impl Goal {
 
     /// How many bytes a register needs to hold all that is read and written.
     pub fn reach(&self) -> usize {
-        self.picks().map(|pick| pick.index + 1).fold(self.0.len(), usize::max)
+        self.reach
     }
 
     /// The size of the smallest aligned blocks that no byte leaves.
@@ -140,7 +166,7 @@ impl Serialize for Goal {
             Byte::From { source, index } => [2 + source, index]
                 .map(|it| u8::try_from(it).expect("a move reads a few registers of 256 bytes at most")),
         };
-        serializer.serialize_bytes(&Vec::from_iter(self.0.iter().flat_map(pair)))
+        serializer.serialize_bytes(&Vec::from_iter(self.bytes.iter().flat_map(pair)))
     }
 }
 
@@ -151,20 +177,13 @@ impl<'de> Deserialize<'de> for Goal {
             1 => Byte::Zero,
             _ => Byte::From { source: u16::from(kind) - 2, index: index.into() },
         };
-        Ok(Goal(<&[u8]>::deserialize(deserializer)?.as_chunks().0.iter().map(byte).collect()))
+        Ok(Goal::new(<&[u8]>::deserialize(deserializer)?.as_chunks().0.iter().map(byte).collect()))
     }
 }
 
 impl Hash for Goal {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        let number = |byte: &Byte| match *byte {
-            Byte::Any => 0,
-            Byte::Zero => 1,
-            Byte::From { source, index } => 2 + (u64::from(source) << 8) + u64::from(index),
-        };
-        self.0.chunks(4).for_each(|bytes| {
-            state.write_u64(bytes.iter().fold(0, |word: u64, byte| word.rotate_left(16) ^ number(byte)))
-        });
+        state.write_u64(self.hash);
     }
 }
 

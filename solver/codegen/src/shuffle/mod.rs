@@ -62,7 +62,11 @@ pub struct Synthesizer<'t> {
     target: &'t Target,
     effort: Effort,
     /// By the class of the sources and the goal.
-    known: Memo<(ClassId, Goal), Box<Option<Known>>>,
+    known: Memo<(ClassId, Goal), Option<Known>>,
+    /// By both classes and the goal.
+    estimates: Memo<([ClassId; 2], Goal), Option<Cost>>,
+    /// By a class, and the fewest bytes that a step has.
+    banks: Memo<(ClassId, usize), Bank<'t>>,
 }
 
 struct Known {
@@ -76,7 +80,8 @@ impl<'t> Synthesizer<'t> {
     }
 
     pub fn with_effort(target: &'t Target, effort: Effort) -> Self {
-        Synthesizer { target, effort, known: Memo::default() }
+        let (known, estimates, banks) = Default::default();
+        Synthesizer { target, effort, known, estimates, banks }
     }
 
     /// A register of `class` with these bytes, one entry for each byte of the class, from sources that all have
@@ -93,13 +98,15 @@ impl<'t> Synthesizer<'t> {
 
     /// What a gather is likely to cost, with no search. It is exact where one instruction is enough.
     pub fn estimate(&self, source_class: ClassId, class: ClassId, wanted: &[Byte]) -> Option<Cost> {
-        let (target, goal) = (self.target, Goal::new(wanted.to_vec()));
-        (self.fits(source_class, class, wanted) && self.is_in_range(source_class, &goal)).then_some(())?;
-        match target.networks.as_ref().filter(|networks| networks.class == class) {
-            _ if goal.as_source().is_some() => Some(0),
-            Some(networks) => Some(network::estimate(target, networks, &goal)),
-            None => search::estimate(&self.bank(source_class, class, &goal), &goal),
+        let (target, key @ (_, goal)) = (self.target, &([source_class, class], Goal::new(wanted.to_vec())));
+        (self.fits(source_class, class, wanted) && self.is_in_range(source_class, goal)).then_some(())?;
+        if goal.as_source().is_some() {
+            return Some(0);
         }
+        *self.estimates.get(key, || match target.networks.as_ref().filter(|networks| networks.class == class) {
+            Some(networks) => Some(network::estimate(target, networks, goal)),
+            None => search::estimate(self.bank(source_class, class, goal), goal),
+        })
     }
 
     fn fits(&self, source_class: ClassId, class: ClassId, wanted: &[Byte]) -> bool {
@@ -114,21 +121,22 @@ impl<'t> Synthesizer<'t> {
 
     /// Between wide registers every step is wide, even one of which only the low part is used: the gathers of a value's
     /// other registers can then share it.
-    fn bank(&self, source_class: ClassId, class: ClassId, goal: &Goal) -> Bank<'t> {
-        Bank::new(self.target, class, class_bytes(self.target, source_class).min(goal.bytes().len()))
+    fn bank(&self, source_class: ClassId, class: ClassId, goal: &Goal) -> &Bank<'t> {
+        let least_bytes = class_bytes(self.target, source_class).min(goal.bytes().len().next_power_of_two());
+        self.banks.get(&(class, least_bytes), || Bank::new(self.target, class, least_bytes))
     }
 
     fn find(&self, source_class: ClassId, class: ClassId, wanted: &[Byte]) -> Option<&Known> {
         let (target, goal) = (self.target, self.fits(source_class, class, wanted).then(|| Goal::new(wanted.to_vec()))?);
-        let find = |(_, goal): &(ClassId, Goal)| {
+        let key @ (_, goal) = &(source_class, goal);
+        let find = || {
             self.is_in_range(source_class, goal).then_some(())?;
             if let Some(networks) = target.networks.as_ref().filter(|networks| networks.class == class) {
                 return Some(network::gather(target, networks, goal));
             }
-            search::search(&self.bank(source_class, class, goal), goal, self.effort).map(|plan| plan.gather(target))
+            search::search(self.bank(source_class, class, goal), goal, self.effort).map(|plan| plan.gather(target))
         };
-        let known = |key: &_| Box::new(find(key).map(|gather| Known { gather, passes: OnceLock::new() }));
-        self.known.insert((source_class, goal), known).as_ref()
+        self.known.get(key, || find().map(|gather| Known { gather, passes: OnceLock::new() })).as_ref()
     }
 
     /// Whether the gather gives the wanted bytes, by pushing labelled bytes through its instructions' definitions.

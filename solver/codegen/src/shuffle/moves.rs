@@ -6,6 +6,7 @@ use lanelaw_model::register::ClassId;
 use lanelaw_model::sequence::{Number, Sequence, Source, Step};
 use lanelaw_model::target::Target;
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::goal::Goal;
 use super::labels::{labelled, trace};
@@ -99,25 +100,21 @@ impl Moves {
 impl Move {
     /// What the operands must hold for the result to meet `goal`.
     pub fn invert(&self, goal: &Goal) -> Option<Vec<Goal>> {
-        let possible = |(at, byte): (usize, &Byte)| match self.result.at(at) {
-            Byte::From { .. } => true,
-            made => byte.accepts(made),
-        };
-        if !goal.bytes().iter().enumerate().all(possible) {
-            return None;
-        }
-        let mut operands = vec![vec![Byte::Any; self.result.reach().next_power_of_two()]; self.code.operands];
-        for pick in self.result.picks().filter(|pick| goal.at(pick.at) != Byte::Any) {
-            let operand = &mut operands[usize::from(pick.source)];
-            if !operand[pick.index].accepts(goal.at(pick.at)) {
-                return None;
-            }
-            operand[pick.index] = goal.at(pick.at);
+        let size = self.result.reach().next_power_of_two();
+        let mut operands = SmallVec::<[Byte; 128]>::from_elem(Byte::Any, size * self.code.operands);
+        let operands = &mut operands[..];
+        for (at, &wanted) in goal.bytes().iter().enumerate().filter(|it| *it.1 != Byte::Any) {
+            let Byte::From { source, index } = self.result.at(at) else {
+                (self.result.at(at) == wanted).then_some(())?;
+                continue;
+            };
+            let place = usize::from(source) * size + usize::from(index);
+            std::mem::replace(&mut operands[place], wanted).accepts(wanted).then_some(())?;
             if let Some(lane) = self.narrows {
-                operand[pick.index / lane * lane..][lane / 2..lane].fill(Byte::Zero);
+                operands[place / lane * lane..][lane / 2..lane].fill(Byte::Zero);
             }
         }
-        Some(operands.into_iter().map(Goal::new).collect())
+        Some(operands.chunks(size).map(|bytes| Goal::new(bytes.to_vec())).collect())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::Byte;
 use super::goal::Goal;
@@ -85,25 +85,29 @@ impl Origins {
 
     /// Adds the moves that meet a goal to a set, which may be empty.
     pub fn add_meeting(&self, all: &mut Set, goal: &Goal, operands: Operands) {
-        let mut meeting: Set = smallvec![u64::MAX; self.words];
+        // The words that still have a member, after their places. A few bytes leave few.
+        let mut meeting: SmallVec<[(usize, u64); 32]> = (0..self.words).map(|word| (word, u64::MAX)).collect();
+        let mut meeting = &mut meeting[..];
         // Bytes of one element pass or fail together, so those that are far apart come first.
         for mut at in 0..8 {
             while let Some(&wanted) = goal.bytes().get(at) {
                 if let Some([a, b]) = self.giving(at, wanted, operands) {
-                    let mut any = 0;
-                    for (moves, (&a, &b)) in meeting.iter_mut().zip(a.iter().zip(b)) {
-                        *moves &= u64::from_le_bytes(a) | u64::from_le_bytes(b);
-                        any |= *moves;
+                    let mut kept = 0;
+                    for index in 0..meeting.len() {
+                        let (word, moves) = meeting[index];
+                        meeting[kept] = (word, moves & (u64::from_le_bytes(a[word]) | u64::from_le_bytes(b[word])));
+                        kept += usize::from(meeting[kept].1 != 0);
                     }
-                    if any == 0 {
+                    if kept == 0 {
                         return;
                     }
+                    meeting = &mut meeting[..kept];
                 }
                 at += 8;
             }
         }
         all.resize(self.words, 0);
-        all.iter_mut().zip(&meeting).for_each(|(all, more)| *all |= more);
+        meeting.iter().for_each(|&(word, moves)| all[word] |= moves);
     }
 
     /// The first move of the first group that gives what a goal wants at these positions, or else [`GROUP`].

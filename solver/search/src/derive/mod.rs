@@ -6,15 +6,20 @@
 
 mod spellings;
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use lanelaw_codegen::fast::tables::{self, Idiom, MOST_LANES, Operation, Price, Screen, Tables, Variant, Width};
+use lanelaw_codegen::fast::tables::{
+    self, Equation, Idiom, Listed, MOST_LANES, MOST_OPERANDS, Operation, Price, Recipe, Rows, Screen, Tables, Variant,
+    Width,
+};
 use lanelaw_codegen::select::{
-    Equation, Head, Held, Job, Matcher, Method, Planner, Purpose, Row, Shelf, Ty, WIDEST_LANE, bitwise, encode,
+    Head, Held, Job, Matcher, Method, Planner, Purpose, Recognizer, Row, Shelf, Ty, WIDEST_LANE, bitwise, encode,
     too_wide,
 };
 use lanelaw_codegen::shuffle::Permutes;
+use lanelaw_model::layout::Layout;
 use lanelaw_model::rule::{self, Pattern, Rule};
 use lanelaw_model::target::Target;
 use lanelaw_spec::types::Count;
@@ -49,7 +54,8 @@ fn variant(rules: &Arc<Rules>) -> Variant {
     let width = |(bits, steps): (u32, &Vec<Row>)| {
         let counts = (0..=MOST_LANES.ilog2()).flat_map(|power| [Count::fixed(1 << power), Count::scalable(1 << power)]);
         let reached = |lanes| (lanes, forms::reached(rules.catalog.target, Ty { lanes, bits }));
-        Width { forms: counts.filter(|_| bits > 0).map(reached).collect(), steps: cheapest(rules, steps, bits) }.into()
+        let steps = listed(rules.catalog.target, cheapest(rules, steps, bits), &[bits; 2]);
+        Width { forms: counts.filter(|_| bits > 0).map(reached).collect(), steps }.into()
     };
     let mut shelves = BTreeMap::<_, Vec<_>>::new();
     for (head, operation) in operations(rules) {
@@ -92,12 +98,13 @@ fn operations(rules: &Arc<Rules>) -> BTreeMap<Head, Operation> {
     }
     let mut operations = BTreeMap::<Head, Operation>::new();
     for (head, rows) in rows {
-        let listed = |idioms::Idiom { matcher, rows }| Idiom {
-            screen: Screen::new(head, &matcher),
-            matcher: matcher.into(),
-            rows: cheapest(rules, &rows, 1).into(),
+        let idiom = |idioms::Idiom { matcher, rows }| {
+            let mut bits = [if let Head::Apply(op) = head { op.to.bits() } else { 1 }; 1 + MOST_OPERANDS];
+            note_widths(&matcher.pattern, 1, &mut bits[1..]);
+            let rows = listed(rules.catalog.target, cheapest(rules, &rows, 1), &bits);
+            (Screen::new(head, &matcher), Idiom { recognizer: Recognizer::new(head, &matcher), rows }.into())
         };
-        operations.entry(head).or_default().idioms = idioms::grouped(rows).into_iter().map(listed).collect();
+        operations.entry(head).or_default().idioms = idioms::grouped(rows).into_iter().map(idiom).collect();
     }
     for (head, equation) in equations().filter(|(_, equation)| !reorders(equation)) {
         let mut seen = Vec::new();
@@ -106,12 +113,10 @@ fn operations(rules: &Arc<Rules>) -> BTreeMap<Head, Operation> {
             if !seen.contains(&matcher) {
                 let (mut right, screen) = (equation.right.clone(), Screen::new(head, &matcher));
                 renumber(&mut right, &mut order);
-                seen.push(matcher.clone());
-                operations
-                    .entry(head)
-                    .or_default()
-                    .equations
-                    .push((screen, Equation { matcher, right, ..equation.clone() }.into()));
+                let (name, recognizer) = (equation.name.clone().into(), Recognizer::new(head, &matcher));
+                let listed = Equation { name, recognizer, right, wanted: equation.wanted };
+                operations.entry(head).or_default().equations.push((screen, listed.into()));
+                seen.push(matcher);
             }
         }
     }
@@ -130,6 +135,34 @@ fn renumber(pattern: &mut Pattern, order: &mut Vec<usize>) {
     }
 }
 
+/// Sets the width of each of the operands of a pattern, whose own elements have `bits` bits.
+fn note_widths(pattern: &Pattern, bits: u32, widths: &mut [u32]) {
+    match pattern {
+        Pattern::Operand(index) => widths[*index] = bits,
+        Pattern::Apply(op, operands) => {
+            (0..).zip(operands).for_each(|(index, operand)| note_widths(operand, op.operand(index).bits(), widths));
+        }
+        Pattern::Number(..) => {}
+    }
+}
+
+/// `bits` has the width of the result's elements, and then of each operand's. No value can be in a layout that its
+/// width lacks, so a row that has one is left out.
+fn listed(target: &Target, rows: Vec<(Row, Price)>, bits: &[u32]) -> Rows {
+    let all: [OnceCell<Vec<Layout>>; 1 + MOST_OPERANDS] = Default::default();
+    let listed = |(Row { method, operands, result, reach }, price): (Row, Price)| {
+        let mut layouts = [0; 1 + MOST_OPERANDS];
+        let taken = operands.iter().map(|&(index, layout)| (1 + usize::from(index), layout));
+        for (place, layout) in result.map(|layout| (0, layout)).into_iter().chain(taken) {
+            let number = all[place].get_or_init(|| target.layouts(bits[place])).iter().position(|&it| it == layout)?;
+            layouts[place] = number.try_into().expect("a byte tells an element's layouts apart");
+        }
+        let recipe = Recipe { method, operands: operands.iter().map(|operand| operand.0).collect() }.into();
+        Some(Listed { layouts, reach, price, recipe })
+    };
+    rows.into_iter().filter_map(listed).collect()
+}
+
 /// The rows with their prices, less each that is no cheaper than another between the same layouts.
 fn cheapest(rules: &Rules, rows: &[Row], bits: u32) -> Vec<(Row, Price)> {
     let mut kept = BTreeMap::<_, Vec<(Row, Price)>>::new();
@@ -138,10 +171,8 @@ fn cheapest(rules: &Rules, rows: &[Row], bits: u32) -> Vec<(Row, Price)> {
         operands.sort_unstable();
         let rivals =
             kept.entry((row.result, operands, row.reach.lanes, row.reach.repeats, row.reach.pads)).or_default();
-        if price.runs.iter().any(Option::is_some)
-            && !rivals.iter().any(|rival| beats((&rival.0, &rival.1), (row, &price)))
-        {
-            rivals.retain(|rival| !beats((row, &price), (&rival.0, &rival.1)));
+        if price.runs.iter().any(Option::is_some) && !rivals.iter().any(|rival| beats(&rival.1, &price)) {
+            rivals.retain(|rival| !beats(&price, &rival.1));
             rivals.push((row.clone(), price));
         }
     }
@@ -149,16 +180,13 @@ fn cheapest(rules: &Rules, rows: &[Row], bits: u32) -> Vec<(Row, Price)> {
 }
 
 /// Whether the first costs no more than the second, on any lane count and whichever operand is constant.
-fn beats(first: (&Row, &Price), second: (&Row, &Price)) -> bool {
-    let cost = |(row, price): (&Row, &Price), run: usize, constant: u8| {
-        let more = row.operands.iter().zip(&price.constants).find(|(operand, _)| operand.0 == constant);
-        price.runs[run.min(price.runs.len() - 1)]
-            .map_or(i32::MAX, |cost| i32::from(cost) + more.map_or(0, |it| i32::from(*it.1)))
+fn beats(first: &Price, second: &Price) -> bool {
+    let cost = |price: &Price, run: usize, constant: usize| {
+        let more = price.constants.get(constant).map_or(0, |&more| i32::from(more));
+        price.runs[run.min(price.runs.len() - 1)].map_or(i32::MAX, |cost| i32::from(cost) + more)
     };
-    let mut runs = 0..first.1.runs.len().max(second.1.runs.len());
-    runs.all(|run| {
-        (0..=first.0.operands.len() as u8).all(|constant| cost(first, run, constant) <= cost(second, run, constant))
-    })
+    let mut runs = 0..first.runs.len().max(second.runs.len());
+    runs.all(|run| (0..=MOST_OPERANDS).all(|constant| cost(first, run, constant) <= cost(second, run, constant)))
 }
 
 /// `bits` is the width of the elements, unless the row's rule says it.
@@ -184,5 +212,7 @@ fn price(rules: &Rules, row: &Row, bits: u32) -> Price {
         runs.pop();
     }
     let more = |index| cost(all, Some(index)).zip(cost(all, None)).map_or(0, |(with, without)| with - without);
-    Price { runs: runs.into(), constants: (0..row.operands.len()).map(more).collect() }
+    let mut constants = [0; MOST_OPERANDS];
+    row.operands.iter().enumerate().for_each(|(index, operand)| constants[usize::from(operand.0)] = more(index));
+    Price { runs: runs.into(), constants }
 }

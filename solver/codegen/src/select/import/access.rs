@@ -90,7 +90,7 @@ impl Importer<'_> {
 
     /// Stores fields of type `ty` if it is given any, and otherwise loads so many.
     pub fn access(&mut self, request: Request, ty: Ty, fields: u32, stored: &[Id]) -> Outcome<Members> {
-        let is_whole = |mask: &Id| self.known(*mask).is_some_and(|lanes| lanes.splat() == Some(1));
+        let is_whole = |mask: &Id| self.splat_of(*mask) == Some(1);
         let request = Request { mask: request.mask.filter(|mask| !is_whole(mask)), ..request };
         let Request { addressing, memory, mask, .. } = request;
         let access = Access { stores: !stored.is_empty(), addressing, fields, masked: mask.is_some() };

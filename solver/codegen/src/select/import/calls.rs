@@ -20,13 +20,13 @@ pub struct Argument {
     pub object: Object,
 }
 
-impl Importer<'_> {
+impl<'a> Importer<'a> {
     /// The plan for a function of this name, or for one that is called through a pointer.
-    pub fn plan(&self, name: Option<&str>, signature: &Signature) -> Outcome<Plan> {
+    pub fn plan(&self, name: Option<&str>, signature: &Signature) -> Outcome<&'a Plan> {
         let abi = name.map_or(self.abi, |name| self.abi.named(name));
-        let plan = match abi.plan(signature) {
+        let plan = match self.symbols.plans.of(abi, signature) {
             Err(_) if name.is_some_and(|name| self.symbols.private.contains(name)) => {
-                abi.plan(&Signature { convention: None, ..signature.clone() })
+                self.symbols.plans.of(abi, &Signature { convention: None, ..signature.clone() })
             }
             plan => plan,
         };
@@ -53,7 +53,7 @@ impl Importer<'_> {
     }
 
     /// Defines the parameters, at the start of the entry block.
-    pub fn enter(&mut self, Function { name, signature, .. }: &Function) -> Outcome<Plan> {
+    pub fn enter(&mut self, Function { name, signature, .. }: &Function) -> Outcome<&'a Plan> {
         let (plan, mut bound) = (self.plan(Some(name), signature)?, Vec::with_capacity(signature.parameters.len()));
         if let Location::Indirect(place) = &plan.result.location {
             self.result_address = Some(self.receive_pointer(place, &mut bound)?);
@@ -69,7 +69,7 @@ impl Importer<'_> {
                 self.result_address = Some(self.skeleton.values[index][0]);
             }
         }
-        (self.skeleton.parameters, self.skeleton.preserved) = (bound, self.preserved(&plan));
+        (self.skeleton.parameters, self.skeleton.preserved) = (bound, self.preserved(plan));
         self.skeleton.red_zone = plan.red_zone;
         Ok(plan)
     }

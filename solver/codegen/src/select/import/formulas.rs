@@ -8,7 +8,7 @@ use lanelaw_spec::term::Term;
 use lanelaw_spec::types::Count;
 
 use super::packing::container;
-use crate::select::{Dag, Id, Lanes, Ty, Values};
+use crate::select::{Dag, Id, Ty, Values};
 
 /// A value, or if its elements are wide, their low words and their other bits.
 #[derive(Clone, Copy)]
@@ -53,7 +53,7 @@ impl Algebra for Builder<'_> {
         if wide::is_wide(op) {
             return wide::narrowed(self, op, operands);
         }
-        let has = |place: usize, number| self.dag.known(operands[place].low) == Some(Lanes::Splat(number));
+        let has = |place: usize, number| self.dag.splat_of(operands[place].low) == Some(number);
         if let Some(shortcut) = SHORTCUTS.iter().find(|it| it.0 == op.op && has(it.1, it.2)) {
             return operands[shortcut.3];
         }
@@ -88,7 +88,7 @@ impl Builder<'_> {
         let (bits, extend) = (container(own.into()), if signed { Op::SExt } else { Op::ZExt });
         self.dag.known(divisor.low).filter(|_| self.dag.known(a.low).is_none())?;
         let [a, divisor] = [a, divisor].map(|operand| self.resized(operand, bits, extend));
-        let known = self.dag.known(divisor.low)?;
+        let known = self.dag.known(divisor.low)?.clone();
         let divisors = Vec::from_iter((0..known.splat().map_or(self.lanes.min, |_| 1)).map(|lane| known.get(lane)));
         let is_negative = |divisor: u64| signed && divisor >> (bits - 1) == 1;
         if matches!(divisors[..], [only] if only.is_power_of_two() && only > signed.into() && !is_negative(only)) {

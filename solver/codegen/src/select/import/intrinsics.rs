@@ -49,7 +49,7 @@ impl Importer<'_> {
 
     /// `a` in the lanes that a mask and a length enable, and `b` in the others.
     fn enabled(&mut self, mask: Option<Id>, length: Option<Id>, a: Id, b: Id) -> Outcome<Id> {
-        let mask = mask.filter(|&mask| self.known(mask).and_then(|lanes| lanes.splat()) != Some(1));
+        let mask = mask.filter(|&mask| self.splat_of(mask) != Some(1));
         let (chosen, lanes) = (mask.map_or(a, |mask| self.integer(Op::Select, &[mask, a, b])), self.ty(a).lanes);
         length.map_or(Ok(chosen), |length| self.moved(Move::Merge, lanes, &[chosen, b], &[length]))
     }
@@ -278,7 +278,8 @@ impl Importer<'_> {
             self.access_lanes(request, ty, stored.first().copied(), transfer.is_packed)?
         } else {
             // A strided store writes its lanes in any order, so it serves only where they cannot overlap.
-            let is_apart = |lanes: crate::select::Lanes| (lanes.get(0) as i64).unsigned_abs() >= u64::from(ty.bits / 8);
+            let is_apart =
+                |lanes: &crate::select::Lanes| (lanes.get(0) as i64).unsigned_abs() >= u64::from(ty.bits / 8);
             if let (Addressing::Strided, true, Some(stride)) = (transfer.addressing, transfer.stores, request.by)
                 && !self.known(stride).is_some_and(is_apart)
             {

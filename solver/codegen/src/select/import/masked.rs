@@ -24,7 +24,7 @@ impl Importer<'_> {
             let masks = [mask, self.below(ty.lanes, length)?];
             mask = self.integer(Op::And, &masks);
         }
-        let (bytes, known) = (u64::from(ty.bits.div_ceil(8)), self.known(mask));
+        let (bytes, known) = (u64::from(ty.bits.div_ceil(8)), self.known(mask).cloned());
         let (spare, mut address, mut lanes) =
             (self.spare(bytes * u64::from(ty.lanes.min))?, request.address, Vec::new());
         let lasting = if is_packed { 1 << bytes.trailing_zeros() } else { SCRATCH_ALIGNMENT };

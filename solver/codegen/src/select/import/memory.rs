@@ -184,7 +184,7 @@ impl Importer<'_> {
             let index = self.planes(index)?.low;
             let index = self.spread_value(index, result);
             let index = self.resize(index, result.bits, Op::SExt);
-            let number = self.known(index).and_then(|lanes| lanes.splat());
+            let number = self.splat_of(index);
             if depth > 0
                 && let Type::Struct { fields, .. } = current
             {

@@ -102,7 +102,7 @@ pub fn import(catalog: &Catalog, abi: Abi, symbols: &Symbols, function: &Functio
     for (index, node) in flow.iter_mut().enumerate() {
         returns_from = node.predecessors.iter().copied().chain(returns_from).max();
         importer.may_repeat = returns_from >= Some(index);
-        importer.block(index, node, &plan)?;
+        importer.block(index, node, plan)?;
     }
     importer.close_phis(&flow)?;
     importer.skeleton.equal.sort_unstable();
@@ -121,7 +121,7 @@ impl Values for Importer<'_> {
         self.dag.ty(value)
     }
 
-    fn known(&self, value: Id) -> Option<Lanes> {
+    fn known(&self, value: Id) -> Option<&Lanes> {
         self.dag.known(value)
     }
 

@@ -32,7 +32,7 @@ impl Importer<'_> {
             (class.kind, class.bank, layout.parts(ty.lanes)) == (ClassKind::Data, bank, registers.len())
                 && (registers.len() == 1 || u64::from(each) == 8 * bytes_each)
         };
-        self.catalog.passed.insert_cloned((ty, bank, registers.len(), bytes_each), |_| {
+        *self.catalog.passed.get(&(ty, bank, registers.len(), bytes_each), || {
             let layouts = self.target.packed_layouts(ty.lanes, ty.bits).filter(fits).map(|(layout, _)| layout);
             layouts.min_by_key(|layout| (self.target[layout.class].bits, layout.lanes, layout.lane_bits))
         })

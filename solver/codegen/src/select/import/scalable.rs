@@ -136,7 +136,7 @@ impl Importer<'_> {
     /// As many of a value's lanes as the result has, and then poison.
     pub fn resized(&mut self, value: Id, lanes: Count) -> Outcome<Id> {
         let ty = self.ty(value);
-        match self.known(value).and_then(|known| known.splat()) {
+        match self.splat_of(value) {
             _ if ty.lanes == lanes => Ok(value),
             Some(bits) => Ok(self.constant(Ty { lanes, ..ty }, &[bits])),
             _ if ty.is_scalar() => Ok(self.splat(value, Ty { lanes, ..ty })),

@@ -3,12 +3,15 @@
 use lanelaw_spec::ir::{Function, Kind, Linkage, Module, Operand};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::Plans;
+
 /// The functions and variables of a module.
 pub struct Symbols<'m> {
     /// For each, whether a use of it is sure to bind within the module.
     pub(super) is_local: FxHashMap<&'m str, bool>,
     /// The `fastcc` functions whose every call is a direct one in the module, so that any convention will do.
     pub(super) private: FxHashSet<&'m str>,
+    pub(super) plans: Plans,
 }
 
 impl Symbols<'_> {
@@ -23,7 +26,7 @@ impl Symbols<'_> {
         if !private.is_empty() {
             addresses_taken(module).for_each(|name| _ = private.remove(name));
         }
-        Symbols { is_local, private }
+        Symbols { is_local, private, plans: Plans::default() }
     }
 }
 

@@ -8,9 +8,8 @@ use lanelaw_model::rule::Across;
 use lanelaw_spec::semantics::Move;
 use lanelaw_spec::types::Count;
 
-use super::{Parts, Planner, anything, constant, repeat};
+use super::{Planner, anything, constant, repeat};
 use crate::select::{Lanes, Pick, Ty};
-use smallvec::smallvec;
 
 /// The result's lanes that come from one register, each with its place there.
 struct Share {
@@ -50,7 +49,7 @@ impl Planner<'_> {
         to: Layout,
         picks: &[Pick],
         from: Layout,
-        operands: &[Parts],
+        operands: &[&[Operand]],
     ) -> Option<Operand> {
         let lanes = Count::fixed(picks.len() as u32);
         let (mut shares, mut constants): (Vec<Share>, _) = (Vec::new(), vec![None; picks.len()]);
@@ -97,14 +96,14 @@ impl Planner<'_> {
             } else {
                 let rule = &self.catalog.moves(work.lane_bits).gathers.get(&work)?.statement;
                 let indices = vector(builder, &places, work.lane_bits, work);
-                moved = repeat(builder, rule, &[], lanes, &[smallvec![moved], smallvec![indices]])[0];
+                moved = repeat(builder, rule, &[], lanes, &[&[moved], &[indices]])[0];
             }
             moved = self.reshaped(builder, moved, work, result, lanes)?;
             if let Some(rest) = whole {
                 let rule = &self.catalog.moves(result.lane_bits).selects.get(&result)?.statement;
                 let chosen: Vec<Option<u64>> = places.iter().map(|place| Some(place.is_some().into())).collect();
                 let mask = vector(builder, &chosen, 1, rule.operands[0].layout);
-                moved = repeat(builder, rule, &[], lanes, &[smallvec![mask], smallvec![moved], smallvec![rest]])[0];
+                moved = repeat(builder, rule, &[], lanes, &[&[mask], &[moved], &[rest]])[0];
             }
             whole = Some(moved);
         }
@@ -182,6 +181,6 @@ impl Planner<'_> {
             .get(&(from, to))
             .filter(|rule| rule.statement.lanes >= lanes)?
             .statement;
-        Some(repeat(builder, rule, &[], lanes, &[smallvec![register]])[0])
+        Some(repeat(builder, rule, &[], lanes, &[&[register]])[0])
     }
 }

@@ -73,7 +73,7 @@ impl<'c> Planner<'c> {
             };
             let picks: Vec<Pick> = live.map(pick).collect::<Option<_>>()?;
             let from = pieces.iter().map(|piece| moved(piece.rule).layout).max_by_key(|layout| layout.lanes)?;
-            self.gather(builder, ty.bits, to, &picks, from, &loaded)
+            self.gather(builder, ty.bits, to, &picks, from, &Vec::from_iter(loaded.iter().map(|parts| &parts[..])))
         };
         let mut parts = Parts::new();
         for number in 0..to.parts(ty.lanes) as u32 {
@@ -99,14 +99,7 @@ impl<'c> Planner<'c> {
                 if piece.first > live.start {
                     let picks: Vec<Pick> =
                         piece.lanes().map(|lane| Pick::Lane { operand: 0, lane: lane - live.start }).collect();
-                    value = self.gather(
-                        builder,
-                        ty.bits,
-                        moved(piece.rule).layout,
-                        &picks,
-                        layout,
-                        &[smallvec![register]],
-                    )?;
+                    value = self.gather(builder, ty.bits, moved(piece.rule).layout, &picks, layout, &[&[register]])?;
                 }
                 piece.apply(builder, memory, Some(value), at);
             }

@@ -241,7 +241,7 @@ impl<'c> Planner<'c> {
     /// A rule's price does not depend on the values of constants.
     fn group_cost(&self, job: Job, rule: &Machine, lanes: u32) -> Option<Cost> {
         let constant = (0..).zip(job.operands).map(|(index, held)| u64::from(held.constant.is_some()) << index).sum();
-        let price = |_: &_| {
+        let price = || {
             let shorter = |ty: Ty| Ty { lanes: Count { min: lanes, ..ty.lanes }, ..ty };
             let typical = |(held, index): (&Held, u8)| {
                 Held::typical(shorter(held.ty), held.layout, held.constant.as_ref().map(|_| index))
@@ -251,7 +251,7 @@ impl<'c> Planner<'c> {
                 &Vec::from_iter((0..rule.constants).map(|index| Term::constant(u64::BITS, 3 + 2 * index as u128)));
             self.try_out(Job { ty: shorter(job.ty), operands, constants, ..job })
         };
-        self.catalog.prices.insert_cloned((std::ptr::from_ref(&rule.statement).addr(), lanes, constant), price)
+        *self.catalog.prices.get(&(std::ptr::from_ref(&rule.statement).addr(), lanes, constant), price)
     }
 
     fn try_out(&self, job: Job) -> Option<Cost> {
@@ -265,76 +265,104 @@ impl<'c> Planner<'c> {
                 .map(|_| Operand::Register(builder.value(held.layout.class)))
                 .collect(),
         };
-        let operands: Vec<Parts> = job.operands.iter().map(&mut stand_in).collect();
-        let results = self.build(&mut builder, job, &operands)?;
+        let (operands, mut results) = (Vec::from_iter(job.operands.iter().map(&mut stand_in)), Parts::new());
+        self.build(&mut builder, job, &Vec::from_iter(operands.iter().map(|parts| &parts[..])), &mut results)?;
         Some(builder.cost(&results))
     }
 
-    /// Appends the code of a job, and gives the result's registers.
-    pub fn build(&self, builder: &mut Builder, job: Job, operands: &[Parts]) -> Option<Parts> {
+    /// Appends the code of a job, and puts the result's registers into `results`, which is empty.
+    #[inline]
+    pub fn build(&self, builder: &mut Builder, job: Job, operands: &[&[Operand]], results: &mut Parts) -> Option<()> {
+        match job.method {
+            Method::Rule { rule, .. } => {
+                repeat_into(builder, &rule.statement, job.constants, job.ty.lanes, operands, results)
+            }
+            Method::Same(_) | Method::Pass => operands[0].iter().for_each(|&part| results.push(part)),
+            _ => *results = self.build_move(builder, job, operands)?,
+        }
+        Some(())
+    }
+
+    fn build_move(&self, builder: &mut Builder, job: Job, operands: &[&[Operand]]) -> Option<Parts> {
         Some(match job.method {
-            Method::Rule { rule, .. } => repeat(builder, &rule.statement, job.constants, job.ty.lanes, operands),
-            Method::Same(_) | Method::Pass => operands[0].clone(),
             Method::Load(memory) => self.load(builder, job.ty, job.result?, *memory, operands[0][0])?,
             Method::Store(memory) => {
-                self.store(builder, &job.operands[0], *memory, &operands[0], operands[1][0])?;
+                self.store(builder, &job.operands[0], *memory, operands[0], operands[1][0])?;
                 Parts::new()
             }
             Method::Shuffle(picks) => {
                 self.shuffle(builder, job.ty, job.result?, picks, job.operands[0].layout, operands)?
             }
-            Method::Extract { rule, lane } => smallvec![lanes::extract(builder, rule, &operands[0], *lane)],
+            Method::Extract { rule, lane } => smallvec![lanes::extract(builder, rule, operands[0], *lane)],
             Method::Insert { rule, lane, scalar } => {
                 let layout = job.result?;
                 let blank = smallvec![anything(builder, layout); layout.parts(job.ty.lanes)];
-                let mut parts = operands.get(1 - scalar).cloned().unwrap_or(blank);
+                let mut parts = operands.get(1 - scalar).map_or(blank, |&parts| parts.into());
                 lanes::insert(builder, rule, &mut parts, *lane, operands[*scalar][0]);
                 parts
             }
             Method::Once(rule) => {
                 let constants = &[index(job.ty.lanes.min.min(rule.statement.lanes.min))];
-                let made = builder
-                    .apply(&rule.statement.sequence, Arguments { inputs: &operands[0], constants, memory: None });
+                let made =
+                    builder.apply(&rule.statement.sequence, Arguments { inputs: operands[0], constants, memory: None });
                 smallvec![made[0]; job.result?.parts(job.ty.lanes)]
             }
             Method::Across(rule, memory) => builder.apply(
                 &rule.statement.sequence,
                 Arguments {
-                    inputs: &Parts::from_iter(operands.iter().flatten().copied()),
+                    inputs: &Parts::from_iter(operands.iter().copied().flatten().copied()),
                     constants: &[],
                     memory: *memory,
                 },
             ),
             Method::Piece(index) => smallvec![operands[0][*index as usize]],
-            Method::Join => operands.iter().flatten().copied().collect(),
-            Method::Regroup => self.regroup(builder, &job.operands[0], job.result?, &operands[0])?,
-            Method::Scatter => self.scatter(builder, &job.operands[0], job.result?, &operands[0])?,
-            Method::Collect => self.collect(builder, &job.operands[0], job.result?, &operands[0])?,
+            Method::Join => operands.iter().copied().flatten().copied().collect(),
+            Method::Regroup => self.regroup(builder, &job.operands[0], job.result?, operands[0])?,
+            Method::Scatter => self.scatter(builder, &job.operands[0], job.result?, operands[0])?,
+            Method::Collect => self.collect(builder, &job.operands[0], job.result?, operands[0])?,
             Method::Symbol(symbol) => {
                 smallvec![Operand::Register(builder.constant(job.result?.class, Constant::Address(symbol.clone())))]
             }
             Method::Frame(base, offset) => {
                 smallvec![Operand::Address(Address { base: *base, index: None, offset: *offset })]
             }
-            Method::Given | Method::Phi(_) => Parts::new(),
+            Method::Rule { .. } | Method::Same(_) | Method::Pass | Method::Given | Method::Phi(_) => Parts::new(),
         })
     }
 }
 
+fn repeat(
+    builder: &mut Builder,
+    rule: &MachineRule,
+    constants: &[Term],
+    lanes: Count,
+    operands: &[&[Operand]],
+) -> Parts {
+    let mut results = Parts::new();
+    repeat_into(builder, rule, constants, lanes, operands, &mut results);
+    results
+}
+
 /// Applies a rule to each group of its lanes. Registers past an operand's end would be all padding, so the last
 /// one stands in for them. Every group gets the first one's length, so that it is set once.
-fn repeat(builder: &mut Builder, rule: &MachineRule, constants: &[Term], lanes: Count, operands: &[Parts]) -> Parts {
-    let (mut results, mut inputs, mut numbers) = (Parts::new(), Parts::new(), SmallVec::<[Term; 3]>::new());
+fn repeat_into(
+    builder: &mut Builder,
+    rule: &MachineRule,
+    constants: &[Term],
+    lanes: Count,
+    operands: &[&[Operand]],
+    results: &mut Parts,
+) {
+    let (mut inputs, mut numbers) = (SmallVec::<[Operand; 8]>::new(), SmallVec::<[Term; 3]>::new());
     constants.iter().for_each(|&constant| numbers.push(constant));
     numbers.push(index(reshape::run(reshape::live_lanes, [lanes.min, rule.lanes.min, 0])));
     for group in 0..reshape::run(reshape::parts, [lanes.min, rule.lanes.min]) as usize {
         inputs.clear();
         for (held, parts) in rule.operands.iter().zip(operands) {
-            let (each, parts) = (held.layout.parts(held.lanes), &parts[..]);
+            let each = held.layout.parts(held.lanes);
             (group * each..(group + 1) * each).for_each(|part| inputs.push(parts[part.min(parts.len() - 1)]));
         }
-        builder.append(&rule.sequence, Arguments { inputs: &inputs, constants: &numbers, memory: None }, &mut results);
+        builder.append(&rule.sequence, Arguments { inputs: &inputs, constants: &numbers, memory: None }, results);
     }
     results.truncate(rule.result.as_ref().map_or(0, |held| held.layout.parts(lanes)));
-    results
 }

@@ -30,7 +30,7 @@ impl Planner<'_> {
         to: Layout,
         picks: &[Pick],
         from: Layout,
-        operands: &[Parts],
+        operands: &[&[Operand]],
     ) -> Option<Parts> {
         let part = |picks: &[Pick]| match picks[0] {
             _ if to.lanes != Count::ONE => self.gather(builder, ty.bits, to, picks, from, operands),
@@ -54,7 +54,7 @@ impl Planner<'_> {
         to: Layout,
         picks: &[Pick],
         from: Layout,
-        operands: &[Parts],
+        operands: &[&[Operand]],
     ) -> Option<Operand> {
         if self.target[to.class].bits.scalable || self.target[from.class].bits.scalable {
             return self.gather_by_rules(builder, bits, to, picks, from, operands);

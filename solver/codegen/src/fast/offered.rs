@@ -1,0 +1,123 @@
+//! The menus of the nodes that no pattern spells.
+//!
+//! Such a way is priced by building its code, which is dear, and most ways of a shuffle or a store are never near to
+//! being chosen. So these are listed at a bound, and priced only when that makes them look good enough.
+
+use std::sync::{Arc, OnceLock};
+
+use lanelaw_model::instruction::{Cost, SIMPLE};
+use lanelaw_model::layout::Layout;
+use smallvec::SmallVec;
+
+use super::costs::{Amount, NEVER, least};
+use super::menu::{Menu, Menus, Operands, Order, Origins, Way};
+use super::space::Space;
+use super::tables::MOST_OPERANDS;
+use crate::select::{self, Held, Job, Kind, Method, Offer, Pick, Planner, Purpose, Ty, Widths};
+use crate::ssa::{Base, Memory, Object, Symbol};
+
+pub struct Offered {
+    order: Order,
+    /// Each with its cost, once that is known.
+    offers: Vec<(Offer, OnceLock<Amount>)>,
+}
+
+impl Order {
+    /// Without what makes no difference to the ways and their costs. Only a shuffle's cost may be a guess.
+    #[inline]
+    pub fn new(kind: &Kind, ty: Ty, operands: Operands, widths: Widths, purpose: Purpose) -> Order {
+        let anywhere = |memory: &Memory| Memory { object: Object::Unknown, ..*memory };
+        let kind = match kind {
+            Kind::Shuffle(_) => return Order { kind: kind.clone(), ty, operands, widths, purpose },
+            Kind::Symbol(_) => Kind::Symbol(Symbol { name: String::new(), local: false }),
+            Kind::Frame(..) => Kind::Frame(Base::Incoming, 0),
+            Kind::Given(_, layout) => Kind::Given(0, *layout),
+            Kind::Pass(_, layout) => Kind::Pass(0, *layout),
+            Kind::Phi(_) => Kind::Phi(0),
+            Kind::Load { memory, .. } => Kind::Load { memory: anywhere(memory), state: 0 },
+            Kind::Store { memory, .. } => Kind::Store { memory: anywhere(memory), state: 0 },
+            Kind::Across(goal, access) => Kind::Across(*goal, access.as_ref().map(|it| (anywhere(&it.0), 0))),
+            other => other.clone(),
+        };
+        Order { kind, ty, operands, widths: Widths::default(), purpose: Purpose::Price }
+    }
+}
+
+impl Offered {
+    pub fn method(&self, way: &Way) -> &Method {
+        &self.offers[way.number as usize].0.1
+    }
+
+    #[inline]
+    pub fn surplus(&self, menus: &Menus, way: &Way) -> Amount {
+        let (offer, cost) = &self.offers[way.number as usize];
+        cost.get_or_init(|| price(menus, &self.order, offer)) - way.cost
+    }
+}
+
+pub fn menu(menus: &Menus, order @ Order { kind, ty, operands, widths, .. }: &Order) -> Menu {
+    let types: SmallVec<[Ty; 4]> = operands.iter().map(|operand| operand.0).collect();
+    let spaces: SmallVec<[&Space; 4]> = [ty].into_iter().chain(&types).map(|&ty| &**menus.space(ty)).collect();
+    let offers = select::offers(&menus.catalog, (kind, *ty), &types, *widths, |ty| &menus.space(ty).forms);
+    let offers = Vec::from_iter(offers.into_iter().map(|offer| (offer, OnceLock::new())));
+    let way = |((offer, known), number): (&(Offer, OnceLock<Amount>), u32)| {
+        let (mut layouts, (result, _, taken)) = ([0; 1 + MOST_OPERANDS], offer);
+        layouts[0] = result.map_or(Some(0), |result| spaces[0].forms.index(result))? as u8;
+        for (index, (&layout, space)) in taken.iter().zip(&spaces[1..]).enumerate() {
+            let at = space.forms.index(layout)? as u8;
+            // The last place stands for all further operands.
+            let old = std::mem::replace(&mut layouts[MOST_OPERANDS.min(1 + index)], at);
+            (index < MOST_OPERANDS || old == at).then_some(())?;
+        }
+        let cost =
+            bound(order, offer).map_or_else(|| *known.get_or_init(|| price(menus, order, offer)), |it| it as Amount);
+        (cost < NEVER).then_some(Way { cost, layouts, number })
+    };
+    let ways = Vec::from_iter(offers.iter().zip(0..).filter_map(way));
+    let is_bounded = offers.iter().any(|offer| offer.1.get().is_none());
+    let menu = Menu::new(ways, Origins::Offered(Arc::new(Offered { order: order.clone(), offers })));
+    let spread = matches!(kind, Kind::Load { .. }).then(|| {
+        let mut both = vec![NEVER; 2 * spaces[0].padded];
+        let (had, made) = both.split_at_mut(spaces[0].padded);
+        menu.ways.iter().for_each(|way| made[way.result()] = least(made[way.result()], way.cost));
+        spaces[0].spread(had, made, 1.0);
+        both.into()
+    });
+    Menu { is_bounded, spread, ..menu }
+}
+
+fn price(menus: &Menus, order: &Order, (result, method, layouts): &Offer) -> Amount {
+    let held =
+        |(&(ty, is_constant), &layout): (&(Ty, bool), &Layout)| Held::typical(ty, layout, is_constant.then_some(0));
+    let operands: SmallVec<[Held; 4]> = order.operands.iter().zip(layouts).map(held).collect();
+    let job = Job { method, constants: &[], ty: order.ty, result: *result, operands: &operands };
+    let handed: Cost = operands.iter().map(|held| Planner::handing_on(method, held)).sum();
+    Planner::new(&menus.catalog, order.purpose).cost(job).map_or(NEVER, |cost| (cost + handed) as Amount)
+}
+
+/// What a way that is slow to price costs at least, as far as a glance shows.
+fn bound(order: &Order, (result, method, layouts): &Offer) -> Option<Cost> {
+    let steps = match method {
+        Method::Store(_) => layouts[0].parts(order.ty.lanes),
+        Method::Shuffle(picks) => shuffling(picks, layouts.first().copied()?, (*result)?),
+        _ => return None,
+    };
+    Some(SIMPLE * steps as Cost)
+}
+
+/// A register of the result takes a step for each further register that it reads, or one if it only has lanes to move.
+fn shuffling(picks: &[Pick], from: Layout, to: Layout) -> usize {
+    let steps = |picks: &[Pick]| {
+        let (mut read, mut moves) = (SmallVec::<[(u32, u32); 8]>::new(), false);
+        for (pick, place) in picks.iter().zip(0..) {
+            let Pick::Lane { operand, lane } = *pick else { continue };
+            let register = (operand, lane >> from.lanes.min.ilog2());
+            moves |= (lane & (from.lanes.min - 1)) * from.lane_bits != place * to.lane_bits;
+            if read.last() != Some(&register) && !read.contains(&register) {
+                read.push(register);
+            }
+        }
+        read.len().saturating_sub(1).max(moves.into())
+    };
+    picks.chunks(to.lanes.min as usize).map(steps).sum()
+}
