@@ -25,6 +25,9 @@ pub struct Invariant {
     /// Steps whose results are in place, so that running them would change nothing. The printer writes these, and the
     /// reader keeps them as text, in [`crate::assembly::Assembly::ahead`].
     pub ahead: Vec<Op>,
+    /// The places in its block of the steps that start the next round. If there are any, the invariant holds once the
+    /// others have run. The printer marks them, and the reader lists them in [`crate::assembly::Assembly::begun`].
+    pub begun: Vec<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +55,7 @@ pub struct Part {
 pub const OPENING: &str = "invariant of ";
 pub const FACT: &str = "holds ";
 pub const AHEAD: &str = "has run ";
+pub const BEGUN: &str = "/* next */";
 
 impl Invariant {
     pub fn write(&self, text: &mut String, target: &Target) {

@@ -46,3 +46,10 @@ impl Issue {
         Issue { ways, ..Issue::default() }
     }
 }
+
+impl Packets {
+    /// No fewer hold so many steps.
+    pub fn fewest(&self, steps: usize) -> usize {
+        steps.div_ceil(self.words)
+    }
+}

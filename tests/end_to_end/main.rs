@@ -17,6 +17,7 @@ mod imports;
 mod kernels;
 mod legalize;
 mod mutants;
+mod overlap;
 mod pages;
 mod proofs;
 mod rvv;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::harness::{Answer, MODES, lanelaw, lower, read, sources, succeeds};
 
-fn verify(source: &str, assembly: &str, flags: &[&str]) -> Answer {
+pub fn verify(source: &str, assembly: &str, flags: &[&str]) -> Answer {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, assembly).unwrap();
     lanelaw(&[&["verify", "-", "--no-cache", "--asm", file.path().to_str().unwrap()], flags].concat(), source)

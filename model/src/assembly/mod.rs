@@ -8,7 +8,7 @@ mod template;
 mod text;
 
 use lanelaw_spec::diagnostic::Position;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use decode::Decoder;
 pub(crate) use template::{number, symbol};
@@ -26,6 +26,8 @@ pub struct Assembly {
     pub constants: FxHashMap<String, Constant>,
     /// By the statement after an invariant, the steps that it says have run, each with an end.
     pub ahead: FxHashMap<usize, Vec<[Statement; 2]>>,
+    /// The statements that are marked as starting a loop's next round.
+    pub begun: FxHashSet<usize>,
 }
 
 pub struct Statement {

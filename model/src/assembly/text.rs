@@ -93,6 +93,9 @@ impl Reader<'_> {
                 (*is_in_comment, length) = text.find("*/").map_or((true, text.len()), |end| (false, end + 2));
             } else if text.starts_with("/*") {
                 (*is_in_comment, length) = (true, 2);
+                self.assembly
+                    .begun
+                    .extend(text.starts_with(invariant::BEGUN).then_some(self.assembly.statements.len()));
             } else if let Some(remark) = text.strip_prefix(comment).or_else(|| text.strip_prefix("//")) {
                 self.statement(&statement)?;
                 return self.remark(remark.trim());
@@ -110,7 +113,12 @@ impl Reader<'_> {
 
     fn remark(&mut self, text: &str) -> Result<(), Diagnostic> {
         if let Some(block) = text.strip_prefix(invariant::OPENING).filter(|_| self.packet.is_none()) {
-            self.push(Content::Invariant(Invariant { block: block.into(), facts: Vec::new(), ahead: Vec::new() }));
+            self.push(Content::Invariant(Invariant {
+                block: block.into(),
+                facts: Vec::new(),
+                ahead: Vec::new(),
+                begun: Vec::new(),
+            }));
         } else if let Some(fact) = text.strip_prefix(invariant::FACT)
             && let Some(Statement { content: Content::Invariant(open), .. }) = self.assembly.statements.last_mut()
         {

@@ -166,6 +166,7 @@ impl Emitter<'_> {
             block: escaped(&header.name),
             facts: header.parameters.iter().filter_map(fact).collect(),
             ahead: Vec::new(),
+            begun: Vec::new(),
         }
     }
 

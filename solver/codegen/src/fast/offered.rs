@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use lanelaw_model::instruction::{Cost, SIMPLE};
 use lanelaw_model::layout::Layout;
+use lanelaw_model::target::Target;
 use smallvec::SmallVec;
 
 use super::costs::{Amount, NEVER, least};
@@ -69,8 +70,8 @@ pub fn menu(menus: &Menus, order @ Order { kind, ty, operands, widths, .. }: &Or
             let old = std::mem::replace(&mut layouts[MOST_OPERANDS.min(1 + index)], at);
             (index < MOST_OPERANDS || old == at).then_some(())?;
         }
-        let cost =
-            bound(order, offer).map_or_else(|| *known.get_or_init(|| price(menus, order, offer)), |it| it as Amount);
+        let cost = bound(menus.catalog.target, order, offer)
+            .map_or_else(|| *known.get_or_init(|| price(menus, order, offer)), |it| it as Amount);
         (cost < NEVER).then_some(Way { cost, layouts, number })
     };
     let ways = Vec::from_iter(offers.iter().zip(0..).filter_map(way));
@@ -96,13 +97,14 @@ fn price(menus: &Menus, order: &Order, (result, method, layouts): &Offer) -> Amo
 }
 
 /// What a way that is slow to price costs at least, as far as a glance shows.
-fn bound(order: &Order, (result, method, layouts): &Offer) -> Option<Cost> {
+fn bound(target: &Target, order: &Order, (result, method, layouts): &Offer) -> Option<Cost> {
     let steps = match method {
         Method::Store(_) => layouts[0].parts(order.ty.lanes),
         Method::Shuffle(picks) => shuffling(picks, layouts.first().copied()?, (*result)?),
         _ => return None,
     };
-    Some(SIMPLE * steps as Cost)
+    let sharing = target.frame.packets.as_ref().map_or(1, |packets| packets.words);
+    Some(SIMPLE * steps as Cost / sharing as Cost)
 }
 
 /// A register of the result takes a step for each further register that it reads, or one if it only has lanes to move.

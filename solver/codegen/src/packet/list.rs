@@ -80,8 +80,14 @@ impl<'a> Planner<'a> {
         &self.order
     }
 
+    /// How many packets the members take, with a branch after them.
+    pub fn count(&mut self, members: &[Member], branch: Option<&Member>) -> usize {
+        let count = self.plan(members).iter().filter(|step| !step.1).count();
+        count + usize::from(branch.is_some_and(|branch| !self.joins_last(members, branch)))
+    }
+
     /// Whether a member fits the last packet that was planned.
-    pub fn joins_last(&self, members: &[Member], member: &Member) -> bool {
+    fn joins_last(&self, members: &[Member], member: &Member) -> bool {
         let last = self.order.iter().rposition(|step| !step.1).map_or(&[][..], |first| &self.order[first..]);
         member.fits_after(self.packets, last.iter().map(|step| &members[step.0]))
     }

@@ -5,6 +5,7 @@
 
 mod list;
 mod member;
+mod pipeline;
 mod round;
 
 use lanelaw_model::packet::Packets;
@@ -37,9 +38,13 @@ pub(crate) fn form(
     for (piece, touches) in pieces.iter_mut().zip(&touches).filter(|it| it.0.code.len() > 1) {
         let order = planner.plan(&reader.members(&piece.code, touches));
         let mut code = Vec::with_capacity(2 * order.len() + 4);
+        let begun = piece.invariant.as_mut().map_or_else(Vec::new, |invariant| std::mem::take(&mut invariant.begun));
         for &(index, joins) in order {
             if joins {
                 code.push(Op::Join);
+            }
+            if let Some(invariant) = piece.invariant.as_mut().filter(|_| begun.binary_search(&index).is_ok()) {
+                invariant.begun.push(code.len());
             }
             code.push(std::mem::replace(&mut piece.code[index], Op::Join));
         }

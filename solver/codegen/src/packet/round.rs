@@ -2,12 +2,14 @@
 //!
 //! The copies on the way back go before the branch. So do the first steps of the header, such as those that make its
 //! addresses, which are then also done once before the loop. All of these only compute, so one round too many is harmless.
+//! A loop of one block is [pipelined](super::pipeline) instead where that saves more.
 
 use lanelaw_model::instruction::Effect;
 use lanelaw_model::program::{Label, Op};
 
 use super::list::Planner;
 use super::member::Member;
+use super::pipeline::{Loop, Round};
 use super::{Reader, Touches};
 use crate::layout::{Leave, Piece};
 use crate::loops::Loops;
@@ -47,14 +49,18 @@ impl Mover<'_, '_> {
         let &[last] = self.loops.predecessors(latch) else { return None };
         let Leave::Branch { instruction, ref inputs, targets } = self.pieces[last].leave else { return None };
         let branch = self.reader.member(&Op::Branch { instruction, inputs: inputs.clone(), to: Label::new(0) });
-        let needed = entered(targets.into_iter().find(|&to| to != latch)?) | branch.reads;
+        let exit = targets.into_iter().find(|&to| to != latch)?;
+        let needed = entered(exit) | branch.reads;
         let is_short = [header, last].iter().all(|&block| self.pieces[block].code.len() <= LONGEST);
         let may_run_early = |op: &Op| self.reader.may_run_early(op, &self.reader.member(op), needed);
         (is_short && self.pieces[latch].code.iter().all(may_run_early)).then_some(())?;
 
-        let places = self.worth_moving([header, last, latch], &branch, needed);
+        let (places, packets) = self.worth_moving([header, last, latch], &branch, needed);
         let copies = std::mem::take(&mut self.pieces[latch].code);
         self.pieces[last].code.extend(copies);
+        if header == last && self.pipeline(Loop { header, latch, exit }, &branch, packets).is_some() {
+            return Some(());
+        }
         let (mut indices, code) = (0.., &mut self.pieces[header].code);
         let is_ahead = |_: &mut Op| indices.next().is_some_and(|index| places.contains(&index));
         let ahead = if places.is_empty() { Vec::new() } else { Vec::from_iter(code.extract_if(.., is_ahead)) };
@@ -68,19 +74,32 @@ impl Mover<'_, '_> {
         Some(())
     }
 
-    /// The places of the header's first steps, if a round has fewer packets with them at its end.
-    fn worth_moving(&mut self, [header, last, latch]: [usize; 3], branch: &Member, needed: Units) -> Vec<usize> {
+    /// Overlaps the rounds if that beats so many packets a round.
+    fn pipeline(&mut self, at: Loop, branch: &Member, packets: usize) -> Option<()> {
+        let [rounds, again] = [at.header, at.latch].map(|block| self.pieces[block].weight);
+        let trips = rounds.checked_div(rounds.checked_sub(again)?)? as usize;
+        let round = Round { code: self.pieces[at.header].code.clone(), touches: self.touches[at.header].clone() };
+        let starts = round.cut(self.reader, self.planner, branch, [trips, packets])?;
+        round.overlap(&starts, at, self.pieces, self.touches);
+        Some(())
+    }
+
+    /// The places of the header's first steps, if a round has fewer packets with them at its end. For a loop of one
+    /// block it also gives how many a round then has.
+    fn worth_moving(
+        &mut self,
+        [header, last, latch]: [usize; 3],
+        branch: &Member,
+        needed: Units,
+    ) -> (Vec<usize>, usize) {
         let Mover { reader, planner, pieces, touches, .. } = self;
         let members = |block: usize| reader.members(&pieces[block].code, &touches[block]);
         let whole = members(header);
         let places = reader.first_steps(&pieces[header].code, &whole, needed);
-        if places.is_empty() {
-            return places;
+        if places.is_empty() && header != last {
+            return (places, 0);
         }
-        let mut packets = |members: &[Member], branch: Option<&Member>| {
-            let count = planner.plan(members).iter().filter(|step| !step.1).count();
-            count + usize::from(branch.is_some_and(|branch| !planner.joins_last(members, branch)))
-        };
+        let mut packets = |members: &[Member], branch: Option<&Member>| planner.count(members, branch);
         let ahead = Vec::from_iter(places.iter().map(|&place| whole[place]));
         let rest = Vec::from_iter((0..whole.len()).filter(|index| !places.contains(index)).map(|index| whole[index]));
         let (plain, turned) = if header == last {
@@ -94,7 +113,7 @@ impl Mover<'_, '_> {
             let plain = packets(&whole, None) + packets(&end, Some(branch));
             (plain, packets(&rest, None) + packets(&[end, ahead].concat(), Some(branch)))
         };
-        if turned < plain { places } else { Vec::new() }
+        if turned < plain { (places, turned) } else { (Vec::new(), plain) }
     }
 }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use lanelaw_model::frame::{ByReach, Syntax};
 use lanelaw_model::instruction::{Input, InstructionId};
-use lanelaw_model::invariant::{AHEAD, Invariant};
+use lanelaw_model::invariant::{AHEAD, BEGUN, Invariant};
 use lanelaw_model::program::{
     Address, Callee, Data, Function, Label, LiteralId, Located, Mark, Op, Operand, Program, Symbol,
 };
@@ -65,6 +65,7 @@ fn printed<'a>(
         registers: Registers::default(),
         text: Text::with_capacity(32 * ops),
         margin: Margin::Alone,
+        is_begun: false,
         prefix,
         function: 0,
         pool: Vec::new(),
@@ -124,6 +125,8 @@ struct Printer<'a> {
     registers: Registers,
     text: Text,
     margin: Margin,
+    /// Whether the step being printed starts a loop's next round.
+    is_begun: bool,
     prefix: String,
     /// The current function's index, and the numbers that its pool entries have in the program.
     function: usize,
@@ -194,7 +197,11 @@ impl<'a> Printer<'a> {
             }
             block.invariant.iter().for_each(|invariant| self.invariant(templates, invariant));
             if self.target.frame.packets.is_some() {
-                packet::split(&block.code).for_each(|packet| self.packet(templates, packet));
+                let (begun, mut first) = (block.invariant.as_ref().map_or(&[][..], |it| &it.begun), 0);
+                for packet in packet::split(&block.code) {
+                    self.packet(templates, packet, |member| begun.contains(&(first + 2 * member)));
+                    first += packet.len();
+                }
             } else {
                 block.code.iter().for_each(|op| self.op(templates, op, None));
             }
@@ -224,15 +231,20 @@ impl<'a> Printer<'a> {
         self.text.decimal(self.pool[literal.index()]);
     }
 
-    fn packet(&mut self, templates: &mut Templates<'a>, packet: &'a [Op]) {
+    fn packet(&mut self, templates: &mut Templates<'a>, packet: &'a [Op], is_begun: impl Fn(usize) -> bool) {
         if let [only] = packet {
-            return self.op(templates, only, None);
+            self.is_begun = is_begun(0);
+            self.op(templates, only, None);
+        } else {
+            self.margin = Margin::OpeningPacket;
+            for (member, (op, form)) in packet::spelled(self.target, packet).enumerate() {
+                self.is_begun = is_begun(member);
+                self.op(templates, op, form);
+            }
+            self.text.reopen_line();
+            self.text.push(" }\n");
         }
-        self.margin = Margin::OpeningPacket;
-        packet::spelled(self.target, packet).for_each(|(op, form)| self.op(templates, op, form));
-        self.text.reopen_line();
-        self.text.push(" }\n");
-        self.margin = Margin::Alone;
+        (self.margin, self.is_begun) = (Margin::Alone, false);
     }
 
     #[inline(always)]
@@ -245,6 +257,9 @@ impl<'a> Printer<'a> {
                 self.margin = Margin::InPacket;
             }
             Margin::None => self.margin = Margin::Alone,
+        }
+        if self.is_begun {
+            self.text.extend([BEGUN, " "]);
         }
     }
 

@@ -190,7 +190,9 @@ impl Walk<'_> {
         };
         let private = private.into_iter().filter(|(spot, _)| !written.1.contains(spot) && !is_shared(spot)).collect();
         let mut values = self.values.clone();
-        self.phis().into_iter().for_each(|phi| values[phi.index()] = None);
+        // The header's own values are made anew before they are read.
+        let own = &self.world.task.body.blocks[self.block.index()].instructions;
+        own.iter().filter_map(|instruction| instruction.result).for_each(|value| values[value.index()] = None);
         let (stack, is_configured, objects) = (self.stack, self.is_configured, self.objects.clone());
         self.headers.push(
             Header { statement, block: self.block, registers, private, stack, is_configured, values, objects }.into(),

@@ -134,7 +134,7 @@ impl Verifier {
         let refuse = |cause: String| Diagnostic::unsupported(function.position, cause);
         let body =
             function.body.as_ref().ok_or_else(|| refuse("it has no body".into()))?.as_ref().map_err(Clone::clone)?;
-        let (decoded, changes, alignments, trusted, is_bounded) = Default::default();
+        let (decoded, changes, alignments, crossings, trusted, is_bounded) = Default::default();
         Ok(Task {
             module,
             function,
@@ -153,6 +153,7 @@ impl Verifier {
             decoded,
             changes,
             alignments,
+            crossings,
             trusted,
             is_bounded,
         })

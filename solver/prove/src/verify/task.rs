@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use super::Options;
 use super::claims::Judge;
 use super::loops::Changed;
+use super::machine::{Crossing, Zone};
 use super::source::Origins;
 
 pub struct Task<'a> {
@@ -36,6 +37,8 @@ pub struct Task<'a> {
     pub decoded: RefCell<FxHashMap<usize, Option<Decoded>>>,
     pub changes: RefCell<FxHashMap<usize, Changed>>,
     pub alignments: RefCell<FxHashMap<usize, (u64, u64)>>,
+    /// By the first statement of packets in which rounds overlap.
+    pub crossings: RefCell<FxHashMap<(usize, Zone), Crossing>>,
     pub trusted: RefCell<BTreeSet<String>>,
     /// Whether a path was left at the bound.
     pub is_bounded: Cell<bool>,

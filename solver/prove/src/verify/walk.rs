@@ -3,7 +3,7 @@
 //! The machine runs to a stop, the source runs to the same, and the two are compared. Each starts from there again.
 
 use std::cell::{Cell, RefCell, RefMut};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use lanelaw_model::register::Register;
@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 use super::adopt::Product;
 use super::loops::Header;
-use super::machine::{Cases, Stop, Supposition};
+use super::machine::{Cases, Overlap, Stop, Supposition, Zone};
 use super::memory::heap::Heap;
 use super::memory::{Base, Spot};
 use super::names::{Names, Samples, styled};
@@ -57,6 +57,10 @@ pub struct Walk<'a> {
     /// The next statement, and how often the path has jumped back to each.
     pub next: usize,
     pub turns: FxHashMap<usize, usize>,
+    /// The packets whose next round's members are still to run.
+    pub overlap: Option<Rc<Overlap>>,
+    /// While one of them runs: where it loads, and where it stores.
+    pub accesses: Option<BTreeSet<(Zone, bool)>>,
     /// By bank and unit.
     pub registers: Vec<Vec<Bits>>,
     pub cases: FxHashMap<Register, Rc<Cases>>,
@@ -136,6 +140,8 @@ impl<'a> Walk<'a> {
             headers,
             next: world.task.entry,
             turns,
+            overlap: None,
+            accesses: None,
             registers,
             cases,
             is_configured: false,

@@ -107,7 +107,7 @@ impl<'a> Importer<'a> {
             Some(name) => Ok(Callee::Direct(importer.symbol(name)?)),
             None => importer.indirect(callee),
         };
-        self.invoke(callee, signature, &plan, arguments)
+        self.invoke(callee, signature, plan, arguments)
     }
 
     fn indirect(&mut self, callee: &Operand) -> Outcome<Callee> {

@@ -31,7 +31,7 @@ impl Importer<'_> {
         let arguments =
             arguments.iter().map(|argument| Argument { members: smallvec![argument.1], object: Object::Unknown });
         let plan = self.plan(Some(name), &signature)?;
-        self.invoke(|_| Ok(callee), &signature, &plan, arguments.collect())
+        self.invoke(|_| Ok(callee), &signature, plan, arguments.collect())
     }
 
     /// A call for each lane. `name` is that of the function of doubles.

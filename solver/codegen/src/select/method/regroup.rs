@@ -27,7 +27,7 @@ impl Planner<'_> {
         let (from, long) = (held.layout, held.layout.lanes.max(to.lanes));
         if !long.scalable {
             let picks = Vec::from_iter((0..held.ty.lanes.min).map(|lane| Pick::Lane { operand: 0, lane }));
-            return self.shuffle(builder, held.ty, to, &picks, from, &[parts.into()]);
+            return self.shuffle(builder, held.ty, to, &picks, from, &[parts]);
         }
         let rule = |goal, bits, taken: Option<Count>, made: Count| {
             let fits = |rule: &&MachineRule| {

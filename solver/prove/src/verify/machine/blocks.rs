@@ -79,17 +79,6 @@ impl Machine for Case<'_> {
     }
 }
 
-/// The bytes on which all cases agree, and unknowns for the others.
-fn common(values: &[Option<Bits>], width: u32) -> Bits {
-    let cases = Vec::from_iter(values.iter().flatten());
-    if let [only] = cases[..] {
-        return only.clone();
-    }
-    let cases = Vec::from_iter(cases.iter().map(|bits| bits.lanes(8)));
-    let byte = |index: usize| Some(cases.first()?[index]).filter(|&byte| cases.iter().all(|case| case[index] == byte));
-    (0..width as usize / 8).map(|index| byte(index).unwrap_or_else(|| Term::variable(8))).collect()
-}
-
 impl Walk<'_> {
     /// The output and its cases, if this instruction is one to run by cases.
     pub fn by_cases(
@@ -159,8 +148,23 @@ impl Walk<'_> {
         effects.block_stores.extend((!stored.is_empty()).then_some(BlockStore(stored, impossible)));
         let Some(output) = instruction.output else { return Ok(Some((Bits::default(), None))) };
         let is_loaded = memory.is_some() || cases.iter().flatten().any(|cases| cases.is_loaded);
-        let plain = common(&values, self.target()[output.class].bits.min);
+        let plain = self.common(&values, self.target()[output.class].bits.min);
         Ok(Some((plain, Some(Rc::new(Cases { base: spot.base, values, is_loaded })))))
+    }
+
+    /// The bytes on which all cases agree, and unknowns for the others.
+    fn common(&mut self, values: &[Option<Bits>], width: u32) -> Bits {
+        let cases = Vec::from_iter(values.iter().flatten());
+        if let [only] = cases[..] {
+            return only.clone();
+        }
+        let cases = Vec::from_iter(cases.iter().map(|bits| bits.lanes(8)));
+        let byte = |index: usize| {
+            let bytes = Vec::from_iter(cases.iter().map(|case| case[index]));
+            let same = bytes.first().copied().filter(|&first| bytes.iter().all(|&byte| byte == first));
+            same.or_else(|| self.one_of_rereads(&bytes)).unwrap_or_else(|| Term::variable(8))
+        };
+        (0..width as usize / 8).map(byte).collect()
     }
 
     /// What is known of an address, modulo a block at most.

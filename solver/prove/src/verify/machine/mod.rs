@@ -2,6 +2,7 @@
 
 mod blocks;
 mod instruction;
+mod overlap;
 mod registers;
 
 use std::rc::Rc;
@@ -13,9 +14,11 @@ use lanelaw_spec::term::Term;
 
 pub use blocks::{Cases, Supposition};
 use instruction::Effects;
+pub use overlap::{Crossing, Overlap, Zone};
 
 use super::claims::Need;
 use super::memory::Kind;
+use super::task::Decoded;
 use super::{Halt, Outcome, Walk};
 
 /// The statements and the lanes of one attempt, and of all replays.
@@ -37,6 +40,9 @@ pub enum Callee {
     At(Term),
 }
 
+/// A step, after its first statement.
+type Member = (usize, Decoded);
+
 /// What a packet does once its members have.
 enum Leave<'a> {
     Jump(Term, String),
@@ -48,6 +54,9 @@ impl<'a> Walk<'a> {
     /// Runs to the next stop. The other side of each branch joins `forks`.
     pub fn run_machine(&mut self, forks: &mut Vec<Walk<'a>>) -> Outcome<Stop<'a>> {
         let statements = &self.world.task.assembly.statements;
+        if let Some(overlap) = self.overlap.take() {
+            self.run_round(&overlap, true, forks)?;
+        }
         loop {
             let statement = &statements[self.next];
             self.position = statement.position;
@@ -57,11 +66,18 @@ impl<'a> Walk<'a> {
                 Content::Invariant(invariant) => {
                     self.next += 1;
                     if !self.is_replay() {
-                        return Ok(Stop::Header(self.next, invariant));
+                        let (header, overlap) = (Stop::Header(self.next, invariant), self.overlapping()?);
+                        overlap.iter().try_for_each(|overlap| self.run_round(overlap, false, forks))?;
+                        self.overlap = overlap;
+                        return Ok(header);
                     }
                 }
                 Content::Code(_) => {
-                    if let Some(stop) = self.packet(forks)? {
+                    let mut next = self.next;
+                    let members = self.members(&mut next)?;
+                    self.next = next;
+                    let leaves = self.issue(members)?;
+                    if let Some(stop) = self.leave(leaves, forks)? {
                         return Ok(stop);
                     }
                 }
@@ -89,14 +105,20 @@ impl<'a> Walk<'a> {
         })
     }
 
-    /// Every member of a packet reads what was there before it, unless its timing says otherwise.
-    fn packet(&mut self, forks: &mut Vec<Walk<'a>>) -> Outcome<Option<Stop<'a>>> {
-        let (statements, mut members) = (&self.world.task.assembly.statements, Vec::new());
-        while members.is_empty() || statements[self.next].joins {
-            let decoded = self.decoded(self.next)?;
-            members.push((self.next, decoded.clone()));
-            self.next += decoded.1;
+    /// Those of the packet at `next`, which then moves past it.
+    fn members(&self, next: &mut usize) -> Outcome<Vec<Member>> {
+        let mut members = Vec::new();
+        while members.is_empty() || self.world.task.assembly.statements[*next].joins {
+            let decoded = self.decoded(*next)?;
+            members.push((*next, decoded.clone()));
+            *next += decoded.1;
         }
+        Ok(members)
+    }
+
+    /// Every member of a packet reads what was there before it, unless its timing says otherwise.
+    fn issue(&mut self, mut members: Vec<Member>) -> Outcome<Vec<(usize, Leave<'a>)>> {
+        let statements = &self.world.task.assembly.statements;
         let timing = |step: &Step| if let Step::Run(readings) = step { readings[0].timing } else { Timing::Usual };
         let (mut effects, mut leaves) = (Effects::default(), Vec::new());
         members.sort_by_key(|(_, decoded)| timing(&decoded.0).min(Timing::Forwarded(0)));
@@ -107,7 +129,10 @@ impl<'a> Walk<'a> {
                 self.commit(std::mem::take(&mut effects))?;
             }
         }
-        self.commit(effects)?;
+        self.commit(effects).map(|()| leaves)
+    }
+
+    fn leave(&mut self, mut leaves: Vec<(usize, Leave<'a>)>, forks: &mut Vec<Walk<'a>>) -> Outcome<Option<Stop<'a>>> {
         leaves.sort_by_key(|leave| leave.0);
         for (_, leave) in leaves {
             match leave {

@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Kind, Spot};
 use crate::verify::claims::Need;
 use crate::verify::source::Lane;
+use crate::verify::walk::World;
 use crate::verify::{Outcome, Walk};
 
 /// No page is smaller.
@@ -54,12 +55,23 @@ pub struct Heap {
     /// The machine may read bytes that are another space's. For each byte of a snapshot: how many stores there had been
     /// to other spaces at each read, and the unknown that it gave. All are one if the source reads the byte.
     rereads: FxHashMap<(usize, usize, Spot), Vec<(usize, Term)>>,
+    /// Where among those each unknown but a first is.
+    reread_at: FxHashMap<Term, (usize, usize, Spot)>,
+    /// Stores that the machine has made in between, though they were followed before the last meeting.
+    pub unseen_stores: usize,
     /// Bytes that are stored for only some alignments of their base so far: a bit for each of those, and the byte.
     pub partial: FxHashMap<Spot, (u128, Term)>,
 }
 
 fn is_same(a: &Option<Rc<Run>>, b: &Option<Rc<Run>>) -> bool {
     a.as_ref().map(Rc::as_ptr) == b.as_ref().map(Rc::as_ptr)
+}
+
+/// A new unknown byte with the samples of another.
+fn lookalike(world: &World, byte: Term) -> Term {
+    let mut names = world.names.borrow_mut();
+    let samples = *names.samples(byte);
+    names.sampled(8, |own| *own = samples)
 }
 
 /// What a load finds in its own run, and the depth and the last run of what lies beneath.
@@ -120,15 +132,26 @@ impl Walk<'_> {
         let snapshot = self.machine_snapshot(space, depth, last);
         let first = self.snapshot_byte(space, snapshot, spot);
         let others = self.heap.spaces.iter().filter(|other| *other.0 != space);
-        let (now, world) = (others.map(|other| other.1.stores).sum::<usize>(), self.world);
+        let (now, world) = (others.map(|other| other.1.stores).sum::<usize>() + self.heap.unseen_stores, self.world);
         let reads = self.heap.rereads.entry((space, snapshot, spot)).or_insert_with(|| vec![(now, first)]);
         if reads[reads.len() - 1].0 != now && first.value().is_none() {
-            let mut names = world.names.borrow_mut();
-            let samples = *names.samples(first);
-            reads.push((now, names.sampled(8, |own| *own = samples)));
+            reads.push((now, lookalike(world, first)));
+            self.heap.reread_at.insert(reads[reads.len() - 1].1, (space, snapshot, spot));
         }
         let beneath = reads[reads.len() - 1].1;
         Ok(own.map_or(beneath, |(is_written, byte)| is_written.select(byte.bits, beneath)))
+    }
+
+    /// If all are what some read of one byte gave, an unknown that may be any of them.
+    pub fn one_of_rereads(&mut self, bytes: &[Term]) -> Option<Term> {
+        let place = *bytes.iter().find_map(|byte| self.heap.reread_at.get(byte))?;
+        let reads = self.heap.rereads.get_mut(&place)?;
+        bytes.iter().all(|&byte| reads.iter().any(|read| read.1 == byte)).then_some(())?;
+        // The last stays the latest read.
+        let (then, any) = (reads[0].0, lookalike(self.world, reads[0].1));
+        reads.insert(1, (then, any));
+        self.heap.reread_at.insert(any, place);
+        Some(any)
     }
 
     pub fn machine_store(&mut self, space: usize, guard: Term, spot: Spot, byte: Term) -> Outcome<()> {
@@ -143,6 +166,7 @@ impl Walk<'_> {
 
     /// Stores a byte in only some cases of its base's alignment.
     pub fn begin_store(&mut self, spot: Spot, cases: u128, byte: Term) {
+        self.watch(spot, true);
         if let Kind::Heap(space) = self.bases[spot.base].kind {
             self.space(space).stores += 1;
         }

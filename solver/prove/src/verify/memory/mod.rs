@@ -150,6 +150,7 @@ impl Walk<'_> {
 
     /// The machine reads a byte, which must not fault.
     pub fn will_read(&mut self, guard: Term, spot: Spot) {
+        self.watch(spot, false);
         match self.bases[spot.base].kind {
             Kind::Heap(_) => self.heap.reads.push((spot, guard, self.position)),
             _ if self.may_touch(spot, false) => {}
@@ -174,6 +175,7 @@ impl Walk<'_> {
     }
 
     pub fn poke(&mut self, guard: Term, spot: Spot, byte: Term) -> Outcome<()> {
+        self.watch(spot, true);
         match self.bases[spot.base].kind {
             Kind::Heap(space) => return self.machine_store(space, guard, spot, byte),
             _ if self.may_touch(spot, true) => self.private_store(guard, spot, byte),
