@@ -25,8 +25,9 @@ mod verify;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-// It takes the place of `malloc`, for z3 too.
-use mimalloc as _;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn example(arguments: &str) -> String {
     format!("Example:\n  lanelaw {arguments}")
