@@ -95,6 +95,16 @@ fn a_type_that_no_table_lists_is_widened_and_split() {
 }
 
 #[test]
+fn a_node_may_have_more_operands_than_any_pattern() {
+    let source = "define void @kernel(ptr %out, ptr %a) {
+        %x = load <vscale x 16 x double>, ptr %a, align 8
+        store <vscale x 16 x double> %x, ptr %out, align 4
+        ret void
+    }";
+    assert_eq!(fast(source, "rvv", &[]).matches("vsseg8e8.v").count(), 2);
+}
+
+#[test]
 fn long_functions_run_right() {
     for shape in Shape::ALL {
         ["x86-avx2", "hexagon-v66", "rvv"]

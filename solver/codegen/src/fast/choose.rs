@@ -203,7 +203,7 @@ impl<'a> Chooser<'_, 'a> {
             };
             // Among this candidate's ways, that of the lesser number.
             let (mut number, mut sums) = (0, None);
-            let terms = survey.terms(value, candidate, &mut sums);
+            let terms = survey.terms(value, (candidate, menu), &mut sums);
             for way in &*menu.ways {
                 if terms.floor(way) > least {
                     break;
@@ -240,7 +240,7 @@ impl<'a> Chooser<'_, 'a> {
         match (&menu.origins, phi.zip(space)) {
             (Origins::Listed(rows), _) => {
                 for index in rows[way.number as usize].recipe.operands.iter().map(|&index| usize::from(index)) {
-                    self.hand(self.survey.ids[operands.start + index], way.operand(index), own);
+                    self.hand(self.survey.ids[operands.start + index], menu.operand(way, index), own);
                 }
             }
             (Origins::Offered(_), Some((phi, space))) => {
@@ -255,7 +255,7 @@ impl<'a> Chooser<'_, 'a> {
             }
             (Origins::Offered(_), None) => {
                 (0..operands.len())
-                    .for_each(|at| self.hand(self.survey.ids[operands.start + at], way.operand(at), own));
+                    .for_each(|at| self.hand(self.survey.ids[operands.start + at], menu.operand(way, at), own));
             }
         }
         let operands = first as u32..self.choices.plan.operands.len() as u32;

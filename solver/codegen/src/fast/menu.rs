@@ -33,7 +33,7 @@ pub struct Menu {
 #[derive(Clone, Copy)]
 pub struct Way {
     pub cost: Amount,
-    /// That of its result, or 0 for an effect, and then those of the operands. The last stands for any further ones.
+    /// That of its result, or 0 for an effect, and then those of the operands. [`Menu::operand`] knows any further ones.
     pub layouts: [u8; 1 + MOST_OPERANDS],
     /// Among the origins. Of two ways that come to the same, the lesser wins.
     pub number: u32,
@@ -87,17 +87,21 @@ impl Way {
     pub fn result(&self) -> usize {
         self.layouts[0].into()
     }
-
-    #[inline]
-    pub fn operand(&self, index: usize) -> usize {
-        self.layouts[MOST_OPERANDS.min(1 + index)].into()
-    }
 }
 
 impl Menu {
     pub fn new(mut ways: Vec<Way>, origins: Origins) -> Menu {
         ways.sort_unstable_by_key(|way| (way.cost.to_bits(), way.number));
         Menu { ways: ways.into(), origins, is_bounded: false, spread: None }
+    }
+
+    /// The layout that a way takes an operand in.
+    #[inline]
+    pub fn operand(&self, way: &Way, index: usize) -> usize {
+        match &self.origins {
+            Origins::Offered(offered) if index >= MOST_OPERANDS => offered.further(way)[index - MOST_OPERANDS].into(),
+            _ => way.layouts[1 + index].into(),
+        }
     }
 
     pub fn method(&self, way: &Way) -> &Method {

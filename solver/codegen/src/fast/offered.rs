@@ -21,6 +21,8 @@ pub struct Offered {
     order: Order,
     /// Each with its cost, once that is known.
     offers: Vec<(Offer, OnceLock<Amount>)>,
+    /// For each way by its number, the layouts of the operands that it has no room for. Mostly there is no such way.
+    further: Vec<(u32, Box<[u8]>)>,
 }
 
 impl Order {
@@ -49,6 +51,11 @@ impl Offered {
         &self.offers[way.number as usize].0.1
     }
 
+    #[cold]
+    pub fn further(&self, way: &Way) -> &[u8] {
+        &self.further[self.further.partition_point(|it| it.0 < way.number)].1
+    }
+
     #[inline]
     pub fn surplus(&self, menus: &Menus, way: &Way) -> Amount {
         let (offer, cost) = &self.offers[way.number as usize];
@@ -61,14 +68,16 @@ pub fn menu(menus: &Menus, order @ Order { kind, ty, operands, widths, .. }: &Or
     let spaces: SmallVec<[&Space; 4]> = [ty].into_iter().chain(&types).map(|&ty| &**menus.space(ty)).collect();
     let offers = select::offers(&menus.catalog, (kind, *ty), &types, *widths, |ty| &menus.space(ty).forms);
     let offers = Vec::from_iter(offers.into_iter().map(|offer| (offer, OnceLock::new())));
+    let mut further = Vec::new();
     let way = |((offer, known), number): (&(Offer, OnceLock<Amount>), u32)| {
         let (mut layouts, (result, _, taken)) = ([0; 1 + MOST_OPERANDS], offer);
         layouts[0] = result.map_or(Some(0), |result| spaces[0].forms.index(result))? as u8;
-        for (index, (&layout, space)) in taken.iter().zip(&spaces[1..]).enumerate() {
-            let at = space.forms.index(layout)? as u8;
-            // The last place stands for all further operands.
-            let old = std::mem::replace(&mut layouts[MOST_OPERANDS.min(1 + index)], at);
-            (index < MOST_OPERANDS || old == at).then_some(())?;
+        let mut taken = taken.iter().zip(&spaces[1..]).map(|(&layout, space)| Some(space.forms.index(layout)? as u8));
+        for (place, at) in layouts[1..].iter_mut().zip(&mut taken) {
+            *place = at?;
+        }
+        if taken.len() > 0 {
+            further.push((number, taken.collect::<Option<_>>()?));
         }
         let cost = bound(menus.catalog.target, order, offer)
             .map_or_else(|| *known.get_or_init(|| price(menus, order, offer)), |it| it as Amount);
@@ -76,7 +85,7 @@ pub fn menu(menus: &Menus, order @ Order { kind, ty, operands, widths, .. }: &Or
     };
     let ways = Vec::from_iter(offers.iter().zip(0..).filter_map(way));
     let is_bounded = offers.iter().any(|offer| offer.1.get().is_none());
-    let menu = Menu::new(ways, Origins::Offered(Arc::new(Offered { order: order.clone(), offers })));
+    let menu = Menu::new(ways, Origins::Offered(Arc::new(Offered { order: order.clone(), offers, further })));
     let spread = matches!(kind, Kind::Load { .. }).then(|| {
         let mut both = vec![NEVER; 2 * spaces[0].padded];
         let (had, made) = both.split_at_mut(spaces[0].padded);

@@ -38,6 +38,7 @@ pub struct Terms<'a> {
     /// Constants stand in for the operands that there are not.
     first: [Share<'a>; 3],
     rest: Vec<Share<'a>>,
+    menu: &'a Menu,
 }
 
 impl Costs {
@@ -81,14 +82,14 @@ impl Terms<'_> {
 
     #[inline(always)]
     pub fn total(&self, way: &Way) -> Amount {
-        let part = |index: usize| self.first[index].1 * self.first[index].0[way.operand(index)];
+        let part = |index: usize| self.first[index].1 * self.first[index].0[usize::from(way.layouts[1 + index])];
         let sum = self.floor(way) + part(0) + part(1) + part(2);
         if self.rest.is_empty() { sum } else { sum + self.further(way) }
     }
 
     #[cold]
     fn further(&self, way: &Way) -> Amount {
-        self.rest.iter().zip(3..).map(|((costs, share), index)| share * costs[way.operand(index)]).sum()
+        self.rest.iter().zip(3..).map(|((costs, share), index)| share * costs[self.menu.operand(way, index)]).sum()
     }
 
     /// Lowers the cost of making each layout to that of its cheapest way.
@@ -104,10 +105,10 @@ impl Survey<'_> {
         self.values[id.index()].had = self.costs.add(space);
         let value = &self.values[id.index()];
         let own = match within(&self.candidates, &value.candidates) {
-            [only @ Candidate { menu: Some(Menu { spread: Some(spread), ways, .. }), .. }]
+            [only @ Candidate { menu: Some(menu @ Menu { spread: Some(spread), ways, .. }), .. }]
                 if self.purpose == Purpose::Estimate =>
             {
-                let own = ways.first().map_or(NEVER, |way| self.terms(value, only, &mut None).total(way));
+                let own = ways.first().map_or(NEVER, |way| self.terms(value, (only, menu), &mut None).total(way));
                 let both = &mut self.costs.all[value.had as usize..][..spread.len()];
                 scale(both, if own < NEVER { 0.0 } else { NEVER }, value.weight, spread);
                 if own < NEVER { own } else { 0.0 }
@@ -126,7 +127,7 @@ impl Survey<'_> {
         for candidate in within(&self.candidates, &value.candidates) {
             match candidate.menu {
                 Some(menu) if menu.is_bounded => self.offer_promising(value, candidate, menu, &mut best),
-                Some(menu) => self.terms(value, candidate, &mut None).offer(&menu.ways, &mut best),
+                Some(menu) => self.terms(value, (candidate, menu), &mut None).offer(&menu.ways, &mut best),
                 None => {
                     let other = self.made(self.ids[candidate.operands.start as usize]);
                     relax(&mut best[..other.len()], self.base(value, candidate), 1.0, other);
@@ -151,7 +152,7 @@ impl Survey<'_> {
     fn offer_promising(&self, value: &Value, candidate: &Candidate, menu: &Menu, made: &mut Window) {
         let (Some(space), mut sums) = (value.space, None) else { return };
         let (terms, mut rivals) =
-            (self.terms(value, candidate, &mut sums), SmallVec::<[(Amount, &[Amount]); 8]>::new());
+            (self.terms(value, (candidate, menu), &mut sums), SmallVec::<[(Amount, &[Amount]); 8]>::new());
         for way in &*menu.ways {
             let (layout, bound) = (way.result(), terms.total(way));
             let rival = rivals.iter().map(|(cost, routes)| cost + value.weight * routes[layout]).fold(NEVER, least);
@@ -272,7 +273,12 @@ impl Survey<'_> {
 
     /// `sums` is room for what a phi is handed.
     #[inline(always)]
-    pub fn terms<'s>(&'s self, value: &Value, candidate: &Candidate, sums: &'s mut Option<Box<Window>>) -> Terms<'s> {
+    pub fn terms<'s>(
+        &'s self,
+        value: &Value,
+        (candidate, menu): (&Candidate, &'s Menu),
+        sums: &'s mut Option<Box<Window>>,
+    ) -> Terms<'s> {
         let (share, nothing) = (|id| self.share(id, value.weight), (self.costs.window(0), 0.0));
         let (first, rest) = match *within(&self.ids, &candidate.operands) {
             _ if value.phi.is_some() => ([(&**sums.insert(self.handed(value)), 1.0), nothing, nothing], Vec::new()),
@@ -285,7 +291,7 @@ impl Survey<'_> {
             [a, b, c] => ([share(a), share(b), share(c)], Vec::new()),
             [a, b, c, ref rest @ ..] => ([a, b, c].map(share), rest.iter().copied().map(share).collect()),
         };
-        Terms { base: self.base(value, candidate), weight: value.weight, first, rest }
+        Terms { base: self.base(value, candidate), weight: value.weight, first, rest, menu }
     }
 
     /// What it costs in each layout to hand values to a phi, each at the end of its block. Nothing is known yet of one
