@@ -46,10 +46,3 @@ impl Issue {
         Issue { ways, ..Issue::default() }
     }
 }
-
-impl Packets {
-    /// No fewer hold so many steps.
-    pub fn fewest(&self, steps: usize) -> usize {
-        steps.div_ceil(self.words)
-    }
-}

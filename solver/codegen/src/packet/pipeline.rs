@@ -45,7 +45,7 @@ impl Round {
         branch: &Member,
         [trips, packets]: [usize; 2],
     ) -> Option<Vec<bool>> {
-        (packets > reader.packets.fewest(self.code.len() + 1) && self.is_plain(reader)).then_some(())?;
+        (packets > (self.code.len() + 1).div_ceil(reader.packets.words) && self.is_plain(reader)).then_some(())?;
         let (members, mut numbers, mut count) =
             (reader.members(&self.code, &self.touches), vec![0; self.code.len()], 0);
         for &(index, joins) in planner.plan(&members) {

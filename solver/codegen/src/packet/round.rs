@@ -104,10 +104,11 @@ impl Mover<'_, '_> {
         let rest = Vec::from_iter((0..whole.len()).filter(|index| !places.contains(index)).map(|index| whole[index]));
         let (plain, turned) = if header == last {
             let copies = members(latch);
-            (
-                packets(&[&whole[..], &copies].concat(), Some(branch)),
-                packets(&[rest, copies, ahead].concat(), Some(branch)),
-            )
+            let plain = packets(&[&whole[..], &copies].concat(), Some(branch));
+            if places.is_empty() {
+                return (places, plain);
+            }
+            (plain, packets(&[rest, copies, ahead].concat(), Some(branch)))
         } else {
             let end = [members(last), members(latch)].concat();
             let plain = packets(&whole, None) + packets(&end, Some(branch));

@@ -101,16 +101,7 @@ impl Goal {
 
     /// In order of first use.
     pub fn sources(&self) -> SmallVec<[u16; 4]> {
-        let (mut sources, mut last) = (SmallVec::new(), None);
-        for byte in &self.bytes {
-            if let &Byte::From { source, .. } = byte
-                && last.replace(source) != Some(source)
-                && !sources.contains(&source)
-            {
-                sources.push(source);
-            }
-        }
-        sources
+        distinct(self.picks().map(|pick| pick.source))
     }
 
     /// In order of first use.
