@@ -10,9 +10,12 @@ use super::goal::{Goal, Pick};
 use super::plan::Plan;
 use super::split::{self, Split};
 use super::{Byte, class_bytes};
+use crate::select::Shelf;
 
-pub(super) struct Bank<'t> {
-    target: &'t Target,
+pub(super) type Catalogs = Shelf<ClassId, Catalog>;
+
+pub(super) struct Bank {
+    catalogs: &'static Catalogs,
     /// With their sizes in bytes, the narrowest first.
     classes: Vec<(usize, ClassId, OnceLock<&'static Catalog>)>,
     /// No instruction of a narrower class than this is used.
@@ -21,9 +24,9 @@ pub(super) struct Bank<'t> {
     crossing_grain: OnceLock<usize>,
 }
 
-impl<'t> Bank<'t> {
+impl Bank {
     /// The classes that a register of `class` can be read at.
-    pub fn new(target: &'t Target, class: ClassId, least_bytes: usize) -> Self {
+    pub fn new(target: &Target, catalogs: &'static Catalogs, class: ClassId, least_bytes: usize) -> Self {
         let kin = |&other: &ClassId| {
             let (a, b) = (&target[class], &target[other]);
             other == class || (a.bank, a.span, ClassKind::Data) == (b.bank, b.span, b.kind)
@@ -31,7 +34,13 @@ impl<'t> Bank<'t> {
         let classes = (0..target.classes.len()).map(ClassId::new).filter(kin);
         let mut classes: Vec<_> = classes.map(|class| (class_bytes(target, class), class, OnceLock::new())).collect();
         classes.sort_by_key(|&(bytes, ..)| bytes);
-        Bank { target, classes, least_bytes, finest_grain: OnceLock::new(), crossing_grain: OnceLock::new() }
+        Bank { catalogs, classes, least_bytes, finest_grain: OnceLock::new(), crossing_grain: OnceLock::new() }
+    }
+
+    /// Between wide registers every step is wide, even one of which only the low part is used: the gathers of a value's
+    /// other registers can then share it.
+    pub fn least_bytes(target: &Target, source_class: ClassId, goal: &Goal) -> usize {
+        class_bytes(target, source_class).min(goal.bytes().len().next_power_of_two())
     }
 
     fn holding(&self, bytes: usize) -> &(usize, ClassId, OnceLock<&'static Catalog>) {
@@ -46,7 +55,7 @@ impl<'t> Bank<'t> {
     /// The moves for registers of at least this many bytes.
     pub fn catalog(&self, bytes: usize) -> &'static Catalog {
         let (_, class, catalog) = self.holding(bytes.max(self.least_bytes));
-        catalog.get_or_init(|| Catalog::of(self.target, *class))
+        catalog.get_or_init(|| self.catalogs.get(class).expect("every class is listed"))
     }
 
     /// A source, zero or one instruction that meets the goal.

@@ -10,7 +10,7 @@ use super::goal::{Goal, Pick};
 use super::moves::{Move, Moves, Table};
 use super::origins::{GROUP, Operands, Origins, Set};
 use super::plan::Plan;
-use super::{Byte, Permutes, class_bytes};
+use super::{Byte, class_bytes};
 use crate::select::Stored;
 use crate::units::members;
 
@@ -30,10 +30,6 @@ pub(super) struct Catalog {
 type Member = (usize, &'static Stored<Move>);
 
 impl Catalog {
-    pub fn of(target: &Target, class: ClassId) -> &'static Catalog {
-        Permutes::of(target).classes.get(&class).expect("every class is listed")
-    }
-
     pub fn derive(target: &Target, class: ClassId) -> Catalog {
         let (moves, bytes) = (Moves::derive(target, class), class_bytes(target, class));
         let all = (0..).zip(&moves.families).flat_map(|(n, family)| (0..).zip(family).map(move |it| ((n, it.0), it.1)));

@@ -68,6 +68,11 @@ impl Goal {
         Goal::new(all)
     }
 
+    /// The same on every machine.
+    pub fn fingerprint(&self) -> u64 {
+        self.hash
+    }
+
     pub fn bytes(&self) -> &[Byte] {
         &self.bytes
     }

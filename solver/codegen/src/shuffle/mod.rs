@@ -13,6 +13,7 @@ mod origins;
 mod permutes;
 mod plan;
 mod propose;
+mod regular;
 mod route;
 mod search;
 mod split;
@@ -50,7 +51,7 @@ impl Byte {
 }
 
 /// Code that makes one register out of the bytes of others.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Gather {
     /// Input `i` is source `i`. The one result may be a source or a constant, and of another class of the same bank.
     pub sequence: Sequence,
@@ -66,7 +67,7 @@ pub struct Synthesizer<'t> {
     /// By both classes and the goal.
     estimates: Memo<([ClassId; 2], Goal), Option<Cost>>,
     /// By a class, and the fewest bytes that a step has.
-    banks: Memo<(ClassId, usize), Bank<'t>>,
+    banks: Memo<(ClassId, usize), Bank>,
 }
 
 struct Known {
@@ -96,7 +97,7 @@ impl<'t> Synthesizer<'t> {
         passes.get_or_init(|| self.check(source_class, wanted, gather)).then_some(gather)
     }
 
-    /// What a gather is likely to cost, with no search. It is exact where one instruction is enough.
+    /// What a gather is likely to cost, with no search. It is exact for a regular one, and where one instruction is enough.
     pub fn estimate(&self, source_class: ClassId, class: ClassId, wanted: &[Byte]) -> Option<Cost> {
         let (target, key @ (_, goal)) = (self.target, &([source_class, class], Goal::new(wanted.to_vec())));
         (self.fits(source_class, class, wanted) && self.is_in_range(source_class, goal)).then_some(())?;
@@ -105,7 +106,8 @@ impl<'t> Synthesizer<'t> {
         }
         *self.estimates.get(key, || match target.networks.as_ref().filter(|networks| networks.class == class) {
             Some(networks) => Some(network::estimate(target, networks, goal)),
-            None => search::estimate(self.bank(source_class, class, goal), goal),
+            None => (self.listed(source_class, goal).map(|gather| gather.cost))
+                .or_else(|| search::estimate(self.bank(source_class, class, goal), goal)),
         })
     }
 
@@ -119,11 +121,13 @@ impl<'t> Synthesizer<'t> {
         goal.picks().all(|pick| pick.index < bytes && pick.source < FIRST_TEMPORARY)
     }
 
-    /// Between wide registers every step is wide, even one of which only the low part is used: the gathers of a value's
-    /// other registers can then share it.
-    fn bank(&self, source_class: ClassId, class: ClassId, goal: &Goal) -> &Bank<'t> {
-        let least_bytes = class_bytes(self.target, source_class).min(goal.bytes().len().next_power_of_two());
-        self.banks.get(&(class, least_bytes), || Bank::new(self.target, class, least_bytes))
+    fn bank(&self, source_class: ClassId, class: ClassId, goal: &Goal) -> &Bank {
+        let (target, least_bytes) = (self.target, Bank::least_bytes(self.target, source_class, goal));
+        self.banks.get(&(class, least_bytes), || Bank::new(target, &Permutes::of(target).classes, class, least_bytes))
+    }
+
+    fn listed(&self, source_class: ClassId, goal: &Goal) -> Option<&'static Gather> {
+        Permutes::of(self.target).regular.get(&source_class)?.get(goal)
     }
 
     fn find(&self, source_class: ClassId, class: ClassId, wanted: &[Byte]) -> Option<&Known> {
@@ -134,7 +138,8 @@ impl<'t> Synthesizer<'t> {
             if let Some(networks) = target.networks.as_ref().filter(|networks| networks.class == class) {
                 return Some(network::gather(target, networks, goal));
             }
-            search::search(self.bank(source_class, class, goal), goal, self.effort).map(|plan| plan.gather(target))
+            let search = || search::search(self.bank(source_class, class, goal), goal, self.effort);
+            self.listed(source_class, goal).cloned().or_else(|| Some(search()?.gather(target)))
         };
         self.known.get(key, || find().map(|gather| Known { gather, passes: OnceLock::new() })).as_ref()
     }

@@ -1,4 +1,5 @@
-//! What each target's permutes do to bytes. That takes long to derive, so it is kept with the built-in tables.
+//! What each target's permutes do to bytes, and the regular gathers that they make. That takes long to derive, so it is
+//! kept with the built-in tables.
 
 use std::sync::LazyLock;
 
@@ -6,21 +7,29 @@ use lanelaw_model::register::ClassId;
 use lanelaw_model::target::Target;
 use serde::{Deserialize, Serialize};
 
+use super::bank::Catalogs;
 use super::catalog::Catalog;
 use super::network;
+use super::regular::Regular;
 use crate::select::{Root, Shelf, Stored};
 
 #[derive(Serialize, Deserialize)]
 pub struct Permutes {
-    pub(super) classes: Shelf<ClassId, Catalog>,
+    pub(super) classes: Stored<Catalogs>,
+    pub(super) regular: Shelf<ClassId, Regular>,
     pub(super) networks: Stored<Vec<Vec<network::Move>>>,
 }
 
 impl Permutes {
     pub fn derive(target: &Target) -> Permutes {
-        let classes = (0..target.classes.len()).map(ClassId::new).map(|class| (class, Catalog::derive(target, class)));
+        let classes = || (0..target.classes.len()).map(ClassId::new);
+        let catalogs = Catalogs::from_iter(classes().map(|class| (class, Catalog::derive(target, class))));
+        // A plan borrows its moves for good, as they are otherwise built in.
+        let catalogs: &'static Stored<Catalogs> = Box::leak(Box::new(catalogs.into()));
+        let is_searched = |&class: &ClassId| target.networks.as_ref().is_none_or(|networks| networks.class != class);
+        let regular = classes().filter(is_searched).map(|class| (class, Regular::derive(target, catalogs, class)));
         let networks = target.networks.iter().flat_map(|networks| network::moves(target, networks));
-        Permutes { classes: classes.collect(), networks: Vec::from_iter(networks).into() }
+        Permutes { classes: catalogs.clone(), regular: regular.collect(), networks: Vec::from_iter(networks).into() }
     }
 
     /// Targets are told apart by name: no extension adds a permute.

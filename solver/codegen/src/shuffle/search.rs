@@ -55,7 +55,7 @@ pub(super) fn search(bank: &Bank, goal: &Goal, effort: Effort) -> Option<Plan> {
 }
 
 struct Search<'a> {
-    bank: &'a Bank<'a>,
+    bank: &'a Bank,
     effort: Effort,
     root: &'a Goal,
     /// What [`Bank::direct`] has said.

@@ -32,12 +32,12 @@ use spellings::{Speller, reorders};
 /// The tables of every target, with each choice of extensions and each preferred width that makes a difference.
 pub fn derive() -> Vec<u8> {
     let targets = Vec::from_iter(lanelaw_model::target_names().flat_map(lanelaw_model::variants));
-    let variants: Vec<Vec<(String, Variant)>> = targets.into_par_iter().map(variants).collect();
     let permutes = |name: &str| Some((name.to_owned(), Permutes::derive(lanelaw_model::target(name)?)));
-    encode(
-        &Shelf::from_iter(lanelaw_model::target_names().filter_map(permutes)),
-        &Tables::from_iter(variants.into_iter().flatten()),
-    )
+    let (variants, permutes): (Vec<Vec<(String, Variant)>>, Vec<(String, Permutes)>) = rayon::join(
+        || targets.into_par_iter().map(variants).collect(),
+        || Vec::from_iter(lanelaw_model::target_names()).into_par_iter().filter_map(permutes).collect(),
+    );
+    encode(&Shelf::from_iter(permutes), &Tables::from_iter(variants.into_iter().flatten()))
 }
 
 fn variants(target: &'static Target) -> Vec<(String, Variant)> {
