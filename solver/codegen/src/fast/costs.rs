@@ -11,7 +11,7 @@ pub const MOST_LAYOUTS: usize = 1 << u8::BITS;
 /// A list, and whatever follows it, so that any byte is an index.
 pub type Window = [Amount; MOST_LAYOUTS];
 
-const CHUNK: usize = 8;
+pub const CHUNK: usize = 8;
 
 pub const fn padded(layouts: usize) -> usize {
     layouts.next_multiple_of(CHUNK)
@@ -49,23 +49,25 @@ pub fn scale(costs: &mut [Amount], base: Amount, times: Amount, others: &[Amount
 }
 
 #[inline]
-pub fn shift(costs: &mut [Amount], by: Amount) {
-    let length = costs.len() / CHUNK * CHUNK;
-    costs[..length].iter_mut().for_each(|cost| *cost += by);
-}
-
-#[inline]
 pub fn lowest(costs: &[Amount]) -> Amount {
     let each = |lowest: [Amount; 4], four: &[Amount; 4]| std::array::from_fn(|at| least(lowest[at], four[at]));
     costs.as_chunks().0.iter().fold([NEVER; 4], each).into_iter().fold(NEVER, least)
 }
 
-/// A bit for each of the first 64 costs that is below its like in the other list.
+/// A bit for each place of a chunk that passes a test.
+#[inline(always)]
+pub fn passing(test: impl Fn(usize) -> bool) -> u32 {
+    (0..CHUNK).map(|at| if test(at) { 1 << at } else { 0 }).fold(0, |all, bit| all | bit)
+}
+
+/// Takes the least cost, which is given, from all, and gives the first place that had it.
 #[inline]
-pub fn below(costs: &[Amount], others: &[Amount]) -> u64 {
-    let four = |(costs, others): (&[Amount; 4], &[Amount; 4])| {
-        (0..4).map(|at| if costs[at] < others[at] { 1u32 << at } else { 0 }).fold(0, |all, bit| all | bit)
-    };
-    let fours = costs.as_chunks().0.iter().zip(others.as_chunks().0).take(16);
-    fours.rev().fold(0, |all, pair| all << 4 | u64::from(four(pair)))
+pub fn lower(costs: &mut [Amount], least: Amount) -> usize {
+    let mut first = 0;
+    for (index, chunk) in costs.as_chunks_mut::<CHUNK>().0.iter_mut().enumerate().rev() {
+        *chunk = chunk.map(|cost| cost - least);
+        let free = passing(|at| chunk[at] == 0.0);
+        first = if free == 0 { first } else { index * CHUNK + free.trailing_zeros() as usize };
+    }
+    first
 }

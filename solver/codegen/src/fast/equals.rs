@@ -72,9 +72,10 @@ impl Survey<'_> {
     fn admit(&mut self, id: Id, equals: &mut Equals) {
         equals.iter_mut().for_each(|equal| equal.0 = self.dag.materialized(equal.0));
         self.values.resize_with(self.dag.ids().len(), Value::default);
-        for &(other, _) in &*equals {
+        for (other, spared) in &*equals {
             let batch = self.batch(id);
-            self.adopt(other, batch, true);
+            self.adopt(*other, batch, true);
+            within(&self.ids, spared).iter().for_each(|spared| self.values[spared.index()].spared_by.add(batch));
         }
         let (place, mut seen) = (self.dag.place, SmallVec::<[Id; 4]>::new());
         equals.retain(|&(other, _)| {
@@ -97,7 +98,10 @@ impl Survey<'_> {
             let child = self.dag[id].children[index];
             match &mut self.values[child.index()] {
                 Value { uses: 0, .. } => self.adopt(child, batch, false),
-                value if value.lineage == batch || !batch.has(value.lineage) => value.uses += 1,
+                value if value.lineage == batch => value.uses += 1,
+                value if !batch.has(value.lineage) => {
+                    (value.uses, value.foreign_uses) = (value.uses + 1, value.foreign_uses + 1)
+                }
                 value => value.is_reused |= !is_root,
             }
         }

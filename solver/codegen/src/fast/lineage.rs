@@ -25,3 +25,19 @@ impl Lineage {
         other.own & !self.all == 0
     }
 }
+
+/// Some of a function's batches.
+#[derive(Clone, Copy, Default)]
+pub struct Batches(u64);
+
+impl Batches {
+    pub fn add(&mut self, batch: Lineage) {
+        self.0 |= batch.own;
+    }
+
+    /// Whether one is this batch, or one that it descends from.
+    #[inline]
+    pub fn reach(self, lineage: Lineage) -> bool {
+        self.0 & lineage.all != 0
+    }
+}

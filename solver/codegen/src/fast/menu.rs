@@ -25,8 +25,8 @@ pub struct Menu {
     pub origins: Origins,
     /// Whether some costs are only bounds, to which [`Menus::surplus`] must be added.
     pub is_bounded: bool,
-    /// For a load, whose ways all take the address alike: what it costs to have it, and then to make it, in each layout,
-    /// beyond its cheapest way.
+    /// For a load or what the ABI gives, whose ways all take their operands alike: what it costs to have it, and then to
+    /// make it, in each layout, beyond its cheapest way.
     pub spread: Option<Arc<[Amount]>>,
 }
 

@@ -19,8 +19,9 @@ use crate::ssa::{Base, Memory, Object, Symbol};
 
 pub struct Offered {
     order: Order,
-    /// Each with its cost, once that is known.
-    offers: Vec<(Offer, OnceLock<Amount>)>,
+    offers: Vec<Offer>,
+    /// Of each, once that is known.
+    costs: Box<[OnceLock<Amount>]>,
     /// For each way by its number, the layouts of the operands that it has no room for. Mostly there is no such way.
     further: Vec<(u32, Box<[u8]>)>,
 }
@@ -48,7 +49,7 @@ impl Order {
 
 impl Offered {
     pub fn method(&self, way: &Way) -> &Method {
-        &self.offers[way.number as usize].0.1
+        &self.offers[way.number as usize].1
     }
 
     #[cold]
@@ -58,8 +59,8 @@ impl Offered {
 
     #[inline]
     pub fn surplus(&self, menus: &Menus, way: &Way) -> Amount {
-        let (offer, cost) = &self.offers[way.number as usize];
-        cost.get_or_init(|| price(menus, &self.order, offer)) - way.cost
+        let number = way.number as usize;
+        self.costs[number].get_or_init(|| price(menus, &self.order, &self.offers[number])) - way.cost
     }
 }
 
@@ -67,9 +68,8 @@ pub fn menu(menus: &Menus, order @ Order { kind, ty, operands, widths, .. }: &Or
     let types: SmallVec<[Ty; 4]> = operands.iter().map(|operand| operand.0).collect();
     let spaces: SmallVec<[&Space; 4]> = [ty].into_iter().chain(&types).map(|&ty| &**menus.space(ty)).collect();
     let offers = select::offers(&menus.catalog, (kind, *ty), &types, *widths, |ty| &menus.space(ty).forms);
-    let offers = Vec::from_iter(offers.into_iter().map(|offer| (offer, OnceLock::new())));
-    let mut further = Vec::new();
-    let way = |((offer, known), number): (&(Offer, OnceLock<Amount>), u32)| {
+    let (costs, mut further) = (Box::from_iter(offers.iter().map(|_| OnceLock::new())), Vec::new());
+    let way = |((offer, known), number): ((&Offer, &OnceLock<Amount>), u32)| {
         let (mut layouts, (result, _, taken)) = ([0; 1 + MOST_OPERANDS], offer);
         layouts[0] = result.map_or(Some(0), |result| spaces[0].forms.index(result))? as u8;
         let mut taken = taken.iter().zip(&spaces[1..]).map(|(&layout, space)| Some(space.forms.index(layout)? as u8));
@@ -83,10 +83,10 @@ pub fn menu(menus: &Menus, order @ Order { kind, ty, operands, widths, .. }: &Or
             .map_or_else(|| *known.get_or_init(|| price(menus, order, offer)), |it| it as Amount);
         (cost < NEVER).then_some(Way { cost, layouts, number })
     };
-    let ways = Vec::from_iter(offers.iter().zip(0..).filter_map(way));
-    let is_bounded = offers.iter().any(|offer| offer.1.get().is_none());
-    let menu = Menu::new(ways, Origins::Offered(Arc::new(Offered { order: order.clone(), offers, further })));
-    let spread = matches!(kind, Kind::Load { .. }).then(|| {
+    let ways = Vec::from_iter(offers.iter().zip(&costs).zip(0..).filter_map(way));
+    let is_bounded = costs.iter().any(|cost| cost.get().is_none());
+    let menu = Menu::new(ways, Origins::Offered(Arc::new(Offered { order: order.clone(), offers, costs, further })));
+    let spread = matches!(kind, Kind::Load { .. } | Kind::Given(..)).then(|| {
         let mut both = vec![NEVER; 2 * spaces[0].padded];
         let (had, made) = both.split_at_mut(spaces[0].padded);
         menu.ways.iter().for_each(|way| made[way.result()] = least(made[way.result()], way.cost));

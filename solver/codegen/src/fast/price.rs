@@ -2,11 +2,9 @@
 //!
 //! Costs are relative to the value's cheapest layout. A value with several users is charged to each in part.
 //! To a value, those of its lineage count as paid for. So a pattern that computes one of them itself is credited
-//! with its cost, and any other that it takes is charged for.
+//! with its cost, and any other that it takes is charged for. What an equality is credited with is not paid for below it.
 
 use std::ops::Range;
-
-use smallvec::SmallVec;
 
 use super::costs::{Amount, MOST_LAYOUTS, NEVER, Window, least, relax, scale, update};
 use super::lineage::Lineage;
@@ -151,15 +149,15 @@ impl Survey<'_> {
     /// Prices only the ways whose bounds beat converting what an earlier one makes.
     fn offer_promising(&self, value: &Value, candidate: &Candidate, menu: &Menu, made: &mut Window) {
         let (Some(space), mut sums) = (value.space, None) else { return };
-        let (terms, mut rivals) =
-            (self.terms(value, (candidate, menu), &mut sums), SmallVec::<[(Amount, &[Amount]); 8]>::new());
+        let (terms, mut rivals) = (self.terms(value, (candidate, menu), &mut sums), [NEVER; MOST_LAYOUTS]);
         for way in &*menu.ways {
             let (layout, bound) = (way.result(), terms.total(way));
-            let rival = rivals.iter().map(|(cost, routes)| cost + value.weight * routes[layout]).fold(NEVER, least);
-            if bound < rival {
+            if bound < rivals[layout] {
                 let cost = bound + value.weight * self.menus.surplus(menu, way);
                 made[layout] = least(made[layout], cost);
-                rivals.extend((cost < rival && self.purpose == Purpose::Estimate).then(|| (cost, space.from(layout))));
+                if cost < rivals[layout] && self.purpose == Purpose::Estimate {
+                    relax(&mut rivals[..space.padded], cost, value.weight, space.from(layout));
+                }
             }
         }
     }
@@ -177,7 +175,7 @@ impl Survey<'_> {
         let Value { own, lineage, .. } = self.values[id.index()];
         let children = self.dag[id].children.iter().map(|child| &self.values[child.index()]);
         children.filter(|child| lineage.has(child.lineage)).fold([own; 2], |[near, all], child| {
-            let parts = child.whole.map(|whole| whole / child.uses.max(1) as Amount);
+            let parts = child.whole.map(|whole| whole / child.payers());
             [if child.lineage == lineage { near + parts[0] } else { near }, all + parts[1]]
         })
     }
@@ -240,14 +238,19 @@ impl Survey<'_> {
         debt - self.credit(&candidate.spared, value.lineage, CREDITED_EQUALITIES)
     }
 
-    /// One user's part of the cost of the operands that are not of its lineage, and that nothing wants yet.
+    /// One user's part of the cost of the operands that it cannot count on, and that nothing wants yet.
     #[inline]
     fn debt(&self, operands: &[Id], lineage: Lineage) -> Amount {
         let mut sum = 0.0;
         for (index, id) in operands.iter().enumerate() {
             let value = &self.values[id.index()];
-            if !lineage.has(value.lineage) && !value.is_wanted && !operands[..index].contains(id) {
-                sum += value.whole[usize::from(lineage == Lineage::IMPORTED)] / value.uses.max(1) as Amount;
+            let cost = match lineage.has(value.lineage) {
+                false => value.whole[usize::from(lineage == Lineage::IMPORTED)],
+                true if value.spared_by.reach(lineage) => value.own,
+                true => continue,
+            };
+            if !value.is_wanted && !operands[..index].contains(id) {
+                sum += cost / value.payers();
             }
         }
         sum
@@ -260,15 +263,22 @@ impl Survey<'_> {
 
     #[inline]
     fn saving(&self, id: Id, lineage: Lineage, depth: u32) -> Amount {
-        let part = |value: &Value, cost: Amount| if value.is_wanted { 0.0 } else { cost / value.uses.max(1) as Amount };
         match &self.values[id.index()] {
-            value if lineage.has(value.lineage) => part(value, value.own),
+            value if value.spared_by.reach(lineage) => 0.0,
+            value if lineage.has(value.lineage) => self.part(id) * value.own,
             Value { replaces: Some((other, spared)), .. } if depth > 0 => {
-                let beyond = self.credit(spared, lineage, depth - 1);
-                self.saving(*other, lineage, depth - 1) + part(&self.values[other.index()], beyond)
+                self.saving(*other, lineage, depth - 1) + self.part(*other) * self.credit(spared, lineage, depth - 1)
             }
             _ => 0.0,
         }
+    }
+
+    /// How much of a value is spared by one user that does without it. It is none if another cannot.
+    #[inline]
+    fn part(&self, id: Id) -> Amount {
+        let value = &self.values[id.index()];
+        let stays = value.is_wanted || self.is_complete && value.payers() > value.sparers.max(1) as Amount;
+        if stays { 0.0 } else { 1.0 / value.payers() }
     }
 
     /// `sums` is room for what a phi is handed.

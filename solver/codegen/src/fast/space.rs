@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use lanelaw_model::instruction::{Cost, SIMPLE};
 use lanelaw_model::target::Target;
 
-use super::costs::{Amount, MOST_LAYOUTS, NEVER, below, dense, lowest, padded, relax, scale, shift};
+use super::costs::{Amount, CHUNK, MOST_LAYOUTS, NEVER, dense, lower, lowest, padded, passing, relax, scale};
 use super::tables::{Listed, Variant};
 use crate::select::{Forms, Method, Ty};
 use crate::units::members;
@@ -118,14 +118,14 @@ impl Space {
     /// conversion runs so often. If it cannot be made, the least is 0.
     pub fn spread(&self, had: &mut [Amount], made: &mut [Amount], weight: Amount) -> Amount {
         let own = lowest(made);
-        let Some(best) = made.iter().position(|&cost| cost == own).filter(|_| own < NEVER) else {
+        if own == NEVER {
             had.fill(NEVER);
             return 0.0;
-        };
-        shift(made, -own);
-        scale(had, 0.0, weight, self.from(best));
-        for first in (0..made.len()).step_by(u64::BITS as usize) {
-            for layout in members(below(&made[first..], &had[first..]).into()).map(|bit| first + bit) {
+        }
+        scale(had, 0.0, weight, self.from(lower(made, own)));
+        for (index, chunk) in made.as_chunks::<CHUNK>().0.iter().enumerate() {
+            let others = had.as_chunks::<CHUNK>().0[index];
+            for layout in members(passing(|at| chunk[at] < others[at]).into()).map(|at| index * CHUNK + at) {
                 if made[layout] < had[layout] {
                     relax(had, made[layout], weight, self.from(layout));
                 }

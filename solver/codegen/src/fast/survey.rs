@@ -6,7 +6,7 @@ use lanelaw_model::rule::Across;
 use lanelaw_spec::term::Term;
 
 use super::costs::{Amount, MOST_LAYOUTS, NEVER, Window};
-use super::lineage::Lineage;
+use super::lineage::{Batches, Lineage};
 use super::menu::{Menu, Menus, Operands, Order, Shortlist};
 use super::price::Costs;
 use super::space::{Claim, Space};
@@ -32,6 +32,8 @@ pub struct Survey<'a> {
     pub best: Option<Box<Window>>,
     pub found: Match<Id>,
     pub batches: u32,
+    /// Whether all users of each value have been seen.
+    pub is_complete: bool,
 }
 
 #[derive(Clone, Default)]
@@ -53,7 +55,14 @@ pub struct Value<'a> {
     pub reach: u16,
     /// A batch's uses of its ancestors' values are not counted, since they only replace others.
     pub uses: u32,
-    /// Whether they may have become more on the way.
+    /// Those of them by other batches. These are mostly alternatives, which share no cost.
+    pub foreign_uses: u32,
+    /// How many values of its batch have a candidate that does without it.
+    pub sparers: u32,
+    last_sparer: Option<Id>,
+    /// The batches whose equalities are credited with doing without it. They cannot count on it as well.
+    pub spared_by: Batches,
+    /// Whether its uses may have become more on the way.
     pub is_reused: bool,
     pub lineage: Lineage,
     /// Whether a chosen way takes it.
@@ -68,6 +77,14 @@ pub struct Value<'a> {
     pub candidates: Range<u32>,
     /// The value that an equality brought it in for, and the values that are then needless.
     pub replaces: Option<(Id, Range<u32>)>,
+}
+
+impl Value<'_> {
+    /// How many users its cost is divided among.
+    #[inline]
+    pub fn payers(&self) -> Amount {
+        (self.uses - self.foreign_uses).max(1) as Amount
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -137,6 +154,7 @@ impl<'a> Survey<'a> {
             best: Some(Box::new([NEVER; MOST_LAYOUTS])),
             found: Match::default(),
             batches: 0,
+            is_complete: false,
         };
         survey.values.resize_with(count, Value::default);
         let mut pending = Vec::with_capacity(count);
@@ -152,6 +170,7 @@ impl<'a> Survey<'a> {
                 survey.visit(value);
             }
         }
+        survey.is_complete = true;
         survey
     }
 
@@ -232,12 +251,23 @@ impl<'a> Survey<'a> {
             self.values[id.index()].traits |= self.values[other.index()].traits;
         }
 
+        self.count_sparer(id, first);
+
         let value = &mut self.values[id.index()];
         (value.equals, value.candidates) = (first_equal..self.equal.len() as u32, first..self.candidates.len() as u32);
         value.space = (!is_effect).then(|| &**shortlist.map_or_else(|| self.menus.space(ty), |it| &it.space));
         self.price(id);
         self.values[id.index()].stage = Stage::Done;
         self.sequence.push(id);
+    }
+
+    /// Counts a value, whose candidates are those from `first` on, for each that they do without.
+    fn count_sparer(&mut self, id: Id, first: u32) {
+        let lineage = self.values[id.index()].lineage;
+        for spared in self.candidates[first as usize..].iter().flat_map(|it| within(&self.ids, &it.spared)) {
+            let spared = &mut self.values[spared.index()];
+            spared.sparers += u32::from(spared.lineage == lineage && spared.last_sparer.replace(id) != Some(id));
+        }
     }
 
     fn match_idioms(&mut self, id: Id, shortlist: &'a Shortlist, is_effect: bool) {

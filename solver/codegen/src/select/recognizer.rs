@@ -6,6 +6,7 @@ use lanelaw_model::sequence::Number;
 use lanelaw_spec::semantics::{Op, TypedOp};
 use lanelaw_spec::term::Term;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::{Head, Kind, Maker, Matcher, Pick, Values, bitwise, promoted};
 
@@ -29,12 +30,16 @@ pub trait Used {
 /// The number of a value that a match has met: first the root's operands, then those of each operation in turn.
 type Slot = u16;
 
+/// The lanes that promotion puts a constant in.
+type Widening = (u32, Fill);
+
+/// Most are small enough to lie in one piece, which is read with few misses of the cache.
 #[derive(Serialize, Deserialize)]
 pub struct Recognizer {
-    tests: Vec<(Slot, Test)>,
+    tests: SmallVec<[(Slot, Test); 2]>,
     /// Each with whether it must have one scalar in every lane.
-    operands: Vec<(Slot, bool)>,
-    constants: Vec<(Slot, Option<(u32, Fill)>)>,
+    operands: SmallVec<[(Slot, bool); 4]>,
+    constants: SmallVec<[(Slot, Option<Widening>); 1]>,
     guards: Vec<Number>,
 }
 
@@ -136,7 +141,7 @@ impl Recognizer {
         let constant = |(index, &widening)| Some((draft.slot(&Leaf::Constant(index))?, widening));
         let operands = (0..).map_while(operand).collect();
         let constants = matcher.constants.iter().enumerate().map_while(constant).collect();
-        Recognizer { operands, constants, guards: matcher.guards.clone(), tests: draft.tests }
+        Recognizer { operands, constants, guards: matcher.guards.clone(), tests: draft.tests.into() }
     }
 
     /// Whether the pattern's operands are just those of its root, whatever they are.

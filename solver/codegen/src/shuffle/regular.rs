@@ -101,7 +101,9 @@ fn pixels(count: usize) -> impl Iterator<Item = Lanes> {
         along(count, (0..to * count).map(place))
     };
     let orders = [[0, 1, 2, 3], [2, 1, 0, 3]];
-    [(3, 3), (3, 4), (4, 3), (4, 4)].into_iter().flat_map(move |(from, to)| orders.map(|order| convert(from, to, order)))
+    [(3, 3), (3, 4), (4, 3), (4, 4)]
+        .into_iter()
+        .flat_map(move |(from, to)| orders.map(|order| convert(from, to, order)))
 }
 
 /// Sources are numbered in order of first use, as selection numbers them.
