@@ -19,7 +19,6 @@ pub struct Memo<K, V> {
 type Link<K, V> = OnceLock<Box<Entry<K, V>>>;
 
 struct Entry<K, V> {
-    hash: u64,
     below: [Link<K, V>; 2],
     key: K,
     value: OnceLock<V>,
@@ -41,10 +40,10 @@ impl<K, V> Memo<K, V> {
     {
         let hash = FxBuildHasher.hash_one(key);
         let (mut link, mut way) = (&self.roots[hash as usize % ROOTS], hash / ROOTS as u64);
-        let new = || Box::new(Entry { hash, below: Default::default(), key: key.to_owned(), value: OnceLock::new() });
+        let new = || Box::new(Entry { below: Default::default(), key: key.to_owned(), value: OnceLock::new() });
         loop {
             let entry = link.get_or_init(new);
-            if entry.hash == hash && entry.key.borrow() == key {
+            if entry.key.borrow() == key {
                 return entry.value.get_or_init(find);
             }
             (link, way) = (&entry.below[way as usize % 2], way / 2);

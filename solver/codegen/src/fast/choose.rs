@@ -10,7 +10,7 @@ use super::costs::{Amount, NEVER, least, lowest, update};
 use super::menu::{Menu, Origins, Way};
 use super::place::UNMET;
 use super::space::{Claim, Space};
-use super::survey::{Candidate, Survey, Value, within};
+use super::survey::{Candidate, Survey, Value, room, within};
 use crate::select::{self, Held, Id, Plan, Source, Values};
 
 /// With more layouts demanded than this, each is taken to be converted to on its own.
@@ -81,7 +81,7 @@ struct Chooser<'s, 'a> {
 }
 
 pub fn choose<'a>(survey: &mut Survey<'a>) -> Result<(Choices<'a>, Vec<Surprise>), Diagnostic> {
-    let count = survey.values.len();
+    let count = room(survey.values.len());
     let plan = Plan {
         operands: Vec::with_capacity(2 * count),
         sources: Vec::with_capacity(2 * count),
@@ -201,6 +201,9 @@ impl<'a> Chooser<'_, 'a> {
                 }
                 continue;
             };
+            if candidate.spared.is_empty() && menu.ways.first().is_some_and(|way| value.weight * way.cost > least) {
+                continue;
+            }
             // Among this candidate's ways, that of the lesser number.
             let (mut number, mut sums) = (0, None);
             let terms = survey.terms(value, (candidate, menu), &mut sums);

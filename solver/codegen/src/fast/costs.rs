@@ -1,5 +1,7 @@
 //! Lists of costs by layout. They are padded, so that the processor can work on several at once with no remainder.
 
+use lanelaw_model::instruction::SIMPLE;
+
 /// A cost, or one weighted by how often it is paid. What cannot be done costs infinity.
 pub type Amount = f32;
 
@@ -12,6 +14,16 @@ pub const MOST_LAYOUTS: usize = 1 << u8::BITS;
 pub type Window = [Amount; MOST_LAYOUTS];
 
 pub const CHUNK: usize = 8;
+
+/// A way is passed over if it costs more than so many times another, and so much besides.
+const TIMES: Amount = 3.0;
+const BESIDES: Amount = 4.0 * SIMPLE as Amount;
+
+/// What a way may cost at most to be worth a look, beside one of this cost.
+#[inline]
+pub fn horizon(cost: Amount) -> Amount {
+    TIMES * cost + BESIDES
+}
 
 pub const fn padded(layouts: usize) -> usize {
     layouts.next_multiple_of(CHUNK)

@@ -25,9 +25,15 @@ pub struct Menu {
     pub origins: Origins,
     /// Whether some costs are only bounds, to which [`Menus::surplus`] must be added.
     pub is_bounded: bool,
-    /// For a load or what the ABI gives, whose ways all take their operands alike: what it costs to have it, and then to
-    /// make it, in each layout, beyond its cheapest way.
-    pub spread: Option<Arc<[Amount]>>,
+    pub spread: Option<Spread>,
+}
+
+/// For a load or what the ABI gives, whose ways all take their operands alike.
+#[derive(Clone)]
+pub struct Spread {
+    pub cheapest: Amount,
+    /// What it costs beyond that to have it, and then to make it, in each layout.
+    pub both: Arc<[Amount]>,
 }
 
 #[derive(Clone, Copy)]

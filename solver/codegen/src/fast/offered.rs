@@ -10,8 +10,8 @@ use lanelaw_model::layout::Layout;
 use lanelaw_model::target::Target;
 use smallvec::SmallVec;
 
-use super::costs::{Amount, NEVER, least};
-use super::menu::{Menu, Menus, Operands, Order, Origins, Way};
+use super::costs::{Amount, NEVER, horizon, least};
+use super::menu::{Menu, Menus, Operands, Order, Origins, Spread, Way};
 use super::space::Space;
 use super::tables::MOST_OPERANDS;
 use crate::select::{self, Held, Job, Kind, Method, Offer, Pick, Planner, Purpose, Ty, Widths};
@@ -86,14 +86,26 @@ pub fn menu(menus: &Menus, order @ Order { kind, ty, operands, widths, .. }: &Or
     let ways = Vec::from_iter(offers.iter().zip(&costs).zip(0..).filter_map(way));
     let is_bounded = costs.iter().any(|cost| cost.get().is_none());
     let menu = Menu::new(ways, Origins::Offered(Arc::new(Offered { order: order.clone(), offers, costs, further })));
-    let spread = matches!(kind, Kind::Load { .. } | Kind::Given(..)).then(|| {
-        let mut both = vec![NEVER; 2 * spaces[0].padded];
-        let (had, made) = both.split_at_mut(spaces[0].padded);
-        menu.ways.iter().for_each(|way| made[way.result()] = least(made[way.result()], way.cost));
-        spaces[0].spread(had, made, 1.0);
-        both.into()
-    });
-    Menu { is_bounded, spread, ..menu }
+    let menu = Menu { is_bounded, ..menu };
+    Menu {
+        spread: matches!(kind, Kind::Load { .. } | Kind::Given(..)).then(|| spread(menus, &menu, spaces[0])),
+        ..menu
+    }
+}
+
+/// See [`Menu::spread`].
+fn spread(menus: &Menus, menu: &Menu, space: &Space) -> Spread {
+    let (mut both, mut cheapest) = (vec![NEVER; 2 * space.padded], NEVER);
+    let (had, made) = both.split_at_mut(space.padded);
+    for way in &*menu.ways {
+        if way.cost > horizon(cheapest) {
+            break;
+        }
+        let cost = way.cost + menus.surplus(menu, way);
+        (made[way.result()], cheapest) = (least(made[way.result()], cost), least(cheapest, cost));
+    }
+    space.spread(had, made, 1.0);
+    Spread { cheapest, both: both.into() }
 }
 
 fn price(menus: &Menus, order: &Order, (result, method, layouts): &Offer) -> Amount {
@@ -108,6 +120,7 @@ fn price(menus: &Menus, order: &Order, (result, method, layouts): &Offer) -> Amo
 /// What a way that is slow to price costs at least, as far as a glance shows.
 fn bound(target: &Target, order: &Order, (result, method, layouts): &Offer) -> Option<Cost> {
     let steps = match method {
+        Method::Load(_) => (*result)?.parts(order.ty.lanes),
         Method::Store(_) => layouts[0].parts(order.ty.lanes),
         Method::Shuffle(picks) => shuffling(picks, layouts.first().copied()?, (*result)?),
         _ => return None,

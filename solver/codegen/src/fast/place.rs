@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 use super::choose::{Choices, Demand, Made};
 use super::costs::{Amount, NEVER};
 use super::space::Space;
-use super::survey::Survey;
+use super::survey::{Survey, room};
 use crate::select::{self, Id, Plan, Skeleton, Step, Values};
 
 /// How many dominators of a use are looked at for a block that runs less often.
@@ -17,7 +17,7 @@ const CLIMB: usize = 16;
 /// Gives what the plan is taken to cost as well.
 pub fn plan<'a>(survey: &Survey<'a>, mut choices: Choices<'a>) -> Result<(Plan<'a>, Amount), Diagnostic> {
     let (mut plan, made) = (std::mem::take(&mut choices.plan), std::mem::take(&mut choices.made));
-    (plan.made, plan.steps) = (vec![None; survey.values.len()], Vec::with_capacity(2 * made.len()));
+    (plan.made, plan.steps) = (vec![None; survey.values.len()], Vec::with_capacity(2 * room(made.len())));
     // Where each value that was made is, which those that it stands in for share.
     let (mut layouts, mut demands) = (vec![0; survey.values.len()], Vec::new());
     for (id, made) in made.into_iter().rev() {

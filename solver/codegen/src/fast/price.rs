@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::costs::{Amount, MOST_LAYOUTS, NEVER, Window, least, relax, scale, update};
+use super::costs::{self, Amount, MOST_LAYOUTS, NEVER, Window, least, relax, scale, update};
 use super::lineage::Lineage;
 use super::menu::{Menu, Way};
 use super::space::{Claim, Space};
@@ -90,10 +90,18 @@ impl Terms<'_> {
         self.rest.iter().zip(3..).map(|((costs, share), index)| share * costs[self.menu.operand(way, index)]).sum()
     }
 
-    /// Lowers the cost of making each layout to that of its cheapest way.
-    #[inline(never)]
-    fn offer(&self, ways: &[Way], made: &mut Window) {
-        ways.iter().for_each(|way| made[way.result()] = least(made[way.result()], self.total(way)));
+    /// What one run of another way may cost at most, to be worth a look beside this one with its operands.
+    #[inline(always)]
+    fn horizon(&self, way: &Way) -> Amount {
+        costs::horizon(way.cost) + (self.total(way) - self.floor(way)) / self.weight
+    }
+
+    /// Lowers the cost of making each layout to that of its cheapest way within the horizon.
+    #[inline(always)]
+    fn offer(&self, horizon: Amount, made: &mut Window) {
+        for way in self.menu.ways.iter().take_while(|way| way.cost <= horizon) {
+            made[way.result()] = least(made[way.result()], self.total(way));
+        }
     }
 }
 
@@ -106,9 +114,10 @@ impl Survey<'_> {
             [only @ Candidate { menu: Some(menu @ Menu { spread: Some(spread), ways, .. }), .. }]
                 if self.purpose == Purpose::Estimate =>
             {
-                let own = ways.first().map_or(NEVER, |way| self.terms(value, (only, menu), &mut None).total(way));
-                let both = &mut self.costs.all[value.had as usize..][..spread.len()];
-                scale(both, if own < NEVER { 0.0 } else { NEVER }, value.weight, spread);
+                let cheapest = ways.first().map(|&way| Way { cost: spread.cheapest, ..way });
+                let own = cheapest.map_or(NEVER, |way| self.terms(value, (only, menu), &mut None).total(&way));
+                let both = &mut self.costs.all[value.had as usize..][..spread.both.len()];
+                scale(both, if own < NEVER { 0.0 } else { NEVER }, value.weight, &spread.both);
                 if own < NEVER { own } else { 0.0 }
             }
             _ => self.price_each_way(id, space),
@@ -122,10 +131,19 @@ impl Survey<'_> {
     fn price_each_way(&mut self, id: Id, space: &Space) -> Amount {
         let (mut best, value) = (self.best.take().expect("one value is priced at a time"), &self.values[id.index()]);
         best[..space.padded].fill(NEVER);
+        let mut horizon = NEVER;
         for candidate in within(&self.candidates, &value.candidates) {
             match candidate.menu {
                 Some(menu) if menu.is_bounded => self.offer_promising(value, candidate, menu, &mut best),
-                Some(menu) => self.terms(value, (candidate, menu), &mut None).offer(&menu.ways, &mut best),
+                Some(menu) => {
+                    let Some(first) = menu.ways.first().filter(|way| way.cost <= horizon) else { continue };
+                    let mut sums = None;
+                    let terms = self.terms(value, (candidate, menu), &mut sums);
+                    if self.purpose == Purpose::Estimate {
+                        horizon = least(horizon, terms.horizon(first));
+                    }
+                    terms.offer(horizon, &mut best);
+                }
                 None => {
                     let other = self.made(self.ids[candidate.operands.start as usize]);
                     relax(&mut best[..other.len()], self.base(value, candidate), 1.0, other);
@@ -150,12 +168,17 @@ impl Survey<'_> {
     fn offer_promising(&self, value: &Value, candidate: &Candidate, menu: &Menu, made: &mut Window) {
         let (Some(space), mut sums) = (value.space, None) else { return };
         let (terms, mut rivals) = (self.terms(value, (candidate, menu), &mut sums), [NEVER; MOST_LAYOUTS]);
+        let mut horizon = NEVER;
         for way in &*menu.ways {
+            if way.cost > horizon {
+                break;
+            }
             let (layout, bound) = (way.result(), terms.total(way));
             if bound < rivals[layout] {
                 let cost = bound + value.weight * self.menus.surplus(menu, way);
                 made[layout] = least(made[layout], cost);
                 if cost < rivals[layout] && self.purpose == Purpose::Estimate {
+                    horizon = least(horizon, costs::horizon((cost - terms.base) / value.weight));
                     relax(&mut rivals[..space.padded], cost, value.weight, space.from(layout));
                 }
             }

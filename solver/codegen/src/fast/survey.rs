@@ -119,6 +119,12 @@ pub fn within<'a, T>(list: &'a [T], range: &Range<u32>) -> &'a [T] {
     &list[range.start as usize..range.end as usize]
 }
 
+/// For how many values lists are made. All small functions get the same, so the allocator hands each the memory that the
+/// last one left in the cache.
+pub fn room(values: usize) -> usize {
+    values.max(80)
+}
+
 /// They are too few for a block copy to pay.
 #[inline(always)]
 pub fn append<T: Copy>(list: &mut Vec<T>, items: &[T]) -> Range<u32> {
@@ -137,7 +143,7 @@ fn described(dag: &Dag, operands: &[Id]) -> Operands {
 
 impl<'a> Survey<'a> {
     pub fn new(menus: &'a Menus, dag: Dag, skeleton: &'a Skeleton, purpose: Purpose) -> Survey<'a> {
-        let (imported, count) = (dag.ids(), dag.ids().len());
+        let (imported, count) = (dag.ids(), room(dag.ids().len()));
         let mut survey = Survey {
             menus,
             widths: Widths::of(dag.ids().map(|id| dag[id].ty)),
@@ -156,7 +162,7 @@ impl<'a> Survey<'a> {
             batches: 0,
             is_complete: false,
         };
-        survey.values.resize_with(count, Value::default);
+        survey.values.resize_with(imported.len(), Value::default);
         let mut pending = Vec::with_capacity(count);
         pending.extend(&skeleton.roots);
         survey.count_uses(&mut pending, Lineage::IMPORTED);
