@@ -50,11 +50,44 @@ fn a_shared_value_is_not_left_where_its_last_user_likes_it() {
         store <3 x i64> %y, ptr %a, align 8
         ret void
     }";
+    assert_optimal(source, "rvv");
+}
+
+fn assert_optimal(source: &str, target: &str) {
     let cost = |mode| {
-        let report = succeeds(&["explain", "-", "-t", "rvv", "--mode", mode, "--format", "json"], source);
+        let report = succeeds(&["explain", "-", "-t", target, "--mode", mode, "--format", "json"], source);
         serde_json::from_str::<serde_json::Value>(&report).unwrap()["functions"][0]["cost"].as_f64().unwrap()
     };
-    assert_eq!(cost("fast"), cost("optimal"));
+    assert_eq!(cost("fast"), cost("optimal"), "{target}");
+}
+
+/// Swapping the arms spares the comparison, whose opposite can be had by negating that same comparison.
+#[test]
+fn an_equality_does_not_count_on_what_it_spares() {
+    let source = "define <16 x i16> @f(<16 x i16> %a, <16 x i16> %b, <16 x i16> %c, <16 x i16> %d) {
+        %within = icmp ule <16 x i16> %a, %b
+        %r = select <16 x i1> %within, <16 x i16> %c, <16 x i16> %d
+        ret <16 x i16> %r
+    }";
+    assert_optimal(source, "rvv");
+}
+
+/// Each comparison has an opposite, which several spellings of the conjunction take. Only one spelling is made.
+#[test]
+fn alternatives_do_not_share_a_cost() {
+    let source = "define void @f(ptr %out, ptr %a, ptr %b, i8 %n) {
+        %x = load <32 x i8>, ptr %a, align 32
+        %y = load <32 x i8>, ptr %b, align 32
+        %one = insertelement <32 x i8> poison, i8 %n, i32 0
+        %limit = shufflevector <32 x i8> %one, <32 x i8> poison, <32 x i32> zeroinitializer
+        %p = icmp ult <32 x i8> %x, %limit
+        %q = icmp ult <32 x i8> %y, %limit
+        %both = and <32 x i1> %p, %q
+        %r = select <32 x i1> %both, <32 x i8> %x, <32 x i8> %y
+        store <32 x i8> %r, ptr %out, align 32
+        ret void
+    }";
+    ["x86-avx512", "rvv"].into_iter().for_each(|target| assert_optimal(source, target));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Shuffle synthesis on every x86 level: it always succeeds, it is right, and known shuffles take their known length.
 
-use lanelaw_codegen::shuffle::{Byte, Gather, Synthesizer};
+use lanelaw_codegen::shuffle::{Byte, Effort, Gather, Synthesizer};
 use lanelaw_model::instruction::Machine;
 use lanelaw_model::register::ClassId;
 use lanelaw_model::sequence::{Number, Sequence, Source, Step};
@@ -177,6 +177,21 @@ fn known_shuffles_take_their_known_length() {
         let found =
             [SSE2, SSE4, AVX2, AVX512].map(|setting| length(setting, lane_bytes, |i| mask(i, setting.1 / lane_bytes)));
         assert_eq!(found, lengths, "{name}");
+    }
+}
+
+/// A quick search finds a dearer gather for each.
+#[test]
+fn a_regular_shuffle_takes_no_effort() {
+    type Regular = (Setting, usize, fn(usize) -> usize);
+    let regular: [Regular; 4] =
+        [(SSE2, 1, |_| 0), (SSE2, 2, |i| 3 * i), (SSE2, 4, |i| 4 * i + 1), (AVX2, 2, |i| 2 * i + 1)];
+    for (setting, lane_bytes, mask) in regular {
+        let (target, wanted) = (target(setting.0), wanted(setting, lane_bytes, mask));
+        let (quick, class, best) =
+            (Synthesizer::with_effort(target, Effort::Quick), class(target, setting.1), verified(setting, &wanted));
+        assert_eq!(quick.gather(class, class, &wanted), Some(&best), "{wanted:?}");
+        assert_eq!(quick.estimate(class, class, &wanted), Some(best.cost), "{wanted:?}");
     }
 }
 
