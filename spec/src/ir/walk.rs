@@ -1,36 +1,36 @@
 //! Visiting the operands of instructions, and the parts of constants.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{BlockId, Body, Constant, Instruction, Kind, Operand, Terminator};
 
-/// The operands of a `&Kind` or a `&mut Kind`, borrowed in the same way.
-macro_rules! operands {
-    ($kind:expr) => {
+/// Visits the operands of a `&Kind` or a `&mut Kind`, borrowed in the same way.
+macro_rules! visit {
+    ($kind:expr, $visit:ident) => {
         match $kind {
-            Kind::Alloca { .. } => SmallVec::new(),
-            Kind::Bitcast(a) | Kind::Deinterleave(a) => smallvec![a],
-            Kind::ExtractValue { aggregate: a, .. } | Kind::Load { address: a, .. } => smallvec![a],
+            Kind::Alloca { .. } => {}
+            Kind::Bitcast(a) | Kind::Deinterleave(a) => $visit(a),
+            Kind::ExtractValue { aggregate: a, .. } | Kind::Load { address: a, .. } => $visit(a),
             Kind::ExtractElement { vector: a, index: b }
             | Kind::Shuffle { first: a, second: b, .. }
             | Kind::InsertValue { aggregate: a, member: b, .. }
-            | Kind::Store { value: a, address: b, .. } => smallvec![a, b],
-            Kind::InsertElement { vector, lane, index } => smallvec![vector, lane, index],
-            Kind::Lanewise { operands, .. } | Kind::Intrinsic { operands, .. } => listed(operands),
-            Kind::Reduce { start, vector, .. } => listed(IntoIterator::into_iter(start).chain([vector])),
+            | Kind::Store { value: a, address: b, .. } => {
+                $visit(a);
+                $visit(b)
+            }
+            Kind::InsertElement { vector, lane, index } => [vector, lane, index].into_iter().for_each($visit),
+            Kind::Lanewise { operands, .. } | Kind::Intrinsic { operands, .. } => {
+                IntoIterator::into_iter(operands).for_each($visit)
+            }
+            Kind::Reduce { start, vector, .. } => IntoIterator::into_iter(start).chain([vector]).for_each($visit),
             Kind::GetElementPtr { base: first, indices: rest, .. }
-            | Kind::Call { callee: first, arguments: rest, .. } => listed(std::iter::once(first).chain(rest)),
-            Kind::Phi(incoming) => listed(IntoIterator::into_iter(incoming).map(|(operand, _)| operand)),
+            | Kind::Call { callee: first, arguments: rest, .. } => {
+                $visit(first);
+                IntoIterator::into_iter(rest).for_each($visit)
+            }
+            Kind::Phi(incoming) => IntoIterator::into_iter(incoming).for_each(|(operand, _)| $visit(operand)),
         }
     };
-}
-
-/// For so few items, `collect` takes several times as long.
-#[inline]
-fn listed<T>(items: impl IntoIterator<Item = T>) -> SmallVec<[T; 4]> {
-    let mut list = SmallVec::new();
-    items.into_iter().for_each(|item| list.push(item));
-    list
 }
 
 impl Body {
@@ -43,11 +43,22 @@ impl Body {
 impl Kind {
     /// In the order in which they are written.
     pub fn operands(&self) -> SmallVec<[&Operand; 4]> {
-        operands!(self)
+        let mut operands = SmallVec::new();
+        self.for_each_operand(|operand| operands.push(operand));
+        operands
     }
 
     pub fn operands_mut(&mut self) -> SmallVec<[&mut Operand; 4]> {
-        operands!(self)
+        let mut operands = SmallVec::new();
+        let mut add = |operand| operands.push(operand);
+        visit!(self, add);
+        operands
+    }
+
+    /// Visits [`Kind::operands`] without listing them.
+    #[inline(always)]
+    pub fn for_each_operand<'a>(&'a self, mut visit: impl FnMut(&'a Operand)) {
+        visit!(self, visit)
     }
 }
 

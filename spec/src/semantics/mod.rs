@@ -12,6 +12,8 @@ pub use algebra::Algebra;
 pub use compound::Compound;
 pub use op::{Flag, Flags, FloatPredicate, IntPredicate, Op, TypedOp};
 
+use smallvec::SmallVec;
+
 use crate::term::Term;
 use crate::types::Element;
 
@@ -60,7 +62,8 @@ impl TypedOp {
     /// The fast-math flags other than `nnan` and `ninf` allow more results than this gives; the strict one is
     /// always among them.
     pub fn apply(self, flags: Flags, operands: &[Lane], choice: Term) -> Lane {
-        let bits: Vec<Term> = operands.iter().map(|lane| lane.bits).collect();
+        let mut bits = SmallVec::<[Term; 3]>::new();
+        operands.iter().for_each(|lane| bits.push(lane.bits));
         let result = match (self.op, operands) {
             (Op::Freeze, &[a]) => {
                 return Lane { any_nan: a.any_nan & !a.poison, ..Lane::exactly(a.poison.select(choice, a.bits)) };

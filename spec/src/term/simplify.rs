@@ -145,11 +145,14 @@ impl Term {
     }
 
     /// `a` where this condition holds, and `b` where it does not.
+    #[inline(always)]
     pub fn select(self, a: Term, b: Term) -> Term {
         assert!(self.width == 1 && a.width == b.width, "select takes a condition and two terms of one width");
+        self.value().map_or_else(|| self.symbolic_select(a, b), |holds| if holds == 1 { a } else { b })
+    }
+
+    fn symbolic_select(self, a: Term, b: Term) -> Term {
         match self.node() {
-            Node::Constant(1) => a,
-            Node::Constant(_) => b,
             _ if a == b => a,
             Node::Not(opposite) => opposite.select(b, a),
             _ if a.width == 1 => self & a | !self & b,

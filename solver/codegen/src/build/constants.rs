@@ -6,12 +6,13 @@ use lanelaw_model::instruction::{Effect, Input, InstructionId, Machine};
 use lanelaw_model::register::{ClassId, ClassKind};
 use lanelaw_model::sequence::{Number, viewed};
 use lanelaw_spec::term::{Bits, Term};
+use lanelaw_spec::types::Count;
 use rustc_hash::FxBuildHasher;
 
 use super::Builder;
 use crate::ssa::{Constant, Operand, Value, ValueInfo};
 
-impl Builder<'_> {
+impl Builder {
     pub fn constant(&mut self, class: ClassId, constant: Constant) -> Value {
         let (info, next) = (ValueInfo { class, constant: Some(constant) }, self.next_value());
         let earlier = *self.constants.entry(FxBuildHasher.hash_one(&info)).or_insert(next);
@@ -31,24 +32,15 @@ impl Builder<'_> {
 
     /// A register whose lowest `count` lanes are `lanes`, over and over. In a scalable class they repeat if they can.
     pub fn lanes(&mut self, class: ClassId, lane_bits: u32, lanes: &[u64], count: usize) -> Value {
-        let &[lane] = lanes else { return self.filled(class, lane_bits, lanes, count) };
-        let key = (class, lane_bits, count as u32, lane);
-        self.splats.get(&key).copied().unwrap_or_else(|| {
-            let value = self.filled(class, lane_bits, lanes, count);
-            self.splats.insert(key, value);
-            value
-        })
-    }
-
-    fn filled(&mut self, class: ClassId, lane_bits: u32, lanes: &[u64], count: usize) -> Value {
-        let (width, mut bytes) = (self.target[class].bits, packed(lane_bits, lanes, count));
+        let width = self.target[class].bits;
+        let mut bytes = packed(lane_bits, lanes, count, width);
         if !width.scalable {
             bytes.resize(width.min.div_ceil(8) as usize, 0);
         } else if let unit = (lane_bits as usize * count).min(64)
             && bytes.chunks(8).all(|word| word == &bytes[..word.len()])
         {
             let word = bytes.iter().take(8).rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
-            bytes = packed(unit as u32, &[word], (width.min as usize).div_ceil(unit));
+            bytes = packed(unit as u32, &[word], (width.min as usize).div_ceil(unit), width);
         }
         self.constant(class, Constant::Bytes(bytes))
     }
@@ -57,15 +49,15 @@ impl Builder<'_> {
     pub(super) fn repeated(&mut self, class: ClassId, lane_bits: u32, lanes: &[Number], constants: &[Term]) -> Value {
         let width = self.target[class].bits;
         let count = (width.min / lane_bits) as usize;
-        if let ([lane], false) = (lanes, width.scalable) {
-            return self.lanes(class, lane_bits, &[lane.value(constants)], count);
-        }
-        let mut bytes = packed(lane_bits, &Vec::from_iter(lanes.iter().map(|lane| lane.value(constants))), count);
+        let mut bytes = match lanes {
+            [lane] => packed(lane_bits, &[lane.value(constants)], count, width),
+            _ => packed(lane_bits, &Vec::from_iter(lanes.iter().map(|lane| lane.value(constants))), count, width),
+        };
         bytes.resize(width.min.div_ceil(8) as usize, 0);
         self.constant(class, Constant::Bytes(bytes))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn fold(&mut self, id: InstructionId, inputs: &[Operand]) -> Option<Value> {
         let is_known = |input: &Operand| match input {
             Operand::Register(value) => self.values[value.index()].constant.is_some(),
@@ -75,6 +67,7 @@ impl Builder<'_> {
         if inputs.iter().all(is_known) { self.folded(id, inputs) } else { None }
     }
 
+    #[inline(never)]
     fn folded(&mut self, id: InstructionId, inputs: &[Operand]) -> Option<Value> {
         let instruction = &self.target[id];
         let class = instruction.output?.class;
@@ -99,15 +92,18 @@ impl Builder<'_> {
     }
 }
 
-/// The bytes of `count` lanes, which are the low bits of each of `lanes` in turn.
-fn packed(lane_bits: u32, lanes: &[u64], count: usize) -> Vec<u8> {
-    let bits = lane_bits as usize;
-    let period = lanes.len() << 6u32.saturating_sub(lane_bits.trailing_zeros());
-    let period = if count > period && count.is_multiple_of(period) { period } else { count };
-    let mut bytes = Vec::with_capacity((bits * count).div_ceil(8));
+/// The bytes of `count` lanes, which are the low bits of each of `lanes` in turn, with room for those of a register.
+fn packed(lane_bits: u32, lanes: &[u64], count: usize, register: Count) -> Vec<u8> {
+    let (bits, ones) = (lane_bits as usize, u64::MAX >> (u64::BITS - lane_bits));
+    let mut bytes = Vec::with_capacity((bits * count).max(register.min as usize).div_ceil(8));
+    if let ([lane], true) = (lanes, bits.is_power_of_two() && (bits * count).is_multiple_of(64)) {
+        let word = (lane & ones) * (u64::MAX / ones);
+        (0..bits * count / 64).for_each(|_| bytes.extend_from_slice(&word.to_le_bytes()));
+        return bytes;
+    }
     let (mut word, mut filled) = (0u128, 0);
-    for &lane in lanes.iter().cycle().take(period) {
-        word |= u128::from(lane & u64::MAX >> (64 - bits)) << filled;
+    for &lane in lanes.iter().cycle().take(count) {
+        word |= u128::from(lane & ones) << filled;
         filled += bits;
         if filled >= 64 {
             bytes.extend((word as u64).to_le_bytes());
@@ -115,10 +111,6 @@ fn packed(lane_bits: u32, lanes: &[u64], count: usize) -> Vec<u8> {
         }
     }
     bytes.extend(&word.to_le_bytes()[..filled.div_ceil(8)]);
-    let all = (bits * count).div_ceil(8);
-    while bytes.len() < all {
-        bytes.extend_from_within(..bytes.len().min(all - bytes.len()));
-    }
     bytes
 }
 

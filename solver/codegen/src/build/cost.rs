@@ -10,7 +10,7 @@ use crate::ssa::{Operand, Statement};
 /// What using a constant adds to an instruction: it is mostly hoisted, or read from memory in passing.
 const CONSTANT: Cost = 2;
 
-impl Builder<'_> {
+impl Builder {
     /// For pricing: a register that some code of this cost would make from `inputs`. If it is free, it is the first.
     pub fn pretend(&mut self, class: ClassId, inputs: &[Operand], cost: Cost) -> Operand {
         self.pretended.0 += cost;
@@ -22,11 +22,12 @@ impl Builder<'_> {
     /// two-address instructions are sure to need.
     pub fn cost(&self, results: &[Operand]) -> Cost {
         let (mut live, mut cost) = (SmallVec::<[bool; 64]>::from_elem(false, self.values.len()), self.pretended.0);
-        results
-            .iter()
-            .chain(&self.pretended.1)
-            .flat_map(|operand| operand.values())
-            .for_each(|v| live[v.index()] = true);
+        let live = &mut live[..];
+        let read = |live: &mut [bool], operands: &[Operand]| {
+            operands.iter().for_each(|operand| operand.values().for_each(|value| live[value.index()] = true));
+        };
+        read(live, results);
+        read(live, &self.pretended.1);
         for statement in self.statements.iter().rev() {
             let Statement::Run { instruction, inputs, output, .. } = statement else { continue };
             if output.is_some_and(|output| !live[output.index()]) {
@@ -49,7 +50,7 @@ impl Builder<'_> {
                 |input: &Operand| input.value().is_some_and(|v| self.values[v.index()].constant.is_some());
             let needs_register = in_memory == Some(1) && instruction.commutes.is_none() && is_constant(&inputs[0]);
             cost += instruction.cost + Cost::from(needs_register);
-            inputs.iter().flat_map(|operand| operand.values()).for_each(|value| live[value.index()] = true);
+            read(live, inputs);
         }
         // A scalable register has to be filled, and a group of them leaves fewer for other values.
         let price = |class: &Class| if class.bits.scalable { 2 * CONSTANT * Cost::from(class.span) } else { CONSTANT };

@@ -3,42 +3,50 @@
 mod constants;
 mod cost;
 
+use std::cell::Cell;
 use std::hash::{Hash, Hasher};
 
 use lanelaw_model::instruction::{Cost, Effect, Input, InstructionId};
 use lanelaw_model::register::ClassId;
 use lanelaw_model::reshape;
+use lanelaw_model::rule::MachineRule;
 use lanelaw_model::sequence::{Number, Sequence, Source, Step};
 use lanelaw_model::target::Target;
+use lanelaw_model::vectorwise::index;
 use lanelaw_spec::term::Term;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
+use lanelaw_spec::types::Count;
+use rustc_hash::{FxHashMap, FxHasher};
 use smallvec::SmallVec;
 
 use crate::probe;
 use crate::ssa::{Address, Base, Memory, Operand, Statement, Value, ValueInfo};
 
-/// The statements that a block has room for at first, and the constants that a function has.
-const ROOM: usize = 100;
-const CONSTANTS: usize = 14;
+/// The most entries that a table keeps room for once it is emptied.
+const ROOM: usize = 224;
 
 /// The registers that hold a value, lowest lanes first.
 pub type Parts = SmallVec<[Operand; 4]>;
 
 /// The values of one function, and the statements of the block being built.
-pub struct Builder<'t> {
-    target: &'t Target,
+pub struct Builder {
+    target: &'static Target,
     values: Vec<ValueInfo>,
     /// By a hash of their class and contents.
     constants: FxHashMap<u64, Value>,
-    /// Those that have one number in every lane: by class, the lanes' width and count, and the number.
-    splats: FxHashMap<(ClassId, u32, u32, u64), Value>,
     statements: Vec<Statement>,
     /// The block's statements that may be shared, by a hash of what they do.
     shared: FxHashMap<u64, usize>,
     /// Of the steps of the sequence being appended.
-    outputs: SmallVec<[Option<Value>; 8]>,
+    outputs: Vec<Option<Value>>,
+    /// What the rule being repeated is applied to.
+    repeated_on: (Vec<Operand>, Vec<Term>),
     /// What the steps that were only pretended cost and read.
     pretended: (Cost, Vec<Operand>),
+}
+
+thread_local! {
+    /// An empty builder. Most code is so short that making room for it would take as long as building it.
+    static SPARE: Cell<Option<Box<Builder>>> = const { Cell::new(None) };
 }
 
 /// What a sequence is applied to.
@@ -50,27 +58,33 @@ pub struct Arguments<'a> {
     pub memory: Option<Memory>,
 }
 
-impl<'t> Builder<'t> {
-    /// For a few statements.
-    pub fn new(target: &'t Target) -> Builder<'t> {
-        Builder { values: Vec::with_capacity(32), statements: Vec::with_capacity(16), ..Builder::with_room(target, 0) }
+impl Builder {
+    /// Runs `work` on an empty builder.
+    pub fn with<T>(target: &'static Target, work: impl FnOnce(&mut Builder) -> T) -> T {
+        let mut builder = SPARE.take().unwrap_or_else(|| {
+            let (values, constants, statements, shared, outputs, repeated_on, pretended) = Default::default();
+            Box::new(Builder { target, values, constants, statements, shared, outputs, repeated_on, pretended })
+        });
+        builder.target = target;
+        let result = work(&mut builder);
+        if builder.values.capacity().max(builder.statements.capacity()) <= 8 * ROOM {
+            builder.clear();
+            SPARE.set(Some(builder));
+        }
+        result
     }
 
-    /// For about so many statements.
-    pub fn with_room(target: &'t Target, room: usize) -> Builder<'t> {
-        Builder {
-            target,
-            values: Vec::with_capacity(room),
-            constants: FxHashMap::with_capacity_and_hasher(room.min(CONSTANTS), FxBuildHasher),
-            splats: FxHashMap::with_capacity_and_hasher(room.min(CONSTANTS), FxBuildHasher),
-            statements: Vec::with_capacity(room.min(ROOM)),
-            shared: FxHashMap::with_capacity_and_hasher(room.min(ROOM), FxBuildHasher),
-            outputs: SmallVec::new(),
-            pretended: Default::default(),
-        }
+    fn clear(&mut self) {
+        self.values.clear();
+        self.statements.clear();
+        empty(&mut self.constants);
+        empty(&mut self.shared);
+        self.pretended.0 = 0;
+        self.pretended.1.clear();
     }
 
     /// A value for the caller to define: a parameter, or the result of a call.
+    #[inline]
     pub fn value(&mut self, class: ClassId) -> Value {
         self.values.push(ValueInfo { class, constant: None });
         Value::new(self.values.len() - 1)
@@ -79,20 +93,48 @@ impl<'t> Builder<'t> {
     /// Appends a call. Nothing made before it is shared with what comes after, to keep few values alive across it.
     pub fn call(&mut self, call: crate::ssa::Call) {
         self.statements.push(Statement::Call(Box::new(call)));
-        self.forget();
+        empty(&mut self.shared);
     }
 
     /// Appends a sequence's steps, and gives its results.
     pub fn apply(&mut self, sequence: &Sequence, arguments: Arguments) -> Parts {
         let mut results = Parts::new();
-        self.append(sequence, arguments, &mut results);
+        self.append(sequence, &arguments, &mut results);
         results
     }
 
     /// The same, adding the results to others.
-    pub fn append(&mut self, sequence: &Sequence, arguments: Arguments, results: &mut Parts) {
-        self.steps(&sequence.steps, &arguments);
-        sequence.results.iter().for_each(|source| results.push(self.operand(source, &arguments)));
+    pub fn append(&mut self, sequence: &Sequence, arguments: &Arguments, results: &mut Parts) {
+        self.steps(&sequence.steps, arguments);
+        for source in &sequence.results {
+            results.push(self.operand(source, arguments));
+        }
+    }
+
+    /// Applies a rule to each group of its lanes, and puts the registers that it makes into `results`, which is empty.
+    /// Registers past an operand's end would be all padding, so the last one stands in for them. Every group gets the
+    /// first one's length, so that it is set once.
+    pub fn repeat<'o>(
+        &mut self,
+        (rule, constants): (&MachineRule, &[Term]),
+        lanes: Count,
+        operands: impl Iterator<Item = &'o [Operand]> + Clone,
+        results: &mut Parts,
+    ) {
+        let (mut inputs, mut numbers) = std::mem::take(&mut self.repeated_on);
+        numbers.clear();
+        constants.iter().for_each(|&constant| numbers.push(constant));
+        numbers.push(index(reshape::run(reshape::live_lanes, [lanes.min, rule.lanes.min, 0])));
+        for group in 0..reshape::run(reshape::parts, [lanes.min, rule.lanes.min]) as usize {
+            inputs.clear();
+            for (held, parts) in rule.operands.iter().zip(operands.clone()) {
+                let each = held.layout.parts(held.lanes);
+                (group * each..(group + 1) * each).for_each(|part| inputs.push(parts[part.min(parts.len() - 1)]));
+            }
+            self.append(&rule.sequence, &Arguments { inputs: &inputs, constants: &numbers, memory: None }, results);
+        }
+        results.truncate(rule.result.as_ref().map_or(0, |held| held.layout.parts(lanes)));
+        self.repeated_on = (inputs, numbers);
     }
 
     /// Appends all but the last step of a sequence, and gives that step, a branch, with its inputs.
@@ -104,16 +146,8 @@ impl<'t> Builder<'t> {
 
     /// Gives the statements of the block, and starts the next.
     pub fn end_block(&mut self) -> Vec<Statement> {
-        self.forget();
-        self.statements.drain(..).collect()
-    }
-
-    /// Clearing a table takes time for all its room, which one long block must not cost every later one.
-    fn forget(&mut self) {
-        self.shared.clear();
-        if self.shared.capacity() > 2 * ROOM {
-            self.shared.shrink_to(ROOM);
-        }
+        empty(&mut self.shared);
+        self.statements.split_off(0)
     }
 
     /// The value that will be made next.
@@ -121,10 +155,15 @@ impl<'t> Builder<'t> {
         Value::new(self.values.len())
     }
 
-    pub fn into_values(self) -> Vec<ValueInfo> {
-        self.values
+    /// Gives the values of the function, which ends it.
+    pub fn end_function(&mut self) -> Vec<ValueInfo> {
+        // Finishing adds some.
+        let mut values = Vec::with_capacity(self.values.len() + self.values.len() / 4);
+        values.append(&mut self.values);
+        values
     }
 
+    #[inline(always)]
     fn steps(&mut self, steps: &[Step], arguments: &Arguments) {
         self.outputs.clear();
         for step in steps {
@@ -134,17 +173,19 @@ impl<'t> Builder<'t> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn inputs(&mut self, step: &Step, arguments: &Arguments) -> Vec<Operand> {
-        let mut inputs = Vec::with_capacity(step.inputs.len());
-        for (source, kind) in step.inputs.iter().zip(&self.target[step.instruction].inputs) {
-            inputs.push(match (self.operand(source, arguments), kind) {
-                (Operand::Immediate(value), Input::Immediate { bits, .. }) => {
-                    Operand::Immediate(value & u64::MAX >> (u64::BITS - bits))
+        let kinds = &self.target[step.instruction].inputs;
+        let mut inputs = Vec::with_capacity(kinds.len());
+        for (source, kind) in step.inputs.iter().zip(kinds) {
+            inputs.push(self.operand(source, arguments));
+            match (kind, inputs.last_mut()) {
+                (Input::Immediate { bits, .. }, Some(Operand::Immediate(value))) => {
+                    *value &= u64::MAX >> (u64::BITS - bits)
                 }
-                (operand, Input::Address) => Operand::Address(address(operand)),
-                (operand, _) => operand,
-            });
+                (Input::Address, Some(operand)) => *operand = Operand::Address(address(*operand)),
+                _ => {}
+            }
         }
         inputs
     }
@@ -178,7 +219,7 @@ impl<'t> Builder<'t> {
         Address { offset: sum.offset.wrapping_add(offset.value(arguments.constants) as i64) << spare >> spare, ..sum }
     }
 
-    #[inline]
+    #[inline(always)]
     fn run(&mut self, id: InstructionId, inputs: Vec<Operand>, arguments: &Arguments) -> Option<Value> {
         let instruction = &self.target[id];
         let touches_memory = matches!(instruction.effect, Effect::Loads(_) | Effect::Stores(_));
@@ -208,6 +249,7 @@ impl<'t> Builder<'t> {
     }
 
     /// The output of an earlier statement that does the same. If there is none, the next statement is to be this one.
+    #[inline(always)]
     fn share(&mut self, id: InstructionId, inputs: &[Operand]) -> Option<Value> {
         let mut hasher = FxHasher::default();
         hasher.write_usize(id.index());
@@ -228,6 +270,14 @@ impl<'t> Builder<'t> {
                 None
             }
         }
+    }
+}
+
+/// Clearing a table takes time for all its room, which one long block must not cost every later one.
+fn empty<V>(table: &mut FxHashMap<u64, V>) {
+    table.clear();
+    if table.capacity() > ROOM {
+        table.shrink_to(ROOM);
     }
 }
 

@@ -4,6 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::ops::Index;
 
 use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
 use lanelaw_model::target::Target;
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
@@ -75,22 +76,23 @@ impl Values for Dag {
             (if matches!(kind, Kind::Constant(_)) { 0 } else { self.place.block }, Id::new(self.nodes.len()));
         // These have a number that no other has.
         if !matches!(kind, Kind::Given(..) | Kind::Pass(..) | Kind::Phi(_) | Kind::Store { .. }) {
-            let mut hasher = FxHasher::default();
-            (&kind, ty, block).hash(&mut hasher);
-            children.iter().for_each(|child| child.hash(&mut hasher));
             // The table looks at both ends of a hash.
-            let (hash, doubled) = (hasher.finish() as u32, |hash: u32| u64::from(hash) << 32 | u64::from(hash));
+            let (hash, doubled) =
+                (hash(&kind, ty, block, children), |hash: u32| u64::from(hash) << 32 | u64::from(hash));
             let is_same = |&(id, other): &(Id, u32)| {
-                let node = &self.nodes[id.index()];
-                other == hash
-                    && (node.ty, node.block, &node.kind) == (ty, block, &kind)
-                    && node.children[..] == *children
+                other == hash && {
+                    let node = &self.nodes[id.index()];
+                    (node.ty, node.block, &node.kind) == (ty, block, &kind) && node.children[..] == *children
+                }
             };
-            if let Some(&(id, _)) = self.shared.find(doubled(hash), is_same) {
-                self.places[id.index()] = self.places[id.index()].min(self.place);
-                return id;
+            match self.shared.entry(doubled(hash), is_same, |entry| doubled(entry.1)) {
+                Entry::Vacant(entry) => _ = entry.insert((new, hash)),
+                Entry::Occupied(entry) => {
+                    let id = entry.get().0;
+                    self.places[id.index()] = self.places[id.index()].min(self.place);
+                    return id;
+                }
             }
-            self.shared.insert_unique(doubled(hash), (new, hash), |entry| doubled(entry.1));
         }
         let children = match *children {
             [] => SmallVec::new(),
@@ -102,4 +104,19 @@ impl Values for Dag {
         self.places.push(self.place);
         new
     }
+}
+
+/// It leaves out of the commonest kinds what their type and their operands mostly settle.
+#[inline]
+fn hash(kind: &Kind, ty: Ty, block: usize, children: &[Id]) -> u32 {
+    let mut hasher = FxHasher::default();
+    match kind {
+        Kind::Apply(op) => std::mem::discriminant(&op.op).hash(&mut hasher),
+        Kind::Constant(Lanes::Splat(lane)) => lane.hash(&mut hasher),
+        Kind::Load { state, .. } => state.hash(&mut hasher),
+        other => other.hash(&mut hasher),
+    }
+    (ty.lanes.min, ty.bits, block).hash(&mut hasher);
+    children.iter().for_each(|child| child.hash(&mut hasher));
+    hasher.finish() as u32
 }

@@ -9,10 +9,9 @@ use lanelaw_model::register::Register;
 use lanelaw_spec::diagnostic::Diagnostic;
 use lanelaw_spec::ir::{self, Function};
 use lanelaw_spec::term::Term;
-use smallvec::SmallVec;
 
-use super::method::{Parts, constant};
-use super::skeleton::{Bound, Call, Callee, Exit};
+use super::method::{Operands, Parts, constant};
+use super::skeleton::{Bound, Call, Callee, Exit, Registers};
 use super::{Catalog, Dag, Held, Id, Job, Kind, Method, Place, Planner, Purpose, Skeleton, Ty};
 use crate::build::{Arguments, Builder};
 use crate::ssa::{self, BlockId, Operand};
@@ -74,36 +73,27 @@ impl<'a> Plan<'a> {
         dag: &Dag,
         skeleton: &Skeleton,
     ) -> Result<ssa::Function, Diagnostic> {
-        let mut order =
-            Vec::from_iter(self.steps.iter().zip(0..).map(|(step, index)| (step.place.block, step.place.order, index)));
-        order.sort_unstable();
-        let (planner, builder) =
-            (Planner::new(catalog, Purpose::Emit), Builder::with_room(catalog.target, 3 * self.steps.len()));
-        let (registers, parts) = (vec![0..0; self.steps.len()], Vec::with_capacity(3 * self.steps.len()));
-        let origins = Vec::with_capacity(self.steps.len());
-        let mut assembler = Assembler { plan: self, dag, skeleton, planner, builder, registers, parts, origins };
+        let assembled = Builder::with(catalog.target, |builder| {
+            let (planner, count) = (Planner::new(catalog, Purpose::Emit), self.steps.len());
+            let (registers, parts) = (vec![0..0; count], Vec::with_capacity(3 * count));
+            let (runs, origins) = (Vec::with_capacity(4), Vec::with_capacity(count));
+            Assembler { plan: self, dag, skeleton, planner, builder, registers, parts, runs, origins }
+                .function(function)
+        });
+        let failed = "internal error: the chosen code failed its own check";
+        assembled.ok_or_else(|| Diagnostic::unsupported(function.position, failed))
+    }
 
-        let (parameters, mut rest) = (assembler.define(&skeleton.parameters), &order[..]);
-        let block = |block: usize| {
-            let own = rest.split_off(..rest.partition_point(|step| step.0 == block))?;
-            assembler.block(block, own.iter().map(|step| step.2))
-        };
-        let failed =
-            || Diagnostic::unsupported(function.position, "internal error: the chosen code failed its own check");
-        let blocks = (0..skeleton.blocks.len()).map(block).collect::<Option<_>>().ok_or_else(failed)?;
-        let phis = assembler.phi_parts(function);
-        Ok(ssa::Function {
-            phis,
-            origins: assembler.origins,
-            name: function.name.clone(),
-            linkage: function.linkage,
-            values: assembler.builder.into_values(),
-            slots: skeleton.slots.clone(),
-            parameters,
-            preserved: skeleton.preserved.clone(),
-            red_zone: skeleton.red_zone,
-            blocks,
-        })
+    /// The steps that make code, each after its block and its order there.
+    fn in_order(&self) -> Vec<(u64, u32)> {
+        let mut order = Vec::with_capacity(self.steps.len());
+        for (Step { method, place, .. }, index) in self.steps.iter().zip(0..) {
+            if !matches!(**method, Method::Given | Method::Phi(_)) {
+                order.push(((place.block as u64) << u32::BITS | u64::from(place.order), index));
+            }
+        }
+        order.sort_by_key(|step| step.0);
+        order
     }
 }
 
@@ -112,10 +102,12 @@ struct Assembler<'a> {
     dag: &'a Dag,
     skeleton: &'a Skeleton,
     planner: Planner<'a>,
-    builder: Builder<'static>,
+    builder: &'a mut Builder,
     /// Of each step's result, or of what it hands over.
     registers: Vec<Range<usize>>,
     parts: Vec<Operand>,
+    /// Of each operand of the step being built.
+    runs: Vec<Range<usize>>,
     origins: Vec<(ssa::Value, u32)>,
 }
 
@@ -123,7 +115,34 @@ fn values(parts: &[Operand]) -> impl Iterator<Item = ssa::Value> {
     parts.iter().map(|part| part.value().expect("phis and the ABI have no address layout"))
 }
 
+fn escaped(name: &str) -> String {
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_'));
+    if is_plain { name.into() } else { name.escape_default().collect() }
+}
+
 impl<'a> Assembler<'a> {
+    fn function(mut self, function: &Function) -> Option<ssa::Function> {
+        let (skeleton, order) = (self.skeleton, self.plan.in_order());
+        let (parameters, mut rest) = (self.define(&skeleton.parameters), &order[..]);
+        let mut blocks = Vec::with_capacity(skeleton.blocks.len());
+        for block in 0..skeleton.blocks.len() {
+            let own = rest.split_off(..rest.partition_point(|step| step.0 >> u32::BITS == block as u64))?;
+            blocks.push(self.block(block, own.iter().map(|step| step.1 as usize))?);
+        }
+        Some(ssa::Function {
+            phis: self.phi_parts(function),
+            origins: self.origins,
+            name: function.name.clone(),
+            linkage: function.linkage,
+            values: self.builder.end_function(),
+            slots: skeleton.slots.clone(),
+            parameters,
+            preserved: skeleton.preserved.clone(),
+            red_zone: skeleton.red_zone,
+            blocks,
+        })
+    }
+
     fn block(&mut self, block: usize, steps: impl Iterator<Item = usize>) -> Option<ssa::Block> {
         let (plan, source, mut parameters) = (self.plan, &self.skeleton.blocks[block], Vec::new());
         for index in self.phis(block) {
@@ -138,21 +157,20 @@ impl<'a> Assembler<'a> {
             while let Some(call) = calls.next_if(|call| call.order < step.place.order) {
                 self.call(call);
             }
-            if matches!(*step.method, Method::Given | Method::Phi(_)) {
-                continue;
+            self.runs.clear();
+            for operand in step.operands.clone() {
+                let run = self.operand(operand);
+                self.runs.push(run);
             }
-            let (mut ranges, mut operands) = (SmallVec::<[Range<usize>; 4]>::new(), SmallVec::<[&[Operand]; 4]>::new());
-            step.operands.clone().for_each(|operand| ranges.push(self.operand(operand)));
-            ranges.iter().for_each(|range| operands.push(&self.parts[range.clone()]));
+            let operands = Operands { parts: &self.parts, runs: &self.runs };
             results.clear();
-            match plan.job(step) {
+            match &plan.job(step) {
                 Job { method: Method::Rule { rule, .. }, result: None, constants, .. } => {
-                    let arguments = Arguments { inputs: &operands.concat(), constants, memory: None };
+                    let arguments = Arguments { inputs: &operands.joined(), constants, memory: None };
                     branch = Some(self.builder.branch(&rule.statement.sequence, arguments));
                 }
-                job => self.planner.build(&mut self.builder, job, &operands, &mut results)?,
+                job => self.planner.build(self.builder, job, operands, &mut results)?,
             }
-            drop(operands);
             self.registers[index] = self.keep(&results);
             self.origins.push((self.builder.next_value(), step.place.position.line));
         }
@@ -180,8 +198,8 @@ impl<'a> Assembler<'a> {
                 for (member, node) in self.skeleton.values[phi].iter().enumerate() {
                     let Some(step) = self.plan.made[node.index()].map(|step| step as usize) else { continue };
                     let Step { ty, result: Some(layout), .. } = self.plan.steps[step] else { continue };
-                    let value: String = body.values[phi].name.escape_default().collect();
-                    let part = |number| Part { value: value.clone(), member, bits: ty.bits, layout, number };
+                    let name = &body.values[phi].name;
+                    let part = |number| Part { value: escaped(name), member, bits: ty.bits, layout, number };
                     parts.extend(self.values(step).zip((0..).map(part)));
                 }
             }
@@ -225,8 +243,9 @@ impl<'a> Assembler<'a> {
         let Held { ty, layout, constant: Some(lanes) } = &self.plan.operands[index] else {
             return self.registers[self.plan.sources[index].step as usize].clone();
         };
-        let parts = constant(&mut self.builder, lanes, *ty, *layout);
-        self.keep(&parts)
+        let start = self.parts.len();
+        constant(self.builder, lanes, *ty, *layout, &mut self.parts);
+        start..self.parts.len()
     }
 
     fn call(&mut self, call: &Call) {
@@ -264,7 +283,7 @@ impl<'a> Assembler<'a> {
         defined
     }
 
-    fn bind(&self, (pass, registers): &(Id, Vec<Register>)) -> impl Iterator<Item = (ssa::Value, Register)> {
+    fn bind(&self, (pass, registers): &(Id, Registers)) -> impl Iterator<Item = (ssa::Value, Register)> {
         self.passed(*pass).zip(registers.iter().copied())
     }
 

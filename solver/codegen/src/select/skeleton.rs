@@ -3,11 +3,14 @@
 use crate::select::Id;
 use crate::ssa::{Slot, Symbol};
 use lanelaw_model::register::Register;
+use smallvec::SmallVec;
 
 use super::import::Members;
 
 /// Values that the ABI puts in registers: each a given or passed node, with a register for each of its parts.
-pub type Bound = Vec<(Id, Vec<Register>)>;
+pub type Bound = Vec<(Id, Registers)>;
+
+pub type Registers = SmallVec<[Register; 2]>;
 
 #[derive(Default)]
 pub struct Skeleton {

@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use super::{Kind, Lanes, Pick, Ty};
 
 /// The operation as a node spells it: one that only moves bits works on integers.
+#[inline]
 pub fn bitwise(op: TypedOp) -> TypedOp {
     let plain = |element: Element| match (op.op, element) {
         (Op::Select | Op::Freeze, _) | (_, Element::Pointer(_)) => Element::Int(element.bits()),
@@ -78,17 +79,8 @@ pub trait Values {
         if operands.iter().any(|&operand| self.known(operand).is_none()) {
             return self.node(Kind::Apply(op), ty, operands);
         }
-        let known = Vec::from_iter(operands.iter().filter_map(|&operand| self.known(operand)));
-        // Poison and undefined behaviour may become any value, so they become the one that the formula gives.
-        let fold = |lane| {
-            let bits =
-                |(index, lanes): (usize, &&Lanes)| Term::constant(op.operand(index).bits(), lanes.get(lane).into());
-            let lanes: Vec<Lane> = known.iter().enumerate().map(bits).map(Lane::exactly).collect();
-            let choice = Term::constant(op.choice_width().unwrap_or(1), 0);
-            op.apply(Flags::NONE, &lanes, choice).bits.value().expect("constants fold") as u64
-        };
-        let count = if known.iter().all(|lanes| lanes.splat().is_some()) { 1 } else { ty.lanes.min };
-        self.constant(ty, &(0..count).map(fold).collect::<Vec<_>>())
+        let lanes = folded(self, op, ty, operands);
+        self.node(Kind::Constant(lanes), ty, &[])
     }
 
     /// An integer operation that is not a cast.
@@ -128,12 +120,13 @@ pub trait Values {
     fn shuffle(&mut self, ty: Ty, operands: &[Self::Id], picks: &[Pick]) -> Self::Id {
         // Looking through an inner shuffle can only help when one lane is all that is wanted of it.
         let traced = |pick: Pick| trace(self, resolve(self, operands, pick));
-        let mut wanted = picks.iter().map(|&pick| traced(pick)).filter(|pick| pick.1.is_some());
+        let runs = picks.chunk_by(|a, b| a == b);
+        let mut wanted = runs.map(|run| traced(run[0])).filter(|pick| pick.1.is_some());
         let first = wanted.next();
         let is_one_lane = !ty.lanes.scalable && wanted.all(|pick| Some(pick) == first);
 
-        let mut used = SmallVec::<[Self::Id; 4]>::new();
-        let number = |&pick: &Pick| match if is_one_lane { traced(pick) } else { resolve(self, operands, pick) } {
+        let (mut used, mut picks) = (SmallVec::<[Self::Id; 4]>::new(), Arc::<[Pick]>::from(picks));
+        let mut number = |pick: Pick| match if is_one_lane { traced(pick) } else { resolve(self, operands, pick) } {
             (Pick::Lane { lane, .. }, Some(source)) => {
                 let operand = used.iter().position(|&other| other == source).unwrap_or_else(|| {
                     used.push(source);
@@ -143,7 +136,20 @@ pub trait Values {
             }
             (pick, _) => pick,
         };
-        let picks: Arc<[Pick]> = picks.iter().map(number).collect();
+        // The last pick that was numbered, and what it became. That mostly tells what the next becomes.
+        let mut last = (Pick::Poison, Pick::Poison);
+        for pick in Arc::make_mut(&mut picks) {
+            let new = match (*pick, last) {
+                (same, (old, new)) if same == old => new,
+                (Pick::Lane { operand, lane }, (Pick::Lane { operand: old, .. }, Pick::Lane { operand: new, .. }))
+                    if operand == old && !is_one_lane =>
+                {
+                    Pick::Lane { operand: new, lane }
+                }
+                (other, _) => number(other),
+            };
+            last = (std::mem::replace(pick, new), new);
+        }
         let in_place = |(index, pick): (usize, &Pick)| match *pick {
             Pick::Lane { lane, .. } => lane as usize == index,
             other => other == Pick::Poison,
@@ -186,9 +192,30 @@ pub trait Values {
     }
 }
 
+/// The result of an operation on constants. Poison and undefined behaviour may become any value, so they become the
+/// one that the formula gives.
+#[inline(never)]
+fn folded<V: Values + ?Sized>(graph: &V, op: TypedOp, ty: Ty, operands: &[V::Id]) -> Lanes {
+    let known = || operands.iter().filter_map(|&operand| graph.known(operand));
+    let fold = |lane| {
+        let mut lanes = SmallVec::<[Lane; 3]>::new();
+        for (index, operand) in known().enumerate() {
+            lanes.push(Lane::exactly(Term::constant(op.operand(index).bits(), operand.get(lane).into())));
+        }
+        let choice = Term::constant(op.choice_width().unwrap_or(1), 0);
+        op.apply(Flags::NONE, &lanes, choice).bits.value().expect("constants fold") as u64
+    };
+    if known().all(|lanes| lanes.splat().is_some()) {
+        Lanes::Splat(fold(0))
+    } else {
+        Lanes::new(&Vec::from_iter((0..ty.lanes.min).map(fold)))
+    }
+}
+
 /// If `op` extends a count of lanes that was cut to 32 bits, which lost nothing, that count.
+#[inline]
 fn narrowed_count<V: Values + ?Sized>(graph: &V, op: TypedOp, operand: V::Id) -> Option<V::Id> {
-    let [narrow, wide] = [INDEX_BITS, u64::BITS].map(Element::Int);
+    let (narrow, wide) = (Element::Int(INDEX_BITS), Element::Int(u64::BITS));
     let is_cut = |node: &Maker<V::Id>| *node.kind == Kind::Apply(TypedOp { op: Op::Trunc, from: wide, to: narrow });
     (op == TypedOp { op: Op::ZExt, from: narrow, to: wide }).then_some(())?;
     let count = graph.makers(operand).find(is_cut)?.children[0];

@@ -1,39 +1,43 @@
 //! The source's instructions, as values. Flags are dropped, which only takes poison away.
 
 use crate::select::Id;
-use lanelaw_spec::ir::{Constant, Instruction, Kind, Operand};
+use lanelaw_spec::ir::{Constant, Kind, Operand};
 use lanelaw_spec::semantics::{Algebra, IntPredicate, Move, Op, TypedOp};
 use lanelaw_spec::types::{Count, Element, Type};
-use smallvec::smallvec;
 
 use super::memory::memory;
-use super::operands::member_count;
+use super::operands::{member_count, narrow, picks};
 use super::wide::wide;
-use super::{Importer, Members, Outcome, packing};
+use super::{Importer, Members, Outcome, only, packing};
 use crate::select::reduce;
 use crate::select::{Pick, Ty, Values};
 
 impl Importer<'_> {
     /// The members of an instruction's result, of type `ty`.
-    pub fn instruction(&mut self, instruction: &Instruction, ty: &Type) -> Outcome<Members> {
-        let members = self.members(ty)?;
-        if let Some(members) = self.across_planes(&instruction.kind, ty)? {
+    #[inline]
+    pub fn instruction(&mut self, kind: &Kind, ty: &Type) -> Outcome<Members> {
+        // The type of the first member, and how many there are.
+        let (result, count) = match narrow(ty) {
+            Some(result) => (result, 1),
+            None if matches!(ty, Type::Void) => (Ty::scalar(1), 0),
+            None => self.members(ty).map(|all| (all.first().map_or(Ty::scalar(1), |member| member.1), all.len()))?,
+        };
+        if let Some(members) = self.across_planes(kind, ty)? {
             return Ok(members);
         }
-        let result = members.first().map_or(Ty::scalar(1), |member| member.1);
-        let value = match &instruction.kind {
+        let value = match kind {
             Kind::Lanewise { op, operands, .. } => return self.lanewise(*op, operands, ty),
             Kind::Bitcast(operand) => self.reinterpreted(operand, result)?,
             Kind::ExtractElement { vector, index } => self.extract_element(vector, index, result)?,
             Kind::InsertElement { vector, lane, index } => self.insert_element(vector, lane, index, result)?,
             Kind::Shuffle { first, second, mask } => {
                 let (lanes, mut operands) = (self.plain(self.body.type_of(first))?.lanes.min, Vec::new());
-                let pick = |entry: &Option<u32>| match *entry {
+                let pick = |index: u32| match mask[index as usize] {
                     None => Ok(Pick::Poison),
                     Some(lane) if lane < lanes => self.pick(first, lane, &mut operands),
                     Some(lane) => self.pick(second, lane - lanes, &mut operands),
                 };
-                let picks = mask.iter().map(pick).collect::<Outcome<Vec<Pick>>>()?;
+                let picks = picks(mask.len() as u32, pick)?;
                 let lanes = if result.lanes.scalable { Ty::scalar(result.bits) } else { result };
                 let shuffled = self.shuffle(lanes, &operands, &picks[..lanes.lanes.min as usize]);
                 if result.lanes.scalable {
@@ -49,10 +53,10 @@ impl Importer<'_> {
                 self.reduction(*op, start, vector, ty.element().expect("the validator saw a scalar"))?
             }
             Kind::Deinterleave(operand) if result.lanes.scalable => {
-                return self.deinterleave_scalable(operand, result, members.len() as u32);
+                return self.deinterleave_scalable(operand, result, count as u32);
             }
             Kind::Deinterleave(operand) => {
-                let (vector, fields) = (self.single(operand)?, members.len() as u32);
+                let (vector, fields) = (self.single(operand)?, count as u32);
                 let field = |field| {
                     let lanes = (0..result.lanes.min).map(|i| i * fields + field);
                     let picks = Vec::from_iter(lanes.clone().map(|lane| Pick::Lane { operand: 0, lane }));
@@ -63,7 +67,7 @@ impl Importer<'_> {
             }
             Kind::ExtractValue { aggregate, path } => {
                 let first = first_member(self.body.type_of(aggregate), path);
-                return Ok(self.operand(aggregate)?[first..][..members.len()].into());
+                return Ok(self.operand(aggregate)?[first..][..count].into());
             }
             Kind::InsertValue { aggregate, member, path } => {
                 let (mut whole, member) = (self.operand(aggregate)?, self.operand(member)?);
@@ -84,15 +88,16 @@ impl Importer<'_> {
             Kind::GetElementPtr { ty, base, indices, .. } => self.element_address(ty, base, indices, result)?,
             Kind::Call { callee, signature, arguments } => return self.call(callee, signature, arguments),
             Kind::Intrinsic { intrinsic, operands, .. } => return self.intrinsic(*intrinsic, operands, ty),
-            Kind::Phi(_) => return Ok(members.into_iter().map(|(_, ty)| self.phi(ty)).collect()),
+            Kind::Phi(_) if count == 1 => self.phi(result),
+            Kind::Phi(_) => return Ok(self.members(ty)?.into_iter().map(|(_, ty)| self.phi(ty)).collect()),
         };
-        Ok(smallvec![value])
+        Ok(only(value))
     }
 
     pub fn lanewise(&mut self, op: Op, operands: &[Operand], ty: &Type) -> Outcome<Members> {
         let source = self.body.type_of(&operands[operands.len() - 1]);
         if op.can_trap() || wide(source).or(wide(ty)).is_some() {
-            return Ok(smallvec![self.by_formula(op, operands, source, ty)?]);
+            return Ok(only(self.by_formula(op, operands, source, ty)?));
         }
         if let (Op::Freeze, [operand]) = (op, operands) {
             return Ok(self.operand(operand)?.iter().map(|&member| self.integer(op, &[member])).collect());
@@ -105,27 +110,28 @@ impl Importer<'_> {
             }
             return Ok(members);
         }
-        let (Some(from), Some(to)) = (self.body.type_of(&operands[0]).element(), ty.element()) else {
+        let (Some(from), Some(to)) = (source.element(), ty.element()) else {
             return self.unsupported(&format!("`{op}` on an aggregate"));
         };
-        let mut values = smallvec::SmallVec::<[Id; 3]>::new();
-        for operand in operands {
-            values.push(self.single(operand)?);
+        let mut values = [Id::new(0); 3];
+        for (value, operand) in values.iter_mut().zip(operands) {
+            *value = self.single(operand)?;
         }
-        Ok(smallvec![match op {
+        let values = &values[..operands.len()];
+        Ok(only(match op {
             Op::PtrToInt | Op::IntToPtr => self.resize(values[0], to.bits(), Op::ZExt),
             Op::FMulAdd if from.format().is_some_and(|format| self.target.fused.contains(&format)) => {
-                self.apply(TypedOp::on(Op::Fma, from), &values)
+                self.apply(TypedOp::on(Op::Fma, from), values)
             }
             Op::FMulAdd => {
                 let product = self.apply(TypedOp::on(Op::FMul, from), &values[..2]);
                 self.apply(TypedOp::on(Op::FAdd, from), &[product, values[2]])
             }
             _ => match self.target.helpers.iter().find(|helper| helper.0 == TypedOp { op, from, to }) {
-                Some(helper) => self.math(helper.1, from, &values)?,
-                None => self.apply(TypedOp { op, from, to }, &values),
+                Some(helper) => self.math(helper.1, from, values)?,
+                None => self.apply(TypedOp { op, from, to }, values),
             },
-        }])
+        }))
     }
 
     fn by_formula(&mut self, op: Op, operands: &[Operand], source: &Type, ty: &Type) -> Outcome<Id> {
@@ -221,7 +227,7 @@ impl Importer<'_> {
         let pick = |i: u32| {
             if u64::from(i) == at { self.pick(lane, 0, &mut operands) } else { self.pick(vector, i, &mut operands) }
         };
-        let picks = (0..ty.lanes.min).map(pick).collect::<Outcome<Vec<Pick>>>()?;
+        let picks = picks(ty.lanes.min, pick)?;
         Ok(self.shuffle(ty, &operands, &picks))
     }
 

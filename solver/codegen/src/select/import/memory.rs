@@ -10,7 +10,8 @@ use lanelaw_spec::semantics::Op;
 use lanelaw_spec::types::Type;
 
 use super::access::Request;
-use super::{Importer, Members, Outcome, packing};
+use super::operands::narrow;
+use super::{Importer, Members, Outcome, only, packing};
 use crate::select::{Kind, Ty, Values};
 
 /// No frame is larger, so that every offset in one fits 32 bits.
@@ -76,6 +77,9 @@ impl Importer<'_> {
     }
 
     pub fn load(&mut self, ty: &Type, address: Id, memory: Memory) -> Outcome<Members> {
+        if let Some(ty) = narrow(ty).filter(|ty| !ty.lanes.scalable) {
+            return Ok(only(self.load_member(ty, address, memory, 0)));
+        }
         let members = self.members(ty)?;
         let mut loaded = Members::new();
         for (offset, ty) in members {
@@ -140,7 +144,7 @@ impl Importer<'_> {
     }
 
     pub fn store(&mut self, ty: &Type, members: &[Id], address: Id, memory: Memory) -> Outcome<()> {
-        for ((offset, ty), &member) in self.members(ty)?.into_iter().zip(members) {
+        for (&(offset, ty), &member) in self.members(ty)?.iter().zip(members) {
             if ty.lanes.scalable {
                 let request = self.scalable_member(address, memory, offset);
                 self.write_whole(request, member)?;

@@ -38,10 +38,17 @@ use crate::select::{Catalog, Dag, Kind, Lanes, Maker, Ty, Values};
 use flow::{Junction, Role};
 use objects::Objects;
 
-type Outcome<T> = Result<T, Diagnostic>;
+/// A refusal is rare, and boxed so that it does not make every result large.
+type Outcome<T> = Result<T, Box<Diagnostic>>;
 
 /// The scalars and vectors that stand for one of the source's values.
 pub type Members = SmallVec<[Id; 2]>;
+
+/// The members of a scalar or a vector.
+#[inline]
+fn only(value: Id) -> Members {
+    Members::from_buf_and_len([value; 2], 1)
+}
 
 struct Importer<'a> {
     target: &'static Target,
@@ -68,7 +75,12 @@ struct Importer<'a> {
     calls: Vec<Call>,
 }
 
-pub fn import(catalog: &Catalog, abi: Abi, symbols: &Symbols, function: &Function) -> Outcome<(Dag, Skeleton)> {
+pub fn import(
+    catalog: &Catalog,
+    abi: Abi,
+    symbols: &Symbols,
+    function: &Function,
+) -> Result<(Dag, Skeleton), Diagnostic> {
     let declared = || Diagnostic::invalid(function.position, format!("@{} has no body", function.name));
     let body = function.body.as_ref().ok_or_else(declared)?.as_ref().map_err(Clone::clone)?;
     let mut importer = Importer {
@@ -82,6 +94,7 @@ pub fn import(catalog: &Catalog, abi: Abi, symbols: &Symbols, function: &Functio
         dag: Dag::new(catalog.target, 2 * body.values.len() + 32),
         skeleton: Skeleton {
             values: Vec::from_iter(body.values.iter().map(|_| Members::new())),
+            roots: Vec::with_capacity(8),
             ..Skeleton::default()
         },
         state: 0,
@@ -93,20 +106,7 @@ pub fn import(catalog: &Catalog, abi: Abi, symbols: &Symbols, function: &Functio
         phis: Vec::new(),
         calls: Vec::new(),
     };
-    importer.dag.place.position = function.position;
-    let (plan, mut flow) =
-        (importer.enter(function)?, flow::flow(body, |condition| importer.halves(condition).map(|it| it.0)));
-    importer.skeleton.blocks.reserve(flow.len());
-    // A cycle through a block has an edge from it or a later one to it or an earlier one.
-    let mut returns_from = None;
-    for (index, node) in flow.iter_mut().enumerate() {
-        returns_from = node.predecessors.iter().copied().chain(returns_from).max();
-        importer.may_repeat = returns_from >= Some(index);
-        importer.block(index, node, plan)?;
-    }
-    importer.close_phis(&flow)?;
-    importer.skeleton.equal.sort_unstable();
-    importer.skeleton.equal.dedup();
+    importer.function(function).map_err(|refusal| *refusal)?;
     Ok((importer.dag, importer.skeleton))
 }
 
@@ -135,6 +135,24 @@ impl Values for Importer<'_> {
 }
 
 impl<'a> Importer<'a> {
+    fn function(&mut self, function: &Function) -> Outcome<()> {
+        self.dag.place.position = function.position;
+        let plan = self.enter(function)?;
+        let mut flow = flow::flow(self.body, |condition| self.halves(condition).map(|it| it.0));
+        self.skeleton.blocks.reserve(flow.len());
+        // A cycle through a block has an edge from it or a later one to it or an earlier one.
+        let mut returns_from = None;
+        for (index, node) in flow.iter_mut().enumerate() {
+            returns_from = node.predecessors.iter().copied().chain(returns_from).max();
+            self.may_repeat = returns_from >= Some(index);
+            self.block(index, node, plan)?;
+        }
+        self.close_phis(&flow)?;
+        self.skeleton.equal.sort_unstable();
+        self.skeleton.equal.dedup();
+        Ok(())
+    }
+
     /// If a condition is both or either of two that nothing else joins so: which, and those. A packet has room to join them.
     fn halves(&self, condition: &ir::Operand) -> Option<(Junction, [&'a ir::Operand; 2])> {
         let definition =
@@ -149,8 +167,9 @@ impl<'a> Importer<'a> {
         }
     }
 
+    #[cold]
     fn unsupported<T>(&self, what: &str) -> Outcome<T> {
-        Err(Diagnostic::unsupported(self.dag.place.position, format!("cannot lower {what}")))
+        Err(Diagnostic::unsupported(self.dag.place.position, format!("cannot lower {what}")).into())
     }
 
     /// Moves on, so that what is added next comes after all that is there. Gives a number that is new each time.
@@ -187,10 +206,10 @@ impl<'a> Importer<'a> {
             if self.store_segments(instruction)? {
                 continue;
             }
-            let members = self.instruction(instruction, ty)?;
+            let members = self.instruction(&instruction.kind, ty)?;
             if let Some(result) = instruction.result {
                 self.skeleton.values[result.index()] = members;
-                self.origins[result.index()].made_in = (index, self.state);
+                self.origins[result.index()].made_in = (index as u32, self.state);
             }
         }
         self.advance();
@@ -225,11 +244,12 @@ impl<'a> Importer<'a> {
 
     /// Gives each phi its incoming values, now that all are known. Each is handed over at the end of its edge.
     fn close_phis(&mut self, flow: &[flow::Node]) -> Outcome<()> {
-        let mut number = 0;
+        let (mut number, mut by_block) = (0, Vec::<&(ir::Operand, ir::BlockId)>::new());
         for node in flow.iter().filter(|node| node.role == Role::Source) {
             for instruction in &self.body.blocks[node.source.index()].instructions {
                 let ir::Kind::Phi(incoming) = &instruction.kind else { break };
-                let mut by_block: SmallVec<[_; 4]> = incoming.iter().collect();
+                by_block.clear();
+                by_block.extend(incoming);
                 by_block.sort_unstable_by_key(|entry| entry.1);
                 let mut count = 0;
                 for &edge in &node.predecessors {

@@ -4,7 +4,6 @@ use crate::ssa::Object;
 use lanelaw_spec::ir::{Body, Constant, Kind, Operand, Signature};
 use lanelaw_spec::semantics::Op;
 use lanelaw_spec::types::Element;
-use smallvec::{SmallVec, smallvec};
 
 /// The arguments on the stack, and the copies made for calls. No pointer of the source reaches them.
 pub const PASSING: Object = Object::Private(u32::MAX);
@@ -14,41 +13,45 @@ pub struct Objects(Vec<Option<Object>>);
 impl Objects {
     pub fn new(signature: &Signature, body: &Body) -> Objects {
         let mut objects = Objects(vec![None; body.values.len()]);
-        let mut users = Vec::from_iter(body.values.iter().map(|_| SmallVec::<[usize; 2]>::new()));
-        let mut found: Vec<(usize, Object)> = Vec::new();
         for (index, parameter) in signature.parameters.iter().enumerate() {
             let private = parameter.noalias || parameter.byval.is_some();
-            found.push((index, if private { Object::Private(index as u32) } else { Object::Outside }));
+            objects.0[index] = Some(if private { Object::Private(index as u32) } else { Object::Outside });
         }
+        // Each pointer that is made from another, after that one.
+        let mut derived = Vec::new();
         for instruction in body.instructions() {
             let Some(result) = instruction.result.map(|result| result.index()) else { continue };
             if !matches!(body.values[result].ty.element(), Some(Element::Pointer(_))) {
                 continue;
             }
-            let bases: SmallVec<[&Operand; 2]> = match &instruction.kind {
-                Kind::GetElementPtr { base, .. } | Kind::Bitcast(base) => smallvec![base],
-                Kind::Lanewise { op: Op::Select, operands, .. } => operands[1..].iter().collect(),
-                Kind::Phi(incoming) => incoming.iter().map(|(operand, _)| operand).collect(),
-                other => {
-                    let is_slot = matches!(other, Kind::Alloca { .. });
-                    found.push((result, if is_slot { Object::Private(result as u32) } else { Object::Unknown }));
-                    continue;
+            let mut derive = |base: &Operand| match base {
+                Operand::Value(base) if base.index() >= signature.parameters.len() => {
+                    derived.push((base.index(), result))
                 }
+                settled => _ = objects.join(result, objects.of(settled)),
             };
-            for base in bases {
-                match base {
-                    Operand::Value(value) => users[value.index()].push(result),
-                    constant => found.push((result, objects.of(constant))),
-                }
+            match &instruction.kind {
+                Kind::GetElementPtr { base, .. } | Kind::Bitcast(base) => derive(base),
+                Kind::Lanewise { op: Op::Select, operands, .. } => operands[1..].iter().for_each(derive),
+                Kind::Phi(incoming) => incoming.iter().for_each(|(base, _)| derive(base)),
+                Kind::Alloca { .. } => objects.0[result] = Some(Object::Private(result as u32)),
+                _ => objects.0[result] = Some(Object::Unknown),
             }
         }
-        while let Some((value, object)) = found.pop() {
-            let joined = if objects.0[value].is_none_or(|old| old == object) { object } else { Object::Unknown };
-            if objects.0[value].replace(joined) != Some(joined) {
-                found.extend(users[value].iter().map(|&user| (user, joined)));
-            }
+        derived.sort_unstable();
+        let mut changed = Vec::from_iter(derived.chunk_by(|a, b| a.0 == b.0).map(|run| run[0].0));
+        while let Some(base) = changed.pop() {
+            let Some(object) = objects.0[base] else { continue };
+            let own = derived[derived.partition_point(|pair| pair.0 < base)..].iter().take_while(|pair| pair.0 == base);
+            changed.extend(own.map(|pair| pair.1).filter(|&pointer| objects.join(pointer, object)));
         }
         objects
+    }
+
+    /// Notes that a value may point into an object, and says whether that is news.
+    fn join(&mut self, value: usize, object: Object) -> bool {
+        let joined = if self.0[value].is_none_or(|old| old == object) { object } else { Object::Unknown };
+        self.0[value].replace(joined) != Some(joined)
     }
 
     pub fn of(&self, pointer: &Operand) -> Object {

@@ -4,14 +4,15 @@ use crate::select::Id;
 use crate::ssa::Symbol;
 use std::collections::BTreeSet;
 
+use lanelaw_model::wide::WORD;
 use lanelaw_spec::ir::{Constant, Operand};
 use lanelaw_spec::limits;
 use lanelaw_spec::semantics::Op;
 use lanelaw_spec::types::Type;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::wide::{carrier, wide};
-use super::{Importer, Members, Outcome};
+use super::{Importer, Members, Outcome, only};
 use crate::select::{Kind, Pick, Ty, Values};
 
 /// The most scalars and vectors that one aggregate value may have.
@@ -55,6 +56,36 @@ pub fn flatten(ty: &Type) -> Vec<(u64, &Type)> {
     if ty.element().is_some() { vec![(0, ty)] } else { fields(ty).flat_map(within).collect() }
 }
 
+/// The type of a scalar or a vector that is not wide.
+#[inline(always)]
+pub fn narrow(ty: &Type) -> Option<Ty> {
+    let ty = match *ty {
+        Type::Scalar(element) => Ty::scalar(element.bits()),
+        Type::Vector(lanes, element) => Ty { lanes, bits: element.bits() },
+        _ => return None,
+    };
+    (ty.bits <= WORD).then_some(ty)
+}
+
+/// The number that stands for every lane of a constant that is not wide, unless it lists them or is an address.
+fn uniform(constant: &Constant) -> Option<u64> {
+    match (constant, constant.part(0)) {
+        (Constant::List(_), _) | (_, Constant::Symbol(..)) => None,
+        (_, Constant::Bits(bits)) => Some(*bits as u64),
+        _ => Some(0),
+    }
+}
+
+/// The picks for so many lanes. Collecting them as results takes several times as long.
+#[inline(always)]
+pub fn picks(count: u32, mut pick: impl FnMut(u32) -> Outcome<Pick>) -> Outcome<Vec<Pick>> {
+    let mut picks = vec![Pick::Poison; count as usize];
+    for (lane, place) in (0..).zip(&mut picks) {
+        *place = pick(lane)?;
+    }
+    Ok(picks)
+}
+
 impl Importer<'_> {
     /// The members of a type, with their offsets in bytes.
     pub fn members(&self, ty: &Type) -> Outcome<SmallVec<[(u64, Ty); 2]>> {
@@ -67,10 +98,14 @@ impl Importer<'_> {
         flatten(ty).into_iter().map(|(offset, member)| Ok((offset, self.plain(member)?))).collect()
     }
 
+    #[inline]
     pub fn plain(&self, ty: &Type) -> Outcome<Ty> {
-        match (wide(ty), ty.lanes().zip(ty.element())) {
-            (None, Some((lanes, element))) => Ok(Ty { lanes, bits: element.bits() }),
-            (Some(wide), _) if !wide.lanes.scalable && carrier(wide).lanes.min <= LONGEST_CARRIER => Ok(carrier(wide)),
+        narrow(ty).map_or_else(|| self.carrier_of(ty), Ok)
+    }
+
+    fn carrier_of(&self, ty: &Type) -> Outcome<Ty> {
+        match wide(ty) {
+            Some(wide) if !wide.lanes.scalable && carrier(wide).lanes.min <= LONGEST_CARRIER => Ok(carrier(wide)),
             _ => self.unsupported(&format!("the type {ty}, which is too long for elements of over 64 bits")),
         }
     }
@@ -84,21 +119,24 @@ impl Importer<'_> {
 
     pub fn operand(&mut self, operand: &Operand) -> Outcome<Members> {
         match operand {
-            Operand::Value(value) => Ok(Members::from_slice(&self.skeleton.values[value.index()])),
+            Operand::Value(value) => Ok(match self.skeleton.values[value.index()][..] {
+                [value] => only(value),
+                ref members => members.into(),
+            }),
             Operand::Constant(ty, constant) => {
-                self.members(ty)?;
+                if narrow(ty).is_none() {
+                    self.members(ty)?;
+                }
                 self.constant_members(ty, constant)
             }
         }
     }
 
     /// An operand that is a scalar or a vector.
+    #[inline(always)]
     pub fn single(&mut self, operand: &Operand) -> Outcome<Id> {
         match operand {
             Operand::Value(value) => Ok(self.skeleton.values[value.index()][0]),
-            &Operand::Constant(Type::Scalar(element), Constant::Bits(bits)) if element.bits() <= u64::BITS => {
-                Ok(self.constant(Ty::scalar(element.bits()), &[bits as u64]))
-            }
             constant => Ok(self.operand(constant)?[0]),
         }
     }
@@ -121,42 +159,47 @@ impl Importer<'_> {
             return Ok(members.collect::<Outcome<Vec<_>>>()?.into_iter().flatten().collect());
         }
         if let Some(wide) = wide(ty) {
-            return Ok(smallvec![self.wide_constant(wide, constant)]);
+            return Ok(only(self.wide_constant(wide, constant)));
         }
         let ty = self.plain(ty)?;
-        match (constant, constant.part(0)) {
-            (Constant::List(_), _) | (_, Constant::Symbol(..)) => {}
-            (_, Constant::Bits(bits)) => return Ok(smallvec![self.constant(ty, &[*bits as u64])]),
-            _ => return Ok(smallvec![self.constant(ty, &[0])]),
+        if let Some(lane) = uniform(constant) {
+            return Ok(only(self.constant(ty, &[lane])));
         }
         let count = if ty.lanes.scalable { 1 } else { ty.lanes.min };
         let mut operands = Vec::new();
-        let picks = (0..count).map(|lane| self.constant_pick(constant.part(lane as usize), &mut operands));
-        let picks = picks.collect::<Outcome<Vec<Pick>>>()?;
-        Ok(smallvec![self.shuffle(ty, &operands, &picks)])
+        let picks = picks(count, |lane| self.constant_pick(constant.part(lane as usize), &mut operands))?;
+        Ok(only(self.shuffle(ty, &operands, &picks)))
     }
 
+    #[inline(always)]
     fn constant_pick(&mut self, scalar: &Constant, operands: &mut Vec<Id>) -> Outcome<Pick> {
         Ok(match scalar {
             Constant::Poison => Pick::Poison,
             Constant::Undef => Pick::Undef,
             Constant::Bits(bits) => Pick::Constant(*bits as u64),
             Constant::Symbol(name, offset) => {
-                let symbol = self.node(Kind::Symbol(self.symbol(name)?), self.pointer(), &[]);
-                operands.push(if *offset == 0 { symbol } else { self.with_number(Op::Add, symbol, *offset as u64) });
+                operands.push(self.address_of(name, *offset)?);
                 Pick::Lane { operand: operands.len() as u32 - 1, lane: 0 }
             }
             Constant::Zero | Constant::Splat(_) | Constant::List(_) => Pick::Constant(0),
         })
     }
 
+    fn address_of(&mut self, name: &str, offset: i64) -> Outcome<Id> {
+        let symbol = self.node(Kind::Symbol(self.symbol(name)?), self.pointer(), &[]);
+        Ok(if offset == 0 { symbol } else { self.with_number(Op::Add, symbol, offset as u64) })
+    }
+
     /// One lane of an operand, for a shuffle of `operands`. Unlike a whole constant, it can stay undefined.
+    #[inline(always)]
     pub fn pick(&mut self, operand: &Operand, lane: u32, operands: &mut Vec<Id>) -> Outcome<Pick> {
         if let Operand::Constant(_, constant) = operand {
             return self.constant_pick(constant.part(lane as usize), operands);
         }
         let value = self.single(operand)?;
-        operands.extend((operands.last() != Some(&value)).then_some(value));
+        if operands.last() != Some(&value) {
+            operands.push(value);
+        }
         Ok(Pick::Lane { operand: operands.len() as u32 - 1, lane })
     }
 }

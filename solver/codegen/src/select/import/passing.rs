@@ -14,7 +14,7 @@ use super::objects::PASSING;
 use super::packing::{self, container};
 use super::wide::wide;
 use super::{Importer, Members, Outcome};
-use crate::select::skeleton::Bound;
+use crate::select::skeleton::{Bound, Registers};
 use crate::select::{Kind, Pick, Ty, Values};
 
 /// A callee may read a copy as a whole register of this size, and count on as much alignment.
@@ -39,11 +39,11 @@ impl Importer<'_> {
     }
 
     /// The registers that hold exactly this member and no other, with its layout in them.
-    fn whole(&self, members: &[Member], index: usize, pieces: &[Piece]) -> Option<(Layout, Vec<Register>)> {
+    fn whole(&self, members: &[Member], index: usize, pieces: &[Piece]) -> Option<(Layout, Registers)> {
         let (offset, ty) = members[index];
         let own = || pieces.iter().filter(|piece| overlaps(piece, members[index]));
         let is_alone = |piece: &Piece| members.iter().filter(|&&member| overlaps(piece, member)).count() == 1;
-        let (first, mut registers) = (own().next().filter(|first| first.offset == offset)?, Vec::new());
+        let (first, mut registers) = (own().next().filter(|first| first.offset == offset)?, Registers::new());
         for piece in own() {
             let Place::Register(name) = &piece.place else { return None };
             registers.push(self.register(name).ok().filter(|_| !piece.is_referenced && is_alone(piece))?);
@@ -52,7 +52,7 @@ impl Importer<'_> {
         own().all(|piece| u64::from(self.target[layout.class].span) <= piece.registers).then_some((layout, registers))
     }
 
-    fn given(&mut self, ty: Ty, layout: Layout, registers: Vec<Register>, bound: &mut Bound) -> Id {
+    fn given(&mut self, ty: Ty, layout: Layout, registers: Registers, bound: &mut Bound) -> Id {
         let number = self.advance();
         let value = self.node(Kind::Given(number, layout), ty, &[]);
         bound.push((value, registers));
@@ -67,8 +67,8 @@ impl Importer<'_> {
     }
 
     /// A place's register, and the layout of a scalar in it.
-    fn word_in(&self, ty: Ty, name: &str) -> Outcome<(Layout, Vec<Register>)> {
-        let registers = vec![self.register(name)?];
+    fn word_in(&self, ty: Ty, name: &str) -> Outcome<(Layout, Registers)> {
+        let registers = Registers::from_slice(&[self.register(name)?]);
         let layout = (ty.bits <= 64).then(|| self.packed(ty, &registers, 0)).flatten();
         Ok((layout.map_or_else(|| self.unsupported(&format!("part of an aggregate in {name}")), Ok)?, registers))
     }

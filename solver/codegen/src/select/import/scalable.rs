@@ -52,10 +52,14 @@ impl Importer<'_> {
         if lanes.scalable { self.scaled(lanes.min.into()) } else { self.number(lanes.min.into()) }
     }
 
+    /// The most lanes of so many bits that a rule for a goal takes.
+    pub fn longest_cut(&self, goal: Across, bits: u32) -> Option<Count> {
+        self.catalog.across(goal, bits).iter().map(|rule| rule.statement.lanes).filter(|lanes| lanes.scalable).max()
+    }
+
     /// The runs that the rules for a goal take a type in.
     pub fn cuts(&self, goal: Across, ty: Ty) -> Outcome<Vec<Cut>> {
-        let rules = self.catalog.across(goal, ty.bits);
-        let Some(longest) = rules.iter().map(|rule| rule.statement.lanes).filter(|lanes| lanes.scalable).max() else {
+        let Some(longest) = self.longest_cut(goal, ty.bits) else {
             return self.unsupported(&format!("this operation across the lanes of {ty} on {}", self.target.name));
         };
         let (all, each) = (ty.lanes.min, longest.min.min(ty.lanes.min.next_power_of_two()));

@@ -23,11 +23,11 @@ const JOINS: u32 = 4;
 #[derive(Clone, Copy, Default)]
 pub struct Origin<'a> {
     definition: Option<&'a Instruction>,
-    uses: usize,
+    uses: u32,
     /// The last of its users.
     user: Option<&'a Instruction>,
     /// The block and the state of memory in which it was made.
-    pub made_in: (usize, u32),
+    pub made_in: (u32, u32),
 }
 
 /// A load or a store of whole segments.
@@ -44,25 +44,22 @@ fn is_all_set(mask: &Constant) -> bool {
     (0..lanes).all(|lane| *mask.part(lane) == Constant::Bits(1))
 }
 
-pub fn origins(body: &Body) -> Vec<Origin<'_>> {
+pub fn origins<'a>(body: &'a Body) -> Vec<Origin<'a>> {
     let mut origins = vec![Origin::default(); body.values.len()];
+    let note = |origins: &mut [Origin<'a>], operand: &Operand, user| {
+        if let Operand::Value(value) = operand {
+            let origin = &mut origins[value.index()];
+            (origin.uses, origin.user) = (origin.uses + 1, user);
+        }
+    };
     for block in &body.blocks {
-        let mut note = |operand: &Operand, user| {
-            if let Operand::Value(value) = operand {
-                let origin = &mut origins[value.index()];
-                (origin.uses, origin.user) = (origin.uses + 1, user);
-            }
-        };
-        block
-            .instructions
-            .iter()
-            .for_each(|user| user.kind.operands().iter().for_each(|operand| note(operand, Some(user))));
-        block.terminator.operand().into_iter().for_each(|operand| note(operand, None));
         for instruction in &block.instructions {
+            instruction.kind.for_each_operand(|operand| note(&mut origins, operand, Some(instruction)));
             if let Some(result) = instruction.result {
                 origins[result.index()].definition = Some(instruction);
             }
         }
+        block.terminator.operand().into_iter().for_each(|operand| note(&mut origins, operand, None));
     }
     origins
 }
@@ -113,7 +110,7 @@ impl<'a> Importer<'a> {
 
     pub fn has_segments(&self, field: Ty, fields: u32) -> bool {
         let goal = Across::Access(Access { stores: false, addressing: Addressing::Unit, fields, masked: false });
-        fields > 1 && !field.is_scalar() && self.cuts(goal, field).is_ok()
+        fields > 1 && !field.is_scalar() && self.longest_cut(goal, field.bits).is_some()
     }
 
     pub fn definition(&self, operand: &Operand) -> Option<&'a Instruction> {
@@ -127,7 +124,7 @@ impl<'a> Importer<'a> {
     /// The instruction that made a value, if memory is still as it was then.
     pub fn fresh(&self, operand: &Operand) -> Option<&'a Instruction> {
         let origin = self.origin(operand);
-        origin.definition.filter(|_| origin.made_in == (self.dag.place.block, self.state))
+        origin.definition.filter(|_| origin.made_in == (self.dag.place.block as u32, self.state))
     }
 
     /// The fields of a vector, loaded as segments from where it has just been loaded, if that can be done.
@@ -223,13 +220,18 @@ impl<'a> Importer<'a> {
     }
 
     /// Does the work of an interleave that is only stored, or of that store. Says whether the instruction is either.
+    #[inline]
     pub fn store_segments(&mut self, instruction: &Instruction) -> Outcome<bool> {
-        if let Some(result) = instruction.result {
-            let may_interleave = matches!(instruction.kind, Kind::Shuffle { .. } | Kind::Intrinsic { .. });
-            return Ok(may_interleave && self.stored_fields(self.origins[result.index()]).is_some());
-        }
-        let stored =
-            instruction.kind.operands().into_iter().find_map(|operand| self.stored_fields(self.origin(operand)));
+        let stored = match (&instruction.kind, instruction.result) {
+            (Kind::Shuffle { .. } | Kind::Intrinsic { .. }, Some(result)) => {
+                return Ok(self.stored_fields(self.origins[result.index()]).is_some());
+            }
+            (Kind::Store { value, .. }, _) => self.stored_fields(self.origin(value)),
+            (kind @ Kind::Intrinsic { .. }, None) => {
+                kind.operands().into_iter().find_map(|operand| self.stored_fields(self.origin(operand)))
+            }
+            _ => None,
+        };
         let Some((fields, store)) = stored else { return Ok(false) };
         let (request, fields) =
             (self.request(&store)?, fields.into_iter().map(|field| self.single(field)).collect::<Outcome<Vec<Id>>>()?);

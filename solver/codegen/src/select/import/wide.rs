@@ -14,6 +14,7 @@ use super::{Importer, Members, Outcome, packing};
 use crate::select::{Id, Pick, Ty, Values};
 
 /// The lanes and the width of a scalar or a vector, if it is wide.
+#[inline]
 pub fn wide(ty: &Type) -> Option<Ty> {
     let bits = ty.element().map(|element| element.bits()).filter(|&bits| bits > WORD)?;
     Some(Ty { lanes: ty.lanes()?, bits })
@@ -74,6 +75,7 @@ impl Importer<'_> {
     }
 
     /// An instruction that tells the lanes of a wide vector apart. `None` for any other, which a carrier suits.
+    #[inline]
     pub fn across_planes(&mut self, kind: &Kind, result: &Type) -> Outcome<Option<Members>> {
         let is_wide = |operand: &Operand| wide(self.body.type_of(operand)).is_some();
         let planes = match kind {

@@ -4,11 +4,11 @@ use crate::build::{Arguments, Builder};
 use crate::ssa::Operand;
 use lanelaw_model::layout::{Fill, Layout};
 use lanelaw_model::reshape;
-use lanelaw_model::rule::Across;
+use lanelaw_model::rule::{Across, MachineRule};
 use lanelaw_spec::semantics::Move;
 use lanelaw_spec::types::Count;
 
-use super::{Planner, anything, constant, repeat};
+use super::{Parts, Planner, anything, constant, splat};
 use crate::select::{Lanes, Pick, Ty};
 
 /// The result's lanes that come from one register, each with its place there.
@@ -35,6 +35,13 @@ fn runs(shares: &[Share]) -> Vec<Run> {
         }
     }
     runs
+}
+
+/// The first register that a rule makes from operands of one register each.
+fn made(builder: &mut Builder, rule: &MachineRule, lanes: Count, operands: &[Operand]) -> Operand {
+    let mut results = Parts::new();
+    builder.repeat((rule, &[]), lanes, operands.chunks(1), &mut results);
+    results[0]
 }
 
 /// A gather in a group of so many registers is slow, and its indices find no room to stay in a loop.
@@ -77,7 +84,9 @@ impl Planner<'_> {
         let vector = |builder: &mut Builder, values: &[Option<u64>], bits: u32, layout: Layout| {
             let any = values.iter().flatten().next().copied().unwrap_or(0);
             let values: Vec<u64> = values.iter().map(|value| value.unwrap_or(any)).collect();
-            constant(builder, &Lanes::new(&values), Ty { lanes, bits }, layout)[0]
+            let mut parts = Vec::new();
+            constant(builder, &Lanes::new(&values), Ty { lanes, bits }, layout, &mut parts);
+            parts[0]
         };
         let mut whole = constants.iter().any(Option::is_some).then(|| vector(builder, &constants, bits, to));
         // Constants can be what the first run is appended to.
@@ -96,14 +105,14 @@ impl Planner<'_> {
             } else {
                 let rule = &self.catalog.moves(work.lane_bits).gathers.get(&work)?.statement;
                 let indices = vector(builder, &places, work.lane_bits, work);
-                moved = repeat(builder, rule, &[], lanes, &[&[moved], &[indices]])[0];
+                moved = made(builder, rule, lanes, &[moved, indices]);
             }
             moved = self.reshaped(builder, moved, work, result, lanes)?;
             if let Some(rest) = whole {
                 let rule = &self.catalog.moves(result.lane_bits).selects.get(&result)?.statement;
                 let chosen: Vec<Option<u64>> = places.iter().map(|place| Some(place.is_some().into())).collect();
                 let mask = vector(builder, &chosen, 1, rule.operands[0].layout);
-                moved = repeat(builder, rule, &[], lanes, &[&[mask], &[moved], &[rest]])[0];
+                moved = made(builder, rule, lanes, &[mask, moved, rest]);
             }
             whole = Some(moved);
         }
@@ -155,7 +164,7 @@ impl Planner<'_> {
         let rules = self.catalog.across(Across::Move(way), layout.lane_bits);
         let rule = &rules.iter().find(|rule| rule.statement.lanes == layout.lanes)?.statement;
         let word = rule.operands[vectors.len()].layout;
-        let numbers = numbers.map(|number| constant(builder, &Lanes::Splat(number), Ty::scalar(u64::BITS), word)[0]);
+        let numbers = numbers.map(|number| splat(builder, number, u64::BITS, word));
         Some(
             builder.apply(&rule.sequence, Arguments { inputs: &[vectors, &numbers].concat(), ..Arguments::default() })
                 [0],
@@ -181,6 +190,6 @@ impl Planner<'_> {
             .get(&(from, to))
             .filter(|rule| rule.statement.lanes >= lanes)?
             .statement;
-        Some(repeat(builder, rule, &[], lanes, &[&[register]])[0])
+        Some(made(builder, rule, lanes, &[register]))
     }
 }

@@ -3,155 +3,185 @@
 //! A store touches the value's bytes and no others. A load reads past them only within an aligned block that it
 //! reads anyway, where it cannot fault.
 
+use std::ops::Range;
+
 use crate::build::{Arguments, Builder};
 use crate::ssa::{Address, Memory, Operand};
 use lanelaw_model::layout::Layout;
 use lanelaw_model::reshape;
-use lanelaw_model::rule::Goal;
+use lanelaw_model::rule::{self, Goal, MachineRule};
 use lanelaw_model::vectorwise::index;
-
-use smallvec::{SmallVec, smallvec};
 
 use super::{Held, Parts, Planner};
 use crate::select::catalog::Machine;
 use crate::select::{Pick, Ty};
 
-/// One access, to the lanes from `first` on.
+/// A load or a store of a whole value.
+struct Access<'c> {
+    /// The cheapest first.
+    rules: &'c [Machine],
+    ty: Ty,
+    /// The lanes of a part.
+    each: u32,
+    memory: Memory,
+    at: Address,
+    /// No piece goes past so many bytes.
+    limit: u32,
+}
+
+/// What one rule does of an access: the lanes from `first` up to `end`.
+#[derive(Clone, Copy)]
 struct Piece<'c> {
-    rule: &'c Machine,
+    rule: &'c MachineRule,
     first: u32,
-    /// Where the part's live lanes end. A rule that takes a length stops there.
     end: u32,
 }
 
 /// The value that a load or store rule moves.
-pub fn moved(rule: &Machine) -> &lanelaw_model::rule::Held {
-    rule.statement.result.as_ref().unwrap_or(&rule.statement.operands[0])
+pub fn moved(rule: &Machine) -> &rule::Held {
+    value_of(&rule.statement)
 }
 
-impl Piece<'_> {
-    fn lanes(&self) -> std::ops::Range<u32> {
-        let end = self.first + moved(self.rule).lanes.min;
-        self.first..if self.rule.statement.takes_length { end.min(self.end) } else { end }
-    }
-
-    fn offset(&self) -> u32 {
-        self.first * moved(self.rule).element.bits() / 8
-    }
-
-    fn alignment(&self, memory: Memory) -> u32 {
-        reshape::run(reshape::alignment_at, [memory.align, self.offset()])
-    }
-
-    fn apply(&self, builder: &mut Builder, memory: Memory, value: Option<Operand>, at: Operand) -> Parts {
-        let at = crate::build::address(at);
-        let at = Operand::Address(Address { offset: at.offset.wrapping_add(self.offset().into()), ..at });
-        let inputs = &[value.unwrap_or(at), at][usize::from(value.is_none())..];
-        let memory = Some(Memory { align: self.alignment(memory), ..memory });
-        builder.apply(
-            &self.rule.statement.sequence,
-            Arguments { inputs, constants: &[index(self.lanes().len() as u32)], memory },
-        )
-    }
+fn value_of(rule: &MachineRule) -> &rule::Held {
+    rule.result.as_ref().unwrap_or_else(|| &rule.operands[0])
 }
 
-impl<'c> Planner<'c> {
-    pub(super) fn load(&self, builder: &mut Builder, ty: Ty, to: Layout, memory: Memory, at: Operand) -> Option<Parts> {
-        let bytes = (ty.size() / 8) as u32;
-        let readable =
-            if memory.volatile { bytes } else { reshape::run(reshape::readable_bytes, [bytes, memory.align]) };
-        let rules = self.catalog.moves(ty.bits).loads.get(&to)?;
-        let mut part = |part: u32| {
-            let (live, pieces) = self.pieces(rules, ty, to, part, memory, readable)?;
-            if let [only] = &pieces[..] {
-                return Some(only.apply(builder, memory, None, at)[0]);
-            }
-            let loaded = Vec::from_iter(pieces.iter().map(|piece| piece.apply(builder, memory, None, at)));
-            let pick = |lane| {
-                let operand = pieces.iter().position(|piece| piece.lanes().contains(&lane))?;
-                Some(Pick::Lane { operand: operand as u32, lane: lane - pieces[operand].first })
-            };
-            let picks: Vec<Pick> = live.map(pick).collect::<Option<_>>()?;
-            let from = pieces.iter().map(|piece| moved(piece.rule).layout).max_by_key(|layout| layout.lanes)?;
-            self.gather(builder, ty.bits, to, &picks, from, &Vec::from_iter(loaded.iter().map(|parts| &parts[..])))
-        };
-        let mut parts = Parts::new();
-        for number in 0..to.parts(ty.lanes) as u32 {
-            parts.push(part(number)?);
+impl<'c> Access<'c> {
+    /// The lanes of a part that belong to the value.
+    fn live(&self, part: u32) -> Range<u32> {
+        let start = part * self.each;
+        start..start + reshape::run(reshape::live_lanes, [self.ty.lanes.min, self.each, part])
+    }
+
+    fn offset(&self, lane: u32) -> u32 {
+        lane * self.ty.bits / 8
+    }
+
+    fn alignment(&self, lane: u32) -> u32 {
+        reshape::run(reshape::alignment_at, [self.memory.align, self.offset(lane)])
+    }
+
+    /// What a rule does from `first` on, if that is aligned as it needs. One that takes a length stops at `end`.
+    #[inline(always)]
+    fn by(&self, rule: &'c MachineRule, first: u32, end: u32) -> Option<Piece<'c>> {
+        let whole = first + value_of(rule).lanes.min;
+        let piece = Piece { rule, first, end: if rule.takes_length { whole.min(end) } else { whole } };
+        (self.alignment(first) >= alignment_for(rule)).then_some(piece)
+    }
+
+    /// The piece that goes on with the live lanes of a part, of which those before `next` are done.
+    #[inline(always)]
+    fn piece(&self, &Range { start, end }: &Range<u32>, next: u32) -> Option<Piece<'c>> {
+        let rules = || self.rules.iter().map(|rule| &rule.statement);
+        if self.ty.lanes.scalable {
+            return rules().filter(|rule| value_of(rule).lanes == self.ty.lanes).find_map(|rule| self.by(rule, 0, end));
         }
-        Some(parts)
+        let from_here = || rules().filter_map(|rule| self.by(rule, next, end));
+        let is_last =
+            |piece: &Piece| (end..=start + self.each).contains(&piece.end) && self.offset(piece.end) <= self.limit;
+        // The last piece may go back over lanes that are done: seven bytes are four and four.
+        let overlapping = |rule| {
+            let first = end.checked_sub(value_of(rule).lanes.min)?;
+            self.by(rule, first, end).filter(|_| (start..next).contains(&first) && !self.memory.volatile)
+        };
+        let longest = || from_here().filter(|piece| piece.end < end).min_by_key(|piece| end - piece.end);
+        from_here().find(is_last).or_else(|| rules().find_map(overlapping)).or_else(longest)
     }
 
-    pub(super) fn store(
+    /// Appends a piece that stores a value, or that adds what it loads to `results`.
+    #[inline(always)]
+    fn apply(&self, builder: &mut Builder, piece: Piece, value: Option<Operand>, results: &mut Parts) {
+        let offset = self.at.offset.wrapping_add(self.offset(piece.first).into());
+        let at = Operand::Address(Address { offset, ..self.at });
+        let inputs = &[value.unwrap_or(at), at][usize::from(value.is_none())..];
+        let memory = Some(Memory { align: self.alignment(piece.first), ..self.memory });
+        let arguments = Arguments { inputs, constants: &[index(piece.end - piece.first)], memory };
+        builder.append(&piece.rule.sequence, &arguments, results);
+    }
+}
+
+impl Planner<'_> {
+    pub(super) fn load(
         &self,
         builder: &mut Builder,
-        from: &Held,
+        ty: Ty,
+        to: Layout,
         memory: Memory,
-        parts: &[Operand],
         at: Operand,
+        results: &mut Parts,
     ) -> Option<()> {
-        let Held { ty, layout, .. } = *from;
-        let rules = self.catalog.moves(ty.bits).stores.get(&layout)?;
-        for (part, &register) in (0..).zip(parts) {
-            let (live, pieces) = self.pieces(rules, ty, layout, part, memory, (ty.size() / 8) as u32)?;
-            for piece in pieces {
-                let mut value = register;
-                if piece.first > live.start {
-                    let picks: Vec<Pick> =
-                        piece.lanes().map(|lane| Pick::Lane { operand: 0, lane: lane - live.start }).collect();
-                    value = self.gather(builder, ty.bits, moved(piece.rule).layout, &picks, layout, &[&[register]])?;
-                }
-                piece.apply(builder, memory, Some(value), at);
+        let bytes = (ty.size() / 8) as u32;
+        let limit = if memory.volatile { bytes } else { reshape::run(reshape::readable_bytes, [bytes, memory.align]) };
+        let rules = self.catalog.moves(ty.bits).loads.get(&to)?;
+        let access = Access { rules, ty, each: to.lanes.min, memory, at: crate::build::address(at), limit };
+        for part in 0..to.parts(ty.lanes) as u32 {
+            let live = access.live(part);
+            match access.piece(&live, live.start)? {
+                only if only.end >= live.end => access.apply(builder, only, None, results),
+                first => results.push(self.load_pieces(builder, &access, to, live, first)?),
             }
         }
         Some(())
     }
 
-    /// The live lanes of one part, and accesses that cover them without going past `limit` bytes.
-    fn pieces(
+    /// A part that takes more pieces than its first.
+    fn load_pieces<'c>(
         &self,
-        rules: &'c [Machine],
-        ty: Ty,
-        layout: Layout,
-        part: u32,
-        memory: Memory,
-        limit: u32,
-    ) -> Option<(std::ops::Range<u32>, SmallVec<[Piece<'c>; 2]>)> {
-        let start = part * layout.lanes.min;
-        let end = start + reshape::run(reshape::live_lanes, [ty.lanes.min, layout.lanes.min, part]);
-        let is_aligned = |piece: &Piece| piece.alignment(memory) >= needed_alignment(piece.rule);
-        if ty.lanes.scalable {
-            let whole =
-                rules.iter().filter(|rule| moved(rule).lanes == ty.lanes).map(|rule| Piece { rule, first: 0, end });
-            return whole.into_iter().find(is_aligned).map(|piece| (start..end, smallvec![piece]));
+        builder: &mut Builder,
+        access: &Access<'c>,
+        to: Layout,
+        live: Range<u32>,
+        first: Piece<'c>,
+    ) -> Option<Operand> {
+        let (mut pieces, mut loaded) = (vec![first], Parts::new());
+        while let Some(next) = pieces.last().map(|piece| piece.end).filter(|&next| next < live.end) {
+            pieces.push(access.piece(&live, next)?);
         }
+        pieces.iter().for_each(|&piece| access.apply(builder, piece, None, &mut loaded));
+        let pick = |lane| {
+            let operand = pieces.iter().position(|piece| (piece.first..piece.end).contains(&lane))?;
+            Some(Pick::Lane { operand: operand as u32, lane: lane - pieces[operand].first })
+        };
+        let picks: Vec<Pick> = live.map(pick).collect::<Option<_>>()?;
+        let from = pieces.iter().map(|piece| value_of(piece.rule).layout).max_by_key(|layout| layout.lanes)?;
+        self.gather(builder, access.ty.bits, to, &picks, from, &Vec::from_iter(loaded.chunks(1)))
+    }
 
-        let (mut next, mut pieces) = (start, SmallVec::new());
-        while next < end {
-            let from_here = || rules.iter().map(|rule| Piece { rule, first: next, end }).filter(is_aligned);
-            let reaches_end = |piece: &Piece| piece.lanes().end >= end && piece.lanes().end * ty.bits / 8 <= limit;
-            let stays_in_part = |piece: &Piece| piece.lanes().end <= start + layout.lanes.min;
-            // The last piece may go back over lanes that are done: seven bytes are four and four.
-            let overlapping = rules.iter().filter_map(|rule| {
-                let first = end.checked_sub(moved(rule).lanes.min)?;
-                ((start..next).contains(&first) && !memory.volatile).then_some(Piece { rule, first, end })
-            });
-            let last = from_here()
-                .filter(stays_in_part)
-                .find(reaches_end)
-                .or_else(|| overlapping.into_iter().find(is_aligned));
-            let longest =
-                || from_here().filter(|piece| piece.lanes().end < end).min_by_key(|piece| end - piece.lanes().end);
-            let piece = last.or_else(longest)?;
-            next = piece.lanes().end;
-            pieces.push(piece);
+    pub(super) fn store(
+        &self,
+        builder: &mut Builder,
+        &Held { ty, layout, .. }: &Held,
+        memory: Memory,
+        parts: &[Operand],
+        at: Operand,
+    ) -> Option<()> {
+        let (rules, limit) = (self.catalog.moves(ty.bits).stores.get(&layout)?, (ty.size() / 8) as u32);
+        let access = Access { rules, ty, each: layout.lanes.min, memory, at: crate::build::address(at), limit };
+        for (part, &register) in (0..).zip(parts) {
+            let live = access.live(part);
+            let mut next = live.start;
+            while next < live.end {
+                let (piece, mut value) = (access.piece(&live, next)?, register);
+                if piece.first > live.start {
+                    let pick = |lane| Pick::Lane { operand: 0, lane: lane - live.start };
+                    let picks = Vec::from_iter((piece.first..piece.end).map(pick));
+                    value =
+                        self.gather(builder, ty.bits, value_of(piece.rule).layout, &picks, layout, &[&[register]])?;
+                }
+                access.apply(builder, piece, Some(value), &mut Parts::new());
+                next = piece.end;
+            }
         }
-        Some((start..end, pieces))
+        Some(())
     }
 }
 
 pub fn needed_alignment(rule: &Machine) -> u32 {
-    match rule.statement.goal {
+    alignment_for(&rule.statement)
+}
+
+fn alignment_for(rule: &MachineRule) -> u32 {
+    match rule.goal {
         Goal::Load { align } | Goal::Store { align } => align,
         _ => 1,
     }

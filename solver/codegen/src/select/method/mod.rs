@@ -8,14 +8,13 @@ mod memory;
 mod regroup;
 mod shuffle;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::build::{Arguments, Builder};
 use crate::ssa::{Address, Base, Constant, Memory, Operand, Symbol};
 use lanelaw_model::instruction::{Cost, SIMPLE};
 use lanelaw_model::layout::Layout;
-use lanelaw_model::reshape;
-use lanelaw_model::rule::MachineRule;
 use lanelaw_model::target::Target;
 use lanelaw_model::vectorwise::index;
 use lanelaw_spec::term::Term;
@@ -99,6 +98,30 @@ pub struct Held {
     pub constant: Option<Lanes>,
 }
 
+/// The registers of a job's operands: for each, a run of `parts`.
+#[derive(Clone, Copy)]
+pub struct Operands<'a> {
+    pub parts: &'a [Operand],
+    pub runs: &'a [Range<usize>],
+}
+
+impl<'a> Operands<'a> {
+    fn of(self, operand: usize) -> &'a [Operand] {
+        &self.parts[self.runs[operand].clone()]
+    }
+
+    fn each(self) -> impl Iterator<Item = &'a [Operand]> + Clone {
+        self.runs.iter().map(move |run| &self.parts[run.clone()])
+    }
+
+    /// One after another.
+    pub fn joined(self) -> Parts {
+        let mut joined = Parts::new();
+        self.each().flatten().for_each(|&part| joined.push(part));
+        joined
+    }
+}
+
 /// Prices and builds jobs.
 #[derive(Clone, Copy)]
 pub struct Planner<'c> {
@@ -161,23 +184,32 @@ impl Method {
     }
 }
 
-/// A constant's registers.
-pub fn constant(builder: &mut Builder, lanes: &Lanes, ty: Ty, layout: Layout) -> Parts {
-    let held = |lane: u64| {
-        let lane = promoted(Term::constant(ty.bits, lane.into()), layout.lane_bits, layout.fill);
-        lane.value().expect("constants fold") as u64
-    };
-    let (count, each) = (layout.parts(ty.lanes), layout.lanes.min as usize);
-    let mut register = |lanes: &[u64]| Operand::Register(builder.lanes(layout.class, layout.lane_bits, lanes, each));
+/// Adds a constant's registers to `parts`.
+pub fn constant(builder: &mut Builder, lanes: &Lanes, ty: Ty, layout: Layout, parts: &mut Vec<Operand>) {
     if let Some(lane) = lanes.splat() {
-        return smallvec![register(&[held(lane)]); count];
+        let register = splat(builder, lane, ty.bits, layout);
+        return parts.extend(std::iter::repeat_n(register, layout.parts(ty.lanes)));
     }
-    let mut all = vec![0; count * each];
+    let each = layout.lanes.min as usize;
+    let mut all = vec![0; layout.parts(ty.lanes) * each];
     for lane in 0..all.len() as u32 {
         let (part, index) = layout.place(lane, layout.lanes.min);
-        all[part * each + index] = held(lanes.get(lane));
+        all[part * each + index] = held(lanes.get(lane), ty.bits, layout);
     }
-    all.chunks(each).map(register).collect()
+    let register = |lanes| Operand::Register(builder.lanes(layout.class, layout.lane_bits, lanes, each));
+    parts.extend(all.chunks(each).map(register));
+}
+
+/// A register with the same element of so many bits in every lane.
+fn splat(builder: &mut Builder, element: u64, bits: u32, layout: Layout) -> Operand {
+    let lanes = &[held(element, bits, layout)];
+    Operand::Register(builder.lanes(layout.class, layout.lane_bits, lanes, layout.lanes.min as usize))
+}
+
+/// The lane that holds an element of so many bits.
+fn held(element: u64, bits: u32, layout: Layout) -> u64 {
+    let lane = promoted(Term::constant(bits, element.into()), layout.lane_bits, layout.fill);
+    lane.value().expect("constants fold") as u64
 }
 
 /// A register for lanes that are all poison.
@@ -255,114 +287,79 @@ impl<'c> Planner<'c> {
     }
 
     fn try_out(&self, job: Job) -> Option<Cost> {
-        let mut builder = Builder::new(self.target);
-        let mut stand_in = |held: &Held| match &held.constant {
-            Some(lanes) => constant(&mut builder, lanes, held.ty, held.layout),
-            None if self.target.is_address(held.layout) => {
-                smallvec![Operand::Address(Address { base: Base::Incoming, index: None, offset: 0 })]
+        Builder::with(self.target, |builder| {
+            let (mut parts, mut runs, mut results) = (Vec::with_capacity(8), SmallVec::<[_; 4]>::new(), Parts::new());
+            for &Held { ty, layout, constant: ref lanes } in job.operands {
+                let start = parts.len();
+                match lanes {
+                    Some(lanes) => constant(builder, lanes, ty, layout, &mut parts),
+                    None if self.target.is_address(layout) => {
+                        parts.push(Operand::Address(Address { base: Base::Incoming, index: None, offset: 0 }))
+                    }
+                    None => parts
+                        .extend((0..layout.parts(ty.lanes)).map(|_| Operand::Register(builder.value(layout.class)))),
+                }
+                runs.push(start..parts.len());
             }
-            None => (0..held.layout.parts(held.ty.lanes))
-                .map(|_| Operand::Register(builder.value(held.layout.class)))
-                .collect(),
-        };
-        let (operands, mut results) = (Vec::from_iter(job.operands.iter().map(&mut stand_in)), Parts::new());
-        self.build(&mut builder, job, &Vec::from_iter(operands.iter().map(|parts| &parts[..])), &mut results)?;
-        Some(builder.cost(&results))
+            self.build(builder, &job, Operands { parts: &parts, runs: &runs }, &mut results)?;
+            Some(builder.cost(&results))
+        })
     }
 
     /// Appends the code of a job, and puts the result's registers into `results`, which is empty.
-    #[inline]
-    pub fn build(&self, builder: &mut Builder, job: Job, operands: &[&[Operand]], results: &mut Parts) -> Option<()> {
+    #[inline(always)]
+    pub fn build(&self, builder: &mut Builder, job: &Job, operands: Operands, results: &mut Parts) -> Option<()> {
         match job.method {
             Method::Rule { rule, .. } => {
-                repeat_into(builder, &rule.statement, job.constants, job.ty.lanes, operands, results)
+                builder.repeat((&rule.statement, job.constants), job.ty.lanes, operands.each(), results)
             }
-            Method::Same(_) | Method::Pass => operands[0].iter().for_each(|&part| results.push(part)),
+            Method::Same(_) | Method::Pass => operands.of(0).iter().for_each(|&part| results.push(part)),
+            Method::Load(memory) => self.load(builder, job.ty, job.result?, *memory, operands.of(0)[0], results)?,
+            Method::Store(memory) => {
+                self.store(builder, &job.operands[0], *memory, operands.of(0), operands.of(1)[0])?
+            }
             _ => *results = self.build_move(builder, job, operands)?,
         }
         Some(())
     }
 
-    fn build_move(&self, builder: &mut Builder, job: Job, operands: &[&[Operand]]) -> Option<Parts> {
+    fn build_move(&self, builder: &mut Builder, job: &Job, operands: Operands) -> Option<Parts> {
         Some(match job.method {
-            Method::Load(memory) => self.load(builder, job.ty, job.result?, *memory, operands[0][0])?,
-            Method::Store(memory) => {
-                self.store(builder, &job.operands[0], *memory, operands[0], operands[1][0])?;
-                Parts::new()
-            }
             Method::Shuffle(picks) => {
-                self.shuffle(builder, job.ty, job.result?, picks, job.operands[0].layout, operands)?
+                let operands = SmallVec::<[_; 4]>::from_iter(operands.each());
+                self.shuffle(builder, job.ty, job.result?, picks, job.operands[0].layout, &operands)?
             }
-            Method::Extract { rule, lane } => smallvec![lanes::extract(builder, rule, operands[0], *lane)],
+            Method::Extract { rule, lane } => smallvec![lanes::extract(builder, rule, operands.of(0), *lane)],
             Method::Insert { rule, lane, scalar } => {
                 let layout = job.result?;
                 let blank = smallvec![anything(builder, layout); layout.parts(job.ty.lanes)];
-                let mut parts = operands.get(1 - scalar).map_or(blank, |&parts| parts.into());
-                lanes::insert(builder, rule, &mut parts, *lane, operands[*scalar][0]);
+                let mut parts = operands.each().nth(1 - scalar).map_or(blank, Parts::from);
+                lanes::insert(builder, rule, &mut parts, *lane, operands.of(*scalar)[0]);
                 parts
             }
             Method::Once(rule) => {
                 let constants = &[index(job.ty.lanes.min.min(rule.statement.lanes.min))];
-                let made =
-                    builder.apply(&rule.statement.sequence, Arguments { inputs: operands[0], constants, memory: None });
+                let made = builder
+                    .apply(&rule.statement.sequence, Arguments { inputs: operands.of(0), constants, memory: None });
                 smallvec![made[0]; job.result?.parts(job.ty.lanes)]
             }
             Method::Across(rule, memory) => builder.apply(
                 &rule.statement.sequence,
-                Arguments {
-                    inputs: &Parts::from_iter(operands.iter().copied().flatten().copied()),
-                    constants: &[],
-                    memory: *memory,
-                },
+                Arguments { inputs: &operands.joined(), constants: &[], memory: *memory },
             ),
-            Method::Piece(index) => smallvec![operands[0][*index as usize]],
-            Method::Join => operands.iter().copied().flatten().copied().collect(),
-            Method::Regroup => self.regroup(builder, &job.operands[0], job.result?, operands[0])?,
-            Method::Scatter => self.scatter(builder, &job.operands[0], job.result?, operands[0])?,
-            Method::Collect => self.collect(builder, &job.operands[0], job.result?, operands[0])?,
+            Method::Piece(index) => smallvec![operands.of(0)[*index as usize]],
+            Method::Join => operands.joined(),
+            Method::Regroup => self.regroup(builder, &job.operands[0], job.result?, operands.of(0))?,
+            Method::Scatter => self.scatter(builder, &job.operands[0], job.result?, operands.of(0))?,
+            Method::Collect => self.collect(builder, &job.operands[0], job.result?, operands.of(0))?,
             Method::Symbol(symbol) => {
                 smallvec![Operand::Register(builder.constant(job.result?.class, Constant::Address(symbol.clone())))]
             }
             Method::Frame(base, offset) => {
                 smallvec![Operand::Address(Address { base: *base, index: None, offset: *offset })]
             }
-            Method::Rule { .. } | Method::Same(_) | Method::Pass | Method::Given | Method::Phi(_) => Parts::new(),
+            Method::Rule { .. } | Method::Same(_) | Method::Load(_) | Method::Store(_) => Parts::new(),
+            Method::Pass | Method::Given | Method::Phi(_) => Parts::new(),
         })
     }
-}
-
-fn repeat(
-    builder: &mut Builder,
-    rule: &MachineRule,
-    constants: &[Term],
-    lanes: Count,
-    operands: &[&[Operand]],
-) -> Parts {
-    let mut results = Parts::new();
-    repeat_into(builder, rule, constants, lanes, operands, &mut results);
-    results
-}
-
-/// Applies a rule to each group of its lanes. Registers past an operand's end would be all padding, so the last
-/// one stands in for them. Every group gets the first one's length, so that it is set once.
-fn repeat_into(
-    builder: &mut Builder,
-    rule: &MachineRule,
-    constants: &[Term],
-    lanes: Count,
-    operands: &[&[Operand]],
-    results: &mut Parts,
-) {
-    let (mut inputs, mut numbers) = (SmallVec::<[Operand; 8]>::new(), SmallVec::<[Term; 3]>::new());
-    constants.iter().for_each(|&constant| numbers.push(constant));
-    numbers.push(index(reshape::run(reshape::live_lanes, [lanes.min, rule.lanes.min, 0])));
-    for group in 0..reshape::run(reshape::parts, [lanes.min, rule.lanes.min]) as usize {
-        inputs.clear();
-        for (held, parts) in rule.operands.iter().zip(operands) {
-            let each = held.layout.parts(held.lanes);
-            (group * each..(group + 1) * each).for_each(|part| inputs.push(parts[part.min(parts.len() - 1)]));
-        }
-        builder.append(&rule.sequence, Arguments { inputs: &inputs, constants: &numbers, memory: None }, results);
-    }
-    results.truncate(rule.result.as_ref().map_or(0, |held| held.layout.parts(lanes)));
 }

@@ -9,9 +9,9 @@ use lanelaw_spec::term::Term;
 use lanelaw_spec::types::Count;
 use smallvec::SmallVec;
 
-use super::{Parts, Planner, Purpose, anything, constant};
+use super::{Parts, Planner, Purpose, anything, splat};
 use crate::select::promoted;
-use crate::select::{Lanes, Pick, Ty};
+use crate::select::{Pick, Ty};
 
 /// A register that a gather reads.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,10 +32,10 @@ impl Planner<'_> {
         from: Layout,
         operands: &[&[Operand]],
     ) -> Option<Parts> {
-        let part = |picks: &[Pick]| match picks[0] {
+        let mut part = |picks: &[Pick]| match picks[0] {
             _ if to.lanes != Count::ONE => self.gather(builder, ty.bits, to, picks, from, operands),
             Pick::Lane { operand, lane } => Some(operands[operand as usize][lane as usize]),
-            Pick::Constant(bits) => Some(constant(builder, &Lanes::new(&[bits]), Ty::scalar(ty.bits), to)[0]),
+            Pick::Constant(bits) => Some(splat(builder, bits, ty.bits, to)),
             Pick::Poison | Pick::Undef => Some(anything(builder, to)),
         };
         // The last of several registers is as long as the others, so that a length that is set once serves all.
@@ -43,7 +43,11 @@ impl Planner<'_> {
         let is_padded = self.target[to.class].bits.scalable && picks.len() > each;
         let padded =
             is_padded.then(|| [picks, &vec![Pick::Poison; picks.len().next_multiple_of(each) - picks.len()]].concat());
-        padded.as_deref().unwrap_or(picks).chunks(each).map(part).collect()
+        let mut parts = Parts::new();
+        for picks in padded.as_deref().unwrap_or(picks).chunks(each) {
+            parts.push(part(picks)?);
+        }
+        Some(parts)
     }
 
     /// One register of `to`. The two layouts have the same lanes, or `to` zero- or any-extends those of `from`.
@@ -75,6 +79,8 @@ impl Planner<'_> {
                 sources.len() - 1
             }) as u16
         };
+        // The part that was read last, and its number. Mostly the next lane is in the same.
+        let mut last = None;
         for (position, &pick) in picks.iter().enumerate() {
             let start = position * to_lane;
             let bytes = &mut wanted[start..][matters.clone()];
@@ -95,7 +101,11 @@ impl Planner<'_> {
                 Pick::Lane { operand, lane } => {
                     let part = reshape::run(reshape::part_of, [lane, from.lanes.min]) as usize;
                     let first = reshape::run(reshape::index_in_part, [lane, from.lanes.min]) as usize * from_lane;
-                    let source = number(Source::Register(operands[operand as usize][part]));
+                    let source = match last {
+                        Some((read, source)) if read == (operand, part) => source,
+                        _ => number(Source::Register(operands[operand as usize][part])),
+                    };
+                    last = Some(((operand, part), source));
                     for (wanted, byte) in bytes.iter_mut().zip(matters.clone()) {
                         let index = (first + byte) as u16;
                         *wanted = if byte < from_lane { Byte::From { source, index } } else { Byte::Zero };
@@ -104,14 +114,15 @@ impl Planner<'_> {
             }
         }
 
-        let register = |source: &Source| match *source {
+        let mut register = |source: Source| match source {
             Source::Register(register) => register,
             Source::Constants(stretch) => {
                 let bytes = &constants[stretch * source_bytes..][..source_bytes];
                 Operand::Register(builder.bytes(from.class, bytes))
             }
         };
-        let mut inputs: Vec<Operand> = sources.iter().map(register).collect();
+        let mut inputs = Parts::new();
+        sources.iter().for_each(|&source| inputs.push(register(source)));
         if inputs.is_empty() {
             inputs.push(anything(builder, from));
         }
