@@ -4,6 +4,7 @@ use std::fmt;
 
 /// An IEEE 754 binary format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[repr(u32)] // As wide as the other payloads of an `Element`, so that two of those compare as plain numbers.
 pub enum Format {
     Half,
     BFloat,
@@ -108,14 +109,15 @@ impl Count {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)] // A tag of its own is quicker to read than one hidden in a field, and takes no more room.
 pub enum Type {
     Void,
     Scalar(Element),
     Vector(Count, Element),
     Array(u64, Box<Type>),
     Struct {
-        fields: Vec<Type>,
         packed: bool,
+        fields: Vec<Type>,
     },
     /// `target("riscv.vector.tuple", ...)`: how many fields, the whole registers of one as bytes, and how many of
     /// those bytes it uses for each `vscale`.

@@ -53,9 +53,13 @@ impl Cfg {
         }
         cfg.find_order();
         cfg.find_predecessors();
-        cfg.find_dominators();
+        // Where every edge goes forward, the first dominators found are right, and there is no loop to look for.
+        let has_cycle = cfg.order.iter().any(|&block| cfg.is_returned_to(block));
+        while cfg.improve_dominators() && has_cycle {}
         cfg.number_dominator_tree();
-        cfg.find_loops();
+        if has_cycle {
+            cfg.find_loops();
+        }
         cfg
     }
 
@@ -159,17 +163,21 @@ impl Cfg {
         }
     }
 
-    /// Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm".
-    fn find_dominators(&mut self) {
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for &block in self.order.iter().skip(1) {
-                // Latest first, so that a long chain of early exits is climbed once.
-                let placed = self.predecessors(block).iter().rev().filter(|&&b| b == 0 || self.nodes[b].dominator != b);
-                let dominator = placed.copied().reduce(|a, b| self.common_dominator(a, b)).unwrap_or(block);
-                changed |= std::mem::replace(&mut self.nodes[block].dominator, dominator) != dominator;
-            }
+    /// Whether an edge comes to a reachable block from itself or from a later one.
+    fn is_returned_to(&self, block: usize) -> bool {
+        self.predecessors(block).last().is_some_and(|&last| self.nodes[last].rank >= self.nodes[block].rank)
+    }
+
+    /// One round of Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm". Says whether it changed anything.
+    fn improve_dominators(&mut self) -> bool {
+        let mut changed = false;
+        for &block in self.order.iter().skip(1) {
+            // Latest first, so that a long chain of early exits is climbed once.
+            let placed = self.predecessors(block).iter().rev().filter(|&&b| b == 0 || self.nodes[b].dominator != b);
+            let dominator = placed.copied().reduce(|a, b| self.common_dominator(a, b)).unwrap_or(block);
+            changed |= std::mem::replace(&mut self.nodes[block].dominator, dominator) != dominator;
         }
+        changed
     }
 
     /// Places each subtree within its parent's, and then moves it to where the parent's lies.

@@ -80,6 +80,15 @@ macro_rules! operations {
                     .chain(FloatPredicate::ALL.iter().map(|&predicate| Op::FCmp(predicate)))
                     .chain([NearestEven, NearestAway, Down, Up, TowardZero].map(Op::Round))
             }
+
+            /// The operation of this name, if it is one that has no predicate and no rounding.
+            #[inline]
+            pub(crate) fn plainly_named(name: &str) -> Option<Op> {
+                match name {
+                    $($spelling => Some(Op::$variant),)*
+                    _ => None,
+                }
+            }
         }
 
         /// The name in rule files: LLVM's, with a predicate after a dot, and `ftrunc` for `llvm.trunc`.

@@ -336,3 +336,9 @@ pub fn inherit(call: &mut Signature, callee: &Signature) {
         }
     }
 }
+
+/// Whether [`inherit`] can take anything from this signature.
+pub fn is_inherited(callee: &Signature) -> bool {
+    let mut all = callee.parameters.iter().chain([&callee.result]);
+    all.any(|it| it.extension.is_some() || it.sret.is_some() || it.byval.is_some() || it.align.is_some())
+}

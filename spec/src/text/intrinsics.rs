@@ -47,8 +47,9 @@ pub fn operation(name: &str) -> Option<Op> {
 }
 
 /// The operation that an instruction's keyword stands for.
+#[inline]
 pub fn instruction(keyword: &str) -> Option<Op> {
-    operation(keyword).filter(|&op| is_instruction(op))
+    Op::plainly_named(keyword).or_else(|| operation(keyword)).filter(|&op| is_instruction(op))
 }
 
 /// The flag that an intrinsic takes as its last argument.

@@ -46,7 +46,5 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 /// but byte order. Without it, the width of a pointer comes from the data layout or the triple, or is 64.
 pub fn read(text: &str, pointer_bits: Option<u32>) -> Result<Module> {
     let source = source::Source::new(text)?;
-    let module = parser::Parser::new(&source, &survey::outermost(&source)?).module(pointer_bits)?;
-    crate::validate(&module)?;
-    Ok(module)
+    parser::Parser::new(&source, &survey::outermost(&source)?).module(pointer_bits)
 }

@@ -10,6 +10,7 @@ use super::symbols::Header;
 use super::token::{Class, Token};
 use crate::diagnostic::{Diagnostic, Position};
 use crate::ir::{Body, Module, Operand};
+use crate::validate;
 
 /// The globals that are left out, each with the reason.
 type Refused = FxHashMap<String, Diagnostic>;
@@ -63,12 +64,13 @@ pub fn items<'a>(mut outermost: &'a [Token<'a>]) -> Result<Vec<Item<'a>>> {
 }
 
 impl<'a> Parser<'a> {
+    /// Reads and validates it.
     pub fn module(mut self, pointer_bits: Option<u32>) -> Result<Module> {
         let items = items(self.outermost)?;
         let mut module = Module::default();
         self.preamble(&items, pointer_bits, &mut module)?;
 
-        let (mut headers, mut refused) = (Vec::new(), Refused::default());
+        let (mut headers, mut refused) = (Vec::with_capacity(self.symbols.len()), Refused::default());
         for item in &items {
             let token = item.tokens[0];
             match token.class {
@@ -95,6 +97,8 @@ impl<'a> Parser<'a> {
         }
         leave_out_users(&mut module, &mut refused);
 
+        // Each function is validated while it is in the cache, but a fault of the text comes first wherever it is.
+        let mut valid = validate::check_globals(&module);
         module.functions.reserve_exact(headers.len());
         for (item, mut header) in headers {
             if let [.., braces @ Token { class: Class::Body, .. }] = item.tokens {
@@ -102,9 +106,10 @@ impl<'a> Parser<'a> {
                     parser.fill(braces.start(), &mut header, &refused)
                 })??;
             }
+            valid = valid.and_then(|()| validate::check_function(&header.function));
             module.functions.push(header.function);
         }
-        Ok(module)
+        valid.map(|()| module)
     }
 
     /// Gives a function the body whose `{` is at `brace` and has been passed, or what spoils it.

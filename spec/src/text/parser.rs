@@ -34,7 +34,7 @@ pub struct Parser<'a> {
     pub groups: FxHashMap<&'a str, FunctionAttributes>,
     /// Every global, function and alias of the module.
     pub symbols: FxHashSet<Cow<'a, str>>,
-    /// The signature of each function, or why it cannot be called.
+    /// The signature of each function that has attributes for its calls to inherit, or why it cannot be called.
     pub callees: FxHashMap<Cow<'a, str>, Result<Signature>>,
     /// What each intrinsic that has been called stands for, by how its name is written.
     pub intrinsics: FxHashMap<&'a str, Intrinsic>,

@@ -2,6 +2,7 @@
 
 use super::Result;
 use super::attributes::FunctionAttributes;
+use super::instructions::is_inherited;
 use super::locals::NewName;
 use super::parser::{Parser, contain};
 use super::token::{Class, Token};
@@ -117,7 +118,10 @@ impl<'a> Parser<'a> {
         }
 
         let name = token.name()?;
-        self.callees.insert(token.borrowed_name()?, attributes.refusal_of_calls.map_or_else(|| signature.clone(), Err));
+        if attributes.refusal_of_calls.is_some() || signature.as_ref().ok().is_none_or(is_inherited) {
+            self.callees
+                .insert(token.borrowed_name()?, attributes.refusal_of_calls.map_or_else(|| signature.clone(), Err));
+        }
         let refusal = self.layout.refusal.clone().or(signature.as_ref().err().cloned()).or(attributes.refusal);
         let body = (keyword.text == "define" && !borrowed).then(|| refusal.map_or(Ok(()), Err));
         let signature = signature.unwrap_or_else(|refusal| Signature {

@@ -17,16 +17,17 @@ use dominance::Definitions;
 
 /// Finds the first fault of a module, if it has one. Bodies that are not supported are passed over.
 pub fn validate(module: &Module) -> Result<(), Diagnostic> {
-    for global in &module.globals {
-        types::global(global).map_err(at(global.position))?;
-    }
-    for function in &module.functions {
-        types::signature(&function.signature).map_err(at(function.position))?;
-        if let Some(Ok(body)) = &function.body {
-            check_body(function, body)?;
-        }
-    }
-    Ok(())
+    check_globals(module)?;
+    module.functions.iter().try_for_each(check_function)
+}
+
+pub(crate) fn check_globals(module: &Module) -> Result<(), Diagnostic> {
+    module.globals.iter().try_for_each(|global| types::global(global).map_err(at(global.position)))
+}
+
+pub(crate) fn check_function(function: &Function) -> Result<(), Diagnostic> {
+    types::signature(&function.signature).map_err(at(function.position))?;
+    function.body.iter().flatten().try_for_each(|body| check_body(function, body))
 }
 
 fn at(position: Position) -> impl Fn(String) -> Diagnostic {
@@ -40,30 +41,13 @@ fn check_body(function: &Function, body: &Body) -> Result<(), Diagnostic> {
         for (step, instruction) in block.instructions.iter().enumerate() {
             types.clear();
             let (here, position) = ((index, step), instruction.position);
-            // The commonest kinds are spared a list of their operands.
             match &instruction.kind {
-                Kind::Lanewise { operands, .. } => {
-                    for operand in operands {
-                        types.push(definitions.used(operand, here, position));
-                    }
-                }
-                Kind::Load { address, .. } => types.push(definitions.used(address, here, position)),
-                Kind::Store { value, address, .. } => {
-                    types.push(definitions.used(value, here, position));
-                    types.push(definitions.used(address, here, position));
-                }
-                Kind::GetElementPtr { base, indices, .. } => {
-                    types.push(definitions.used(base, here, position));
-                    for operand in indices {
-                        types.push(definitions.used(operand, here, position));
-                    }
-                }
                 Kind::Phi(incoming) => {
                     for (value, from) in incoming {
                         types.push(definitions.used(value, (from.index(), usize::MAX), position));
                     }
                 }
-                kind => types.extend(kind.operands().iter().map(|operand| definitions.used(operand, here, position))),
+                kind => kind.for_each_operand(|operand| types.push(definitions.used(operand, here, position))),
             }
             types::instruction(body, instruction, &types).map_err(at(position))?;
             if let Some(result) = instruction.result {

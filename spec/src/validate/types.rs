@@ -149,27 +149,26 @@ fn member<'a>(aggregate: &'a Type, path: &[u32]) -> Result<&'a Type, String> {
 
 pub fn lanewise(op: Op, types: &[&Type], result: &Type) -> Checked {
     require!(types.len() == op.arity(), "`{op}` takes {} operands", op.arity());
-    let (conditions, values) = types.split_at(usize::from(op == Op::Select));
+    let (condition, values) = if op == Op::Select { (Some(types[0]), &types[1..]) } else { (None, types) };
     let source = values[0];
-    values[1..].iter().try_for_each(|ty| same(ty, source))?;
-    if let Some(condition) = conditions.iter().find(|ty| ***ty != Type::Scalar(Element::BOOL)) {
+    for ty in &values[1..] {
+        same(ty, source)?;
+    }
+    if let Some(condition) = condition.filter(|ty| !matches!(ty, Type::Scalar(Element::BOOL))) {
         same(condition, &source.with_element(Element::BOOL))?;
     }
     if source.is_aggregate() && matches!(op, Op::Select | Op::Freeze) {
-        return conditions.iter().try_for_each(|ty| same(ty, &Type::Scalar(Element::BOOL))).and(same(result, source));
+        return condition.iter().try_for_each(|ty| same(ty, &Type::Scalar(Element::BOOL))).and(same(result, source));
     }
-    let elements = source.element().zip(result.element()).filter(|_| has_same_lanes(source, result));
+    let elements = match (source, result) {
+        (&Type::Vector(lanes, from), &Type::Vector(other, to)) if lanes == other => Some((from, to)),
+        (&Type::Scalar(from), &Type::Scalar(to)) => Some((from, to)),
+        _ => None,
+    };
     let exists = elements.is_some_and(|(from, to)| TypedOp { op, from, to }.is_valid());
     require!(exists || op.is_cast() || source != result, "there is no `{op}` of `{source}`");
     require!(exists, "there is no `{op}` from `{source}` to `{result}`");
     Ok(())
-}
-
-fn has_same_lanes(a: &Type, b: &Type) -> bool {
-    match (a, b) {
-        (Type::Vector(lanes, _), Type::Vector(other, _)) => lanes == other,
-        _ => matches!((a, b), (Type::Scalar(_), Type::Scalar(_))),
-    }
 }
 
 pub fn bitcast(from: &Type, to: &Type) -> Checked {
@@ -204,6 +203,9 @@ fn address(pointee: &Type, types: &[&Type], indices: &[Operand], result: &Type) 
     }
     for ty in &types[1..] {
         require!(matches!(ty.element(), Some(Element::Int(_))), "an index must be an integer, not `{ty}`");
+    }
+    if indices.len() < 2 {
+        return Ok(());
     }
     let mut ty = pointee.clone();
     for index in indices.iter().skip(1) {

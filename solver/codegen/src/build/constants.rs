@@ -33,14 +33,14 @@ impl Builder {
     /// A register whose lowest `count` lanes are `lanes`, over and over. In a scalable class they repeat if they can.
     pub fn lanes(&mut self, class: ClassId, lane_bits: u32, lanes: &[u64], count: usize) -> Value {
         let width = self.target[class].bits;
-        let mut bytes = packed(lane_bits, lanes, count, width);
+        let mut bytes = packed(lane_bits, lanes.iter().copied(), count, width);
         if !width.scalable {
             bytes.resize(width.min.div_ceil(8) as usize, 0);
         } else if let unit = (lane_bits as usize * count).min(64)
             && bytes.chunks(8).all(|word| word == &bytes[..word.len()])
         {
             let word = bytes.iter().take(8).rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
-            bytes = packed(unit as u32, &[word], (width.min as usize).div_ceil(unit), width);
+            bytes = packed(unit as u32, [word].into_iter(), (width.min as usize).div_ceil(unit), width);
         }
         self.constant(class, Constant::Bytes(bytes))
     }
@@ -49,10 +49,7 @@ impl Builder {
     pub(super) fn repeated(&mut self, class: ClassId, lane_bits: u32, lanes: &[Number], constants: &[Term]) -> Value {
         let width = self.target[class].bits;
         let count = (width.min / lane_bits) as usize;
-        let mut bytes = match lanes {
-            [lane] => packed(lane_bits, &[lane.value(constants)], count, width),
-            _ => packed(lane_bits, &Vec::from_iter(lanes.iter().map(|lane| lane.value(constants))), count, width),
-        };
+        let mut bytes = packed(lane_bits, lanes.iter().map(|lane| lane.value(constants)), count, width);
         bytes.resize(width.min.div_ceil(8) as usize, 0);
         self.constant(class, Constant::Bytes(bytes))
     }
@@ -93,24 +90,26 @@ impl Builder {
 }
 
 /// The bytes of `count` lanes, which are the low bits of each of `lanes` in turn, with room for those of a register.
-fn packed(lane_bits: u32, lanes: &[u64], count: usize, register: Count) -> Vec<u8> {
+fn packed(lane_bits: u32, lanes: impl ExactSizeIterator<Item = u64> + Clone, count: usize, register: Count) -> Vec<u8> {
     let (bits, ones) = (lane_bits as usize, u64::MAX >> (u64::BITS - lane_bits));
     let mut bytes = Vec::with_capacity((bits * count).max(register.min as usize).div_ceil(8));
-    if let ([lane], true) = (lanes, bits.is_power_of_two() && (bits * count).is_multiple_of(64)) {
-        let word = (lane & ones) * (u64::MAX / ones);
+    if lanes.len() == 1 && bits.is_power_of_two() && (bits * count).is_multiple_of(64) {
+        let word = (lanes.sum::<u64>() & ones) * (u64::MAX / ones);
         (0..bits * count / 64).for_each(|_| bytes.extend_from_slice(&word.to_le_bytes()));
-        return bytes;
-    }
-    let (mut word, mut filled) = (0u128, 0);
-    for &lane in lanes.iter().cycle().take(count) {
-        word |= u128::from(lane & ones) << filled;
-        filled += bits;
-        if filled >= 64 {
-            bytes.extend((word as u64).to_le_bytes());
-            (word, filled) = (word >> 64, filled - 64);
+    } else if bits == 8 && lanes.len() == count {
+        bytes.extend(lanes.map(|lane| lane as u8));
+    } else {
+        let (mut word, mut filled) = (0u128, 0);
+        for lane in lanes.cycle().take(count) {
+            word |= u128::from(lane & ones) << filled;
+            filled += bits;
+            if filled >= 64 {
+                bytes.extend((word as u64).to_le_bytes());
+                (word, filled) = (word >> 64, filled - 64);
+            }
         }
+        bytes.extend(&word.to_le_bytes()[..filled.div_ceil(8)]);
     }
-    bytes.extend(&word.to_le_bytes()[..filled.div_ceil(8)]);
     bytes
 }
 

@@ -8,6 +8,7 @@ use lanelaw_model::target::Target;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::method::{Mover, Prepared};
 use super::{Shelf, Stored, Ty};
 use crate::Memo;
 use crate::shuffle::{Effort, Synthesizer};
@@ -69,6 +70,10 @@ pub struct Catalog {
     pub shuffles: Synthesizer<'static>,
     /// By a rule's address, its live lanes, and a bit for each operand that is constant.
     pub(super) prices: Memo<(usize, u32, u64), Option<Cost>>,
+    /// By a rule's address.
+    pub(super) prepared: Memo<usize, Prepared>,
+    /// The rules that load, or that store, elements of so many bits in a layout.
+    pub(super) movers: Memo<(bool, u32, Layout), Vec<Mover>>,
     /// By a type, and the bank, the count and the bytes of the registers that it crosses a call in.
     pub(super) passed: Memo<(Ty, BankId, usize, u64), Option<Layout>>,
     /// What [`Target::register_named`] gives.
@@ -86,7 +91,8 @@ impl Catalog {
     pub fn new(target: &'static Target, too_wide: Vec<ClassId>, moves: Vec<Stored<Moves>>, effort: Effort) -> Catalog {
         let registers = target.named_registers().rev().collect();
         let shuffles = Synthesizer::with_effort(target, effort);
-        Catalog { target, too_wide, shuffles, prices: Memo::default(), passed: Memo::default(), registers, moves }
+        let (prices, prepared, movers, passed) = Default::default();
+        Catalog { target, too_wide, shuffles, prices, prepared, movers, passed, registers, moves }
     }
 
     pub fn all_moves(&self) -> &[Stored<Moves>] {

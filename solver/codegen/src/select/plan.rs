@@ -10,10 +10,10 @@ use lanelaw_spec::diagnostic::Diagnostic;
 use lanelaw_spec::ir::{self, Function};
 use lanelaw_spec::term::Term;
 
-use super::method::{Operands, Parts, constant};
+use super::method::constant;
 use super::skeleton::{Bound, Call, Callee, Exit, Registers};
 use super::{Catalog, Dag, Held, Id, Job, Kind, Method, Place, Planner, Purpose, Skeleton, Ty};
-use crate::build::{Arguments, Builder};
+use crate::build::{Builder, Operands};
 use crate::ssa::{self, BlockId, Operand};
 
 #[derive(Default)]
@@ -76,8 +76,8 @@ impl<'a> Plan<'a> {
         let assembled = Builder::with(catalog.target, |builder| {
             let (planner, count) = (Planner::new(catalog, Purpose::Emit), self.steps.len());
             let (registers, parts) = (vec![0..0; count], Vec::with_capacity(3 * count));
-            let (runs, origins) = (Vec::with_capacity(4), Vec::with_capacity(count));
-            Assembler { plan: self, dag, skeleton, planner, builder, registers, parts, runs, origins }
+            let (runs, results, origins) = (Vec::with_capacity(4), Vec::with_capacity(8), Vec::with_capacity(count));
+            Assembler { plan: self, dag, skeleton, planner, builder, registers, parts, runs, results, origins }
                 .function(function)
         });
         let failed = "internal error: the chosen code failed its own check";
@@ -106,8 +106,9 @@ struct Assembler<'a> {
     /// Of each step's result, or of what it hands over.
     registers: Vec<Range<usize>>,
     parts: Vec<Operand>,
-    /// Of each operand of the step being built.
+    /// Of each operand of the step being built, and of its result.
     runs: Vec<Range<usize>>,
+    results: Vec<Operand>,
     origins: Vec<(ssa::Value, u32)>,
 }
 
@@ -151,7 +152,7 @@ impl<'a> Assembler<'a> {
             parameters.extend(self.values(index));
         }
 
-        let (mut calls, mut branch, mut results) = (source.calls.iter().peekable(), None, Parts::new());
+        let (mut calls, mut branch) = (source.calls.iter().peekable(), None);
         for index in steps {
             let step = &plan.steps[index];
             while let Some(call) = calls.next_if(|call| call.order < step.place.order) {
@@ -163,15 +164,13 @@ impl<'a> Assembler<'a> {
                 self.runs.push(run);
             }
             let operands = Operands { parts: &self.parts, runs: &self.runs };
-            results.clear();
             match &plan.job(step) {
                 Job { method: Method::Rule { rule, .. }, result: None, constants, .. } => {
-                    let arguments = Arguments { inputs: &operands.joined(), constants, memory: None };
-                    branch = Some(self.builder.branch(&rule.statement.sequence, arguments));
+                    branch = Some(self.builder.branch(&self.planner.prepared(rule).on(operands, constants)));
                 }
-                job => self.planner.build(self.builder, job, operands, &mut results)?,
+                job => self.planner.build(self.builder, job, operands, &mut self.results)?,
             }
-            self.registers[index] = self.keep(&results);
+            self.registers[index] = self.keep_results();
             self.origins.push((self.builder.next_value(), step.place.position.line));
         }
         calls.for_each(|call| self.call(call));
@@ -208,9 +207,11 @@ impl<'a> Assembler<'a> {
         parts
     }
 
-    fn keep(&mut self, parts: &[Operand]) -> Range<usize> {
-        parts.iter().for_each(|&part| self.parts.push(part));
-        self.parts.len() - parts.len()..self.parts.len()
+    fn keep_results(&mut self) -> Range<usize> {
+        let start = self.parts.len();
+        self.results.iter().for_each(|&part| self.parts.push(part));
+        self.results.clear();
+        start..self.parts.len()
     }
 
     fn fresh(&mut self, layout: Layout, count: usize) -> Range<usize> {

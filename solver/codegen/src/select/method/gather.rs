@@ -1,15 +1,15 @@
 //! Shuffles in registers of unknown length, whose bytes cannot be listed, from the rules that gather, slide, select and convert.
 
-use crate::build::{Arguments, Builder};
+use crate::build::{Arguments, Builder, Operands};
 use crate::ssa::Operand;
 use lanelaw_model::layout::{Fill, Layout};
 use lanelaw_model::reshape;
-use lanelaw_model::rule::{Across, MachineRule};
+use lanelaw_model::rule::Across;
 use lanelaw_spec::semantics::Move;
 use lanelaw_spec::types::Count;
 
-use super::{Parts, Planner, anything, constant, splat};
-use crate::select::{Lanes, Pick, Ty};
+use super::{Planner, anything, constant, splat};
+use crate::select::{Lanes, Machine, Pick, Ty};
 
 /// The result's lanes that come from one register, each with its place there.
 struct Share {
@@ -35,13 +35,6 @@ fn runs(shares: &[Share]) -> Vec<Run> {
         }
     }
     runs
-}
-
-/// The first register that a rule makes from operands of one register each.
-fn made(builder: &mut Builder, rule: &MachineRule, lanes: Count, operands: &[Operand]) -> Operand {
-    let mut results = Parts::new();
-    builder.repeat((rule, &[]), lanes, operands.chunks(1), &mut results);
-    results[0]
 }
 
 /// A gather in a group of so many registers is slow, and its indices find no room to stay in a loop.
@@ -103,20 +96,27 @@ impl Planner<'_> {
             if let Some(distance) = distance {
                 moved = self.slid(builder, moved, work, distance, lanes.min)?;
             } else {
-                let rule = &self.catalog.moves(work.lane_bits).gathers.get(&work)?.statement;
+                let rule = self.catalog.moves(work.lane_bits).gathers.get(&work)?;
                 let indices = vector(builder, &places, work.lane_bits, work);
-                moved = made(builder, rule, lanes, &[moved, indices]);
+                moved = self.made(builder, rule, lanes, &[moved, indices]);
             }
             moved = self.reshaped(builder, moved, work, result, lanes)?;
             if let Some(rest) = whole {
-                let rule = &self.catalog.moves(result.lane_bits).selects.get(&result)?.statement;
+                let rule = self.catalog.moves(result.lane_bits).selects.get(&result)?;
                 let chosen: Vec<Option<u64>> = places.iter().map(|place| Some(place.is_some().into())).collect();
-                let mask = vector(builder, &chosen, 1, rule.operands[0].layout);
-                moved = made(builder, rule, lanes, &[mask, moved, rest]);
+                let mask = vector(builder, &chosen, 1, rule.statement.operands[0].layout);
+                moved = self.made(builder, rule, lanes, &[mask, moved, rest]);
             }
             whole = Some(moved);
         }
         Some(whole.unwrap_or_else(|| anything(builder, to)))
+    }
+
+    /// The first register that a rule makes from up to three operands of one register each.
+    fn made(&self, builder: &mut Builder, rule: &Machine, lanes: Count, parts: &[Operand]) -> Operand {
+        let (operands, mut results) = (Operands { parts, runs: &[0..1, 1..2, 2..3] }, Vec::new());
+        self.prepared(rule).repeat(builder, lanes, operands, &[], &mut results);
+        results[0]
     }
 
     /// One run after another, and after any lanes that there are, in the second layout from registers of the first.
@@ -183,13 +183,8 @@ impl Planner<'_> {
         if from == to {
             return Some(register);
         }
-        let rule = &self
-            .catalog
-            .moves(to.lane_bits)
-            .reshapes
-            .get(&(from, to))
-            .filter(|rule| rule.statement.lanes >= lanes)?
-            .statement;
-        Some(made(builder, rule, lanes, &[register]))
+        let rule =
+            self.catalog.moves(to.lane_bits).reshapes.get(&(from, to)).filter(|rule| rule.statement.lanes >= lanes)?;
+        Some(self.made(builder, rule, lanes, &[register]))
     }
 }

@@ -5,21 +5,33 @@
 
 use std::ops::Range;
 
-use crate::build::{Arguments, Builder};
+use crate::build::{Arguments, Builder, Stencil};
 use crate::ssa::{Address, Memory, Operand};
 use lanelaw_model::layout::Layout;
 use lanelaw_model::reshape;
-use lanelaw_model::rule::{self, Goal, MachineRule};
+use lanelaw_model::rule::{self, Goal};
 use lanelaw_model::vectorwise::index;
+use lanelaw_spec::types::Count;
 
-use super::{Held, Parts, Planner};
+use super::{Held, Planner};
 use crate::select::catalog::Machine;
 use crate::select::{Pick, Ty};
+
+/// A load or store rule, with what choosing it looks at.
+pub struct Mover {
+    /// Of the value that it moves.
+    lanes: Count,
+    layout: Layout,
+    takes_length: bool,
+    align: u32,
+    stencil: Stencil,
+    rule: Machine,
+}
 
 /// A load or a store of a whole value.
 struct Access<'c> {
     /// The cheapest first.
-    rules: &'c [Machine],
+    rules: &'c [Mover],
     ty: Ty,
     /// The lanes of a part.
     each: u32,
@@ -32,18 +44,14 @@ struct Access<'c> {
 /// What one rule does of an access: the lanes from `first` up to `end`.
 #[derive(Clone, Copy)]
 struct Piece<'c> {
-    rule: &'c MachineRule,
+    rule: &'c Mover,
     first: u32,
     end: u32,
 }
 
 /// The value that a load or store rule moves.
 pub fn moved(rule: &Machine) -> &rule::Held {
-    value_of(&rule.statement)
-}
-
-fn value_of(rule: &MachineRule) -> &rule::Held {
-    rule.result.as_ref().unwrap_or_else(|| &rule.operands[0])
+    rule.statement.result.as_ref().unwrap_or(&rule.statement.operands[0])
 }
 
 impl<'c> Access<'c> {
@@ -63,25 +71,25 @@ impl<'c> Access<'c> {
 
     /// What a rule does from `first` on, if that is aligned as it needs. One that takes a length stops at `end`.
     #[inline(always)]
-    fn by(&self, rule: &'c MachineRule, first: u32, end: u32) -> Option<Piece<'c>> {
-        let whole = first + value_of(rule).lanes.min;
+    fn by(&self, rule: &'c Mover, first: u32, end: u32) -> Option<Piece<'c>> {
+        let whole = first + rule.lanes.min;
         let piece = Piece { rule, first, end: if rule.takes_length { whole.min(end) } else { whole } };
-        (self.alignment(first) >= alignment_for(rule)).then_some(piece)
+        (self.alignment(first) >= rule.align).then_some(piece)
     }
 
     /// The piece that goes on with the live lanes of a part, of which those before `next` are done.
     #[inline(always)]
     fn piece(&self, &Range { start, end }: &Range<u32>, next: u32) -> Option<Piece<'c>> {
-        let rules = || self.rules.iter().map(|rule| &rule.statement);
+        let rules = || self.rules.iter();
         if self.ty.lanes.scalable {
-            return rules().filter(|rule| value_of(rule).lanes == self.ty.lanes).find_map(|rule| self.by(rule, 0, end));
+            return rules().filter(|rule| rule.lanes == self.ty.lanes).find_map(|rule| self.by(rule, 0, end));
         }
         let from_here = || rules().filter_map(|rule| self.by(rule, next, end));
         let is_last =
             |piece: &Piece| (end..=start + self.each).contains(&piece.end) && self.offset(piece.end) <= self.limit;
         // The last piece may go back over lanes that are done: seven bytes are four and four.
-        let overlapping = |rule| {
-            let first = end.checked_sub(value_of(rule).lanes.min)?;
+        let overlapping = |rule: &'c Mover| {
+            let first = end.checked_sub(rule.lanes.min)?;
             self.by(rule, first, end).filter(|_| (start..next).contains(&first) && !self.memory.volatile)
         };
         let longest = || from_here().filter(|piece| piece.end < end).min_by_key(|piece| end - piece.end);
@@ -90,17 +98,34 @@ impl<'c> Access<'c> {
 
     /// Appends a piece that stores a value, or that adds what it loads to `results`.
     #[inline(always)]
-    fn apply(&self, builder: &mut Builder, piece: Piece, value: Option<Operand>, results: &mut Parts) {
+    fn apply(&self, builder: &mut Builder, piece: Piece, value: Option<Operand>, results: &mut Vec<Operand>) {
         let offset = self.at.offset.wrapping_add(self.offset(piece.first).into());
         let at = Operand::Address(Address { offset, ..self.at });
         let inputs = &[value.unwrap_or(at), at][usize::from(value.is_none())..];
         let memory = Some(Memory { align: self.alignment(piece.first), ..self.memory });
         let arguments = Arguments { inputs, constants: &[index(piece.end - piece.first)], memory };
-        builder.append(&piece.rule.sequence, &arguments, results);
+        let Mover { rule, stencil, .. } = piece.rule;
+        arguments.to(&rule.statement.sequence, stencil, |application| builder.append(application, results));
     }
 }
 
-impl Planner<'_> {
+impl<'c> Planner<'c> {
+    fn movers(&self, stores: bool, bits: u32, layout: Layout) -> &'c [Mover] {
+        let mover = |rule: &Machine| Mover {
+            lanes: moved(rule).lanes,
+            layout: moved(rule).layout,
+            takes_length: rule.statement.takes_length,
+            align: needed_alignment(rule),
+            stencil: Stencil::new(self.target, &rule.statement.sequence, &[]),
+            rule: rule.clone(),
+        };
+        let movers = self.catalog.movers.get(&(stores, bits, layout), || {
+            let moves = self.catalog.moves(bits);
+            if stores { &moves.stores } else { &moves.loads }.get(&layout).into_iter().flatten().map(mover).collect()
+        });
+        movers.as_slice()
+    }
+
     pub(super) fn load(
         &self,
         builder: &mut Builder,
@@ -108,11 +133,11 @@ impl Planner<'_> {
         to: Layout,
         memory: Memory,
         at: Operand,
-        results: &mut Parts,
+        results: &mut Vec<Operand>,
     ) -> Option<()> {
         let bytes = (ty.size() / 8) as u32;
         let limit = if memory.volatile { bytes } else { reshape::run(reshape::readable_bytes, [bytes, memory.align]) };
-        let rules = self.catalog.moves(ty.bits).loads.get(&to)?;
+        let rules = self.movers(false, ty.bits, to);
         let access = Access { rules, ty, each: to.lanes.min, memory, at: crate::build::address(at), limit };
         for part in 0..to.parts(ty.lanes) as u32 {
             let live = access.live(part);
@@ -125,7 +150,7 @@ impl Planner<'_> {
     }
 
     /// A part that takes more pieces than its first.
-    fn load_pieces<'c>(
+    fn load_pieces(
         &self,
         builder: &mut Builder,
         access: &Access<'c>,
@@ -133,7 +158,7 @@ impl Planner<'_> {
         live: Range<u32>,
         first: Piece<'c>,
     ) -> Option<Operand> {
-        let (mut pieces, mut loaded) = (vec![first], Parts::new());
+        let (mut pieces, mut loaded) = (vec![first], Vec::new());
         while let Some(next) = pieces.last().map(|piece| piece.end).filter(|&next| next < live.end) {
             pieces.push(access.piece(&live, next)?);
         }
@@ -143,7 +168,7 @@ impl Planner<'_> {
             Some(Pick::Lane { operand: operand as u32, lane: lane - pieces[operand].first })
         };
         let picks: Vec<Pick> = live.map(pick).collect::<Option<_>>()?;
-        let from = pieces.iter().map(|piece| value_of(piece.rule).layout).max_by_key(|layout| layout.lanes)?;
+        let from = pieces.iter().map(|piece| piece.rule.layout).max_by_key(|layout| layout.lanes)?;
         self.gather(builder, access.ty.bits, to, &picks, from, &Vec::from_iter(loaded.chunks(1)))
     }
 
@@ -155,7 +180,7 @@ impl Planner<'_> {
         parts: &[Operand],
         at: Operand,
     ) -> Option<()> {
-        let (rules, limit) = (self.catalog.moves(ty.bits).stores.get(&layout)?, (ty.size() / 8) as u32);
+        let (rules, limit) = (self.movers(true, ty.bits, layout), (ty.size() / 8) as u32);
         let access = Access { rules, ty, each: layout.lanes.min, memory, at: crate::build::address(at), limit };
         for (part, &register) in (0..).zip(parts) {
             let live = access.live(part);
@@ -165,10 +190,9 @@ impl Planner<'_> {
                 if piece.first > live.start {
                     let pick = |lane| Pick::Lane { operand: 0, lane: lane - live.start };
                     let picks = Vec::from_iter((piece.first..piece.end).map(pick));
-                    value =
-                        self.gather(builder, ty.bits, value_of(piece.rule).layout, &picks, layout, &[&[register]])?;
+                    value = self.gather(builder, ty.bits, piece.rule.layout, &picks, layout, &[&[register]])?;
                 }
-                access.apply(builder, piece, Some(value), &mut Parts::new());
+                access.apply(builder, piece, Some(value), &mut Vec::new());
                 next = piece.end;
             }
         }
@@ -177,11 +201,7 @@ impl Planner<'_> {
 }
 
 pub fn needed_alignment(rule: &Machine) -> u32 {
-    alignment_for(&rule.statement)
-}
-
-fn alignment_for(rule: &MachineRule) -> u32 {
-    match rule.goal {
+    match rule.statement.goal {
         Goal::Load { align } | Goal::Store { align } => align,
         _ => 1,
     }

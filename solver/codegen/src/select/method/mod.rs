@@ -5,13 +5,13 @@
 mod gather;
 mod lanes;
 mod memory;
+mod prepared;
 mod regroup;
 mod shuffle;
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use crate::build::{Arguments, Builder};
+use crate::build::{Arguments, Builder, Operands};
 use crate::ssa::{Address, Base, Constant, Memory, Operand, Symbol};
 use lanelaw_model::instruction::{Cost, SIMPLE};
 use lanelaw_model::layout::Layout;
@@ -22,7 +22,8 @@ use lanelaw_spec::types::Count;
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
-pub use memory::{moved, needed_alignment};
+pub use memory::{Mover, moved, needed_alignment};
+pub use prepared::Prepared;
 pub use regroup::are_neighbours;
 
 pub use crate::build::Parts;
@@ -96,30 +97,6 @@ pub struct Held {
     pub ty: Ty,
     pub layout: Layout,
     pub constant: Option<Lanes>,
-}
-
-/// The registers of a job's operands: for each, a run of `parts`.
-#[derive(Clone, Copy)]
-pub struct Operands<'a> {
-    pub parts: &'a [Operand],
-    pub runs: &'a [Range<usize>],
-}
-
-impl<'a> Operands<'a> {
-    fn of(self, operand: usize) -> &'a [Operand] {
-        &self.parts[self.runs[operand].clone()]
-    }
-
-    fn each(self) -> impl Iterator<Item = &'a [Operand]> + Clone {
-        self.runs.iter().map(move |run| &self.parts[run.clone()])
-    }
-
-    /// One after another.
-    pub fn joined(self) -> Parts {
-        let mut joined = Parts::new();
-        self.each().flatten().for_each(|&part| joined.push(part));
-        joined
-    }
 }
 
 /// Prices and builds jobs.
@@ -288,7 +265,7 @@ impl<'c> Planner<'c> {
 
     fn try_out(&self, job: Job) -> Option<Cost> {
         Builder::with(self.target, |builder| {
-            let (mut parts, mut runs, mut results) = (Vec::with_capacity(8), SmallVec::<[_; 4]>::new(), Parts::new());
+            let (mut parts, mut runs, mut results) = (Vec::with_capacity(8), SmallVec::<[_; 4]>::new(), Vec::new());
             for &Held { ty, layout, constant: ref lanes } in job.operands {
                 let start = parts.len();
                 match lanes {
@@ -306,19 +283,25 @@ impl<'c> Planner<'c> {
         })
     }
 
-    /// Appends the code of a job, and puts the result's registers into `results`, which is empty.
+    /// Appends the code of a job, and adds the result's registers to `results`.
     #[inline(always)]
-    pub fn build(&self, builder: &mut Builder, job: &Job, operands: Operands, results: &mut Parts) -> Option<()> {
+    pub fn build(
+        &self,
+        builder: &mut Builder,
+        job: &Job,
+        operands: Operands,
+        results: &mut Vec<Operand>,
+    ) -> Option<()> {
         match job.method {
             Method::Rule { rule, .. } => {
-                builder.repeat((&rule.statement, job.constants), job.ty.lanes, operands.each(), results)
+                self.prepared(rule).repeat(builder, job.ty.lanes, operands, job.constants, results)
             }
-            Method::Same(_) | Method::Pass => operands.of(0).iter().for_each(|&part| results.push(part)),
+            Method::Same(_) | Method::Pass => results.extend_from_slice(operands.of(0)),
             Method::Load(memory) => self.load(builder, job.ty, job.result?, *memory, operands.of(0)[0], results)?,
             Method::Store(memory) => {
                 self.store(builder, &job.operands[0], *memory, operands.of(0), operands.of(1)[0])?
             }
-            _ => *results = self.build_move(builder, job, operands)?,
+            _ => results.extend_from_slice(&self.build_move(builder, job, operands)?),
         }
         Some(())
     }
@@ -343,10 +326,12 @@ impl<'c> Planner<'c> {
                     .apply(&rule.statement.sequence, Arguments { inputs: operands.of(0), constants, memory: None });
                 smallvec![made[0]; job.result?.parts(job.ty.lanes)]
             }
-            Method::Across(rule, memory) => builder.apply(
-                &rule.statement.sequence,
-                Arguments { inputs: &operands.joined(), constants: &[], memory: *memory },
-            ),
+            Method::Across(rule, memory) => builder
+                .apply(
+                    &rule.statement.sequence,
+                    Arguments { inputs: &operands.joined(), constants: &[], memory: *memory },
+                )
+                .into(),
             Method::Piece(index) => smallvec![operands.of(0)[*index as usize]],
             Method::Join => operands.joined(),
             Method::Regroup => self.regroup(builder, &job.operands[0], job.result?, operands.of(0))?,
