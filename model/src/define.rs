@@ -29,6 +29,11 @@ pub(crate) fn digit(number: usize) -> &'static str {
 }
 
 impl Table {
+    /// With room for about so many. An instruction is large, so that growing the table costs as much as filling it.
+    pub fn with_room(room: usize) -> Table {
+        Table(Vec::with_capacity(room))
+    }
+
     pub fn define(&mut self, name: impl Into<String>, syntax: impl Into<String>) -> Draft<'_> {
         let instruction = Instruction {
             name: name.into(),

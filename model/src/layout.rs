@@ -105,10 +105,11 @@ impl Layout {
     }
 
     /// The register that has a lane, and where in it, when a register has `per_part` lanes.
+    #[inline]
     pub fn place(self, lane: u32, per_part: u32) -> (usize, usize) {
         let group = self.group();
-        let [run, within] =
-            [reshape::part_of, reshape::index_in_part].map(|of| reshape::run(of, [lane, per_part * group]));
+        let run = reshape::run(reshape::part_of, [lane, per_part * group]);
+        let within = reshape::run(reshape::index_in_part, [lane, per_part * group]);
         ((run * group + within % group) as usize, (within / group) as usize)
     }
 

@@ -6,7 +6,9 @@ use crate::permute::Permute;
 
 /// One list serves every level: a name stands for each register form that the level has of it.
 pub(super) fn all(level: Level, instructions: &[Instruction]) -> Vec<Permute> {
-    let mut list = List { instructions, permutes: Vec::new() };
+    let plain = instructions.iter().enumerate().filter(|(_, form)| form.effect == Effect::None);
+    let names = plain.map(|(index, form)| (&*form.name, InstructionId::new(index))).collect();
+    let mut list = List { instructions, names, permutes: Vec::new() };
 
     list.family("extracti128", 1..4);
     list.family("inserti128", [1, 0, 2, 3]);
@@ -79,15 +81,15 @@ pub(super) fn all(level: Level, instructions: &[Instruction]) -> Vec<Permute> {
 
 struct List<'a> {
     instructions: &'a [Instruction],
+    /// Of those that do not touch memory, side by side so that they are quick to go through.
+    names: Vec<(&'a str, InstructionId)>,
     permutes: Vec<Permute>,
 }
 
 impl List<'_> {
     /// The forms that do not touch memory.
     fn forms(&self, name: &str) -> Vec<InstructionId> {
-        let forms = self.instructions.iter().enumerate();
-        let forms = forms.filter(|(_, form)| form.name == name && form.effect == Effect::None);
-        forms.map(|(index, _)| InstructionId::new(index)).collect()
+        self.names.iter().filter(|form| form.0 == name).map(|form| form.1).collect()
     }
 
     fn with_immediate(&self, name: &str) -> Vec<InstructionId> {

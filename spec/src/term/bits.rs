@@ -17,21 +17,27 @@ impl Bits {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Bits {
-        let word = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte));
-        bytes.chunks(8).map(|bytes| Term::constant(8 * bytes.len() as u32, word(bytes))).collect()
+        let word = |bytes: &[u8]| match bytes.try_into() {
+            Ok(whole) => u64::from_le_bytes(whole),
+            Err(_) => bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+        };
+        bytes.chunks(8).map(|bytes| Term::constant(8 * bytes.len() as u32, word(bytes).into())).collect()
     }
 
     /// The bytes, lowest first, if every bit is constant.
     pub fn to_bytes(&self) -> Option<Vec<u8>> {
-        if self.0.iter().all(|term| term.width().is_multiple_of(8)) {
-            let mut bytes = Vec::with_capacity(self.width() as usize / 8);
-            for term in &self.0 {
-                bytes.extend(&term.value()?.to_le_bytes()[..term.width() as usize / 8]);
+        let (mut bytes, mut partial, mut filled) = (Vec::with_capacity(self.width().div_ceil(8) as usize), 0, 0);
+        for term in &self.0 {
+            let (mut value, mut left) = (term.value()?, term.width());
+            while filled + left >= 8 {
+                bytes.push(partial | (value as u8) << filled);
+                (value, left) = (value >> (8 - filled), left - (8 - filled));
+                (partial, filled) = (0, 0);
             }
-            return Some(bytes);
+            (partial, filled) = (partial | (value as u8) << filled, filled + left);
         }
-        let whole = self.resize(self.width().next_multiple_of(8));
-        whole.lanes(8).into_iter().map(|byte| Some(byte.value()? as u8)).collect()
+        bytes.extend((filled > 0).then_some(partial));
+        Some(bytes)
     }
 
     pub fn width(&self) -> u32 {
@@ -73,7 +79,9 @@ impl Bits {
     pub fn lanes(&self, width: u32) -> Vec<Term> {
         let (mut lanes, mut partial) = (Vec::with_capacity((self.width() / width) as usize), None::<Term>);
         for term in &self.0 {
-            let mut used = 0;
+            let whole = if partial.is_none() { term.width() / width } else { 0 };
+            lanes.extend((0..whole).map(|lane| term.extract(lane * width, width)));
+            let mut used = whole * width;
             while used < term.width() {
                 let piece = term.extract(used, (width - partial.map_or(0, Term::width)).min(term.width() - used));
                 used += piece.width();

@@ -119,7 +119,7 @@ impl Term {
         if width < self.width { self.trunc(width) } else { self.zext(width) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn umin(self, other: Term) -> Term {
         self.ult(other).select(self, other)
     }

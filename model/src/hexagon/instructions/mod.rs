@@ -44,7 +44,7 @@ const fn unsigned(bits: u32) -> Input {
 }
 
 pub(super) fn all() -> Vec<Instruction> {
-    let mut table = Table::default();
+    let mut table = Table::with_room(1000);
     let topics = [
         moves::define,
         memory::define,

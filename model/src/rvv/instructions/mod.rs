@@ -20,7 +20,7 @@ pub(super) use configuration::same_ratio;
 
 /// Those of an extension come last, so that the others have the same numbers with and without it.
 pub(super) fn all(extensions: Extensions) -> Vec<Instruction> {
-    let mut table = Table::default();
+    let mut table = Table::with_room(2000);
     scalar::define(&mut table);
     scalar_integer::define(&mut table);
     scalar_branch::define(&mut table);

@@ -39,7 +39,7 @@ struct Set {
 }
 
 pub(super) fn all(level: Level) -> Vec<Instruction> {
-    let mut set = Set { level, table: Table::default() };
+    let mut set = Set { level, table: Table::with_room(if level >= Level::Avx512 { 2800 } else { 900 }) };
     let topics = [
         memory::define,
         scalar::define,

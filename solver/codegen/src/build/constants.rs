@@ -32,6 +32,16 @@ impl Builder {
 
     /// A register whose lowest `count` lanes are `lanes`, over and over. In a scalable class they repeat if they can.
     pub fn lanes(&mut self, class: ClassId, lane_bits: u32, lanes: &[u64], count: usize) -> Value {
+        let &[lane] = lanes else { return self.filled(class, lane_bits, lanes, count) };
+        let key = (class, lane_bits, count as u32, lane);
+        self.splats.get(&key).copied().unwrap_or_else(|| {
+            let value = self.filled(class, lane_bits, lanes, count);
+            self.splats.insert(key, value);
+            value
+        })
+    }
+
+    fn filled(&mut self, class: ClassId, lane_bits: u32, lanes: &[u64], count: usize) -> Value {
         let width = self.target[class].bits;
         let mut bytes = packed(lane_bits, lanes.iter().copied(), count, width);
         if !width.scalable {
@@ -49,6 +59,9 @@ impl Builder {
     pub(super) fn repeated(&mut self, class: ClassId, lane_bits: u32, lanes: &[Number], constants: &[Term]) -> Value {
         let width = self.target[class].bits;
         let count = (width.min / lane_bits) as usize;
+        if let ([lane], false) = (lanes, width.scalable) {
+            return self.lanes(class, lane_bits, &[lane.value(constants)], count);
+        }
         let mut bytes = packed(lane_bits, lanes.iter().map(|lane| lane.value(constants)), count, width);
         bytes.resize(width.min.div_ceil(8) as usize, 0);
         self.constant(class, Constant::Bytes(bytes))
@@ -93,9 +106,14 @@ impl Builder {
 fn packed(lane_bits: u32, lanes: impl ExactSizeIterator<Item = u64> + Clone, count: usize, register: Count) -> Vec<u8> {
     let (bits, ones) = (lane_bits as usize, u64::MAX >> (u64::BITS - lane_bits));
     let mut bytes = Vec::with_capacity((bits * count).max(register.min as usize).div_ceil(8));
-    if lanes.len() == 1 && bits.is_power_of_two() && (bits * count).is_multiple_of(64) {
-        let word = (lanes.sum::<u64>() & ones) * (u64::MAX / ones);
-        (0..bits * count / 64).for_each(|_| bytes.extend_from_slice(&word.to_le_bytes()));
+    if lanes.len() == 1
+        && bits.is_power_of_two()
+        && let Some(lane) = lanes.clone().next()
+    {
+        let word = (lane & ones) * (u64::MAX / ones);
+        (0..bits * count / 64).for_each(|_| bytes.extend(word.to_le_bytes()));
+        let rest = bits * count % 64;
+        (0..rest.div_ceil(8)).for_each(|byte| bytes.push(((word & ((1 << rest) - 1)) >> (8 * byte)) as u8));
     } else if bits == 8 && lanes.len() == count {
         bytes.extend(lanes.map(|lane| lane as u8));
     } else {

@@ -6,6 +6,7 @@ mod cost;
 mod stencil;
 
 use std::cell::Cell;
+use std::hash::Hash;
 
 use lanelaw_model::instruction::Cost;
 use lanelaw_model::register::ClassId;
@@ -32,6 +33,8 @@ pub struct Builder {
     values: Vec<ValueInfo>,
     /// By a hash of their class and contents.
     constants: FxHashMap<u64, Value>,
+    /// Those that have one number in every lane: by class, the lanes' width and count, and the number.
+    splats: FxHashMap<(ClassId, u32, u32, u64), Value>,
     statements: Vec<Statement>,
     /// The block's statements that may be shared, by a hash of what they do.
     shared: FxHashMap<u64, usize>,
@@ -69,8 +72,8 @@ impl Builder {
     /// Runs `work` on an empty builder.
     pub fn with<T>(target: &'static Target, work: impl FnOnce(&mut Builder) -> T) -> T {
         let mut builder = SPARE.take().unwrap_or_else(|| {
-            let (values, constants, statements, shared, outputs, pretended) = Default::default();
-            Box::new(Builder { target, values, constants, statements, shared, outputs, pretended })
+            let (values, constants, splats, statements, shared, outputs, pretended) = Default::default();
+            Box::new(Builder { target, values, constants, splats, statements, shared, outputs, pretended })
         });
         builder.target = target;
         let result = work(&mut builder);
@@ -85,6 +88,7 @@ impl Builder {
         self.values.clear();
         self.statements.clear();
         empty(&mut self.constants);
+        empty(&mut self.splats);
         empty(&mut self.shared);
         self.pretended.0 = 0;
         self.pretended.1.clear();
@@ -124,7 +128,7 @@ impl Builder {
 }
 
 /// Clearing a table takes time for all its room, which one long block must not cost every later one.
-fn empty<V>(table: &mut FxHashMap<u64, V>) {
+fn empty<K: Eq + Hash, V>(table: &mut FxHashMap<K, V>) {
     table.clear();
     if table.capacity() > ROOM {
         table.shrink_to(ROOM);

@@ -1,5 +1,7 @@
 //! The rules that move lanes about, indexed by what they do, and what has been worked out from them so far.
 
+use std::sync::OnceLock;
+
 use lanelaw_model::layout::Layout;
 use lanelaw_model::register::{BankId, ClassId, Register};
 use lanelaw_model::reshape;
@@ -72,12 +74,14 @@ pub struct Catalog {
     pub(super) prices: Memo<(usize, u32, u64), Option<Cost>>,
     /// By a rule's address.
     pub(super) prepared: Memo<usize, Prepared>,
-    /// The rules that load, or that store, elements of so many bits in a layout.
-    pub(super) movers: Memo<(bool, u32, Layout), Vec<Mover>>,
+    /// By whether they store, and the width of the elements and the layout that they move.
+    pub(super) movers: Memo<(bool, u32, Layout), Vec<OnceLock<Mover>>>,
     /// By a type, and the bank, the count and the bytes of the registers that it crosses a call in.
     pub(super) passed: Memo<(Ty, BankId, usize, u64), Option<Layout>>,
     /// What [`Target::register_named`] gives.
     pub(super) registers: FxHashMap<&'static str, (Register, ClassId)>,
+    /// By the address and the length of a convention's list of names.
+    preserved: Memo<(usize, usize), Vec<(Register, ClassId)>>,
     /// For each width up to 64.
     moves: Vec<Stored<Moves>>,
 }
@@ -91,8 +95,14 @@ impl Catalog {
     pub fn new(target: &'static Target, too_wide: Vec<ClassId>, moves: Vec<Stored<Moves>>, effort: Effort) -> Catalog {
         let registers = target.named_registers().rev().collect();
         let shuffles = Synthesizer::with_effort(target, effort);
-        let (prices, prepared, movers, passed) = Default::default();
-        Catalog { target, too_wide, shuffles, prices, prepared, movers, passed, registers, moves }
+        let (prices, prepared, movers, passed, preserved) = Default::default();
+        Catalog { target, too_wide, shuffles, prices, prepared, movers, passed, registers, preserved, moves }
+    }
+
+    /// The registers that the target has of those that a convention preserves.
+    pub(super) fn preserved(&self, names: &'static [&str]) -> &[(Register, ClassId)] {
+        let find = || Vec::from_iter(names.iter().filter_map(|name| self.registers.get(name).copied()));
+        self.preserved.get(&(names.as_ptr().addr(), names.len()), find)
     }
 
     pub fn all_moves(&self) -> &[Stored<Moves>] {

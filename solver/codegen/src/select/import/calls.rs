@@ -39,14 +39,12 @@ impl<'a> Importer<'a> {
     }
 
     fn preserved(&self, plan: &Plan) -> Vec<Register> {
-        let mut preserved = Vec::with_capacity(plan.preserved.len());
-        preserved.extend(plan.preserved.iter().filter_map(|name| Some(self.catalog.registers.get(name)?.0)));
-        preserved
+        self.catalog.preserved(plan.preserved).iter().map(|named| named.0).collect()
     }
 
     /// Those of which a caller may count on every bit. Windows keeps only the low part of a wide vector register.
     fn kept_whole(&self, plan: &Plan) -> Vec<Register> {
-        let named = plan.preserved.iter().filter_map(|name| self.catalog.registers.get(name).copied());
+        let named = self.catalog.preserved(plan.preserved).iter().copied();
         let whole = named
             .filter(|&(register, class)| self.target[class].bits >= self.target.banks[register.bank.index()].unit_bits);
         whole.map(|found| found.0).collect()

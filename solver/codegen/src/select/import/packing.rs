@@ -30,8 +30,10 @@ fn reread(graph: &mut Dag, value: Id, to: Ty) -> Id {
     match graph.known(value) {
         _ if from == to => value,
         Some(lanes) if !to.lanes.scalable => {
-            let bits: Bits =
-                (0..from.lanes.min).map(|lane| Term::constant(from.bits, lanes.get(lane).into())).collect();
+            let stays_splat = lanes.splat().is_some() && to.bits.is_multiple_of(from.bits);
+            let bits: Bits = (0..if stays_splat { to.bits / from.bits } else { from.lanes.min })
+                .map(|lane| Term::constant(from.bits, lanes.get(lane).into()))
+                .collect();
             let lanes: Vec<u64> =
                 bits.lanes(to.bits).iter().filter_map(|lane| lane.value()).map(|lane| lane as u64).collect();
             graph.constant(to, &lanes)

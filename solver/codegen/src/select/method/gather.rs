@@ -59,8 +59,8 @@ impl Planner<'_> {
                 Pick::Undef => constants[position] = Some(0),
                 Pick::Constant(value) => constants[position] = Some(value),
                 Pick::Lane { operand, lane } => {
-                    let [part, place] =
-                        [reshape::part_of, reshape::index_in_part].map(|of| reshape::run(of, [lane, from.lanes.min]));
+                    let part = reshape::run(reshape::part_of, [lane, from.lanes.min]);
+                    let place = reshape::run(reshape::index_in_part, [lane, from.lanes.min]);
                     let register = operands[operand as usize][part as usize];
                     let share = shares.iter().position(|share| share.register == register).unwrap_or_else(|| {
                         shares.push(Share { register, places: vec![None; picks.len()] });

@@ -4,6 +4,7 @@
 //! reads anyway, where it cannot fault.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use crate::build::{Arguments, Builder, Stencil};
 use crate::ssa::{Address, Memory, Operand};
@@ -15,7 +16,7 @@ use lanelaw_spec::types::Count;
 
 use super::{Held, Planner};
 use crate::select::catalog::Machine;
-use crate::select::{Pick, Ty};
+use crate::select::{Catalog, Pick, Ty};
 
 /// A load or store rule, with what choosing it looks at.
 pub struct Mover {
@@ -30,11 +31,12 @@ pub struct Mover {
 
 /// A load or a store of a whole value.
 struct Access<'c> {
-    /// The cheapest first.
-    rules: &'c [Mover],
+    catalog: &'c Catalog,
+    /// For each of the catalog's rules, the cheapest first. The dear ones are long, and seldom need decoding.
+    movers: &'c [OnceLock<Mover>],
+    stores: bool,
     ty: Ty,
-    /// The lanes of a part.
-    each: u32,
+    layout: Layout,
     memory: Memory,
     at: Address,
     /// No piece goes past so many bytes.
@@ -54,11 +56,38 @@ pub fn moved(rule: &Machine) -> &rule::Held {
     rule.statement.result.as_ref().unwrap_or(&rule.statement.operands[0])
 }
 
+fn rules(catalog: &Catalog, stores: bool, bits: u32, layout: Layout) -> &[Machine] {
+    let moves = catalog.moves(bits);
+    if stores { &moves.stores } else { &moves.loads }.get(&layout).map_or(&[], Vec::as_slice)
+}
+
 impl<'c> Access<'c> {
+    #[inline(always)]
+    fn new(catalog: &'c Catalog, stores: bool, ty: Ty, layout: Layout, memory: Memory, at: Operand) -> Access<'c> {
+        let unread = || Vec::from_iter(rules(catalog, stores, ty.bits, layout).iter().map(|_| OnceLock::new()));
+        let (movers, bytes) = (catalog.movers.get(&(stores, ty.bits, layout), unread), (ty.size() / 8) as u32);
+        let is_exact = stores || memory.volatile;
+        let limit = if is_exact { bytes } else { reshape::run(reshape::readable_bytes, [bytes, memory.align]) };
+        Access { catalog, movers, stores, ty, layout, memory, at: crate::build::address(at), limit }
+    }
+
+    #[cold]
+    fn mover(&self, index: usize) -> Mover {
+        let rule = &rules(self.catalog, self.stores, self.ty.bits, self.layout)[index];
+        Mover {
+            lanes: moved(rule).lanes,
+            layout: moved(rule).layout,
+            takes_length: rule.statement.takes_length,
+            align: needed_alignment(rule),
+            stencil: Stencil::new(self.catalog.target, &rule.statement.sequence, &[]),
+            rule: rule.clone(),
+        }
+    }
+
     /// The lanes of a part that belong to the value.
     fn live(&self, part: u32) -> Range<u32> {
-        let start = part * self.each;
-        start..start + reshape::run(reshape::live_lanes, [self.ty.lanes.min, self.each, part])
+        let start = part * self.layout.lanes.min;
+        start..start + reshape::run(reshape::live_lanes, [self.ty.lanes.min, self.layout.lanes.min, part])
     }
 
     fn offset(&self, lane: u32) -> u32 {
@@ -80,13 +109,14 @@ impl<'c> Access<'c> {
     /// The piece that goes on with the live lanes of a part, of which those before `next` are done.
     #[inline(always)]
     fn piece(&self, &Range { start, end }: &Range<u32>, next: u32) -> Option<Piece<'c>> {
-        let rules = || self.rules.iter();
+        let rules = || self.movers.iter().enumerate().map(|(index, mover)| mover.get_or_init(|| self.mover(index)));
         if self.ty.lanes.scalable {
             return rules().filter(|rule| rule.lanes == self.ty.lanes).find_map(|rule| self.by(rule, 0, end));
         }
         let from_here = || rules().filter_map(|rule| self.by(rule, next, end));
-        let is_last =
-            |piece: &Piece| (end..=start + self.each).contains(&piece.end) && self.offset(piece.end) <= self.limit;
+        let is_last = |piece: &Piece| {
+            (end..=start + self.layout.lanes.min).contains(&piece.end) && self.offset(piece.end) <= self.limit
+        };
         // The last piece may go back over lanes that are done: seven bytes are four and four.
         let overlapping = |rule: &'c Mover| {
             let first = end.checked_sub(rule.lanes.min)?;
@@ -110,22 +140,6 @@ impl<'c> Access<'c> {
 }
 
 impl<'c> Planner<'c> {
-    fn movers(&self, stores: bool, bits: u32, layout: Layout) -> &'c [Mover] {
-        let mover = |rule: &Machine| Mover {
-            lanes: moved(rule).lanes,
-            layout: moved(rule).layout,
-            takes_length: rule.statement.takes_length,
-            align: needed_alignment(rule),
-            stencil: Stencil::new(self.target, &rule.statement.sequence, &[]),
-            rule: rule.clone(),
-        };
-        let movers = self.catalog.movers.get(&(stores, bits, layout), || {
-            let moves = self.catalog.moves(bits);
-            if stores { &moves.stores } else { &moves.loads }.get(&layout).into_iter().flatten().map(mover).collect()
-        });
-        movers.as_slice()
-    }
-
     pub(super) fn load(
         &self,
         builder: &mut Builder,
@@ -135,15 +149,12 @@ impl<'c> Planner<'c> {
         at: Operand,
         results: &mut Vec<Operand>,
     ) -> Option<()> {
-        let bytes = (ty.size() / 8) as u32;
-        let limit = if memory.volatile { bytes } else { reshape::run(reshape::readable_bytes, [bytes, memory.align]) };
-        let rules = self.movers(false, ty.bits, to);
-        let access = Access { rules, ty, each: to.lanes.min, memory, at: crate::build::address(at), limit };
+        let access = Access::new(self.catalog, false, ty, to, memory, at);
         for part in 0..to.parts(ty.lanes) as u32 {
             let live = access.live(part);
             match access.piece(&live, live.start)? {
                 only if only.end >= live.end => access.apply(builder, only, None, results),
-                first => results.push(self.load_pieces(builder, &access, to, live, first)?),
+                first => results.push(self.load_pieces(builder, &access, live, first)?),
             }
         }
         Some(())
@@ -154,7 +165,6 @@ impl<'c> Planner<'c> {
         &self,
         builder: &mut Builder,
         access: &Access<'c>,
-        to: Layout,
         live: Range<u32>,
         first: Piece<'c>,
     ) -> Option<Operand> {
@@ -169,7 +179,7 @@ impl<'c> Planner<'c> {
         };
         let picks: Vec<Pick> = live.map(pick).collect::<Option<_>>()?;
         let from = pieces.iter().map(|piece| piece.rule.layout).max_by_key(|layout| layout.lanes)?;
-        self.gather(builder, access.ty.bits, to, &picks, from, &Vec::from_iter(loaded.chunks(1)))
+        self.gather(builder, access.ty.bits, access.layout, &picks, from, &Vec::from_iter(loaded.chunks(1)))
     }
 
     pub(super) fn store(
@@ -180,8 +190,7 @@ impl<'c> Planner<'c> {
         parts: &[Operand],
         at: Operand,
     ) -> Option<()> {
-        let (rules, limit) = (self.movers(true, ty.bits, layout), (ty.size() / 8) as u32);
-        let access = Access { rules, ty, each: layout.lanes.min, memory, at: crate::build::address(at), limit };
+        let access = Access::new(self.catalog, true, ty, layout, memory, at);
         for (part, &register) in (0..).zip(parts) {
             let live = access.live(part);
             let mut next = live.start;
