@@ -131,14 +131,20 @@ impl Target {
 
     /// Those of [`Target::layouts`] whose registers hold a value just as memory does, with how many bits each holds.
     pub fn packed_layouts(&self, lanes: Count, bits: u32) -> impl Iterator<Item = (Layout, u32)> {
-        let fits = move |&lane_bits: &u32| lane_bits == bits || lane_bits > bits && lanes == Count::ONE;
-        let shapes = self.shapes.iter().filter(move |shape| self[shape.class].kind != ClassKind::Address);
-        let layouts = shapes.flat_map(move |shape| {
-            let widths = shape.lane_bits.iter().copied().filter(fits);
-            widths.filter_map(move |lane_bits| self.layout(shape, lane_bits, Fill::Any))
-        });
-        let alike = layouts.filter(move |layout| layout.lanes.scalable == lanes.scalable);
-        alike.filter_map(move |layout| Some((layout, layout.packed_bits(lanes, bits)?)))
+        let mut packed = Vec::new();
+        for shape in &self.shapes {
+            let class = &self[shape.class];
+            if class.kind == ClassKind::Address || shape.lanes.unwrap_or(class.bits).scalable != lanes.scalable {
+                continue;
+            }
+            // Only a scalar can be in a wider lane.
+            let widths = if lanes == Count::ONE { &shape.lane_bits[..] } else { &[bits] };
+            for &lane_bits in widths.iter().filter(|&&lane_bits| lane_bits >= bits) {
+                let Some(layout) = self.layout(shape, lane_bits, Fill::Any) else { continue };
+                packed.extend(layout.packed_bits(lanes, bits).map(|each| (layout, each)));
+            }
+        }
+        packed.into_iter()
     }
 
     #[inline]

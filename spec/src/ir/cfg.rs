@@ -200,8 +200,11 @@ impl Cfg {
 
     /// Collapses each loop into its header, innermost first.
     fn find_loops(&mut self) {
-        let (mut collapsed, mut pending) = (Scratch::from_iter(0..self.nodes.len()), Scratch::new());
+        let (mut collapsed, mut pending) = (Vec::from_iter(0..self.nodes.len()), Scratch::new());
         for &header in self.order.iter().rev() {
+            if !self.is_returned_to(header) {
+                continue;
+            }
             for &latch in self.predecessors(header).iter().filter(|&&block| self.dominates(header, block)) {
                 pending.push(latch);
             }

@@ -79,9 +79,11 @@ impl Bits {
     pub fn lanes(&self, width: u32) -> Vec<Term> {
         let (mut lanes, mut partial) = (Vec::with_capacity((self.width() / width) as usize), None::<Term>);
         for term in &self.0 {
-            let whole = if partial.is_none() { term.width() / width } else { 0 };
-            lanes.extend((0..whole).map(|lane| term.extract(lane * width, width)));
-            let mut used = whole * width;
+            let mut used = 0;
+            while partial.is_none() && used + width <= term.width() {
+                lanes.push(term.extract(used, width));
+                used += width;
+            }
             while used < term.width() {
                 let piece = term.extract(used, (width - partial.map_or(0, Term::width)).min(term.width() - used));
                 used += piece.width();

@@ -1,7 +1,7 @@
 //! A sequence laid flat, with what building it needs to know of its instructions.
 //!
 //! A rule's steps, their inputs and the model's instructions each lie elsewhere in memory, and following them costs
-//! more than building the statement. A stencil mostly fits two cache lines.
+//! more than building the statement.
 
 use lanelaw_model::instruction::{Effect, Input, InstructionId};
 use lanelaw_model::register::ClassId;

@@ -84,7 +84,7 @@ impl<'a> Plan<'a> {
         assembled.ok_or_else(|| Diagnostic::unsupported(function.position, failed))
     }
 
-    /// The steps that make code, each after its block and its order there.
+    /// The steps that make code, each after one number that has its block above its order there.
     fn in_order(&self) -> Vec<(u64, u32)> {
         let mut order = Vec::with_capacity(self.steps.len());
         for (Step { method, place, .. }, index) in self.steps.iter().zip(0..) {
@@ -114,11 +114,6 @@ struct Assembler<'a> {
 
 fn values(parts: &[Operand]) -> impl Iterator<Item = ssa::Value> {
     parts.iter().map(|part| part.value().expect("phis and the ABI have no address layout"))
-}
-
-fn escaped(name: &str) -> String {
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_'));
-    if is_plain { name.into() } else { name.escape_default().collect() }
 }
 
 impl<'a> Assembler<'a> {
@@ -197,8 +192,8 @@ impl<'a> Assembler<'a> {
                 for (member, node) in self.skeleton.values[phi].iter().enumerate() {
                     let Some(step) = self.plan.made[node.index()].map(|step| step as usize) else { continue };
                     let Step { ty, result: Some(layout), .. } = self.plan.steps[step] else { continue };
-                    let name = &body.values[phi].name;
-                    let part = |number| Part { value: escaped(name), member, bits: ty.bits, layout, number };
+                    let value: String = body.values[phi].name.escape_default().collect();
+                    let part = |number| Part { value: value.clone(), member, bits: ty.bits, layout, number };
                     parts.extend(self.values(step).zip((0..).map(part)));
                 }
             }

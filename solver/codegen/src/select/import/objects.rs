@@ -17,7 +17,7 @@ impl Objects {
             let private = parameter.noalias || parameter.byval.is_some();
             objects.0[index] = Some(if private { Object::Private(index as u32) } else { Object::Outside });
         }
-        // Each pointer that is made from another, after that one.
+        // Pairs of a pointer and one that is made from it.
         let mut derived = Vec::new();
         for instruction in body.instructions() {
             let Some(result) = instruction.result.map(|result| result.index()) else { continue };

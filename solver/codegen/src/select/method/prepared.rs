@@ -12,12 +12,13 @@ use crate::build::{Application, Builder, Operands, Stencil};
 use crate::select::Machine;
 use crate::ssa::Operand;
 
+/// A rule with its stencil.
 pub struct Prepared {
     stencil: Stencil,
     /// These two are the rule's, at hand.
     lanes: u32,
     result: Option<Layout>,
-    /// It is kept by its address, which no other can get while this one is held.
+    /// The catalog knows a rule by its address, which no other can take while this holds on to it.
     rule: Machine,
 }
 
