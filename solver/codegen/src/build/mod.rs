@@ -24,6 +24,9 @@ use crate::ssa::{Address, Base, Memory, Operand, Statement, Value, ValueInfo};
 /// The most entries that a table keeps room for once it is emptied.
 const ROOM: usize = 224;
 
+/// A list with room for more entries than this is not kept for the next use.
+const LONG: usize = 2048;
+
 /// The registers that hold a value, lowest lanes first.
 pub type Parts = SmallVec<[Operand; 4]>;
 
@@ -77,7 +80,7 @@ impl Builder {
         });
         builder.target = target;
         let result = work(&mut builder);
-        if builder.values.capacity().max(builder.statements.capacity()) <= 8 * ROOM {
+        if builder.values.capacity().max(builder.statements.capacity()) <= LONG {
             builder.clear();
             SPARE.set(Some(builder));
         }
@@ -110,7 +113,7 @@ impl Builder {
     /// Gives the statements of the block, and starts the next.
     pub fn end_block(&mut self) -> Vec<Statement> {
         empty(&mut self.shared);
-        self.statements.split_off(0)
+        hand_over(&mut self.statements, 0)
     }
 
     /// The value that will be made next.
@@ -121,10 +124,19 @@ impl Builder {
     /// Gives the values of the function, which ends it.
     pub fn end_function(&mut self) -> Vec<ValueInfo> {
         // Finishing adds some.
-        let mut values = Vec::with_capacity(self.values.len() + self.values.len() / 4);
-        values.append(&mut self.values);
-        values
+        let room = self.values.len() / 4;
+        hand_over(&mut self.values, room)
     }
+}
+
+/// Empties a list into one with room for so many more. A long one is given away whole, so that it is never there twice.
+fn hand_over<T>(list: &mut Vec<T>, room: usize) -> Vec<T> {
+    if list.len() > LONG {
+        return std::mem::take(list);
+    }
+    let mut items = Vec::with_capacity(list.len() + room);
+    items.append(list);
+    items
 }
 
 /// Clearing a table takes time for all its room, which one long block must not cost every later one.
