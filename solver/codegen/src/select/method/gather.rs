@@ -1,6 +1,6 @@
 //! Shuffles in registers of unknown length, whose bytes cannot be listed, from the rules that gather, slide, select and convert.
 
-use crate::build::{Arguments, Builder};
+use crate::build::{Arguments, Builder, Operands};
 use crate::ssa::Operand;
 use lanelaw_model::layout::{Fill, Layout};
 use lanelaw_model::reshape;
@@ -8,8 +8,8 @@ use lanelaw_model::rule::Across;
 use lanelaw_spec::semantics::Move;
 use lanelaw_spec::types::Count;
 
-use super::{Planner, anything, constant, repeat};
-use crate::select::{Lanes, Pick, Ty};
+use super::{Planner, anything, constant, splat};
+use crate::select::{Lanes, Machine, Pick, Ty};
 
 /// The result's lanes that come from one register, each with its place there.
 struct Share {
@@ -59,8 +59,8 @@ impl Planner<'_> {
                 Pick::Undef => constants[position] = Some(0),
                 Pick::Constant(value) => constants[position] = Some(value),
                 Pick::Lane { operand, lane } => {
-                    let [part, place] =
-                        [reshape::part_of, reshape::index_in_part].map(|of| reshape::run(of, [lane, from.lanes.min]));
+                    let part = reshape::run(reshape::part_of, [lane, from.lanes.min]);
+                    let place = reshape::run(reshape::index_in_part, [lane, from.lanes.min]);
                     let register = operands[operand as usize][part as usize];
                     let share = shares.iter().position(|share| share.register == register).unwrap_or_else(|| {
                         shares.push(Share { register, places: vec![None; picks.len()] });
@@ -77,7 +77,9 @@ impl Planner<'_> {
         let vector = |builder: &mut Builder, values: &[Option<u64>], bits: u32, layout: Layout| {
             let any = values.iter().flatten().next().copied().unwrap_or(0);
             let values: Vec<u64> = values.iter().map(|value| value.unwrap_or(any)).collect();
-            constant(builder, &Lanes::new(&values), Ty { lanes, bits }, layout)[0]
+            let mut parts = Vec::new();
+            constant(builder, &Lanes::new(&values), Ty { lanes, bits }, layout, &mut parts);
+            parts[0]
         };
         let mut whole = constants.iter().any(Option::is_some).then(|| vector(builder, &constants, bits, to));
         // Constants can be what the first run is appended to.
@@ -94,20 +96,27 @@ impl Planner<'_> {
             if let Some(distance) = distance {
                 moved = self.slid(builder, moved, work, distance, lanes.min)?;
             } else {
-                let rule = &self.catalog.moves(work.lane_bits).gathers.get(&work)?.statement;
+                let rule = self.catalog.moves(work.lane_bits).gathers.get(&work)?;
                 let indices = vector(builder, &places, work.lane_bits, work);
-                moved = repeat(builder, rule, &[], lanes, &[&[moved], &[indices]])[0];
+                moved = self.made(builder, rule, lanes, &[moved, indices]);
             }
             moved = self.reshaped(builder, moved, work, result, lanes)?;
             if let Some(rest) = whole {
-                let rule = &self.catalog.moves(result.lane_bits).selects.get(&result)?.statement;
+                let rule = self.catalog.moves(result.lane_bits).selects.get(&result)?;
                 let chosen: Vec<Option<u64>> = places.iter().map(|place| Some(place.is_some().into())).collect();
-                let mask = vector(builder, &chosen, 1, rule.operands[0].layout);
-                moved = repeat(builder, rule, &[], lanes, &[&[mask], &[moved], &[rest]])[0];
+                let mask = vector(builder, &chosen, 1, rule.statement.operands[0].layout);
+                moved = self.made(builder, rule, lanes, &[mask, moved, rest]);
             }
             whole = Some(moved);
         }
         Some(whole.unwrap_or_else(|| anything(builder, to)))
+    }
+
+    /// The first register that a rule makes from up to three operands of one register each.
+    fn made(&self, builder: &mut Builder, rule: &Machine, lanes: Count, parts: &[Operand]) -> Operand {
+        let (operands, mut results) = (Operands { parts, runs: &[0..1, 1..2, 2..3] }, Vec::new());
+        self.prepared(rule).repeat(builder, lanes, operands, &[], &mut results);
+        results[0]
     }
 
     /// One run after another, and after any lanes that there are, in the second layout from registers of the first.
@@ -155,7 +164,7 @@ impl Planner<'_> {
         let rules = self.catalog.across(Across::Move(way), layout.lane_bits);
         let rule = &rules.iter().find(|rule| rule.statement.lanes == layout.lanes)?.statement;
         let word = rule.operands[vectors.len()].layout;
-        let numbers = numbers.map(|number| constant(builder, &Lanes::Splat(number), Ty::scalar(u64::BITS), word)[0]);
+        let numbers = numbers.map(|number| splat(builder, number, u64::BITS, word));
         Some(
             builder.apply(&rule.sequence, Arguments { inputs: &[vectors, &numbers].concat(), ..Arguments::default() })
                 [0],
@@ -174,13 +183,8 @@ impl Planner<'_> {
         if from == to {
             return Some(register);
         }
-        let rule = &self
-            .catalog
-            .moves(to.lane_bits)
-            .reshapes
-            .get(&(from, to))
-            .filter(|rule| rule.statement.lanes >= lanes)?
-            .statement;
-        Some(repeat(builder, rule, &[], lanes, &[&[register]])[0])
+        let rule =
+            self.catalog.moves(to.lane_bits).reshapes.get(&(from, to)).filter(|rule| rule.statement.lanes >= lanes)?;
+        Some(self.made(builder, rule, lanes, &[register]))
     }
 }

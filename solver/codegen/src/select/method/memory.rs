@@ -3,150 +3,209 @@
 //! A store touches the value's bytes and no others. A load reads past them only within an aligned block that it
 //! reads anyway, where it cannot fault.
 
-use crate::build::{Arguments, Builder};
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use crate::build::{Arguments, Builder, Stencil};
 use crate::ssa::{Address, Memory, Operand};
 use lanelaw_model::layout::Layout;
 use lanelaw_model::reshape;
-use lanelaw_model::rule::Goal;
+use lanelaw_model::rule::{self, Goal};
 use lanelaw_model::vectorwise::index;
+use lanelaw_spec::types::Count;
 
-use smallvec::{SmallVec, smallvec};
-
-use super::{Held, Parts, Planner};
+use super::{Held, Planner};
 use crate::select::catalog::Machine;
-use crate::select::{Pick, Ty};
+use crate::select::{Catalog, Pick, Ty};
 
-/// One access, to the lanes from `first` on.
+/// A load or store rule, with what choosing it looks at.
+pub struct Mover {
+    /// Of the value that it moves.
+    lanes: Count,
+    layout: Layout,
+    takes_length: bool,
+    align: u32,
+    stencil: Stencil,
+    rule: Machine,
+}
+
+/// A load or a store of a whole value.
+struct Access<'c> {
+    catalog: &'c Catalog,
+    /// For each of the catalog's rules, the cheapest first. The dear ones are long, and seldom need decoding.
+    movers: &'c [OnceLock<Mover>],
+    stores: bool,
+    ty: Ty,
+    layout: Layout,
+    memory: Memory,
+    at: Address,
+    /// No piece goes past so many bytes.
+    limit: u32,
+}
+
+/// What one rule does of an access: the lanes from `first` up to `end`.
+#[derive(Clone, Copy)]
 struct Piece<'c> {
-    rule: &'c Machine,
+    rule: &'c Mover,
     first: u32,
-    /// Where the part's live lanes end. A rule that takes a length stops there.
     end: u32,
 }
 
 /// The value that a load or store rule moves.
-pub fn moved(rule: &Machine) -> &lanelaw_model::rule::Held {
+pub fn moved(rule: &Machine) -> &rule::Held {
     rule.statement.result.as_ref().unwrap_or(&rule.statement.operands[0])
 }
 
-impl Piece<'_> {
-    fn lanes(&self) -> std::ops::Range<u32> {
-        let end = self.first + moved(self.rule).lanes.min;
-        self.first..if self.rule.statement.takes_length { end.min(self.end) } else { end }
+fn rules(catalog: &Catalog, stores: bool, bits: u32, layout: Layout) -> &[Machine] {
+    let moves = catalog.moves(bits);
+    if stores { &moves.stores } else { &moves.loads }.get(&layout).map_or(&[], Vec::as_slice)
+}
+
+impl<'c> Access<'c> {
+    #[inline(always)]
+    fn new(catalog: &'c Catalog, stores: bool, ty: Ty, layout: Layout, memory: Memory, at: Operand) -> Access<'c> {
+        let unread = || Vec::from_iter(rules(catalog, stores, ty.bits, layout).iter().map(|_| OnceLock::new()));
+        let (movers, bytes) = (catalog.movers.get(&(stores, ty.bits, layout), unread), (ty.size() / 8) as u32);
+        let is_exact = stores || memory.volatile;
+        let limit = if is_exact { bytes } else { reshape::run(reshape::readable_bytes, [bytes, memory.align]) };
+        Access { catalog, movers, stores, ty, layout, memory, at: crate::build::address(at), limit }
     }
 
-    fn offset(&self) -> u32 {
-        self.first * moved(self.rule).element.bits() / 8
+    #[cold]
+    fn mover(&self, index: usize) -> Mover {
+        let rule = &rules(self.catalog, self.stores, self.ty.bits, self.layout)[index];
+        Mover {
+            lanes: moved(rule).lanes,
+            layout: moved(rule).layout,
+            takes_length: rule.statement.takes_length,
+            align: needed_alignment(rule),
+            stencil: Stencil::new(self.catalog.target, &rule.statement.sequence, &[]),
+            rule: rule.clone(),
+        }
     }
 
-    fn alignment(&self, memory: Memory) -> u32 {
-        reshape::run(reshape::alignment_at, [memory.align, self.offset()])
+    /// The lanes of a part that belong to the value.
+    fn live(&self, part: u32) -> Range<u32> {
+        let start = part * self.layout.lanes.min;
+        start..start + reshape::run(reshape::live_lanes, [self.ty.lanes.min, self.layout.lanes.min, part])
     }
 
-    fn apply(&self, builder: &mut Builder, memory: Memory, value: Option<Operand>, at: Operand) -> Parts {
-        let at = crate::build::address(at);
-        let at = Operand::Address(Address { offset: at.offset.wrapping_add(self.offset().into()), ..at });
+    fn offset(&self, lane: u32) -> u32 {
+        lane * self.ty.bits / 8
+    }
+
+    fn alignment(&self, lane: u32) -> u32 {
+        reshape::run(reshape::alignment_at, [self.memory.align, self.offset(lane)])
+    }
+
+    /// What a rule does from `first` on, if that is aligned as it needs. One that takes a length stops at `end`.
+    #[inline(always)]
+    fn by(&self, rule: &'c Mover, first: u32, end: u32) -> Option<Piece<'c>> {
+        let whole = first + rule.lanes.min;
+        let piece = Piece { rule, first, end: if rule.takes_length { whole.min(end) } else { whole } };
+        (self.alignment(first) >= rule.align).then_some(piece)
+    }
+
+    /// The piece that goes on with the live lanes of a part, of which those before `next` are done.
+    #[inline(always)]
+    fn piece(&self, &Range { start, end }: &Range<u32>, next: u32) -> Option<Piece<'c>> {
+        let rules = || self.movers.iter().enumerate().map(|(index, mover)| mover.get_or_init(|| self.mover(index)));
+        if self.ty.lanes.scalable {
+            return rules().filter(|rule| rule.lanes == self.ty.lanes).find_map(|rule| self.by(rule, 0, end));
+        }
+        let from_here = || rules().filter_map(|rule| self.by(rule, next, end));
+        let is_last = |piece: &Piece| {
+            (end..=start + self.layout.lanes.min).contains(&piece.end) && self.offset(piece.end) <= self.limit
+        };
+        // The last piece may go back over lanes that are done: seven bytes are four and four.
+        let overlapping = |rule: &'c Mover| {
+            let first = end.checked_sub(rule.lanes.min)?;
+            self.by(rule, first, end).filter(|_| (start..next).contains(&first) && !self.memory.volatile)
+        };
+        let longest = || from_here().filter(|piece| piece.end < end).min_by_key(|piece| end - piece.end);
+        from_here().find(is_last).or_else(|| rules().find_map(overlapping)).or_else(longest)
+    }
+
+    /// Appends a piece that stores a value, or that adds what it loads to `results`.
+    #[inline(always)]
+    fn apply(&self, builder: &mut Builder, piece: Piece, value: Option<Operand>, results: &mut Vec<Operand>) {
+        let offset = self.at.offset.wrapping_add(self.offset(piece.first).into());
+        let at = Operand::Address(Address { offset, ..self.at });
         let inputs = &[value.unwrap_or(at), at][usize::from(value.is_none())..];
-        let memory = Some(Memory { align: self.alignment(memory), ..memory });
-        builder.apply(
-            &self.rule.statement.sequence,
-            Arguments { inputs, constants: &[index(self.lanes().len() as u32)], memory },
-        )
+        let memory = Some(Memory { align: self.alignment(piece.first), ..self.memory });
+        let arguments = Arguments { inputs, constants: &[index(piece.end - piece.first)], memory };
+        let Mover { rule, stencil, .. } = piece.rule;
+        arguments.to(&rule.statement.sequence, stencil, |application| builder.append(application, results));
     }
 }
 
 impl<'c> Planner<'c> {
-    pub(super) fn load(&self, builder: &mut Builder, ty: Ty, to: Layout, memory: Memory, at: Operand) -> Option<Parts> {
-        let bytes = (ty.size() / 8) as u32;
-        let readable =
-            if memory.volatile { bytes } else { reshape::run(reshape::readable_bytes, [bytes, memory.align]) };
-        let rules = self.catalog.moves(ty.bits).loads.get(&to)?;
-        let mut part = |part: u32| {
-            let (live, pieces) = self.pieces(rules, ty, to, part, memory, readable)?;
-            if let [only] = &pieces[..] {
-                return Some(only.apply(builder, memory, None, at)[0]);
-            }
-            let loaded = Vec::from_iter(pieces.iter().map(|piece| piece.apply(builder, memory, None, at)));
-            let pick = |lane| {
-                let operand = pieces.iter().position(|piece| piece.lanes().contains(&lane))?;
-                Some(Pick::Lane { operand: operand as u32, lane: lane - pieces[operand].first })
-            };
-            let picks: Vec<Pick> = live.map(pick).collect::<Option<_>>()?;
-            let from = pieces.iter().map(|piece| moved(piece.rule).layout).max_by_key(|layout| layout.lanes)?;
-            self.gather(builder, ty.bits, to, &picks, from, &Vec::from_iter(loaded.iter().map(|parts| &parts[..])))
-        };
-        let mut parts = Parts::new();
-        for number in 0..to.parts(ty.lanes) as u32 {
-            parts.push(part(number)?);
-        }
-        Some(parts)
-    }
-
-    pub(super) fn store(
+    pub(super) fn load(
         &self,
         builder: &mut Builder,
-        from: &Held,
+        ty: Ty,
+        to: Layout,
         memory: Memory,
-        parts: &[Operand],
         at: Operand,
+        results: &mut Vec<Operand>,
     ) -> Option<()> {
-        let Held { ty, layout, .. } = *from;
-        let rules = self.catalog.moves(ty.bits).stores.get(&layout)?;
-        for (part, &register) in (0..).zip(parts) {
-            let (live, pieces) = self.pieces(rules, ty, layout, part, memory, (ty.size() / 8) as u32)?;
-            for piece in pieces {
-                let mut value = register;
-                if piece.first > live.start {
-                    let picks: Vec<Pick> =
-                        piece.lanes().map(|lane| Pick::Lane { operand: 0, lane: lane - live.start }).collect();
-                    value = self.gather(builder, ty.bits, moved(piece.rule).layout, &picks, layout, &[&[register]])?;
-                }
-                piece.apply(builder, memory, Some(value), at);
+        let access = Access::new(self.catalog, false, ty, to, memory, at);
+        for part in 0..to.parts(ty.lanes) as u32 {
+            let live = access.live(part);
+            match access.piece(&live, live.start)? {
+                only if only.end >= live.end => access.apply(builder, only, None, results),
+                first => results.push(self.load_pieces(builder, &access, live, first)?),
             }
         }
         Some(())
     }
 
-    /// The live lanes of one part, and accesses that cover them without going past `limit` bytes.
-    fn pieces(
+    /// A part that takes more pieces than its first.
+    fn load_pieces(
         &self,
-        rules: &'c [Machine],
-        ty: Ty,
-        layout: Layout,
-        part: u32,
-        memory: Memory,
-        limit: u32,
-    ) -> Option<(std::ops::Range<u32>, SmallVec<[Piece<'c>; 2]>)> {
-        let start = part * layout.lanes.min;
-        let end = start + reshape::run(reshape::live_lanes, [ty.lanes.min, layout.lanes.min, part]);
-        let is_aligned = |piece: &Piece| piece.alignment(memory) >= needed_alignment(piece.rule);
-        if ty.lanes.scalable {
-            let whole =
-                rules.iter().filter(|rule| moved(rule).lanes == ty.lanes).map(|rule| Piece { rule, first: 0, end });
-            return whole.into_iter().find(is_aligned).map(|piece| (start..end, smallvec![piece]));
+        builder: &mut Builder,
+        access: &Access<'c>,
+        live: Range<u32>,
+        first: Piece<'c>,
+    ) -> Option<Operand> {
+        let (mut pieces, mut loaded) = (vec![first], Vec::new());
+        while let Some(next) = pieces.last().map(|piece| piece.end).filter(|&next| next < live.end) {
+            pieces.push(access.piece(&live, next)?);
         }
+        pieces.iter().for_each(|&piece| access.apply(builder, piece, None, &mut loaded));
+        let pick = |lane| {
+            let operand = pieces.iter().position(|piece| (piece.first..piece.end).contains(&lane))?;
+            Some(Pick::Lane { operand: operand as u32, lane: lane - pieces[operand].first })
+        };
+        let picks: Vec<Pick> = live.map(pick).collect::<Option<_>>()?;
+        let from = pieces.iter().map(|piece| piece.rule.layout).max_by_key(|layout| layout.lanes)?;
+        self.gather(builder, access.ty.bits, access.layout, &picks, from, &Vec::from_iter(loaded.chunks(1)))
+    }
 
-        let (mut next, mut pieces) = (start, SmallVec::new());
-        while next < end {
-            let from_here = || rules.iter().map(|rule| Piece { rule, first: next, end }).filter(is_aligned);
-            let reaches_end = |piece: &Piece| piece.lanes().end >= end && piece.lanes().end * ty.bits / 8 <= limit;
-            let stays_in_part = |piece: &Piece| piece.lanes().end <= start + layout.lanes.min;
-            // The last piece may go back over lanes that are done: seven bytes are four and four.
-            let overlapping = rules.iter().filter_map(|rule| {
-                let first = end.checked_sub(moved(rule).lanes.min)?;
-                ((start..next).contains(&first) && !memory.volatile).then_some(Piece { rule, first, end })
-            });
-            let last = from_here()
-                .filter(stays_in_part)
-                .find(reaches_end)
-                .or_else(|| overlapping.into_iter().find(is_aligned));
-            let longest =
-                || from_here().filter(|piece| piece.lanes().end < end).min_by_key(|piece| end - piece.lanes().end);
-            let piece = last.or_else(longest)?;
-            next = piece.lanes().end;
-            pieces.push(piece);
+    pub(super) fn store(
+        &self,
+        builder: &mut Builder,
+        &Held { ty, layout, .. }: &Held,
+        memory: Memory,
+        parts: &[Operand],
+        at: Operand,
+    ) -> Option<()> {
+        let access = Access::new(self.catalog, true, ty, layout, memory, at);
+        for (part, &register) in (0..).zip(parts) {
+            let live = access.live(part);
+            let mut next = live.start;
+            while next < live.end {
+                let (piece, mut value) = (access.piece(&live, next)?, register);
+                if piece.first > live.start {
+                    let pick = |lane| Pick::Lane { operand: 0, lane: lane - live.start };
+                    let picks = Vec::from_iter((piece.first..piece.end).map(pick));
+                    value = self.gather(builder, ty.bits, piece.rule.layout, &picks, layout, &[&[register]])?;
+                }
+                access.apply(builder, piece, Some(value), &mut Vec::new());
+                next = piece.end;
+            }
         }
-        Some((start..end, pieces))
+        Some(())
     }
 }
 
