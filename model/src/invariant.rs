@@ -11,6 +11,7 @@ use std::fmt::Write;
 
 use lanelaw_spec::types::Count;
 
+use crate::frame::decimal;
 use crate::layout::{Fill, Layout, Order};
 use crate::program::Op;
 use crate::register::Register;
@@ -70,10 +71,16 @@ impl Invariant {
                 Home::Frame { bytes, units } => write!(text, "frame{bytes:+} and {units} units"),
             }
             .expect("strings grow");
-            let (name, fill, order) =
-                (class.name, fill.name(), if layout.order == Order::Apart { " apart" } else { "" });
-            writeln!(text, " as {name}, {lanes} x i{bits} in {lane_bits} {fill}{order}, part {number} of member {member} of {value}")
-                .expect("strings grow");
+            let mut then = |words: &[&str], number: usize| {
+                words.iter().for_each(|word| text.push_str(word));
+                decimal(text, number);
+            };
+            then(&[" as ", class.name, if lanes.scalable { ", vscale x " } else { ", " }], lanes.min as usize);
+            then(&[" x i"], *bits as usize);
+            then(&[" in "], *lane_bits as usize);
+            then(&[" ", fill.name(), if layout.order == Order::Apart { " apart, part " } else { ", part " }], *number);
+            then(&[" of member "], *member);
+            text.extend([" of ", value, "\n"]);
         }
     }
 }

@@ -1,15 +1,17 @@
 //! A function after register allocation, and before its frame is laid out.
 //!
-//! It is read beside the [`crate::ssa::Function`] that it was made from, whose blocks and statements it has in order.
+//! It is read beside the [`crate::code::Code`] that it was made from. It says where that has its operands, and what
+//! comes between its statements, and so cannot drop a statement or change an immediate or an offset.
 
 use std::ops::Range;
 
-use lanelaw_model::instruction::InstructionId;
-use lanelaw_model::register::{ClassId, Register};
+use lanelaw_model::register::ClassId;
 use lanelaw_spec::index_type;
 
+use crate::code::Point;
 use crate::constants::Maker;
-use crate::ssa::{Address, Base, SlotId, Value};
+use crate::ssa::Value;
+use crate::units::Unit;
 
 index_type!(
     /// A place in the frame for a spilled value, in [`Allocated::spills`].
@@ -18,18 +20,18 @@ index_type!(
 
 #[derive(Clone, Debug)]
 pub(crate) struct Allocated {
-    /// The steps of each block. That of a branch is the last.
-    pub blocks: Vec<Vec<Step>>,
-    /// Of the inputs of all the steps.
+    /// For each of the code's reads by an instruction, and for each indirect callee.
     pub places: Vec<Place>,
+    /// For each statement.
+    pub outcomes: Vec<Outcome>,
+    /// In order. Each comes before the first statement that reads at its point or later.
+    pub steps: Vec<(Point, Step)>,
     /// The class whose size each spill has. No two share a byte.
     pub spills: Vec<ClassId>,
     /// Where each value is kept while it is in no register. It may be cut short.
     pub spill_of: Vec<Option<SpillId>>,
-    /// The block parameters that have a register, in the order of their numbers.
-    pub arrivals: Vec<(Value, Register)>,
-    /// What the registers hold when a block starts, and each block's part of that.
-    pub residents: Vec<(Value, Register)>,
+    /// What the registers hold when a block starts is its part of these.
+    pub residents: Vec<Resident>,
     pub entries: Vec<Range<usize>>,
     /// Whether some loop has no register to spare.
     pub is_crowded: bool,
@@ -40,101 +42,57 @@ impl Allocated {
         self.spill_of.get(value.index()).copied().flatten()
     }
 
-    pub fn arrival(&self, parameter: Value) -> Option<Register> {
-        Some(self.arrivals[self.arrivals.binary_search_by_key(&parameter, |arrival| arrival.0).ok()?].1)
-    }
-
-    pub fn entering(&self, block: usize) -> &[(Value, Register)] {
+    pub fn entering(&self, block: usize) -> &[Resident] {
         &self.residents[self.entries[block].clone()]
     }
+
+    pub fn steps_within(&self, points: Range<Point>) -> Steps<'_> {
+        let steps = &self.steps[self.steps.partition_point(|step| step.0 < points.start)..];
+        Steps(&steps[..steps.partition_point(|step| step.0 < points.end)])
+    }
 }
 
-/// A part of [`Allocated::places`].
+/// A register, or else the pool entry of a constant or the spill of a value.
+pub(crate) type Place = Option<Unit>;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Outcome {
+    pub output: Option<Unit>,
+    /// Whether the inputs that commute have changed places. The [`Place`]s are in their new order.
+    pub is_swapped: bool,
+}
+
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Places {
-    start: u32,
-    end: u32,
+pub(crate) struct Resident {
+    pub value: Value,
+    pub register: Unit,
+    pub span: u8,
+    /// Whether it is in its spill as well.
+    pub stored: bool,
 }
 
-impl Places {
-    #[inline]
-    pub fn new(range: Range<usize>) -> Places {
-        Places { start: range.start as u32, end: range.end as u32 }
-    }
-
-    #[inline]
-    pub fn range(self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
-}
-
+/// An instruction that the allocator puts in.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Step {
-    Copy {
-        class: ClassId,
-        from: Register,
-        to: Register,
-    },
-    Spill {
-        class: ClassId,
-        from: Register,
-        to: SpillId,
-    },
-    Reload {
-        class: ClassId,
-        from: SpillId,
-        to: Register,
-    },
-    Make {
-        constant: Value,
-        maker: Maker,
-        to: Register,
-    },
-    /// The block's next statement, or its branch. Inputs that commute may have changed places.
-    Run {
-        instruction: InstructionId,
-        inputs: Places,
-        output: Option<Register>,
-    },
-    /// The block's next statement, with the register that holds the address of an indirect callee.
-    Call {
-        pointer: Option<Register>,
-    },
+    Copy { class: ClassId, from: Unit, to: Unit },
+    Spill { class: ClassId, from: Unit, to: SpillId },
+    Reload { class: ClassId, from: SpillId, to: Unit },
+    Make { constant: Value, maker: Maker, to: Unit },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Place {
-    Register(Register),
-    Immediate(u64),
-    Address {
-        base: Anchor,
-        index: Option<(Register, u8)>,
-        offset: i64,
-    },
-    /// The pool entry of a constant, or else the spill of a value.
-    Memory(Value),
-}
+/// Those of one block that have not been taken.
+pub(crate) struct Steps<'a>(&'a [(Point, Step)]);
 
-impl Place {
-    /// An address, if each of its values has a register.
-    #[inline(always)]
-    pub fn at(address: Address, mut register_of: impl FnMut(Value) -> Option<Register>) -> Option<Place> {
-        let base = match address.base {
-            Base::Register(value) => Anchor::Register(register_of(value)?),
-            Base::Slot(slot) => Anchor::Slot(slot),
-            Base::Incoming => Anchor::Incoming,
-            Base::Outgoing => Anchor::Outgoing,
-        };
-        let index = if let Some((value, scale)) = address.index { Some((register_of(value)?, scale)) } else { None };
-        Some(Place::Address { base, index, offset: address.offset })
+impl<'a> Steps<'a> {
+    pub fn count(&self) -> usize {
+        self.0.len()
     }
-}
 
-/// A [`crate::ssa::Base`] with its register allocated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Anchor {
-    Register(Register),
-    Slot(SlotId),
-    Incoming,
-    Outgoing,
+    /// Takes the next, if it comes before the statement that reads at a point.
+    #[inline(always)]
+    pub fn next_before(&mut self, at: Point) -> Option<&'a Step> {
+        let ((_, step), rest) = self.0.split_first().filter(|(first, _)| first.0 <= at)?;
+        self.0 = rest;
+        Some(step)
+    }
 }

@@ -3,9 +3,12 @@
 //! A target says that an instruction can by having `NAME.broadcast`, which takes the lane's address in the constant's
 //! place and is otherwise the same.
 
+use std::hash::BuildHasher;
+
 use lanelaw_model::instruction::{Effect, Input, Instruction, InstructionId};
 use lanelaw_model::program::{Address, Function, Located, Op, Operand};
 use lanelaw_model::target::Target;
+use rustc_hash::FxBuildHasher;
 
 use crate::facts::Facts;
 
@@ -15,14 +18,14 @@ const SUFFIX: &str = ".broadcast";
 pub(crate) const LANES: [usize; 2] = [4, 8];
 
 pub(crate) fn shrink_pool(mut function: Function, facts: &Facts) -> Function {
+    if function.pool.is_empty() || facts.broadcasts().is_empty() {
+        return function;
+    }
     let repeats = |bytes: &[u8], lane: usize| {
         lane < bytes.len() && bytes.len().is_multiple_of(lane) && bytes[lane..] == bytes[..bytes.len() - lane]
     };
     // For each entry, whether it may still shrink to each of the lanes. It is `None` until the entry is read.
     let mut fits: Vec<Option<[bool; LANES.len()]>> = vec![None; function.pool.len()];
-    if fits.is_empty() {
-        return function;
-    }
     let mut readers = Vec::new();
     for block in &mut function.blocks {
         for op in &mut block.code {
@@ -57,22 +60,24 @@ pub(crate) fn shrink_pool(mut function: Function, facts: &Facts) -> Function {
     function
 }
 
-/// The instructions that broadcast.
-pub(crate) fn all(target: &Target) -> Vec<InstructionId> {
-    (0..target.instructions.len()).map(InstructionId::new).filter(|&id| target[id].name.ends_with(SUFFIX)).collect()
+/// The instructions that broadcast, each after the hash of the name that its plain form has.
+pub(crate) fn all(target: &Target) -> Vec<(u64, InstructionId)> {
+    let stem = |id: InstructionId| Some((FxBuildHasher.hash_one(target[id].name.strip_suffix(SUFFIX)?), id));
+    (0..target.instructions.len()).map(InstructionId::new).filter_map(stem).collect()
 }
 
 /// Among those, the form of an instruction that broadcasts `bytes` bytes to its input at `place`.
 pub(crate) fn twin(
     target: &Target,
-    all: &[InstructionId],
+    all: &[(u64, InstructionId)],
     instruction: &Instruction,
     place: usize,
     bytes: usize,
 ) -> Option<InstructionId> {
+    let hash = FxBuildHasher.hash_one(&instruction.name);
     let mut inputs = instruction.inputs.clone();
     inputs[place] = Input::Address;
-    all.iter().copied().find(|&id| {
+    all.iter().filter(|it| it.0 == hash).map(|it| it.1).find(|&id| {
         let twin = &target[id];
         twin.name.strip_suffix(SUFFIX) == Some(&instruction.name)
             && (&twin.inputs, twin.output) == (&inputs, instruction.output)

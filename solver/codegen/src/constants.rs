@@ -1,12 +1,15 @@
 //! Finds the ways to make a constant in a register. Each way is checked by running its instructions' definitions.
 
-use lanelaw_model::instruction::{Input, InstructionId};
+use std::borrow::Cow;
+
+use lanelaw_model::instruction::{Effect, Input, InstructionId};
 use lanelaw_model::register::ClassId;
 use lanelaw_model::sequence::{Number, Sequence, Source, Step};
 use lanelaw_model::target::Target;
 use lanelaw_spec::term::{Bits, low_bits, scope};
 
 use crate::Error;
+use crate::code::{Code, Info};
 use crate::facts::Facts;
 use crate::probe::Probe;
 use crate::ssa::{Function, Value, ValueInfo};
@@ -36,20 +39,24 @@ const CHECKED_LENGTHS: usize = 2;
 
 /// Whether the sequence leaves exactly `bytes`. Its input is the address of those bytes.
 fn makes(target: &Target, sequence: &Sequence, class: ClassId, bytes: &[u8]) -> bool {
-    target.vscales.iter().take(CHECKED_LENGTHS).all(|&vscale| {
-        let width = target[class].bits.at(vscale);
-        let (given, least) = (Bits::from_bytes(bytes), target[class].bits.min);
-        let is_prefix = target[class].bits.scalable && given.width() > least;
-        let expected: Bits = if is_prefix {
-            given
+    let scales =
+        target[class].bits.scalable || sequence.steps.iter().any(|step| target.scales(&target[step.instruction]));
+    let reads_memory = sequence.steps.iter().any(|step| matches!(target[step.instruction].effect, Effect::Loads(_)));
+    target.vscales.iter().take(if scales { CHECKED_LENGTHS } else { 1 }).all(|&vscale| {
+        let (size, width) = (target[class].bits, target[class].bits.at(vscale));
+        let is_prefix = size.scalable && 8 * bytes.len() > size.min as usize;
+        let expected = if is_prefix || 8 * bytes.len() == width as usize {
+            Cow::Borrowed(bytes)
         } else {
-            std::iter::repeat_n(given.resize(least), (width / least) as usize).collect()
+            let repeated = std::iter::repeat_n(Bits::from_bytes(bytes).resize(size.min), (width / size.min) as usize);
+            Cow::Owned(repeated.collect::<Bits>().to_bytes().expect("it is made of bytes"))
         };
-        let matters = |made: &Bits| if is_prefix { made.resize(expected.width()).to_bytes() } else { made.to_bytes() };
+        let matters =
+            |made: &Bits| if is_prefix { made.resize(8 * bytes.len() as u32).to_bytes() } else { made.to_bytes() };
         scope(|| {
-            let mut probe = Probe::new(vscale, Bits::from_bytes(bytes));
+            let mut probe = Probe::new(vscale, if reads_memory { Bits::from_bytes(bytes) } else { Bits::default() });
             let made = sequence.run(target, &mut probe, &[Bits::zeros(target.pointer_bits)], &[]);
-            !probe.disturbed && matches!(&made[..], [made] if matters(made) == expected.to_bytes())
+            !probe.disturbed && matches!(&made[..], [made] if matters(made).as_deref() == Some(&expected))
         })
     })
 }
@@ -58,14 +65,22 @@ fn one_step(instruction: InstructionId, input: Option<Source>) -> Sequence {
     Sequence { steps: vec![Step { instruction, inputs: input.into_iter().collect() }], results: vec![Source::Step(0)] }
 }
 
-/// The single instructions that make `bytes` without memory, the cheapest first.
-pub(crate) fn idioms<'a>(target: &'a Target, class: ClassId, bytes: &'a [u8]) -> impl Iterator<Item = Maker> + 'a {
-    let low = bytes.iter().take(8).rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+/// The instructions that make a value of a class from nothing or from one immediate, the cheapest first.
+pub(crate) fn sources(target: &Target, class: ClassId) -> Vec<InstructionId> {
     let general = target.general(class);
-    target.frame.sources.iter().filter_map(move |&id| {
-        target[id].output.filter(|output| output.class == general)?;
+    target.frame.sources.iter().copied().filter(|&id| target[id].output.is_some_and(|it| it.class == general)).collect()
+}
+
+/// The single instructions that make `bytes` without memory, the cheapest first.
+pub(crate) fn idioms<'a>(facts: &'a Facts, class: ClassId, bytes: &'a [u8]) -> impl Iterator<Item = Maker> + 'a {
+    let (target, low) = (facts.target, bytes.iter().take(8).rev().fold(0, |word, &byte| word << 8 | u64::from(byte)));
+    facts.sources(class).iter().filter_map(move |&id| {
         let immediate = match target[id].inputs[..] {
             [Input::Immediate { bits, .. }] => Some(low & low_bits(bits) as u64),
+            // Most constants are told from what it gives without running it again.
+            [] if facts.first_byte(id).is_some_and(|byte| byte != low as u8) && target[class].bits.min >= 8 => {
+                return None;
+            }
             _ => None,
         };
         let sequence = one_step(id, immediate.map(|value| Source::Immediate(Number::Literal(value))));
@@ -82,13 +97,19 @@ pub(crate) struct Making {
 }
 
 impl Making {
-    pub fn new(target: &Target, class: ClassId, bytes: &[u8]) -> Making {
+    pub fn new(facts: &Facts, class: ClassId, bytes: &[u8]) -> Making {
+        let target = facts.target;
         let pooled = std::iter::once_with(|| {
             let load = target.frame.moves(class).load.filter(|_| !target[class].bits.scalable)?;
-            makes(target, &one_step(load, Some(Source::Input(0))), class, bytes).then_some(Maker::Load(load))
+            // A load that gives any bytes just as they are gives these.
+            let size = target[class].bits.min;
+            let is_plain = target[load].output.is_some_and(|output| output.class == class)
+                && [8 * bytes.len(), 8 * facts.plain_bytes(load) as usize] == [size as usize; 2];
+            (is_plain || makes(target, &one_step(load, Some(Source::Input(0))), class, bytes))
+                .then_some(Maker::Load(load))
         });
         let mut makers = Vec::new();
-        for maker in idioms(target, class, bytes).chain(pooled.flatten()) {
+        for maker in idioms(facts, class, bytes).chain(pooled.flatten()) {
             makers.push(maker);
             if maker.instruction().is_none_or(|instruction| target[instruction].clobbers.is_empty()) {
                 break;
@@ -116,12 +137,13 @@ impl<'f> Makings<'f> {
     }
 
     /// Takes in the values that are new, and sees that each constant that is read has a maker.
-    pub fn complete(&mut self, function: &Function, reads: &[u32], facts: &'f Facts) -> Result<(), Error> {
-        self.catch_up(function, facts);
-        let lacks =
-            |(making, &reads): (&Option<&Making>, _)| making.is_some_and(|it| it.makers.is_empty()) && reads > 0;
-        self.0.iter().zip(reads).position(lacks).map_or(Ok(()), |value| {
-            let (target, class) = (facts.target, function.values[value].class);
+    pub fn complete(&mut self, code: &Code, facts: &'f Facts) -> Result<(), Error> {
+        self.catch_up(code.function, facts);
+        let lacks = |(making, info): &(&Option<&Making>, &Info)| {
+            making.is_some_and(|it| it.makers.is_empty()) && info.reads > 0
+        };
+        self.0.iter().zip(&code.values).find(lacks).map_or(Ok(()), |(_, &Info { class, .. })| {
+            let target = facts.target;
             Err(Error::Unsupported(format!("{} cannot make a `{}` constant", target.name, target[class].name)))
         })
     }

@@ -5,11 +5,12 @@ use lanelaw_model::register::ClassId;
 use lanelaw_model::target::Target;
 
 use crate::Error;
+use crate::code::Code;
 use crate::constants::{Maker, Makings};
 use crate::facts::{Allocatable, Facts};
 use crate::liveness::Reach;
 use crate::loops::Loops;
-use crate::ssa::{Function, Statement, Value};
+use crate::ssa::Value;
 use crate::units::{Numbering, Unit, Units};
 
 pub(crate) struct Context<'a> {
@@ -22,33 +23,26 @@ pub(crate) struct Context<'a> {
     registers: &'a [Allocatable],
     /// The units that cost a save and a restore to use.
     pub preserved: Units,
-    pub has_calls: bool,
     makings: Makings<'a>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(
-        function: &Function,
+        code: &Code,
         loops: Loops,
         mut makings: Makings<'a>,
         facts: &'a Facts<'a>,
     ) -> Result<Context<'a>, Error> {
-        let (target, units, reach) = (facts.target, facts.units, Reach::new(function, &loops));
-        let (mut alignment, mut has_calls) = (function.slots.iter().fold(0, |most, slot| slot.align.max(most)), false);
-        for block in &function.blocks {
-            for statement in &block.statements {
-                if let Statement::Call(call) = statement {
-                    (alignment, has_calls) = (alignment.max(call.stack_alignment), true);
-                }
-            }
-        }
+        let (target, units, function, reach) = (facts.target, facts.units, code.function, Reach::new(code, &loops));
+        let alignments = function.slots.iter().map(|slot| slot.align);
+        let alignment = alignments.chain(code.calls.iter().map(|call| call.stack_alignment)).fold(0, u64::max);
         let realigns = |alignment: u64| alignment > target.frame.stack.alignment;
         let may_realign = realigns(alignment)
             || facts.spill_alignments.iter().copied().any(realigns)
-                && function.values.iter().any(|info| realigns(facts.spill_alignments[info.class.index()]));
+                && code.values.iter().any(|info| realigns(facts.spill_alignments[info.class.index()]));
         let (registers, preserved) = (&facts.registers[usize::from(may_realign)], units.set(&function.preserved));
-        makings.complete(function, &reach.reads, facts)?;
-        Ok(Context { target, facts, units, loops, reach, registers, preserved, has_calls, makings })
+        makings.complete(code, facts)?;
+        Ok(Context { target, facts, units, loops, reach, registers, preserved, makings })
     }
 
     #[inline]
@@ -64,7 +58,7 @@ impl<'a> Context<'a> {
     /// The cheapest way to make a constant that leaves `live` alone.
     pub fn maker(&self, constant: Value, live: impl Fn() -> Units) -> Option<Maker> {
         let harmless = |id: InstructionId| {
-            let clobbers = self.facts.form(id).clobbers;
+            let clobbers = self.facts.traits(id).clobbers;
             clobbers == 0 || clobbers & live() == 0
         };
         let makers = self.makings.of(constant).map_or(&[Maker::Locate][..], |making| &making.makers);

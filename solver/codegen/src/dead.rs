@@ -1,22 +1,36 @@
 //! Removes the statements, block parameters and constants on which no store, call, volatile access, branch or result
 //! depends.
+//!
+//! One walk backward meets nearly every value's readers before its maker. What seems needless then is set aside, and
+//! is needed after all if the next round of a loop depends on it.
 
 use lanelaw_model::instruction::Effect;
 use lanelaw_model::target::Target;
 
 use crate::ssa::{Exit, Function, Statement, Value};
 
+/// What a value is made from.
 #[derive(Clone, Copy)]
 enum Origin<'a> {
-    Elsewhere,
     Statement(&'a Statement),
-    Parameter { block: u32, index: u32 },
+    Argument(Value),
 }
 
 /// Gives how many of the operands that are left read each value.
 pub(crate) fn remove(function: &mut Function, target: &Target) -> Vec<u32> {
-    let reads = count_needed(function, target);
+    let (reads, doubtful) = count_needed(function, target);
     let is_needed = |value: Value| reads[value.index()] > 0;
+    if function.blocks.iter().any(|block| !block.parameters.iter().copied().all(is_needed)) {
+        remove_parameters(function, is_needed);
+    }
+    for block in doubtful {
+        function.blocks[block].statements.retain(|statement| is_kept(statement, &reads, target));
+    }
+    function.values.iter_mut().zip(&reads).filter(|it| *it.1 == 0).for_each(|(info, _)| info.constant = None);
+    reads
+}
+
+fn remove_parameters(function: &mut Function, is_needed: impl Fn(Value) -> bool + Copy) {
     for block in 0..function.blocks.len() {
         if let Exit::Jump(to, arguments) = &mut function.blocks[block].exit {
             let (to, mut arguments) = (*to, std::mem::take(arguments));
@@ -25,20 +39,13 @@ pub(crate) fn remove(function: &mut Function, target: &Target) -> Vec<u32> {
             function.blocks[block].exit = Exit::Jump(to, arguments);
         }
     }
-    for block in &mut function.blocks {
-        block.parameters.retain(|&parameter| is_needed(parameter));
-        block.statements.retain(|statement| {
-            matches!(statement, Statement::Run { output: Some(output), .. } if is_needed(*output))
-                || matters(statement, target)
-        });
-    }
-    function.values.iter_mut().zip(&reads).filter(|it| *it.1 == 0).for_each(|(info, _)| info.constant = None);
-    reads
+    function.blocks.iter_mut().for_each(|block| block.parameters.retain(|&parameter| is_needed(parameter)));
 }
 
-#[inline]
-fn matters(statement: &Statement, target: &Target) -> bool {
+#[inline(always)]
+fn is_kept(statement: &Statement, reads: &[u32], target: &Target) -> bool {
     match statement {
+        Statement::Run { output: Some(output), .. } if reads[output.index()] > 0 => true,
         Statement::Run { memory: None, .. } => false,
         Statement::Run { instruction, memory: Some(memory), .. } => match target[*instruction].effect {
             Effect::Loads(_) => memory.volatile,
@@ -49,43 +56,51 @@ fn matters(statement: &Statement, target: &Target) -> bool {
     }
 }
 
-fn count_needed(function: &Function, target: &Target) -> Vec<u32> {
-    let count = function.values.len();
-    let (mut origins, mut reads, mut work) =
-        (vec![Origin::Elsewhere; count], vec![0; count], Vec::with_capacity(count));
-    let mut read = |value: Value, work: &mut Vec<Value>| {
-        reads[value.index()] += 1;
-        if reads[value.index()] == 1 {
-            work.push(value);
+/// With the blocks that may have needless statements.
+fn count_needed(function: &Function, target: &Target) -> (Vec<u32>, Vec<usize>) {
+    let (mut counts, mut aside, mut doubtful) = (vec![0; function.values.len()], Vec::new(), Vec::new());
+    let reads = &mut counts[..];
+    for (number, block) in function.blocks.iter().enumerate().rev() {
+        if let Exit::Jump(to, arguments) = &block.exit {
+            for (&parameter, &argument) in function.blocks[to.index()].parameters.iter().zip(arguments) {
+                match reads[parameter.index()] {
+                    0 => aside.push((parameter, Origin::Argument(argument))),
+                    _ => reads[argument.index()] += 1,
+                }
+            }
+        } else {
+            block.exit.each_read(|value| reads[value.index()] += 1);
         }
-    };
-    let mut jumps: Vec<(u32, &[Value])> = Vec::with_capacity(function.blocks.len());
-    for (code, block) in function.blocks.iter().zip(0..) {
-        for (parameter, index) in code.parameters.iter().zip(0..) {
-            origins[parameter.index()] = Origin::Parameter { block, index };
-        }
-        for statement in &code.statements {
-            if matters(statement, target) {
-                statement.each_read(|value| read(value, &mut work));
+        let mut is_doubtful = false;
+        for statement in block.statements.iter().rev() {
+            if is_kept(statement, reads, target) {
+                statement.each_read(|value| reads[value.index()] += 1);
             } else {
-                statement.each_write(|value| origins[value.index()] = Origin::Statement(statement));
+                statement.each_write(|value| aside.push((value, Origin::Statement(statement))));
+                is_doubtful = true;
             }
         }
-        match &code.exit {
-            Exit::Jump(to, arguments) => jumps.push((to.index() as u32, arguments)),
-            exit => exit.each_read(|value| read(value, &mut work)),
-        }
+        doubtful.extend(is_doubtful.then_some(number));
     }
-    jumps.sort_unstable_by_key(|jump| jump.0);
-    while let Some(value) = work.pop() {
-        match origins[value.index()] {
-            Origin::Elsewhere => {}
-            Origin::Statement(statement) => statement.each_read(|value| read(value, &mut work)),
-            Origin::Parameter { block, index } => {
-                let incoming = jumps[jumps.partition_point(|jump| jump.0 < block)..].iter();
-                incoming.take_while(|jump| jump.0 == block).for_each(|jump| read(jump.1[index as usize], &mut work));
+    revive(&mut aside, reads);
+    (counts, doubtful)
+}
+
+/// Counts the reads of what was set aside and has turned out to be needed.
+fn revive(aside: &mut [(Value, Origin)], reads: &mut [u32]) {
+    let mut work = Vec::from_iter(aside.iter().filter(|it| reads[it.0.index()] > 0).map(|it| it.1));
+    aside.sort_unstable_by_key(|it| it.0);
+    while let Some(origin) = work.pop() {
+        let mut read = |value: Value| {
+            reads[value.index()] += 1;
+            if reads[value.index()] == 1 {
+                let origins = aside[aside.partition_point(|it| it.0 < value)..].iter();
+                origins.take_while(|it| it.0 == value).for_each(|it| work.push(it.1));
             }
+        };
+        match origin {
+            Origin::Statement(statement) => statement.each_read(read),
+            Origin::Argument(argument) => read(argument),
         }
     }
-    reads
 }

@@ -7,6 +7,7 @@ use lanelaw_model::sequence::{Sequence, Source, repeated};
 use lanelaw_model::target::Target;
 use lanelaw_spec::term::low_bits;
 
+use crate::code::Code;
 use crate::constants::Makings;
 use crate::facts::Facts;
 use crate::liveness::{Liveness, Pressure, Reach, peak};
@@ -61,11 +62,12 @@ pub(crate) fn far_offsets(function: &mut Function, target: &Target) {
 const ROOMY: usize = 16;
 
 /// For each bank, how many of its units no loop needs, in the order in which the statements stand.
-fn room(function: &Function, loops: &Loops, target: &Target) -> Pressure {
-    let liveness = Liveness::new(function, &Reach::new(function, loops));
-    let (growth, [mut pressure, mut most]) = (liveness.growth(function, target), [Pressure::default(); 2]);
+fn room(function: &Function, loops: &Loops, facts: &Facts) -> Pressure {
+    let (target, code) = (facts.target, Code::new(function, facts));
+    let liveness = Liveness::new(&code, &Reach::new(&code, loops));
+    let (growth, [mut pressure, mut most]) = (liveness.growth(&code), [Pressure::default(); 2]);
     for block in 0..function.blocks.len() {
-        let (entry, rest) = growth[liveness.start(block) as usize..liveness.start(block + 1) as usize].split_at(1);
+        let (entry, rest) = growth[code.start(block) as usize..code.start(block + 1) as usize].split_at(1);
         peak(&mut pressure, entry);
         let within = peak(&mut pressure, rest);
         if loops.around(block).is_some() {
@@ -93,7 +95,7 @@ pub(crate) fn long_constants<'f>(function: &mut Function, loops: &Loops, facts: 
     let is_scarce = |class: ClassId| target[class].allocatable.len() < ROOMY;
     let is_large = |class: ClassId| is_scarce(class) && target[class].span > 1;
     let is_measured = loops.exist() && makings.long().any(|value| is_large(function.class_of(value)));
-    let mut room = if is_measured { room(function, loops, target) } else { Pressure::default() };
+    let mut room = if is_measured { room(function, loops, facts) } else { Pressure::default() };
     let (mut stand_ins, mut early) = (vec![StandIns::default(); function.values.len()], Vec::new());
     let mut stand_in = |function: &mut Function, value, recipe, block: u32, code: &mut Vec<Statement>| {
         let (class, StandIns { hoisted, latest }) = (function.class_of(value), &mut stand_ins[Value::index(value)]);
@@ -113,18 +115,31 @@ pub(crate) fn long_constants<'f>(function: &mut Function, loops: &Loops, facts: 
         }
     };
     let mut blocks = std::mem::take(&mut function.blocks);
+    // The statements that a block gains, and for each the place that it goes before.
+    let (mut made, mut places) = (Vec::new(), Vec::new());
     for (block, number) in blocks.iter_mut().zip(0..) {
-        let mut replace = |value: &mut Value, code: &mut Vec<Statement>| {
-            if let Some(recipe) = makings.of(*value).and_then(|making| making.recipe.as_ref()) {
-                *value = stand_in(function, *value, recipe, number, code);
-            }
+        let mut replace = |value: &mut Value, recipe, place: usize| {
+            *value = stand_in(function, *value, recipe, number, &mut made);
+            places.resize(made.len(), place);
         };
-        let room = block.statements.len().next_multiple_of(8);
-        for mut statement in std::mem::replace(&mut block.statements, Vec::with_capacity(room)) {
-            statement.each_read_mut(|value| replace(value, &mut block.statements));
-            block.statements.push(statement);
+        let recipe = |value: Value| makings.of(value).and_then(|making| making.recipe.as_ref());
+        let end = block.statements.len();
+        for (place, statement) in block.statements.iter_mut().enumerate() {
+            statement.each_read_mut(
+                #[inline(always)]
+                |value| recipe(*value).into_iter().for_each(|recipe| replace(value, recipe, place)),
+            );
         }
-        block.exit.each_read_mut(|value| replace(value, &mut block.statements));
+        block.exit.each_read_mut(|value| recipe(*value).into_iter().for_each(|recipe| replace(value, recipe, end)));
+        if !made.is_empty() {
+            let mut given = std::mem::replace(&mut block.statements, Vec::with_capacity(end + made.len())).into_iter();
+            for (statement, place) in made.drain(..).zip(places.drain(..)) {
+                let waiting = place + given.len() - end;
+                block.statements.extend(given.by_ref().take(waiting));
+                block.statements.push(statement);
+            }
+            block.statements.extend(given);
+        }
     }
     blocks[0].statements.extend(early);
     function.blocks = blocks;
@@ -144,8 +159,11 @@ fn instantiate(
         let operand = |(source, input): (&Source, &Input)| match source {
             Source::Step(step) => Operand::Register(outputs[*step]),
             Source::Immediate(number) => {
-                let value = number.eval(&[]).value().expect("a recipe's numbers are literals");
-                Operand::Immediate((value & low_bits(target.input_bits(*input).min)) as u64)
+                Operand::Immediate(number.value(&[]) & low_bits(target.input_bits(*input).min) as u64)
+            }
+            Source::Constant { class, lane_bits: bits @ (32 | 64), lanes } if *bits == target[*class].bits.min => {
+                let bytes = lanes[0].value(&[]).to_le_bytes()[..*bits as usize / 8].to_vec();
+                Operand::Register(function.fresh(*class, Some(Constant::Bytes(bytes))))
             }
             Source::Constant { class, lane_bits, lanes } => {
                 let bytes = repeated(lanes, *lane_bits, &[], target[*class].bits.min).to_bytes();

@@ -5,11 +5,12 @@ use lanelaw_model::target::Target;
 
 use crate::allocated::Allocated;
 use crate::check::Checker;
+use crate::code::Code;
 use crate::context::Context;
 use crate::facts::Facts;
 use crate::listing::{self, Listing};
 use crate::loops::Loops;
-use crate::schedule::{Sources, Strategy, can_group, schedule};
+use crate::schedule::{Strategy, can_group, schedule};
 use crate::{Error, allocate, broadcast, dead, emit, expand, fold, immediates, ssa};
 
 /// No one order is best for every function, so each is carried through to the end and counted.
@@ -37,31 +38,34 @@ pub fn finish_module(module: &ssa::Module, target: &Target) -> Result<Program, E
 }
 
 /// Everything that comes before scheduling.
-pub(crate) fn prepare<'a>(function: &mut ssa::Function, facts: &'a Facts<'a>) -> Result<Context<'a>, Error> {
+pub(crate) fn prepare<'a>(
+    function: &'a mut ssa::Function,
+    facts: &'a Facts<'a>,
+) -> Result<(Context<'a>, Code<'a>), Error> {
     let loops = Loops::arrange(function)?;
     let reads = dead::remove(function, facts.target);
     immediates::shorten(function, facts);
     immediates::untie(function, &loops, &reads, facts);
     expand::far_offsets(function, facts.target);
     let makings = expand::long_constants(function, &loops, facts);
-    Context::new(function, loops, makings, facts)
+    let code = Code::new(function, facts);
+    Ok((Context::new(&code, loops, makings, facts)?, code))
 }
 
-/// Schedules a function and folds its loads. If that only moved statements, it gives where each came from.
-pub(crate) fn order(
-    context: &Context,
-    function: &mut ssa::Function,
+/// Schedules a function and folds its loads.
+pub(crate) fn order<'a>(
+    context: &Context<'a>,
+    mut code: Code<'a>,
     strategy: Strategy,
     grouped: bool,
-) -> Result<Option<Sources>, Error> {
-    let mut reads = context.reach.reads.clone();
-    let sources = schedule(context, function, &mut reads, strategy, grouped)?;
-    let has_folded = fold::loads(function, &reads, context.facts);
-    Ok(sources.filter(|_| !has_folded))
+) -> Result<Code<'a>, Error> {
+    schedule(context, &mut code, strategy, grouped)?;
+    fold::loads(&mut code, context.facts);
+    Ok(code)
 }
 
 /// Is shown each allocation that is the best so far.
-type Observer<'a> = &'a mut dyn FnMut(&ssa::Function, &Allocated);
+type Observer<'a> = &'a mut dyn FnMut(&Code, &Allocated);
 
 impl<'t> Finisher<'t> {
     pub fn new(target: &'t Target) -> Finisher<'t> {
@@ -81,29 +85,33 @@ impl<'t> Finisher<'t> {
     /// The assembly of [`Finisher::best`], or else of [`Finisher::first`] where that has an outcome.
     pub fn listing(&self, mut function: ssa::Function, is_best: bool) -> Result<Listing, Error> {
         let mut trace = Vec::new();
-        let observe: Observer = &mut |function, allocated| trace = listing::trace(function, allocated);
+        let observe: Observer = &mut |code, allocated| trace = listing::trace(&self.facts, code, allocated);
         let quick = (!is_best).then(|| self.quickest(&mut function.clone(), observe).ok()).flatten();
         let finished = quick.map_or_else(|| self.cheapest(&mut function, observe), Ok)?;
         Ok(listing::listing(self.facts.target, finished, trace))
     }
 
     fn quickest(&self, function: &mut ssa::Function, observe: Observer) -> Result<program::Function, Error> {
-        let context = prepare(function, &self.facts)?;
-        let grouped = can_group(function, context.target);
-        let attempt = |function: &mut ssa::Function, strategy| {
-            let sources = order(&context, function, strategy, grouped)?;
-            let allocated = allocate::allocations(&context, function, 1).remove(0)?;
-            self.checker.check(function, &allocated)?;
-            Ok::<_, Error>((emit::emit(&context, function, &allocated)?, allocated, sources))
+        let (context, code) = prepare(function, &self.facts)?;
+        let grouped = can_group(&code, context.target);
+        let attempt = |code, strategy| {
+            let code = order(&context, code, strategy, grouped)?;
+            let allocated = allocate::allocations(&context, &code, 1).remove(0)?;
+            Ok::<_, Error>((code, allocated))
         };
-        let ((mut finished, cost), allocated, sources) = attempt(function, Strategy::Backward)?;
-        observe(function, &allocated);
+        let given = (context.target.frame.packets.is_some() && context.loops.exist()).then(|| code.clone());
+        let (code, allocated) = attempt(code, Strategy::Backward)?;
+        self.checker.check(&code, &allocated)?;
+        let (mut finished, cost) = emit::emit(&context, &code, &allocated)?;
+        observe(&code, &allocated);
         // A loop that is short of registers fills no packets with one chain after another, and may with the source's order.
-        if let Some(sources) = sources.filter(|_| allocated.is_crowded && context.target.frame.packets.is_some()) {
-            sources.restore(function);
-            match attempt(function, Strategy::Given) {
-                Ok(((other, less), allocated, _)) if less < cost => {
-                    observe(function, &allocated);
+        if let Some(given) = given.filter(|_| allocated.is_crowded) {
+            drop((code, allocated));
+            let emitted = |(code, allocated)| Ok((emit::emit(&context, &code, &allocated)?, code, allocated));
+            match attempt(given, Strategy::Given).and_then(emitted) {
+                Ok(((other, less), code, allocated)) if less < cost => {
+                    self.checker.check(&code, &allocated)?;
+                    observe(&code, &allocated);
                     finished = other;
                 }
                 Ok(_) | Err(Error::Unsupported(_)) => {}
@@ -114,13 +122,12 @@ impl<'t> Finisher<'t> {
     }
 
     fn cheapest(&self, function: &mut ssa::Function, observe: Observer) -> Result<program::Function, Error> {
-        let context = prepare(function, &self.facts)?;
+        let (context, code) = prepare(function, &self.facts)?;
         let mut best = None;
         let mut refusal = Error::Internal("no allocation was tried".into());
-        let groupings = [false, true].into_iter().filter(|&grouped| !grouped || can_group(function, context.target));
+        let groupings = [false, true].into_iter().filter(|&grouped| !grouped || can_group(&code, context.target));
         for (strategy, grouped) in groupings.flat_map(|grouped| STRATEGIES.map(|strategy| (strategy, grouped))) {
-            let mut scheduled = function.clone();
-            order(&context, &mut scheduled, strategy, grouped)?;
+            let scheduled = order(&context, code.clone(), strategy, grouped)?;
             for allocation in allocate::allocations(&context, &scheduled, usize::MAX) {
                 match allocation.and_then(|allocated| Ok((emit::emit(&context, &scheduled, &allocated)?, allocated))) {
                     Ok(((finished, cost), allocated)) if best.as_ref().is_none_or(|&(_, least)| cost < least) => {

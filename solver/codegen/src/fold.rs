@@ -2,100 +2,133 @@
 //!
 //! A load is folded only if it has one user, in its own block, which reads no byte that the load did not, needs no
 //! more alignment than is known, and comes before any call or store that may change those bytes. Afterwards an
-//! [`Operand::Address`] may stand for a register input. A lane that is loaded only to be repeated is folded likewise, into
+//! address may stand for a register input. A lane that is loaded only to be repeated is folded likewise, into
 //! its user's [broadcasting form](crate::broadcast).
 
-use lanelaw_model::instruction::{Input, InstructionId};
+use lanelaw_model::instruction::InstructionId;
 
+use crate::code::{Action, Code, Run, Site, Span, Statement};
 use crate::facts::{Facts, Form};
-use crate::operands::Touch;
-use crate::ssa::{Function, Operand, Statement, Value};
+use crate::ssa::{Address, Operand, Value};
+use crate::touch::Touch;
+use crate::usage::{Kind, Kinds, Usage};
 
 /// The most loads that wait for their user at once. Each store is compared with all of them.
 const WINDOW: usize = 32;
 
+#[derive(Clone, Copy)]
 struct Load {
     statement: usize,
     value: Value,
     touch: Touch,
+    address: Option<Address>,
     plain_bytes: u32,
     /// Whether the value has those bytes over and over, in so many bits.
     spread: Option<u32>,
 }
 
-/// `reads` says how many operands read each value, at most. Says whether any load was folded.
-pub(crate) fn loads(function: &mut Function, reads: &[u32], facts: &Facts) -> bool {
-    let (target, mut waiting, mut folded, mut has_folded) = (facts.target, Vec::<Load>::new(), Vec::new(), false);
-    let is_read_once = |value: Value| reads.get(value.index()) == Some(&1);
-    for block in &mut function.blocks {
+/// How a statement can take a load.
+struct Fold {
+    /// Among those that wait.
+    load: usize,
+    instruction: InstructionId,
+    /// The port that reads the load's value, and the one that is to have its address. They differ if inputs commute.
+    source: usize,
+    port: usize,
+}
+
+pub(crate) fn loads<'a>(code: &mut Code<'a>, facts: &'a Facts) {
+    let (target, mut waiting, mut folded) = (facts.target, Vec::<Load>::new(), Vec::new());
+    for block in if code.folds { 0..code.function.blocks.len() } else { 0..0 } {
         waiting.clear();
-        for (index, statement) in block.statements.iter_mut().enumerate() {
-            let Statement::Run { instruction, inputs, output, memory } = statement else {
+        for index in code.starts[block]..code.starts[block + 1] - 1 {
+            let statement = &code.statements[index];
+            let Action::Run(run) = &statement.action else {
                 waiting.clear();
                 continue;
             };
-            if memory.is_none() && waiting.is_empty() {
-                continue;
-            }
-            let user = facts.form(*instruction);
-            let touch = user.touch(inputs, memory);
-            match (touch, *output) {
-                (Some(store), _) if store.stores => {
+            let lone_output = || run.output.filter(|&value| code.of(value).reads == 1);
+            match code.touch(run) {
+                Some(store) if store.stores => {
                     waiting.retain(|load| !load.touch.may_overlap(&store, target.pointer_bits));
                 }
-                (Some(touch), Some(value)) if !touch.memory.volatile && is_read_once(value) => {
-                    let plain_bytes = facts.plain_bytes(*instruction);
+                Some(touch) => {
+                    let Some(value) = lone_output().filter(|_| !touch.memory.volatile) else { continue };
+                    let address =
+                        touch.stem.and(code.site(run).address).map(|it| Address { offset: touch.offset, ..it });
+                    let plain_bytes = facts.plain_bytes(run.form.id());
                     if waiting.len() == WINDOW {
                         waiting.remove(0);
                     }
-                    waiting.push(Load { statement: index, value, touch, plain_bytes, spread: None });
+                    waiting.push(Load { statement: index, value, touch, address, plain_bytes, spread: None });
                 }
-                (None, _) if user.folds => {
-                    let Some((load, form)) = fold_one(facts, user, inputs, &waiting) else { continue };
-                    let load = waiting.remove(load);
+                None if !waiting.is_empty() && run.form.folds => {
+                    let Some(fold) = find(facts, run.form, code.reads(statement), &waiting) else { continue };
+                    let load = waiting.remove(fold.load);
                     folded.push(load.statement);
-                    (*instruction, *memory) = (form, load.spread.and(Some(load.touch.memory)));
-                    if let Some(value) = output.filter(|&value| is_read_once(value))
-                        && let Some(plain_bytes) = facts.spread_bytes(form)
+                    if let Some(value) = lone_output()
+                        && let Some(plain_bytes) = facts.spread_bytes(fold.instruction)
                     {
-                        let spread = target[form].output.map(|output| target[output.class].bits.min);
+                        let spread = target[fold.instruction].output.map(|output| target[output.class].bits.min);
                         waiting.push(Load { statement: index, value, plain_bytes, spread, ..load });
                     }
+                    code.statements[index] = apply(code, facts, statement.reads, *run, &fold, &load);
                 }
-                _ => {}
+                None => {}
             }
         }
-        if !folded.is_empty() {
-            folded.sort_unstable();
-            let (mut folded, mut indices) = (folded.drain(..).peekable(), 0..);
-            block.statements.retain(|_| indices.next().is_some_and(|index| folded.next_if_eq(&index).is_none()));
-            has_folded = true;
-        }
     }
-    has_folded
+    if !folded.is_empty() {
+        folded.sort_unstable();
+        code.starts.iter_mut().for_each(|start| *start -= folded.partition_point(|index| index < start));
+        let ends = folded.iter().skip(1).copied().chain([code.statements.len()]);
+        for (gone, (&index, end)) in folded.iter().zip(ends).enumerate() {
+            code.statements.copy_within(index + 1..end, index - gone);
+        }
+        code.statements.truncate(code.statements.len() - folded.len());
+    }
 }
 
-/// Replaces one of `inputs` by the address of a waiting load. Says which load that was, and what instruction is needed.
-fn fold_one(facts: &Facts, user: &Form, inputs: &mut [Operand], waiting: &[Load]) -> Option<(usize, InstructionId)> {
-    let (id, waits) = (user.id, |input: Operand| waiting.iter().position(|load| input.value() == Some(load.value)));
-    if !inputs.iter().any(|&input| waits(input).is_some()) || facts.target[id].inputs.contains(&Input::Address) {
-        return None;
-    }
-    for (index, port) in user.inputs.iter().enumerate() {
+fn find(facts: &Facts, user: &Form, reads: &[Value], waiting: &[Load]) -> Option<Fold> {
+    for (index, port) in user.ports.iter().enumerate() {
         let Some(access) = port.memory else { continue };
-        for source in [Some(index), user.partner(inputs, index).map(|it| it.0)].into_iter().flatten() {
-            let Some(number) = waits(inputs[source]) else { continue };
-            let Load { touch, plain_bytes, spread, .. } = waiting[number];
-            let form = match spread {
-                Some(bits) => facts.twin(id, index, plain_bytes as usize).filter(|_| 8 * access.bytes <= bits),
-                None => (access.bytes <= plain_bytes && access.align <= touch.memory.align).then_some(id),
+        let from = |source: usize| {
+            let load = waiting.iter().position(|load| load.value == reads[source])?;
+            let Load { touch, address, plain_bytes, spread, .. } = &waiting[load];
+            let instruction = match *spread {
+                Some(bits) => {
+                    facts.twin(user.id(), port.input.into(), *plain_bytes as usize).filter(|_| 8 * access.bytes <= bits)
+                }
+                None => (access.bytes <= *plain_bytes && access.align <= touch.memory.align).then_some(user.id()),
             };
-            if let Some((form, address)) = form.zip(touch.address) {
-                inputs[source] = inputs[index];
-                inputs[index] = Operand::Address(address);
-                return Some((number, form));
-            }
+            address.and(Some(Fold { load, instruction: instruction?, source, port: index }))
+        };
+        if let found @ Some(_) = from(index).or_else(|| from(port.partner()?)) {
+            return found;
         }
     }
     None
+}
+
+/// The statement that takes the user's place.
+fn apply<'a>(
+    code: &mut Code<'a>,
+    facts: &'a Facts,
+    reads: Span,
+    user: Run<'a>,
+    fold: &Fold,
+    load: &Load,
+) -> Statement<'a> {
+    let (address, given, first) = (load.address.expect("it has been found"), reads.range(), code.reads.len());
+    code.reads.swap(given.start + fold.source, given.start + fold.port);
+    for (port, index) in given.enumerate() {
+        let operand = if port == fold.port { Operand::Address(address) } else { Operand::Register(code.reads[index]) };
+        operand.each_value(|value| code.reads.push(value));
+    }
+    let kind =
+        |(input, kind)| if input == usize::from(user.form.ports[fold.port].input) { Kind::of(&address) } else { kind };
+    let kinds = user.form.usage.kinds.each().enumerate().map(kind).fold(Kinds::default(), Kinds::then);
+    let site = Site { address: Some(address), memory: load.spread.and(Some(load.touch.memory)) };
+    let run = code.with_site(user, facts.form(Usage { instruction: fold.instruction, kinds }), site);
+    Statement { reads: Span::new(first..code.reads.len()), action: Action::Run(run) }
 }

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::facts::Facts;
 use crate::loops::Loops;
+use crate::operands::tied_input;
 use crate::ssa::{Constant, Function, Operand, Statement, Value};
 
 /// The form of a tied instruction that takes its immediate in a register of this class, and overwrites no input.
@@ -35,7 +36,7 @@ pub(crate) fn untie(function: &mut Function, loops: &Loops, reads: &[u32], facts
         if let Statement::Run { instruction, inputs, .. } = statement
             && let [Operand::Register(value), Operand::Immediate(number)] = inputs[..]
             && reads[value.index()] > 1
-            && facts.form(*instruction).tied.is_some()
+            && tied_input(&target[*instruction]).is_some()
             && let Some((other, class)) = facts.untied(*instruction)
         {
             let bytes = || number.to_le_bytes()[..target[class].bits.min as usize / 8].to_vec();

@@ -53,6 +53,10 @@ const NEAR: usize = 4000;
 
 /// The blocks, and the number of their instructions or packets by weight. The first piece is the entry.
 pub(crate) fn arrange(facts: &Facts, mut pieces: Vec<Piece>) -> (Vec<Block>, u128) {
+    if let [Piece { name, weight, code, leave: Leave::Function, .. }] = &mut pieces[..] {
+        let cost = u128::from(*weight) * packet::count(facts.target, code) as u128;
+        return (vec![Block { name: std::mem::take(name), invariant: None, code: std::mem::take(code) }], cost);
+    }
     // A branch's target has no other predecessor, so its weight is that of the edge.
     let weights = |piece: &Piece| [0, 1].map(|edge| piece.leave.targets().get(edge).map_or(0, |&to| pieces[to].weight));
     let edge_weights: Vec<[u64; 2]> = pieces.iter().map(weights).collect();
@@ -62,7 +66,8 @@ pub(crate) fn arrange(facts: &Facts, mut pieces: Vec<Piece>) -> (Vec<Block>, u12
     order.iter().enumerate().for_each(|(label, &block)| labels[block] = Label::new(label));
 
     let is_near = pieces.iter().map(|piece| piece.code.len()).sum::<usize>() <= NEAR;
-    let append = |code: &mut Vec<Op>, op| if is_near { packet::append(facts.target, code, op) } else { code.push(op) };
+    let append =
+        |code: &mut Vec<Op>, op| if is_near { packet::append(facts.packets.as_ref(), code, op) } else { code.push(op) };
     let (mut blocks, mut cost) = (Vec::with_capacity(order.len()), 0);
     for (position, &block) in order.iter().enumerate() {
         let Piece { name, invariant, weight, code, leave } = &mut pieces[block];

@@ -15,6 +15,7 @@ mod broadcast;
 #[doc(hidden)]
 pub mod build;
 mod check;
+mod code;
 mod constants;
 mod context;
 mod dead;
@@ -47,7 +48,9 @@ pub mod shuffle;
 pub mod ssa;
 #[cfg(test)]
 mod tests;
+mod touch;
 mod units;
+mod usage;
 
 pub use error::Error;
 pub use fast::Compiler;

@@ -5,9 +5,10 @@ use lanelaw_model::program::{self, Op, Program};
 use lanelaw_model::register::Register;
 use lanelaw_model::target::Target;
 
-use crate::allocated::{Allocated, Step};
+use crate::allocated::{Allocated, Outcome};
+use crate::code::{Action, Code, Statement};
+use crate::facts::{Facts, Given};
 use crate::print::print_with_starts;
-use crate::ssa::{Function, Statement};
 
 /// Lines of assembly. Copies, spills, constants and the frame come from no line of the source.
 pub type Listing = Vec<(String, Option<u32>)>;
@@ -16,25 +17,18 @@ pub type Listing = Vec<(String, Option<u32>)>;
 pub(crate) type Trace = Vec<(InstructionId, Option<Register>, u32)>;
 
 /// A store goes with the value that it stores.
-pub(crate) fn trace(function: &Function, allocated: &Allocated) -> Trace {
-    let steps = |(block, steps): (&crate::ssa::Block, &Vec<Step>)| {
-        let steps = steps.iter().filter(|step| matches!(step, Step::Run { .. } | Step::Call { .. }));
-        let traced = |(step, statement): (&Step, &Statement)| {
-            let (&Step::Run { instruction, output, .. }, Statement::Run { inputs, output: value, .. }) =
-                (step, statement)
-            else {
-                return None;
-            };
-            let value = value.or_else(|| inputs.iter().rev().find_map(|input| input.value()))?;
-            Some((
-                instruction,
-                output,
-                function.origins.get(function.origins.partition_point(|origin| origin.0 <= value))?.1,
-            ))
-        };
-        Vec::from_iter(steps.zip(&block.statements).filter_map(traced))
+pub(crate) fn trace(facts: &Facts, code: &Code, allocated: &Allocated) -> Trace {
+    let origins = &code.function.origins;
+    let traced = |(statement, outcome): (&Statement, &Outcome)| {
+        let Action::Run(run) = statement.action else { return None };
+        let mut reads = run.form.ports.iter().zip(code.reads(statement));
+        let value = run.output.or_else(|| {
+            Some(*reads.rfind(|it| matches!(run.form.operands[usize::from(it.0.input)], Given::Register(_)))?.1)
+        })?;
+        let (_, line) = origins.get(origins.partition_point(|origin| origin.0 <= value))?;
+        Some((run.form.id(), outcome.output.map(|register| facts.register(register)), *line))
     };
-    function.blocks.iter().zip(&allocated.blocks).flat_map(steps).collect()
+    code.statements.iter().zip(&allocated.outcomes).filter_map(traced).collect()
 }
 
 pub(crate) fn listing(target: &Target, function: program::Function, mut trace: Trace) -> Listing {

@@ -4,9 +4,7 @@ use lanelaw_model::instruction::{Constraint, Instruction};
 use lanelaw_model::register::ClassId;
 use smallvec::SmallVec;
 
-use crate::ssa::{
-    Address, Base, BlockId, Callee, Constant, Exit, Function, Memory, Operand, Statement, Value, ValueInfo,
-};
+use crate::ssa::{Address, Base, BlockId, Callee, Constant, Exit, Function, Operand, Statement, Value, ValueInfo};
 
 impl Operand {
     pub(crate) fn values(self) -> impl Iterator<Item = Value> {
@@ -36,7 +34,7 @@ impl Operand {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn each_value_mut(&mut self, mut visit: impl FnMut(&mut Value)) {
         match self {
             Operand::Register(value) => visit(value),
@@ -76,10 +74,14 @@ impl Statement {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn each_read_mut(&mut self, mut visit: impl FnMut(&mut Value)) {
         match self {
-            Statement::Run { inputs, .. } => inputs.iter_mut().for_each(|input| input.each_value_mut(&mut visit)),
+            Statement::Run { inputs, .. } => {
+                for input in inputs {
+                    input.each_value_mut(&mut visit);
+                }
+            }
             Statement::Call(call) => {
                 call.arguments.iter_mut().for_each(|(value, _)| visit(value));
                 if let Callee::Indirect(value) = &mut call.callee {
@@ -96,31 +98,6 @@ impl Statement {
             Statement::Run { output: None, .. } => {}
             Statement::Call(call) => call.results.iter().for_each(|&(value, _)| visit(value)),
         }
-    }
-}
-
-/// A load or a store, as far as ordering is concerned.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Touch {
-    pub address: Option<Address>,
-    /// At most this many.
-    pub bytes: u64,
-    pub memory: Memory,
-    pub stores: bool,
-}
-
-impl Touch {
-    /// Whether the two may share a byte, on a target whose addresses wrap at `pointer_bits`.
-    #[inline]
-    pub fn may_overlap(&self, other: &Touch, pointer_bits: u32) -> bool {
-        let apart = |a: Address, b: Address| {
-            let ahead = |from: i64, to: i64| to.wrapping_sub(from) as u64 & (u64::MAX >> (64 - pointer_bits));
-            (a.base, a.index) == (b.base, b.index)
-                && ahead(a.offset, b.offset) >= self.bytes
-                && ahead(b.offset, a.offset) >= other.bytes
-        };
-        self.memory.object.may_overlap(other.memory.object)
-            && !self.address.zip(other.address).is_some_and(|(a, b)| apart(a, b))
     }
 }
 

@@ -78,6 +78,13 @@ pub(crate) fn spread_bytes(target: &Target, id: InstructionId) -> Option<u32> {
     })
 }
 
+/// The lowest byte that an instruction without inputs gives at the shortest vector length, if that is known.
+pub(crate) fn first_byte(target: &Target, id: InstructionId) -> Option<u8> {
+    scope(|| {
+        (target[id].meaning)(&mut Probe::new(target.vscales[0], Bits::default()), &[]).to_bytes()?.first().copied()
+    })
+}
+
 /// Whether an instruction gives just the address that is its only input.
 pub(crate) fn gives_address(target: &Target, id: InstructionId) -> bool {
     let is_of_one_address = target[id].inputs == [Input::Address] && target[id].effect == Effect::None;

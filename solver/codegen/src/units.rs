@@ -10,6 +10,8 @@ pub(crate) const UNITS: usize = Units::BITS as usize;
 
 /// No target has more.
 pub(crate) const BANKS: usize = 4;
+/// No bank has more.
+pub(crate) const BANK_UNITS: usize = u64::BITS as usize;
 const WIDEST: usize = 8;
 
 /// By span and first unit. To shift so wide a word takes longer than to look it up.
@@ -23,7 +25,7 @@ static SPANS: [[Units; UNITS]; WIDEST + 1] = {
 };
 
 /// A unit by its number, and so a register by its first unit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Unit(u8);
 
 impl Unit {
@@ -81,7 +83,10 @@ impl<'a> Numbering<'a> {
         firsts[0] = 0;
         target.banks.iter().enumerate().for_each(|(index, bank)| firsts[index + 1] = firsts[index] + bank.units);
         assert!(u32::from(firsts[target.banks.len()]) < Units::BITS, "a target has fewer than 128 register units");
-        assert!(target.banks.iter().all(|bank| bank.units <= 64), "a bank has 64 units at most");
+        assert!(
+            target.banks.iter().all(|bank| usize::from(bank.units) <= BANK_UNITS),
+            "a bank has {BANK_UNITS} units at most"
+        );
         Numbering { target, firsts }
     }
 

@@ -2,7 +2,7 @@
 
 use super::Allocator;
 use crate::facts::Form;
-use crate::ssa::{Operand, Value};
+use crate::ssa::Value;
 
 /// How an instruction is to take a statement's inputs.
 #[derive(Clone, Copy)]
@@ -15,15 +15,13 @@ pub(super) struct Arrangement {
 impl Allocator<'_> {
     /// The one that takes the fewest copies and loads.
     #[inline(always)]
-    pub(super) fn arrange(&self, form: &Form, inputs: &[Operand], output: Option<Value>) -> Arrangement {
-        let is_homeless = |input: &Operand| matches!(*input, Operand::Register(value) if self.of(value).home.is_none());
-        let may_fold = form.folds && inputs.iter().any(is_homeless);
+    pub(super) fn arrange(&self, form: &Form, inputs: &[Value], output: Option<Value>) -> Arrangement {
+        let may_fold = form.folds && inputs.iter().any(|&value| self.of(value).home.is_none());
         let given =
             Arrangement { is_swapped: false, folded: if may_fold { self.folded(form, inputs, (0, 0)) } else { None } };
-        let is_bound = |index: usize| form.tied == Some(index) || form.inputs[index].fixed.is_some();
-        if let Some((a, b)) = form.commutes
-            && (may_fold || is_bound(a) || is_bound(b))
-            && let (&Operand::Register(x), &Operand::Register(y)) = (&inputs[a], &inputs[b])
+        if (may_fold || form.is_lopsided)
+            && let Some((a, b)) = form.commutes()
+            && let (x, y) = (inputs[a], inputs[b])
             && let cost @ 1.. =
                 self.cost(form, given.folded, a, x, output) + self.cost(form, given.folded, b, y, output)
         {
@@ -39,13 +37,14 @@ impl Allocator<'_> {
     #[inline(always)]
     fn cost(&self, form: &Form, folded: Option<usize>, index: usize, value: Value, output: Option<Value>) -> u32 {
         let home = self.of(value).home;
-        match form.inputs[index].fixed {
+        match form.ports[index].fixed {
             Some(register) => 4 * u32::from(home != Some(register)),
-            None if form.tied == Some(index) => self.cost_of_tying(value, output),
+            None if form.tied() == Some(index) => self.cost_of_tying(value, output),
             None => 4 * u32::from(home.is_none() && folded != Some(index)),
         }
     }
 
+    #[inline(always)]
     fn cost_of_tying(&self, value: Value, output: Option<Value>) -> u32 {
         let home = self.of(value).home;
         let is_copied = home.is_none() || self.lives(value, self.now + 1);
@@ -54,17 +53,21 @@ impl Allocator<'_> {
     }
 
     /// With inputs `a` and `b` in each other's place.
-    fn folded(&self, form: &Form, inputs: &[Operand], (a, b): (usize, usize)) -> Option<usize> {
-        for (index, port) in form.inputs.iter().enumerate().filter(|it| it.1.memory.is_some()) {
-            if let Operand::Register(value) = inputs[if index == a || index == b { a + b - index } else { index }]
-                && self.of(value).home.is_none()
-                && port.reads_from_memory(&self.function.values[value.index()])
-                && inputs.iter().filter(|other| matches!(other, Operand::Register(other) if *other == value)).count()
-                    == 1
-            {
-                return inputs.iter().all(|input| !matches!(input, Operand::Address(_))).then_some(index);
+    #[inline(always)]
+    fn folded(&self, form: &Form, inputs: &[Value], (a, b): (usize, usize)) -> Option<usize> {
+        form.ports.iter().enumerate().position(|(index, port)| {
+            port.memory.is_some() && {
+                let value = inputs[if index == a || index == b { a + b - index } else { index }];
+                self.of(value).home.is_none()
+                    && port.reads_from_memory(self.code.of(value))
+                    && !is_repeated(inputs, value)
             }
-        }
-        None
+        })
     }
+}
+
+/// Whether an instruction reads a value twice.
+#[inline(always)]
+pub(super) fn is_repeated(inputs: &[Value], value: Value) -> bool {
+    inputs.iter().filter(|&&other| other == value).nth(1).is_some()
 }

@@ -7,10 +7,10 @@ use lanelaw_model::register::ClassId;
 use super::survey::{Goal, UseKind};
 use super::{Allocator, Assignment};
 use crate::Error;
+use crate::code::Point;
 use crate::facts::Allocatable;
-use crate::liveness::Point;
 use crate::ssa::Value;
-use crate::units::{Unit, Units, members};
+use crate::units::{BANK_UNITS, Unit, Units, members};
 
 /// How far a chain of goals is followed, and how many claims on a unit are looked at.
 const HORIZON: usize = 8;
@@ -36,15 +36,12 @@ fn bits(mut set: u64) -> impl Iterator<Item = u8> {
 /// The first of a set, in the order of the runs, that has the least key.
 #[inline(always)]
 fn least_of(runs: &[u64], set: u64, key: impl Fn(u8) -> Point) -> u8 {
-    let (mut least, mut found) = (Point::MAX, 0);
+    let mut least = u64::MAX;
     for &run in runs {
-        for unit in bits(run & set) {
-            if key(unit) < least {
-                (least, found) = (key(unit), unit);
-            }
-        }
+        let own = bits(run & set).fold(u64::MAX, |own, unit| own.min(u64::from(key(unit)) << 8 | u64::from(unit)));
+        least = if own >> 8 < least >> 8 { own } else { least };
     }
-    found
+    least as u8
 }
 
 impl Allocator<'_> {
@@ -66,7 +63,7 @@ impl Allocator<'_> {
 
     /// Notes the goals of the values that these blocks write, so that others keep out of their way.
     pub(super) fn announce(&mut self, blocks: Range<usize>) {
-        for &(at, value) in self.survey.aimed_within(self.liveness.points(&blocks)) {
+        for &(at, value) in self.survey.aimed_within(self.code.points(&blocks)) {
             let Some(goal) = self.goal(value) else { continue };
             self.ever_wanted |= self.units(value, goal);
             goal.each(self.of(value).span, |unit| {
@@ -154,10 +151,11 @@ impl Allocator<'_> {
         // unrelated steps together, so with packets the one that has been free longest comes next.
         let rotates = self.context.target.frame.packets.is_some();
         if rotates {
-            let freed = &self.freed[bank.index()..];
+            let freed = &self.freed[bank.index()..][..BANK_UNITS];
+            let freed = |unit: u8| freed[usize::from(unit) % BANK_UNITS];
             let oldest = match span {
-                1 => least_of(runs, free, |unit| freed[usize::from(unit)]),
-                2 => least_of(runs, free, |unit| freed[usize::from(unit) + 1].max(freed[usize::from(unit)])),
+                1 => least_of(runs, free, freed),
+                2 => least_of(runs, free, |unit| freed(unit + 1).max(freed(unit))),
                 _ => least_of(runs, free, |unit| self.freed_at(bank.plus(unit), span)),
             };
             if drawbacks(oldest, false) == 0 {
@@ -218,9 +216,10 @@ impl Allocator<'_> {
     }
 
     /// The higher, the less is lost by taking a value's register: it is needed late, or is in memory already.
+    #[inline]
     pub(super) fn dispensability(&self, value: Value) -> u64 {
         let (holding, from) = (self.of(value), self.now + Point::from(self.inputs_are_placed));
-        let Some(next) = self.survey.uses_from(value, from).first() else {
+        let Some(next) = self.survey.uses(self.next_use(value)).find(|it| it.at >= from) else {
             return if holding.is_pinned { 2 } else { 4 * FAR };
         };
         if next.at == self.now {

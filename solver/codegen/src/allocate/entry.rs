@@ -6,16 +6,17 @@ use std::ops::Range;
 use lanelaw_model::register::ClassId;
 
 use super::survey::UseKind;
-use super::{Allocator, Assignment, Resident};
-use crate::liveness::Point;
+use super::{Allocator, Assignment};
+use crate::allocated::Resident;
+use crate::code::Point;
 use crate::ssa::{Exit, Value};
 use crate::units::{BANKS, Unit, Units};
 
 impl<'a> Allocator<'a> {
     pub(super) fn enter(&mut self, block: usize) {
-        let (loops, ended) = (&self.context.loops, std::mem::replace(&mut self.now, self.liveness.start(block)));
+        let (loops, ended) = (&self.context.loops, std::mem::replace(&mut self.now, self.code.start(block)));
         let (around, predecessors) = (loops.around(block), loops.predecessors(block));
-        let outer = std::mem::replace(&mut self.innermost, around.as_ref().map(|blocks| self.liveness.points(blocks)));
+        let outer = std::mem::replace(&mut self.innermost, around.as_ref().map(|blocks| self.code.points(blocks)));
         let earlier = &predecessors[..predecessors.iter().take_while(|&&from| from < block).count()];
         let is_header = around.as_ref().is_some_and(|blocks| blocks.start == block);
         let runs_on = !is_header && matches!(*earlier, [from] if from + 1 == block);
@@ -75,7 +76,7 @@ impl<'a> Allocator<'a> {
 
     fn invariants_at(&self, header: usize) -> Vec<Value> {
         let residents = self.residents[self.visits[header].entry.clone()].iter().map(|resident| resident.value);
-        residents.filter(|&value| self.liveness.hull(value).start <= self.liveness.start(header)).collect()
+        residents.filter(|&value| self.liveness.hull(value).start <= self.code.start(header)).collect()
     }
 
     #[inline]
@@ -88,7 +89,7 @@ impl<'a> Allocator<'a> {
     }
 
     fn is_free(&self, value: Value, register: Unit) -> bool {
-        self.units(value, register) & self.occupied == 0 && self.context.allows(self.function.class_of(value), register)
+        self.units(value, register) & self.occupied == 0 && self.context.allows(self.code.class_of(value), register)
     }
 
     fn assign(&mut self, parameter: Value, register: Option<Unit>) {
@@ -136,13 +137,13 @@ impl<'a> Allocator<'a> {
         }
         for (parameter, argument) in open {
             let is_spilled = !self.of(argument).is_constant && self.leaving(main, argument).is_none();
-            let register = self.choose_free(self.function.class_of(parameter), parameter, 0).filter(|_| !is_spilled);
+            let register = self.choose_free(self.code.class_of(parameter), parameter, 0).filter(|_| !is_spilled);
             self.assign(parameter, register);
         }
     }
 
     fn enter_loop(&mut self, blocks: Range<usize>, main: usize) {
-        let (parameters, points) = (&self.function.blocks[blocks.start].parameters, self.liveness.points(&blocks));
+        let (parameters, points) = (&self.function.blocks[blocks.start].parameters, self.code.points(&blocks));
         let (carried, invariants) = self.select(blocks, main);
         self.pin(invariants.clone());
 
@@ -166,7 +167,7 @@ impl<'a> Allocator<'a> {
             }
         }
         for (value, source, arrives_in) in open.into_iter().rev() {
-            let chosen = self.choose_free(self.function.class_of(value), value, 0);
+            let chosen = self.choose_free(self.code.class_of(value), value, 0);
             let is_clear = |&register: &Unit| !self.is_claimed(value, self.units(value, register), &points);
             // An invariant that every register would lose on the way round is better left in memory.
             let fallback = arrives_in.filter(|&register| self.is_free(value, register)).or(chosen);
@@ -182,18 +183,16 @@ impl<'a> Allocator<'a> {
 
     /// The values and constants from outside a loop that gain by a register in it, the most first.
     fn outsiders(&self, blocks: Range<usize>, main: usize) -> Vec<(Reverse<i128>, Value)> {
-        let points = self.liveness.points(&blocks);
+        let points = self.code.points(&blocks);
         let mut outsiders = Vec::with_capacity(64);
         let arriving = self.residents[self.visits[main].exit.clone()].iter().map(|resident| resident.value);
         outsiders.extend(arriving.filter(|&value| self.lives(value, self.now)));
-        let mut note = |value| {
-            if self.liveness.hull(value).start <= points.start {
-                outsiders.push(value);
+        for statement in &self.code.statements[self.code.starts[blocks.start]..self.code.starts[blocks.end]] {
+            for &value in self.code.reads(statement) {
+                if self.liveness.hull(value).start <= points.start {
+                    outsiders.push(value);
+                }
             }
-        };
-        for block in &self.function.blocks[blocks] {
-            block.statements.iter().for_each(|statement| statement.each_read(&mut note));
-            block.exit.each_read(&mut note);
         }
         outsiders.sort_unstable();
         outsiders.dedup();
@@ -206,9 +205,9 @@ impl<'a> Allocator<'a> {
 
     /// The parameters, and the values and constants from outside, for which a loop has registers to spare.
     fn select(&mut self, blocks: Range<usize>, main: usize) -> (Vec<Value>, Vec<Value>) {
-        let (function, target, points) = (self.function, self.context.target, self.liveness.points(&blocks));
+        let (function, target, points) = (self.function, self.context.target, self.code.points(&blocks));
         let size = |value: Value| {
-            let class = &target[function.class_of(value)];
+            let class = &target[self.code.class_of(value)];
             (value, class.bank.index(), i32::from(class.span))
         };
         let mut parameters = Vec::from_iter(function.blocks[blocks.start].parameters.iter().copied().map(size));
@@ -241,8 +240,9 @@ impl<'a> Allocator<'a> {
         (carried, invariants)
     }
 
+    /// Of its uses in the loop that is being entered.
     fn weight_of(&self, value: Value, points: &Range<Point>, counts: impl Fn(UseKind) -> bool) -> i128 {
-        let uses = self.survey.uses_from(value, points.start).iter().take_while(|read| read.at < points.end);
+        let uses = self.survey.uses(self.next_use(value)).take_while(|read| read.at < points.end);
         let weight = |block: u32| i128::from(self.function.blocks[block as usize].weight);
         uses.filter(|read| counts(read.kind)).map(|read| weight(read.block)).sum()
     }

@@ -1,33 +1,27 @@
-//! Places the operands of an instruction that needs nothing moved, as most do.
+//! Places the operands of an instruction that needs nothing moved, as most do, or only a copy to overwrite.
 //!
 //! It chooses just what [`Allocator::run_with_moves`] would, without keeping account of where each value was.
 
-use super::Allocator;
-use crate::allocated::Place;
+use super::arrange::is_repeated;
+use super::{Allocator, Draft, Move, Operands};
+use crate::allocated::Step;
 use crate::facts::Form;
-use crate::ssa::{Operand, Value};
+use crate::ssa::Value;
 use crate::units::{Unit, Units};
 
 impl Allocator<'_> {
-    /// Lists the places of the inputs, and gives the register of the output, if there is one. With `None`, nothing that
+    /// Notes the places of the inputs, and gives the register of the output, if there is one. With `None`, nothing that
     /// matters has changed.
     #[inline(always)]
-    pub(super) fn run_in_place(
-        &mut self,
-        form: &Form,
-        inputs: &[Operand],
-        folded: Option<usize>,
-        output: Option<Value>,
-    ) -> Option<Option<Unit>> {
+    pub(super) fn run_in_place(&mut self, form: &Form, operands: Operands) -> Option<Option<Unit>> {
         if form.spoils & self.occupied != 0 {
             return None;
         }
-        let (first, mut ending) = (self.places.len(), 0);
-        let register = self.try_in_place(form, inputs, folded, output, &mut ending);
+        let mut ending = 0;
+        let register = self.try_in_place(form, operands, &mut ending);
         if register.is_some() {
             self.occupied &= !ending;
         } else {
-            self.places.truncate(first);
             while ending != 0 {
                 let home = Unit::new(ending.trailing_zeros() as usize);
                 let value = self.holders[home.index()];
@@ -40,49 +34,32 @@ impl Allocator<'_> {
 
     /// Each input that ends here loses its home at once, and its units are added to `ending`.
     #[inline(always)]
-    fn try_in_place(
-        &mut self,
-        form: &Form,
-        inputs: &[Operand],
-        folded: Option<usize>,
-        output: Option<Value>,
-        ending: &mut Units,
-    ) -> Option<Option<Unit>> {
-        // The register of the input that the output takes over, or takes a part of.
-        let mut source = None;
-        for (index, port) in form.inputs.iter().enumerate() {
-            match inputs[index] {
-                Operand::Register(value) if folded == Some(index) => self.places.push(Place::Memory(value)),
-                Operand::Register(value) => {
-                    let home = self.read_at_home(value, port.accepts, ending)?;
-                    if index == form.tied.unwrap_or(0) {
-                        source = Some(home);
-                    }
-                    self.places.push(Place::Register(self.register(home)));
-                }
-                Operand::Immediate(number) => self.places.push(Place::Immediate(number)),
-                Operand::Address(address) => {
-                    let words = self.context.registers(self.context.target.frame.word).firsts;
-                    let place = Place::at(
-                        address,
-                        #[inline(always)]
-                        |value| self.read_at_home(value, words, ending).map(|home| self.register(home)),
-                    )?;
-                    self.places.push(place);
-                }
+    fn try_in_place(&mut self, form: &Form, operands: Operands, ending: &mut Units) -> Option<Option<Unit>> {
+        let Operands { inputs, first, folded, output } = operands;
+        let needs_copy = |value: Value| self.of(value).home.is_none() || self.lives(value, self.now + 1);
+        let copied = form.tied().filter(|&tied| form.ties_freely && needs_copy(inputs[tied]));
+        for (index, (port, &value)) in form.ports.iter().zip(inputs).enumerate() {
+            if folded != Some(index) && copied != Some(index) {
+                self.places[first + index] = Some(self.read_at_home(value, port.accepts, ending)?);
             }
         }
-        let Some((value, outlet)) = output.zip(form.output) else { return Some(None) };
+        let (Some(value), Some(outlet)) = (output, &form.output) else { return Some(None) };
         if outlet.fixed.is_some() {
             return Some(outlet.fixed);
         }
-        if form.tied.is_some() {
-            return source.filter(|home| home.is_in(*ending)).map(Some);
+        if let Some(tied) = form.tied() {
+            let is_copied = copied.is_some();
+            return if is_copied {
+                self.copy_tied(form, tied, operands, value).map(Some)
+            } else {
+                Some(self.places[first + tied])
+            };
         }
         let ended = if outlet.is_early { 0 } else { *ending };
-        let within_pair =
-            || form.projects.zip(source).filter(|it| it.1.is_in(ended)).map(|(unit, pair)| pair.plus(unit));
-        let (goal, taken) = (self.goal(value).or_else(within_pair), self.occupied & !ended | form.spoils);
+        let (mut goal, taken) = (self.goal(value), self.occupied & !ended | form.spoils);
+        if let (Some(unit), None) = (form.projects, goal) {
+            goal = self.places[first].filter(|pair| pair.is_in(ended)).map(|pair| pair.plus(unit));
+        }
         self.best_outside(outlet.class, value, goal, taken).map(Some)
     }
 
@@ -96,5 +73,24 @@ impl Allocator<'_> {
             home.each(holding.span, |unit| self.freed[unit.index()] = self.now);
         }
         Some(home)
+    }
+
+    /// Brings the tied input into a free register for the output, unless it had better give up its own.
+    #[inline(never)]
+    fn copy_tied(&mut self, form: &Form, tied: usize, operands: Operands, output: Value) -> Option<Unit> {
+        let (value, goal) = (operands.inputs[tied], self.goal(output));
+        let home = self.of(value).home;
+        if home.is_some() && home == goal || is_repeated(operands.inputs, value) {
+            return None;
+        }
+        let to = self.best_outside(form.ports[tied].class, output, goal, self.occupied | form.spoils)?;
+        self.places[operands.first + tied] = Some(to);
+        if let Some(from) = home {
+            self.draft(Draft::Step(Step::Copy { class: self.code.class_of(value), from, to }));
+        } else {
+            self.moves.push(Move { value, from: None, becomes: value, to: Some(to), stored: false });
+            self.draft(Draft::Moves { moves: self.moves.len() - 1..self.moves.len(), live: self.occupied });
+        }
+        Some(to)
     }
 }

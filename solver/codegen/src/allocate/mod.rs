@@ -18,57 +18,57 @@ mod spills;
 mod statement;
 mod survey;
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use lanelaw_model::register::Register;
 use smallvec::SmallVec;
 
 use crate::Error;
-use crate::allocated::{Allocated, Place, Places, Step};
+use crate::allocated::{Allocated, Outcome, Place, Resident, Step};
+use crate::code::{Action, Code, Info, Point, Run, Statement};
 use crate::context::Context;
 use crate::facts::Form;
-use crate::liveness::{Liveness, Point};
-use crate::ssa::{Exit, Function, Operand, Statement, Value, ValueInfo};
-use crate::units::{UNITS, Unit, Units};
-use survey::Survey;
+use crate::liveness::{Life, Liveness};
+use crate::ssa::{Exit, Function, Value};
+use crate::units::{BANK_UNITS, UNITS, Unit, Units};
+use arrange::Arrangement;
+use survey::{Outlook, Survey, UseId};
 
 /// How many units of each bank a loop leaves for the operands that it loads as it goes. The best number depends on
 /// where those fall, so each is tried.
 const SLACKS: [i32; 3] = [1, 0, 2];
 
 /// The allocations that are worth comparing. There is one at least, and no more than `most`.
-pub(crate) fn allocations(context: &Context, function: &Function, most: usize) -> Vec<Result<Allocated, Error>> {
-    let liveness = &Liveness::new(function, &context.reach);
-    let survey = &Survey::new(context, function, liveness);
-    let (blocks, mut results) = (function.blocks.len(), Vec::with_capacity(1));
-    let points = liveness.start(blocks) as usize;
+pub(crate) fn allocations(context: &Context, code: &Code, most: usize) -> Vec<Result<Allocated, Error>> {
+    let liveness = &Liveness::new(code, &context.reach);
+    let survey = &Survey::new(context, code, liveness);
+    let (function, blocks, mut results) = (code.function, code.function.blocks.len(), Vec::with_capacity(1));
     // With packets, more registers to rotate through can pay for saving them.
     let lavish = context.target.frame.packets.iter().map(|_| (SLACKS[0], true));
     for (slack, is_lavish) in lavish.chain(SLACKS.map(|slack| (slack, false))).take(most) {
-        let holding = |(value, info): (usize, &ValueInfo)| {
-            let (value, is_constant) = (Value::new(value), info.constant.is_some());
-            Holding {
-                span: context.target[info.class].span,
-                is_constant,
-                is_read: survey.is_read(value),
-                until: if is_constant { survey.of(value).needed_until } else { liveness.hull(value).end },
-                has_gaps: liveness.has_gaps(value),
-                ..Holding::default()
-            }
+        let holding = |((info, outlook), life): ((&Info, &Outlook), &Life)| Holding {
+            span: info.span,
+            is_constant: info.is_constant(),
+            is_read: outlook.first_use != UseId::default(),
+            until: if info.is_constant() { outlook.needed_until } else { life.hull.end },
+            has_gaps: life.has_gaps(),
+            next_use: Cell::new(outlook.first_use),
+            ..Holding::default()
         };
         let mut allocator = Allocator {
             context,
+            code,
             function,
             liveness,
             survey,
             slack,
             slack_mattered: false,
-            values: function.values.iter().enumerate().map(holding).collect(),
+            values: code.values.iter().zip(survey.outlooks()).zip(liveness.lives()).map(holding).collect(),
             holders: [Value::new(0); UNITS],
             occupied: 0,
             used: if is_lavish { context.preserved } else { 0 },
-            freed: [0; UNITS],
+            freed: [0; UNITS + BANK_UNITS],
             projection: None,
             moved: Vec::with_capacity(8),
             placed: Vec::with_capacity(8),
@@ -81,10 +81,11 @@ pub(crate) fn allocations(context: &Context, function: &Function, most: usize) -
             pinned: Vec::new(),
             visits: Vec::with_capacity(blocks),
             residents: Vec::with_capacity(24 * blocks),
-            steps: Vec::with_capacity(points / 2),
-            drafts: Vec::with_capacity(points),
+            drafts: Vec::with_capacity(8 + code.statements.len() / 2),
+            written: Vec::with_capacity(code.values.len()),
             moves: Vec::with_capacity(32),
-            places: Vec::with_capacity(2 * points),
+            places: vec![None; code.reads.len()],
+            outcomes: Vec::with_capacity(code.statements.len()),
             has_spills: false,
         };
         results.push((0..blocks).try_for_each(|block| allocator.block(block)).and_then(|()| allocator.resolve()));
@@ -97,6 +98,7 @@ pub(crate) fn allocations(context: &Context, function: &Function, most: usize) -
 
 struct Allocator<'a> {
     context: &'a Context<'a>,
+    code: &'a Code<'a>,
     function: &'a Function,
     liveness: &'a Liveness,
     survey: &'a Survey,
@@ -109,8 +111,8 @@ struct Allocator<'a> {
     occupied: Units,
     /// Every unit that has held anything so far, or that costs nothing more to use.
     used: Units,
-    /// When each unit that is free was given up.
-    freed: [Point; UNITS],
+    /// When each unit that is free was given up. There is room for a whole bank after any.
+    freed: [Point; UNITS + BANK_UNITS],
     /// The output of the current instruction, if that takes part of a pair, with the pair and the unit that it takes.
     projection: Option<(Value, Value, u8)>,
     /// The values that have changed their home for the current instruction.
@@ -131,16 +133,18 @@ struct Allocator<'a> {
 
     visits: Vec<Visit>,
     residents: Vec<Resident>,
-    /// Those of the statements, and the code between them, each after so many of them.
-    steps: Vec<Step>,
-    drafts: Vec<(usize, Draft)>,
+    /// The code between the statements, by the points that it comes before.
+    drafts: Vec<(Point, Draft)>,
+    /// Each value that is read, and the register that it was written to, in order.
+    written: Vec<(Value, Unit)>,
     moves: Vec<Move>,
     places: Vec<Place>,
+    outcomes: Vec<Outcome>,
     has_spills: bool,
 }
 
 /// How one value is held.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 struct Holding {
     span: u8,
     is_constant: bool,
@@ -149,6 +153,8 @@ struct Holding {
     until: Point,
     has_gaps: bool,
     is_pinned: bool,
+    /// No use before this one is still to come.
+    next_use: Cell<UseId>,
     home: Option<Unit>,
     /// Whether, while it is in a register, it is in its spill as well.
     stored: bool,
@@ -166,30 +172,26 @@ enum Assignment {
     Memory,
 }
 
-/// What the walk has left of one block.
-#[derive(Default)]
+/// What the registers hold at either end of one block, in [`Allocator::residents`].
 struct Visit {
-    /// In [`Allocator::residents`].
     entry: Range<usize>,
     exit: Range<usize>,
-    /// In [`Allocator::steps`].
-    steps: Range<usize>,
-    /// In [`Allocator::drafts`]: its own, and those of its jump.
-    drafts: [Range<usize>; 2],
 }
 
+/// Those of an instruction, as they have been arranged.
 #[derive(Clone, Copy)]
-struct Resident {
-    value: Value,
-    register: Unit,
-    span: u8,
-    stored: bool,
+struct Operands<'a> {
+    inputs: &'a [Value],
+    /// Where their places start in [`Allocator::places`].
+    first: usize,
+    folded: Option<usize>,
+    output: Option<Value>,
 }
 
 /// Code as it stands before spills have their places.
 enum Draft {
-    /// A value has just been written. It is stored here if that is cheaper than at all its [`Draft::Evicted`]s.
-    Written(Value, Unit),
+    Step(Step),
+    /// A value has lost its register. It is stored here, unless it is cheaper to do that once, where it is written.
     Evicted(Value, Unit),
     /// These of [`Allocator::moves`] all at once, leaving the other `live` units alone.
     Moves {
@@ -213,72 +215,68 @@ struct Move {
 
 impl Allocator<'_> {
     fn block(&mut self, block: usize) -> Result<(), Error> {
-        let (facts, code, first) = (self.context.facts, &self.function.blocks[block], self.drafts.len());
-        let first_step = self.steps.len();
         self.enter(block);
-        let entry = self.note_residents();
+        let (entry, statements) = (self.note_residents(), self.code.block(block));
         // The statement that follows the parts of a whole is placed by itself.
-        let (mut rest, mut follows_parts) = (&code.statements[..], false);
+        let (mut rest, mut follows_parts) = (statements, false);
         while let [statement, others @ ..] = rest {
-            match statement {
-                Statement::Run { instruction, inputs, output, .. } => {
-                    let form = facts.form(*instruction);
+            let outcome = match statement.action {
+                Action::Run(Run { form, output, .. }) => {
                     if let Some(parts) = form.projects.filter(|_| !follows_parts).and_then(|_| self.take_apart(rest)) {
                         (rest, follows_parts) = (&rest[parts..], true);
                         continue;
                     }
-                    self.projection = form.projects.and_then(|unit| Some(((*output)?, inputs[0].value()?, unit)));
-                    self.run(form, inputs, *output)?;
+                    self.run(statement, form, output)?
                 }
-                Statement::Call(call) => self.call(call)?,
-            }
+                Action::Call(call) => self.call(statement, call).map(|()| Outcome::default())?,
+                Action::Leave => {
+                    self.leave(block);
+                    Outcome::default()
+                }
+            };
+            self.outcomes.push(outcome);
             (rest, follows_parts) = (others, false);
         }
-        match &code.exit {
-            Exit::Branch { instruction, inputs, .. } => self.run(facts.form(*instruction), inputs, None)?,
-            Exit::Return(results) => self.hand_over(results),
-            Exit::Jump(to, arguments) => self.propose(&self.function.blocks[to.index()].parameters, arguments),
-            Exit::Unreachable => {}
-        }
-        self.now = self.liveness.start(block + 1) - 2;
-        let is_unchanged = code.statements.is_empty() && matches!(code.exit, Exit::Jump(..));
+        let is_unchanged = statements.len() == 1 && matches!(self.function.blocks[block].exit, Exit::Jump(..));
         let exit = if is_unchanged { entry.clone() } else { self.note_residents() };
-        self.visits.push(Visit {
-            entry,
-            exit,
-            steps: first_step..self.steps.len(),
-            drafts: [first..self.drafts.len(), 0..0],
-        });
+        self.visits.push(Visit { entry, exit });
         Ok(())
     }
 
-    #[inline]
-    fn run(&mut self, form: &Form, operands: &[Operand], output: Option<Value>) -> Result<(), Error> {
+    #[inline(never)]
+    fn leave(&mut self, block: usize) {
+        self.now += 2;
+        match &self.function.blocks[block].exit {
+            Exit::Return(results) => self.hand_over(results),
+            Exit::Jump(to, arguments) => self.propose(&self.function.blocks[to.index()].parameters, arguments),
+            Exit::Branch { .. } | Exit::Unreachable => {}
+        }
+    }
+
+    #[inline(never)]
+    fn run(&mut self, statement: &Statement, form: &Form, output: Option<Value>) -> Result<Outcome, Error> {
         if output.is_some() != form.output.is_some() {
-            let name = &self.context.target[form.id].name;
+            let name = &self.context.target[form.id()].name;
             return Err(Error::Internal(format!("`{name}` and its statement differ in output")));
         }
         self.now += 2;
-        let (arrangement, first) = (self.arrange(form, operands, output), self.places.len());
-        let mut swapped: SmallVec<[Operand; 4]>;
-        let inputs = if let Some((a, b)) = form.commutes.filter(|_| arrangement.is_swapped) {
-            swapped = SmallVec::from_slice(operands);
+        let (mut inputs, mut swapped): (_, SmallVec<[Value; 4]>);
+        inputs = self.code.reads(statement);
+        let Arrangement { is_swapped, folded } = self.arrange(form, inputs, output);
+        if let Some((a, b)) = form.commutes().filter(|_| is_swapped) {
+            swapped = SmallVec::from_slice(inputs);
             swapped.swap(a, b);
-            &swapped
-        } else {
-            operands
-        };
-        let register = match self.run_in_place(form, inputs, arrangement.folded, output) {
+            inputs = &swapped;
+        }
+        let operands = Operands { inputs, first: statement.reads.range().start, folded, output };
+        let register = match self.run_in_place(form, operands) {
             Some(register) => register,
-            None => self.run_with_moves(form, inputs, arrangement.folded, output)?,
+            None => self.run_with_moves(form, operands)?,
         };
-        let (inputs, written) =
-            (Places::new(first..self.places.len()), register.map(|register| self.register(register)));
-        self.steps.push(Step::Run { instruction: form.id, inputs, output: written });
         if let Some((value, register)) = output.zip(register) {
             self.define(value, register);
         }
-        Ok(())
+        Ok(Outcome { output: register, is_swapped })
     }
 
     #[inline]
@@ -289,11 +287,6 @@ impl Allocator<'_> {
     #[inline]
     fn of_mut(&mut self, value: Value) -> &mut Holding {
         &mut self.values[value.index()]
-    }
-
-    #[inline]
-    fn register(&self, register: Unit) -> Register {
-        self.context.facts.register(register)
     }
 
     #[inline]
@@ -311,6 +304,14 @@ impl Allocator<'_> {
         } else {
             holding.is_pinned & holding.is_constant
         }
+    }
+
+    /// The first use of a value that is not before the current instruction.
+    #[inline]
+    fn next_use(&self, value: Value) -> UseId {
+        let next = &self.of(value).next_use;
+        next.set(self.survey.skip_to(next.get(), self.now));
+        next.get()
     }
 
     /// Takes from `units` all those of the value that holds the lowest, and gives that value. All are occupied.
@@ -347,18 +348,19 @@ impl Allocator<'_> {
     fn settle(&mut self, value: Value, register: Unit) {
         let holding = &mut self.values[value.index()];
         holding.home = Some(register);
-        register.each(holding.span, |unit| self.holders[unit.index()] = value);
-        let units = register.span(holding.span);
+        let (span, units) = (holding.span, register.span(holding.span));
+        register.each(span, |unit| self.holders[unit.index()] = value);
         (self.occupied, self.used) = (self.occupied | units, self.used | units);
     }
 
     /// Puts a value that has just been written into its register.
     #[inline(always)]
     fn define(&mut self, value: Value, register: Unit) {
-        self.of_mut(value).stored = false;
-        if self.of(value).is_read {
-            self.draft(Draft::Written(value, register));
+        let holding = self.of_mut(value);
+        holding.stored = false;
+        if holding.is_read {
             self.settle(value, register);
+            self.written.push((value, register));
         } else {
             self.used |= self.units(value, register);
         }
@@ -366,7 +368,7 @@ impl Allocator<'_> {
 
     #[inline(always)]
     fn draft(&mut self, draft: Draft) {
-        self.drafts.push((self.steps.len(), draft));
+        self.drafts.push((self.now, draft));
     }
 
     fn evict(&mut self, value: Value, from: Unit) {

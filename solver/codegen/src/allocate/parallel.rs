@@ -3,18 +3,19 @@
 //! A cycle is broken through a free register, or through the frame if there is none. A move into the frame from
 //! anywhere but a register borrows one.
 
-use lanelaw_model::register::{ClassId, Register};
+use lanelaw_model::register::ClassId;
 use rustc_hash::FxHashMap;
 
 use crate::Error;
 use crate::allocated::{SpillId, Step};
+use crate::code::Point;
 use crate::context::Context;
 use crate::ssa::Value;
-use crate::units::Units;
+use crate::units::{Unit, Units};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Location {
-    Register(Register),
+    Register(Unit),
     Spill(SpillId),
     Constant(Value),
 }
@@ -31,7 +32,9 @@ pub(super) struct Sequencer<'a> {
     context: &'a Context<'a>,
     /// Units that would have to be saved on entry if they were used.
     costly: Units,
-    pub steps: Vec<Step>,
+    /// The point that the next steps come before.
+    pub at: Point,
+    pub steps: Vec<(Point, Step)>,
     pub spills: Vec<ClassId>,
     /// Spills that serve within one parallel move, and whether each is taken.
     temporaries: Vec<(SpillId, bool)>,
@@ -46,14 +49,14 @@ struct Work {
     /// How many of them read each spill.
     readers: FxHashMap<SpillId, usize>,
     /// The registers that have their final contents.
-    settled: Vec<(Register, ClassId)>,
+    settled: Vec<(Unit, ClassId)>,
     untouchable: Units,
 }
 
 impl<'a> Sequencer<'a> {
     pub fn new(context: &'a Context<'a>, spills: Vec<ClassId>, used: Units) -> Sequencer<'a> {
         let (steps, temporaries, work) = Default::default();
-        Sequencer { context, costly: context.preserved & !used, steps, spills, temporaries, work }
+        Sequencer { context, costly: context.preserved & !used, at: 0, steps, spills, temporaries, work }
     }
 
     /// Those of the `live` units that no transfer writes are left alone.
@@ -122,7 +125,7 @@ impl<'a> Sequencer<'a> {
     }
 
     fn units(&self, location: Location, class: ClassId) -> Units {
-        if let Location::Register(register) = location { self.context.units.of(register, class) } else { 0 }
+        if let Location::Register(register) = location { register.span(self.context.target[class].span) } else { 0 }
     }
 
     fn written(&self, transfer: &Transfer) -> Units {
@@ -134,17 +137,18 @@ impl<'a> Sequencer<'a> {
     }
 
     fn busy(&self) -> Units {
-        let settled = self.work.settled.iter().map(|&(register, class)| self.context.units.of(register, class));
+        let settled =
+            self.work.settled.iter().map(|&(register, class)| self.units(Location::Register(register), class));
         settled.fold(self.work.untouchable | self.read(), |busy, units| busy | units)
     }
 
     /// The registers of a class, the best first, with their units.
-    fn registers(&self, class: ClassId) -> impl Iterator<Item = (Register, Units)> {
+    fn registers(&self, class: ClassId) -> impl Iterator<Item = (Unit, Units)> {
         let registers = self.context.registers(class);
-        registers.each().map(|unit| (self.context.facts.register(unit), unit.span(registers.span)))
+        registers.each().map(|unit| (unit, unit.span(registers.span)))
     }
 
-    fn free_register(&self, class: ClassId, avoid: Units) -> Option<Register> {
+    fn free_register(&self, class: ClassId, avoid: Units) -> Option<Unit> {
         let avoid = avoid | self.busy();
         let free = self.registers(class).filter(|(_, units)| units & avoid == 0);
         free.min_by_key(|(_, units)| units & self.costly != 0).map(|(register, _)| register)
@@ -202,18 +206,18 @@ impl<'a> Sequencer<'a> {
                 return self.emit(Transfer { from: carrier, to, classes: [class, becomes] });
             }
         };
-        self.steps.push(step);
+        self.steps.push((self.at, step));
         Ok(())
     }
 
     /// A register that holds nothing. If need be, one is emptied into the frame, to be filled again later.
-    fn borrow(&mut self, class: ClassId) -> Result<Register, Error> {
+    fn borrow(&mut self, class: ClassId) -> Result<Unit, Error> {
         if let Some(register) = self.free_register(class, 0) {
             return Ok(register);
         }
         let candidate = self.registers(class).find(|(_, units)| units & self.work.untouchable == 0);
         let (register, units) = candidate.ok_or_else(|| Error::Internal("no register can carry a move".into()))?;
-        let overlaps = |settled: &mut (Register, ClassId)| self.context.units.of(settled.0, settled.1) & units != 0;
+        let overlaps = |settled: &mut (Unit, ClassId)| settled.0.span(self.context.target[settled.1].span) & units != 0;
         let displaced: Vec<_> = self.work.settled.extract_if(.., overlaps).collect();
         for (register, class) in displaced {
             let (register, aside) = (Location::Register(register), self.temporary(class));

@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use lanelaw_model::register::ClassId;
 
 use super::parallel::{Location, Sequencer, Transfer};
-use super::{Allocator, Assignment, Draft, Holding, Move, Resident, spills};
+use super::{Allocator, Assignment, Draft, Holding, Move, spills};
 use crate::Error;
-use crate::allocated::{Allocated, SpillId, Step};
+use crate::allocated::{Allocated, Resident, SpillId, Step};
 use crate::ssa::{Exit, Value};
 use crate::units::Units;
 
@@ -22,13 +22,10 @@ struct Storage {
 
 impl Allocator<'_> {
     pub(super) fn resolve(&mut self) -> Result<Allocated, Error> {
-        let function = self.function;
+        let code = self.code;
         self.vacate_all();
-        for block in 0..function.blocks.len() {
-            let first = self.drafts.len();
-            self.join(block);
-            self.visits[block].drafts[1] = first..self.drafts.len();
-        }
+        (0..self.visits.len()).for_each(|block| self.join(block));
+        self.drafts.sort_by_key(|draft| draft.0);
         let Storage { spills, spill_of, is_stored_at_once } =
             if self.has_spills { self.storage() } else { Storage::default() };
         let is_stored_at_once = |value: Value| is_stored_at_once.get(value.index()) == Some(&true);
@@ -37,94 +34,86 @@ impl Allocator<'_> {
             own_spill(value).ok_or_else(|| Error::Internal(format!("{value:?} is read before it is written")))
         };
         let transfer = |&Move { value, from, becomes, to, stored }: &Move| {
-            let to =
-                to.map_or_else(|| spill(becomes).map(Location::Spill), |to| Ok(Location::Register(self.register(to))))?;
+            let to = to.map_or_else(|| spill(becomes).map(Location::Spill), |to| Ok(Location::Register(to)))?;
             let own = own_spill(value).filter(|_| stored || is_stored_at_once(value));
             let from = match from {
                 _ if own.map(Location::Spill) == Some(to) => to,
-                Some(register) => Location::Register(self.register(register)),
+                Some(register) => Location::Register(register),
                 None if self.of(value).is_constant => Location::Constant(value),
                 None => Location::Spill(spill(value)?),
             };
-            Ok::<_, Error>(Transfer { from, to, classes: [function.class_of(value), function.class_of(becomes)] })
+            Ok::<_, Error>(Transfer { from, to, classes: [code.class_of(value), code.class_of(becomes)] })
         };
+        let store =
+            |value: Value, from| Ok::<_, Error>(Step::Spill { class: code.class_of(value), from, to: spill(value)? });
 
-        let mut sequencer = Sequencer::new(self.context, spills, self.used);
-        let (mut blocks, mut transfers) = (Vec::with_capacity(self.visits.len()), Vec::new());
-        for visit in &self.visits {
-            let drafts = visit.drafts.clone().map(|drafts| &self.drafts[drafts]);
-            sequencer.steps = Vec::with_capacity(visit.steps.len() + drafts[0].len() + 4 * drafts[1].len());
-            let mut copied = visit.steps.start;
-            let mut catch_up = |steps: &mut Vec<Step>, to: usize| {
-                let to = to.min(visit.steps.end);
-                steps.extend_from_slice(&self.steps[std::mem::replace(&mut copied, to)..to]);
-            };
-            for drafts in drafts {
-                for &(at, ref draft) in drafts {
-                    match *draft {
-                        Draft::Written(value, _) if !is_stored_at_once(value) => {}
-                        Draft::Evicted(value, _) if is_stored_at_once(value) => {}
-                        Draft::Written(value, from) | Draft::Evicted(value, from) => {
-                            catch_up(&mut sequencer.steps, at);
-                            let (class, from) = (function.class_of(value), self.register(from));
-                            sequencer.steps.push(Step::Spill { class, from, to: spill(value)? });
-                        }
-                        Draft::Moves { ref moves, live } => {
-                            catch_up(&mut sequencer.steps, at);
-                            transfers.clear();
-                            for each in &self.moves[moves.clone()] {
-                                transfers.push(transfer(each)?);
-                            }
-                            sequencer.sequence(&transfers, live)?;
-                        }
+        let (mut sequencer, mut transfers) = (Sequencer::new(self.context, spills, self.used), Vec::new());
+        sequencer.steps.reserve(2 * self.drafts.len());
+        for &(at, ref draft) in &self.drafts {
+            match *draft {
+                Draft::Step(step) => sequencer.steps.push((at, step)),
+                Draft::Evicted(value, _) if is_stored_at_once(value) => {}
+                Draft::Evicted(value, from) => sequencer.steps.push((at, store(value, from)?)),
+                Draft::Moves { ref moves, live } => {
+                    transfers.clear();
+                    for each in &self.moves[moves.clone()] {
+                        transfers.push(transfer(each)?);
                     }
+                    sequencer.at = at;
+                    sequencer.sequence(&transfers, live)?;
                 }
             }
-            catch_up(&mut sequencer.steps, visit.steps.end);
-            blocks.push(std::mem::take(&mut sequencer.steps));
+        }
+        let Sequencer { mut steps, spills, .. } = sequencer;
+        if self.has_spills {
+            for &(value, from) in self.written.iter().filter(|it| is_stored_at_once(it.0)) {
+                steps.push((self.liveness.hull(value).start, store(value, from)?));
+            }
+            steps.sort_by_key(|step| step.0);
         }
 
-        let arrival = |&parameter: &Value| match self.of(parameter).assigned {
-            Assignment::Register(register) => Some((parameter, self.register(register))),
-            Assignment::Open | Assignment::Memory => None,
-        };
-        let mut arrivals =
-            Vec::from_iter(function.blocks.iter().flat_map(|block| &block.parameters).filter_map(arrival));
-        arrivals.sort_unstable_by_key(|&(parameter, _)| parameter);
-        let (mut residents, mut entries) = (Vec::with_capacity(self.residents.len()), Vec::with_capacity(blocks.len()));
-        for visit in &self.visits {
-            let first = residents.len();
-            residents
-                .extend(self.residents[visit.entry.clone()].iter().map(|it| (it.value, self.register(it.register))));
-            entries.push(first..residents.len());
-        }
-        let (spills, places, is_crowded) = (sequencer.spills, std::mem::take(&mut self.places), self.slack_mattered);
-        Ok(Allocated { blocks, places, spills, spill_of, arrivals, residents, entries, is_crowded })
+        Ok(Allocated {
+            places: std::mem::take(&mut self.places),
+            outcomes: std::mem::take(&mut self.outcomes),
+            steps,
+            spills,
+            spill_of,
+            residents: std::mem::take(&mut self.residents),
+            entries: self.visits.iter().map(|visit| visit.entry.clone()).collect(),
+            is_crowded: self.slack_mattered,
+        })
     }
 
     fn storage(&self) -> Storage {
         let in_memory = |holding: &Holding| holding.assigned == Assignment::Memory;
         let mut spilled: Vec<bool> = self.values.iter().map(in_memory).collect();
-        // Of storing a value at once, by the weights of the blocks.
-        let (mut saving, mut affinities) = (vec![0; self.values.len()], Vec::new());
-        for (visit, block) in self.visits.iter().zip(&self.function.blocks) {
-            let weight = i128::from(block.weight.max(1));
-            visit.drafts.iter().flat_map(|drafts| &self.drafts[drafts.clone()]).for_each(|(_, draft)| match draft {
-                Draft::Written(value, _) => saving[value.index()] -= weight,
+        let weight = |block: usize| i128::from(self.function.blocks[block].weight.max(1));
+        // What it costs to store a value each time that it loses its register, by the weights of the blocks.
+        let (mut costs, mut affinities, mut block) = (vec![0; self.values.len()], Vec::new(), 0);
+        for (at, draft) in &self.drafts {
+            while self.code.start(block + 1) <= *at {
+                block += 1;
+            }
+            match draft {
+                Draft::Step(_) => {}
                 Draft::Evicted(value, _) => {
-                    saving[value.index()] += weight;
+                    costs[value.index()] += weight(block);
                     spilled[value.index()] = true;
                 }
                 Draft::Moves { moves, .. } => {
                     let to_memory = self.moves[moves.clone()].iter().filter(|edge| edge.to.is_none());
-                    to_memory.for_each(|edge| affinities.push((weight, edge.value, edge.becomes)));
+                    to_memory.for_each(|edge| affinities.push((weight(block), edge.value, edge.becomes)));
                 }
-            });
+            }
         }
         affinities.sort_by_key(|&(weight, ..)| Reverse(weight));
         let affinities = affinities.into_iter().map(|(_, argument, parameter)| (argument, parameter));
-        let (spills, spill_of) = spills::assign(self.function, self.liveness, &spilled, affinities);
-        let at_once = |value: usize| spilled[value] && saving[value] >= 0 && !in_memory(&self.values[value]);
+        let (spills, spill_of) = spills::assign(self.code, self.liveness, &spilled, affinities);
+        let at_once = |value: usize| {
+            spilled[value]
+                && !in_memory(&self.values[value])
+                && self.code.values[value].home.is_some_and(|home| weight(home as usize) <= costs[value])
+        };
         Storage { spills, spill_of, is_stored_at_once: (0..spilled.len()).map(at_once).collect() }
     }
 
@@ -137,7 +126,8 @@ impl Allocator<'_> {
     /// Ends a block that jumps with what brings its registers into the state that the other block is entered in.
     fn join(&mut self, block: usize) {
         let Exit::Jump(to, arguments) = &self.function.blocks[block].exit else { return };
-        let (exit, start) = (self.visits[block].exit.clone(), self.liveness.start(to.index()));
+        let (exit, start) = (self.visits[block].exit.clone(), self.code.start(to.index()));
+        self.now = self.code.start(block + 1) - 2;
         for &Resident { value, register, stored, .. } in &self.residents[exit.clone()] {
             let holding = &mut self.values[value.index()];
             (holding.home, holding.stored) = (Some(register), stored);

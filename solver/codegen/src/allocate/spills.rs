@@ -9,8 +9,9 @@ use std::collections::{BTreeMap, BinaryHeap};
 use lanelaw_model::register::ClassId;
 
 use crate::allocated::SpillId;
-use crate::liveness::{Liveness, Point};
-use crate::ssa::{Function, Value};
+use crate::code::{Code, Point};
+use crate::liveness::Liveness;
+use crate::ssa::Value;
 
 /// Values that share a place, and the starts and ends of the ranges in which one of them is live.
 #[derive(Default)]
@@ -30,7 +31,7 @@ impl Web {
 
 /// The class of each place, and the place of each of the `spilled` values. `affinities` come best first.
 pub(super) fn assign(
-    function: &Function,
+    code: &Code,
     liveness: &Liveness,
     spilled: &[bool],
     affinities: impl Iterator<Item = (Value, Value)>,
@@ -44,7 +45,7 @@ pub(super) fn assign(
         let ranges = liveness.ranges(value).iter().map(|range| (range.start, range.end)).collect();
         webs.push(Web { members: vec![value], ranges });
     }
-    for (a, b) in affinities.filter(|&(a, b)| function.class_of(a) == function.class_of(b)) {
+    for (a, b) in affinities.filter(|&(a, b)| code.class_of(a) == code.class_of(b)) {
         let Some((a, b)) = web_of[a.index()].zip(web_of[b.index()]) else { continue };
         let (small, large) = if webs[a].ranges.len() < webs[b].ranges.len() { (a, b) } else { (b, a) };
         if !webs[small].overlaps(&webs[large]) {
@@ -61,7 +62,7 @@ pub(super) fn assign(
     let mut by_end: BTreeMap<ClassId, BinaryHeap<Reverse<(Point, SpillId)>>> = BTreeMap::new();
     for web in &webs {
         let Some((&start, &end)) = web.ranges.keys().next().zip(web.ranges.values().next_back()) else { continue };
-        let class = function.class_of(web.members[0]);
+        let class = code.class_of(web.members[0]);
         let places = by_end.entry(class).or_default();
         let place = match places.peek() {
             Some(&Reverse((free_from, place))) if free_from <= start => {

@@ -3,11 +3,11 @@
 use lanelaw_model::register::{ClassId, Register};
 use smallvec::SmallVec;
 
-use super::{Allocator, Draft, Move};
+use super::{Allocator, Draft, Move, Operands};
 use crate::Error;
-use crate::allocated::{Place, Step};
+use crate::code::Statement;
 use crate::facts::{Form, Outlet};
-use crate::ssa::{Call, Callee, Operand, Value};
+use crate::ssa::{Call, Callee, Value};
 use crate::units::{Unit, Units};
 
 /// The placing of one instruction's operands, as it goes along.
@@ -30,32 +30,26 @@ enum Need {
 }
 
 impl Allocator<'_> {
-    /// Lists the places of the inputs, and gives the register of the output, if there is one.
+    /// Notes the places of the inputs, and gives the register of the output, if there is one.
     #[inline(never)]
-    pub(super) fn run_with_moves(
-        &mut self,
-        form: &Form,
-        inputs: &[Operand],
-        folded: Option<usize>,
-        output: Option<Value>,
-    ) -> Result<Option<Unit>, Error> {
-        let (context, word) = (self.context, self.context.target.frame.word);
+    pub(super) fn run_with_moves(&mut self, form: &Form, operands: Operands) -> Result<Option<Unit>, Error> {
+        let (context, Operands { inputs, first, folded, output }) = (self.context, operands);
+        self.projection = form.projects.and_then(|unit| Some((output?, *inputs.first()?, unit)));
         let mut result = form.output.and_then(|outlet| outlet.fixed);
         let mut placing = Placing { read: 0, written: form.spoils, barred: form.clobbers };
         let mut needs = SmallVec::<[(u32, ClassId, Need); 6]>::new();
-        for (index, port) in form.inputs.iter().enumerate() {
-            match (&inputs[index], port.fixed, output) {
-                (Operand::Register(_), ..) if folded == Some(index) => {}
-                (&Operand::Register(value), Some(register), _) => self.place_fixed(&mut placing, value, register),
-                (&Operand::Register(input), None, Some(output)) if form.tied == Some(index) => {
-                    needs.push((0, port.class, Need::Tied { input, output }));
+        for (index, (port, &value)) in form.ports.iter().zip(inputs).enumerate() {
+            match (port.fixed, output) {
+                _ if folded == Some(index) => {}
+                (Some(register), _) => self.place_fixed(&mut placing, value, register),
+                (None, Some(output)) if form.tied() == Some(index) => {
+                    needs.push((0, port.class, Need::Tied { input: value, output }));
                 }
-                (&Operand::Register(value), ..) => needs.push((0, port.class, Need::Input(value))),
-                (operand, ..) => operand.each_value(|value| needs.push((0, word, Need::Input(value)))),
+                _ => needs.push((0, port.class, Need::Input(value))),
             }
         }
         self.clear(&placing);
-        if let Some((value, Outlet { class, fixed: None, is_early: true })) = output.zip(form.output) {
+        if let Some((value, Outlet { class, fixed: None, is_early: true, .. })) = output.zip(form.output) {
             needs.push((0, class, Need::EarlyOutput(value)));
         }
         // The hardest to place go first. One that loses its register to an earlier one is given another in its turn.
@@ -88,22 +82,14 @@ impl Allocator<'_> {
             }
         }
 
-        for (index, port) in form.inputs.iter().enumerate() {
-            let found = |class, value| Some(self.register(self.lookup(&placing, class, value)?));
-            let place = match inputs[index] {
-                Operand::Register(value) if folded == Some(index) => Some(Place::Memory(value)),
-                Operand::Register(value) => {
-                    let forced = port.fixed.or(result.filter(|_| form.tied == Some(index)));
-                    forced.map(|it| self.register(it)).or_else(|| found(port.class, value)).map(Place::Register)
-                }
-                Operand::Immediate(value) => Some(Place::Immediate(value)),
-                Operand::Address(address) => Place::at(address, |value| found(word, value)),
-            };
-            self.places.push(place.expect("every input has been placed"));
+        for (index, (port, &value)) in form.ports.iter().zip(inputs).enumerate().filter(|it| folded != Some(it.0)) {
+            let forced = port.fixed.or(result.filter(|_| form.tied() == Some(index)));
+            let register = forced.or_else(|| self.lookup(&placing, port.class, value));
+            self.places[first + index] = Some(register.expect("every input has been placed"));
         }
 
         self.inputs_are_placed = true;
-        inputs.iter().for_each(|input| input.each_value(|value| self.release_if_dead(value)));
+        inputs.iter().for_each(|&value| self.release_if_dead(value));
         if let Some((value, outlet)) = output.zip(form.output).filter(|_| result.is_none()) {
             let register = self.take(outlet.class, value, placing.written)?;
             placing.written |= self.units(value, register);
@@ -113,7 +99,7 @@ impl Allocator<'_> {
         Ok(result)
     }
 
-    pub(super) fn call(&mut self, call: &Call) -> Result<(), Error> {
+    pub(super) fn call(&mut self, statement: &Statement, call: &Call) -> Result<(), Error> {
         self.now += 2;
         let units = &self.context.units;
         let written =
@@ -124,7 +110,6 @@ impl Allocator<'_> {
         call.arguments
             .iter()
             .for_each(|&(value, register)| self.place_fixed(&mut placing, value, units.unit(register)));
-        let mut pointer = None;
         if let Callee::Indirect(value) = call.callee {
             let word = self.context.target.frame.word;
             let register = match self.origin(value).filter(|&register| self.units(value, register) & placing.read == 0)
@@ -133,18 +118,16 @@ impl Allocator<'_> {
                 None => self.take(word, value, placing.read)?,
             };
             self.add_input(&mut placing, value, register);
-            pointer = Some(self.register(register));
+            self.places[statement.reads.range().end - 1] = Some(register);
         }
         self.clear(&placing);
         (0..self.placed.len()).for_each(|index| self.release_if_dead(self.placed[index].0));
         self.commit(&placing);
-        self.steps.push(Step::Call { pointer });
         call.results.iter().for_each(|&(value, register)| self.define(value, units.unit(register)));
         Ok(())
     }
 
     pub(super) fn hand_over(&mut self, results: &[(Value, Register)]) {
-        self.now += 2;
         let units = &self.context.units;
         let mut placing = Placing { written: units.all(), ..Placing::default() };
         results.iter().for_each(|&(value, register)| self.place_fixed(&mut placing, value, units.unit(register)));
@@ -294,7 +277,7 @@ impl Allocator<'_> {
         }
         self.placed.clear();
         self.moved.clear();
-        self.inputs_are_placed = false;
+        (self.inputs_are_placed, self.projection) = (false, None);
         self.used |= placing.read;
         if self.moves.len() > first {
             self.draft(Draft::Moves { moves: first..self.moves.len(), live: self.occupied | placing.read });
@@ -319,7 +302,7 @@ impl Allocator<'_> {
             if is_safe && !self.of(value).is_pinned {
                 continue;
             }
-            match self.choose_free(self.function.class_of(value), value, placing.read | placing.written) {
+            match self.choose_free(self.code.class_of(value), value, placing.read | placing.written) {
                 Some(register) => self.settle(value, register),
                 None if is_safe => {}
                 None => self.evict(value, origin),

@@ -3,14 +3,16 @@
 
 use std::ops::Range;
 
+use crate::code::{Action, Code, Point, Run, Statement};
 use crate::context::Context;
-use crate::facts::Form;
-use crate::liveness::{Liveness, Point, Pressure, peak};
-use crate::ssa::{Callee, Exit, Function, Operand, Statement, Value};
+use crate::facts::{Demand, Form, Port};
+use crate::liveness::{Liveness, Pressure, peak};
+use crate::ssa::{Callee, Exit, Value};
 use crate::units::{UNITS, Unit, Units, members};
 
 pub(super) struct Survey {
     values: Vec<Outlook>,
+    /// The first ends the list of each value.
     uses: Vec<Use>,
     /// By unit, and then in order.
     claims: Vec<Claim>,
@@ -24,8 +26,7 @@ pub(super) struct Survey {
 
 /// What lies ahead of one value.
 pub(super) struct Outlook {
-    /// In [`Survey::uses`], in order.
-    uses: Range<u32>,
+    pub first_use: UseId,
     /// The point after the last use that memory would not serve, or zero.
     pub needed_until: Point,
     pub goal: Option<Goal>,
@@ -35,9 +36,15 @@ pub(super) struct Outlook {
     weight: u64,
 }
 
+/// In the list of all uses. The default stands for none.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct UseId(u32);
+
 #[derive(Clone, Copy)]
 pub(super) struct Use {
     pub at: Point,
+    /// Of the same value.
+    next: UseId,
     /// The first use from this one on that memory would not serve.
     pub next_need: Option<Point>,
     pub block: u32,
@@ -70,29 +77,26 @@ pub(super) struct Claim {
 }
 
 impl Survey {
-    pub fn new(context: &Context, function: &Function, liveness: &Liveness) -> Survey {
-        // The walk fills each value's part of `uses` from its end.
-        let (loops, mut count) = (&context.loops, 0);
-        let outlook = |(value, reads)| {
-            count += reads;
-            Outlook { uses: count..count, needed_until: 0, goal: None, heir: Value::new(value), weight: 0 }
-        };
-        let values = liveness.reads().enumerate().map(outlook).collect();
+    pub fn new(context: &Context, code: &Code, liveness: &Liveness) -> Survey {
+        let (loops, function, end) = (&context.loops, code.function, UseId::default());
+        let outlook =
+            |value| Outlook { first_use: end, needed_until: 0, goal: None, heir: Value::new(value), weight: 0 };
+        let mut uses = Vec::with_capacity(code.reads.len() + 1);
+        uses.push(Use { at: Point::MAX, next: end, next_need: None, block: 0, kind: UseKind::Register });
         let survey = Survey {
-            values,
-            uses: vec![Use { at: 0, next_need: None, block: 0, kind: UseKind::Register }; count as usize],
+            values: (0..code.values.len()).map(outlook).collect(),
+            uses,
             claims: Vec::new(),
             claims_on: [(0, 0); UNITS],
             ever_claimed: 0,
             aimed: Vec::with_capacity(16),
-            growth: if loops.exist() { liveness.growth(function, context.target) } else { Vec::new() },
+            growth: if loops.exist() { liveness.growth(code) } else { Vec::new() },
         };
-        let mut walk = Walk { context, function, liveness, survey, block: 0, weight: 0, at: 0, loop_start: 0 };
+        let mut walk = Walk { context, code, liveness, survey, block: 0, weight: 0, at: 0, loop_start: 0 };
         for (index, block) in function.blocks.iter().enumerate().rev() {
-            (walk.block, walk.weight, walk.at) = (index as u32, block.weight, liveness.start(index + 1) - 2);
-            walk.loop_start = loops.around(index).map_or(1, |blocks| liveness.start(blocks.start));
-            walk.exit(&block.exit, index);
-            for statement in block.statements.iter().rev() {
+            (walk.block, walk.weight, walk.at) = (index as u32, block.weight, code.start(index + 1));
+            walk.loop_start = loops.around(index).map_or(1, |blocks| code.start(blocks.start));
+            for statement in code.block(index).iter().rev() {
                 walk.at -= 2;
                 walk.statement(statement);
             }
@@ -114,16 +118,28 @@ impl Survey {
         &self.values[value.index()]
     }
 
-    #[inline]
-    pub fn is_read(&self, value: Value) -> bool {
-        !self.of(value).uses.is_empty()
+    /// By value.
+    pub fn outlooks(&self) -> &[Outlook] {
+        &self.values
     }
 
-    /// The uses of a value from a point on.
+    /// The first use from this one on that is not before a point.
     #[inline]
-    pub fn uses_from(&self, value: Value, from: Point) -> &[Use] {
-        let uses = &self.uses[self.of(value).uses.start as usize..self.of(value).uses.end as usize];
-        &uses[uses.partition_point(|it| it.at < from)..]
+    pub fn skip_to(&self, mut id: UseId, from: Point) -> UseId {
+        while self.uses[id.0 as usize].at < from {
+            id = self.uses[id.0 as usize].next;
+        }
+        id
+    }
+
+    /// A use, and the later ones of its value.
+    #[inline]
+    pub fn uses(&self, mut id: UseId) -> impl Iterator<Item = &Use> {
+        std::iter::from_fn(move || {
+            let found = (id != UseId::default()).then(|| &self.uses[id.0 as usize])?;
+            id = found.next;
+            Some(found)
+        })
     }
 
     /// The claims on a unit from a point on.
@@ -149,7 +165,7 @@ impl Survey {
 /// Goes through the function backward, so that a value's goal is known before those of its operands.
 struct Walk<'a> {
     context: &'a Context<'a>,
-    function: &'a Function,
+    code: &'a Code<'a>,
     liveness: &'a Liveness,
     survey: Survey,
     block: u32,
@@ -160,13 +176,14 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn exit(&mut self, exit: &Exit, block: usize) {
-        match exit {
+    fn leave(&mut self) {
+        let block = self.block as usize;
+        match &self.code.function.blocks[block].exit {
             Exit::Jump(to, arguments) => {
-                for (&argument, &parameter) in arguments.iter().zip(&self.function.blocks[to.index()].parameters) {
+                for (&argument, &parameter) in arguments.iter().zip(&self.code.function.blocks[to.index()].parameters) {
                     self.read(argument, UseKind::Argument(parameter));
                     if to.index() > block {
-                        self.pass_on(argument, Some(Goal::Parameter(parameter)), parameter);
+                        self.pass_on(argument, Some(Goal::Parameter(parameter)), self.survey.of(parameter).heir);
                     } else if argument != parameter {
                         // What is wanted of the value after the loop is wanted of the parameter that it shares with.
                         self.suggest(parameter, self.survey.of(argument).goal);
@@ -174,32 +191,32 @@ impl Walk<'_> {
                     }
                 }
             }
-            Exit::Branch { instruction, inputs, .. } => self.run(self.context.facts.form(*instruction), inputs, None),
             Exit::Return(results) => {
                 results.iter().for_each(|&(value, register)| self.read_at(value, self.context.units.unit(register)));
             }
-            Exit::Unreachable => {}
+            Exit::Branch { .. } | Exit::Unreachable => {}
         }
     }
 
     /// A value that must be in some register, and then goes round a loop, wants its parameter there too.
     fn come_round(&mut self, latch: usize) {
-        let Exit::Jump(header, arguments) = &self.function.blocks[latch].exit else { return };
-        for (&argument, &parameter) in arguments.iter().zip(&self.function.blocks[header.index()].parameters) {
+        let Exit::Jump(header, arguments) = &self.code.function.blocks[latch].exit else { return };
+        for (&argument, &parameter) in arguments.iter().zip(&self.code.function.blocks[header.index()].parameters) {
             if let goal @ Some(Goal::Register(_)) = self.survey.of(argument).goal {
                 self.suggest(parameter, goal);
             }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn statement(&mut self, statement: &Statement) {
-        match statement {
-            Statement::Run { instruction, inputs, output, .. } => {
-                output.iter().for_each(|&output| self.write(output));
-                self.run(self.context.facts.form(*instruction), inputs, *output);
+        match statement.action {
+            Action::Run(Run { form, output, .. }) => {
+                output.into_iter().for_each(|output| self.write(output));
+                self.run(form, self.code.reads(statement), output);
             }
-            Statement::Call(call) => {
+            Action::Leave => self.leave(),
+            Action::Call(call) => {
                 let units = &self.context.units;
                 call.results.iter().rev().for_each(|&(value, _)| self.write(value));
                 call.arguments.iter().for_each(|&(value, register)| self.read_at(value, units.unit(register)));
@@ -212,46 +229,42 @@ impl Walk<'_> {
     }
 
     #[inline(always)]
-    fn run(&mut self, form: &Form, inputs: &[Operand], output: Option<Value>) {
-        let may_fold = form.folds && !inputs.iter().any(|input| matches!(input, Operand::Address(_)));
-        for (index, port) in form.inputs.iter().enumerate() {
-            let operand = &inputs[index];
-            match (operand, port.fixed) {
-                (&Operand::Register(value), None) if may_fold || form.tied.is_some() => {
-                    self.read(value, self.kind(form, inputs, index, value, may_fold));
-                }
-                (&Operand::Register(value), Some(register)) if !register.is_in(self.context.facts.states) => {
-                    self.read_at(value, register);
-                }
-                (&Operand::Register(value), _) => self.read(value, UseKind::Register),
-                _ => operand.each_value(|value| self.read(value, UseKind::Register)),
+    fn run(&mut self, form: &Form, inputs: &[Value], output: Option<Value>) {
+        for (index, (port, &value)) in form.ports.iter().zip(inputs).enumerate() {
+            match port.demand {
+                Demand::Register => self.read(value, UseKind::Register),
+                Demand::Depends => self.read(value, self.kind(form, inputs, index, port)),
+                Demand::Fixed(register) => self.read_at(value, register),
             }
         }
-        if form.spoils & !self.context.facts.states != 0 {
+        if form.spoils_data {
             self.claim(form.clobbers, self.at + 1, None);
-            if let Some(outlet) = form.output.filter(|_| form.tied.is_none())
+            if let Some(outlet) = form.output.filter(|_| form.tied().is_none())
                 && let Some(register) = outlet.fixed
             {
-                self.claim(register.span(self.context.target[outlet.class].span), self.at + 1, output);
+                self.claim(register.span(outlet.span), self.at + 1, output);
             }
         }
-        if let Some(output) = output.filter(|_| form.tied.is_some_and(|tied| form.inputs[tied].fixed.is_none())) {
-            form.each_overwritten(inputs, |value| self.pass_on(value, self.survey.of(output).goal, output));
+        if let Some(output) = output.filter(|_| form.ties_freely) {
+            let &Outlook { goal, heir, .. } = self.survey.of(output);
+            form.each_overwritten(
+                inputs,
+                #[inline(always)]
+                |value| self.pass_on(value, goal, heir),
+            );
         }
     }
 
-    #[inline]
-    fn kind(&self, form: &Form, inputs: &[Operand], index: usize, value: Value, may_fold: bool) -> UseKind {
-        let info = &self.function.values[value.index()];
-        let folds = |place: usize| may_fold && form.inputs[place].reads_from_memory(info);
-        // A partner from outside the loop has more need of the other place.
-        let may_swap = |&(_, other): &(usize, Value)| self.liveness.hull(other).start >= self.loop_start;
-        if folds(index) {
+    #[inline(always)]
+    fn kind(&self, form: &Form, inputs: &[Value], index: usize, port: &Port) -> UseKind {
+        let info = self.code.of(inputs[index]);
+        if port.reads_from_memory(info) {
             return UseKind::Foldable;
         }
-        match form.partner(inputs, index).filter(may_swap) {
-            Some((other, _)) if folds(other) => UseKind::Foldable,
-            None if form.tied == Some(index) => UseKind::Overwritten,
+        // A partner from outside the loop has more need of the other place.
+        match port.partner().filter(|&other| self.liveness.hull(inputs[other]).start >= self.loop_start) {
+            Some(other) if form.ports[other].reads_from_memory(info) => UseKind::Foldable,
+            None if form.tied() == Some(index) => UseKind::Overwritten,
             _ => UseKind::Register,
         }
     }
@@ -267,18 +280,18 @@ impl Walk<'_> {
     fn read(&mut self, value: Value, kind: UseKind) {
         let (outlook, uses) = (&mut self.survey.values[value.index()], &mut self.survey.uses);
         let next_need = if kind == UseKind::Foldable {
-            (outlook.needed_until != 0).then(|| uses[outlook.uses.start as usize].next_need).flatten()
+            uses[outlook.first_use.0 as usize].next_need
         } else {
             outlook.needed_until = outlook.needed_until.max(self.at + 1);
             Some(self.at)
         };
-        outlook.uses.start -= 1;
-        uses[outlook.uses.start as usize] = Use { at: self.at, next_need, block: self.block, kind };
+        let next = std::mem::replace(&mut outlook.first_use, UseId(uses.len() as u32));
+        uses.push(Use { at: self.at, next, next_need, block: self.block, kind });
     }
 
     fn read_at(&mut self, value: Value, register: Unit) {
         self.read(value, UseKind::Register);
-        self.claim(register.span(self.context.target[self.function.class_of(value)].span), self.at, Some(value));
+        self.claim(register.span(self.code.of(value).span), self.at, Some(value));
         self.aim(value, Some(Goal::Register(register)), self.survey.of(value).heir);
     }
 
@@ -288,13 +301,15 @@ impl Walk<'_> {
         members(units).for_each(|unit| self.survey.claims.push(Claim { unit: Unit::new(unit), at, by }));
     }
 
-    /// If `value` ends here, `successor` would best have its register.
-    fn pass_on(&mut self, value: Value, goal: Option<Goal>, successor: Value) {
-        if !self.liveness.is_live(value, self.at + 1) && self.function.constant_of(value).is_none() {
-            self.aim(value, goal, self.survey.of(successor).heir);
+    /// If `value` ends here, what takes its place would best have its register.
+    #[inline(always)]
+    fn pass_on(&mut self, value: Value, goal: Option<Goal>, heir: Value) {
+        if !self.liveness.is_live(value, self.at + 1) && !self.code.of(value).is_constant() {
+            self.aim(value, goal, heir);
         }
     }
 
+    #[inline(always)]
     fn aim(&mut self, value: Value, goal: Option<Goal>, heir: Value) {
         let outlook = &mut self.survey.values[value.index()];
         if self.weight >= outlook.weight {

@@ -3,8 +3,8 @@
 //! It runs the allocated code over symbols. A *cell* is a register unit or a spill, and the state says which values
 //! each cell surely holds. Where paths meet, only what holds on all of them is kept, until nothing changes. Then:
 //!
-//! - every statement is there once, in order, and each operand holds the value that the statement names, at least as
-//!   many bits of it as are read, whether it is in a register, in implicit state or folded from memory;
+//! - each operand holds the value that its statement names, at least as many bits of it as are read, whether it is in a
+//!   register, in implicit state or folded from memory;
 //! - fixed, tied and early-clobber operands, clobbers and the registers of each class are respected;
 //! - arguments and results are in their registers, and no value outlasts a call in a register that it may change.
 //!
@@ -13,6 +13,7 @@
 
 mod classes;
 mod edge;
+mod rule;
 mod state;
 mod step;
 
@@ -20,11 +21,14 @@ use lanelaw_model::register::{ClassId, Register};
 use lanelaw_model::target::Target;
 
 use crate::Error;
-use crate::allocated::{Allocated, SpillId, Step};
-use crate::ssa::{Exit, Function, Statement, Value};
-use crate::units::Numbering;
+use crate::allocated::{Allocated, SpillId};
+use crate::code::{Action, Code};
+use crate::ssa::{Exit, Value};
+use crate::units::{Numbering, Unit};
+use crate::usage::ByUsage;
 use classes::Shape;
 use edge::Entries;
+use rule::Rule;
 use state::{Cells, Fact, List, Lists, State};
 
 type Fault = &'static str;
@@ -32,21 +36,26 @@ type Verdict = Result<(), Fault>;
 
 pub(crate) struct Checker<'t> {
     target: &'t Target,
+    units: Numbering<'t>,
     /// By class.
     shapes: Vec<Shape>,
+    rules: ByUsage<Result<Rule, Fault>>,
 }
 
 impl<'t> Checker<'t> {
     pub fn new(target: &'t Target) -> Checker<'t> {
-        Checker { target, shapes: target.classes.iter().map(|class| Shape::new(target, class)).collect() }
+        let units = Numbering::new(target);
+        let shapes = target.classes.iter().map(|class| Shape::new(target, units, class)).collect();
+        Checker { target, units, shapes, rules: ByUsage::new(target) }
     }
 
-    pub fn check(&self, function: &Function, allocated: &Allocated) -> Result<(), Error> {
-        let Checker { target, ref shapes } = *self;
-        let units = Numbering::new(target);
-        let (state, lists) = (State::new(units.count()), Lists::default());
-        let mut run = Run { function, allocated, target, shapes, units, state, lists };
-        function.parameters.iter().for_each(|&(value, register)| run.define(value, register, run.shape_of(value).span));
+    pub fn check(&self, code: &Code, allocated: &Allocated) -> Result<(), Error> {
+        let spans = allocated.spills.iter().map(|class| self.shapes[class.index()].span);
+        let (function, state, lists) = (code.function, State::new(spans), Lists::default());
+        let mut run = Run { checker: self, shapes: &self.shapes, code, allocated, state, lists };
+        for &(value, register) in &function.parameters {
+            run.define(value, self.units.unit(register), run.shape_of(value).span);
+        }
         let mut entries = Entries::new(allocated);
         entries.arrive(&mut run, 0, &[]);
         while let Some(index) = entries.resume(&mut run) {
@@ -73,81 +82,65 @@ fn ensure(holds: bool, fault: Fault) -> Verdict {
 
 /// One function's code as it runs over symbols.
 struct Run<'a> {
-    function: &'a Function,
-    allocated: &'a Allocated,
-    target: &'a Target,
+    checker: &'a Checker<'a>,
     shapes: &'a [Shape],
-    units: Numbering<'a>,
+    code: &'a Code<'a>,
+    allocated: &'a Allocated,
     state: State,
     lists: Lists,
 }
 
 impl<'a> Run<'a> {
+    #[inline(never)]
     fn block(&mut self, index: usize) -> Result<(), String> {
-        let (block, allocated) = (&self.function.blocks[index], self.allocated);
-        let mut statements = block.statements.iter();
-        let mut has_branched = false;
-        for step in &allocated.blocks[index] {
-            ensure(!has_branched, "code follows the branch")?;
-            let verdict = match step {
-                Step::Run { instruction, inputs: places, output: register } => {
-                    let given = match (statements.next(), &block.exit) {
-                        (Some(Statement::Run { instruction, inputs, output, .. }), _) => {
-                            Some((instruction, inputs, *output))
-                        }
-                        (None, Exit::Branch { instruction, inputs, .. }) => {
-                            has_branched = true;
-                            Some((instruction, inputs, None))
-                        }
-                        _ => None,
+        let (checker, code, allocated) = (self.checker, self.code, self.allocated);
+        let (points, outcomes) =
+            (code.points(&(index..index + 1)), &allocated.outcomes[code.starts[index]..code.starts[index + 1]]);
+        let (mut at, mut steps) = (points.start, allocated.steps_within(points));
+        for (statement, &outcome) in code.block(index).iter().zip(outcomes) {
+            at += 2;
+            while let Some(step) = steps.next_before(at) {
+                self.step(step).map_err(|fault| format!("{step:?}: {fault}"))?;
+            }
+            let places = &allocated.places[statement.reads.range()];
+            match &statement.action {
+                Action::Run(run) => {
+                    let usage = run.form.usage;
+                    let verdict = match checker.rules.get(usage, move |usage| checker.rule(usage)) {
+                        Ok(rule) => self.run(rule, code.reads(statement), run.output, places, outcome),
+                        Err(fault) => Err(*fault),
                     };
-                    match given.filter(|given| given.0 == instruction) {
-                        Some((&id, inputs, output)) => {
-                            self.run(id, inputs, output, &allocated.places[places.range()], *register)
-                        }
-                        None => Err("it is not the next statement"),
-                    }
+                    verdict.map_err(|fault| format!("{:?}: {fault}", checker.target[usage.instruction]))?;
                 }
-                Step::Call { pointer } => match statements.next() {
-                    Some(Statement::Call(call)) => self.call(call, *pointer),
-                    _ => Err("it is not the next statement"),
-                },
-                _ => self.inserted(step),
-            };
-            verdict.map_err(|fault| format!("{step:?}: {fault}"))?;
+                Action::Call(call) => self.call(call, places).map_err(|fault| format!("a call: {fault}"))?,
+                Action::Leave => {}
+            }
         }
-        let is_whole = statements.next().is_none() && has_branched == matches!(block.exit, Exit::Branch { .. });
-        ensure(is_whole, "a statement is missing")?;
-        if let Exit::Return(results) = &block.exit {
+        if let Exit::Return(results) = &code.function.blocks[index].exit {
             self.all_in_place(results)?;
         }
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn shape(&self, class: ClassId) -> &'a Shape {
         &self.shapes[class.index()]
     }
 
-    #[inline]
+    #[inline(always)]
     fn shape_of(&self, value: Value) -> &'a Shape {
-        self.shape(self.function.class_of(value))
-    }
-
-    #[inline]
-    fn cells(&self, register: Register, shape: &Shape) -> Cells {
-        Cells { spill: None, first: self.units.number(register) as u8, span: shape.span }
+        self.shape(self.code.class_of(value))
     }
 
     fn spill_cells(&self, spill: SpillId, bits: u32, shape: &Shape) -> Result<Cells, Fault> {
         let size = self.allocated.spills.get(spill.index()).map(|&class| self.shape(class));
         ensure(size.is_some_and(|size| bits <= size.bits && size.span == shape.span), "a spill is too small")?;
-        Ok(Cells { spill: Some(spill), first: 0, span: shape.span })
+        Ok(self.state.spill(spill, shape.span))
     }
 
     /// The cells hold all of `value` that a read of `bits` bits sees.
     fn holds(&self, cells: Cells, value: Value, bits: u32) -> Verdict {
-        (0..cells.span).try_for_each(|unit| self.has(&self.state.get(cells, unit), value, unit, bits))
+        (0..cells.span).try_for_each(|unit| self.has(self.state.get(cells, unit), value, unit, bits))
     }
 
     /// The cell with these facts holds one unit of it.
@@ -167,20 +160,21 @@ impl<'a> Run<'a> {
     }
 
     fn all_in_place(&self, values: &[(Value, Register)]) -> Verdict {
-        values.iter().try_for_each(|&(value, at)| self.holds(self.cells(at, self.shape_of(value)), value, u32::MAX))
+        let cells = |value, at| Cells::register(self.checker.units.unit(at), self.shape_of(value).span);
+        values.iter().try_for_each(|&(value, at)| self.holds(cells(value, at), value, u32::MAX))
     }
 
     /// An instruction writes no more than its class, and the rest of the value is unspecified anyway.
     #[inline(always)]
-    fn define(&mut self, value: Value, register: Register, span: u8) {
+    fn define(&mut self, value: Value, register: Unit, span: u8) {
         self.fill(value, register, span, self.shape_of(value).bits);
     }
 
     #[inline(always)]
-    fn fill(&mut self, value: Value, register: Register, span: u8, bits: u32) {
-        let first = self.units.number(register);
-        for unit in 0..span {
-            self.state.units[first + usize::from(unit)] = List::of(Fact { value, unit, bits });
+    fn fill(&mut self, value: Value, register: Unit, span: u8, bits: u32) {
+        *self.state.unit_mut(register) = List::of(Fact { value, unit: 0, bits });
+        for unit in 1..span {
+            *self.state.unit_mut(register.plus(unit)) = List::of(Fact { value, unit, bits });
         }
     }
 }

@@ -2,17 +2,15 @@
 
 use std::num::NonZeroU32;
 
-use rustc_hash::FxHashMap;
-
 use crate::allocated::SpillId;
 use crate::ssa::Value;
-use crate::units::Units;
+use crate::units::{UNITS, Unit};
 
-/// One after another: the units of a register, by their numbers, or as many cells of a spill.
+/// One after another: the units of a register, or as many cells of a spill.
 #[derive(Clone, Copy)]
 pub(super) struct Cells {
-    pub spill: Option<SpillId>,
-    pub first: u8,
+    is_spill: bool,
+    first: usize,
     pub span: u8,
 }
 
@@ -32,17 +30,22 @@ pub(super) struct List(Option<(Fact, Option<NonZeroU32>)>);
 #[derive(Default)]
 pub(super) struct Lists(Vec<List>);
 
-pub(super) type Spills = FxHashMap<(SpillId, u8), List>;
+/// The cells of spills that hold anything, by their numbers.
+pub(super) type Spills = Vec<(u32, List)>;
 
 pub(super) struct State {
-    pub units: Vec<List>,
-    pub spills: Spills,
+    units: [List; UNITS],
+    /// With whether each is among `filled`.
+    spills: Vec<(List, bool)>,
+    filled: Vec<u32>,
+    /// The first cell of each spill.
+    firsts: Vec<usize>,
 }
 
 impl Cells {
-    /// Those that are register units.
-    pub fn units(self) -> Units {
-        if self.spill.is_some() { 0 } else { ((1 << self.span) - 1) << self.first }
+    #[inline]
+    pub fn register(register: Unit, span: u8) -> Cells {
+        Cells { is_spill: false, first: register.index(), span }
     }
 }
 
@@ -118,33 +121,75 @@ impl Lists {
 }
 
 impl State {
-    pub fn new(units: usize) -> State {
-        State { units: vec![List::default(); units], spills: FxHashMap::default() }
+    /// For spills of so many units each.
+    pub fn new(spans: impl Iterator<Item = u8>) -> State {
+        let mut count = 0;
+        let firsts = spans.map(|span| {
+            count += usize::from(span);
+            count - usize::from(span)
+        });
+        let firsts = firsts.collect();
+        State { units: [List::default(); UNITS], spills: vec![Default::default(); count], filled: Vec::new(), firsts }
     }
 
-    #[inline]
-    pub fn get(&self, cells: Cells, unit: u8) -> List {
-        match cells.spill {
-            None => self.units[usize::from(cells.first + unit)],
-            Some(spill) => self.spills.get(&(spill, unit)).copied().unwrap_or_default(),
-        }
+    pub fn spill(&self, spill: SpillId, span: u8) -> Cells {
+        Cells { is_spill: true, first: self.firsts[spill.index()], span }
     }
 
+    #[inline(always)]
+    pub fn unit(&self, unit: Unit) -> &List {
+        &self.units[unit.index()]
+    }
+
+    #[inline(always)]
+    pub fn unit_mut(&mut self, unit: Unit) -> &mut List {
+        &mut self.units[unit.index()]
+    }
+
+    #[inline(always)]
+    pub fn get(&self, cells: Cells, unit: u8) -> &List {
+        let cell = cells.first + usize::from(unit);
+        if cells.is_spill { &self.spills[cell].0 } else { self.unit(Unit::new(cell)) }
+    }
+
+    #[inline(always)]
     pub fn set(&mut self, cells: Cells, unit: u8, list: List) {
-        match cells.spill {
-            None => self.units[usize::from(cells.first + unit)] = list,
-            Some(spill) => _ = self.spills.insert((spill, unit), list),
+        let cell = cells.first + usize::from(unit);
+        if !cells.is_spill {
+            *self.unit_mut(Unit::new(cell)) = list;
+        } else if !std::mem::replace(&mut self.spills[cell], (list, true)).1 {
+            self.filled.push(cell as u32);
         }
     }
-}
 
-/// Keeps what both say, and tells whether that is less than `known` said.
-pub(super) fn meet(known: &mut Spills, other: &Spills, lists: &mut Lists) -> bool {
-    let mut changed = false;
-    known.retain(|cell, list| {
-        let common = lists.common(*list, other.get(cell).copied().unwrap_or_default());
-        changed |= std::mem::replace(list, common) != common;
-        common != List::default()
-    });
-    changed
+    pub fn has_spills(&self) -> bool {
+        !self.filled.is_empty()
+    }
+
+    pub fn save_spills(&self) -> Spills {
+        self.filled.iter().map(|&cell| (cell, self.spills[cell as usize].0)).collect()
+    }
+
+    pub fn change_spills(&mut self, mut change: impl FnMut(&mut List)) {
+        self.filled.iter().for_each(|&cell| change(&mut self.spills[cell as usize].0));
+    }
+
+    /// Starts again from these spills, and nothing in the registers, which have so many units.
+    pub fn restore(&mut self, spills: &Spills, units: usize) {
+        self.units[..units].iter_mut().for_each(List::forget);
+        self.filled.drain(..).for_each(|cell| self.spills[cell as usize] = Default::default());
+        self.filled.extend(spills.iter().map(|it| it.0));
+        spills.iter().for_each(|&(cell, list)| self.spills[cell as usize] = (list, true));
+    }
+
+    /// Keeps in `known` what this says too, and tells whether that is less than it said.
+    pub fn meet(&self, known: &mut Spills, lists: &mut Lists) -> bool {
+        let mut changed = false;
+        known.retain_mut(|(cell, list)| {
+            let common = lists.common(*list, self.spills[*cell as usize].0);
+            changed |= std::mem::replace(list, common) != common;
+            common != List::default()
+        });
+        changed
+    }
 }

@@ -15,9 +15,10 @@ use lanelaw_model::target::Target;
 use super::ops::{Sum, Writer};
 use super::scalable;
 use crate::Error;
-use crate::allocated::{Allocated, Anchor, SpillId, Step};
+use crate::allocated::{Allocated, SpillId, Step};
+use crate::code::{Action, Code};
 use crate::context::{Context, spill_alignment};
-use crate::ssa::{Function, Slot, Statement};
+use crate::ssa::{Base, Slot};
 use crate::units::{Units, members};
 
 /// Offsets in a larger frame could overflow.
@@ -43,14 +44,10 @@ pub(super) struct Frame {
 }
 
 impl Frame {
-    pub fn new(context: &Context, function: &Function, allocated: &Allocated) -> Result<Frame, Error> {
-        let (target, stack) = (context.target, context.target.frame.stack);
-        let statements = function.blocks.iter().filter(|_| context.has_calls).flat_map(|block| &block.statements);
-        let calls: Vec<_> =
-            statements.filter_map(|each| if let Statement::Call(call) = each { Some(call) } else { None }).collect();
-
+    pub fn new(context: &Context, code: &Code, allocated: &Allocated) -> Result<Frame, Error> {
+        let (target, stack, function, calls) = (context.target, context.target.frame.stack, code.function, &code.calls);
         let lost_in_calls = calls.iter().fold(0, |lost, call| lost | !context.units.set(&call.preserved));
-        let (written, link) = (written(context, function, allocated), context.units.set(stack.link.as_slice()));
+        let (written, link) = (written(context, code, allocated), context.units.set(stack.link.as_slice()));
         let mut saved = (written | lost_in_calls) & context.preserved | written & link;
         let in_groups = members(saved).filter(|&unit| scalable::is_scalable(target, context.units.register(unit)));
         let in_groups = in_groups.fold(0, |units, unit| units | 1 << unit);
@@ -129,14 +126,22 @@ impl Frame {
         self.places[self.slots + spill.index()]
     }
 
-    pub fn anchor(&self, anchor: Anchor) -> Sum {
-        match anchor {
-            Anchor::Register(register) => Sum::at(register, 0),
-            Anchor::Slot(slot) => self.places[slot.index()],
-            Anchor::Incoming if self.realigned.is_some() => Sum::at(self.frame_pointer, self.depth),
-            Anchor::Incoming => Sum { units: self.second.1, ..Sum::at(self.pointer, self.depth + self.second.0) },
-            Anchor::Outgoing => Sum::at(self.pointer, 0),
+    /// `register` gives that of a base that is a value.
+    #[inline]
+    pub fn anchor(&self, base: Base, register: impl FnOnce() -> Register) -> Sum {
+        match base {
+            Base::Register(_) => Sum::at(register(), 0),
+            Base::Slot(slot) => self.places[slot.index()],
+            Base::Incoming if self.realigned.is_some() => Sum::at(self.frame_pointer, self.depth),
+            Base::Incoming => Sum { units: self.second.1, ..Sum::at(self.pointer, self.depth + self.second.0) },
+            Base::Outgoing => Sum::at(self.pointer, 0),
         }
+    }
+
+    /// About how many it takes to make or unmake.
+    pub fn steps(&self) -> usize {
+        let moves = [self.first != 0, self.second != (0, 0), self.realigned.is_some(), self.realigned.is_some()];
+        self.pushed.len() + self.stored.len() + self.groups.len() + moves.into_iter().filter(|&moves| moves).count()
     }
 
     pub fn enter(&self, writer: &mut Writer) -> Result<(), Error> {
@@ -218,22 +223,21 @@ fn pair_from(target: &Target, register: Register) -> Option<ClassId> {
 }
 
 /// The units that the function's own code writes.
-fn written(context: &Context, function: &Function, allocated: &Allocated) -> Units {
-    let (units, mut all) = (&context.units, 0);
-    for steps in &allocated.blocks {
-        for step in steps {
-            match *step {
-                Step::Copy { class, to, .. } | Step::Reload { class, to, .. } => all |= units.of(to, class),
-                Step::Make { constant, to, .. } => all |= units.of(to, function.class_of(constant)),
-                Step::Run { instruction, output, .. } => {
-                    let form = context.facts.form(instruction);
-                    all |= form.clobbers;
-                    if let (Some(register), Some(outlet)) = (output, &form.output) {
-                        all |= units.of(register, outlet.class);
-                    }
-                }
-                Step::Spill { .. } | Step::Call { .. } => {}
+fn written(context: &Context, code: &Code, allocated: &Allocated) -> Units {
+    let mut all = 0;
+    for (statement, outcome) in code.statements.iter().zip(&allocated.outcomes) {
+        if let Action::Run(run) = &statement.action {
+            all |= run.form.clobbers;
+            if let (Some(register), Some(outlet)) = (outcome.output, &run.form.output) {
+                all |= register.span(outlet.span);
             }
+        }
+    }
+    for (_, step) in &allocated.steps {
+        match *step {
+            Step::Copy { class, to, .. } | Step::Reload { class, to, .. } => all |= to.span(context.target[class].span),
+            Step::Make { constant, to, .. } => all |= to.span(code.of(constant).span),
+            Step::Spill { .. } => {}
         }
     }
     all

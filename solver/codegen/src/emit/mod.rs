@@ -4,63 +4,36 @@ mod configure;
 mod frame;
 mod narrow;
 mod ops;
+mod pool;
 mod scalable;
 
 use lanelaw_model::instruction::InstructionId;
 use lanelaw_model::invariant::{Home, Invariant};
 use lanelaw_model::program::{self, Address, Callee, Op, Operand};
-use lanelaw_model::register::Register;
 use lanelaw_model::target::Target;
 
 use crate::Error;
-use crate::allocated::{Allocated, Anchor, Place, Step};
+use crate::allocated::{Allocated, Outcome, Place, Resident, Step};
+use crate::code::{Action, Code, Run, Statement};
 use crate::context::Context;
-use crate::facts::Facts;
+use crate::facts::{Facts, Given};
 use crate::layout::{self, Leave, Piece};
-use crate::operands::Touch;
 use crate::packet::{self, Touches};
-use crate::ssa::{self, Base, Constant, Exit, Function, Memory, Object, Statement, Value};
+use crate::ssa::{self, Base, Constant, Exit, Function, Memory, Object, Value};
+use crate::touch::{Stem, Touch};
 use frame::Frame;
 pub(crate) use narrow::is_wide;
 use ops::{Sum, Writer};
 
 /// The finished function, and how many instructions it is expected to run, by the blocks' weights.
-pub(crate) fn emit(
-    context: &Context,
-    function: &Function,
-    allocated: &Allocated,
-) -> Result<(program::Function, u128), Error> {
-    let (target, facts, loops) = (context.target, context.facts, &context.loops);
-    let frame = Frame::new(context, function, allocated)?;
-    let mut emitter =
-        Emitter { facts, function, allocated, frame: &frame, writer: Writer::new(target), touches: Vec::new() };
+pub(crate) fn emit(context: &Context, code: &Code, allocated: &Allocated) -> Result<(program::Function, u128), Error> {
+    let (target, facts, loops, function) = (context.target, context.facts, &context.loops, code.function);
+    let (frame, has_packets) = (Frame::new(context, code, allocated)?, target.frame.packets.is_some());
+    let (writer, touches) = (Writer::new(facts), Vec::new());
+    let mut emitter = Emitter { facts, code, allocated, frame: &frame, writer, has_packets, touches };
     let (mut pieces, mut touches) = (Vec::with_capacity(function.blocks.len()), Vec::new());
-    frame.enter(&mut emitter.writer)?;
-    emitter.note_saves(0);
-    for (number, (block, steps)) in function.blocks.iter().zip(&allocated.blocks).enumerate() {
-        let mut statements = block.statements.iter();
-        emitter.writer.code.reserve(if steps.is_empty() { 0 } else { steps.len() + 2 });
-        for step in steps {
-            let statement = matches!(step, Step::Run { .. } | Step::Call { .. }).then(|| statements.next()).flatten();
-            match (step, statement) {
-                (&Step::Run { instruction, inputs, output }, _) => {
-                    emitter.run(instruction, &allocated.places[inputs.range()], output)?
-                }
-                (Step::Call { pointer }, Some(Statement::Call(call))) => emitter.call(call, *pointer)?,
-                _ => emitter.inserted(step)?,
-            }
-            if target.frame.packets.is_none() {
-                continue;
-            }
-            match (step, statement) {
-                (Step::Spill { to, .. }, _) => emitter.note(frame_touch(Base::Outgoing, to.index() as i64, true)),
-                (Step::Reload { from, .. }, _) => emitter.note(frame_touch(Base::Outgoing, from.index() as i64, false)),
-                (_, Some(Statement::Run { instruction, inputs, memory: memory @ Some(_), .. })) => {
-                    facts.form(*instruction).touch(inputs, memory).into_iter().for_each(|touch| emitter.note(touch));
-                }
-                _ => {}
-            }
-        }
+    for (number, block) in function.blocks.iter().enumerate() {
+        emitter.block(number)?;
         let leave = match &block.exit {
             Exit::Jump(to, _) => Leave::Jump(to.index()),
             Exit::Branch { then, otherwise, .. } => {
@@ -83,16 +56,15 @@ pub(crate) fn emit(
             }
         };
         let code = std::mem::take(&mut emitter.writer.code);
-        touches.extend(target.frame.packets.is_some().then(|| std::mem::take(&mut emitter.touches)));
+        touches.extend(has_packets.then(|| std::mem::take(&mut emitter.touches)));
         let is_header = loops.around(number).is_some_and(|blocks| blocks.start == number);
-        let invariant = is_header.then(|| emitter.invariant(block));
+        let invariant = is_header.then(|| emitter.invariant(number));
         pieces.push(Piece { name: block.name.clone(), invariant, weight: block.weight.max(1), code, leave });
     }
-    let entered = |block: usize| {
-        let units = |&(value, register): &(Value, Register)| context.units.of(register, function.class_of(value));
-        allocated.entering(block).iter().map(units).fold(0, |all, units| all | units)
-    };
-    packet::form(target, loops, &mut pieces, touches, entered);
+    let entered = |block: usize| allocated.entering(block).iter().fold(0, |all, it| all | it.register.span(it.span));
+    if let Some(reader) = &facts.packets {
+        packet::form(reader, loops, &mut pieces, touches, entered);
+    }
     narrow::drop_needless(facts, &mut pieces);
     configure::place(facts, loops, &mut pieces)?;
 
@@ -102,9 +74,9 @@ pub(crate) fn emit(
         linkage: function.linkage,
         preserved: function.preserved.clone(),
         scalable_signature: has_scalable_signature(function, target),
-        scalable_callees: if context.has_calls { scalable_callees(function, target) } else { Vec::new() },
+        scalable_callees: scalable_callees(code, target),
         blocks,
-        pool: emitter.writer.into_pool(),
+        pool: emitter.writer.pool.entries,
     };
     Ok((finished, cost))
 }
@@ -122,23 +94,23 @@ fn has_scalable_signature(function: &Function, target: &Target) -> bool {
     function.parameters.iter().chain(results).any(|&(value, _)| target[function.class_of(value)].bits.scalable)
 }
 
-fn scalable_callees(function: &Function, target: &Target) -> Vec<String> {
-    let callee = |statement: &Statement| {
-        let Statement::Call(call) = statement else { return None };
+fn scalable_callees(code: &Code, target: &Target) -> Vec<String> {
+    let callee = |call: &&ssa::Call| {
         let ssa::Callee::Direct(symbol) = &call.callee else { return None };
         let mut passed = call.arguments.iter().chain(&call.results);
-        let is_scalable = passed.any(|&(value, _)| target[function.class_of(value)].bits.scalable);
+        let is_scalable = passed.any(|&(value, _)| target[code.class_of(value)].bits.scalable);
         (is_scalable && !symbol.local).then(|| symbol.name.clone())
     };
-    function.blocks.iter().flat_map(|block| &block.statements).filter_map(callee).collect()
+    code.calls.iter().filter_map(callee).collect()
 }
 
 struct Emitter<'a> {
     facts: &'a Facts<'a>,
-    function: &'a Function,
+    code: &'a Code<'a>,
     allocated: &'a Allocated,
     frame: &'a Frame,
     writer: Writer<'a>,
+    has_packets: bool,
     /// For the writer's code so far, on a target with packets.
     touches: Touches,
 }
@@ -148,19 +120,62 @@ struct Emitter<'a> {
 fn frame_touch(base: Base, offset: i64, stores: bool) -> Touch {
     let object = Object::Private(if base == Base::Incoming { u32::MAX - 1 } else { u32::MAX - 2 });
     let memory = Memory { object, align: 1, volatile: false };
-    Touch { address: Some(ssa::Address { base, index: None, offset }), bytes: 1, memory, stores }
+    Touch { stem: Some(Stem::new(&ssa::Address { base, index: None, offset })), offset, bytes: 1, memory, stores }
 }
 
 impl Emitter<'_> {
-    fn invariant(&self, header: &ssa::Block) -> Invariant {
+    /// Writes all of a block but its jump or its return.
+    #[inline(never)]
+    fn block(&mut self, block: usize) -> Result<(), Error> {
+        let (code, allocated, points) = (self.code, self.allocated, self.code.points(&(block..block + 1)));
+        let (statements, mut at, mut steps) = (code.block(block), points.start, allocated.steps_within(points));
+        self.writer.code.reserve(self.room(block, statements.len() + steps.count()));
+        if block == 0 {
+            self.frame.enter(&mut self.writer)?;
+            self.note_saves(0);
+        }
+        for (statement, &outcome) in statements.iter().zip(&allocated.outcomes[code.starts[block]..]) {
+            at += 2;
+            while let Some(step) = steps.next_before(at) {
+                self.step(step)?;
+            }
+            let places = &allocated.places[statement.reads.range()];
+            match &statement.action {
+                Action::Run(run) => {
+                    self.run(statement, run, places, outcome)?;
+                    if let Some(touch) = self.has_packets.then(|| code.touch(run)).flatten() {
+                        self.note(touch);
+                    }
+                }
+                Action::Call(call) => self.call(call, places)?,
+                Action::Leave => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// About how many steps a block will have, if it has so many statements and moves with its exit.
+    fn room(&self, block: usize, count: usize) -> usize {
+        let entering = if block == 0 { self.frame.steps() } else { 0 };
+        match self.code.function.blocks[block].exit {
+            Exit::Jump(..) if entering + count == 1 => 0,
+            Exit::Return(_) => entering + count + self.frame.steps() + 1,
+            _ => entering + count + 2,
+        }
+    }
+
+    fn invariant(&self, block: usize) -> Invariant {
+        let header = &self.code.function.blocks[block];
         let fact = |&parameter: &Value| {
-            let (phis, allocated) = (&self.function.phis, self.allocated);
+            let (phis, allocated) = (&self.code.function.phis, self.allocated);
             let part = &phis[phis.binary_search_by_key(&parameter, |phi| phi.0).ok()?].1;
             let spilled = || {
                 let Sum { offset, units, .. } = self.frame.spill(allocated.spill_of(parameter)?);
                 Some(Home::Frame { bytes: offset, units })
             };
-            Some((allocated.arrival(parameter).map(Home::Register).or_else(spilled)?, part.clone()))
+            let resident = allocated.entering(block).iter().find(|resident| resident.value == parameter);
+            let arrival = resident.map(|&Resident { register, .. }| Home::Register(self.facts.register(register)));
+            Some((arrival.or_else(spilled)?, part.clone()))
         };
         Invariant {
             block: escaped(&header.name),
@@ -186,75 +201,100 @@ impl Emitter<'_> {
                 _ => None,
             })
         };
-        if self.writer.target.frame.packets.is_some() {
+        if self.has_packets {
             self.touches.extend(self.writer.code.iter().enumerate().skip(first).filter_map(touch));
         }
     }
 
-    #[inline]
-    fn run(&mut self, instruction: InstructionId, places: &[Place], output: Option<Register>) -> Result<(), Error> {
-        if let [Place::Register(pair)] = *places
-            && let Some(unit) = self.facts.form(instruction).projects
-            && output == Some(Register { unit: pair.unit + unit, ..pair })
+    #[inline(always)]
+    fn run(&mut self, statement: &Statement, run: &Run, places: &[Place], outcome: Outcome) -> Result<(), Error> {
+        let (facts, form) = (self.facts, run.form);
+        if let Some(unit) = form.projects
+            && let [Some(pair)] = *places
+            && form.operands.len() == 1
+            && outcome.output == Some(pair.plus(unit))
         {
             return Ok(());
         }
-        let mut inputs = Vec::with_capacity(places.len());
-        for place in places {
-            match *place {
-                Place::Register(register) => inputs.push(Operand::Register(register)),
-                Place::Immediate(value) => inputs.push(Operand::Immediate(value)),
-                Place::Address { base, index, offset } => {
-                    inputs.push(self.address(instruction, base, index, offset)?)
+        // One operand at most is in memory, and any code that reaches it comes first.
+        let in_memory = match (form.address, places.iter().position(Option::is_none)) {
+            (Some(first), _) => self.address(run, &places[first.into()..])?,
+            (None, Some(read)) => {
+                let source = form.ports[read].partner().filter(|_| outcome.is_swapped).unwrap_or(read);
+                self.memory(form.id(), self.code.reads(statement)[source])?
+            }
+            (None, None) => Operand::Immediate(0),
+        };
+        let mut inputs = vec![in_memory; form.operands.len()];
+        for (input, operand) in inputs.iter_mut().zip(&form.operands) {
+            match *operand {
+                Given::Register(read) => {
+                    places[usize::from(read)].into_iter().for_each(|it| *input = Operand::Register(facts.register(it)));
                 }
-                Place::Memory(value) => inputs.push(self.memory(instruction, value)?),
+                Given::Immediate(number) => *input = Operand::Immediate(self.code.immediates(run)[usize::from(number)]),
+                Given::Address => {}
             }
         }
-        self.writer.code.push(Op::Run { instruction, inputs, output });
+        let output = outcome.output.map(|register| facts.register(register));
+        self.writer.code.push(Op::Run { instruction: form.id(), inputs, output });
         Ok(())
     }
 
-    /// A step that the allocator put in.
-    fn inserted(&mut self, step: &Step) -> Result<(), Error> {
-        match *step {
-            Step::Copy { class, from, to } => self.writer.copy(class, from, to),
-            Step::Spill { class, from, to } => self.writer.store(class, from, self.frame.spill(to)),
-            Step::Reload { class, from, to } => self.writer.load(class, self.frame.spill(from), to),
-            Step::Make { constant, maker, to } => {
-                let constant = self.function.constant_of(constant).expect("only constants are made");
-                self.writer.make(maker, constant, to);
-                Ok(())
+    #[inline(never)]
+    fn step(&mut self, step: &Step) -> Result<(), Error> {
+        let register = |unit| self.facts.register(unit);
+        let (spill, stores) = match *step {
+            Step::Copy { class, from, to } => return self.writer.copy(class, register(from), register(to)),
+            Step::Spill { class, from, to } => {
+                self.writer.store(class, register(from), self.frame.spill(to))?;
+                (to, true)
             }
-            Step::Run { .. } | Step::Call { .. } => Err(Error::Internal("a step has no statement".into())),
+            Step::Reload { class, from, to } => {
+                self.writer.load(class, self.frame.spill(from), register(to))?;
+                (from, false)
+            }
+            Step::Make { constant, maker, to } => {
+                let made = self.code.constant_of(constant).expect("only constants are made");
+                self.writer.make(maker, constant, made, register(to));
+                return Ok(());
+            }
+        };
+        if self.has_packets {
+            self.note(frame_touch(Base::Outgoing, spill.index() as i64, stores));
         }
+        Ok(())
     }
 
-    fn address(
-        &mut self,
-        user: InstructionId,
-        base: Anchor,
-        index: Option<(Register, u8)>,
-        offset: i64,
-    ) -> Result<Operand, Error> {
-        let start = self.frame.anchor(base);
-        self.writer.reach(user, Sum { index, offset: start.offset.wrapping_add(offset), ..start })
+    /// The places of its values come first in `places`.
+    #[inline(never)]
+    fn address(&mut self, user: &Run, places: &[Place]) -> Result<Operand, Error> {
+        let ssa::Address { base, index, offset } = self.code.site(user).address.expect("its form has an address");
+        let mut places = places.iter();
+        let mut register =
+            || self.facts.register(places.next().copied().flatten().expect("an address is in registers"));
+        let start = self.frame.anchor(base, &mut register);
+        let index = index.map(|(_, scale)| (register(), scale));
+        self.writer.reach(user.form.id(), Sum { index, offset: start.offset.wrapping_add(offset), ..start })
     }
 
+    #[inline(never)]
     fn memory(&mut self, user: InstructionId, value: Value) -> Result<Operand, Error> {
-        match (self.function.constant_of(value), self.allocated.spill_of(value)) {
-            (Some(Constant::Bytes(bytes)), _) => Ok(self.writer.literal(bytes)),
+        match (self.code.constant_of(value), self.allocated.spill_of(value)) {
+            (Some(Constant::Bytes(bytes)), _) => Ok(self.writer.literal(value, bytes)),
             (None, Some(spill)) => self.writer.reach(user, self.frame.spill(spill)),
             _ => Err(Error::Internal(format!("{value:?} is read from memory and is not there"))),
         }
     }
 
-    fn call(&mut self, call: &ssa::Call, pointer: Option<Register>) -> Result<(), Error> {
-        let callee = match (&call.callee, pointer) {
+    /// `places` are those of its reads.
+    #[inline(never)]
+    fn call(&mut self, call: &ssa::Call, places: &[Place]) -> Result<(), Error> {
+        let callee = match (&call.callee, places.last()) {
             (ssa::Callee::Direct(symbol), _) => Callee::Direct(symbol.clone()),
-            (ssa::Callee::Indirect(_), Some(register)) => Callee::Indirect(register),
-            (ssa::Callee::Indirect(_), None) => return Err(Error::Internal("a call has no callee".into())),
+            (ssa::Callee::Indirect(_), Some(&Some(register))) => Callee::Indirect(self.facts.register(register)),
+            (ssa::Callee::Indirect(_), _) => return Err(Error::Internal("a call has no callee".into())),
         };
-        self.writer.code.extend(narrow::before(self.writer.target, self.function, &call.arguments));
+        self.writer.code.extend(narrow::before(self.writer.target, self.code.function, &call.arguments));
         self.writer.code.push(Op::Call(callee));
         Ok(())
     }

@@ -29,7 +29,7 @@ pub(super) fn drop_needless(facts: &Facts, pieces: &mut [Piece]) {
     // Whether wide registers are in use after an instruction, if it settles that.
     let settles = |op: &Op| match *op {
         Op::Narrow(_) => Some(false),
-        Op::Run { instruction, .. } => facts.form(instruction).is_wide.then_some(true),
+        Op::Run { instruction, .. } => facts.traits(instruction).is_wide.then_some(true),
         _ => None,
     };
     let after = |dirty: bool, code: &[Op]| code.iter().rev().find_map(settles).unwrap_or(dirty);

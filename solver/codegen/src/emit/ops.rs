@@ -2,20 +2,18 @@
 
 use lanelaw_model::frame::Scalable;
 use lanelaw_model::instruction::{Input, InstructionId};
-use lanelaw_model::program::{Address, LiteralId, Located, Op, Operand};
+use lanelaw_model::program::{Address, Located, Op, Operand};
 use lanelaw_model::register::{ClassId, Register};
 use lanelaw_model::target::Target;
 use lanelaw_spec::term::low_bits;
-use rustc_hash::FxHashMap;
 
+use super::pool::Pool;
 use super::scalable::refusal;
 use crate::Error;
 use crate::constants::{Maker, idioms};
+use crate::facts::Facts;
 use crate::operands::tied_input;
-use crate::ssa::Constant;
-
-/// A pool starts with room for so many entries.
-const USUAL_LITERALS: usize = 14;
+use crate::ssa::{Constant, Value};
 
 /// An address that an instruction may or may not be able to encode.
 #[derive(Clone, Copy)]
@@ -36,18 +34,13 @@ impl Sum {
 pub(super) struct Writer<'a> {
     pub target: &'a Target,
     pub code: Vec<Op>,
-    literals: FxHashMap<Vec<u8>, LiteralId>,
+    facts: &'a Facts<'a>,
+    pub pool: Pool,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(target: &'a Target) -> Writer<'a> {
-        Writer { target, code: Vec::new(), literals: FxHashMap::default() }
-    }
-
-    pub fn into_pool(self) -> Vec<Vec<u8>> {
-        let mut pool = vec![Vec::new(); self.literals.len()];
-        self.literals.into_iter().for_each(|(bytes, id)| pool[id.index()] = bytes);
-        pool
+    pub fn new(facts: &'a Facts) -> Writer<'a> {
+        Writer { target: facts.target, code: Vec::new(), facts, pool: Pool::default() }
     }
 
     fn run(&mut self, instruction: InstructionId, inputs: Vec<Operand>, output: Option<Register>) {
@@ -79,39 +72,30 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    pub fn make(&mut self, maker: Maker, constant: &Constant, to: Register) {
+    /// Makes the constant that a value is.
+    pub fn make(&mut self, maker: Maker, value: Value, constant: &Constant, to: Register) {
         match (maker, constant) {
             (_, Constant::Address(symbol)) => self.code.push(Op::Locate(Located::Symbol(symbol.clone()), to)),
             (_, Constant::Pooled(bytes)) => {
-                let literal = self.pooled(bytes);
-                self.code.push(Op::Locate(Located::Literal(literal), to));
+                self.code.push(Op::Locate(Located::Literal(self.pool.entry(value, bytes)), to))
             }
-            (Maker::Run(instruction, immediate), _) => {
-                let inputs = vec![Operand::Immediate(immediate); self.target[instruction].inputs.len()];
-                self.run(instruction, inputs, Some(to));
-            }
+            (Maker::Run(instruction, immediate), _) => self.idiom(instruction, immediate, to),
             (Maker::Load(load), Constant::Bytes(bytes)) => {
-                let address = self.literal(bytes);
+                let address = self.literal(value, bytes);
                 self.run(load, vec![address], Some(to));
             }
             (Maker::Locate, Constant::Bytes(_)) => unreachable!("the linker makes only addresses"),
         }
     }
 
-    fn pooled(&mut self, bytes: &[u8]) -> LiteralId {
-        if let Some(&literal) = self.literals.get(bytes) {
-            return literal;
-        }
-        let mut padded = bytes.to_vec();
-        padded.resize(bytes.len().next_power_of_two(), 0);
-        let next = LiteralId::new(self.literals.len());
-        self.literals.reserve(USUAL_LITERALS.saturating_sub(next.index()));
-        *self.literals.entry(padded).or_insert(next)
+    fn idiom(&mut self, instruction: InstructionId, immediate: u64, to: Register) {
+        self.run(instruction, vec![Operand::Immediate(immediate); self.target[instruction].inputs.len()], Some(to));
     }
 
-    /// The address of these bytes in the pool.
-    pub fn literal(&mut self, bytes: &[u8]) -> Operand {
-        let literal = self.pooled(bytes);
+    /// The address in the pool of the bytes that a value has.
+    #[inline]
+    pub fn literal(&mut self, value: Value, bytes: &[u8]) -> Operand {
+        let literal = self.pool.entry(value, bytes);
         Operand::Address(match self.target.frame.scratch.filter(|_| !self.target.frame.reaches_pool) {
             Some(scratch) => {
                 self.code.push(Op::Locate(Located::Literal(literal), scratch));
@@ -160,10 +144,10 @@ impl<'a> Writer<'a> {
 
     fn number(&mut self, to: Register, number: i64) -> Result<(), Error> {
         let bytes = number.to_le_bytes()[..self.target.pointer_bits as usize / 8].to_vec();
-        let maker = idioms(self.target, self.target.frame.word, &bytes).next();
-        let maker =
-            maker.ok_or_else(|| Error::Unsupported(format!("{} cannot make the offset {number}", self.target.name)))?;
-        self.make(maker, &Constant::Bytes(bytes), to);
+        let Some(Maker::Run(instruction, immediate)) = idioms(self.facts, self.target.frame.word, &bytes).next() else {
+            return Err(Error::Unsupported(format!("{} cannot make the offset {number}", self.target.name)));
+        };
+        self.idiom(instruction, immediate, to);
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! What finishing finds out about a target's registers, instructions and constants, each once.
 
 mod form;
+mod traits;
 
 use std::sync::OnceLock;
 
@@ -12,8 +13,10 @@ use crate::broadcast::LANES;
 use crate::constants::Making;
 use crate::ssa::{Constant, ValueInfo};
 use crate::units::{Numbering, UNITS, Unit, Units};
-use crate::{Memo, broadcast, context, immediates, probe};
-pub(crate) use form::{Form, Outlet};
+use crate::usage::{ByUsage, Usage};
+use crate::{Memo, broadcast, constants, context, immediates, packet, probe};
+pub(crate) use form::{Demand, Form, Given, Outlet, Port};
+use traits::{Traits, Twins};
 
 pub(crate) struct Facts<'t> {
     pub target: &'t Target,
@@ -23,10 +26,15 @@ pub(crate) struct Facts<'t> {
     pub spill_alignments: Vec<u64>,
     /// The units of implicit state.
     pub states: Units,
+    /// If the target has packets.
+    pub packets: Option<packet::Reader<'t>>,
     names: Box<[Register; UNITS]>,
-    forms: Vec<OnceLock<Box<Form>>>,
+    forms: ByUsage<Form>,
+    traits: Vec<OnceLock<Box<Traits>>>,
+    /// By class.
+    sources: Vec<OnceLock<Vec<InstructionId>>>,
     constants: Memo<ValueInfo, Making>,
-    broadcasts: OnceLock<Vec<InstructionId>>,
+    broadcasts: OnceLock<Vec<(u64, InstructionId)>>,
     twins: Memo<(InstructionId, usize, usize), Option<InstructionId>>,
 }
 
@@ -62,6 +70,7 @@ impl Allocatable {
 
 impl<'t> Facts<'t> {
     pub fn new(target: &'t Target) -> Facts<'t> {
+        assert!(target.classes.len() <= 64, "a target has 64 classes at most");
         let (units, classes) = (Numbering::new(target), (0..target.classes.len()).map(ClassId::new));
         let registers: [Vec<_>; 2] = [0, units.set(&[target.frame.stack.frame_pointer])]
             .map(|reserved| classes.clone().map(|class| Allocatable::new(target, units, class, reserved)).collect());
@@ -72,8 +81,11 @@ impl<'t> Facts<'t> {
             states: states.fold(0, |all, class| all | registers[0][class.index()].units),
             registers,
             spill_alignments: classes.map(|class| context::spill_alignment(target, class)).collect(),
+            packets: packet::Reader::new(target),
             names: Box::new(std::array::from_fn(|number| units.register(number))),
-            forms: target.instructions.iter().map(|_| OnceLock::new()).collect(),
+            forms: ByUsage::new(target),
+            traits: target.instructions.iter().map(|_| OnceLock::new()).collect(),
+            sources: target.classes.iter().map(|_| OnceLock::new()).collect(),
             constants: Memo::default(),
             broadcasts: OnceLock::new(),
             twins: Memo::default(),
@@ -81,8 +93,13 @@ impl<'t> Facts<'t> {
     }
 
     #[inline(always)]
-    pub fn form(&self, id: InstructionId) -> &Form {
-        self.forms[id.index()].get_or_init(|| Box::new(Form::new(self, id)))
+    pub fn form(&self, usage: Usage) -> &Form {
+        self.forms.get(usage, move |usage| Form::new(self, usage))
+    }
+
+    #[inline(always)]
+    pub fn traits(&self, id: InstructionId) -> &Traits {
+        self.traits[id.index()].get_or_init(|| Box::new(Traits::new(self, id)))
     }
 
     #[inline]
@@ -93,44 +110,61 @@ impl<'t> Facts<'t> {
     /// How a value is made, if it is a constant of known bytes.
     pub fn making(&self, info: &ValueInfo) -> Option<&Making> {
         let Some(Constant::Bytes(bytes)) = &info.constant else { return None };
-        Some(self.constants.get(info, || Making::new(self.target, info.class, bytes)))
+        Some(self.constants.get(info, || Making::new(self, info.class, bytes)))
     }
 
     /// See [`probe::plain_bytes`].
     pub fn plain_bytes(&self, load: InstructionId) -> u32 {
-        *self.form(load).found.plain_bytes.get_or_init(|| probe::plain_bytes(self.target, load))
+        *self.traits(load).found.plain_bytes.get_or_init(|| probe::plain_bytes(self.target, load))
+    }
+
+    /// See [`probe::first_byte`].
+    pub fn first_byte(&self, id: InstructionId) -> Option<u8> {
+        *self.traits(id).found.first_byte.get_or_init(|| probe::first_byte(self.target, id))
+    }
+
+    /// See [`constants::sources`].
+    pub fn sources(&self, class: ClassId) -> &[InstructionId] {
+        self.sources[class.index()].get_or_init(|| constants::sources(self.target, class))
     }
 
     /// The branch that is taken exactly when this one is not.
     pub fn inverse(&self, branch: InstructionId) -> Option<InstructionId> {
         let (target, Effect::Branches { inverse }) = (self.target, &self.target[branch].effect) else { return None };
         let find = || target.instructions_named(inverse).find(|&id| target[id].inputs == target[branch].inputs);
-        *self.form(branch).found.inverse.get_or_init(find)
+        *self.traits(branch).found.inverse.get_or_init(find)
     }
 
     /// See [`immediates::untied`].
     pub fn untied(&self, id: InstructionId) -> Option<(InstructionId, ClassId)> {
-        *self.form(id).found.untied.get_or_init(|| immediates::untied(self.target, id))
+        *self.traits(id).found.untied.get_or_init(|| immediates::untied(self.target, id))
     }
 
     /// See [`immediates::shortened`].
     pub fn shortened(&self, id: InstructionId) -> Option<(InstructionId, usize, u32)> {
-        *self.form(id).found.shortened.get_or_init(|| immediates::shortened(self.target, id))
+        *self.traits(id).found.shortened.get_or_init(|| immediates::shortened(self.target, id))
     }
 
     /// See [`probe::spread_bytes`].
     pub fn spread_bytes(&self, id: InstructionId) -> Option<u32> {
-        *self.form(id).found.spread_bytes.get_or_init(|| probe::spread_bytes(self.target, id))
+        *self.traits(id).found.spread_bytes.get_or_init(|| probe::spread_bytes(self.target, id))
     }
 
     /// See [`broadcast::twin`].
     pub fn twin(&self, id: InstructionId, place: usize, bytes: usize) -> Option<InstructionId> {
-        let all = || self.broadcasts.get_or_init(|| broadcast::all(self.target));
-        *self.twins.get(&(id, place, bytes), || broadcast::twin(self.target, all(), &self.target[id], place, bytes))
+        let all = self.broadcasts();
+        *self.twins.get(&(id, place, bytes), || broadcast::twin(self.target, all, &self.target[id], place, bytes))
+    }
+
+    /// See [`broadcast::all`].
+    pub fn broadcasts(&self) -> &[(u64, InstructionId)] {
+        self.broadcasts.get_or_init(|| broadcast::all(self.target))
     }
 
     /// The twin for each of the [`LANES`].
-    pub fn twins(&self, id: InstructionId, place: usize) -> [Option<InstructionId>; LANES.len()] {
-        *self.form(id).inputs[place].twins.get_or_init(|| LANES.map(|lane| self.twin(id, place, lane)))
+    pub fn twins(&self, id: InstructionId, place: usize) -> Twins {
+        let all = || self.target[id].inputs.iter().map(|_| OnceLock::new()).collect();
+        *self.traits(id).found.twins.get_or_init(all)[place]
+            .get_or_init(|| LANES.map(|lane| self.twin(id, place, lane)))
     }
 }

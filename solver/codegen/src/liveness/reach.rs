@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
+use crate::code::Code;
 use crate::loops::Loops;
-use crate::ssa::{Function, Value};
+use crate::ssa::Value;
 
 pub(crate) struct Reach {
-    /// How many operands read each value.
-    pub reads: Vec<u32>,
     /// The values that are read outside the block that writes them, each with its part of `runs`.
     pub(super) far: Vec<(Value, Range<usize>)>,
     pub(super) runs: Vec<Run>,
@@ -24,8 +23,7 @@ pub(super) struct Run {
 
 #[derive(Clone, Copy)]
 struct Whereabouts {
-    reads: u32,
-    /// The latest block that writes or reads the value, if one has written it.
+    /// The latest block that writes or reads the value, if one writes it.
     latest: Option<u32>,
     /// In [`Reach::far`].
     far: Option<u32>,
@@ -43,7 +41,6 @@ struct Chains {
 impl Chains {
     #[inline(always)]
     fn read(&mut self, known: &mut Whereabouts, value: Value, block: u32) {
-        known.reads += 1;
         if let Some(before) = known.latest.filter(|&latest| latest != block) {
             self.extend(known, value, before, block);
         }
@@ -63,26 +60,21 @@ impl Chains {
 }
 
 impl Reach {
-    pub fn new(function: &Function, loops: &Loops) -> Reach {
-        let mut table = vec![Whereabouts { reads: 0, latest: None, far: None }; function.values.len()];
-        let (values, mut chains) =
-            (&mut table[..], Chains { ends: Vec::with_capacity(16), links: Vec::with_capacity(48) });
-        function.parameters.iter().for_each(|&(value, _)| values[value.index()].latest = Some(0));
-        for (code, block) in function.blocks.iter().zip(0..) {
-            code.parameters.iter().for_each(|value| values[value.index()].latest = Some(block));
-            for statement in &code.statements {
-                statement.each_read(
-                    #[inline(always)]
-                    |value| chains.read(&mut values[value.index()], value, block),
-                );
-                statement.each_write(|value| values[value.index()].latest = Some(block));
+    /// The code has not been scheduled, so the reads of each block are side by side.
+    pub fn new(code: &Code, loops: &Loops) -> Reach {
+        let mut table = Vec::from_iter(code.values.iter().map(|info| Whereabouts { latest: info.home, far: None }));
+        let (values, count, mut first) = (&mut table[..], code.function.blocks.len(), 0);
+        let mut chains = Chains { ends: Vec::with_capacity(16), links: Vec::with_capacity(48) };
+        for (&end, block) in code.starts[1..].iter().zip(0..) {
+            let end = code.statements[end - 1].reads.range().end;
+            for &value in &code.reads[std::mem::replace(&mut first, end)..end] {
+                chains.read(&mut values[value.index()], value, block);
             }
-            code.exit.each_read(|value| chains.read(&mut values[value.index()], value, block));
         }
         let (far, runs) = (Vec::with_capacity(chains.ends.len()), Vec::with_capacity(2 * chains.ends.len()));
-        let mut reach = Reach { reads: table.iter().map(|known| known.reads).collect(), far, runs, values: table };
+        let mut reach = Reach { far, runs, values: table };
         if !chains.ends.is_empty() {
-            reach.spread(function.blocks.len(), loops, &chains.ends, &chains.links);
+            reach.spread(count, loops, &chains.ends, &chains.links);
         }
         reach
     }
@@ -126,12 +118,14 @@ impl Reach {
     }
 
     /// Whether a value is live at the end of a block.
-    #[inline]
+    #[inline(always)]
     pub fn leaves(&self, value: Value, block: usize) -> bool {
-        self.values[value.index()].far.is_some_and(|far| {
-            let runs = &self.runs[self.far[far as usize].1.clone()];
-            let run = runs.get(runs.partition_point(|run| run.last < block));
-            run.is_some_and(|run| run.first <= block && (block < run.last || run.leaves))
-        })
+        self.values[value.index()].far.is_some_and(|far| self.far_leaves(far, block))
+    }
+
+    fn far_leaves(&self, far: u32, block: usize) -> bool {
+        let runs = &self.runs[self.far[far as usize].1.clone()];
+        let run = runs.get(runs.partition_point(|run| run.last < block));
+        run.is_some_and(|run| run.first <= block && (block < run.last || run.leaves))
     }
 }

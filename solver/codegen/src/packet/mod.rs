@@ -5,39 +5,41 @@
 
 mod list;
 mod member;
+mod order;
 mod pipeline;
+mod reader;
+mod room;
 mod round;
 
-use lanelaw_model::packet::Packets;
 use lanelaw_model::program::Op;
 use lanelaw_model::target::Target;
 use smallvec::SmallVec;
 
 use crate::layout::Piece;
 use crate::loops::Loops;
-use crate::operands::Touch;
-use crate::units::{Numbering, Units};
+use crate::touch::Touch;
+use crate::units::Units;
 use list::Planner;
-use member::{MOST, Member, Packet};
+use member::{Member, Reading};
+pub(crate) use reader::Reader;
+use room::MOST;
 
 /// The steps of a block that touch memory, by their places in it, with what they touch.
 pub(crate) type Touches = Vec<(usize, Touch)>;
 
-/// Puts the code of each piece into packets, if the target has them. `entered` gives the units that hold anything when
-/// a piece starts.
+/// Puts the code of each piece into packets. `entered` gives the units that hold anything when a piece starts.
 pub(crate) fn form(
-    target: &Target,
+    reader: &Reader,
     loops: &Loops,
     pieces: &mut [Piece],
     mut touches: Vec<Touches>,
     entered: impl Fn(usize) -> Units,
 ) {
-    let Some(packets) = &target.frame.packets else { return };
-    let (reader, mut planner) = (Reader::new(target, packets), Planner::new(target, packets));
+    let mut planner = Planner::new(reader);
     round::overlap(reader, &mut planner, loops, pieces, &mut touches, entered);
     for (piece, touches) in pieces.iter_mut().zip(&touches).filter(|it| it.0.code.len() > 1) {
         let order = planner.plan(&reader.members(&piece.code, touches));
-        let mut code = Vec::with_capacity(2 * order.len() + 4);
+        let mut code = Vec::with_capacity(order.len() + order.iter().filter(|step| step.1).count() + 4);
         let begun = piece.invariant.as_mut().map_or_else(Vec::new, |invariant| std::mem::take(&mut invariant.begun));
         for &(index, joins) in order {
             if joins {
@@ -52,34 +54,12 @@ pub(crate) fn form(
     }
 }
 
-/// Reads steps as members of packets.
-#[derive(Clone, Copy)]
-struct Reader<'a> {
-    target: &'a Target,
-    packets: &'a Packets,
-    units: Numbering<'a>,
-}
-
-impl<'a> Reader<'a> {
-    fn new(target: &'a Target, packets: &'a Packets) -> Reader<'a> {
-        Reader { target, packets, units: Numbering::new(target) }
+fn members(reader: &Reader, packet: &[Op]) -> SmallVec<[Member<'static>; MOST]> {
+    let mut members = SmallVec::new();
+    for pair in packet.chunks(2) {
+        members.push(reader.member(&pair[0]));
     }
-
-    fn member(&self, op: &Op) -> Member<'a> {
-        Member::new(self.target, self.packets, &self.units, op)
-    }
-
-    fn members(&self, code: &[Op], touches: &'a Touches) -> Vec<Member<'a>> {
-        let mut members = Vec::from_iter(code.iter().map(|op| self.member(op)));
-        touches.iter().for_each(|(index, touch)| members[*index].touch = Some(touch));
-        members
-    }
-
-    fn packet(&self, packet: &[Op]) -> SmallVec<[Member<'a>; MOST]> {
-        let mut members = SmallVec::new();
-        packet.iter().filter(|op| !is_join(op)).for_each(|op| members.push(self.member(op)));
-        members
-    }
+    members
 }
 
 fn is_join(op: &Op) -> bool {
@@ -87,10 +67,10 @@ fn is_join(op: &Op) -> bool {
 }
 
 /// Adds a branch, a jump, a call or a return, in the last packet if it fits there.
-pub(crate) fn append(target: &Target, code: &mut Vec<Op>, op: Op) {
-    let joins = target.frame.packets.as_ref().is_some_and(|packets| {
-        let (reader, last) = (Reader::new(target, packets), split(code).next_back().unwrap_or_default());
-        reader.member(&op).fits_after(packets, reader.packet(last).iter())
+pub(crate) fn append(reader: Option<&Reader>, code: &mut Vec<Op>, op: Op) {
+    let joins = reader.is_some_and(|reader| {
+        let last = split(code).next_back().unwrap_or_default();
+        reader.member(&op).fits_after(reader, members(reader, last).iter())
     });
     code.extend(joins.then_some(Op::Join));
     code.push(op);
@@ -106,19 +86,26 @@ pub(crate) fn count(target: &Target, code: &[Op]) -> usize {
     code.len() - target.frame.packets.as_ref().map_or(0, |_| 2 * code.iter().filter(|op| is_join(op)).count())
 }
 
-/// The members of a packet, each with its syntax there if that is not the usual one.
-pub(crate) fn spelled<'a>(target: &'a Target, packet: &'a [Op]) -> impl Iterator<Item = (&'a Op, Option<&'a str>)> {
-    let has_forms = |op: &Op| match op {
-        Op::Run { instruction, .. } | Op::Branch { instruction, .. } => {
-            target[*instruction].issue.forwarded.is_some() || target[*instruction].issue.early.is_some()
-        }
-        _ => false,
+/// The syntax that each member of a packet has there, if that is not its usual one.
+pub(crate) fn syntaxes<'a>(reader: &Reader<'a>, packet: &[Op]) -> [Option<&'a str>; MOST] {
+    let mut syntaxes = [None; MOST];
+    if !packet.iter().any(|op| reader.has_forms(op)) {
+        return syntaxes;
+    }
+    let issue = |member: usize| match packet[2 * member] {
+        Op::Run { instruction, .. } | Op::Branch { instruction, .. } => Some(&reader.target[instruction].issue),
+        _ => None,
     };
-    let syntaxes = target.frame.packets.as_ref().filter(|_| packet.iter().any(has_forms)).map(|packets| {
-        let members = Reader::new(target, packets).packet(packet);
-        let mut packet = Packet::default();
-        assert!(members.iter().all(|member| packet.admit(packets, member)), "only legal packets are formed");
-        packet.syntaxes
-    });
-    packet.iter().filter(|op| !is_join(op)).zip(syntaxes.unwrap_or_default())
+    let members = members(reader, packet);
+    for (later, member) in members.iter().enumerate() {
+        for (earlier, maker) in members[..later].iter().enumerate().filter(|it| it.1.writes & member.reads != 0) {
+            match member.way_to_read(maker).expect("only legal packets are formed") {
+                Reading::Forwarded => {
+                    syntaxes[later] = issue(later).and_then(|it| Some(&*it.forwarded.as_ref()?.syntax))
+                }
+                Reading::Early => syntaxes[earlier] = issue(earlier).and_then(|it| it.early.as_deref()),
+            }
+        }
+    }
+    syntaxes
 }

@@ -5,11 +5,11 @@
 //! A loop of one block is [pipelined](super::pipeline) instead where that saves more.
 
 use lanelaw_model::instruction::Effect;
-use lanelaw_model::program::{Label, Op};
+use lanelaw_model::program::Op;
 
 use super::list::Planner;
 use super::member::Member;
-use super::pipeline::{Loop, Round};
+use super::pipeline::{self, Loop, Round};
 use super::{Reader, Touches};
 use crate::layout::{Leave, Piece};
 use crate::loops::Loops;
@@ -20,7 +20,7 @@ const LONGEST: usize = 96;
 
 /// `entered` gives the units that hold anything when a piece starts.
 pub(super) fn overlap<'a>(
-    reader: Reader<'a>,
+    reader: &'a Reader<'a>,
     planner: &mut Planner<'a>,
     loops: &Loops,
     pieces: &mut [Piece],
@@ -32,11 +32,21 @@ pub(super) fn overlap<'a>(
 }
 
 struct Mover<'m, 'a> {
-    reader: Reader<'a>,
+    reader: &'a Reader<'a>,
     planner: &'m mut Planner<'a>,
     loops: &'m Loops,
     pieces: &'m mut [Piece],
     touches: &'m mut [Touches],
+}
+
+/// What is gained by turning a loop.
+#[derive(Default)]
+struct Turn {
+    /// Of the header's first steps, if a round has fewer packets with them at its end.
+    places: Vec<usize>,
+    /// For a loop of one block: how many a round then has, and the packet of each step if none is moved.
+    packets: usize,
+    numbers: Vec<usize>,
 }
 
 impl Mover<'_, '_> {
@@ -48,17 +58,17 @@ impl Mover<'_, '_> {
         };
         let &[last] = self.loops.predecessors(latch) else { return None };
         let Leave::Branch { instruction, ref inputs, targets } = self.pieces[last].leave else { return None };
-        let branch = self.reader.member(&Op::Branch { instruction, inputs: inputs.clone(), to: Label::new(0) });
+        let branch = self.reader.branch(instruction, inputs);
         let exit = targets.into_iter().find(|&to| to != latch)?;
         let needed = entered(exit) | branch.reads;
         let is_short = [header, last].iter().all(|&block| self.pieces[block].code.len() <= LONGEST);
         let may_run_early = |op: &Op| self.reader.may_run_early(op, &self.reader.member(op), needed);
         (is_short && self.pieces[latch].code.iter().all(may_run_early)).then_some(())?;
 
-        let (places, packets) = self.worth_moving([header, last, latch], &branch, needed);
+        let Turn { places, packets, numbers } = self.worth_moving([header, last, latch], &branch, needed);
         let copies = std::mem::take(&mut self.pieces[latch].code);
         self.pieces[last].code.extend(copies);
-        if header == last && self.pipeline(Loop { header, latch, exit }, &branch, packets).is_some() {
+        if header == last && self.pipeline(Loop { header, latch, exit }, &branch, packets, &numbers).is_some() {
             return Some(());
         }
         let (mut indices, code) = (0.., &mut self.pieces[header].code);
@@ -75,46 +85,38 @@ impl Mover<'_, '_> {
     }
 
     /// Overlaps the rounds if that beats so many packets a round.
-    fn pipeline(&mut self, at: Loop, branch: &Member, packets: usize) -> Option<()> {
+    fn pipeline(&mut self, at: Loop, branch: &Member, packets: usize, numbers: &[usize]) -> Option<()> {
         let [rounds, again] = [at.header, at.latch].map(|block| self.pieces[block].weight);
         let trips = rounds.checked_div(rounds.checked_sub(again)?)? as usize;
-        let round = Round { code: self.pieces[at.header].code.clone(), touches: self.touches[at.header].clone() };
-        let starts = round.cut(self.reader, self.planner, branch, [trips, packets])?;
-        round.overlap(&starts, at, self.pieces, self.touches);
+        let (code, touches) = (&self.pieces[at.header].code, &self.touches[at.header]);
+        let starts = Round { code, touches, numbers }.cut(self.reader, self.planner, branch, [trips, packets])?;
+        pipeline::overlap(&starts, at, self.pieces, self.touches);
         Some(())
     }
 
-    /// The places of the header's first steps, if a round has fewer packets with them at its end. For a loop of one
-    /// block it also gives how many a round then has.
-    fn worth_moving(
-        &mut self,
-        [header, last, latch]: [usize; 3],
-        branch: &Member,
-        needed: Units,
-    ) -> (Vec<usize>, usize) {
+    fn worth_moving(&mut self, [header, last, latch]: [usize; 3], branch: &Member, needed: Units) -> Turn {
         let Mover { reader, planner, pieces, touches, .. } = self;
         let members = |block: usize| reader.members(&pieces[block].code, &touches[block]);
         let whole = members(header);
         let places = reader.first_steps(&pieces[header].code, &whole, needed);
         if places.is_empty() && header != last {
-            return (places, 0);
+            return Turn::default();
         }
-        let mut packets = |members: &[Member], branch: Option<&Member>| planner.count(members, branch);
-        let ahead = Vec::from_iter(places.iter().map(|&place| whole[place]));
-        let rest = Vec::from_iter((0..whole.len()).filter(|index| !places.contains(index)).map(|index| whole[index]));
-        let (plain, turned) = if header == last {
+        let ahead = || places.iter().map(|&place| whole[place]);
+        let rest = || (0..whole.len()).filter(|index| !places.contains(index)).map(|index| whole[index]);
+        let (plain, turned, numbers) = if header == last {
             let copies = members(latch);
-            let plain = packets(&[&whole[..], &copies].concat(), Some(branch));
-            if places.is_empty() {
-                return (places, plain);
-            }
-            (plain, packets(&[rest, copies, ahead].concat(), Some(branch)))
+            let (plain, numbers) = (planner.count(&[&whole[..], &copies].concat(), Some(branch)), planner.numbers());
+            let mut turned = Vec::with_capacity(whole.len() + copies.len());
+            turned.extend(rest().chain(copies).chain(ahead()));
+            (plain, if places.is_empty() { plain } else { planner.count(&turned, Some(branch)) }, numbers)
         } else {
-            let end = [members(last), members(latch)].concat();
-            let plain = packets(&whole, None) + packets(&end, Some(branch));
-            (plain, packets(&rest, None) + packets(&[end, ahead].concat(), Some(branch)))
+            let mut end = [members(last), members(latch)].concat();
+            let plain = planner.count(&whole, None) + planner.count(&end, Some(branch));
+            end.extend(ahead());
+            (plain, planner.count(&Vec::from_iter(rest()), None) + planner.count(&end, Some(branch)), Vec::new())
         };
-        if turned < plain { (places, turned) } else { (Vec::new(), plain) }
+        Turn { places: if turned < plain { places } else { Vec::new() }, packets: turned.min(plain), numbers }
     }
 }
 

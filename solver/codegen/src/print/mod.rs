@@ -5,6 +5,8 @@ mod text;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::hint::black_box;
+use std::mem::discriminant;
 
 use lanelaw_model::frame::{ByReach, Syntax};
 use lanelaw_model::instruction::{Input, InstructionId};
@@ -66,12 +68,13 @@ fn printed<'a>(
         text: Text::with_capacity(32 * ops),
         margin: Margin::Alone,
         is_begun: false,
+        around_literal: around_literal(&target.frame.syntax, &prefix),
         prefix,
         function: 0,
         pool: Vec::new(),
         starts,
     };
-    let mut templates = Templates::new(target);
+    let (mut templates, mut packets) = (Templates::new(target), packet::Reader::new(target));
 
     let mut literals: FxHashMap<&[u8], usize> = FxHashMap::default();
     let (preambles, mut said) = (programs().flat_map(|(target, _)| target.frame.syntax.preamble), BTreeSet::new());
@@ -92,12 +95,14 @@ fn printed<'a>(
         };
         if !std::ptr::eq(printer.target, target) {
             (printer.target, printer.syntax) = (target, &target.frame.syntax);
-            (templates, printer.registers) = (Templates::new(target), Registers::default());
+            printer.around_literal = around_literal(printer.syntax, &printer.prefix);
+            (templates, printer.registers, packets) =
+                (Templates::new(target), Registers::default(), packet::Reader::new(target));
         }
         printer.function = index;
         printer.pool.clear();
         printer.pool.extend(function.pool.iter().map(|bytes| number(bytes)));
-        printer.function(&mut templates, function);
+        printer.function(&mut templates, packets.as_ref(), function);
     }
     let mut literals: Vec<(&[u8], usize)> = literals.into_iter().collect();
     literals.sort_by_key(|&(bytes, number)| (bytes.len(), number));
@@ -106,6 +111,11 @@ fn printed<'a>(
     printer.text.push("\n");
     printer.line(".section .note.GNU-stack,\"\",@progbits");
     (printer.text.finish(), printer.starts.unwrap_or_default())
+}
+
+fn around_literal<'a>(syntax: &'a Syntax, prefix: &str) -> (String, &'a str) {
+    let (before, after) = syntax.literal.split_once("{label}").unwrap_or((syntax.literal, ""));
+    ([before, prefix, "C"].concat(), after)
 }
 
 /// What the next line starts with.
@@ -123,6 +133,8 @@ struct Printer<'a> {
     syntax: &'a Syntax,
     register_names: FxHashSet<&'a str>,
     registers: Registers,
+    /// What comes before and after the number of a pool entry that is an operand.
+    around_literal: (String, &'a str),
     text: Text,
     margin: Margin,
     /// Whether the step being printed starts a loop's next round.
@@ -171,7 +183,12 @@ impl<'a> Printer<'a> {
         self.text.extend(["\n", name, ":\n"]);
     }
 
-    fn function(&mut self, templates: &mut Templates<'a>, function: &'a Function) {
+    fn function(
+        &mut self,
+        templates: &mut Templates<'a>,
+        packets: Option<&packet::Reader<'a>>,
+        function: &'a Function,
+    ) {
         let name = self.symbol(&function.name);
         self.text.push("\n");
         if function.scalable_signature {
@@ -180,8 +197,11 @@ impl<'a> Printer<'a> {
         self.declare(&name, function.linkage, "function", 16);
         let mut is_target = vec![false; function.blocks.len()];
         for op in function.blocks.iter().flat_map(|block| &block.code) {
-            if let Op::Jump(to) | Op::Branch { to, .. } = op {
-                is_target[to.index()] = true;
+            match op {
+                Op::Jump(to) | Op::Branch { to, .. } => is_target[to.index()] = true,
+                // Operands lie all over the heap. Here many are fetched at once, where printing would wait for each.
+                Op::Run { inputs, .. } => inputs.iter().for_each(|input| _ = black_box(discriminant(input))),
+                _ => {}
             }
         }
         for (index, block) in function.blocks.iter().enumerate() {
@@ -196,19 +216,22 @@ impl<'a> Printer<'a> {
                 self.text.push("\n");
             }
             block.invariant.iter().for_each(|invariant| self.invariant(templates, invariant));
-            if self.target.frame.packets.is_some() {
+            if let Some(reader) = packets {
                 let (begun, mut first) = (block.invariant.as_ref().map_or(&[][..], |it| &it.begun), 0);
                 for packet in packet::split(&block.code) {
-                    self.packet(templates, packet, |member| begun.contains(&(first + 2 * member)));
+                    self.packet(templates, reader, packet, |member| begun.contains(&(first + 2 * member)));
                     first += packet.len();
                 }
             } else {
-                block.code.iter().for_each(|op| self.op(templates, op, None));
+                for op in &block.code {
+                    self.op(templates, op, None);
+                }
             }
         }
         self.text.extend(["\t.size ", &name, ", .-", &name, "\n"]);
     }
 
+    #[inline(never)]
     fn invariant(&mut self, templates: &mut Templates<'a>, invariant: &Invariant) {
         self.text.write(|text| invariant.write(text, self.target));
         for op in &invariant.ahead {
@@ -231,16 +254,21 @@ impl<'a> Printer<'a> {
         self.text.decimal(self.pool[literal.index()]);
     }
 
-    fn packet(&mut self, templates: &mut Templates<'a>, packet: &'a [Op], is_begun: impl Fn(usize) -> bool) {
-        if let [only] = packet {
-            self.is_begun = is_begun(0);
-            self.op(templates, only, None);
-        } else {
-            self.margin = Margin::OpeningPacket;
-            for (member, (op, form)) in packet::spelled(self.target, packet).enumerate() {
-                self.is_begun = is_begun(member);
-                self.op(templates, op, form);
-            }
+    fn packet(
+        &mut self,
+        templates: &mut Templates<'a>,
+        reader: &packet::Reader<'a>,
+        packet: &'a [Op],
+        is_begun: impl Fn(usize) -> bool,
+    ) {
+        let is_alone = packet.len() == 1;
+        let syntaxes = if is_alone { Default::default() } else { packet::syntaxes(reader, packet) };
+        self.margin = if is_alone { Margin::Alone } else { Margin::OpeningPacket };
+        for (member, (pair, &form)) in packet.chunks(2).zip(&syntaxes).enumerate() {
+            self.is_begun = is_begun(member);
+            self.op(templates, &pair[0], form);
+        }
+        if !is_alone {
             self.text.reopen_line();
             self.text.push(" }\n");
         }
@@ -264,23 +292,21 @@ impl<'a> Printer<'a> {
     }
 
     /// `form` takes the place of an instruction's own syntax.
-    #[inline]
+    #[inline(always)]
     fn op(&mut self, templates: &mut Templates<'a>, op: &Op, form: Option<&'a str>) {
         if let Some(starts) = &mut self.starts {
             starts.extend((*op != Op::Join).then(|| (self.text.len(), op.clone())));
         }
-        match op {
-            Op::Run { instruction, inputs, output } => {
-                self.instruction(templates, *instruction, form, inputs, *output, None)
-            }
-            Op::Branch { instruction, inputs, to } => {
-                self.instruction(templates, *instruction, form, inputs, None, Some(*to))
-            }
-            _ => self.step(op),
-        }
+        let (instruction, inputs, output, label) = match op {
+            Op::Run { instruction, inputs, output } => (instruction, inputs, *output, None),
+            Op::Branch { instruction, inputs, to } => (instruction, inputs, None, Some(*to)),
+            _ => return self.step(op),
+        };
+        self.instruction(templates, *instruction, form, inputs, output, label)
     }
 
     /// One that is no modelled instruction.
+    #[inline(never)]
     fn step(&mut self, op: &Op) {
         let syntax = self.syntax;
         let reach = |ways: ByReach, symbol: &Symbol| if symbol.local { ways.local } else { ways.global };
@@ -329,7 +355,10 @@ impl<'a> Printer<'a> {
         output: Option<Register>,
         label: Option<Label>,
     ) {
-        for piece in templates.pieces(self.target, &mut self.registers, id, form) {
+        let [first, pieces @ ..] = templates.pieces(self.target, &mut self.registers, id, form) else { return };
+        self.start_line();
+        self.text.snippet(&first.text);
+        for piece in pieces {
             match &piece.field {
                 Field::Nothing => {}
                 Field::Margin => self.start_line(),
@@ -361,10 +390,9 @@ impl<'a> Printer<'a> {
         let (target, syntax) = (self.target, self.syntax);
         match *address {
             Address::Literal(literal) => {
-                let (before, field) = template::cut(syntax.literal, |byte| byte == b'{');
-                self.text.push(before);
-                self.literal(literal);
-                self.text.push(field.strip_prefix("{label}").unwrap_or(field));
+                self.text.push(&self.around_literal.0);
+                self.text.decimal(self.pool[literal.index()]);
+                self.text.push(self.around_literal.1);
             }
             Address::Sum { base, index, offset } => {
                 let name = |register: Register| target[target.frame.word].names[usize::from(register.unit)].as_str();

@@ -129,7 +129,7 @@ impl<'a> Templates<'a> {
         Templates { pieces: Vec::new(), usual: vec![None; target.instructions.len()], forms: FxHashMap::default() }
     }
 
-    /// `form` takes the place of the instruction's own syntax.
+    /// The first is a margin. `form` takes the place of the instruction's own syntax.
     #[inline(always)]
     pub fn pieces(
         &mut self,

@@ -51,7 +51,8 @@ impl Text {
     }
 
     pub fn decimal(&mut self, number: impl itoa::Integer) {
-        self.push(itoa::Buffer::new().format(number));
+        // A call of `memcpy` takes longer than a few digits do.
+        itoa::Buffer::new().format(number).bytes().for_each(|digit| self.bytes.push(digit));
     }
 
     /// Adds what `write` writes, and gives it.

@@ -1,103 +1,93 @@
 //! The dependences among statements that no call parts.
 
-use std::ops::Range;
-
 use super::memory::History;
 use super::replacements;
 use super::state::States;
+use crate::code::{Action, Code, Run, Span, Statement};
 use crate::context::Context;
-use crate::facts::Form;
-use crate::ssa::{Exit, Function, Operand, Statement, Value};
+use crate::ssa::Value;
 
-/// Nodes and locals go by their indices. A node comes after all those that it depends on.
+/// In [`Graph::nodes`], [`Graph::locals`] and [`Graph::reads`].
+pub(super) type NodeId = u32;
+pub(super) type LocalId = u32;
+pub(super) type ReadId = u32;
+
+/// A node comes after all those that it depends on.
 pub(super) struct Graph {
     pub nodes: Vec<Node>,
     pub locals: Vec<Local>,
-    before: Vec<usize>,
-    reads: Vec<usize>,
-    pub readers: Vec<usize>,
+    pub before: Vec<NodeId>,
+    pub reads: Vec<Read>,
 }
 
 #[derive(Default)]
 pub(super) struct Node {
     /// `None` for a node that only gathers dependences.
-    pub statement: Option<usize>,
-    before: Range<usize>,
-    reads: Range<usize>,
-    pub output: Option<usize>,
+    pub statement: Option<u32>,
+    /// In [`Graph::before`]: the nodes that must come first, in the order in which they are best done.
+    pub before: Span,
+    /// In [`Graph::reads`]: each local once.
+    pub reads: Span,
+    pub output: Option<LocalId>,
     /// The locals of which the node overwrites one, unless it is given a copy. There is a second only after a first.
-    pub overwrites: [Option<usize>; 2],
+    pub overwrites: [Option<LocalId>; 2],
     /// The loop parameter whose register the output would best take.
-    pub replaces: Option<usize>,
+    pub replaces: Option<LocalId>,
     /// The configuration that the node reads, by a number that equal setters share.
-    pub configuration: Option<usize>,
+    pub configuration: Option<u32>,
     pub loads: bool,
     pub stores: bool,
-    /// How many registers the node would take to compute if nothing were shared.
-    need: u32,
 }
 
 /// A value that the statements read or write, other than a constant or implicit state.
 pub(super) struct Local {
-    value: Value,
     pub bank: u8,
     pub span: u8,
-    pub maker: Option<usize>,
-    /// In [`Graph::readers`].
-    pub readers: Range<usize>,
-    latest_reader: Option<usize>,
-    /// Whether it is still needed after the last node.
-    pub outlives: bool,
+    /// Whether it is needed no longer after the last node.
+    pub dies: bool,
+    pub maker: Option<Maker>,
+    /// How many nodes read it, and if any do, the first and the last of their reads.
+    pub readers: u32,
+    pub first: ReadId,
+    last: ReadId,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Maker {
+    node: NodeId,
+    /// How many registers the node would take to compute if nothing were shared, or none if it loads.
+    need: u32,
+    /// Sethi and Ullman's order, with loads last so that they can be folded. The highest goes first.
+    rank: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Read {
+    pub local: LocalId,
+    pub node: NodeId,
+    /// The next of the same local, unless this is its last.
+    pub next: ReadId,
 }
 
 impl Graph {
-    /// The nodes that must come first, in the order in which they are best done.
-    #[inline]
-    pub fn before(&self, node: &Node) -> &[usize] {
-        &self.before[node.before.clone()]
-    }
-
-    /// Each local once.
-    #[inline]
-    pub fn reads(&self, node: &Node) -> &[usize] {
-        &self.reads[node.reads.clone()]
-    }
-
-    /// Lists the makers of the reads from `first` on, and gives the need of the node that has those.
     #[inline(always)]
-    fn follow_makers(&mut self, first: usize) -> u32 {
-        let (nodes, before) = (&self.nodes[..], &mut self.before);
-        let earlier = before.len();
-        // Sethi and Ullman's order, with loads last so that they can be folded.
-        let rank = |id: usize| 2 * nodes[id].need + u32::from(!nodes[id].loads);
-        for &read in &self.reads[first..] {
-            let Some(maker) = self.locals[read].maker else { continue };
-            let mut place = before.len();
-            before.push(maker);
-            while place > earlier && rank(before[place - 1]) < rank(maker) {
-                before.swap(place - 1, place);
-                place -= 1;
-            }
-        }
-        let computed = before[earlier..].iter().map(|&maker| &nodes[maker]).filter(|maker| !maker.loads);
-        computed.fold((1, 0), |(most, held), maker| (u32::max(most, maker.need + held), held + 1)).0
+    pub fn node(&self, id: NodeId) -> &Node {
+        &self.nodes[id as usize]
     }
 
-    /// Until now each local's range of readers has only had the right length.
-    fn list_readers(&mut self) {
-        let mut start = 0;
-        for local in &mut self.locals {
-            start += std::mem::replace(&mut local.readers, start..start).end;
-        }
-        self.readers.resize(start, 0);
-        let (locals, all) = (&mut self.locals[..], &mut self.readers[..]);
-        for (id, node) in self.nodes.iter().enumerate() {
-            for &read in &self.reads[node.reads.clone()] {
-                let readers = &mut locals[read].readers;
-                all[readers.end] = id;
-                readers.end += 1;
-            }
-        }
+    #[inline(always)]
+    pub fn local(&self, id: LocalId) -> &Local {
+        &self.locals[id as usize]
+    }
+
+    #[inline(always)]
+    pub fn before(&self, node: &Node) -> &[NodeId] {
+        &self.before[node.before.range()]
+    }
+
+    #[inline(always)]
+    pub fn reads(&self, node: &Node) -> &[Read] {
+        &self.reads[node.reads.range()]
     }
 }
 
@@ -108,15 +98,18 @@ pub(super) struct Builder<'a> {
     history: History,
     replaces: Vec<Option<Value>>,
     values: Vec<Known>,
+    /// Those of the next node's reads, the highest rank first.
+    makers: Vec<Maker>,
     block: usize,
     /// Regions are numbered through the function. A call counts with the one after it, and an exit as one of its own.
     region: u32,
-    exit: u32,
+    /// Locals are numbered through the function too, from one. This is the number of the region's first.
+    first_local: u32,
 }
 
+#[derive(Clone, Copy, Default)]
 struct Known {
-    is_constant: bool,
-    /// In [`Graph::locals`], counted from one.
+    /// Its latest number as a local.
     local: u32,
     /// The last region that reads the value, unless that is the first of its block or is in a later block.
     read_until: u32,
@@ -124,37 +117,31 @@ struct Known {
 
 impl<'a> Builder<'a> {
     /// No block has more than `longest` statements.
-    pub fn new(context: &'a Context<'a>, function: &Function, longest: usize) -> Builder<'a> {
-        let [before, reads, readers] = [(); 3].map(|()| Vec::with_capacity(3 * longest));
+    pub fn new(context: &'a Context<'a>, code: &Code, longest: usize) -> Builder<'a> {
         let (nodes, locals) = (Vec::with_capacity(longest), Vec::with_capacity(longest + 24));
+        let (before, reads) = (Vec::with_capacity(3 * longest), Vec::with_capacity(3 * longest));
         Builder {
             context,
-            graph: Graph { nodes, locals, before, reads, readers },
+            graph: Graph { nodes, locals, before, reads },
             history: History::default(),
-            replaces: replacements(context, function),
-            values: Vec::from_iter(function.values.iter().map(|info| Known {
-                is_constant: info.constant.is_some(),
-                local: 0,
-                read_until: 0,
-            })),
+            replaces: replacements(context, code),
+            values: vec![Known::default(); code.values.len()],
+            makers: Vec::new(),
             block: 0,
             region: 0,
-            exit: 0,
+            first_local: 1,
         }
     }
 
-    pub fn enter(&mut self, block: usize, statements: &[Statement]) {
+    pub fn enter(&mut self, code: &Code, block: usize, statements: &[Statement], exit: &Statement, states: &States) {
         let mut region = self.region;
-        for statement in if self.context.has_calls { statements } else { &[] } {
-            region += u32::from(matches!(statement, Statement::Call(_)));
-            statement.each_read(|value| self.values[value.index()].read_until = region);
+        for statement in if code.calls.is_empty() { &[] } else { statements } {
+            region += u32::from(matches!(statement.action, Action::Call(_)));
+            code.reads(statement).iter().for_each(|value| self.values[value.index()].read_until = region);
         }
-        (self.block, self.exit) = (block, region + 1);
-    }
-
-    pub fn note_exit(&mut self, exit: &Exit, states: &States) {
-        let mut read = |value: Value| self.values[value.index()].read_until = self.exit;
-        exit.each_read(|value| states.each_behind(value, &mut read));
+        let mut read = |value: Value| self.values[value.index()].read_until = region + 1;
+        code.reads(exit).iter().for_each(|&value| states.each_behind(code, value, &mut read));
+        self.block = block;
     }
 
     /// Goes on to the next region.
@@ -162,123 +149,135 @@ impl<'a> Builder<'a> {
         self.region += 1;
     }
 
-    pub fn build(&mut self, function: &Function, statements: &[Statement], states: &States) -> &Graph {
-        let Graph { nodes, locals, before, reads, .. } = &mut self.graph;
-        locals.drain(..).for_each(|local| self.values[local.value.index()].local = 0);
+    /// Statements that set implicit state get no node.
+    pub fn build(&mut self, code: &Code, statements: &[Statement], states: &States) -> &Graph {
+        let Graph { nodes, locals, before, reads } = &mut self.graph;
+        self.first_local += locals.len() as u32;
+        locals.clear();
         nodes.clear();
         before.clear();
         reads.clear();
         self.history.clear();
         // The last volatile access, and what may trap since.
         let (mut volatile, mut traps) = (None, Vec::new());
-        for (index, statement) in statements.iter().enumerate() {
-            let Statement::Run { instruction, inputs, output, memory } = statement else { continue };
-            let (form, id, first) =
-                (self.context.facts.form(*instruction), self.graph.nodes.len(), self.graph.before.len());
-            let touch = if memory.is_some() { form.touch(inputs, memory) } else { None };
-            if let Some(touch) = &touch {
-                self.history.conflicts(touch, self.context.target.pointer_bits, &mut self.graph.before);
-                if touch.memory.volatile {
-                    self.graph.before.extend(volatile.replace(id).into_iter().chain(traps.drain(..)));
+        for (statement, index) in statements.iter().zip(0..) {
+            let Action::Run(run) = &statement.action else { continue };
+            let (id, first) = (self.graph.nodes.len() as NodeId, self.graph.before.len());
+            if run.form.sets_state {
+                continue;
+            }
+            let Some(touch) = code.touch(run) else {
+                if run.form.traps {
+                    self.graph.before.extend(volatile);
+                    traps.push(id);
                 }
-            } else if form.traps {
-                self.graph.before.extend(volatile);
-                traps.push(id);
+                let node = self.node(code, states, code.reads(statement), run, first, false);
+                self.graph.nodes.push(Node { statement: Some(index), ..node });
+                continue;
+            };
+            self.history.conflicts(&touch, self.context.target.pointer_bits, &mut self.graph.before);
+            if touch.memory.volatile {
+                self.graph.before.extend(volatile.replace(id).into_iter().chain(traps.drain(..)));
             }
-            let node = self.add(function, states, form, inputs, *output, first);
-            node.statement = Some(index);
-            if let Some(touch) = &touch {
-                (node.loads, node.stores) = (!touch.stores, touch.stores);
-                self.history.record(id, *touch, |older| {
-                    let first = self.graph.before.len();
-                    self.graph.before.extend(older);
-                    self.graph.nodes.push(Node { before: first..self.graph.before.len(), need: 1, ..Node::default() });
-                    id + 1
-                });
-            }
+            let node = self.node(code, states, code.reads(statement), run, first, !touch.stores);
+            self.graph.nodes.push(Node { statement: Some(index), stores: touch.stores, ..node });
+            self.history.record(id, touch, |older| {
+                let first = self.graph.before.len();
+                self.graph.before.extend(older);
+                self.graph.nodes.push(Node { before: Span::new(first..self.graph.before.len()), ..Node::default() });
+                id + 1
+            });
         }
-        self.graph.list_readers();
         &self.graph
     }
 
-    /// Adds the node of a statement, which comes after the nodes that have been listed from `first` on.
+    /// The next node, which comes after those that have been listed from `first` on.
     #[inline(always)]
-    fn add(
-        &mut self,
-        function: &Function,
-        states: &States,
-        form: &Form,
-        inputs: &[Operand],
-        output: Option<Value>,
-        first: usize,
-    ) -> &mut Node {
-        let (first_read, mut configuration) = (self.graph.reads.len(), None);
-        for input in inputs {
-            let &Operand::Register(value) = input else {
-                input.each_value(|value| self.read(function, value));
-                continue;
-            };
-            if let Some(setter) = form.reads_state.then(|| states.setter(value)).flatten() {
+    fn node(&mut self, code: &Code, states: &States, inputs: &[Value], run: &Run, first: usize, loads: bool) -> Node {
+        let (id, first_read, mut configuration) = (self.graph.nodes.len() as NodeId, self.graph.reads.len(), None);
+        for &value in inputs {
+            if let Some(setter) = run.form.reads_state.then(|| states.setter(value)).flatten() {
                 configuration = configuration.or(setter.configuration);
-                states.each_behind(value, &mut |value| self.read(function, value));
+                self.read_behind(code, states, &setter.statement, first_read);
             } else {
-                self.read(function, value);
+                self.read(code, value, first_read);
             }
         }
         // Whatever is overwritten has been read, and so is a local by now if it can be.
         let mut overwrites = [None; 2];
-        form.each_overwritten(inputs, |value| overwrites[usize::from(overwrites[0].is_some())] = self.number(value));
-        let replaces = output.and_then(|value| self.replaces[value.index()]);
-        let (output, id) = (output.and_then(|value| self.local(function, value)), self.graph.nodes.len());
-        let replaces = replaces.and_then(|value| self.local(function, value));
-        let need = self.graph.follow_makers(first_read);
-        output.into_iter().for_each(|output| self.graph.locals[output].maker = Some(id));
-        let (before, reads) = (first..self.graph.before.len(), first_read..self.graph.reads.len());
-        self.graph.nodes.push(Node {
-            before,
-            reads,
-            output,
-            overwrites,
-            replaces,
-            configuration,
-            need,
-            ..Node::default()
+        run.form.each_overwritten(inputs, |value| {
+            overwrites =
+                if overwrites[0].is_none() { [self.number(value), None] } else { [overwrites[0], self.number(value)] }
         });
-        &mut self.graph.nodes[id]
+        let (mut need, mut held) = (1, 0);
+        for maker in &self.makers {
+            self.graph.before.push(maker.node);
+            if maker.need > 0 {
+                (need, held) = (need.max(maker.need + held), held + 1);
+            }
+        }
+        self.makers.clear();
+        let maker = Maker { node: id, need: if loads { 0 } else { need }, rank: 2 * need + u32::from(!loads) };
+        let (mut output, mut replaces) = (None, None);
+        if let Some(value) = run.output {
+            output = Some(self.add_local(code, value, Some(maker)));
+            if let Some(parameter) = self.replaces[value.index()] {
+                replaces = self.number(parameter).or_else(|| Some(self.add_local(code, parameter, None)));
+            }
+        }
+        let (before, reads) =
+            (Span::new(first..self.graph.before.len()), Span::new(first_read..self.graph.reads.len()));
+        Node { statement: None, before, reads, output, overwrites, replaces, configuration, loads, stores: false }
     }
 
-    /// Lists a read by the next node.
+    /// Whoever reads state reads what it is set from.
+    #[inline(never)]
+    fn read_behind(&mut self, code: &Code, states: &States, setter: &Statement, first_read: usize) {
+        for &input in code.reads(setter) {
+            states.each_behind(code, input, &mut |value| self.read(code, value, first_read));
+        }
+    }
+
+    /// Lists a read by the next node, whose reads start at `first_read`.
     #[inline(always)]
-    fn read(&mut self, function: &Function, value: Value) {
-        let Some(read) = self.local(function, value) else { return };
-        let (id, local) = (self.graph.nodes.len(), &mut self.graph.locals[read]);
-        if local.latest_reader.replace(id) != Some(id) {
-            local.readers.end += 1;
-            self.graph.reads.push(read);
+    fn read(&mut self, code: &Code, value: Value, first_read: usize) {
+        let id = match self.number(value) {
+            Some(id) => id,
+            None if code.of(value).is_constant() => return,
+            None => self.add_local(code, value, None),
+        };
+        let Graph { nodes, locals, reads, .. } = &mut self.graph;
+        let (local, read) = (&mut locals[id as usize], reads.len() as ReadId);
+        if local.readers == 0 {
+            local.first = read;
+        } else if local.last as usize >= first_read {
+            return;
+        } else {
+            reads[local.last as usize].next = read;
+        }
+        (local.readers, local.last) = (local.readers + 1, read);
+        reads.push(Read { local: id, node: nodes.len() as NodeId, next: read });
+        if let Some(maker) = local.maker {
+            let mut place = self.makers.len();
+            self.makers.push(maker);
+            while place > 0 && self.makers[place - 1].rank < maker.rank {
+                self.makers.swap(place - 1, place);
+                place -= 1;
+            }
         }
     }
 
     #[inline(always)]
-    fn number(&self, value: Value) -> Option<usize> {
-        (self.values[value.index()].local as usize).checked_sub(1)
+    fn number(&self, value: Value) -> Option<LocalId> {
+        self.values[value.index()].local.checked_sub(self.first_local)
     }
 
     #[inline(always)]
-    fn local(&mut self, function: &Function, value: Value) -> Option<usize> {
-        match self.number(value) {
-            None if !self.values[value.index()].is_constant => Some(self.add_local(function, value)),
-            number => number,
-        }
-    }
-
-    #[inline]
-    fn add_local(&mut self, function: &Function, value: Value) -> usize {
-        let (class, known) = (&self.context.target[function.class_of(value)], &mut self.values[value.index()]);
-        let (bank, span) = (class.bank.index() as u8, class.span);
-        let outlives = known.read_until > self.region || self.context.reach.leaves(value, self.block);
-        let number = self.graph.locals.len();
-        known.local = number as u32 + 1;
-        self.graph.locals.push(Local { value, bank, span, maker: None, readers: 0..0, latest_reader: None, outlives });
-        number
+    fn add_local(&mut self, code: &Code, value: Value, maker: Option<Maker>) -> LocalId {
+        let (info, known, id) = (code.of(value), &mut self.values[value.index()], self.graph.locals.len() as LocalId);
+        let dies = known.read_until <= self.region && !self.context.reach.leaves(value, self.block);
+        known.local = self.first_local + id;
+        self.graph.locals.push(Local { bank: info.bank, span: info.span, dies, maker, readers: 0, first: 0, last: 0 });
+        id
     }
 }

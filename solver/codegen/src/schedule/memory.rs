@@ -1,7 +1,8 @@
 //! Finds the earlier loads and stores that an access must stay behind, in bounded time for each.
 
-use crate::operands::Touch;
+use super::graph::NodeId;
 use crate::ssa::Object;
+use crate::touch::Touch;
 
 /// Private objects are spread over this many lists, so that unrelated accesses are seldom compared.
 const PRIVATE_LISTS: usize = 30;
@@ -9,7 +10,7 @@ const PRIVATE_LISTS: usize = 30;
 const LONGEST: usize = 128;
 
 /// A node, and what it touches; `None` stands for anything in its list.
-type Entry = (usize, Option<Touch>);
+type Entry = (NodeId, Option<Touch>);
 
 #[derive(Default)]
 pub(super) struct History {
@@ -31,7 +32,7 @@ impl History {
     }
 
     /// Appends the nodes that an access must stay behind.
-    pub fn conflicts(&self, touch: &Touch, pointer_bits: u32, nodes: &mut Vec<usize>) {
+    pub fn conflicts(&self, touch: &Touch, pointer_bits: u32, nodes: &mut Vec<NodeId>) {
         let own = list_of(touch.memory.object);
         for (_, kinds) in self.lists.iter().filter(|&&(list, _)| own == 0 || list == 0 || list == own) {
             for entries in &kinds[usize::from(!touch.stores)..] {
@@ -45,7 +46,7 @@ impl History {
     }
 
     /// Records an access. `join` is asked for a new node that follows the given ones.
-    pub fn record(&mut self, node: usize, touch: Touch, join: impl FnOnce(Vec<usize>) -> usize) {
+    pub fn record(&mut self, node: NodeId, touch: Touch, join: impl FnOnce(Vec<NodeId>) -> NodeId) {
         let own = list_of(touch.memory.object);
         let place = self.lists.binary_search_by_key(&own, |list| list.0).unwrap_or_else(|place| {
             self.lists.insert(place, (own, Default::default()));

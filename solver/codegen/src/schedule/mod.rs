@@ -13,100 +13,88 @@ mod state;
 use lanelaw_model::target::Target;
 
 use crate::Error;
+use crate::code::{Action, Code, Statement};
 use crate::context::Context;
-use crate::ssa::{Exit, Function, Statement, Value};
+use crate::ssa::{Exit, Value};
 use graph::Builder;
+use group::Grouper;
 pub(crate) use order::Strategy;
-use order::Walk;
+use order::Walker;
 use state::States;
 
 /// Whether some block sets the target's configuration more than once, so that grouping may save a setter.
-pub(crate) fn can_group(function: &Function, target: &Target) -> bool {
+pub(crate) fn can_group(code: &Code, target: &Target) -> bool {
     let Some(configuration) = &target.frame.configuration else { return false };
-    let sets = |statement: &&Statement| match statement {
-        Statement::Run { output: Some(value), .. } => function.class_of(*value) == configuration.class,
+    let sets = |statement: &&Statement| match statement.action {
+        Action::Run(run) => {
+            run.form.sets_state && run.output.is_some_and(|it| code.class_of(it) == configuration.class)
+        }
         _ => false,
     };
-    function.blocks.iter().any(|block| block.statements.iter().filter(sets).nth(1).is_some())
+    (0..code.function.blocks.len()).any(|block| code.block(block).iter().filter(sets).nth(1).is_some())
 }
 
-/// For each statement of a scheduled function in turn, the place that it had in its block.
-pub(crate) struct Sources(Vec<usize>);
-
-impl Sources {
-    /// Puts the statements back.
-    pub fn restore(self, function: &mut Function) {
-        let mut places = self.0.into_iter();
-        for block in &mut function.blocks {
-            let mut placed = Vec::from_iter(block.statements.drain(..).zip(&mut places));
-            placed.sort_unstable_by_key(|&(_, place)| place);
-            block.statements.extend(placed.into_iter().map(|(statement, _)| statement));
-        }
-    }
-}
-
-/// With `grouped`, statements that want one configuration are brought together, at some cost in registers. `reads`
-/// counts the operands that read each value, and grows by those of repeated setters. It gives the [`Sources`] if no
-/// statement sets state.
-pub(crate) fn schedule(
-    context: &Context,
-    function: &mut Function,
-    reads: &mut [u32],
+/// With `grouped`, statements that want one configuration are brought together, at some cost in registers.
+pub(crate) fn schedule<'a>(
+    context: &Context<'a>,
+    code: &mut Code<'a>,
     strategy: Strategy,
     grouped: bool,
-) -> Result<Option<Sources>, Error> {
-    let longest = function.blocks.iter().map(|block| block.statements.len()).max().unwrap_or(0);
-    let (mut builder, mut walk) = (Builder::new(context, function, longest), Walk::new(longest));
-    let mut states = States::new(context.facts, reads);
-    let (mut order, mut pool, mut has_setters) = (Vec::with_capacity(2 * longest), Vec::with_capacity(longest), false);
-    for block in 0..function.blocks.len() {
-        let mut statements = std::mem::take(&mut function.blocks[block].statements);
+) -> Result<(), Error> {
+    let longest = code.starts.windows(2).map(|starts| starts[1] - starts[0]).max().unwrap_or(0);
+    let (mut builder, mut walker) = (Builder::new(context, code, longest), Walker::new(longest));
+    let (mut states, mut grouper) = (States::new(context.facts, code), grouped.then(Grouper::default));
+    let room = code.statements.len() + code.statements.len() / 4;
+    let given = std::mem::replace(&mut code.statements, Vec::with_capacity(room));
+    let mut order = Vec::with_capacity(longest);
+    for block in 0..code.function.blocks.len() {
+        let first = std::mem::replace(&mut code.starts[block], code.statements.len());
+        let (exit, statements) = given[first..code.starts[block + 1]].split_last().expect("a block has an exit");
         if statements.is_empty() {
+            code.statements.push(*exit);
             continue;
         }
-        builder.enter(block, &statements);
-        states.take_setters(&mut statements)?;
-        has_setters |= !states.is_empty();
-        builder.note_exit(&function.blocks[block].exit, &states);
+        states.enter(code, statements)?;
+        builder.enter(code, block, statements, exit, &states);
 
-        let (first, mut start) = (order.len(), 0);
-        for region in statements.split(|statement| matches!(statement, Statement::Call(_))) {
-            let end = start + region.len();
+        let mut rest = statements;
+        order.clear();
+        loop {
+            let is_call = |statement: &Statement| matches!(statement.action, Action::Call(_));
+            let call = if code.calls.is_empty() { None } else { rest.iter().position(is_call) };
+            let (region, after) = rest.split_at(call.unwrap_or(rest.len()));
             if region.len() > 1 {
-                let graph = builder.build(function, region, &states);
-                let mut nodes = walk.order(graph, strategy);
-                let regrouped = grouped.then(|| group::by_configuration(graph, context.target, nodes));
-                nodes = regrouped.as_deref().unwrap_or(nodes);
-                nodes.iter().filter_map(|&id| graph.nodes[id].statement).for_each(|index| order.push(start + index));
+                let graph = builder.build(code, region, &states);
+                let mut nodes = walker.order(graph, strategy);
+                if let Some(grouper) = &mut grouper {
+                    nodes = grouper.by_configuration(graph, context.target, nodes);
+                }
+                nodes.iter().filter_map(|&id| graph.node(id).statement).for_each(|it| order.push(&region[it as usize]));
             } else {
-                order.extend(start..end);
+                order.extend(region.iter().filter(|statement| !state::is_setter(statement)));
             }
-            order.extend((end < statements.len()).then_some(end));
-            start = end + 1;
             builder.pass_call();
+            let Some((call, after)) = after.split_first() else { break };
+            order.push(call);
+            rest = after;
         }
 
-        if !states.is_empty() && context.target.frame.configuration.is_some() {
-            share::lengths(context.facts, &states, &mut statements, &order[first..]);
+        if states.is_empty() {
+            code.statements.extend(order.iter().copied());
+            code.statements.push(*exit);
+        } else {
+            share::lengths(context.target, &states, code, &order);
+            order.push(exit);
+            order.iter().for_each(|statement| states.emit(code, statement));
         }
-        if !states.is_empty() || !order[first..].is_sorted() {
-            pool.clear();
-            pool.extend(statements.drain(..).map(Some));
-            for &index in &order[first..] {
-                states.emit(function, pool[index].take().expect("an order has each once"), &mut statements);
-            }
-            let mut exit = std::mem::replace(&mut function.blocks[block].exit, Exit::Unreachable);
-            exit.each_read_mut(|value| states.establish(function, value, &mut statements));
-            function.blocks[block].exit = exit;
-        }
-        function.blocks[block].statements = statements;
     }
-    Ok((!has_setters).then_some(Sources(order)))
+    code.starts[code.function.blocks.len()] = code.statements.len();
+    Ok(())
 }
 
 /// For each value, the loop parameter whose register it would best take over.
-fn replacements(context: &Context, function: &Function) -> Vec<Option<Value>> {
-    let mut replaces = vec![None; function.values.len()];
+fn replacements(context: &Context, code: &Code) -> Vec<Option<Value>> {
+    let (mut replaces, function) = (vec![None; code.values.len()], code.function);
     let blocks = function.blocks.iter().enumerate().rev();
     for (index, block) in blocks.filter(|&(index, _)| context.loops.around(index).is_some()) {
         if let Exit::Jump(to, arguments) = &block.exit {
@@ -115,13 +103,13 @@ fn replacements(context: &Context, function: &Function) -> Vec<Option<Value>> {
                 replaces[argument.index()] = replaces[argument.index()].or(replaced);
             }
         }
-        for statement in block.statements.iter().rev() {
+        for statement in code.block(index).iter().rev() {
             // A value that one operand reads gets a parameter from that operand or not at all.
-            if let Statement::Run { instruction, inputs, output: Some(output), .. } = statement
-                && let Some(parameter) = replaces[output.index()]
+            if let Action::Run(run) = &statement.action
+                && let Some(parameter) = run.output.and_then(|output| replaces[output.index()])
             {
-                context.facts.form(*instruction).each_overwritten(inputs, |input| {
-                    if context.reach.reads[input.index()] == 1 {
+                run.form.each_overwritten(code.reads(statement), |input| {
+                    if code.of(input).reads == 1 {
                         replaces[input.index()] = Some(parameter);
                     }
                 });

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::graph::{Graph, Node};
+use super::graph::{Graph, LocalId, Node, NodeId, Read, ReadId};
 use crate::units::BANKS;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,81 +20,111 @@ pub(crate) enum Strategy {
 }
 
 /// A value with more readers left than this is not worth a detour.
-const FEW_READERS: usize = 8;
+const FEW_READERS: u32 = 8;
 /// The most nodes in one detour.
-const DETOUR: usize = 32;
+const DETOUR: u32 = 32;
 /// How deep detours may nest.
 const NESTING: u32 = 2;
 
 /// The mark of a node that has its place. Any other is the number of the latest detour that met the node.
-const DONE: usize = usize::MAX;
+const DONE: u32 = u32::MAX;
 
 /// Orders one graph after another.
-pub(super) struct Walk {
+pub(super) struct Walker {
     eager: bool,
-    marks: Vec<usize>,
+    marks: Vec<u32>,
     progress: Vec<Progress>,
     /// The nodes that wait for those that they depend on, each with how many of those it has looked at.
-    stack: Vec<(usize, usize)>,
+    stack: Vec<(NodeId, u32)>,
     /// Locals that were just read or written.
-    at_hand: Vec<usize>,
+    at_hand: Vec<LocalId>,
     /// The locals written so far, in order.
-    made: Vec<usize>,
-    order: Vec<usize>,
+    made: Vec<LocalId>,
+    order: Vec<NodeId>,
     /// The nodes of the detours that are being taken, the innermost last.
-    detours: Vec<usize>,
-    /// The number of the latest detour, and how many more nodes it may have.
-    serial: usize,
-    budget: usize,
+    detours: Vec<NodeId>,
+    /// The number of the latest detour, how many more nodes it may have, and the one that it must do without.
+    serial: u32,
+    budget: u32,
+    except: Option<NodeId>,
 }
 
 /// How far the readers of a local have come.
 struct Progress {
     /// How many are not done.
-    unread: usize,
-    /// In [`Graph::readers`], from the first that is not done.
-    readers: Range<usize>,
-    dies: bool,
+    unread: u32,
+    /// A read before which all are done, and how many there are from that one on.
+    first: ReadId,
+    ahead: u32,
     /// How many nodes were done when finishing them was last considered. It takes another to change the answer.
-    considered_at: usize,
+    considered_at: u32,
     /// The latest detour that reads the local, and how many readers that leaves.
-    left_by: (usize, usize),
+    left_by: (u32, u32),
+    dies: bool,
+    bank: u8,
+    span: u8,
 }
 
 impl Progress {
-    #[inline]
+    #[inline(always)]
     fn is_worth_a_detour(&self) -> bool {
-        (1..=FEW_READERS).contains(&self.unread) && self.dies && self.readers.len() <= DETOUR * DETOUR
+        (1..=FEW_READERS).contains(&self.unread) && self.dies
+    }
+
+    /// The first read that is not done. There is one.
+    #[inline(always)]
+    fn next_read(&mut self, graph: &Graph, marks: &[u32]) -> Read {
+        loop {
+            let read = graph.reads[self.first as usize];
+            if marks[read.node as usize] != DONE {
+                return read;
+            }
+            (self.first, self.ahead) = (read.next, self.ahead - 1);
+        }
     }
 }
 
-impl Walk {
+impl Walker {
     /// With room for graphs of about so many nodes.
-    pub fn new(room: usize) -> Walk {
-        let [marks, at_hand, order, detours] = [room, DETOUR, room, DETOUR].map(Vec::with_capacity);
-        let (progress, stack) = (Vec::with_capacity(room + 24), Vec::with_capacity(room));
-        Walk { eager: false, marks, progress, stack, at_hand, made: Vec::new(), order, detours, serial: 0, budget: 0 }
+    pub fn new(room: usize) -> Walker {
+        let [marks, at_hand, order, detours] = [room, DETOUR as usize, room, DETOUR as usize].map(Vec::with_capacity);
+        let (progress, stack, made) = (Vec::with_capacity(room + 24), Vec::with_capacity(room), Vec::new());
+        Walker {
+            eager: false,
+            marks,
+            progress,
+            stack,
+            at_hand,
+            made,
+            order,
+            detours,
+            serial: 0,
+            budget: 0,
+            except: None,
+        }
     }
 
     /// The graph's nodes, in their new order.
-    pub fn order(&mut self, graph: &Graph, strategy: Strategy) -> &[usize] {
-        self.eager = strategy != Strategy::Given;
+    pub fn order(&mut self, graph: &Graph, strategy: Strategy) -> &[NodeId] {
+        (self.eager, self.serial) = (strategy != Strategy::Given, 0);
         self.marks.clear();
         self.marks.resize(graph.nodes.len(), 0);
         self.progress.clear();
         self.progress.extend(graph.locals.iter().map(|local| Progress {
-            unread: local.readers.len(),
-            readers: local.readers.clone(),
-            dies: !local.outlives,
+            unread: local.readers,
+            first: local.first,
+            ahead: local.readers,
             considered_at: 0,
             left_by: (0, 0),
+            dies: local.dies,
+            bank: local.bank,
+            span: local.span,
         }));
         self.order.clear();
         // A loop's counter is read all through the block, and so is best stepped at its end.
-        let is_counter = |node: &Node| node.replaces.is_some_and(|old| graph.locals[old].readers.len() > FEW_READERS);
-        let is_last = |node: &Node| {
-            node.statement.is_some() && node.output.is_none_or(|output| graph.locals[output].readers.is_empty())
-        };
+        let is_counter = |node: &Node| node.replaces.is_some_and(|old| graph.local(old).readers > FEW_READERS);
+        let is_last =
+            |node: &Node| node.output.is_none_or(|output| graph.local(output).readers == 0) && node.statement.is_some();
         if strategy == Strategy::Given {
             self.reach_each(graph, strategy, |node| !node.loads && !is_counter(node));
         } else {
@@ -106,12 +136,17 @@ impl Walk {
         &self.order
     }
 
+    #[inline(always)]
+    fn is_done(&self, id: NodeId) -> bool {
+        self.marks[id as usize] == DONE
+    }
+
     fn reach_each(&mut self, graph: &Graph, strategy: Strategy, is_root: impl Fn(&Node) -> bool) {
         if self.order.len() == graph.nodes.len() {
             return;
         }
-        for (id, node) in graph.nodes.iter().enumerate() {
-            if is_root(node) && self.marks[id] != DONE {
+        for (node, id) in graph.nodes.iter().zip(0..) {
+            if is_root(node) && !self.is_done(id) {
                 let mut next = Some(id);
                 while let Some(root) = next {
                     let done = self.order.len();
@@ -123,13 +158,14 @@ impl Walk {
     }
 
     /// Does a node, and first all that it depends on.
-    fn reach(&mut self, graph: &Graph, root: usize) {
+    #[inline(never)]
+    fn reach(&mut self, graph: &Graph, root: NodeId) {
         let (mut id, mut seen) = (root, 0);
         loop {
-            if self.marks[id] != DONE {
-                let before = &graph.before(&graph.nodes[id])[seen..];
-                if let Some(next) = before.iter().position(|&before| self.marks[before] != DONE) {
-                    self.stack.push((id, seen + next + 1));
+            if !self.is_done(id) {
+                let before = &graph.before(graph.node(id))[seen as usize..];
+                if let Some(next) = before.iter().position(|&before| !self.is_done(before)) {
+                    self.stack.push((id, seen + next as u32 + 1));
                     (id, seen) = (before[next], 0);
                     continue;
                 }
@@ -141,101 +177,101 @@ impl Walk {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn finish_at_hand(&mut self, graph: &Graph) {
         while let Some(local) = self.at_hand.pop() {
-            let (progress, done) = (&mut self.progress[local], self.order.len());
+            let (progress, done) = (&mut self.progress[local as usize], self.order.len() as u32);
             if progress.is_worth_a_detour()
                 && std::mem::replace(&mut progress.considered_at, done) != done
                 && let Some(detour) = self.detour(graph, local, None)
             {
-                if self.frees_as_much_as_it_takes(graph, detour.clone()) {
-                    self.take(graph, detour, NESTING);
+                if self.frees_as_much_as_it_takes(graph) {
+                    detour.for_each(|index| self.place(graph, self.detours[index], NESTING));
                 }
                 self.detours.clear();
             }
         }
     }
 
-    fn take(&mut self, graph: &Graph, detour: Range<usize>, nesting: u32) {
-        for index in detour {
-            self.place(graph, self.detours[index], nesting);
-        }
-    }
-
     /// Does a node whose dependences are done.
     #[inline(always)]
-    fn place(&mut self, graph: &Graph, id: usize, nesting: u32) {
-        let node = &graph.nodes[id];
-        let is_last_use = |local: usize| self.progress[local].unread == 1 && self.progress[local].dies;
+    fn place(&mut self, graph: &Graph, id: NodeId, nesting: u32) {
+        let node = graph.node(id);
+        let is_last_use =
+            |local: LocalId| matches!(self.progress[local as usize], Progress { unread: 1, dies: true, .. });
         let may_copy =
             node.overwrites[0].is_some_and(|first| !is_last_use(first) && !node.overwrites[1].is_some_and(is_last_use));
-        if (may_copy || node.replaces.is_some()) && nesting > 0 && self.marks[id] != DONE {
+        if (may_copy || node.replaces.is_some()) && nesting > 0 && !self.is_done(id) {
             self.make_way(graph, id, may_copy, nesting);
         }
-        if std::mem::replace(&mut self.marks[id], DONE) == DONE {
+        if std::mem::replace(&mut self.marks[id as usize], DONE) == DONE {
             return;
         }
         self.order.push(id);
-        for &read in graph.reads(node) {
-            let progress = &mut self.progress[read];
+        for read in graph.reads(node) {
+            let progress = &mut self.progress[read.local as usize];
             progress.unread -= 1;
-            if progress.unread > 0 {
-                while self.marks[graph.readers[progress.readers.start]] == DONE {
-                    progress.readers.start += 1;
-                }
-                if self.eager && progress.dies {
-                    self.at_hand.push(read);
-                }
+            if progress.unread > 0 && progress.dies && self.eager {
+                self.at_hand.push(read.local);
             }
         }
-        if let Some(output) = node.output.filter(|&output| self.eager && self.progress[output].dies) {
+        if let Some(output) = node.output.filter(|_| self.eager) {
             self.at_hand.push(output);
         }
     }
 
     /// Does the other readers of what a node overwrites or takes the place of.
     #[inline(never)]
-    fn make_way(&mut self, graph: &Graph, id: usize, may_copy: bool, nesting: u32) {
-        let (node, outer) = (&graph.nodes[id], self.detours.len());
+    fn make_way(&mut self, graph: &Graph, id: NodeId, may_copy: bool, nesting: u32) {
+        let (node, outer) = (graph.node(id), self.detours.len());
         let mut for_operand = None;
         if may_copy {
             for_operand = node.overwrites.iter().flatten().find_map(|&local| {
-                let needs_it_too = |&other: &usize| other != id && graph.nodes[other].overwrites == [Some(local), None];
+                let needs_it_too = |&other: &NodeId| other != id && graph.node(other).overwrites == [Some(local), None];
                 self.detour(graph, local, Some(id)).filter(|it| !self.detours[it.clone()].iter().any(needs_it_too))
             });
         }
         let for_parameter = node.replaces.and_then(|old| self.detour(graph, old, Some(id)));
-        self.take(graph, for_parameter.unwrap_or(0..0), nesting - 1);
-        self.take(graph, for_operand.unwrap_or(0..0), nesting - 1);
+        for index in for_parameter.unwrap_or(0..0).chain(for_operand.unwrap_or(0..0)) {
+            self.place(graph, self.detours[index], nesting - 1);
+        }
         self.detours.truncate(outer);
     }
 
     /// The nodes, in a right order, that finish all readers of `local` but `except`, if they are few and do without it.
     #[inline(always)]
-    fn detour(&mut self, graph: &Graph, local: usize, except: Option<usize>) -> Option<Range<usize>> {
-        let (progress, start) = (&self.progress[local], self.detours.len());
+    fn detour(&mut self, graph: &Graph, local: LocalId, except: Option<NodeId>) -> Option<Range<usize>> {
+        let (progress, start) = (&mut self.progress[local as usize], self.detours.len());
         if !progress.is_worth_a_detour() {
             return None;
         }
-        (self.serial, self.budget) = (self.serial + 1, DETOUR);
-        for &reader in &graph.readers[progress.readers.clone()] {
-            if self.marks[reader] < self.serial && Some(reader) != except && !self.gather(graph, reader, except) {
+        let (mut read, mut ahead) = (progress.next_read(graph, &self.marks), progress.ahead);
+        if ahead > DETOUR * DETOUR {
+            return None;
+        }
+        (self.serial, self.budget, self.except) = (self.serial + 1, DETOUR, except);
+        loop {
+            let reader = read.node;
+            if self.marks[reader as usize] < self.serial && Some(reader) != except && !self.gather(graph, reader) {
                 self.detours.truncate(start);
                 return None;
             }
+            if ahead == 1 {
+                return Some(start..self.detours.len());
+            }
+            (read, ahead) = (graph.reads[read.next as usize], ahead - 1);
         }
-        Some(start..self.detours.len())
     }
 
     /// Adds a node that is neither done nor in the detour. Says whether it could.
-    fn gather(&mut self, graph: &Graph, id: usize, except: Option<usize>) -> bool {
-        if self.budget == 0 || Some(id) == except {
+    #[inline(always)]
+    fn gather(&mut self, graph: &Graph, id: NodeId) -> bool {
+        if self.budget == 0 || Some(id) == self.except {
             return false;
         }
-        (self.budget, self.marks[id]) = (self.budget - 1, self.serial);
-        for &before in graph.before(&graph.nodes[id]) {
-            if self.marks[before] < self.serial && !self.gather(graph, before, except) {
+        (self.budget, self.marks[id as usize]) = (self.budget - 1, self.serial);
+        for &before in graph.before(graph.node(id)) {
+            if self.marks[before as usize] < self.serial && !self.gather_earlier(graph, before) {
                 return false;
             }
         }
@@ -243,20 +279,25 @@ impl Walk {
         true
     }
 
-    /// Whether no bank has more units in use after the latest detour than before.
-    fn frees_as_much_as_it_takes(&mut self, graph: &Graph, detour: Range<usize>) -> bool {
-        let mut growth = [0i32; BANKS];
-        let (progress, locals, serial) = (&mut self.progress[..], &graph.locals[..], self.serial);
-        let mut count = |local: usize, sign: i32| {
-            growth[usize::from(locals[local].bank) % BANKS] += sign * i32::from(locals[local].span);
-        };
-        for node in self.detours[detour].iter().map(|&id| &graph.nodes[id]) {
-            node.output.into_iter().for_each(|output| count(output, 1));
-            for &read in graph.reads(node) {
-                let Progress { unread, dies, left_by, .. } = &mut progress[read];
+    /// Most readers wait for nothing, and so take no call.
+    #[inline(never)]
+    fn gather_earlier(&mut self, graph: &Graph, id: NodeId) -> bool {
+        self.gather(graph, id)
+    }
+
+    /// Whether no bank has more units in use after the one detour that is open than before.
+    #[inline(always)]
+    fn frees_as_much_as_it_takes(&mut self, graph: &Graph) -> bool {
+        let (mut growth, progress, serial) = ([0i32; BANKS], &mut self.progress[..], self.serial);
+        for node in self.detours.iter().map(|&id| graph.node(id)) {
+            if let Some(output) = node.output.map(|output| &progress[output as usize]) {
+                growth[usize::from(output.bank) % BANKS] += i32::from(output.span);
+            }
+            for read in graph.reads(node) {
+                let Progress { unread, dies, left_by, bank, span, .. } = &mut progress[read.local as usize];
                 *left_by = (serial, if left_by.0 == serial { left_by.1 } else { *unread } - 1);
                 if left_by.1 == 0 && *dies {
-                    count(read, -1);
+                    growth[usize::from(*bank) % BANKS] -= i32::from(*span);
                 }
             }
         }
@@ -264,11 +305,11 @@ impl Walk {
     }
 
     /// The nodes from `done` on in the order are new since this was last asked.
-    fn reader_of_newest(&mut self, graph: &Graph, done: usize) -> Option<usize> {
-        self.made.extend(self.order[done..].iter().filter_map(|&id| graph.nodes[id].output));
-        while let Some(progress) = self.made.last().map(|&local| &self.progress[local]) {
+    fn reader_of_newest(&mut self, graph: &Graph, done: usize) -> Option<NodeId> {
+        self.made.extend(self.order[done..].iter().filter_map(|&id| graph.node(id).output));
+        while let Some(progress) = self.made.last().map(|&local| &mut self.progress[local as usize]) {
             if progress.unread > 0 {
-                return Some(graph.readers[progress.readers.start]);
+                return Some(progress.next_read(graph, &self.marks).node);
             }
             self.made.pop();
         }

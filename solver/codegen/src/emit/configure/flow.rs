@@ -61,33 +61,35 @@ impl<'a> Flow<'a> {
         Flow { facts, state, numbers: FxHashMap::default(), reads: Vec::new() }
     }
 
+    #[inline(always)]
     pub fn role(&mut self, op: &Op) -> Role {
         let (facts, writing) = (self.facts, |writes| Role { writes, ..Role::default() });
         match *op {
             Op::Run { instruction, ref inputs, output } => {
-                let form = facts.form(instruction);
-                let written = output.zip(form.output).map_or(0, |(register, it)| facts.units.of(register, it.class));
+                let traits = facts.traits(instruction);
+                let written = output.map_or(0, |register| facts.units.unit(register).span(traits.span));
                 let gives = output.filter(|_| written & self.state != 0).map(|it| self.given(instruction, inputs, it));
-                Role { gives, needs_any: form.needs_any_configuration, writes: written | form.clobbers }
+                Role { gives, needs_any: traits.needs_any_configuration, writes: written | traits.clobbers }
             }
-            Op::Branch { instruction, .. } => writing(facts.form(instruction).clobbers),
+            Op::Branch { instruction, .. } => writing(facts.traits(instruction).clobbers),
             Op::Locate(_, register) | Op::Pop(register) => writing(facts.units.set(&[register])),
             Op::Call(_) | Op::Narrow(_) => writing(self.state),
             Op::Jump(_) | Op::Return | Op::Trap | Op::Push(_) | Op::Join => Role::default(),
         }
     }
 
+    #[inline(never)]
     fn given(&mut self, setter: InstructionId, inputs: &[Operand], output: Register) -> Known {
-        let (facts, form) = (self.facts, self.facts.form(setter));
+        let (facts, clobbers) = (self.facts, self.facts.traits(setter).clobbers);
         let (scratch, mut reads) = (facts.units.set(facts.target.frame.scratch.as_slice()), 0);
-        for (input, port) in inputs.iter().zip(&form.inputs) {
+        for (input, port) in inputs.iter().zip(&facts.target[setter].inputs) {
             match *input {
                 Operand::Immediate(_) => {}
-                Operand::Register(register) => reads |= facts.units.of(register, port.class),
+                Operand::Register(register) => reads |= port.class().map_or(0, |class| facts.units.of(register, class)),
                 Operand::Address(_) => return Known::Valid,
             }
         }
-        let only_computes = matches!(facts.target[setter].effect, Effect::None) && form.clobbers & !scratch == 0;
+        let only_computes = matches!(facts.target[setter].effect, Effect::None) && clobbers & !scratch == 0;
         if !only_computes || reads & (self.state | scratch) != 0 {
             return Known::Valid;
         }
@@ -129,7 +131,7 @@ impl<'a> Flow<'a> {
             let known = entries[block - blocks.start].expect("only a block that is reached is queued");
             let (mut known, leave) = (self.after_all(known, &roles[block]), &pieces[block].leave);
             if let Leave::Branch { instruction, .. } = *leave {
-                known = self.after(known, &Role { writes: self.facts.form(instruction).clobbers, ..Role::default() });
+                known = self.after(known, &Role { writes: self.facts.traits(instruction).clobbers, ..Role::default() });
             }
             for &to in leave.targets().iter().filter(|to| blocks.contains(to)) {
                 let entry = &mut entries[to - blocks.start];

@@ -39,10 +39,10 @@ pub(super) fn place(facts: &Facts, loops: &Loops, pieces: &mut [Piece]) -> Resul
     let mut placer = Placer { flow, loops, pieces, roles, fates };
     // What is set before a loop serves the copies in it, and what is added for a copy may leave its loop in turn.
     placer.hoist();
-    if placer.roles.iter().flatten().any(|role| role.needs_any) {
-        placer.guard_copies(|| plain_setter(facts.target, configuration));
+    let has_copies = placer.roles.iter().flatten().any(|role| role.needs_any);
+    if has_copies && placer.guard_copies(|| plain_setter(facts.target, configuration)) {
+        placer.hoist();
     }
-    placer.hoist();
     placer.drop_redundant();
     let fates = placer.fates;
     verify::verify(facts.target, configuration, loops, pieces, &fates)?;
@@ -96,17 +96,21 @@ impl Placer<'_> {
         entries.into_iter().map(|known| known.unwrap_or(Known::Nothing))
     }
 
-    fn guard_copies(&mut self, plain_setter: impl Fn() -> Op) {
+    /// Says whether it added any setter.
+    fn guard_copies(&mut self, plain_setter: impl Fn() -> Op) -> bool {
+        let mut has_added = false;
         for (block, mut known) in self.entries().enumerate() {
             let mut index = 0;
             while let Some(role) = self.roles[block].get(index) {
                 if role.needs_any && known == Known::Nothing {
                     self.add(block, index, self.next_setter(block, index).unwrap_or_else(&plain_setter));
+                    has_added = true;
                 }
                 known = self.flow.after(known, &self.roles[block][index]);
                 index += 1;
             }
         }
+        has_added
     }
 
     /// Any setter serves a copy. The one that is likely to come next may then be redundant.
