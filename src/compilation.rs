@@ -21,7 +21,7 @@ use crate::agreement::{described, disagreement, value_name};
 use crate::failure::{Failure, Status};
 use crate::input::Input;
 use crate::setting::Setting;
-use crate::{output, rules};
+use crate::{in_order, output, rules};
 
 #[derive(clap::Args)]
 #[group(id = "compilation")]
@@ -234,25 +234,29 @@ impl Compilation<'_> {
 
     /// Does `work` on each function asked for, in parallel. The results, and the first failure, are in source order.
     pub fn each<T: Send>(&self, work: impl Fn(Unit) -> Result<T, Diagnostic> + Sync) -> Result<Vec<T>, Failure> {
-        self.each_batch(|batch| batch.iter().copied().map(&work).collect())
+        let work = |batch: &[Unit]| batch.iter().copied().map(&work).collect();
+        let results = self.in_batches(self.checked_functions()?, work, |_, result| result)?;
+        Ok(self.kept(results)?.into_iter().map(|(_, result)| result).collect())
     }
 
-    /// Lowers each function asked for, likewise.
-    pub fn lowered(&self) -> Result<Vec<(&'static Target, program::Function)>, Failure> {
-        self.each_batch(|batch| {
-            Unit::lower_each(batch).into_iter().zip(batch).map(|(lowered, unit)| Ok((unit.target, lowered?))).collect()
-        })
+    /// Lowers functions likewise, and hands each on as soon as those before it have been.
+    pub fn lower(
+        &self,
+        functions: Vec<(&Function, Settings)>,
+        take: impl FnMut(&'static Target, program::Function) + Send,
+    ) -> Result<(), Failure> {
+        self.kept(self.in_batches(functions, Unit::lower_each, take)?).map(drop)
     }
 
-    fn each_batch<T: Send>(&self, work: impl Fn(&[Unit]) -> Outcomes<T> + Sync) -> Result<Vec<T>, Failure> {
+    /// What [`Compilation::functions`] gives, if their calls are sound.
+    pub fn checked_functions(&self) -> Result<Vec<(&Function, Settings)>, Failure> {
         let (defined, functions) = (|| self.module.functions.iter().filter(|it| it.body.is_some()), self.functions()?);
         let defined = defined().map(|function| (&*function.name, function)).collect();
         let plans = &Plans::default();
         functions
             .iter()
             .try_for_each(|(function, (_, options))| self.check_calls(function, options.abi, &defined, plans))?;
-        let results = self.in_batches(functions, work)?;
-        Ok(self.kept(results)?.into_iter().map(|(_, result)| result).collect())
+        Ok(functions)
     }
 
     /// What `work` gives for each of some functions that have a target.
@@ -263,14 +267,16 @@ impl Compilation<'_> {
     ) -> Result<Vec<Attempt<'f, T>>, Failure> {
         let functions =
             self.kept(functions.into_iter().map(|function| (function, self.settings(function))).collect())?;
-        self.in_batches(functions, |batch| batch.iter().copied().map(&work).collect())
+        self.in_batches(functions, |batch| batch.iter().copied().map(&work).collect(), |_, result| result)
     }
 
-    fn in_batches<'f, T: Send>(
+    /// `then` is given each success in source order.
+    fn in_batches<'f, T: Send, U: Send>(
         &self,
         functions: Vec<(&'f Function, Settings)>,
         work: impl Fn(&[Unit]) -> Outcomes<T> + Sync,
-    ) -> Result<Vec<Attempt<'f, T>>, Failure> {
+        mut then: impl FnMut(&'static Target, T) -> U + Send,
+    ) -> Result<Vec<Attempt<'f, U>>, Failure> {
         let arguments = self.arguments;
         let key = |function, target: &Target| (std::ptr::from_ref(target).addr(), arguments.preferred_bits(function));
         // A command ends soon after this, and freeing an engine piece by piece takes a while.
@@ -298,9 +304,11 @@ impl Compilation<'_> {
             values *= usize::from(joins);
             joins
         }));
-        // One batch is done before threads could be started.
-        let results =
-            if let [only] = batches[..] { work(only) } else { batches.into_par_iter().flat_map_iter(&work).collect() };
+        let mut results = Vec::with_capacity(units.len());
+        let take = |batch: &&[Unit], outcomes: Outcomes<T>| {
+            results.extend(batch.iter().zip(outcomes).map(|(unit, outcome)| Ok(then(unit.target, outcome?))));
+        };
+        in_order::each(&batches, |batch| work(batch), take);
         Ok(functions.iter().map(|it| it.0).zip(results).collect())
     }
 

@@ -20,7 +20,11 @@ impl Input {
     pub fn read(path: &Path) -> Result<Input, Failure> {
         let is_stdin = path == Path::new("-");
         let name = if is_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
-        let bytes = if is_stdin { bounded(io::stdin()) } else { File::open(path).and_then(bounded) };
+        let bytes = if is_stdin {
+            bounded(io::stdin(), 0)
+        } else {
+            File::open(path).and_then(|file| bounded(&file, file.metadata()?.len()))
+        };
         let bytes = bytes.map_err(|error| Failure::new(Status::Invalid, format!("cannot read {name}: {error}")))?;
         let refuse = |cause: String| Err(Failure::in_file(&name, "", &Diagnostic::invalid(Position::default(), cause)));
         if bytes.len() > limits::FILE_BYTES {
@@ -71,8 +75,8 @@ impl Input {
 }
 
 /// Reads just enough to tell that a source is past the limit.
-fn bounded(source: impl Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+fn bounded(source: impl Read, expected: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(expected.min(limits::FILE_BYTES as u64) as usize);
     source.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

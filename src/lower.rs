@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
-use lanelaw_model::program::{self, Mark, Program};
+use lanelaw_codegen::AssemblyFile;
+use lanelaw_model::program::{self, Mark};
 use lanelaw_model::target::Target;
 use lanelaw_spec::ir::{Linkage, Module, Visibility};
 
@@ -37,40 +38,36 @@ pub fn lower(arguments: &Arguments) -> Result<(), Failure> {
 
 pub fn assembly(compilation: &Compilation) -> Result<String, Failure> {
     let data = data(compilation)?;
-    let functions = compilation.lowered()?;
-
-    // Like the module, its code is left for the end of the process to free.
-    let mut programs = ManuallyDrop::new(Vec::<(&Target, Program)>::new());
-    for (target, function) in functions {
-        match programs.iter_mut().find(|(other, _)| std::ptr::eq(*other, target)) {
-            Some((_, program)) => program.functions.push(function),
-            None => programs.push((target, Program { functions: vec![function], ..Program::default() })),
-        }
+    let (module, functions) = (&compilation.module, compilation.checked_functions()?);
+    let mut targets = Vec::<&Target>::new();
+    for &(_, (target, _)) in &functions {
+        targets.extend(Some(target).filter(|&target| !targets.iter().any(|&other| std::ptr::eq(other, target))));
     }
-    if programs.is_empty() {
-        programs.push((compilation.default_target()?, Program::default()));
+    if targets.is_empty() {
+        targets.push(compilation.default_target()?);
     }
-    programs[0].1.data = data;
-    programs[0].1.marks = marks(&compilation.module, &programs);
+    let names = functions.iter().map(|(function, _)| &*function.name).chain(data.iter().map(|data| &*data.name));
+    let mut file = AssemblyFile::new(&targets, names);
+    compilation.lower(functions, |target, function| file.add(target, &function))?;
 
     let authority = compilation.authority.name();
-    let targets = programs.iter().map(|(target, _)| target.title()).collect::<Vec<_>>().join(" and ");
+    let targets = file.targets().iter().map(|target| target.title()).collect::<Vec<_>>().join(" and ");
     let header = format!("/* lanelaw {}, --target {targets} --abi {authority} */\n", env!("CARGO_PKG_VERSION"));
-    let programs: Vec<(&Target, &Program)> = programs.iter().map(|(target, program)| (*target, program)).collect();
-    Ok(header + &lanelaw_codegen::print_together(programs[0], &programs[1..]))
+    let marks = marks(module, &file, &data);
+    Ok(file.finish(&header, &marks, &data))
 }
 
 /// The visibility of what is defined here, and the declarations that may stay undefined.
-fn marks(module: &Module, programs: &[(&Target, Program)]) -> Vec<(String, Mark)> {
-    let functions = programs.iter().flat_map(|(_, program)| &program.functions).map(|function| &function.name);
-    let defined: HashSet<&String> = functions.chain(programs[0].1.data.iter().map(|data| &data.name)).collect();
+fn marks(module: &Module, file: &AssemblyFile, data: &[program::Data]) -> Vec<(String, Mark)> {
+    let variables: HashSet<&String> = data.iter().map(|data| &data.name).collect();
+    let is_defined = |name: &String| file.has_function(name) || variables.contains(name);
     let functions = module.functions.iter().map(|f| (&f.name, f.linkage, f.visibility, f.body.is_none()));
     let globals = module.globals.iter().map(|g| (&g.name, g.linkage, g.visibility, g.initializer.is_none()));
     let mark = |(name, linkage, visibility, is_declaration): (&String, _, _, bool)| {
         let mark = match visibility {
             _ if is_declaration && linkage == Linkage::Weak => Mark::Optional,
-            Visibility::Hidden if defined.contains(name) => Mark::Hidden,
-            Visibility::Protected if defined.contains(name) => Mark::Protected,
+            Visibility::Hidden if is_defined(name) => Mark::Hidden,
+            Visibility::Protected if is_defined(name) => Mark::Protected,
             _ => return None,
         };
         Some((name.clone(), mark))

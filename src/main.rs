@@ -9,6 +9,7 @@ mod derive;
 mod doctor;
 mod explain;
 mod failure;
+mod in_order;
 mod input;
 mod legalize;
 mod lower;

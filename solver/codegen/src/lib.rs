@@ -60,6 +60,8 @@ pub use listing::Listing;
 pub use memo::Memo;
 #[doc(hidden)]
 pub use plans::Plans;
+#[doc(hidden)]
+pub use print::AssemblyFile;
 pub use print::{print, print_together};
 pub use select::Symbols;
 pub use select::data::define;

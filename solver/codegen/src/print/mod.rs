@@ -1,12 +1,10 @@
 //! Prints a program as GNU assembly for position-independent ELF. Names stay text, whatever is in them.
 
+mod file;
 mod template;
 mod text;
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
-use std::hint::black_box;
-use std::mem::discriminant;
 
 use lanelaw_model::frame::{ByReach, Syntax};
 use lanelaw_model::instruction::{Input, InstructionId};
@@ -17,9 +15,10 @@ use lanelaw_model::program::{
 use lanelaw_model::register::Register;
 use lanelaw_model::target::Target;
 use lanelaw_spec::ir::Linkage;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::packet;
+pub use file::AssemblyFile;
 use template::{Field, Part, Registers, Templates};
 use text::Text;
 
@@ -33,84 +32,26 @@ pub fn print(program: &Program, target: &Target) -> String {
 
 /// One file for programs whose targets are levels of one architecture.
 pub fn print_together<'a>(first: (&'a Target, &'a Program), others: &[(&'a Target, &'a Program)]) -> String {
-    printed(first, others, None).0
+    printed(&[&[first], others].concat(), |file| file).0
 }
 
 /// Each step, after where in the text it starts.
 type Starts = Vec<(usize, Op)>;
 
 pub(crate) fn print_with_starts(program: &Program, target: &Target) -> (String, Starts) {
-    printed((target, program), &[], Some(Vec::new()))
+    printed(&[(target, program)], AssemblyFile::with_starts)
 }
 
 fn printed<'a>(
-    first: (&'a Target, &'a Program),
-    others: &[(&'a Target, &'a Program)],
-    starts: Option<Starts>,
+    programs: &[(&'a Target, &'a Program)],
+    set_up: fn(AssemblyFile<'a>) -> AssemblyFile<'a>,
 ) -> (String, Starts) {
-    let programs = || std::iter::once(first).chain(others.iter().copied());
-    let functions = || programs().flat_map(|(target, program)| program.functions.iter().map(move |f| (target, f)));
-    let data = || programs().flat_map(|(_, program)| &program.data);
-    // The printer's own labels must differ from every name in the program.
-    let names = functions().map(|(_, function)| &function.name).chain(data().map(|data| &data.name));
-    let longest = names
-        .filter_map(|name| name.strip_prefix(".L"))
-        .map(|rest| rest.len() - rest.trim_start_matches('_').len() + 1);
-    let (target, prefix) = (first.0, format!(".L{}", "_".repeat(longest.max().unwrap_or(0))));
-    let ops: usize = functions().flat_map(|(_, function)| &function.blocks).map(|block| block.code.len()).sum();
-    let register_names =
-        programs().flat_map(|(target, _)| &target.classes).flat_map(|class| &class.names).map(String::as_str).collect();
-    let mut printer = Printer {
-        target,
-        syntax: &target.frame.syntax,
-        register_names,
-        registers: Registers::default(),
-        text: Text::with_capacity(32 * ops),
-        margin: Margin::Alone,
-        is_begun: false,
-        around_literal: around_literal(&target.frame.syntax, &prefix),
-        prefix,
-        function: 0,
-        pool: Vec::new(),
-        starts,
-    };
-    let (mut templates, mut packets) = (Templates::new(target), packet::Reader::new(target));
-
-    let mut literals: FxHashMap<&[u8], usize> = FxHashMap::default();
-    let (preambles, mut said) = (programs().flat_map(|(target, _)| target.frame.syntax.preamble), BTreeSet::new());
-    preambles
-        .chain(&[".text"])
-        .filter(|&directive| said.insert(directive))
-        .for_each(|directive| printer.line(directive));
-    programs().flat_map(|(_, program)| &program.marks).for_each(|(name, mark)| printer.mark(name, *mark));
-    let mut callees: BTreeSet<&String> = functions().flat_map(|(_, function)| &function.scalable_callees).collect();
-    functions().for_each(|(_, function)| _ = callees.remove(&function.name));
-    for callee in callees {
-        printer.fill(printer.syntax.scalable_signature, |printer, _| printer.text.push(&printer.symbol(callee)));
-    }
-    for (index, (target, function)) in functions().enumerate() {
-        let mut number = |bytes| {
-            let next = literals.len();
-            *literals.entry(bytes).or_insert(next)
-        };
-        if !std::ptr::eq(printer.target, target) {
-            (printer.target, printer.syntax) = (target, &target.frame.syntax);
-            printer.around_literal = around_literal(printer.syntax, &printer.prefix);
-            (templates, printer.registers, packets) =
-                (Templates::new(target), Registers::default(), packet::Reader::new(target));
-        }
-        printer.function = index;
-        printer.pool.clear();
-        printer.pool.extend(function.pool.iter().map(|bytes| number(bytes)));
-        printer.function(&mut templates, packets.as_ref(), function);
-    }
-    let mut literals: Vec<(&[u8], usize)> = literals.into_iter().collect();
-    literals.sort_by_key(|&(bytes, number)| (bytes.len(), number));
-    literals.chunk_by(|a, b| a.0.len() == b.0.len()).for_each(|alike| printer.literals(alike));
-    data().for_each(|data| printer.data(data));
-    printer.text.push("\n");
-    printer.line(".section .note.GNU-stack,\"\",@progbits");
-    (printer.text.finish(), printer.starts.unwrap_or_default())
+    let functions = || programs.iter().flat_map(|&(target, it)| it.functions.iter().map(move |it| (target, it)));
+    let (data, marks) = (programs.iter().flat_map(|it| &it.1.data), programs.iter().flat_map(|it| &it.1.marks));
+    let names = functions().map(|(_, function)| &*function.name).chain(data.clone().map(|data| &*data.name));
+    let mut file = set_up(AssemblyFile::new(&Vec::from_iter(programs.iter().map(|it| it.0)), names));
+    functions().for_each(|(target, function)| file.add(target, function));
+    file.finish_with_starts("", marks, data)
 }
 
 fn around_literal<'a>(syntax: &'a Syntax, prefix: &str) -> (String, &'a str) {
@@ -183,12 +124,7 @@ impl<'a> Printer<'a> {
         self.text.extend(["\n", name, ":\n"]);
     }
 
-    fn function(
-        &mut self,
-        templates: &mut Templates<'a>,
-        packets: Option<&packet::Reader<'a>>,
-        function: &'a Function,
-    ) {
+    fn function(&mut self, templates: &mut Templates<'a>, packets: Option<&packet::Reader<'a>>, function: &Function) {
         let name = self.symbol(&function.name);
         self.text.push("\n");
         if function.scalable_signature {
@@ -197,11 +133,8 @@ impl<'a> Printer<'a> {
         self.declare(&name, function.linkage, "function", 16);
         let mut is_target = vec![false; function.blocks.len()];
         for op in function.blocks.iter().flat_map(|block| &block.code) {
-            match op {
-                Op::Jump(to) | Op::Branch { to, .. } => is_target[to.index()] = true,
-                // Operands lie all over the heap. Here many are fetched at once, where printing would wait for each.
-                Op::Run { inputs, .. } => inputs.iter().for_each(|input| _ = black_box(discriminant(input))),
-                _ => {}
+            if let Op::Jump(to) | Op::Branch { to, .. } = op {
+                is_target[to.index()] = true;
             }
         }
         for (index, block) in function.blocks.iter().enumerate() {
@@ -258,7 +191,7 @@ impl<'a> Printer<'a> {
         &mut self,
         templates: &mut Templates<'a>,
         reader: &packet::Reader<'a>,
-        packet: &'a [Op],
+        packet: &[Op],
         is_begun: impl Fn(usize) -> bool,
     ) {
         let is_alone = packet.len() == 1;

@@ -18,6 +18,7 @@ impl Snippet {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Text {
     bytes: Vec<u8>,
     /// For those who can only write to a string.
@@ -25,10 +26,6 @@ pub(super) struct Text {
 }
 
 impl Text {
-    pub fn with_capacity(bytes: usize) -> Text {
-        Text { bytes: Vec::with_capacity(bytes), scratch: String::new() }
-    }
-
     pub fn len(&self) -> usize {
         self.bytes.len()
     }
