@@ -33,11 +33,11 @@ use spellings::{Speller, reorders};
 pub fn derive() -> Vec<u8> {
     let targets = Vec::from_iter(lanelaw_model::target_names().flat_map(lanelaw_model::variants));
     let permutes = |name: &str| Some((name.to_owned(), Permutes::derive(lanelaw_model::target(name)?)));
-    let (variants, permutes): (Vec<Vec<(String, Variant)>>, Vec<(String, Permutes)>) = rayon::join(
-        || targets.into_par_iter().map(variants).collect(),
-        || Vec::from_iter(lanelaw_model::target_names()).into_par_iter().filter_map(permutes).collect(),
+    let (variants, permutes) = rayon::join(
+        || targets.into_par_iter().flat_map_iter(variants).collect::<Vec<_>>(),
+        || Vec::from_iter(lanelaw_model::target_names()).into_par_iter().filter_map(permutes).collect::<Vec<_>>(),
     );
-    encode(&Shelf::from_iter(permutes), &Tables::from_iter(variants.into_iter().flatten()))
+    encode(&Shelf::from_iter(permutes), &Tables::from_iter(variants))
 }
 
 fn variants(target: &'static Target) -> Vec<(String, Variant)> {
