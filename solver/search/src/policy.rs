@@ -1,9 +1,7 @@
 //! What the extractor is asked: the free choice of layouts, or the one that the type alone makes.
 
 use lanelaw_codegen::select::Skeleton;
-use lanelaw_model::layout::{Fill, Layout};
 use lanelaw_model::target::Target;
-use lanelaw_spec::types::Count;
 use smallvec::SmallVec;
 
 use crate::choices::{Choices, Operand, Value, Way};
@@ -29,7 +27,7 @@ pub struct Question {
 }
 
 pub fn question(target: &Target, skeleton: &Skeleton, choices: &Choices, policy: Policy) -> Question {
-    let home = |value: &Value| (policy == Policy::NodeByNode).then(|| home(target, value)).flatten();
+    let home = |value: &Value| (policy == Policy::NodeByNode).then(|| value.forms.home(target)).flatten();
     let homes: Vec<Option<usize>> = choices.values.iter().map(home).collect();
     let sites = skeleton.blocks.iter().map(|block| Site { parent: block.dominator, weight: block.weight }).collect();
     let mut problem = Problem { sites, routes: Vec::new(), values: Vec::new() };
@@ -75,23 +73,4 @@ fn ask(
         needs.push(Need { value, layout, site });
     }
     Some(extract::Way { cost, makes, needs })
-}
-
-/// The layout that a vector's type alone gives it: its own lanes in the smallest register that holds them, or split
-/// over the widest. A mask takes the smallest register that it fills, with all-ones lanes or as a mask register.
-fn home(target: &Target, value: &Value) -> Option<usize> {
-    let (ty, is_mask) = (value.ty, value.ty.bits == 1);
-    let fill = if is_mask { Fill::Sign } else { Fill::Any };
-    let rank = |&(_, layout): &(usize, &Layout)| {
-        let promoted = if is_mask { 0 } else { layout.lane_bits };
-        (promoted, layout.parts(ty.lanes), layout.lanes, target[layout.class].bits)
-    };
-    let in_mask_register = |layout: &Layout| layout.lane_bits == 1 && layout.class != target.frame.word;
-    let vectors = value
-        .forms
-        .layouts
-        .iter()
-        .enumerate()
-        .filter(|(_, layout)| layout.lanes != Count::ONE && (layout.fill == fill || in_mask_register(layout)));
-    vectors.min_by_key(rank).map(|(index, _)| index).filter(|_| !ty.is_scalar())
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::lineage::Lineage;
+use super::price::CREDITED_EQUALITIES;
 use super::survey::{Seen, Stage, Survey, Value, append, within};
 use super::tables::Equation;
 use crate::select::{self, Id, Kind, Values};
@@ -72,10 +73,11 @@ impl Survey<'_> {
     fn admit(&mut self, id: Id, equals: &mut Equals) {
         equals.iter_mut().for_each(|equal| equal.0 = self.dag.materialized(equal.0));
         self.values.resize_with(self.dag.ids().len(), Value::default);
+        let origin = self.values[id.index()].origin.unwrap_or(id);
         for (other, spared) in &*equals {
             let batch = self.batch(id);
-            self.adopt(*other, batch, true);
-            within(&self.ids, spared).iter().for_each(|spared| self.values[spared.index()].spared_by.add(batch));
+            spared.clone().for_each(|at| self.spare(self.ids[at as usize], batch, CREDITED_EQUALITIES));
+            self.adopt(*other, (batch, origin), true);
         }
         let (place, mut seen) = (self.dag.place, SmallVec::<[Id; 4]>::new());
         equals.retain(|&(other, _)| {
@@ -88,19 +90,29 @@ impl Survey<'_> {
         });
     }
 
-    /// Has a value that nothing uses yet join a batch, with all like it that it is made from.
-    fn adopt(&mut self, id: Id, batch: Lineage, is_root: bool) {
-        if self.values[id.index()].uses > 0 {
-            return;
+    /// Notes that a batch is credited with doing without a value, and so without those that this one stands in for.
+    fn spare(&mut self, id: Id, batch: Lineage, depth: u32) {
+        let value = &mut self.values[id.index()];
+        value.spared_by.add(batch);
+        if let Some((other, spared)) = value.replaces.clone().filter(|_| depth > 0 && !batch.has(value.lineage)) {
+            self.spare(other, batch, depth - 1);
+            spared.for_each(|at| self.spare(self.ids[at as usize], batch, depth - 1));
         }
-        (self.values[id.index()].uses, self.values[id.index()].lineage) = (1, batch);
+    }
+
+    /// Has a value that nothing uses yet join a batch, with all like it that it is made from.
+    fn adopt(&mut self, id: Id, (batch, origin): (Lineage, Id), is_root: bool) {
+        let value @ Value { uses: 0, .. } = &mut self.values[id.index()] else { return };
+        (value.uses, value.lineage, value.origin) = (1, batch, Some(origin));
         for index in 0..self.dag[id].children.len() {
             let child = self.dag[id].children[index];
+            let is_replaced = |other: Id| other == origin || self.values[other.index()].spared_by.reach(batch);
+            let is_rival = self.values[child.index()].origin.is_none_or(is_replaced);
             match &mut self.values[child.index()] {
-                Value { uses: 0, .. } => self.adopt(child, batch, false),
+                Value { uses: 0, .. } => self.adopt(child, (batch, origin), false),
                 value if value.lineage == batch => value.uses += 1,
                 value if !batch.has(value.lineage) => {
-                    (value.uses, value.foreign_uses) = (value.uses + 1, value.foreign_uses + 1)
+                    (value.uses, value.rival_uses) = (value.uses + 1, value.rival_uses + u32::from(is_rival))
                 }
                 value => value.is_reused |= !is_root,
             }

@@ -2,7 +2,7 @@
 //!
 //! It knows no operation and no target. `survey` goes forward, and has `price` find what each value would cost in each
 //! layout. `choose` goes back, and gives each the way that suits its users best. `place` adds the conversions.
-//! `rounds` does all this once more where it seems worth it.
+//! `rounds` does all this again where it seems worth it.
 
 mod choose;
 mod costs;

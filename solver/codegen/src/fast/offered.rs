@@ -130,6 +130,7 @@ fn bound(target: &Target, order: &Order, (result, method, layouts): &Offer) -> O
 }
 
 /// A register of the result takes a step for each further register that it reads, or one if it only has lanes to move.
+/// One that repeats the last takes none.
 fn shuffling(picks: &[Pick], from: Layout, to: Layout) -> usize {
     let steps = |picks: &[Pick]| {
         let (mut read, mut moves) = (SmallVec::<[(u32, u32); 8]>::new(), false);
@@ -143,5 +144,6 @@ fn shuffling(picks: &[Pick], from: Layout, to: Layout) -> usize {
         }
         read.len().saturating_sub(1).max(moves.into())
     };
-    picks.chunks(to.lanes.min as usize).map(steps).sum()
+    let mut last: &[Pick] = &[];
+    picks.chunks(to.lanes.min as usize).filter(|&picks| std::mem::replace(&mut last, picks) != picks).map(steps).sum()
 }

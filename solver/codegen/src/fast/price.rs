@@ -13,11 +13,12 @@ use super::space::{Claim, Space};
 use super::survey::{Candidate, Stage, Survey, Value, within};
 use crate::select::{Id, Kind, Purpose};
 
-/// How likely each further user of a value is taken to be to want it in the same layout.
+/// How likely each further user of a value is taken to be to want it in the same layout, and one whose result joins another's.
 const SHARING: Amount = 0.25;
+const JOINED_SHARING: Amount = 0.6;
 
 /// Through how many equalities in a row a pattern is credited. They may go round in a circle.
-const CREDITED_EQUALITIES: u32 = 4;
+pub const CREDITED_EQUALITIES: u32 = 4;
 
 /// Those of all of a function's values. The first are zeros, and stand for a constant, which every user makes for itself.
 pub struct Costs {
@@ -246,8 +247,9 @@ impl Survey<'_> {
         let value = &self.values[id.index()];
         let part = if weight < value.weight { weight / value.weight } else { 1.0 };
         let is_alone = value.uses <= 1 || value.is_wanted || value.expected.is_some();
-        let part = if is_alone { part } else { part / (1.0 + (value.uses - 1) as Amount * SHARING) };
-        (self.costs.window(value.had), part)
+        let others =
+            || (value.uses - 1 - value.joined_uses) as Amount * SHARING + value.joined_uses as Amount * JOINED_SHARING;
+        (self.costs.window(value.had), if is_alone { part } else { part / (1.0 + others()) })
     }
 
     /// What a candidate adds to each of its ways, by the values that it brings in and those that it spares.

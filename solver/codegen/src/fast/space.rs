@@ -19,6 +19,8 @@ pub struct Claim {
 
 pub struct Space {
     pub forms: Forms,
+    /// See [`Forms::home`].
+    pub home: Option<usize>,
     /// How long a list of costs by layout is.
     pub padded: usize,
     /// For each of [`Target::layouts`], its position here.
@@ -87,6 +89,7 @@ impl Space {
         let steps = Vec::from_iter(rows.iter().zip(0..).filter(|it| it.0.reach.covers(ty.lanes)).filter_map(step));
         let fillings = forms.layouts.iter().map(|layout| (SIMPLE as usize * layout.parts(ty.lanes)) as Amount);
         Space {
+            home: forms.home(target),
             padded: padded(size),
             fillings: dense(size, fillings),
             around: [FROM, TO].map(|end| Steps::new(&steps, end, size)),

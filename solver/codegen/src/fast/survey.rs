@@ -55,8 +55,14 @@ pub struct Value<'a> {
     pub reach: u16,
     /// A batch's uses of its ancestors' values are not counted, since they only replace others.
     pub uses: u32,
-    /// Those of them by other batches. These are mostly alternatives, which share no cost.
-    pub foreign_uses: u32,
+    /// Those of them by batches that are alternatives to its own, and so share no cost.
+    pub rival_uses: u32,
+    /// Those of them that lead to the same shared value or effect as another.
+    pub joined_uses: u32,
+    /// That which its last counted use leads to.
+    leads_to: Option<Id>,
+    /// The imported value that its batch, or the first that it descends from, stands in for.
+    pub origin: Option<Id>,
     /// How many values of its batch have a candidate that does without it.
     pub sparers: u32,
     last_sparer: Option<Id>,
@@ -69,7 +75,7 @@ pub struct Value<'a> {
     pub is_wanted: bool,
     /// Whether its users have been told of a choice.
     pub has_changed: bool,
-    /// What some user paid for in an earlier round.
+    /// Where its users are to count on it in this round.
     pub expected: Option<Claim>,
     traits: u64,
     /// The values that equal it, and those that equal them.
@@ -83,7 +89,7 @@ impl Value<'_> {
     /// How many users its cost is divided among.
     #[inline]
     pub fn payers(&self) -> Amount {
-        (self.uses - self.foreign_uses).max(1) as Amount
+        (self.uses - self.rival_uses).max(1) as Amount
     }
 }
 
@@ -166,6 +172,7 @@ impl<'a> Survey<'a> {
         let mut pending = Vec::with_capacity(count);
         pending.extend(&skeleton.roots);
         survey.count_uses(&mut pending, Lineage::IMPORTED);
+        survey.count_joined_uses();
         for &(value, other) in &skeleton.equal {
             let batch = survey.batch(value);
             pending.push(other);
@@ -196,12 +203,24 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// Forgets what has been chosen, and prices every value anew.
-    pub fn again(&mut self) {
+    fn count_joined_uses(&mut self) {
+        for id in self.dag.ids().rev() {
+            let value @ Value { uses: 1.., .. } = &self.values[id.index()] else { continue };
+            let end = value.leads_to.filter(|_| value.uses == 1).unwrap_or(id);
+            for child in &self.dag[id].children {
+                let child = &mut self.values[child.index()];
+                child.joined_uses += u32::from(child.leads_to.replace(end) == Some(end));
+            }
+        }
+    }
+
+    /// Forgets what has been chosen, and prices every value anew, with some expected in a layout.
+    pub fn again(&mut self, expected: impl IntoIterator<Item = (Id, Claim)>) {
         for id in &self.sequence {
             let value = &mut self.values[id.index()];
-            (value.stage, value.is_wanted) = (Stage::Open, false);
+            (value.stage, value.is_wanted, value.expected) = (Stage::Open, false, None);
         }
+        expected.into_iter().for_each(|(id, claim)| self.values[id.index()].expected = Some(claim));
         self.costs.clear();
         for index in 0..self.sequence.len() {
             let id = self.sequence[index];

@@ -1,6 +1,6 @@
 //! The layouts that one type can have.
 
-use lanelaw_model::layout::{Layout, Order};
+use lanelaw_model::layout::{Fill, Layout, Order};
 use lanelaw_model::reshape::Reshape;
 use lanelaw_model::target::Target;
 use lanelaw_spec::types::Count;
@@ -66,6 +66,21 @@ impl Forms {
     pub fn index(&self, layout: Layout) -> Option<usize> {
         let found = self.sorted.binary_search_by_key(&key(layout), |entry| entry.0);
         found.ok().map(|at| self.sorted[at].1.into())
+    }
+
+    /// Where the layout is that a vector's type alone gives it: its own lanes in the smallest register that holds them, or
+    /// split over the widest. A mask takes the smallest register that it fills, with all-ones lanes or as a mask register.
+    pub fn home(&self, target: &Target) -> Option<usize> {
+        let (ty, is_mask) = (self.ty, self.ty.bits == 1);
+        let fill = if is_mask { Fill::Sign } else { Fill::Any };
+        let rank = |&(_, layout): &(usize, &Layout)| {
+            let promoted = if is_mask { 0 } else { layout.lane_bits };
+            (promoted, layout.parts(ty.lanes), layout.lanes, target[layout.class].bits)
+        };
+        let in_mask_register = |layout: &Layout| layout.lane_bits == 1 && layout.class != target.frame.word;
+        let suits = |layout: &Layout| layout.lanes != Count::ONE && (layout.fill == fill || in_mask_register(layout));
+        let vectors = self.layouts.iter().enumerate().filter(|(_, layout)| !ty.is_scalar() && suits(layout));
+        vectors.min_by_key(rank).map(|(index, _)| index)
     }
 
     pub fn reaches(&self, layout: Layout) -> bool {
