@@ -61,6 +61,17 @@ fn a_half_on_the_windows_stack_is_doubled() {
 
 /// Where each convention has a variadic caller put its floats, its vectors and what overflows.
 #[test]
+fn a_vector_goes_into_general_registers_a_word_at_a_time() {
+    let cases = [("x86-sse2", "<4 x i8>", 5), ("rvv", "<16 x i8>", 16), ("rvv", "<3 x i16>", 14)];
+    for (target, ty, most) in cases {
+        let source = format!("define {ty} @f({ty} %a, {ty} %b) {{ %sum = add {ty} %a, %b ret {ty} %sum }}");
+        let code = succeeds(&["lower", "-", "--target", target, "--verify", "--no-cache"], &source);
+        let instructions = code.lines().filter(|line| line.starts_with('\t') && !line.starts_with("\t."));
+        assert!(instructions.count() <= most, "{code}");
+    }
+}
+
+#[test]
 fn unnamed_and_byval_arguments_reach_c() {
     for (target, keyword, attribute, list) in [
         ("x86-sse2", "", "", "va"),

@@ -170,13 +170,19 @@ impl Importer<'_> {
 
     /// A member out of the words that it travels in.
     fn unpack(&mut self, words: &[(u64, Id)], offset: u64, ty: Ty) -> Id {
-        let room = container(ty.size());
-        if ty.is_scalar() || ty.bits < 8 || !ty.bits.is_power_of_two() || room > 64 {
-            return packing::read(&mut self.dag, words, 8 * offset, ty);
-        }
-        let word = packing::read(&mut self.dag, words, 8 * offset, Ty::scalar(room));
-        let padded = packing::bitcast(&mut self.dag, word, Ty { lanes: Count::fixed(room / ty.bits), ..ty });
+        let Some(padded) = in_one_word(ty) else { return packing::read(&mut self.dag, words, 8 * offset, ty) };
+        let word = packing::read(&mut self.dag, words, 8 * offset, Ty::scalar(padded.size() as u32));
+        let padded = packing::bitcast(&mut self.dag, word, padded);
         self.slice(padded, 0, ty.lanes.min, Pick::Poison)
+    }
+
+    /// A member as one integer, with zeros above it, if it is a vector that one can hold.
+    fn as_word(&mut self, value: Id) -> Id {
+        let Some(ty) = in_one_word(self.ty(value)) else { return value };
+        // Poison must not spread from one lane to its neighbours.
+        let frozen = self.integer(Op::Freeze, &[value]);
+        let padded = self.slice(frozen, 0, ty.lanes.min, Pick::Constant(0));
+        packing::bitcast(&mut self.dag, padded, Ty::scalar(ty.size() as u32))
     }
 
     fn extended(&mut self, value: Id, extension: Extension, bits: u32) -> Id {
@@ -238,7 +244,8 @@ impl Importer<'_> {
                 image.push((members[index], value));
             }
         }
-        let placed: Vec<(u64, Id)> = image.iter().map(|&((offset, _), value)| (8 * offset, value)).collect();
+        let placed: Vec<(u64, Id)> =
+            image.iter().map(|&((offset, _), value)| (8 * offset, self.as_word(value))).collect();
         for piece in pieces.iter().filter(|piece| image.iter().any(|&(member, _)| overlaps(piece, member))) {
             let ty = Ty::scalar(container(8 * piece.bytes));
             if ty.bits > 64 {
@@ -249,6 +256,13 @@ impl Importer<'_> {
         }
         Ok(())
     }
+}
+
+/// A vector of whole bytes, padded to the integer that holds it.
+fn in_one_word(ty: Ty) -> Option<Ty> {
+    let room = container(ty.size());
+    let fits = !ty.is_scalar() && ty.bits >= 8 && ty.bits.is_power_of_two() && room <= 64;
+    fits.then(|| Ty { lanes: Count::fixed(room / ty.bits), ..ty })
 }
 
 fn overlaps(piece: &Piece, (offset, ty): Member) -> bool {
