@@ -104,7 +104,7 @@ type Outcomes<T> = Vec<Result<T, Diagnostic>>;
 type Settings = (&'static Target, Options);
 
 /// The fast path takes functions together until they have so many values between them.
-const BATCH_VALUES: usize = 600;
+const BATCH_VALUES: usize = 4000;
 
 impl Unit<'_> {
     /// What [`Unit::lower`] gives for each function of a batch, which has one engine.
