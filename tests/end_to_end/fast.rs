@@ -53,12 +53,16 @@ fn a_shared_value_is_not_left_where_its_last_user_likes_it() {
     assert_optimal(source, "rvv");
 }
 
-fn assert_optimal(source: &str, target: &str) {
-    let cost = |mode| {
+fn costs(source: &str, target: &str) -> [f64; 2] {
+    ["fast", "optimal"].map(|mode| {
         let report = succeeds(&["explain", "-", "-t", target, "--mode", mode, "--format", "json"], source);
         serde_json::from_str::<serde_json::Value>(&report).unwrap()["functions"][0]["cost"].as_f64().unwrap()
-    };
-    assert_eq!(cost("fast"), cost("optimal"), "{target}");
+    })
+}
+
+fn assert_optimal(source: &str, target: &str) {
+    let [fast, optimal] = costs(source, target);
+    assert_eq!(fast, optimal, "{target}");
 }
 
 /// Swapping the arms spares the comparison, whose opposite can be had by negating that same comparison.
@@ -88,6 +92,44 @@ fn alternatives_do_not_share_a_cost() {
         ret void
     }";
     ["x86-avx512", "rvv"].into_iter().for_each(|target| assert_optimal(source, target));
+}
+
+/// Equalities lead from the comparison to its opposite and back, where it must not count as spared.
+#[test]
+fn a_circle_of_equalities_earns_no_credit() {
+    let source = "define void @f(ptr %p, ptr %q) {
+        %a = load <4 x i32>, ptr %p
+        %b = load <4 x i32>, ptr %q
+        %above = icmp ugt <4 x i32> %a, splat (i32 1)
+        %r = select <4 x i1> %above, <4 x i32> %b, <4 x i32> splat (i32 1)
+        store <4 x i32> %r, ptr %p
+        ret void
+    }";
+    assert_optimal(source, "rvv");
+}
+
+/// No one lane is worth taking the vector apart for, once the store has asked for it whole.
+#[test]
+fn many_users_share_the_cost_of_a_layout() {
+    let source = "define bfloat @f(ptr %p, ptr %q) {
+        %a = load <32 x bfloat>, ptr %p
+        %most = call bfloat @llvm.vector.reduce.fmaximum(<32 x bfloat> %a)
+        store <32 x bfloat> %a, ptr %q
+        ret bfloat %most
+    }";
+    let [fast, optimal] = costs(source, "rvv");
+    assert!(fast < 1.15 * optimal, "{fast} and {optimal}");
+}
+
+#[test]
+fn a_splat_over_many_registers_is_made_once() {
+    let source = "define void @f(ptr %p, i64 %x) {
+        %one = insertelement <24 x i64> poison, i64 %x, i32 0
+        %all = shufflevector <24 x i64> %one, <24 x i64> poison, <24 x i32> zeroinitializer
+        store <24 x i64> %all, ptr %p, align 1
+        ret void
+    }";
+    assert_optimal(source, "x86-avx2");
 }
 
 #[test]

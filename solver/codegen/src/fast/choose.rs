@@ -283,6 +283,7 @@ impl<'a> Chooser<'_, 'a> {
             is_shared && !self.choices.demands(id).take(CHAINED * CHAINED).any(|other| other.layout == demand.layout);
         let earlier = self.choices.last[id.index()].replace(self.choices.demands.len() as u32);
         self.choices.demands.push((demand, earlier));
+        self.survey.values[id.index()].chosen_uses += u32::from(demand.operand.is_some());
         let is_late = self.survey.values[id.index()].has_changed;
         self.want(id);
         if is_new {

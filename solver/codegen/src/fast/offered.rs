@@ -98,10 +98,8 @@ fn spread(menus: &Menus, menu: &Menu, space: &Space) -> Spread {
     let (mut both, mut cheapest) = (vec![NEVER; 2 * space.padded], NEVER);
     let (had, made) = both.split_at_mut(space.padded);
     for way in &*menu.ways {
-        if way.cost > horizon(cheapest) {
-            break;
-        }
-        let cost = way.cost + menus.surplus(menu, way);
+        // A way beyond the horizon stands at its bound until it is about to be chosen.
+        let cost = way.cost + if way.cost > horizon(cheapest) { 0.0 } else { menus.surplus(menu, way) };
         (made[way.result()], cheapest) = (least(made[way.result()], cost), least(cheapest, cost));
     }
     space.spread(had, made, 1.0);

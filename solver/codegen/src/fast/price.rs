@@ -17,6 +17,9 @@ use crate::select::{Id, Kind, Purpose};
 const SHARING: Amount = 0.25;
 const JOINED_SHARING: Amount = 0.6;
 
+/// Once a value has some layout, a user pays for another alone, unless more uses than these are still to be chosen.
+const FEW_USES: u32 = 4;
+
 /// Through how many equalities in a row a pattern is credited. They may go round in a circle.
 pub const CREDITED_EQUALITIES: u32 = 4;
 
@@ -246,10 +249,14 @@ impl Survey<'_> {
     fn share(&self, id: Id, weight: Amount) -> Share<'_> {
         let value = &self.values[id.index()];
         let part = if weight < value.weight { weight / value.weight } else { 1.0 };
-        let is_alone = value.uses <= 1 || value.is_wanted || value.expected.is_some();
-        let others =
-            || (value.uses - 1 - value.joined_uses) as Amount * SHARING + value.joined_uses as Amount * JOINED_SHARING;
-        (self.costs.window(value.had), if is_alone { part } else { part / (1.0 + others()) })
+        let others = if value.uses <= 1 {
+            return (self.costs.window(value.had), part);
+        } else if value.is_wanted || value.expected.is_some() {
+            value.uses.saturating_sub(value.chosen_uses + FEW_USES) as Amount
+        } else {
+            (value.uses - 1 - value.joined_uses) as Amount * SHARING + value.joined_uses as Amount * JOINED_SHARING
+        };
+        (self.costs.window(value.had), part / (1.0 + others))
     }
 
     /// What a candidate adds to each of its ways, by the values that it brings in and those that it spares.

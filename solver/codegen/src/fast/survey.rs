@@ -73,6 +73,8 @@ pub struct Value<'a> {
     pub lineage: Lineage,
     /// Whether a chosen way takes it.
     pub is_wanted: bool,
+    /// How many of its uses have been chosen.
+    pub chosen_uses: u32,
     /// Whether its users have been told of a choice.
     pub has_changed: bool,
     /// Where its users are to count on it in this round.
@@ -218,7 +220,7 @@ impl<'a> Survey<'a> {
     pub fn again(&mut self, expected: impl IntoIterator<Item = (Id, Claim)>) {
         for id in &self.sequence {
             let value = &mut self.values[id.index()];
-            (value.stage, value.is_wanted, value.expected) = (Stage::Open, false, None);
+            (value.stage, value.is_wanted, value.chosen_uses, value.expected) = (Stage::Open, false, 0, None);
         }
         expected.into_iter().for_each(|(id, claim)| self.values[id.index()].expected = Some(claim));
         self.costs.clear();
