@@ -169,6 +169,43 @@ fn a_type_that_no_table_lists_is_widened_and_split() {
     assert_eq!(fast(source, "x86-avx2", &[]).matches("vpmullw").count(), 3);
 }
 
+/// The first attempt leaves `%first` in general registers, from where no rule takes five-bit lanes to a vector. The
+/// second must not put `%last` in float registers, which 16-bit lanes can leave but not enter.
+#[test]
+fn no_value_is_stranded_in_a_layout() {
+    let source = "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {
+      entry:
+        %bytes = load <9 x i8>, ptr %a, align 1
+        %first = trunc <9 x i8> %bytes to <9 x i5>
+        br label %loop
+      loop:
+        %small = phi <9 x i5> [ %first, %entry ], [ %next, %loop ]
+        %last = phi <9 x i16> [ splat (i16 -17), %entry ], [ %shorts, %loop ]
+        %i = phi i32 [ 0, %entry ], [ %j, %loop ]
+        %low = icmp ule <9 x i5> %small, splat (i5 4)
+        %mask = sext <9 x i1> %low to <9 x i8>
+        store <9 x i8> %mask, ptr %out, align 1
+        %more = load <9 x i8>, ptr %b, align 1
+        %next = trunc <9 x i8> %more to <9 x i5>
+        %shorts = load <9 x i16>, ptr %a, align 1
+        %j = add i32 %i, 1
+        %again = icmp ult i32 %j, %n
+        br i1 %again, label %loop, label %tail
+      tail:
+        %k = phi i32 [ 0, %loop ], [ %l, %tail ]
+        %lane = extractelement <9 x i5> %first, i32 7
+        %byte = zext i5 %lane to i8
+        store i8 %byte, ptr %b, align 1
+        %l = add i32 %k, 1
+        %further = icmp ult i32 %l, %n
+        br i1 %further, label %tail, label %exit
+      exit:
+        store <9 x i16> %last, ptr %a, align 1
+        ret void
+    }";
+    runs_right(source, "rvv");
+}
+
 #[test]
 fn a_node_may_have_more_operands_than_any_pattern() {
     let source = "define void @kernel(ptr %out, ptr %a) {

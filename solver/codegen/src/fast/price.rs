@@ -157,10 +157,9 @@ impl Survey<'_> {
         let value = &mut self.values[id.index()];
         // One user could otherwise choose a layout that leaves another with no route.
         if self.purpose == Purpose::Price {
-            let reach = |layout: usize| if best[layout] < NEVER { space.reach(layout) as u16 } else { 0 };
-            let reaches = Vec::from_iter((0..space.padded).map(reach));
-            value.reach = reaches.iter().copied().max().unwrap_or(0);
-            best.iter_mut().zip(reaches).filter(|it| it.1 < value.reach).for_each(|it| *it.0 = NEVER);
+            let made = &mut best[..space.forms.layouts.len()];
+            value.rank = (0..made.len()).filter(|&at| made[at] < NEVER).map(|at| space.rank(at)).max().unwrap_or(0);
+            (0..made.len()).filter(|&at| space.rank(at) < value.rank).for_each(|at| made[at] = NEVER);
         }
         let (had, made) = self.costs.of(value, space);
         update(made, &*best, |_, cost| cost);
@@ -192,7 +191,7 @@ impl Survey<'_> {
     /// How much more one run of a value's way costs than its menu says.
     #[inline]
     pub fn surplus(&self, value: &Value, menu: &Menu, way: &Way) -> Amount {
-        if value.reach > 0 && value.space.is_some_and(|space| space.reach(way.result()) < value.reach.into()) {
+        if value.rank > 0 && value.space.is_some_and(|space| space.rank(way.result()) < value.rank) {
             return NEVER;
         }
         self.menus.surplus(menu, way)

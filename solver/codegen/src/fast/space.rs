@@ -31,6 +31,7 @@ pub struct Space {
     /// The steps that leave each layout, and those that reach it.
     around: [Steps; 2],
     trees: [Box<[OnceLock<Tree>]>; 2],
+    ranks: OnceLock<Box<[u16]>>,
 }
 
 /// In the order of the layouts at one of their ends.
@@ -94,6 +95,7 @@ impl Space {
             fillings: dense(size, fillings),
             around: [FROM, TO].map(|end| Steps::new(&steps, end, size)),
             trees: [FROM, TO].map(|_| (0..size).map(|_| OnceLock::new()).collect()),
+            ranks: OnceLock::new(),
             forms,
             positions,
             rows,
@@ -137,9 +139,17 @@ impl Space {
         own
     }
 
-    /// How many layouts one leads to.
-    pub fn reach(&self, layout: usize) -> usize {
-        self.from(layout).iter().filter(|&&route| route < NEVER).count()
+    /// How well a layout is connected. That depends on the largest ring, of layouts that all lead to each other, that it
+    /// leads to, and then on whether it is part of that ring.
+    pub fn rank(&self, layout: usize) -> u16 {
+        let ranks = || {
+            let all = || 0..self.forms.layouts.len();
+            let reached = |from: usize| all().filter(move |&to| self.from(from)[to] < NEVER);
+            let rings = Vec::from_iter(all().map(|own| reached(own).filter(|&to| self.from(to)[own] < NEVER).count()));
+            let largest = |own: usize| reached(own).map(|to| rings[to]).max().unwrap_or(0);
+            all().map(|own| 2 * largest(own) as u16 + u16::from(rings[own] == largest(own))).collect()
+        };
+        self.ranks.get_or_init(ranks)[layout]
     }
 
     /// The first step of the cheapest route between two different layouts, which there must be, and where it leads.

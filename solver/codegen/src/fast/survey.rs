@@ -51,8 +51,8 @@ pub struct Value<'a> {
     pub whole: [Amount; 2],
     /// How often its block runs.
     pub weight: Amount,
-    /// It is made only in layouts that lead to so many others.
-    pub reach: u16,
+    /// It is made in no layout of a lower [`Space::rank`].
+    pub rank: u16,
     /// A batch's uses of its ancestors' values are not counted, since they only replace others.
     pub uses: u32,
     /// Those of them by batches that are alternatives to its own, and so share no cost.
