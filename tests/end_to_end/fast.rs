@@ -133,6 +133,21 @@ fn a_splat_over_many_registers_is_made_once() {
 }
 
 #[test]
+fn a_shuffle_pays_once_for_registers_that_repeat() {
+    let mask = ["i32 0, i32 5, i32 3, i32 6, i32 7, i32 2, i32 4, i32 1"; 3].join(", ");
+    let source = format!(
+        "define void @f(ptr %p, ptr %q) {{
+            %a = load <4 x i32>, ptr %p
+            %b = load <4 x i32>, ptr %q
+            %c = shufflevector <4 x i32> %a, <4 x i32> %b, <24 x i32> <{mask}>
+            store <24 x i32> %c, ptr %q
+            ret void
+        }}"
+    );
+    assert_optimal(&source, "x86-avx512");
+}
+
+#[test]
 fn a_function_does_not_depend_on_those_before_it() {
     let source = kernels();
     let mnemonics = |text: &str, name: &str| -> Vec<String> {

@@ -196,6 +196,14 @@ fn a_regular_shuffle_takes_no_effort() {
 }
 
 #[test]
+fn a_gather_from_four_sources_is_estimated_by_pairs() {
+    let (target, wanted) = (target(AVX512.0), wanted(AVX512, 8, |i| [11, 2, 22, 9, 31, 20, 4, 25][i]));
+    let (class, best) = (class(target, AVX512.1), verified(AVX512, &wanted).cost);
+    let estimate = Synthesizer::new(target).estimate(class, class, &wanted).unwrap();
+    assert!(3 * estimate.abs_diff(best) <= best, "{estimate} and {best}");
+}
+
+#[test]
 fn another_class_of_the_bank_is_read_for_free() {
     let (narrowing, widening) = (("x86-avx2", 32, 16), ("x86-avx2", 16, 32));
     assert_eq!(length(narrowing, 8, |i| i), 0);

@@ -128,7 +128,7 @@ fn bound(target: &Target, order: &Order, (result, method, layouts): &Offer) -> O
 }
 
 /// A register of the result takes a step for each further register that it reads, or one if it only has lanes to move.
-/// One that repeats the last takes none.
+/// One that repeats another takes none.
 fn shuffling(picks: &[Pick], from: Layout, to: Layout) -> usize {
     let steps = |picks: &[Pick]| {
         let (mut read, mut moves) = (SmallVec::<[(u32, u32); 8]>::new(), false);
@@ -142,6 +142,7 @@ fn shuffling(picks: &[Pick], from: Layout, to: Layout) -> usize {
         }
         read.len().saturating_sub(1).max(moves.into())
     };
-    let mut last: &[Pick] = &[];
-    picks.chunks(to.lanes.min as usize).filter(|&picks| std::mem::replace(&mut last, picks) != picks).map(steps).sum()
+    let each = to.lanes.min as usize;
+    let new = picks.chunks(each).enumerate().filter(|&(index, _)| select::repeated(picks, each, index).is_none());
+    new.map(|(_, picks)| steps(picks)).sum()
 }

@@ -25,7 +25,7 @@ pub use dag::Dag;
 pub use explain::instructions;
 pub use forms::{Form, Forms, WIDEST_LANE, derivation};
 pub use import::{Symbols, add_widths, import};
-pub use method::{Held, Job, Method, Planner, Purpose, are_neighbours, moved, needed_alignment};
+pub use method::{Held, Job, Method, Planner, Purpose, are_neighbours, moved, needed_alignment, repeated};
 pub use node::{Head, Id, Kind, Lanes, Node, Pick, Place, Ty};
 pub use offers::{Offer, Widths, has_mask_words, offers, same_bits};
 pub use pattern::{Matcher, build, promoted};

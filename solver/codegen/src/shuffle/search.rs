@@ -9,6 +9,7 @@ use std::rc::Rc;
 use lanelaw_model::instruction::{Cost, SIMPLE};
 use rustc_hash::FxHashMap;
 
+use super::Byte;
 use super::bank::Bank;
 use super::goal::Goal;
 use super::plan::{LIKELY_COPY, Plan};
@@ -29,10 +30,17 @@ pub enum Effort {
     Thorough = 300,
 }
 
-/// One instruction's cost if that is enough, and otherwise a guess: each source is moved and merged, and it takes more
-/// to move elements that are too small for the target, or far.
+/// One instruction's cost if that is enough, and otherwise a guess. If one can gather from the first two sources, each
+/// further source takes another. If not, each is moved and merged, and it takes more to move elements that are too small
+/// for the target, or far.
 pub(super) fn estimate(bank: &Bank, goal: &Goal) -> Option<Cost> {
-    bank.direct(goal).map(|plan| plan.cost).or_else(|| {
+    let pairwise = || {
+        let sources = goal.sources();
+        let first = sources.get(..2).filter(|_| sources.len() > 2)?;
+        let pair = goal.map(|pick| if first.contains(&pick.source) { pick.byte() } else { Byte::Any });
+        Some(bank.direct(&pair)?.cost * (sources.len() as Cost - 1))
+    };
+    bank.direct(goal).map(|plan| plan.cost).or_else(pairwise).or_else(|| {
         bank.catalog(goal.reach()).moves.or.as_ref()?;
         let is_far = goal.block() > bank.bytes(0) && goal.grain() < bank.crossing_grain();
         let each = 1 + 4 * usize::from(goal.grain() < bank.finest_grain()) + usize::from(is_far);

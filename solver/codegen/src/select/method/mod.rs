@@ -25,6 +25,7 @@ use smallvec::{SmallVec, smallvec};
 pub use memory::{Mover, moved, needed_alignment};
 pub use prepared::Prepared;
 pub use regroup::are_neighbours;
+pub use shuffle::repeated;
 
 pub use crate::build::Parts;
 use crate::select::{Catalog, Kind, Lanes, Machine, Name, Pick, Ty, promoted};

@@ -21,6 +21,15 @@ enum Source {
     Constants(usize),
 }
 
+/// How far back a register of a result looks for its like.
+const LONGEST_PERIOD: usize = 8;
+
+/// An earlier register of a result, of `each` lanes to a register, that has the same picks as this one.
+pub fn repeated(picks: &[Pick], each: usize, index: usize) -> Option<usize> {
+    let own = picks.chunks(each).nth(index)?;
+    (index.saturating_sub(LONGEST_PERIOD)..index).find(|earlier| each > 1 && picks[earlier * each..].starts_with(own))
+}
+
 impl Planner<'_> {
     /// A value of type `ty` in `to` whose lanes are `picks` of operands in `from`.
     pub(super) fn shuffle(
@@ -43,9 +52,9 @@ impl Planner<'_> {
         let is_padded = self.target[to.class].bits.scalable && picks.len() > each;
         let padded =
             is_padded.then(|| [picks, &vec![Pick::Poison; picks.len().next_multiple_of(each) - picks.len()]].concat());
-        let mut parts = Parts::new();
-        for picks in padded.as_deref().unwrap_or(picks).chunks(each) {
-            parts.push(part(picks)?);
+        let (mut parts, all) = (Parts::new(), padded.as_deref().unwrap_or(picks));
+        for (index, picks) in all.chunks(each).enumerate() {
+            parts.push(repeated(all, each, index).map_or_else(|| part(picks), |earlier| Some(parts[earlier]))?);
         }
         Some(parts)
     }
