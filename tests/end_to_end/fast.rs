@@ -8,8 +8,8 @@ use rayon::prelude::*;
 
 use crate::harness::{assert_same, execute, lanelaw, link, processor, read, sources, succeeds};
 
-fn kernels() -> String {
-    random::joined(sources("examples/kernels").iter().map(read))
+fn kernels(copies: usize) -> String {
+    random::joined(std::iter::repeat_n(&sources("examples/kernels"), copies).flatten().map(read))
 }
 
 fn fast(source: &str, target: &str, flags: &[&str]) -> String {
@@ -23,7 +23,7 @@ fn the_tables_are_current() {
 
 #[test]
 fn the_cost_is_close_to_the_optimum() {
-    let source = kernels();
+    let source = kernels(1);
     Vec::from_iter(lanelaw_model::target_names()).par_iter().for_each(|target| {
         let [fast, optimal, node_by_node] = [["--mode", "fast"], ["--mode", "optimal"], ["--policy", "node-by-node"]]
             .map(|flags| {
@@ -149,7 +149,8 @@ fn a_shuffle_pays_once_for_registers_that_repeat() {
 
 #[test]
 fn a_function_does_not_depend_on_those_before_it() {
-    let source = kernels();
+    // Enough for several batches.
+    let source = kernels(10);
     let mnemonics = |text: &str, name: &str| -> Vec<String> {
         let body =
             text.lines().skip_while(|line| *line != format!("{name}:")).take_while(|line| !line.contains(".size"));
@@ -157,7 +158,7 @@ fn a_function_does_not_depend_on_those_before_it() {
     };
     let whole = fast(&source, "x86-avx2", &[]);
     assert_eq!(whole, fast(&source, "x86-avx2", &[]));
-    for name in ["f9", "f18", "f29"] {
+    for name in ["f9", "f168", "f299"] {
         assert!(mnemonics(&whole, name).len() > 5);
         assert_eq!(mnemonics(&whole, name), mnemonics(&fast(&source, "x86-avx2", &["--function", name]), name));
     }
