@@ -234,8 +234,7 @@ impl Compilation<'_> {
 
     /// Does `work` on each function asked for, in parallel. The results, and the first failure, are in source order.
     pub fn each<T: Send>(&self, work: impl Fn(Unit) -> Result<T, Diagnostic> + Sync) -> Result<Vec<T>, Failure> {
-        let work = |batch: &[Unit]| batch.iter().copied().map(&work).collect();
-        let results = self.in_batches(self.checked_functions()?, work, |_, result| result)?;
+        let results = self.one_by_one(self.checked_functions()?, work)?;
         Ok(self.kept(results)?.into_iter().map(|(_, result)| result).collect())
     }
 
@@ -267,6 +266,14 @@ impl Compilation<'_> {
     ) -> Result<Vec<Attempt<'f, T>>, Failure> {
         let functions =
             self.kept(functions.into_iter().map(|function| (function, self.settings(function))).collect())?;
+        self.one_by_one(functions, work)
+    }
+
+    fn one_by_one<'f, T: Send>(
+        &self,
+        functions: Vec<(&'f Function, Settings)>,
+        work: impl Fn(Unit) -> Result<T, Diagnostic> + Sync,
+    ) -> Result<Vec<Attempt<'f, T>>, Failure> {
         self.in_batches(functions, |batch| batch.iter().copied().map(&work).collect(), |_, result| result)
     }
 

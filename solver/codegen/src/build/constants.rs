@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use lanelaw_model::instruction::{Effect, Input, InstructionId, Machine};
 use lanelaw_model::register::{ClassId, ClassKind};
 use lanelaw_model::sequence::{Number, viewed};
-use lanelaw_spec::term::{Bits, Term};
+use lanelaw_spec::term::{Bits, Term, low_bits};
 use lanelaw_spec::types::Count;
 use rustc_hash::FxBuildHasher;
 
@@ -104,7 +104,7 @@ impl Builder {
 
 /// The bytes of `count` lanes, which are the low bits of each of `lanes` in turn, with room for those of a register.
 fn packed(lane_bits: u32, lanes: impl ExactSizeIterator<Item = u64> + Clone, count: usize, register: Count) -> Vec<u8> {
-    let (bits, ones) = (lane_bits as usize, u64::MAX >> (u64::BITS - lane_bits));
+    let (bits, ones) = (lane_bits as usize, low_bits(lane_bits) as u64);
     let mut bytes = Vec::with_capacity((bits * count).max(register.min as usize).div_ceil(8));
     if lanes.len() == 1
         && bits.is_power_of_two()

@@ -7,6 +7,7 @@ use lanelaw_model::instruction::{Effect, Input, InstructionId};
 use lanelaw_model::register::ClassId;
 use lanelaw_model::sequence::{Number, Sequence, Source};
 use lanelaw_model::target::Target;
+use lanelaw_spec::term::low_bits;
 use smallvec::SmallVec;
 
 use crate::probe;
@@ -96,5 +97,5 @@ fn slot(each: &[u16], input: usize) -> Slot {
 
 /// An immediate of so many bits.
 pub(super) fn cut(value: u64, bits: u32) -> u64 {
-    value & u64::MAX >> (u64::BITS - bits)
+    value & low_bits(bits) as u64
 }

@@ -248,9 +248,10 @@ impl Survey<'_> {
     fn share(&self, id: Id, weight: Amount) -> Share<'_> {
         let value = &self.values[id.index()];
         let part = if weight < value.weight { weight / value.weight } else { 1.0 };
-        let others = if value.uses <= 1 {
+        if value.uses <= 1 {
             return (self.costs.window(value.had), part);
-        } else if value.is_wanted || value.expected.is_some() {
+        }
+        let others = if value.is_wanted || value.expected.is_some() {
             value.uses.saturating_sub(value.chosen_uses + FEW_USES) as Amount
         } else {
             (value.uses - 1 - value.joined_uses) as Amount * SHARING + value.joined_uses as Amount * JOINED_SHARING

@@ -91,7 +91,7 @@ impl<'t> Reader<'t> {
 
     #[inline(always)]
     fn instruction(&self, id: InstructionId, inputs: &[Operand], output: Option<Register>) -> Member<'static> {
-        let needs = self.needs[id.index()].get_or_init(|| Box::new(self.needs(id)));
+        let needs = self.needs(id);
         let (units, mut forwarded, mut others, mut is_long) = (&self.units, 0, 0, false);
         for (index, (input, &size)) in inputs.iter().zip(&needs.sizes).enumerate() {
             match *input {
@@ -119,7 +119,12 @@ impl<'t> Reader<'t> {
         }
     }
 
-    fn needs(&self, id: InstructionId) -> Needs {
+    #[inline(always)]
+    fn needs(&self, id: InstructionId) -> &Needs {
+        self.needs[id.index()].get_or_init(|| Box::new(self.find_needs(id)))
+    }
+
+    fn find_needs(&self, id: InstructionId) -> Needs {
         let (target, instruction, issue) = (self.target, &self.target[id], &self.target[id].issue);
         let size = |input: &Input| match *input {
             Input::Register { class, .. } => target[class].span,
@@ -152,7 +157,7 @@ impl<'t> Reader<'t> {
     #[inline(always)]
     pub(super) fn has_forms(&self, op: &Op) -> bool {
         let (Op::Run { instruction: id, .. } | Op::Branch { instruction: id, .. }) = *op else { return false };
-        let needs = self.needs[id.index()].get_or_init(|| Box::new(self.needs(id)));
+        let needs = self.needs(id);
         needs.forwarded.is_some() || needs.manner.loads_early
     }
 }

@@ -26,8 +26,8 @@ const LONGEST_PERIOD: usize = 8;
 
 /// An earlier register of a result, of `each` lanes to a register, that has the same picks as this one.
 pub fn repeated(picks: &[Pick], each: usize, index: usize) -> Option<usize> {
-    let own = picks.chunks(each).nth(index)?;
-    (index.saturating_sub(LONGEST_PERIOD)..index).find(|earlier| each > 1 && picks[earlier * each..].starts_with(own))
+    let own = picks.chunks(each).nth(index).filter(|_| each > 1)?;
+    (index.saturating_sub(LONGEST_PERIOD)..index).find(|earlier| picks[earlier * each..].starts_with(own))
 }
 
 impl Planner<'_> {
