@@ -158,8 +158,8 @@ impl Unit<'_> {
 
 impl Arguments {
     pub fn read(&self) -> Result<Compilation<'_>, Failure> {
-        if self.mode == Mode::Fast && (!self.rules.is_empty() || self.policy != Policy::Global) {
-            let cause = "--mode fast chooses from its built-in tables alone; --rules and --policy need --mode optimal";
+        if self.mode == Mode::Fast && !self.rules.is_empty() {
+            let cause = "--mode fast chooses from its built-in tables alone; --rules needs --mode optimal";
             return Err(Failure::new(Status::Invalid, cause));
         }
         let input = Input::read(&self.file)?;
@@ -171,6 +171,13 @@ impl Arguments {
             module,
             left_out: Cell::new(0),
         })
+    }
+
+    fn policy(&self) -> lanelaw_codegen::Policy {
+        match self.policy {
+            Policy::Global => lanelaw_codegen::Policy::Global,
+            Policy::NodeByNode => lanelaw_codegen::Policy::NodeByNode,
+        }
     }
 
     fn preferred_bits(&self, function: &Function) -> u32 {
@@ -321,11 +328,7 @@ impl Compilation<'_> {
 
     fn settings(&self, function: &Function) -> Result<(&'static Target, Options), Diagnostic> {
         let (target, abi) = self.arguments.setting.resolve(&self.module, function)?;
-        let policy = match self.arguments.policy {
-            Policy::Global => lanelaw_search::Policy::Global,
-            Policy::NodeByNode => lanelaw_search::Policy::NodeByNode,
-        };
-        Ok((target, Options { policy, abi, budget: self.arguments.budget }))
+        Ok((target, Options { policy: self.arguments.policy(), abi, budget: self.arguments.budget }))
     }
 
     /// Refuses what `--abi strict` does not allow, and a call whose two sides would disagree. Under `--abi auto`, notes
@@ -383,7 +386,8 @@ impl Compilation<'_> {
 
     fn engine(&self, target: &'static Target, preferred_bits: u32) -> Result<Engine, Failure> {
         if self.arguments.mode == Mode::Fast {
-            return Ok(Engine::Fast(Compiler::preferring(target, preferred_bits).into()));
+            let compiler = Compiler::preferring(target, preferred_bits).with_policy(self.arguments.policy());
+            return Ok(Engine::Fast(compiler.into()));
         }
         let widths = &lanelaw_search::widths(&self.module);
         let mut files: Vec<RuleFile> = rule::builtin(target);

@@ -78,11 +78,10 @@ fn headline(
 ) -> String {
     let mut text = format!("@{} on {target}: cost {cost:.1}", function.escape_debug());
     if let Some(bound) = lower_bound {
-        let other = node_by_node_cost.map_or("cannot lower it".into(), |cost| format!("{cost:.1}"));
         let gap = if cost == bound { "0".into() } else { format!("{:.2}", (cost - bound).max(0.01)) };
-        _ = write!(text, ", gap {gap}; node by node {other}");
+        _ = write!(text, ", gap {gap}");
     }
-    text
+    text + "; node by node " + &node_by_node_cost.map_or("cannot lower it".into(), |cost| format!("{cost:.1}"))
 }
 
 fn text(Explained { function, target, explanation, .. }: &Explained) -> String {

@@ -55,7 +55,7 @@ fn agrees_on(target: &'static Target, mix: random::Options, cases: u32) {
     let widths: Vec<u32> = (1..=64).collect();
     let search =
         Search::new(target, rule::builtin(target).iter().flat_map(|file| file.instantiate(target, &widths).unwrap()));
-    let compiler = Compiler::new(target);
+    let [global, node_by_node] = [Policy::Global, Policy::NodeByNode].map(|it| Compiler::new(target).with_policy(it));
     // The machine interpreter has no C library.
     let without_helpers =
         |ops: &[Op]| ops.iter().copied().filter(|&op| target.helpers.iter().all(|it| it.0.op != op)).collect();
@@ -83,7 +83,8 @@ fn agrees_on(target: &'static Target, mix: random::Options, cases: u32) {
         let module = lanelaw_spec::text::read(&source, Some(target.pointer_bits)).unwrap();
         let fail = |cause: String| TestCaseError::fail(format!("{cause}\n{source}"));
         let optimal = lowered(&search, target, &module, Options { policy, ..Options::new(target) }).map_err(fail)?;
-        let programs = [("optimal", optimal), ("fast", lowered_fast(&compiler, target, &module).map_err(fail)?)];
+        let compiler = if policy == Policy::Global { &global } else { &node_by_node };
+        let programs = [("optimal", optimal), ("fast", lowered_fast(compiler, target, &module).map_err(fail)?)];
         let trials = Vec::from_iter([seed, !seed].map(Inputs::new).into_iter().zip(target.vscales.iter().cycle()));
         for (&(ref inputs, &vscale), (mode, program)) in
             trials.iter().flat_map(|trial| programs.iter().map(move |it| (trial, it)))

@@ -21,22 +21,54 @@ fn the_tables_are_current() {
     succeeds(&["derive", "--check"], "");
 }
 
+/// For each function, its cost and that of node-by-node choice.
+fn explained(source: &str, target: &str, flags: &[&str]) -> Vec<(f64, Option<f64>)> {
+    let report = succeeds(&[&["explain", "-", "-t", target, "--format", "json"], flags].concat(), source);
+    let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+    let functions = report["functions"].as_array().unwrap().iter();
+    functions.map(|function| (function["cost"].as_f64().unwrap(), function["node_by_node_cost"].as_f64())).collect()
+}
+
 #[test]
-fn the_cost_is_close_to_the_optimum() {
+fn kernels_cost_little_more_than_the_optimum_and_no_more_than_the_search_node_by_node() {
     let source = kernels(1);
     Vec::from_iter(lanelaw_model::target_names()).par_iter().for_each(|target| {
-        let [fast, optimal, node_by_node] = [["--mode", "fast"], ["--mode", "optimal"], ["--policy", "node-by-node"]]
-            .map(|flags| {
-                let report =
-                    succeeds(&[&["explain", "-", "-t", target, "--format", "json"][..], &flags].concat(), &source);
-                let report: serde_json::Value = serde_json::from_str(&report).unwrap();
-                let functions = report["functions"].as_array().unwrap();
-                (functions.iter().map(|function| function["cost"].as_f64().unwrap().ln()).sum::<f64>()
-                    / functions.len() as f64)
-                    .exp()
-            });
-        assert!(fast <= 1.05 * optimal && fast <= node_by_node, "{target}: {fast}, {optimal} and {node_by_node}");
+        let [fast, optimal] = ["fast", "optimal"].map(|mode| explained(&source, target, &["--mode", mode]));
+        let mut logarithm = 0.0;
+        for (number, (&(fast, _), &(optimal, node_by_node))) in fast.iter().zip(&optimal).enumerate() {
+            assert!(fast <= node_by_node.unwrap(), "@f{number} on {target}: {fast} and {node_by_node:?}");
+            logarithm += (fast / optimal).ln();
+        }
+        let mean = (logarithm / fast.len() as f64).exp();
+        assert!(mean <= 1.05, "{target}: {mean}");
     });
+}
+
+#[test]
+fn no_function_costs_more_than_node_by_node_from_the_same_tables() {
+    let source = random::joined((0..100).map(random::function));
+    Vec::from_iter(lanelaw_model::target_names()).par_iter().for_each(|target| {
+        let [global, by_policy] = ["global", "node-by-node"]
+            .map(|policy| explained(&source, target, &["--mode", "fast", "--policy", policy]));
+        for (number, (&(cost, reported), &(other, _))) in global.iter().zip(&by_policy).enumerate() {
+            assert!(cost <= other && reported == Some(other), "@f{number} on {target}: {cost}, {reported:?}, {other}");
+        }
+        assert!(global.iter().zip(&by_policy).any(|(global, other)| global.0 < other.0), "{target}");
+    });
+}
+
+#[test]
+fn node_by_node_converts_for_each_user_in_both_modes() {
+    let source = "define void @f(ptr %p, ptr %q, ptr %r) {
+        %a = load <4 x i8>, ptr %p
+        %b = lshr <4 x i8> %a, <i8 1, i8 2, i8 3, i8 4>
+        %c = mul <4 x i8> %a, %b
+        store <4 x i8> %b, ptr %q
+        store <4 x i8> %c, ptr %r
+        ret void
+    }";
+    let [fast, optimal] = ["fast", "optimal"].map(|mode| explained(source, "x86-avx2", &["--mode", mode])[0]);
+    assert!(fast.1 == optimal.1 && fast.1 > Some(fast.0), "{fast:?} and {optimal:?}");
 }
 
 /// The shuffle is free in scalar registers, and chooses before the product says that it wants a vector.
@@ -54,10 +86,7 @@ fn a_shared_value_is_not_left_where_its_last_user_likes_it() {
 }
 
 fn costs(source: &str, target: &str) -> [f64; 2] {
-    ["fast", "optimal"].map(|mode| {
-        let report = succeeds(&["explain", "-", "-t", target, "--mode", mode, "--format", "json"], source);
-        serde_json::from_str::<serde_json::Value>(&report).unwrap()["functions"][0]["cost"].as_f64().unwrap()
-    })
+    ["fast", "optimal"].map(|mode| explained(source, target, &["--mode", mode])[0].0)
 }
 
 fn assert_optimal(source: &str, target: &str) {
@@ -145,6 +174,62 @@ fn a_shuffle_pays_once_for_registers_that_repeat() {
         }}"
     );
     assert_optimal(&source, "x86-avx512");
+}
+
+/// The longer extension gives the shorter one for nothing, and costs the same.
+#[test]
+fn conversions_share_their_steps() {
+    let source = "define void @f(ptr %p, ptr %q, i8 %a) {
+        %low = icmp ule i8 %a, 10
+        %byte = zext i1 %low to i8
+        store i8 %byte, ptr %p
+        %word = zext i1 %low to i64
+        store i64 %word, ptr %q
+        ret void
+    }";
+    assert_optimal(source, "x86-sse2");
+}
+
+/// Shifting and truncating lanes of twice the width needs the load as much as the shuffle does.
+#[test]
+fn an_alternative_to_a_shuffle_is_charged_for_the_same_operand() {
+    let source = "define void @f(ptr %p, ptr %q) {
+        %all = load <12 x i32>, ptr %p, align 32
+        %odd = shufflevector <12 x i32> %all, <12 x i32> poison, <6 x i32> <i32 1, i32 3, i32 5, i32 7, i32 9, i32 11>
+        store <6 x i32> %odd, ptr %q, align 32
+        ret void
+    }";
+    assert_optimal(source, "x86-sse2");
+}
+
+#[test]
+fn a_shuffle_that_was_guessed_too_cheap_is_chosen_again() {
+    let mask = [7, 2, 9, 4, 1, 8, 3, 12, 10, 6, 5, 13, 0, 11, 8, 2].map(|lane| format!("i32 {lane}")).join(", ");
+    let source = format!(
+        "define void @f(ptr %p, ptr %q) {{
+            %a = load <7 x i64>, ptr %p, align 2
+            %b = shufflevector <7 x i64> %a, <7 x i64> splat (i64 81985529216486895), <16 x i32> <{mask}>
+            store <16 x i64> %b, ptr %q, align 16
+            ret void
+        }}"
+    );
+    assert_optimal(&source, "x86-sse2");
+}
+
+/// Each user of `%least` has a pattern that does without it, but the difference's is not worth taking.
+#[test]
+fn no_credit_stays_for_sparing_a_value_that_is_made_after_all() {
+    let source = "define <32 x i16> @f(ptr %p, <32 x i16> %a, <32 x i16> %b, <32 x i16> %c) {
+        %least = call <32 x i16> @llvm.umin(<32 x i16> %a, <32 x i16> %b)
+        %most = call <32 x i16> @llvm.umax(<32 x i16> %a, <32 x i16> %b)
+        %gap = sub <32 x i16> %most, %least
+        %below = icmp slt <32 x i16> %c, %a
+        %first = select <32 x i1> %below, <32 x i16> %c, <32 x i16> %gap
+        store <32 x i16> %first, ptr %p
+        %second = select <32 x i1> %below, <32 x i16> %least, <32 x i16> %c
+        ret <32 x i16> %second
+    }";
+    assert_optimal(source, "x86-avx512");
 }
 
 #[test]
@@ -242,11 +327,9 @@ fn long_functions_run_right() {
 }
 
 #[test]
-fn flags_of_the_search_are_refused() {
-    for flags in [["--policy", "node-by-node"], ["--rules", "examples/rules/triple.rules"]] {
-        let answer = lanelaw(&[&["lower", "-", "--mode", "fast"][..], &flags].concat(), "");
-        assert!(answer.code == 2 && answer.stderr.contains("--mode optimal"), "{}", answer.stderr);
-    }
+fn more_rules_are_refused() {
+    let answer = lanelaw(&["lower", "-", "--mode", "fast", "--rules", "examples/rules/triple.rules"], "");
+    assert!(answer.code == 2 && answer.stderr.contains("--mode optimal"), "{}", answer.stderr);
 }
 
 #[test]

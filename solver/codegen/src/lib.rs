@@ -63,6 +63,6 @@ pub use plans::Plans;
 #[doc(hidden)]
 pub use print::AssemblyFile;
 pub use print::{print, print_together};
-pub use select::Symbols;
 pub use select::data::define;
 pub use select::explain::{ExplainedConversion, ExplainedLayout, ExplainedValue, Explanation, Made};
+pub use select::{Policy, Symbols};

@@ -1,12 +1,12 @@
 //! The extractor's answer for one function, tied back to the e-graph.
 
-use lanelaw_codegen::select::{self, Skeleton};
+use lanelaw_codegen::select::{self, Policy, Skeleton};
 use lanelaw_spec::diagnostic::Diagnostic;
 
 use crate::choices::{Choices, Way};
 use crate::extract::{self, Solution};
 use crate::graph::Graph;
-use crate::policy::{self, Policy, Question};
+use crate::policy::{self, Question};
 
 /// One part in so many of the budget may go to a first search, in which some prices are only bounds.
 const TRIAL_SHARE: u64 = 8;

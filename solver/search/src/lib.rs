@@ -35,8 +35,9 @@ use lanelaw_spec::ir::{Function, Module};
 
 pub use derive::derive;
 pub use extract::DEFAULT_BUDGET;
-pub use lanelaw_codegen::{ExplainedConversion, ExplainedLayout, ExplainedValue, Explanation, Made, Symbols, define};
-pub use policy::Policy;
+pub use lanelaw_codegen::{
+    ExplainedConversion, ExplainedLayout, ExplainedValue, Explanation, Made, Policy, Symbols, define,
+};
 
 use choices::Choices;
 use decision::Decision;

@@ -1,21 +1,11 @@
 //! What the extractor is asked: the free choice of layouts, or the one that the type alone makes.
 
-use lanelaw_codegen::select::Skeleton;
+use lanelaw_codegen::select::{Policy, Skeleton};
 use lanelaw_model::target::Target;
 use smallvec::SmallVec;
 
 use crate::choices::{Choices, Operand, Value, Way};
 use crate::extract::{self, Need, Problem, Site};
-
-/// How layouts are chosen. Both policies use the same rules.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Policy {
-    /// The cheapest layouts for the function as a whole.
-    #[default]
-    Global,
-    /// LLVM's kind of choice: between operations, every vector is in the one layout that its type has.
-    NodeByNode,
-}
 
 /// A problem for the extractor, whose values are those of the choices.
 pub struct Question {

@@ -75,7 +75,9 @@ impl Survey<'_> {
         self.values.resize_with(self.dag.ids().len(), Value::default);
         let origin = self.values[id.index()].origin.unwrap_or(id);
         for (other, spared) in &*equals {
-            let batch = self.batch(id);
+            // The importer's alternatives have had their batches from the start.
+            let Value { stage, lineage, .. } = self.values[other.index()];
+            let batch = if stage == Stage::Unseen && lineage != Lineage::IMPORTED { lineage } else { self.batch(id) };
             spared.clone().for_each(|at| self.spare(self.ids[at as usize], batch, CREDITED_EQUALITIES));
             self.adopt(*other, (batch, origin), true);
         }

@@ -190,11 +190,11 @@ impl Menus {
         self.plain.get(&order, || offered::menu(self, &order))
     }
 
-    /// How much more a way costs than its menu says.
+    /// How much more a way costs than its menu says. For a shuffle that may be a guess, unless it is to be exact.
     #[inline]
-    pub fn surplus(&self, menu: &Menu, way: &Way) -> Amount {
+    pub fn surplus(&self, menu: &Menu, way: &Way, is_exact: bool) -> Amount {
         match &menu.origins {
-            Origins::Offered(offered) if menu.is_bounded => offered.surplus(self, way),
+            Origins::Offered(offered) if menu.is_bounded => offered.surplus(self, way, is_exact),
             _ => 0.0,
         }
     }

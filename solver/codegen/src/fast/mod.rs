@@ -1,9 +1,12 @@
-//! The fast path: layouts and instructions for a whole function from the derived tables, in two passes over its values.
+//! The fast path: layouts and instructions for a whole function from the derived tables, in a few passes over its values.
 //!
 //! It knows no operation and no target. `survey` goes forward, and has `price` find what each value would cost in each
 //! layout. `choose` goes back, and gives each the way that suits its users best. `place` adds the conversions.
-//! `rounds` does all this again where it seems worth it.
+//! `rounds` does this up to three times, and `blend` keeps the best of each.
 
+mod blend;
+mod cheapest;
+mod choices;
 mod choose;
 mod costs;
 mod equals;
@@ -14,6 +17,7 @@ mod place;
 mod price;
 mod rounds;
 mod space;
+mod surprises;
 mod survey;
 pub mod tables;
 
@@ -23,7 +27,7 @@ use lanelaw_spec::abi::Abi;
 use lanelaw_spec::diagnostic::Diagnostic;
 use lanelaw_spec::ir::Function;
 
-use crate::select::{self, Dag, Plan, Purpose, Skeleton};
+use crate::select::{self, Dag, Plan, Policy, Purpose, Skeleton};
 use crate::{Explanation, Finisher, Symbols, ssa};
 use menu::Menus;
 use survey::Survey;
@@ -35,6 +39,7 @@ use survey::Survey;
 pub struct Compiler {
     menus: Menus,
     finisher: Finisher<'static>,
+    policy: Policy,
 }
 
 impl Compiler {
@@ -46,20 +51,30 @@ impl Compiler {
     /// A compiler that computes in no register of over `bits` bits where a narrower one exists. Values still cross
     /// calls in the registers that the ABI names.
     pub fn preferring(target: &'static Target, bits: u32) -> Compiler {
-        Compiler { menus: Menus::new(target, select::too_wide(target, bits)), finisher: Finisher::new(target) }
+        let menus = Menus::new(target, select::too_wide(target, bits));
+        Compiler { menus, finisher: Finisher::new(target), policy: Policy::Global }
     }
 
-    /// The layout and the rule that each value gets.
+    /// The same compiler, choosing layouts by another policy than [`Policy::Global`].
+    pub fn with_policy(self, policy: Policy) -> Compiler {
+        Compiler { policy, ..self }
+    }
+
+    /// The layout and the rule that each value gets, and what node-by-node choice from the same tables would cost.
     pub fn explain(&self, symbols: &Symbols, function: &Function, abi: Abi) -> Result<Explanation, Diagnostic> {
-        self.decide(symbols, function, abi, |plan, dag, skeleton| {
-            plan.assemble(&self.menus.catalog, function, dag, skeleton)?;
-            Ok(plan.explain(&self.menus.catalog, function, skeleton, |_| Vec::new()))
-        })
+        let explain = |policy| {
+            self.decide(symbols, (function, abi), policy, |plan, dag, skeleton| {
+                plan.assemble(&self.menus.catalog, function, dag, skeleton)?;
+                Ok(plan.explain(&self.menus.catalog, function, skeleton, |_| Vec::new()))
+            })
+        };
+        let own = explain(self.policy)?;
+        Ok(Explanation { node_by_node_cost: explain(Policy::NodeByNode).ok().map(|other| other.cost), ..own })
     }
 
     /// Machine instructions over virtual registers, for a compiler that has an allocator of its own.
     pub fn select(&self, symbols: &Symbols, function: &Function, abi: Abi) -> Result<ssa::Function, Diagnostic> {
-        self.decide(symbols, function, abi, |plan, dag, skeleton| {
+        self.decide(symbols, (function, abi), self.policy, |plan, dag, skeleton| {
             plan.assemble(&self.menus.catalog, function, dag, skeleton)
         })
     }
@@ -102,14 +117,14 @@ impl Compiler {
     fn decide<T>(
         &self,
         symbols: &Symbols,
-        function: &Function,
-        abi: Abi,
+        (function, abi): (&Function, Abi),
+        policy: Policy,
         then: impl Fn(&Plan, &Dag, &Skeleton) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
         let attempt = |purpose| {
             let (dag, skeleton) = select::import(&self.menus.catalog, abi, symbols, function)?;
             let mut survey = Survey::new(&self.menus, dag, &skeleton, purpose);
-            then(&rounds::plan(&mut survey)?, &survey.dag, &skeleton)
+            then(&rounds::plan(&mut survey, policy)?, &survey.dag, &skeleton)
         };
         // A shuffle whose cost was only guessed may turn out to have no code, and a layout no route to a later user.
         lanelaw_spec::term::scope(|| attempt(Purpose::Estimate).or_else(|_| attempt(Purpose::Price)))

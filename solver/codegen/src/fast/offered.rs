@@ -20,8 +20,8 @@ use crate::ssa::{Base, Memory, Object, Symbol};
 pub struct Offered {
     order: Order,
     offers: Vec<Offer>,
-    /// Of each, once that is known.
-    costs: Box<[OnceLock<Amount>]>,
+    /// Of each, once that is known: for the order's purpose, and with every shuffle synthesized.
+    costs: Box<[[OnceLock<Amount>; 2]]>,
     /// For each way by its number, the layouts of the operands that it has no room for. Mostly there is no such way.
     further: Vec<(u32, Box<[u8]>)>,
 }
@@ -58,9 +58,11 @@ impl Offered {
     }
 
     #[inline]
-    pub fn surplus(&self, menus: &Menus, way: &Way) -> Amount {
-        let number = way.number as usize;
-        self.costs[number].get_or_init(|| price(menus, &self.order, &self.offers[number])) - way.cost
+    pub fn surplus(&self, menus: &Menus, way: &Way, is_exact: bool) -> Amount {
+        let (number, is_other) = (way.number as usize, is_exact && self.order.purpose == Purpose::Estimate);
+        let purpose = if is_other { Purpose::Price } else { self.order.purpose };
+        let price = || price(menus, &self.order, &self.offers[number], purpose);
+        self.costs[number][usize::from(is_other)].get_or_init(price) - way.cost
     }
 }
 
@@ -68,8 +70,8 @@ pub fn menu(menus: &Menus, order @ Order { kind, ty, operands, widths, .. }: &Or
     let types: SmallVec<[Ty; 4]> = operands.iter().map(|operand| operand.0).collect();
     let spaces: SmallVec<[&Space; 4]> = [ty].into_iter().chain(&types).map(|&ty| &**menus.space(ty)).collect();
     let offers = select::offers(&menus.catalog, (kind, *ty), &types, *widths, |ty| &menus.space(ty).forms);
-    let (costs, mut further) = (Box::from_iter(offers.iter().map(|_| OnceLock::new())), Vec::new());
-    let way = |((offer, known), number): ((&Offer, &OnceLock<Amount>), u32)| {
+    let (costs, mut further) = (Box::from_iter(offers.iter().map(|_| Default::default())), Vec::new());
+    let way = |((offer, known), number): ((&Offer, &[OnceLock<Amount>; 2]), u32)| {
         let (mut layouts, (result, _, taken)) = ([0; 1 + MOST_OPERANDS], offer);
         layouts[0] = result.map_or(Some(0), |result| spaces[0].forms.index(result))? as u8;
         let mut taken = taken.iter().zip(&spaces[1..]).map(|(&layout, space)| Some(space.forms.index(layout)? as u8));
@@ -80,11 +82,11 @@ pub fn menu(menus: &Menus, order @ Order { kind, ty, operands, widths, .. }: &Or
             further.push((number, taken.collect::<Option<_>>()?));
         }
         let cost = bound(menus.catalog.target, order, offer)
-            .map_or_else(|| *known.get_or_init(|| price(menus, order, offer)), |it| it as Amount);
+            .map_or_else(|| *known[0].get_or_init(|| price(menus, order, offer, order.purpose)), |it| it as Amount);
         (cost < NEVER).then_some(Way { cost, layouts, number })
     };
     let ways = Vec::from_iter(offers.iter().zip(&costs).zip(0..).filter_map(way));
-    let is_bounded = costs.iter().any(|cost| cost.get().is_none());
+    let is_bounded = costs.iter().any(|cost| cost[0].get().is_none());
     let menu = Menu::new(ways, Origins::Offered(Arc::new(Offered { order: order.clone(), offers, costs, further })));
     let menu = Menu { is_bounded, ..menu };
     Menu {
@@ -99,20 +101,20 @@ fn spread(menus: &Menus, menu: &Menu, space: &Space) -> Spread {
     let (had, made) = both.split_at_mut(space.padded);
     for way in &*menu.ways {
         // A way beyond the horizon stands at its bound until it is about to be chosen.
-        let cost = way.cost + if way.cost > horizon(cheapest) { 0.0 } else { menus.surplus(menu, way) };
+        let cost = way.cost + if way.cost > horizon(cheapest) { 0.0 } else { menus.surplus(menu, way, false) };
         (made[way.result()], cheapest) = (least(made[way.result()], cost), least(cheapest, cost));
     }
     space.spread(had, made, 1.0);
     Spread { cheapest, both: both.into() }
 }
 
-fn price(menus: &Menus, order: &Order, (result, method, layouts): &Offer) -> Amount {
+fn price(menus: &Menus, order: &Order, (result, method, layouts): &Offer, purpose: Purpose) -> Amount {
     let held =
         |(&(ty, is_constant), &layout): (&(Ty, bool), &Layout)| Held::typical(ty, layout, is_constant.then_some(0));
     let operands: SmallVec<[Held; 4]> = order.operands.iter().zip(layouts).map(held).collect();
     let job = Job { method, constants: &[], ty: order.ty, result: *result, operands: &operands };
     let handed: Cost = operands.iter().map(|held| Planner::handing_on(method, held)).sum();
-    Planner::new(&menus.catalog, order.purpose).cost(job).map_or(NEVER, |cost| (cost + handed) as Amount)
+    Planner::new(&menus.catalog, purpose).cost(job).map_or(NEVER, |cost| (cost + handed) as Amount)
 }
 
 /// What a way that is slow to price costs at least, as far as a glance shows.

@@ -13,9 +13,20 @@ use super::space::{Claim, Space};
 use super::survey::{Candidate, Stage, Survey, Value, within};
 use crate::select::{Id, Kind, Purpose};
 
-/// How likely each further user of a value is taken to be to want it in the same layout, and one whose result joins another's.
-const SHARING: Amount = 0.25;
-const JOINED_SHARING: Amount = 0.6;
+/// How likely each further user of a value is taken to be to want it in the same layout.
+#[derive(Clone, Copy)]
+pub struct Sharing {
+    apart: Amount,
+    /// One whose result joins another's.
+    joined: Amount,
+}
+
+/// Each round takes another view, so that each finds what the others miss.
+impl Sharing {
+    pub const LIKELY: Sharing = Sharing { apart: 0.25, joined: 1.0 };
+    pub const NONE: Sharing = Sharing { apart: 0.0, joined: 0.0 };
+    pub const CERTAIN: Sharing = Sharing { apart: 1.0, joined: 1.0 };
+}
 
 /// Once a value has some layout, a user pays for another alone, unless more uses than these are still to be chosen.
 const FEW_USES: u32 = 4;
@@ -51,12 +62,8 @@ impl Costs {
         Costs { all, used: MOST_LAYOUTS }
     }
 
-    pub fn clear(&mut self) {
-        self.used = MOST_LAYOUTS;
-    }
-
     /// Where the costs of a new value start.
-    fn add(&mut self, space: &Space) -> u32 {
+    pub fn add(&mut self, space: &Space) -> u32 {
         self.used += 2 * space.padded;
         if self.all.len() < self.used + MOST_LAYOUTS {
             self.all.resize(self.used + 4 * MOST_LAYOUTS, 0.0);
@@ -112,9 +119,9 @@ impl Terms<'_> {
 impl Survey<'_> {
     pub fn price(&mut self, id: Id) {
         let Some(space) = self.values[id.index()].space else { return };
-        self.values[id.index()].had = self.costs.add(space);
         let value = &self.values[id.index()];
         let own = match within(&self.candidates, &value.candidates) {
+            _ if value.home.is_some() => self.price_at_home(id, space),
             [only @ Candidate { menu: Some(menu @ Menu { spread: Some(spread), ways, .. }), .. }]
                 if self.purpose == Purpose::Estimate =>
             {
@@ -130,6 +137,17 @@ impl Survey<'_> {
         if self.values[id.index()].lineage != Lineage::IMPORTED {
             self.values[id.index()].whole = self.whole(id);
         }
+    }
+
+    /// The value pays for its way there, and its users for theirs from there.
+    fn price_at_home(&mut self, id: Id, space: &Space) -> Amount {
+        let value = &self.values[id.index()];
+        let home = Claim { layout: value.home.map_or(0, usize::from), weight: value.weight };
+        let own = self.cheapest(id, &[home]).map(|cheapest| cheapest.cost);
+        let (had, made) = self.costs.of(value, space);
+        made[home.layout] = own.map_or(NEVER, |_| 0.0);
+        scale(had, made[home.layout], value.weight, space.from(home.layout));
+        own.unwrap_or(0.0)
     }
 
     fn price_each_way(&mut self, id: Id, space: &Space) -> Amount {
@@ -178,7 +196,7 @@ impl Survey<'_> {
             }
             let (layout, bound) = (way.result(), terms.total(way));
             if bound < rivals[layout] {
-                let cost = bound + value.weight * self.menus.surplus(menu, way);
+                let cost = bound + value.weight * self.menus.surplus(menu, way, value.is_exact);
                 made[layout] = least(made[layout], cost);
                 if cost < rivals[layout] && self.purpose == Purpose::Estimate {
                     horizon = least(horizon, costs::horizon((cost - terms.base) / value.weight));
@@ -191,10 +209,11 @@ impl Survey<'_> {
     /// How much more one run of a value's way costs than its menu says.
     #[inline]
     pub fn surplus(&self, value: &Value, menu: &Menu, way: &Way) -> Amount {
-        if value.rank > 0 && value.space.is_some_and(|space| space.rank(way.result()) < value.rank) {
+        let is_astray = value.home.is_some_and(|home| value.phi.is_some() && way.result() != home.into());
+        if is_astray || value.rank > 0 && value.space.is_some_and(|space| space.rank(way.result()) < value.rank) {
             return NEVER;
         }
-        self.menus.surplus(menu, way)
+        self.menus.surplus(menu, way, value.is_exact)
     }
 
     fn whole(&self, id: Id) -> [Amount; 2] {
@@ -209,7 +228,7 @@ impl Survey<'_> {
     /// Changes what it costs to make a value in each layout, and so what it costs to have it.
     pub fn reprice(&mut self, id: Id, change: impl FnOnce(&mut [Amount])) {
         let value = &mut self.values[id.index()];
-        let Some(space) = value.space else { return };
+        let Some(space) = value.space.filter(|_| !value.is_fixed) else { return };
         let (had, made) = self.costs.of(value, space);
         change(made);
         space.spread(had, made, value.weight);
@@ -226,7 +245,7 @@ impl Survey<'_> {
     /// Makes a layout free for all users, if it is converted to in the value's own block.
     pub fn grant(&mut self, id: Id, Claim { layout, weight }: Claim) {
         let value = &self.values[id.index()];
-        if let Some(space) = value.space.filter(|_| weight == value.weight) {
+        if let Some(space) = value.space.filter(|_| weight == value.weight && !value.is_fixed) {
             relax(self.costs.of(value, space).0, 0.0, weight, space.from(layout));
         }
     }
@@ -247,14 +266,15 @@ impl Survey<'_> {
     #[inline(always)]
     fn share(&self, id: Id, weight: Amount) -> Share<'_> {
         let value = &self.values[id.index()];
-        let part = if weight < value.weight { weight / value.weight } else { 1.0 };
-        if value.uses <= 1 {
+        let part = if weight < value.weight || value.home.is_some() { weight / value.weight } else { 1.0 };
+        if value.uses <= 1 || value.home.is_some() {
             return (self.costs.window(value.had), part);
         }
         let others = if value.is_wanted || value.expected.is_some() {
             value.uses.saturating_sub(value.chosen_uses + FEW_USES) as Amount
         } else {
-            (value.uses - 1 - value.joined_uses) as Amount * SHARING + value.joined_uses as Amount * JOINED_SHARING
+            let Sharing { apart, joined } = self.sharing;
+            (value.uses - 1 - value.joined_uses) as Amount * apart + value.joined_uses as Amount * joined
         };
         (self.costs.window(value.had), part / (1.0 + others))
     }
@@ -309,7 +329,7 @@ impl Survey<'_> {
     #[inline]
     fn part(&self, id: Id) -> Amount {
         let value = &self.values[id.index()];
-        let stays = value.is_wanted || self.is_complete && value.payers() > value.sparers.max(1) as Amount;
+        let stays = value.is_wanted || self.is_complete && !value.may_be_spared();
         if stays { 0.0 } else { 1.0 / value.payers() }
     }
 

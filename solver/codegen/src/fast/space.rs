@@ -5,7 +5,9 @@ use std::sync::OnceLock;
 use lanelaw_model::instruction::{Cost, SIMPLE};
 use lanelaw_model::target::Target;
 
-use super::costs::{Amount, CHUNK, MOST_LAYOUTS, NEVER, dense, lower, lowest, padded, passing, relax, scale};
+use super::costs::{
+    Amount, CHUNK, MOST_LAYOUTS, NEVER, dense, least, lower, lowest, padded, passing, relax, scale, update,
+};
 use super::tables::{Listed, Variant};
 use crate::select::{Forms, Method, Ty};
 use crate::units::members;
@@ -137,6 +139,19 @@ impl Space {
             }
         }
         own
+    }
+
+    /// The layout to convert a value to where it is made, for its routes to those wanted to part from. For two that are
+    /// wanted there, no tree is cheaper.
+    pub fn fork(&self, made: Claim, wanted: impl Iterator<Item = Claim>) -> usize {
+        let totals = &mut [0.0; MOST_LAYOUTS][..self.padded];
+        scale(totals, 0.0, made.weight, self.from(made.layout));
+        for Claim { layout, weight } in wanted {
+            let direct = self.to(layout)[made.layout];
+            update(totals, self.to(layout), |total, route| total + weight * least(route, direct));
+        }
+        let cheapest = Some(lowest(totals)).filter(|&cheapest| cheapest < totals[made.layout]);
+        totals.iter().position(|&total| Some(total) == cheapest).unwrap_or(made.layout)
     }
 
     /// How well a layout is connected. That depends on the largest ring, of layouts that all lead to each other, that it

@@ -5,13 +5,14 @@ use std::ops::Range;
 use lanelaw_model::rule::Across;
 use lanelaw_spec::term::Term;
 
+use super::choices::Choice;
 use super::costs::{Amount, MOST_LAYOUTS, NEVER, Window};
 use super::lineage::{Batches, Lineage};
 use super::menu::{Menu, Menus, Operands, Order, Shortlist};
-use super::price::Costs;
+use super::price::{Costs, Sharing};
 use super::space::{Claim, Space};
 use super::tables::traits;
-use crate::select::{Dag, Id, Kind, Maker, Match, Purpose, Skeleton, Used, Widths};
+use crate::select::{Dag, Id, Kind, Maker, Match, Policy, Purpose, Skeleton, Used, Widths};
 
 pub struct Survey<'a> {
     pub menus: &'a Menus,
@@ -32,6 +33,7 @@ pub struct Survey<'a> {
     pub best: Option<Box<Window>>,
     pub found: Match<Id>,
     pub batches: u32,
+    pub sharing: Sharing,
     /// Whether all users of each value have been seen.
     pub is_complete: bool,
 }
@@ -41,6 +43,8 @@ pub struct Value<'a> {
     pub stage: Stage,
     /// `None` for a constant and for an effect.
     pub space: Option<&'a Space>,
+    /// The layout that the policy keeps it in between operations, if there is one.
+    pub home: Option<u8>,
     /// Its number, if it is one.
     pub phi: Option<u32>,
     /// Where among the costs those of having it in each layout start. Those of making it follow.
@@ -71,6 +75,14 @@ pub struct Value<'a> {
     /// Whether its uses may have become more on the way.
     pub is_reused: bool,
     pub lineage: Lineage,
+    /// Whether an earlier round made it after all, though it could be spared.
+    pub is_kept: bool,
+    /// Whether its shuffles are synthesized to price them.
+    pub is_exact: bool,
+    /// Whether its prices stay as they are in this round, whatever its users choose.
+    pub is_fixed: bool,
+    /// Whether they were found anew for this round.
+    is_repriced: bool,
     /// Whether a chosen way takes it.
     pub is_wanted: bool,
     /// How many of its uses have been chosen.
@@ -92,6 +104,12 @@ impl Value<'_> {
     #[inline]
     pub fn payers(&self) -> Amount {
         (self.uses - self.rival_uses).max(1) as Amount
+    }
+
+    /// Whether each of those could do without it.
+    #[inline]
+    pub fn may_be_spared(&self) -> bool {
+        !self.is_kept && self.payers() <= self.sparers.max(1) as Amount
     }
 }
 
@@ -168,6 +186,7 @@ impl<'a> Survey<'a> {
             best: Some(Box::new([NEVER; MOST_LAYOUTS])),
             found: Match::default(),
             batches: 0,
+            sharing: Sharing::LIKELY,
             is_complete: false,
         };
         survey.values.resize_with(imported.len(), Value::default);
@@ -216,23 +235,43 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// Forgets what has been chosen, and prices every value anew, with some expected in a layout.
-    pub fn again(&mut self, expected: impl IntoIterator<Item = (Id, Claim)>) {
+    /// Forgets what has been chosen, and prices anew under a policy, with some values expected in a layout. A scalar that
+    /// comes of no vector and has caused no surprise keeps its prices.
+    pub fn again(&mut self, policy: Policy, expected: impl IntoIterator<Item = (Id, Claim)>) {
         for id in &self.sequence {
             let value = &mut self.values[id.index()];
             (value.stage, value.is_wanted, value.chosen_uses, value.expected) = (Stage::Open, false, 0, None);
+            let home = value.space.and_then(|space| space.home);
+            value.home = home.filter(|_| policy == Policy::NodeByNode).map(|home| home as u8);
+            value.is_repriced =
+                home.is_some() || value.is_kept || value.is_exact || matches!(self.dag[*id].kind, Kind::Load { .. });
         }
         expected.into_iter().for_each(|(id, claim)| self.values[id.index()].expected = Some(claim));
-        self.costs.clear();
+        self.sharing = if policy == Policy::NodeByNode { Sharing::NONE } else { Sharing::CERTAIN };
         for index in 0..self.sequence.len() {
             let id = self.sequence[index];
-            self.price(id);
+            let value = &self.values[id.index()];
+            let mut operands =
+                within(&self.candidates, &value.candidates).iter().flat_map(|it| within(&self.ids, &it.operands));
+            let is_stale = value.is_repriced
+                || value.expected.is_some()
+                || operands.any(|operand| self.values[operand.index()].is_repriced);
+            let value = &mut self.values[id.index()];
+            (value.is_repriced, value.is_fixed) = (is_stale, !is_stale || value.home.is_some());
+            if is_stale {
+                self.price(id);
+            }
             if let Some(claim) = self.values[id.index()].expected {
                 self.discount(id, claim);
             }
             let value = &mut self.values[id.index()];
             (value.stage, value.has_changed) = (Stage::Done, false);
         }
+    }
+
+    /// The value that takes over under a choice that has no way.
+    pub fn equal_of(&self, choice: Choice) -> Id {
+        self.ids[self.candidates[choice.candidate as usize].operands.start as usize]
     }
 
     #[inline]
@@ -283,6 +322,7 @@ impl<'a> Survey<'a> {
         let value = &mut self.values[id.index()];
         (value.equals, value.candidates) = (first_equal..self.equal.len() as u32, first..self.candidates.len() as u32);
         value.space = (!is_effect).then(|| &**shortlist.map_or_else(|| self.menus.space(ty), |it| &it.space));
+        value.had = value.space.map_or(0, |space| self.costs.add(space));
         self.price(id);
         self.values[id.index()].stage = Stage::Done;
         self.sequence.push(id);

@@ -19,7 +19,7 @@ pub struct Explanation {
     pub cost: f64,
     /// No choice is cheaper than this. It equals `cost` unless the extractor ran out of budget. The fast path has none.
     pub lower_bound: Option<f64>,
-    /// The cost of node-by-node choice, if that can lower the function at all. The fast path does not find it.
+    /// The cost of node-by-node choice, if that can lower the function at all. The fast path finds it from its own tables.
     pub node_by_node_cost: Option<f64>,
     /// The source's values, in order.
     pub values: Vec<ExplainedValue>,

@@ -21,6 +21,16 @@ pub struct Form {
     pub lane_bits: u32,
 }
 
+/// How layouts are chosen. Both policies use the same rules.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Policy {
+    /// The cheapest layouts for the function as a whole.
+    #[default]
+    Global,
+    /// LLVM's kind of choice: between operations, every vector is in the one layout that its type has.
+    NodeByNode,
+}
+
 pub struct Forms {
     pub ty: Ty,
     /// All that a conversion may pass through. A layout is known by its position here.

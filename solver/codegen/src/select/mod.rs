@@ -23,7 +23,7 @@ mod values;
 pub use catalog::{Catalog, LaneRules, Machine, Moves, Name, Named, too_wide};
 pub use dag::Dag;
 pub use explain::instructions;
-pub use forms::{Form, Forms, WIDEST_LANE, derivation};
+pub use forms::{Form, Forms, Policy, WIDEST_LANE, derivation};
 pub use import::{Symbols, add_widths, import};
 pub use method::{Held, Job, Method, Planner, Purpose, are_neighbours, moved, needed_alignment, repeated};
 pub use node::{Head, Id, Kind, Lanes, Node, Pick, Place, Ty};

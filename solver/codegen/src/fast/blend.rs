@@ -1,0 +1,90 @@
+//! Takes the better of two sets of choices in each place where they differ.
+//!
+//! A value's cost follows from its own way and from its users' demands. So a value that is made differently is tied to
+//! each operand that it asks something else of. What is tied together, a region, can take either side whatever the other
+//! regions take, and the blend costs no more than either.
+
+use lanelaw_spec::diagnostic::Diagnostic;
+
+use super::choices::{Choices, Made};
+use super::costs::Amount;
+use super::place::place;
+use super::survey::Survey;
+use crate::select::{Id, Policy};
+
+/// For each value, another of its region, which leads to the one that stands for it.
+struct Regions(Vec<u32>);
+
+impl Regions {
+    fn of(&mut self, value: Id) -> usize {
+        let mut at = value.index();
+        while self.0[at] as usize != at {
+            self.0[at] = self.0[self.0[at] as usize];
+            at = self.0[at] as usize;
+        }
+        at
+    }
+
+    fn tie(&mut self, a: Id, b: Id) {
+        let (a, b) = (self.of(a), self.of(b));
+        self.0[a] = b as u32;
+    }
+}
+
+/// Both have been placed, and so has the result. Where they cost the same, the first stays.
+pub fn blend<'a>(survey: &Survey<'a>, sides: [Choices<'a>; 2]) -> Result<Choices<'a>, Diagnostic> {
+    let mut made: Vec<[Option<&Made>; 2]> = vec![[None; 2]; survey.values.len()];
+    for (side, choices) in sides.iter().enumerate() {
+        choices.made.iter().for_each(|it| made[it.value.index()][side] = Some(it));
+    }
+    let differs = |value: Id| matches!(made[value.index()].map(|it| Some(it?.choice)), [a, b] if a != b);
+    let mut regions = Regions((0..made.len() as u32).collect());
+    for (side, choices) in sides.iter().enumerate() {
+        for own in &choices.made {
+            if own.choice.way.is_none() {
+                regions.tie(own.value, survey.equal_of(own.choice));
+            } else if differs(own.value) {
+                let other = made[own.value.index()][1 - side].filter(|other| other.choice.way.is_some());
+                let mut others = other.map_or(0..0, |it| it.demands.clone()).map(|it| sides[1 - side].demand(it));
+                for demand in own.demands.clone().map(|number| choices.demand(number)) {
+                    if others.next().is_none_or(|other| (other.value, other.layout) != (demand.value, demand.layout)) {
+                        regions.tie(own.value, demand.value);
+                    }
+                }
+            }
+        }
+    }
+
+    let mut costs: Vec<[Amount; 2]> = vec![[0.0; 2]; made.len()];
+    for (side, choices) in sides.iter().enumerate() {
+        choices.made.iter().for_each(|it| costs[regions.of(it.value)][side] += it.cost);
+    }
+    // A shuffle is slow to price, so the second side's are priced only in a region that it may still win.
+    for (side, choices) in sides.iter().enumerate() {
+        for made in choices.made.iter().filter(|made| differs(made.value)) {
+            let region = &mut costs[regions.of(made.value)];
+            if side == 0 || region[1] < region[0] {
+                region[side] += made.surplus(survey, true);
+            }
+        }
+    }
+    let mut better = |value: Id| usize::from(matches!(costs[regions.of(value)], [a, b] if b < a));
+    let mut wins = [false; 2];
+    survey.sequence.iter().filter(|&&value| differs(value)).for_each(|&value| wins[better(value)] = true);
+    if wins != [true; 2] {
+        let [first, second] = sides;
+        return Ok(if wins[1] { second } else { first });
+    }
+    let mut blended = Choices::new(survey);
+    for &value in survey.sequence.iter().rev() {
+        if let Some(made) = made[value.index()][better(value)] {
+            blended.take(survey, value, made.choice);
+        }
+    }
+    let blended = place(survey, blended, Policy::Global)?;
+    debug_assert!(
+        sides.iter().all(|side| blended.cost(survey) <= 1.001 * side.cost(survey)),
+        "regions are independent"
+    );
+    Ok(blended)
+}
