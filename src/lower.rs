@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use lanelaw_codegen::AssemblyFile;
 use lanelaw_model::program::{self, Mark};
-use lanelaw_model::target::Target;
 use lanelaw_spec::ir::{Linkage, Module, Visibility};
 
 use crate::compilation::{self, Compilation};
@@ -39,10 +38,7 @@ pub fn lower(arguments: &Arguments) -> Result<(), Failure> {
 pub fn assembly(compilation: &Compilation) -> Result<String, Failure> {
     let data = data(compilation)?;
     let (module, functions) = (&compilation.module, compilation.checked_functions()?);
-    let mut targets = Vec::<&Target>::new();
-    for &(_, (target, _)) in &functions {
-        targets.extend(Some(target).filter(|&target| !targets.iter().any(|&other| std::ptr::eq(other, target))));
-    }
+    let mut targets = Vec::from_iter(functions.iter().map(|&(_, (target, _))| target));
     if targets.is_empty() {
         targets.push(compilation.default_target()?);
     }

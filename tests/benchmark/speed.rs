@@ -76,8 +76,9 @@ fn quality(file: &Path, target: &str) -> String {
         let logs = Vec::from_iter(pairs.iter().filter_map(|(fast, optimal)| Some((fast[0]? / optimal[other]?).ln())));
         (logs.iter().sum::<f64>() / logs.len() as f64).exp()
     };
-    let above = pairs.iter().filter(|(fast, optimal)| optimal[1].is_some() && fast[0] > optimal[1]).count();
-    format!("{:.3} | {:.2} | {above} of {}", mean(0), mean(1), pairs.len())
+    let own = pairs.iter().filter(|(fast, _)| fast[1].is_some() && fast[0] > fast[1]).count();
+    let searched = pairs.iter().filter(|(fast, optimal)| optimal[1].is_some() && fast[0] > optimal[1]).count();
+    format!("{:.3} | {:.2} | {own} of {count} | {searched} of {count}", mean(0), mean(1), count = pairs.len())
 }
 
 fn heading(title: &str, columns: &str) {
@@ -125,7 +126,7 @@ fn main() {
     }
 
     let functions = file("random.ll", random::joined((0..RANDOM_FUNCTIONS).map(random::function)));
-    let columns = "over optimal | over node by node | above node by node";
+    let columns = "over optimal | over the search's node by node | above its own | above the search's";
     heading(
         "The cost of --mode fast, on the kernels and on random functions",
         &format!("target | {columns} | {columns}"),

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::costs::Amount;
 use super::menu::{Origins, Way};
-use super::survey::{Survey, Value, room, within};
+use super::survey::{Survey, room, within};
+use super::value::Value;
 use crate::select::{Held, Id, Plan, Source, Values};
 
 /// One way of one of a value's candidates. With no way, the candidate's equal value takes over the demands.

@@ -10,7 +10,8 @@ use super::costs::{Amount, NEVER, least, lowest, update};
 use super::menu::Menu;
 use super::space::Claim;
 use super::surprises::{Surprise, Surprises};
-use super::survey::{Survey, Value, room, within};
+use super::survey::{Survey, room, within};
+use super::value::Value;
 use crate::select::{self, Id, Values};
 
 /// How far a phi's users trust that it will take the layout foreseen for it.
@@ -95,6 +96,10 @@ impl<'a> Chooser<'_, 'a> {
     }
 
     fn decide(&mut self, id: Id) -> Result<(), Diagnostic> {
+        if let Some(choice) = self.survey.values[id.index()].settled {
+            self.choices.take(self.survey, id, choice).for_each(|number| self.heed(number));
+            return Ok(());
+        }
         let wanted = self.wanted(id);
         let Cheapest { choice, layout, .. } = self.survey.cheapest(id, &wanted).ok_or_else(|| self.refusal(id))?;
         self.choices.take(self.survey, id, choice).for_each(|number| self.heed(number));

@@ -6,8 +6,9 @@ use smallvec::SmallVec;
 
 use super::lineage::Lineage;
 use super::price::CREDITED_EQUALITIES;
-use super::survey::{Seen, Stage, Survey, Value, append, within};
+use super::survey::{Seen, Survey, append, within};
 use super::tables::Equation;
+use super::value::{Stage, Value};
 use crate::select::{self, Id, Kind, Values};
 
 /// How many values are looked through for those that a reduction does without.

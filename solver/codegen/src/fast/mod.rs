@@ -20,6 +20,7 @@ mod space;
 mod surprises;
 mod survey;
 pub mod tables;
+mod value;
 
 use lanelaw_model::program::{self, Program};
 use lanelaw_model::target::Target;

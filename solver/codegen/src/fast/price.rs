@@ -6,11 +6,13 @@
 
 use std::ops::Range;
 
+use super::choices::Choice;
 use super::costs::{self, Amount, MOST_LAYOUTS, NEVER, Window, least, relax, scale, update};
 use super::lineage::Lineage;
 use super::menu::{Menu, Way};
 use super::space::{Claim, Space};
-use super::survey::{Candidate, Stage, Survey, Value, within};
+use super::survey::{Candidate, Survey, within};
+use super::value::{Stage, Value};
 use crate::select::{Id, Kind, Purpose};
 
 /// How likely each further user of a value is taken to be to want it in the same layout.
@@ -143,7 +145,11 @@ impl Survey<'_> {
     fn price_at_home(&mut self, id: Id, space: &Space) -> Amount {
         let value = &self.values[id.index()];
         let home = Claim { layout: value.home.map_or(0, usize::from), weight: value.weight };
-        let own = self.cheapest(id, &[home]).map(|cheapest| cheapest.cost);
+        let cheapest = self.cheapest(id, &[home]);
+        let (own, value) = (cheapest.as_ref().map(|cheapest| cheapest.cost), &mut self.values[id.index()]);
+        let is_plain =
+            |choice: &Choice| choice.way.is_some() && self.candidates[choice.candidate as usize].spared.is_empty();
+        value.settled = cheapest.map(|cheapest| cheapest.choice).filter(is_plain);
         let (had, made) = self.costs.of(value, space);
         made[home.layout] = own.map_or(NEVER, |_| 0.0);
         scale(had, made[home.layout], value.weight, space.from(home.layout));

@@ -9,8 +9,11 @@ use super::choices::Choices;
 use super::choose::choose;
 use super::costs::Amount;
 use super::place::place;
-use super::survey::Survey;
-use crate::select::{Plan, Policy};
+use super::price::Sharing;
+use super::space::Claim;
+use super::survey::{Survey, within};
+use super::value::Stage;
+use crate::select::{Id, Kind, Plan, Policy};
 
 /// The share of a function's cost that the first round's surprises must come to for a third.
 const WORTH_A_ROUND: Amount = 0.005;
@@ -21,7 +24,7 @@ pub fn plan<'a>(survey: &mut Survey<'a>, policy: Policy) -> Result<Plan<'a>, Dia
     surprises.review(survey, &best);
     let is_surprised = surprises.cost() >= WORTH_A_ROUND * best.cost(survey);
 
-    survey.again(Policy::NodeByNode, []);
+    reopen(survey, Policy::NodeByNode, &[]);
     if policy == Policy::NodeByNode {
         let (choices, _) = choose(survey)?;
         return Ok(place(survey, choices, policy)?.plan);
@@ -29,7 +32,7 @@ pub fn plan<'a>(survey: &mut Survey<'a>, policy: Policy) -> Result<Plan<'a>, Dia
     best = improved(survey, best)?;
     if is_surprised {
         let expected = surprises.teach(survey);
-        survey.again(policy, expected);
+        reopen(survey, policy, &expected);
         best = improved(survey, best)?;
     }
     Ok(best.plan)
@@ -41,5 +44,43 @@ fn improved<'a>(survey: &mut Survey<'a>, best: Choices<'a>) -> Result<Choices<'a
     match other.and_then(|other| place(survey, other, Policy::Global).ok()) {
         Some(other) => blend(survey, [best, other]),
         None => Ok(best),
+    }
+}
+
+/// Forgets what has been chosen, and prices anew under a policy, with some values expected in a layout.
+///
+/// Addresses and counters seldom gain by that. So a scalar keeps its prices unless it comes of a vector, a load or a surprise.
+fn reopen(survey: &mut Survey, policy: Policy, expected: &[(Id, Claim)]) {
+    let is_node_by_node = policy == Policy::NodeByNode;
+    survey.sharing = if is_node_by_node { Sharing::NONE } else { Sharing::CERTAIN };
+    for &id in &survey.sequence {
+        let value = &mut survey.values[id.index()];
+        (value.stage, value.is_wanted, value.chosen_uses) = (Stage::Open, false, 0);
+        (value.expected, value.settled) = (None, None);
+        let (home, is_load) =
+            (value.space.and_then(|space| space.home), matches!(survey.dag[id].kind, Kind::Load { .. }));
+        value.home = home.filter(|_| is_node_by_node).map(|home| home as u8);
+        value.is_repriced = home.is_some() || is_load || value.is_kept || value.is_exact;
+    }
+    for &(id, claim) in expected {
+        let value = &mut survey.values[id.index()];
+        (value.expected, value.is_repriced) = (Some(claim), true);
+    }
+    for index in 0..survey.sequence.len() {
+        let id = survey.sequence[index];
+        let (value, is_repriced) = (&survey.values[id.index()], |id: &Id| survey.values[id.index()].is_repriced);
+        let mut candidates = within(&survey.candidates, &value.candidates).iter();
+        let is_stale =
+            value.is_repriced || candidates.any(|it| within(&survey.ids, &it.operands).iter().any(is_repriced));
+        let value = &mut survey.values[id.index()];
+        (value.is_repriced, value.is_fixed) = (is_stale, !is_stale || value.home.is_some());
+        if is_stale {
+            survey.price(id);
+        }
+        if let Some(claim) = survey.values[id.index()].expected {
+            survey.discount(id, claim);
+        }
+        let value = &mut survey.values[id.index()];
+        (value.stage, value.has_changed) = (Stage::Done, false);
     }
 }

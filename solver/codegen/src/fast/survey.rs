@@ -7,12 +7,12 @@ use lanelaw_spec::term::Term;
 
 use super::choices::Choice;
 use super::costs::{Amount, MOST_LAYOUTS, NEVER, Window};
-use super::lineage::{Batches, Lineage};
+use super::lineage::Lineage;
 use super::menu::{Menu, Menus, Operands, Order, Shortlist};
 use super::price::{Costs, Sharing};
-use super::space::{Claim, Space};
 use super::tables::traits;
-use crate::select::{Dag, Id, Kind, Maker, Match, Policy, Purpose, Skeleton, Used, Widths};
+use super::value::{Stage, Value};
+use crate::select::{Dag, Id, Kind, Maker, Match, Purpose, Skeleton, Used, Widths};
 
 pub struct Survey<'a> {
     pub menus: &'a Menus,
@@ -36,89 +36,6 @@ pub struct Survey<'a> {
     pub sharing: Sharing,
     /// Whether all users of each value have been seen.
     pub is_complete: bool,
-}
-
-#[derive(Clone, Default)]
-pub struct Value<'a> {
-    pub stage: Stage,
-    /// `None` for a constant and for an effect.
-    pub space: Option<&'a Space>,
-    /// The layout that the policy keeps it in between operations, if there is one.
-    pub home: Option<u8>,
-    /// Its number, if it is one.
-    pub phi: Option<u32>,
-    /// Where among the costs those of having it in each layout start. Those of making it follow.
-    pub had: u32,
-    /// What the cheapest layout costs.
-    pub own: Amount,
-    /// The same with its part of what it is made from: of its own batch, and of all but the imported values.
-    pub whole: [Amount; 2],
-    /// How often its block runs.
-    pub weight: Amount,
-    /// It is made in no layout of a lower [`Space::rank`].
-    pub rank: u16,
-    /// A batch's uses of its ancestors' values are not counted, since they only replace others.
-    pub uses: u32,
-    /// Those of them by batches that are alternatives to its own, and so share no cost.
-    pub rival_uses: u32,
-    /// Those of them that lead to the same shared value or effect as another.
-    pub joined_uses: u32,
-    /// That which its last counted use leads to.
-    leads_to: Option<Id>,
-    /// The imported value that its batch, or the first that it descends from, stands in for.
-    pub origin: Option<Id>,
-    /// How many values of its batch have a candidate that does without it.
-    pub sparers: u32,
-    last_sparer: Option<Id>,
-    /// The batches whose equalities are credited with doing without it. They cannot count on it as well.
-    pub spared_by: Batches,
-    /// Whether its uses may have become more on the way.
-    pub is_reused: bool,
-    pub lineage: Lineage,
-    /// Whether an earlier round made it after all, though it could be spared.
-    pub is_kept: bool,
-    /// Whether its shuffles are synthesized to price them.
-    pub is_exact: bool,
-    /// Whether its prices stay as they are in this round, whatever its users choose.
-    pub is_fixed: bool,
-    /// Whether they were found anew for this round.
-    is_repriced: bool,
-    /// Whether a chosen way takes it.
-    pub is_wanted: bool,
-    /// How many of its uses have been chosen.
-    pub chosen_uses: u32,
-    /// Whether its users have been told of a choice.
-    pub has_changed: bool,
-    /// Where its users are to count on it in this round.
-    pub expected: Option<Claim>,
-    traits: u64,
-    /// The values that equal it, and those that equal them.
-    equals: Range<u32>,
-    pub candidates: Range<u32>,
-    /// The value that an equality brought it in for, and the values that are then needless.
-    pub replaces: Option<(Id, Range<u32>)>,
-}
-
-impl Value<'_> {
-    /// How many users its cost is divided among.
-    #[inline]
-    pub fn payers(&self) -> Amount {
-        (self.uses - self.rival_uses).max(1) as Amount
-    }
-
-    /// Whether each of those could do without it.
-    #[inline]
-    pub fn may_be_spared(&self) -> bool {
-        !self.is_kept && self.payers() <= self.sparers.max(1) as Amount
-    }
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Stage {
-    #[default]
-    Unseen,
-    Open,
-    Done,
 }
 
 /// A match of a pattern, with the ways to compute it.
@@ -232,40 +149,6 @@ impl<'a> Survey<'a> {
                 let child = &mut self.values[child.index()];
                 child.joined_uses += u32::from(child.leads_to.replace(end) == Some(end));
             }
-        }
-    }
-
-    /// Forgets what has been chosen, and prices anew under a policy, with some values expected in a layout. A scalar that
-    /// comes of no vector and has caused no surprise keeps its prices.
-    pub fn again(&mut self, policy: Policy, expected: impl IntoIterator<Item = (Id, Claim)>) {
-        for id in &self.sequence {
-            let value = &mut self.values[id.index()];
-            (value.stage, value.is_wanted, value.chosen_uses, value.expected) = (Stage::Open, false, 0, None);
-            let home = value.space.and_then(|space| space.home);
-            value.home = home.filter(|_| policy == Policy::NodeByNode).map(|home| home as u8);
-            value.is_repriced =
-                home.is_some() || value.is_kept || value.is_exact || matches!(self.dag[*id].kind, Kind::Load { .. });
-        }
-        expected.into_iter().for_each(|(id, claim)| self.values[id.index()].expected = Some(claim));
-        self.sharing = if policy == Policy::NodeByNode { Sharing::NONE } else { Sharing::CERTAIN };
-        for index in 0..self.sequence.len() {
-            let id = self.sequence[index];
-            let value = &self.values[id.index()];
-            let mut operands =
-                within(&self.candidates, &value.candidates).iter().flat_map(|it| within(&self.ids, &it.operands));
-            let is_stale = value.is_repriced
-                || value.expected.is_some()
-                || operands.any(|operand| self.values[operand.index()].is_repriced);
-            let value = &mut self.values[id.index()];
-            (value.is_repriced, value.is_fixed) = (is_stale, !is_stale || value.home.is_some());
-            if is_stale {
-                self.price(id);
-            }
-            if let Some(claim) = self.values[id.index()].expected {
-                self.discount(id, claim);
-            }
-            let value = &mut self.values[id.index()];
-            (value.stage, value.has_changed) = (Stage::Done, false);
         }
     }
 

@@ -24,9 +24,17 @@ pub struct AssemblyFile<'a> {
     scalable_callees: BTreeSet<String>,
 }
 
+fn add_once<'a>(targets: &mut Vec<&'a Target>, target: &'a Target) {
+    if !targets.iter().any(|&other| std::ptr::eq(other, target)) {
+        targets.push(target);
+    }
+}
+
 impl<'a> AssemblyFile<'a> {
     /// For functions of these targets, of which there is at least one. `names` has all that the file will define.
-    pub fn new<'n>(targets: &[&'a Target], names: impl Iterator<Item = &'n str>) -> AssemblyFile<'a> {
+    pub fn new<'n>(all: &[&'a Target], names: impl Iterator<Item = &'n str>) -> AssemblyFile<'a> {
+        let mut targets = Vec::new();
+        all.iter().for_each(|target| add_once(&mut targets, target));
         // The printer's own labels must differ from every name in the program.
         let longest = names
             .filter_map(|name| name.strip_prefix(".L"))
@@ -73,9 +81,7 @@ impl<'a> AssemblyFile<'a> {
         printer.function(&mut self.templates, self.packets.as_ref(), function);
         printer.function += 1;
 
-        if !self.targets.iter().any(|&other| std::ptr::eq(other, target)) {
-            self.targets.push(target);
-        }
+        add_once(&mut self.targets, target);
         self.defined.insert(function.name.clone());
         self.scalable_callees.extend(function.scalable_callees.iter().cloned());
     }
