@@ -232,6 +232,41 @@ fn no_credit_stays_for_sparing_a_value_that_is_made_after_all() {
     assert_optimal(source, "x86-avx512");
 }
 
+/// Between four lanes and eight, the tables only interpolate.
+#[test]
+fn rounds_are_compared_by_true_prices_for_odd_lane_counts() {
+    let source = "define void @f(ptr %p, ptr %q) {
+        %a = load <5 x i16>, ptr %p, align 1
+        %unused = load <5 x i32>, ptr %q
+        %seven = icmp eq <5 x i16> %a, splat (i16 7)
+        %mask = sext <5 x i1> %seven to <5 x i16>
+        %reversed = shufflevector <5 x i16> %mask, <5 x i16> %mask, <5 x i32> <i32 4, i32 3, i32 2, i32 1, i32 0>
+        store <5 x i16> %reversed, ptr %q, align 128
+        ret void
+    }";
+    let (cost, node_by_node) = explained(source, "x86-sse2", &["--mode", "fast"])[0];
+    assert!(Some(cost) <= node_by_node, "{cost} and {node_by_node:?}");
+}
+
+/// Each link equals ever more of those before it. Unchecked, the work would double with each, and this would not end.
+#[test]
+fn chains_of_equal_values_run_right() {
+    for link in ["udiv <8 x i16> %, splat (i16 1)", "mul <8 x i16> %, splat (i16 2)", "xor <8 x i16> %, splat (i16 -1)"]
+    {
+        let step = |n: usize| {
+            let (link, next, offset) = (link.replace('%', &format!("%v{n}")), n + 1, n % 16 * 16);
+            format!(
+                "%v{next} = {link}\n%p{n} = getelementptr i8, ptr %out, i32 {offset}\nstore <8 x i16> %v{next}, ptr %p{n}\n"
+            )
+        };
+        let steps = String::from_iter((0..200).map(step));
+        let source = format!(
+            "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {{\n%v0 = load <8 x i16>, ptr %a\n{steps}ret void\n}}"
+        );
+        runs_right(&source, "x86-sse4");
+    }
+}
+
 #[test]
 fn a_function_does_not_depend_on_those_before_it() {
     // Enough for several batches.

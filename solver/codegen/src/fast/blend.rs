@@ -6,8 +6,7 @@
 
 use lanelaw_spec::diagnostic::Diagnostic;
 
-use super::choices::{Choices, Made};
-use super::costs::Amount;
+use super::choices::{Choices, Made, Total};
 use super::place::place;
 use super::survey::Survey;
 use crate::select::{Id, Policy};
@@ -55,20 +54,29 @@ pub fn blend<'a>(survey: &Survey<'a>, sides: [Choices<'a>; 2]) -> Result<Choices
         }
     }
 
-    let mut costs: Vec<[Amount; 2]> = vec![[0.0; 2]; made.len()];
+    let mut costs: Vec<Option<[Total; 2]>> = vec![None; made.len()];
+    survey
+        .sequence
+        .iter()
+        .filter(|&&value| differs(value))
+        .for_each(|&value| costs[regions.of(value)] = Some([0.0; 2]));
+    let is_listed = |made: &&Made| survey.dag[made.value].ty.lanes.min.is_power_of_two();
     for (side, choices) in sides.iter().enumerate() {
-        choices.made.iter().for_each(|it| costs[regions.of(it.value)][side] += it.cost);
+        for made in &choices.made {
+            if let Some(region) = &mut costs[regions.of(made.value)] {
+                region[side] += if is_listed(&made) { made.cost } else { choices.built(survey, made) };
+            }
+        }
     }
     // A shuffle is slow to price, so the second side's are priced only in a region that it may still win.
     for (side, choices) in sides.iter().enumerate() {
-        for made in choices.made.iter().filter(|made| differs(made.value)) {
-            let region = &mut costs[regions.of(made.value)];
-            if side == 0 || region[1] < region[0] {
+        for made in choices.made.iter().filter(|made| differs(made.value)).filter(is_listed) {
+            if let Some(region) = costs[regions.of(made.value)].as_mut().filter(|it| side == 0 || it[1] < it[0]) {
                 region[side] += made.surplus(survey, true);
             }
         }
     }
-    let mut better = |value: Id| usize::from(matches!(costs[regions.of(value)], [a, b] if b < a));
+    let mut better = |value: Id| usize::from(matches!(costs[regions.of(value)], Some([a, b]) if b < a));
     let mut wins = [false; 2];
     survey.sequence.iter().filter(|&&value| differs(value)).for_each(|&value| wins[better(value)] = true);
     if wins != [true; 2] {
@@ -82,9 +90,7 @@ pub fn blend<'a>(survey: &Survey<'a>, sides: [Choices<'a>; 2]) -> Result<Choices
         }
     }
     let blended = place(survey, blended, Policy::Global)?;
-    debug_assert!(
-        sides.iter().all(|side| blended.cost(survey) <= 1.001 * side.cost(survey)),
-        "regions are independent"
-    );
+    let built = |choices: &Choices| choices.made.iter().map(|made| choices.built(survey, made)).sum::<Total>();
+    debug_assert!(sides.iter().all(|side| built(&blended) <= 1.05 * built(side)), "regions are independent");
     Ok(blended)
 }

@@ -2,11 +2,15 @@
 
 use std::ops::Range;
 
-use super::costs::Amount;
+use smallvec::SmallVec;
+
 use super::menu::{Origins, Way};
 use super::survey::{Survey, room, within};
 use super::value::Value;
 use crate::select::{Held, Id, Plan, Source, Values};
+
+/// A sum of weighted costs, in which a hot block does not drown a cold one.
+pub type Total = f64;
 
 /// One way of one of a value's candidates. With no way, the candidate's equal value takes over the demands.
 #[derive(Clone, Copy)]
@@ -35,8 +39,10 @@ pub struct Made<'a> {
     pub operands: Range<u32>,
     /// The numbers of those that it makes or hands over.
     pub demands: Range<u32>,
-    /// Less its [`Made::surplus`]. `place` adds that of its conversions.
-    pub cost: Amount,
+    /// Among the plan's, once `place` has added them: its own, and its conversions.
+    pub steps: Range<u32>,
+    /// Of those by the tables, less its [`Made::surplus`].
+    pub cost: Total,
 }
 
 #[derive(Clone, Copy)]
@@ -44,8 +50,17 @@ pub struct Demand {
     pub value: Id,
     pub block: usize,
     pub layout: usize,
-    /// Among the plan's operands. `None` for what a phi that has not chosen yet is expected to want.
-    pub operand: Option<u32>,
+    pub by: Demander,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Demander {
+    /// This one of the plan's.
+    Operand(u32),
+    /// A phi that has not chosen yet, and is expected to.
+    Phi,
+    /// The users of an equal value that this one has taken over from.
+    Equal,
 }
 
 impl PartialEq for Choice<'_> {
@@ -57,10 +72,10 @@ impl PartialEq for Choice<'_> {
 impl Made<'_> {
     /// What it costs beyond its menu's bound. To be exact, a shuffle is synthesized.
     #[inline]
-    pub fn surplus(&self, survey: &Survey, is_exact: bool) -> Amount {
+    pub fn surplus(&self, survey: &Survey, is_exact: bool) -> Total {
         let chosen = survey.candidates[self.choice.candidate as usize].menu.zip(self.choice.way);
         let each = chosen.map_or(0.0, |(menu, way)| survey.menus.surplus(menu, way, is_exact));
-        each * survey.values[self.value.index()].weight
+        Total::from(each) * survey.skeleton.blocks[survey.dag.places[self.value.index()].block].weight as Total
     }
 }
 
@@ -77,8 +92,17 @@ impl<'a> Choices<'a> {
         Choices { plan, made, demands, last: vec![None; count], heirs: vec![None; count] }
     }
 
-    pub fn cost(&self, survey: &Survey) -> Amount {
+    pub fn cost(&self, survey: &Survey) -> Total {
         self.made.iter().map(|made| made.cost + made.surplus(survey, true)).sum()
+    }
+
+    /// What a value's steps cost when they are built. For an odd number of lanes the tables only interpolate that.
+    pub fn built(&self, survey: &Survey, made: &Made) -> Total {
+        let price = |step| self.plan.price(&survey.menus.catalog, survey.skeleton, step);
+        within(&self.plan.steps, &made.steps)
+            .iter()
+            .map(|step| price(step).map_or(Total::INFINITY, |it| it as Total))
+            .sum()
     }
 
     pub fn are_like(&self, others: &Choices<'a>) -> bool {
@@ -120,9 +144,10 @@ impl<'a> Choices<'a> {
         let (first_operand, first_demand) = (self.plan.operands.len() as u32, self.demands.len() as u32);
         let candidate = &survey.candidates[choice.candidate as usize];
         let (taken, own) = (within(&survey.ids, &candidate.operands), survey.dag.places[value.index()].block);
-        let (&Value { weight, space, phi, .. }, mut cost) = (&survey.values[value.index()], 0.0);
+        let (&Value { space, phi, .. }, mut cost) = (&survey.values[value.index()], 0.0);
+        let often = |block: usize| survey.skeleton.blocks[block].weight as Total;
         if let Some((menu, way)) = candidate.menu.zip(choice.way) {
-            cost = weight * way.cost;
+            cost = often(own) * Total::from(way.cost);
             match (&menu.origins, phi.zip(space)) {
                 (Origins::Listed(rows), _) => {
                     for index in rows[way.number as usize].recipe.operands.iter().map(|&index| usize::from(index)) {
@@ -133,7 +158,7 @@ impl<'a> Choices<'a> {
                     for &(incoming, block) in &survey.dag.phis[phi as usize] {
                         self.hand(survey, incoming, way.result(), block);
                         if survey.dag.known(incoming).is_some() {
-                            cost += survey.skeleton.blocks[block].weight as Amount * space.fillings[way.result()];
+                            cost += often(block) * Total::from(space.fillings[way.result()]);
                         }
                     }
                 }
@@ -142,17 +167,43 @@ impl<'a> Choices<'a> {
                 }
             }
         } else {
-            self.heirs[value.index()] = Some(taken[0]);
-            let mut next = self.last[value.index()];
-            while let Some((demand, earlier)) = next.map(|number| self.demands[number as usize]) {
-                self.add(demand);
-                next = earlier;
-            }
+            self.bequeath(survey, value, taken[0]);
         }
         let (operands, demands) =
             (first_operand..self.plan.operands.len() as u32, first_demand..self.demands.len() as u32);
-        self.made.push(Made { value, choice, operands, demands: demands.clone(), cost });
+        self.made.push(Made { value, choice, operands, demands: demands.clone(), steps: 0..0, cost });
         demands
+    }
+
+    /// The heir hears of each layout once, from the block that runs most often, so a long line of heirs takes no longer.
+    fn bequeath(&mut self, survey: &Survey, value: Id, heir: Id) {
+        let (mut heard, blocks) = (SmallVec::<[Demand; 4]>::new(), &survey.skeleton.blocks);
+        for demand in self.demands(value) {
+            let by = if demand.by == Demander::Phi { Demander::Phi } else { Demander::Equal };
+            match heard.iter_mut().find(|other| (other.layout, other.by) == (demand.layout, by)) {
+                Some(other) if blocks[other.block].weight < blocks[demand.block].weight => other.block = demand.block,
+                Some(_) => {}
+                None => heard.push(Demand { by, ..demand }),
+            }
+        }
+        self.heirs[value.index()] = Some(heir);
+        heard.into_iter().for_each(|demand| _ = self.add(demand));
+    }
+
+    /// Once all is chosen, moves the demands of operands to the values that are made in the end.
+    pub fn settle(&mut self) {
+        for index in (0..self.made.len()).rev() {
+            let value = self.made[index].value.index();
+            let Some(heir) = self.heirs[value] else { continue };
+            self.heirs[value] = self.heirs[heir.index()].or(Some(heir));
+            let mut next = self.last[value];
+            while let Some((demand, earlier)) = next.map(|number| self.demands[number as usize]) {
+                if let Demander::Operand(_) = demand.by {
+                    self.add(demand);
+                }
+                next = earlier;
+            }
+        }
     }
 
     /// Adds an operand to the plan, for a use in this block.
@@ -160,7 +211,7 @@ impl<'a> Choices<'a> {
     fn hand(&mut self, survey: &Survey, value: Id, layout: usize, block: usize) {
         let (ty, constant) = (survey.dag.ty(value), survey.dag.known(value).cloned());
         if constant.is_none() {
-            self.add(Demand { value, block, layout, operand: Some(self.plan.operands.len() as u32) });
+            self.add(Demand { value, block, layout, by: Demander::Operand(self.plan.operands.len() as u32) });
         }
         let space = survey.values[value.index()].space.unwrap_or_else(|| survey.menus.space(ty));
         self.plan.operands.push(Held { ty, layout: space.forms.layouts[layout], constant });

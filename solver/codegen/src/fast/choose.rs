@@ -5,7 +5,7 @@ use lanelaw_spec::diagnostic::Diagnostic;
 use smallvec::SmallVec;
 
 use super::cheapest::{CHAINED, Cheapest};
-use super::choices::{Choices, Demand};
+use super::choices::{Choices, Demand, Demander};
 use super::costs::{Amount, NEVER, least, lowest, update};
 use super::menu::Menu;
 use super::space::Claim;
@@ -57,7 +57,7 @@ impl<'a> Chooser<'_, 'a> {
         let mut often = 0.0;
         for (value, block) in later {
             often += FORESIGHT * self.weight(value, block);
-            let number = self.choices.add(Demand { value, block, layout, operand: None });
+            let number = self.choices.add(Demand { value, block, layout, by: Demander::Phi });
             self.heed(number);
         }
         let routes = space.from(layout);
@@ -105,7 +105,7 @@ impl<'a> Chooser<'_, 'a> {
         self.choices.take(self.survey, id, choice).for_each(|number| self.heed(number));
 
         // A phi that is still to choose must see where the value really is. What it foresaw may be why that is dear.
-        let is_foreseen = self.choices.demands(id).any(|demand| demand.operand.is_none());
+        let is_foreseen = self.choices.demands(id).any(|demand| demand.by == Demander::Phi);
         if let Some(space) = self.survey.values[id.index()].space.filter(|_| is_foreseen) {
             self.survey.reprice(id, |made| {
                 made.fill(NEVER);
@@ -123,9 +123,9 @@ impl<'a> Chooser<'_, 'a> {
     /// Takes note of a new demand.
     #[inline]
     fn heed(&mut self, number: u32) {
-        let demand @ Demand { value: id, layout, operand, .. } = self.choices.demand(number);
+        let demand @ Demand { value: id, layout, by, .. } = self.choices.demand(number);
         let value = &mut self.survey.values[id.index()];
-        value.chosen_uses += u32::from(operand.is_some());
+        value.chosen_uses += u32::from(by != Demander::Phi);
         let (is_shared, is_late) = (value.uses > 1 && !value.is_fixed, value.has_changed);
         self.want(id);
         let is_new = || self.choices.before(number).take(CHAINED * CHAINED).all(|other| other.layout != layout);

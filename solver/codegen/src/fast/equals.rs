@@ -14,6 +14,9 @@ use crate::select::{self, Id, Kind, Values};
 /// How many values are looked through for those that a reduction does without.
 const MOST_BYPASSED: usize = 8;
 
+/// After so many equalities in a row, a value is rewritten only to another operation.
+const SAME_OPERATIONS: u32 = 2;
+
 /// Each with the values that it does without, among [`Survey::ids`].
 type Equals = Vec<(Id, Range<u32>)>;
 
@@ -36,7 +39,8 @@ impl Survey<'_> {
 
     fn by_equations(&mut self, id: Id, equations: &[&Equation]) -> Equals {
         let Survey { dag, values, equal, ids, constants, found, .. } = self;
-        let (seen, node) = (Seen { dag, values, equal, lineage: values[id.index()].lineage }, dag.maker(id));
+        let lineage = values[id.index()].lineage;
+        let (seen, node) = (Seen { dag, values, equal, lineage }, dag.maker(id));
         let (lanes, mut matches) = (node.ty.lanes, Vec::new());
         for equation in equations {
             equation.recognizer.each(&seen, node.children, found, |found| {
@@ -47,7 +51,12 @@ impl Survey<'_> {
         let build = |(right, operands, numbers, spared)| {
             (select::build(dag, right, within(ids, &operands), within(constants, &numbers), lanes), spared)
         };
-        matches.into_iter().map(build).collect()
+        let mut equals: Equals = matches.into_iter().map(build).collect();
+        // A shift that stands in for two would stand in for three, and so on down a whole chain.
+        if lineage.depth() >= SAME_OPERATIONS {
+            equals.retain(|equal| dag[equal.0].kind != dag[id].kind);
+        }
+        equals
     }
 
     fn by_reducing(&mut self, id: Id) -> Equals {

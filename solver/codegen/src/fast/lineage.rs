@@ -19,6 +19,11 @@ impl Lineage {
         Lineage { own, all: self.all | own }
     }
 
+    /// How many equalities lead to it.
+    pub fn depth(self) -> u32 {
+        self.all.count_ones()
+    }
+
     /// Whether the other is this batch, or one that it descends from.
     #[inline]
     pub fn has(self, other: Lineage) -> bool {

@@ -1,8 +1,8 @@
-//! The fast path: layouts and instructions for a whole function from the derived tables, in a few passes over its values.
+//! The fast path: layouts and instructions for a whole function, from the derived tables.
 //!
 //! It knows no operation and no target. `survey` goes forward, and has `price` find what each value would cost in each
 //! layout. `choose` goes back, and gives each the way that suits its users best. `place` adds the conversions.
-//! `rounds` does this up to three times, and `blend` keeps the best of each.
+//! `rounds` does this two to four times, and `blend` keeps the best of each.
 
 mod blend;
 mod cheapest;

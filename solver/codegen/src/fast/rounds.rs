@@ -1,13 +1,14 @@
-//! Chooses up to three times, and keeps the best of each in every region of the function.
+//! Chooses two to four times, and keeps the best of each in every region of the function.
 //!
-//! Node-by-node choice is always one of the rounds, so by the tables' prices the plan costs no more than that.
+//! Node-by-node choice is always one of the rounds, so the plan costs no more than that.
 
 use lanelaw_spec::diagnostic::Diagnostic;
 
 use super::blend::blend;
 use super::choices::Choices;
 use super::choose::choose;
-use super::costs::Amount;
+use super::costs::{Amount, NEVER};
+use super::lineage::Lineage;
 use super::place::place;
 use super::price::Sharing;
 use super::space::Claim;
@@ -15,14 +16,15 @@ use super::survey::{Survey, within};
 use super::value::Stage;
 use crate::select::{Id, Kind, Plan, Policy};
 
-/// The share of a function's cost that the first round's surprises must come to for a third.
-const WORTH_A_ROUND: Amount = 0.005;
+/// The shares of a function's cost that the first round's surprises must come to for a third round, and for a fourth.
+const WORTH_A_ROUND: [Amount; 2] = [0.005, 0.03];
 
 pub fn plan<'a>(survey: &mut Survey<'a>, policy: Policy) -> Result<Plan<'a>, Diagnostic> {
     let (choices, mut surprises) = choose(survey)?;
     let mut best = place(survey, choices, Policy::Global)?;
     surprises.review(survey, &best);
-    let is_surprised = surprises.cost() >= WORTH_A_ROUND * best.cost(survey);
+    let surprised = surprises.cost() / best.cost(survey) as Amount;
+    let [third, fourth] = WORTH_A_ROUND.map(|share| surprised >= share || surprises.cost() == NEVER);
 
     reopen(survey, Policy::NodeByNode, &[]);
     if policy == Policy::NodeByNode {
@@ -30,12 +32,28 @@ pub fn plan<'a>(survey: &mut Survey<'a>, policy: Policy) -> Result<Plan<'a>, Dia
         return Ok(place(survey, choices, policy)?.plan);
     }
     best = improved(survey, best)?;
-    if is_surprised {
+    if third {
         let expected = surprises.teach(survey);
         reopen(survey, policy, &expected);
         best = improved(survey, best)?;
     }
+    if fourth {
+        reopen(survey, policy, &at_home(survey, &best.plan));
+        best = improved(survey, best)?;
+    }
     Ok(best.plan)
+}
+
+/// Each phi and shared value where node-by-node choice has it. A scalar has no such place, and stays where the plan made it.
+fn at_home(survey: &Survey, plan: &Plan) -> Vec<(Id, Claim)> {
+    let claim = |&id: &Id| {
+        let value = &survey.values[id.index()];
+        let is_shared = value.phi.is_some() || value.uses > 1 && value.lineage == Lineage::IMPORTED;
+        let space = value.space.filter(|_| is_shared && value.is_repriced)?;
+        let made = || space.forms.index(plan.steps[plan.made[id.index()]? as usize].result?);
+        Some((id, Claim { layout: space.home.or_else(made)?, weight: value.weight }))
+    };
+    survey.sequence.iter().filter_map(claim).collect()
 }
 
 /// A later round that finds no way is passed over.

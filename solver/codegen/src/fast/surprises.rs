@@ -32,7 +32,7 @@ impl Surprises {
     pub fn review(&mut self, survey: &Survey, choices: &Choices) {
         for made in &choices.made {
             let underrated = made.surplus(survey, true) - made.surplus(survey, false);
-            self.add(made.value, Surprise::Underrated, underrated);
+            self.add(made.value, Surprise::Underrated, underrated as Amount);
             let candidate = &survey.candidates[made.choice.candidate as usize];
             for &id in within(&survey.ids, &candidate.spared).iter().filter(|_| made.choice.way.is_some()) {
                 let value = &survey.values[id.index()];

@@ -14,6 +14,9 @@ use super::tables::traits;
 use super::value::{Stage, Value};
 use crate::select::{Dag, Id, Kind, Maker, Match, Purpose, Skeleton, Used, Widths};
 
+/// Patterns see so many of a value's equals. Along a chain of shifts, each would have twice as many as the last.
+const MOST_EQUALS: usize = 6;
+
 pub struct Survey<'a> {
     pub menus: &'a Menus,
     pub dag: Dag,
@@ -194,9 +197,7 @@ impl<'a> Survey<'a> {
             let operands = append(&mut self.ids, &[other]);
             self.values[other.index()].replaces.get_or_insert((id, spared.clone()));
             self.candidates.push(Candidate { menu: None, operands, spared, constants: 0..0 });
-            let further = &self.values[other.index()].equals;
-            self.equal.push(other);
-            self.equal.extend_from_within(further.start as usize..further.end as usize);
+            self.spell(first_equal, other);
             self.values[id.index()].traits |= self.values[other.index()].traits;
         }
 
@@ -209,6 +210,18 @@ impl<'a> Survey<'a> {
         self.price(id);
         self.values[id.index()].stage = Stage::Done;
         self.sequence.push(id);
+    }
+
+    /// Adds a value, and those that equal it, to the list of equals that starts at `first`.
+    fn spell(&mut self, first: u32, other: Id) {
+        let further = self.values[other.index()].equals.clone();
+        for number in 0..=further.len() {
+            let equal = number.checked_sub(1).map_or(other, |at| within(&self.equal, &further)[at]);
+            let listed = &self.equal[first as usize..];
+            if listed.len() < MOST_EQUALS && !listed.contains(&equal) {
+                self.equal.push(equal);
+            }
+        }
     }
 
     /// Counts a value, whose candidates are those from `first` on, for each that they do without.

@@ -9,7 +9,7 @@ use lanelaw_spec::ir::Function;
 use lanelaw_spec::types::{Count, Type};
 
 use super::import::{ENTRY_WEIGHT, flatten};
-use super::{Catalog, Id, Plan, Planner, Purpose, Skeleton, Step, Ty, derivation};
+use super::{Catalog, Id, Plan, Skeleton, Step, Ty, derivation};
 
 /// The layouts and the rules chosen for a function.
 ///
@@ -88,15 +88,8 @@ impl Plan<'_> {
         skeleton: &Skeleton,
         runners_up: impl Fn(Id) -> Vec<(ExplainedLayout, f64)>,
     ) -> Explanation {
-        let (planner, blocks) = (Planner::new(catalog, Purpose::Price), &skeleton.blocks);
-        let price = |step: &Step| {
-            let handed = |at: usize| {
-                u64::from(Planner::handing_on(&step.method, &self.operands[at])) * blocks[self.sources[at].block].weight
-            };
-            let own = u64::from(planner.cost(self.job(step)).unwrap_or(0)) * blocks[step.place.block].weight;
-            own + step.operands.clone().map(handed).sum::<u64>()
-        };
-        let costs = Vec::from_iter(self.steps.iter().map(price));
+        let price = |step: &Step| self.price(catalog, skeleton, step).unwrap_or(0);
+        let (costs, blocks) = (Vec::from_iter(self.steps.iter().map(price)), &skeleton.blocks);
         let layout = |step: &Step| Some(ExplainedLayout::new(catalog.target, step.ty, step.result?));
 
         // A step that takes no instruction only weakens what is known of the spare bits, and is left out.

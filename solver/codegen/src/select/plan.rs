@@ -54,6 +54,16 @@ impl<'a> Plan<'a> {
         Job { method: &step.method, constants, ty: step.ty, result: step.result, operands }
     }
 
+    /// What a step costs in one call, found by building it. `None` if it has no code.
+    pub fn price(&self, catalog: &Catalog, skeleton: &Skeleton, step: &Step) -> Option<u64> {
+        let often = |block: usize| skeleton.blocks[block].weight;
+        let handed = |at: usize| {
+            u64::from(Planner::handing_on(&step.method, &self.operands[at])) * often(self.sources[at].block)
+        };
+        let own = Planner::new(catalog, Purpose::Price).cost(self.job(step))?;
+        Some(u64::from(own) * often(step.place.block) + step.operands.clone().map(handed).sum::<u64>())
+    }
+
     /// Adds a step that takes the result of another to a new layout, in a block that the other's dominates.
     pub fn convert(&mut self, from: u32, method: &'a Method, to: Layout, block: usize) -> u32 {
         let Step { ty, result, place, converts, .. } = self.steps[from as usize];
