@@ -215,7 +215,7 @@ impl Survey<'_> {
     /// How much more one run of a value's way costs than its menu says.
     #[inline]
     pub fn surplus(&self, value: &Value, menu: &Menu, way: &Way) -> Amount {
-        let is_astray = value.home.is_some_and(|home| value.phi.is_some() && way.result() != home.into());
+        let is_astray = value.home.is_some_and(|home| value.phi.is_some() && way.result() != usize::from(home));
         if is_astray || value.rank > 0 && value.space.is_some_and(|space| space.rank(way.result()) < value.rank) {
             return NEVER;
         }
