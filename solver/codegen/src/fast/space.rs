@@ -1,5 +1,6 @@
 //! The layouts of one type, and the cheapest routes between them, each found when it is first wanted.
 
+use std::hint::select_unpredictable;
 use std::sync::OnceLock;
 
 use lanelaw_model::instruction::{Cost, SIMPLE};
@@ -184,20 +185,23 @@ impl Space {
         const COST: u32 = 8;
         let size = self.forms.layouts.len();
         let (mut best, mut rows) = (vec![u64::MAX; size], vec![0; size].into_boxed_slice());
-        let (mut queue, mut next) = (Vec::with_capacity(4 * size), 0);
+        // A layout waits at most once, so a ring with a place for each byte has room.
+        let (mut queue, mut waits) = ([root as u8; MOST_LAYOUTS], [false; MOST_LAYOUTS]);
+        let (mut next, mut last) = (0u8, 1u8);
         best[root] = 0;
-        queue.push((root, 0));
-        while let Some(&(at, route)) = queue.get(next) {
-            next += 1;
-            if route > best[at] {
-                continue;
-            }
+        while next != last {
+            let at = usize::from(queue[usize::from(next)]);
+            let route = best[at];
+            (next, waits[at]) = (next.wrapping_add(1), false);
             for step in self.around[end].at(at) {
                 let (other, further) = (usize::from(step.ends[1 - end]), route + (u64::from(step.cost) << COST | 1));
-                if further < best[other] {
-                    (best[other], rows[other]) = (further, step.row);
-                    queue.push((other, further));
-                }
+                // No processor could guess this, so nothing branches on it.
+                let is_shorter = further < best[other];
+                rows[other] = select_unpredictable(is_shorter, step.row, rows[other]);
+                best[other] = best[other].min(further);
+                queue[usize::from(last)] = other as u8;
+                last = last.wrapping_add((is_shorter & !waits[other]).into());
+                waits[other] |= is_shorter;
             }
         }
         let cost = |&route: &u64| if route == u64::MAX { NEVER } else { (route >> COST) as u32 as Amount };
