@@ -137,6 +137,121 @@ fn a_circle_of_equalities_earns_no_credit() {
     assert_optimal(source, "rvv");
 }
 
+/// The difference is stored, so its extensions are no saving to a distance that does without it.
+#[test]
+fn nothing_is_spared_below_a_value_that_stays() {
+    let source = "define void @f(ptr noalias %p, ptr noalias %q) {
+        %a = load <32 x i8>, ptr %p
+        %b = load <32 x i8>, ptr %q
+        %x = zext <32 x i8> %a to <32 x i16>
+        %y = zext <32 x i8> %b to <32 x i16>
+        %difference = sub <32 x i16> %x, %y
+        %distance = call <32 x i16> @llvm.abs.v32i16(<32 x i16> %difference, i1 false)
+        store <32 x i16> %difference, ptr %p
+        store <32 x i16> %distance, ptr %q
+        ret void
+    }
+    declare <32 x i16> @llvm.abs.v32i16(<32 x i16>, i1)";
+    assert_optimal(source, "rvv");
+}
+
+#[test]
+fn a_square_does_without_both_uses_of_its_operand() {
+    let source = "define i32 @f(ptr %p, ptr %q) {
+        %a = load <64 x i8>, ptr %p
+        %b = load <64 x i8>, ptr %q
+        %x = zext <64 x i8> %a to <64 x i32>
+        %y = zext <64 x i8> %b to <64 x i32>
+        %difference = sub <64 x i32> %x, %y
+        %square = mul <64 x i32> %difference, %difference
+        %sum = call i32 @llvm.vector.reduce.add.v64i32(<64 x i32> %square)
+        ret i32 %sum
+    }
+    declare i32 @llvm.vector.reduce.add.v64i32(<64 x i32>)";
+    assert_optimal(source, "rvv");
+}
+
+/// One equality reorders the sum and another narrows it. Both match the extensions.
+#[test]
+fn two_equalities_are_credited_with_a_value_once() {
+    let source = "define void @f(ptr %p, ptr %q) {
+        %a = load <16 x i8>, ptr %p
+        %b = load <16 x i8>, ptr %q
+        %x = zext <16 x i8> %a to <16 x i16>
+        %y = zext <16 x i8> %b to <16 x i16>
+        %up = add <16 x i16> %x, splat (i16 1)
+        %sum = add <16 x i16> %up, %y
+        %half = lshr <16 x i16> %sum, splat (i16 1)
+        %mean = trunc <16 x i16> %half to <16 x i8>
+        store <16 x i8> %mean, ptr %p
+        ret void
+    }";
+    assert_optimal(source, "rvv");
+}
+
+/// Swapping the arms takes the opposite of a test of the mask's bits, and it is those bits that are dear.
+#[test]
+fn an_equality_is_charged_for_all_that_leads_to_its_operand() {
+    let source = "define i32 @f(ptr %p, i32 %found, i32 %missing) {
+        %x = load <32 x i16>, ptr %p, align 128
+        %hits = icmp eq <32 x i16> %x, splat (i16 10)
+        %any = call i1 @llvm.vector.reduce.or.v32i1(<32 x i1> %hits)
+        %r = select i1 %any, i32 %found, i32 %missing
+        ret i32 %r
+    }
+    declare i1 @llvm.vector.reduce.or.v32i1(<32 x i1>)";
+    assert_optimal(source, "hexagon-v66");
+}
+
+/// Until its back edge is seen, the counter seems as cheap in a vector register as anywhere.
+#[test]
+fn what_comes_of_a_loop_phi_is_priced_again() {
+    let source = "define <16 x i16> @f(i32 %n) {
+    entry:
+        br label %loop
+    loop:
+        %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+        %all = phi <16 x i16> [ zeroinitializer, %entry ], [ %more, %loop ]
+        %short = trunc i32 %i to i16
+        %one = insertelement <16 x i16> poison, i16 %short, i32 0
+        %each = shufflevector <16 x i16> %one, <16 x i16> poison, <16 x i32> zeroinitializer
+        %more = xor <16 x i16> %all, %each
+        %next = add i32 %i, 1
+        %again = icmp slt i32 %next, %n
+        br i1 %again, label %loop, label %exit
+    exit:
+        ret <16 x i16> %more
+    }";
+    assert_optimal(source, "x86-avx512");
+}
+
+/// SSE2 cannot permute bytes, but these stay where they are.
+#[test]
+fn a_blend_of_bytes_is_not_guessed_to_move_them() {
+    let source = "define <3 x i8> @f(<3 x i8> %pixel) {
+        %tinted = shufflevector <3 x i8> %pixel, <3 x i8> splat (i8 9), <3 x i32> <i32 0, i32 4, i32 2>
+        ret <3 x i8> %tinted
+    }";
+    assert_optimal(source, "x86-sse2");
+}
+
+#[test]
+fn fields_that_share_a_register_are_interleaved_from_the_tables() {
+    for (fields, length) in [(2, 8), (3, 8), (4, 8), (3, 4), (4, 4)] {
+        let (lanes, place) = (fields * length, |at| format!("i32 {}", at % fields * length + at / fields));
+        let mask = Vec::from_iter((0..lanes).map(place)).join(", ");
+        let source = format!(
+            "define void @f(ptr %p) {{
+                %planes = load <{lanes} x i8>, ptr %p
+                %records = shufflevector <{lanes} x i8> %planes, <{lanes} x i8> poison, <{lanes} x i32> <{mask}>
+                store <{lanes} x i8> %records, ptr %p
+                ret void
+            }}"
+        );
+        assert_optimal(&source, "x86-sse2");
+    }
+}
+
 /// No one lane is worth taking the vector apart for, once the store has asked for it whole.
 #[test]
 fn many_users_share_the_cost_of_a_layout() {

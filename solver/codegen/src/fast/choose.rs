@@ -101,7 +101,12 @@ impl<'a> Chooser<'_, 'a> {
             return Ok(());
         }
         let wanted = self.wanted(id);
-        let Cheapest { choice, layout, .. } = self.survey.cheapest(id, &wanted).ok_or_else(|| self.refusal(id))?;
+        let Cheapest { choice, layout, cost } = self.survey.cheapest(id, &wanted).ok_or_else(|| self.refusal(id))?;
+        if let (&Value { uses: 1, home: None, phi: None, own, .. }, &[claim]) =
+            (&self.survey.values[id.index()], &wanted[..])
+        {
+            self.surprises.add(id, Surprise::Outdated, cost - own - self.survey.charge(id, claim));
+        }
         self.choices.take(self.survey, id, choice).for_each(|number| self.heed(number));
 
         // A phi that is still to choose must see where the value really is. What it foresaw may be why that is dear.

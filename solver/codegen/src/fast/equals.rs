@@ -5,7 +5,6 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::lineage::Lineage;
-use super::price::CREDITED_EQUALITIES;
 use super::survey::{Seen, Survey, append, within};
 use super::tables::Equation;
 use super::value::{Stage, Value};
@@ -88,7 +87,7 @@ impl Survey<'_> {
             // The importer's alternatives have had their batches from the start.
             let Value { stage, lineage, .. } = self.values[other.index()];
             let batch = if stage == Stage::Unseen && lineage != Lineage::IMPORTED { lineage } else { self.batch(id) };
-            spared.clone().for_each(|at| self.spare(self.ids[at as usize], batch, CREDITED_EQUALITIES));
+            self.spare(spared.clone(), batch);
             self.adopt(*other, (batch, origin), true);
         }
         let (place, mut seen) = (self.dag.place, SmallVec::<[Id; 4]>::new());
@@ -100,16 +99,6 @@ impl Survey<'_> {
                 true
             }
         });
-    }
-
-    /// Notes that a batch is credited with doing without a value, and so without those that this one stands in for.
-    fn spare(&mut self, id: Id, batch: Lineage, depth: u32) {
-        let value = &mut self.values[id.index()];
-        value.spared_by.add(batch);
-        if let Some((other, spared)) = value.replaces.clone().filter(|_| depth > 0 && !batch.has(value.lineage)) {
-            self.spare(other, batch, depth - 1);
-            spared.for_each(|at| self.spare(self.ids[at as usize], batch, depth - 1));
-        }
     }
 
     /// Has a value that nothing uses yet join a batch, with all like it that it is made from.

@@ -24,6 +24,12 @@ impl Lineage {
         self.all.count_ones()
     }
 
+    /// Whether all that the other descends from is this batch, or one that it descends from.
+    #[inline]
+    pub fn has_ancestors_of(self, other: Lineage) -> bool {
+        other.all & !other.own & !self.all == 0
+    }
+
     /// Whether the other is this batch, or one that it descends from.
     #[inline]
     pub fn has(self, other: Lineage) -> bool {

@@ -9,6 +9,7 @@ mod cheapest;
 mod choices;
 mod choose;
 mod costs;
+mod credit;
 mod equals;
 mod lineage;
 mod menu;

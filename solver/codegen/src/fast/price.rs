@@ -1,10 +1,6 @@
 //! What it would cost to make each value, or to have it, in each layout.
 //!
 //! Costs are relative to the value's cheapest layout. A value with several users is charged to each in part.
-//! To a value, those of its lineage count as paid for. So a pattern that computes one of them itself is credited
-//! with its cost, and any other that it takes is charged for. What an equality is credited with is not paid for below it.
-
-use std::ops::Range;
 
 use super::choices::Choice;
 use super::costs::{self, Amount, MOST_LAYOUTS, NEVER, Window, least, relax, scale, update};
@@ -32,9 +28,6 @@ impl Sharing {
 
 /// Once a value has some layout, a user pays for another alone, unless more uses than these are still to be chosen.
 const FEW_USES: u32 = 4;
-
-/// Through how many equalities in a row a pattern is credited. They may go round in a circle.
-pub const CREDITED_EQUALITIES: u32 = 4;
 
 /// Those of all of a function's values. The first are zeros, and stand for a constant, which every user makes for itself.
 pub struct Costs {
@@ -222,15 +215,6 @@ impl Survey<'_> {
         self.menus.surplus(menu, way, value.is_exact)
     }
 
-    fn whole(&self, id: Id) -> [Amount; 2] {
-        let Value { own, lineage, .. } = self.values[id.index()];
-        let children = self.dag[id].children.iter().map(|child| &self.values[child.index()]);
-        children.filter(|child| lineage.has(child.lineage)).fold([own; 2], |[near, all], child| {
-            let parts = child.whole.map(|whole| whole / child.payers());
-            [if child.lineage == lineage { near + parts[0] } else { near }, all + parts[1]]
-        })
-    }
-
     /// Changes what it costs to make a value in each layout, and so what it costs to have it.
     pub fn reprice(&mut self, id: Id, change: impl FnOnce(&mut [Amount])) {
         let value = &mut self.values[id.index()];
@@ -283,60 +267,6 @@ impl Survey<'_> {
             (value.uses - 1 - value.joined_uses) as Amount * apart + value.joined_uses as Amount * joined
         };
         (self.costs.window(value.had), part / (1.0 + others))
-    }
-
-    /// What a candidate adds to each of its ways, by the values that it brings in and those that it spares.
-    #[inline(always)]
-    pub fn base(&self, value: &Value, candidate: &Candidate) -> Amount {
-        let debt =
-            if self.batches == 0 { 0.0 } else { self.debt(within(&self.ids, &candidate.operands), value.lineage) };
-        if candidate.spared.is_empty() {
-            return debt;
-        }
-        debt - self.credit(&candidate.spared, value.lineage, CREDITED_EQUALITIES)
-    }
-
-    /// One user's part of the cost of the operands that it cannot count on, and that nothing wants yet.
-    #[inline]
-    fn debt(&self, operands: &[Id], lineage: Lineage) -> Amount {
-        let mut sum = 0.0;
-        for (index, id) in operands.iter().enumerate() {
-            let value = &self.values[id.index()];
-            let cost = match lineage.has(value.lineage) {
-                false => value.whole[usize::from(lineage == Lineage::IMPORTED)],
-                true if value.spared_by.reach(lineage) => value.own,
-                true => continue,
-            };
-            if !value.is_wanted && !operands[..index].contains(id) {
-                sum += cost / value.payers();
-            }
-        }
-        sum
-    }
-
-    /// One user's part of what is saved by doing without some values.
-    fn credit(&self, spared: &Range<u32>, lineage: Lineage, depth: u32) -> Amount {
-        within(&self.ids, spared).iter().map(|&id| self.saving(id, lineage, depth)).sum()
-    }
-
-    #[inline]
-    fn saving(&self, id: Id, lineage: Lineage, depth: u32) -> Amount {
-        match &self.values[id.index()] {
-            value if value.spared_by.reach(lineage) => 0.0,
-            value if lineage.has(value.lineage) => self.part(id) * value.own,
-            Value { replaces: Some((other, spared)), .. } if depth > 0 => {
-                self.saving(*other, lineage, depth - 1) + self.part(*other) * self.credit(spared, lineage, depth - 1)
-            }
-            _ => 0.0,
-        }
-    }
-
-    /// How much of a value is spared by one user that does without it. It is none if another cannot.
-    #[inline]
-    fn part(&self, id: Id) -> Amount {
-        let value = &self.values[id.index()];
-        let stays = value.is_wanted || self.is_complete && !value.may_be_spared();
-        if stays { 0.0 } else { 1.0 / value.payers() }
     }
 
     /// `sums` is room for what a phi is handed.

@@ -78,7 +78,7 @@ fn reopen(survey: &mut Survey, policy: Policy, expected: &[(Id, Claim)]) {
         let (home, is_load) =
             (value.space.and_then(|space| space.home), matches!(survey.dag[id].kind, Kind::Load { .. }));
         value.home = home.filter(|_| is_node_by_node).map(|home| home as u8);
-        value.is_repriced = home.is_some() || is_load || value.is_kept || value.is_exact;
+        value.is_repriced = home.is_some() || is_load || value.is_kept || value.is_exact || value.is_outdated;
     }
     for &(id, claim) in expected {
         let value = &mut survey.values[id.index()];

@@ -15,6 +15,8 @@ pub enum Surprise {
     Kept,
     /// The shuffle's code costs more than was guessed.
     Underrated,
+    /// The value cost more than its one user was told, as what it is made from has been priced anew since.
+    Outdated,
 }
 
 /// Each with its value and what it cost.
@@ -56,6 +58,7 @@ impl Surprises {
                 Surprise::Wanted(claim) => expected.push((id, claim)),
                 Surprise::Kept => survey.values[id.index()].is_kept = true,
                 Surprise::Underrated => survey.values[id.index()].is_exact = true,
+                Surprise::Outdated => survey.values[id.index()].is_outdated = true,
             }
         }
         expected

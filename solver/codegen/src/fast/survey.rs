@@ -201,7 +201,7 @@ impl<'a> Survey<'a> {
             self.values[id.index()].traits |= self.values[other.index()].traits;
         }
 
-        self.count_sparer(id, first);
+        self.count_spared_uses(id, first);
 
         let value = &mut self.values[id.index()];
         (value.equals, value.candidates) = (first_equal..self.equal.len() as u32, first..self.candidates.len() as u32);
@@ -221,15 +221,6 @@ impl<'a> Survey<'a> {
             if listed.len() < MOST_EQUALS && !listed.contains(&equal) {
                 self.equal.push(equal);
             }
-        }
-    }
-
-    /// Counts a value, whose candidates are those from `first` on, for each that they do without.
-    fn count_sparer(&mut self, id: Id, first: u32) {
-        let lineage = self.values[id.index()].lineage;
-        for spared in self.candidates[first as usize..].iter().flat_map(|it| within(&self.ids, &it.spared)) {
-            let spared = &mut self.values[spared.index()];
-            spared.sparers += u32::from(spared.lineage == lineage && spared.last_sparer.replace(id) != Some(id));
         }
     }
 

@@ -39,9 +39,10 @@ pub struct Value<'a> {
     pub leads_to: Option<Id>,
     /// The imported value that its batch, or the first that it descends from, stands in for.
     pub origin: Option<Id>,
-    /// How many values of its batch have a candidate that does without it.
-    pub sparers: u32,
-    pub last_sparer: Option<Id>,
+    /// How many of its uses some candidate in its batch does without.
+    pub spared_uses: u32,
+    /// The last value that has such a candidate, and how many of those are its.
+    pub last_sparer: Option<(Id, u32)>,
     /// The batches whose equalities are credited with doing without it. They cannot count on it as well.
     pub spared_by: Batches,
     /// Whether its uses may have become more on the way.
@@ -49,6 +50,8 @@ pub struct Value<'a> {
     pub lineage: Lineage,
     /// Whether an earlier round made it after all, though it could be spared.
     pub is_kept: bool,
+    /// Whether an earlier round found that its prices no longer held.
+    pub is_outdated: bool,
     /// Whether its shuffles are synthesized to price them.
     pub is_exact: bool,
     /// Whether its prices stay as they are in this round, whatever its users choose.
@@ -81,7 +84,7 @@ impl Value<'_> {
     /// Whether each of those could do without it.
     #[inline]
     pub fn may_be_spared(&self) -> bool {
-        !self.is_kept && self.payers() <= self.sparers.max(1) as Amount
+        !self.is_kept && self.payers() <= self.spared_uses.max(1) as Amount
     }
 }
 

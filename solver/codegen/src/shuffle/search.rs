@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::Byte;
 use super::bank::Bank;
-use super::goal::Goal;
+use super::goal::{Goal, distinct};
 use super::plan::{LIKELY_COPY, Plan};
 use super::propose::{self, Proposal};
 use super::split::Split;
@@ -32,7 +32,7 @@ pub enum Effort {
 
 /// One instruction's cost if that is enough, and otherwise a guess. If one can gather from the first two sources, each
 /// further source takes another. If not, each is moved and merged, and it takes more to move elements that are too small
-/// for the target, or far.
+/// for the target, or far. But within a block, bytes that move alike take no more than a shift, a mask and a merge.
 pub(super) fn estimate(bank: &Bank, goal: &Goal) -> Option<Cost> {
     let pairwise = || {
         let sources = goal.sources();
@@ -44,7 +44,12 @@ pub(super) fn estimate(bank: &Bank, goal: &Goal) -> Option<Cost> {
         bank.catalog(goal.reach()).moves.or.as_ref()?;
         let is_far = goal.block() > bank.bytes(0) && goal.grain() < bank.crossing_grain();
         let each = 1 + 4 * usize::from(goal.grain() < bank.finest_grain()) + usize::from(is_far);
-        Some(SIMPLE * (goal.sources().len() * (each + 1) - 1).max(2) as Cost + LIKELY_COPY)
+        let mut steps = goal.sources().len() * (each + 1);
+        if goal.block() <= bank.bytes(0) {
+            let groups = distinct(goal.picks().map(|pick| (pick.source, pick.displacement())));
+            steps = steps.min(groups.iter().map(|&(_, displacement)| 2 + usize::from(displacement != 0)).sum());
+        }
+        Some(SIMPLE * (steps - 1).max(2) as Cost + LIKELY_COPY)
     })
 }
 
