@@ -203,6 +203,17 @@ fn an_equality_is_charged_for_all_that_leads_to_its_operand() {
     assert_optimal(source, "hexagon-v66");
 }
 
+/// The last step of the reduction takes two lanes of one sum, and the odd lane.
+#[test]
+fn operands_pay_once_for_what_leads_to_them_all() {
+    let source = "define i32 @f(<5 x i32> %flags) {
+        %any = call i32 @llvm.vector.reduce.or.v5i32(<5 x i32> %flags)
+        ret i32 %any
+    }
+    declare i32 @llvm.vector.reduce.or.v5i32(<5 x i32>)";
+    assert_optimal(source, "x86-avx512");
+}
+
 /// Until its back edge is seen, the counter seems as cheap in a vector register as anywhere.
 #[test]
 fn what_comes_of_a_loop_phi_is_priced_again() {

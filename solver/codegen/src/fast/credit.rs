@@ -41,21 +41,24 @@ impl Survey<'_> {
     }
 
     /// One user's part of the cost of the operands that it cannot count on, and that nothing wants yet.
+    /// What their batches descend from is mostly the same, so only the dearest one's is paid for.
     #[inline]
     fn debt(&self, operands: &[Id], lineage: Lineage) -> Amount {
-        let mut sum = 0.0;
+        let (mut sum, mut ancestors): (Amount, Amount) = (0.0, 0.0);
         for (index, id) in operands.iter().enumerate() {
             let value = &self.values[id.index()];
-            let cost = match lineage.has(value.lineage) {
-                false => value.whole[usize::from(!lineage.has_ancestors_of(value.lineage))],
-                true if value.spared_by.reach(lineage) => value.own,
+            let [near, all] = match lineage.has(value.lineage) {
+                false if lineage.has_ancestors_of(value.lineage) => [value.whole[0]; 2],
+                false => value.whole,
+                true if value.spared_by.reach(lineage) => [value.own; 2],
                 true => continue,
             };
             if !value.is_wanted && !operands[..index].contains(id) {
-                sum += cost / value.payers();
+                sum += near / value.payers();
+                ancestors = ancestors.max((all - near) / value.payers());
             }
         }
-        sum
+        sum + ancestors
     }
 
     /// One user's part of what is saved by doing without some values, each of which is listed after its user.
