@@ -54,12 +54,9 @@ pub fn blend<'a>(survey: &Survey<'a>, sides: [Choices<'a>; 2]) -> Result<Choices
         }
     }
 
+    let differing = Vec::from_iter(survey.sequence.iter().copied().filter(|&value| differs(value)));
     let mut costs: Vec<Option<[Total; 2]>> = vec![None; made.len()];
-    survey
-        .sequence
-        .iter()
-        .filter(|&&value| differs(value))
-        .for_each(|&value| costs[regions.of(value)] = Some([0.0; 2]));
+    differing.iter().for_each(|&value| costs[regions.of(value)] = Some([0.0; 2]));
     let is_listed = |made: &&Made| survey.dag[made.value].ty.lanes.min.is_power_of_two();
     for (side, choices) in sides.iter().enumerate() {
         for made in &choices.made {
@@ -78,7 +75,7 @@ pub fn blend<'a>(survey: &Survey<'a>, sides: [Choices<'a>; 2]) -> Result<Choices
     }
     let mut better = |value: Id| usize::from(matches!(costs[regions.of(value)], Some([a, b]) if b < a));
     let mut wins = [false; 2];
-    survey.sequence.iter().filter(|&&value| differs(value)).for_each(|&value| wins[better(value)] = true);
+    differing.iter().for_each(|&value| wins[better(value)] = true);
     if wins != [true; 2] {
         let [first, second] = sides;
         return Ok(if wins[1] { second } else { first });

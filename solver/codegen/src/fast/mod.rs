@@ -71,7 +71,11 @@ impl Compiler {
             })
         };
         let own = explain(self.policy)?;
-        Ok(Explanation { node_by_node_cost: explain(Policy::NodeByNode).ok().map(|other| other.cost), ..own })
+        let node_by_node_cost = match self.policy {
+            Policy::Global => explain(Policy::NodeByNode).ok().map(|other| other.cost),
+            Policy::NodeByNode => Some(own.cost),
+        };
+        Ok(Explanation { node_by_node_cost, ..own })
     }
 
     /// Machine instructions over virtual registers, for a compiler that has an allocator of its own.

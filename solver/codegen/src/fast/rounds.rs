@@ -23,8 +23,8 @@ pub fn plan<'a>(survey: &mut Survey<'a>, policy: Policy) -> Result<Plan<'a>, Dia
     let (choices, mut surprises) = choose(survey)?;
     let mut best = place(survey, choices, Policy::Global)?;
     surprises.review(survey, &best);
-    let surprised = surprises.cost() / best.cost(survey) as Amount;
-    let [third, fourth] = WORTH_A_ROUND.map(|share| surprised >= share || surprises.cost() == NEVER);
+    let (surprised, cost) = (surprises.cost(), best.cost(survey) as Amount);
+    let [third, fourth] = WORTH_A_ROUND.map(|share| surprised / cost >= share || surprised == NEVER);
 
     reopen(survey, Policy::NodeByNode, &[]);
     if policy == Policy::NodeByNode {

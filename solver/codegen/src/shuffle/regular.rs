@@ -50,11 +50,7 @@ fn goals(bytes: usize) -> Vec<Goal> {
             goals.extend(registers.map(|lanes| goal(lanes, size, lane_bytes, spare)));
         };
         let count = bytes / size;
-        moves(count)
-            .chain(interleavings(count))
-            .chain(transposes(count))
-            .chain(pixels(count))
-            .for_each(|lanes| add(&lanes, size, Byte::Any));
+        moves(count).chain(interleavings(count)).chain(pixels(count)).for_each(|lanes| add(&lanes, size, Byte::Any));
         // A field is often extended as it is taken out.
         for lanes in fields(count) {
             for lane_bytes in [size, 2 * size, 4 * size].into_iter().filter(|&lane_bytes| lane_bytes <= widest) {
@@ -86,21 +82,16 @@ fn fields(count: usize) -> impl Iterator<Item = Lanes> {
     (2..=FIELDS).flat_map(move |stride| (0..stride).map(move |first| field(stride, first)))
 }
 
-/// Records whose fields come from a register each, or all from one.
+/// Records whose fields come from a register each, or all from one. Short fields may lie end to end in a register or
+/// two, as a loop vectorizer joins them.
 fn interleavings(count: usize) -> impl Iterator<Item = Lanes> {
-    let records = move |fields: usize, sources: usize| {
-        along(count, (0..fields * count).map(move |at| at % sources * count + at / fields))
+    let records = move |fields: usize, sources: usize, length: usize| {
+        along(count, (0..fields * length).map(move |at| at % sources * length + at / fields))
     };
-    (2..=FIELDS).flat_map(move |fields| [records(fields, fields), records(fields, 1)])
-}
-
-/// Records whose fields lie end to end in a register or two, as a loop vectorizer joins short ones.
-fn transposes(count: usize) -> impl Iterator<Item = Lanes> {
-    let records = move |fields: usize, length: usize| {
-        along(count, (0..fields * length).map(move |at| at % fields * length + at / fields))
-    };
-    let lengths = move || [count / 2, count / 4].into_iter().filter(|&length| length > 1);
-    (2..=FIELDS).flat_map(move |fields| lengths().map(move |length| records(fields, length)))
+    (2..=FIELDS).flat_map(move |fields| {
+        let lengths = [count, count / 2, count / 4].into_iter().filter(|&length| length > 1);
+        lengths.map(move |length| records(fields, fields, length)).chain([records(fields, 1, count)])
+    })
 }
 
 /// Between records of three colours and those with an alpha too, with the colours in either order. A new alpha is in
