@@ -4,10 +4,8 @@
 //! each operand that it asks something else of. What is tied together, a region, can take either side whatever the other
 //! regions take, and the blend costs no more than either.
 
-use lanelaw_spec::diagnostic::Diagnostic;
-
 use super::choices::{Choices, Made, Total};
-use super::place::place;
+use super::place::Placer;
 use super::survey::Survey;
 use crate::select::{Id, Policy};
 
@@ -30,8 +28,8 @@ impl Regions {
     }
 }
 
-/// Both have been placed, and so has the result. Where they cost the same, the first stays.
-pub fn blend<'a>(survey: &Survey<'a>, sides: [Choices<'a>; 2]) -> Result<Choices<'a>, Diagnostic> {
+/// Where they cost the same, the first stays.
+pub fn blend<'a>(survey: &Survey<'a>, sides: [Choices<'a>; 2]) -> Choices<'a> {
     let mut made: Vec<[Option<&Made>; 2]> = vec![[None; 2]; survey.values.len()];
     for (side, choices) in sides.iter().enumerate() {
         choices.made.iter().for_each(|it| made[it.value.index()][side] = Some(it));
@@ -44,8 +42,8 @@ pub fn blend<'a>(survey: &Survey<'a>, sides: [Choices<'a>; 2]) -> Result<Choices
                 regions.tie(own.value, survey.equal_of(own.choice));
             } else if differs(own.value) {
                 let other = made[own.value.index()][1 - side].filter(|other| other.choice.way.is_some());
-                let mut others = other.map_or(0..0, |it| it.demands.clone()).map(|it| sides[1 - side].demand(it));
-                for demand in own.demands.clone().map(|number| choices.demand(number)) {
+                let mut others = other.into_iter().flat_map(Made::demands).map(|it| sides[1 - side].demand(it));
+                for demand in own.demands().map(|number| choices.demand(number)) {
                     if others.next().is_none_or(|other| (other.value, other.layout) != (demand.value, demand.layout)) {
                         regions.tie(own.value, demand.value);
                     }
@@ -59,9 +57,11 @@ pub fn blend<'a>(survey: &Survey<'a>, sides: [Choices<'a>; 2]) -> Result<Choices
     differing.iter().for_each(|&value| costs[regions.of(value)] = Some([0.0; 2]));
     let is_listed = |made: &&Made| survey.dag[made.value].ty.lanes.min.is_power_of_two();
     for (side, choices) in sides.iter().enumerate() {
+        let mut placer = Placer::new(survey, choices, Policy::Global);
         for made in &choices.made {
             if let Some(region) = &mut costs[regions.of(made.value)] {
-                region[side] += if is_listed(&made) { made.cost } else { choices.built(survey, made) };
+                let cost = if is_listed(&made) { placer.listed(made) } else { placer.built(made) };
+                region[side] += cost.unwrap_or(Total::INFINITY);
             }
         }
     }
@@ -78,16 +78,19 @@ pub fn blend<'a>(survey: &Survey<'a>, sides: [Choices<'a>; 2]) -> Result<Choices
     differing.iter().for_each(|&value| wins[better(value)] = true);
     if wins != [true; 2] {
         let [first, second] = sides;
-        return Ok(if wins[1] { second } else { first });
+        return if wins[1] { second } else { first };
     }
     let mut blended = Choices::new(survey);
     for &value in survey.sequence.iter().rev() {
         if let Some(made) = made[value.index()][better(value)] {
-            blended.take(survey, value, made.choice);
+            _ = blended.take(survey, value, made.choice);
         }
     }
-    let blended = place(survey, blended, Policy::Global)?;
-    let built = |choices: &Choices| choices.made.iter().map(|made| choices.built(survey, made)).sum::<Total>();
+    let blended = blended.settled();
+    let built = |choices: &Choices<'a>| {
+        let mut placer = Placer::new(survey, choices, Policy::Global);
+        choices.made.iter().map(|made| placer.built(made).unwrap_or(Total::INFINITY)).sum::<Total>()
+    };
     debug_assert!(sides.iter().all(|side| built(&blended) <= 1.05 * built(side)), "regions are independent");
-    Ok(blended)
+    blended
 }

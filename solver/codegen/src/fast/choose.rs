@@ -5,7 +5,7 @@ use lanelaw_spec::diagnostic::Diagnostic;
 use smallvec::SmallVec;
 
 use super::cheapest::{CHAINED, Cheapest};
-use super::choices::{Choices, Demand, Demander};
+use super::choices::{Choices, Demand, DemandId, Demander};
 use super::costs::{Amount, NEVER, least, lowest, update};
 use super::menu::Menu;
 use super::space::Claim;
@@ -38,7 +38,7 @@ pub fn choose<'a>(survey: &mut Survey<'a>) -> Result<(Choices<'a>, Surprises), D
             chooser.decide(value)?;
         }
     }
-    Ok((chooser.choices, chooser.surprises))
+    Ok((chooser.choices.settled(), chooser.surprises))
 }
 
 impl<'a> Chooser<'_, 'a> {
@@ -56,8 +56,9 @@ impl<'a> Chooser<'_, 'a> {
         let Cheapest { layout, .. } = survey.cheapest(phi, expected.as_slice()).ok_or_else(|| self.refusal(phi))?;
         let mut often = 0.0;
         for (value, block) in later {
-            often += FORESIGHT * self.weight(value, block);
-            let number = self.choices.add(Demand { value, block, layout, by: Demander::Phi });
+            let demand = Demand { value, block: block as u32, layout: layout as u8, by: Demander::Phi };
+            often += FORESIGHT * self.claim(demand).weight;
+            let number = self.choices.add(demand);
             self.heed(number);
         }
         let routes = space.from(layout);
@@ -70,13 +71,10 @@ impl<'a> Chooser<'_, 'a> {
         (value.is_wanted, value.has_changed) = (true, true);
     }
 
-    /// How often a conversion of a value runs, for a use in this block.
-    fn weight(&self, value: Id, block: usize) -> Amount {
-        least(self.survey.values[value.index()].weight, self.survey.skeleton.blocks[block].weight as Amount)
-    }
-
-    fn claim(&self, demand: Demand) -> Claim {
-        Claim { layout: demand.layout, weight: self.weight(demand.value, demand.block) }
+    /// A conversion runs in the value's block or in its user's, whichever runs less often.
+    fn claim(&self, Demand { value, block, layout, .. }: Demand) -> Claim {
+        let often = self.survey.skeleton.blocks[block as usize].weight as Amount;
+        Claim { layout: layout.into(), weight: least(self.survey.values[value.index()].weight, often) }
     }
 
     /// One for each layout that a value is wanted in.
@@ -86,7 +84,7 @@ impl<'a> Chooser<'_, 'a> {
             wanted.push(Claim { layout: layout.into(), weight });
             return wanted;
         }
-        for claim in self.choices.demands(value).map(|demand| self.claim(demand)) {
+        for claim in self.choices.demands(value).map(|(_, demand)| self.claim(demand)) {
             match wanted.iter_mut().find(|other| other.layout == claim.layout) {
                 Some(other) => other.weight = other.weight.max(claim.weight),
                 None => wanted.push(claim),
@@ -110,7 +108,7 @@ impl<'a> Chooser<'_, 'a> {
         self.choices.take(self.survey, id, choice).for_each(|number| self.heed(number));
 
         // A phi that is still to choose must see where the value really is. What it foresaw may be why that is dear.
-        let is_foreseen = self.choices.demands(id).any(|demand| demand.by == Demander::Phi);
+        let is_foreseen = self.choices.demands(id).any(|(_, demand)| demand.by == Demander::Phi);
         if let Some(space) = self.survey.values[id.index()].space.filter(|_| is_foreseen) {
             self.survey.reprice(id, |made| {
                 made.fill(NEVER);
@@ -127,7 +125,7 @@ impl<'a> Chooser<'_, 'a> {
 
     /// Takes note of a new demand.
     #[inline]
-    fn heed(&mut self, number: u32) {
+    fn heed(&mut self, number: DemandId) {
         let demand @ Demand { value: id, layout, by, .. } = self.choices.demand(number);
         let value = &mut self.survey.values[id.index()];
         value.chosen_uses += u32::from(by != Demander::Phi);
@@ -140,7 +138,7 @@ impl<'a> Chooser<'_, 'a> {
     }
 
     /// Tells a shared value's other users of the first demand for a layout. It is late if one has counted on another.
-    fn announce(&mut self, number: u32, claim: Claim, is_late: bool) {
+    fn announce(&mut self, number: DemandId, claim: Claim, is_late: bool) {
         let id = self.choices.demand(number).value;
         if is_late {
             self.surprises.add(id, Surprise::Wanted(claim), self.survey.charge(id, claim));

@@ -110,10 +110,14 @@ impl Menu {
         }
     }
 
-    pub fn method(&self, way: &Way) -> &Method {
+    /// A way's method, and which operands that takes, unless it takes them all in order.
+    pub fn recipe(&self, way: &Way) -> (&Method, Option<&[u8]>) {
         match &self.origins {
-            Origins::Listed(rows) => &rows[way.number as usize].recipe.method,
-            Origins::Offered(offered) => offered.method(way),
+            Origins::Listed(rows) => {
+                let recipe = &*rows[way.number as usize].recipe;
+                (&recipe.method, Some(&recipe.operands))
+            }
+            Origins::Offered(offered) => (offered.method(way), None),
         }
     }
 }

@@ -1,13 +1,14 @@
 //! The fast path: layouts and instructions for a whole function, from the derived tables.
 //!
 //! It knows no operation and no target. `survey` goes forward, and has `price` find what each value would cost in each
-//! layout. `choose` goes back, and gives each the way that suits its users best. `place` adds the conversions.
-//! `rounds` does this two to four times, and `blend` keeps the best of each.
+//! layout. `choose` goes back, and gives each the way that suits its users best. `rounds` does this two to
+//! four times, and `blend` keeps the best of each. `place` writes that out, with the conversions that `convert` finds.
 
 mod blend;
 mod cheapest;
 mod choices;
 mod choose;
+mod convert;
 mod costs;
 mod credit;
 mod equals;

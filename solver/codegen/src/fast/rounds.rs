@@ -5,11 +5,12 @@
 use lanelaw_spec::diagnostic::Diagnostic;
 
 use super::blend::blend;
-use super::choices::Choices;
+use super::choices::{Choices, Made};
 use super::choose::choose;
 use super::costs::{Amount, NEVER};
 use super::lineage::Lineage;
-use super::place::place;
+use super::menu::Way;
+use super::place::Placer;
 use super::price::Sharing;
 use super::space::Claim;
 use super::survey::{Survey, within};
@@ -20,48 +21,50 @@ use crate::select::{Id, Kind, Plan, Policy};
 const WORTH_A_ROUND: [Amount; 2] = [0.005, 0.03];
 
 pub fn plan<'a>(survey: &mut Survey<'a>, policy: Policy) -> Result<Plan<'a>, Diagnostic> {
-    let (choices, mut surprises) = choose(survey)?;
-    let mut best = place(survey, choices, Policy::Global)?;
+    let (mut best, mut surprises) = choose(survey)?;
+    let cost = Placer::new(survey, &best, Policy::Global).total()? as Amount;
     surprises.review(survey, &best);
-    let (surprised, cost) = (surprises.cost(), best.cost(survey) as Amount);
+    let surprised = surprises.cost();
     let [third, fourth] = WORTH_A_ROUND.map(|share| surprised / cost >= share || surprised == NEVER);
 
     reopen(survey, Policy::NodeByNode, &[]);
     if policy == Policy::NodeByNode {
         let (choices, _) = choose(survey)?;
-        return Ok(place(survey, choices, policy)?.plan);
+        return Placer::new(survey, &choices, policy).plan();
     }
-    best = improved(survey, best)?;
+    best = improved(survey, best);
     if third {
         let expected = surprises.teach(survey);
         reopen(survey, policy, &expected);
-        best = improved(survey, best)?;
+        best = improved(survey, best);
     }
     if fourth {
-        reopen(survey, policy, &at_home(survey, &best.plan));
-        best = improved(survey, best)?;
+        reopen(survey, policy, &at_home(survey, &best));
+        best = improved(survey, best);
     }
-    Ok(best.plan)
+    Placer::new(survey, &best, policy).plan()
 }
 
-/// Each phi and shared value where node-by-node choice has it. A scalar has no such place, and stays where the plan made it.
-fn at_home(survey: &Survey, plan: &Plan) -> Vec<(Id, Claim)> {
+/// Each phi and shared value where node-by-node choice has it. A scalar has no such place, and stays where it was made.
+fn at_home(survey: &Survey, choices: &Choices) -> Vec<(Id, Claim)> {
+    let mut layouts = vec![None; survey.values.len()];
+    for Made { value, choice, .. } in choices.made.iter().rev() {
+        layouts[value.index()] = choice.way.map(Way::result).or_else(|| layouts[survey.equal_of(*choice).index()]);
+    }
     let claim = |&id: &Id| {
         let value = &survey.values[id.index()];
         let is_shared = value.phi.is_some() || value.uses > 1 && value.lineage == Lineage::IMPORTED;
         let space = value.space.filter(|_| is_shared && value.is_repriced)?;
-        let made = || space.forms.index(plan.steps[plan.made[id.index()]? as usize].result?);
-        Some((id, Claim { layout: space.home.or_else(made)?, weight: value.weight }))
+        Some((id, Claim { layout: space.home.or(layouts[id.index()])?, weight: value.weight }))
     };
     survey.sequence.iter().filter_map(claim).collect()
 }
 
 /// A later round that finds no way is passed over.
-fn improved<'a>(survey: &mut Survey<'a>, best: Choices<'a>) -> Result<Choices<'a>, Diagnostic> {
-    let other = choose(survey).ok().map(|(other, _)| other).filter(|other| !other.are_like(&best));
-    match other.and_then(|other| place(survey, other, Policy::Global).ok()) {
-        Some(other) => blend(survey, [best, other]),
-        None => Ok(best),
+fn improved<'a>(survey: &mut Survey<'a>, best: Choices<'a>) -> Choices<'a> {
+    match choose(survey) {
+        Ok((other, _)) if !other.are_like(&best) => blend(survey, [best, other]),
+        _ => best,
     }
 }
 

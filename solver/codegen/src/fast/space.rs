@@ -10,7 +10,7 @@ use super::costs::{
     Amount, CHUNK, MOST_LAYOUTS, NEVER, dense, least, lower, lowest, padded, passing, relax, scale, update,
 };
 use super::tables::{Listed, Variant};
-use crate::select::{Forms, Method, Ty};
+use crate::select::{Forms, Ty};
 use crate::units::members;
 
 /// A layout that a value is wanted in, and how often converting to it would run.
@@ -169,9 +169,9 @@ impl Space {
     }
 
     /// The first step of the cheapest route between two different layouts, which there must be, and where it leads.
-    pub fn next(&self, from: usize, to: usize) -> (&'static Method, usize) {
+    pub fn next(&self, from: usize, to: usize) -> (&'static Listed, usize) {
         let row = &self.rows[usize::from(self.tree(TO, to).rows[from])];
-        (&row.recipe.method, self.position(row.layouts[0]).expect("a step joins two layouts of its type").into())
+        (row, self.position(row.layouts[0]).expect("a step joins two layouts of its type").into())
     }
 
     #[inline]
