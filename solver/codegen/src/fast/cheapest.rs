@@ -24,17 +24,16 @@ impl<'a> Survey<'a> {
         let value = &self.values[id.index()];
         let only = value.space.zip(wanted.first()).filter(|_| wanted.len() == 1);
         let only = only.map(|(space, claim)| (space.to(claim.layout), claim.weight));
-        let penalty = |layout: usize| match (only, value.space) {
-            (Some((routes, weight)), _) => weight * routes[layout],
-            (None, Some(space)) => converting(space, layout, wanted),
-            (None, None) => 0.0,
+        let penalty = |layout: usize| match only {
+            Some((routes, weight)) => weight * routes[layout],
+            None => converting(value.space, layout, wanted),
         };
         let (mut least, mut best) = (NEVER, None);
         for (candidate, index) in within(&self.candidates, &value.candidates).iter().zip(value.candidates.start..) {
             let Some(menu) = candidate.menu else {
                 let (base, other) = (self.base(value, candidate), self.ids[candidate.operands.start as usize]);
                 let (made, home) = (self.made(other), value.home.map(usize::from));
-                for layout in home.map_or(0..made.len(), |home| home..home + 1) {
+                for layout in home.map_or(0..if base < least { made.len() } else { 0 }, |home| home..home + 1) {
                     let cost = made[layout];
                     if base + cost < least && base + cost + penalty(layout) < least {
                         (least, best) = (base + cost + penalty(layout), Some((index, None, layout)));
@@ -69,7 +68,9 @@ impl<'a> Survey<'a> {
 }
 
 /// What it costs to reach each wanted layout from the nearest that is at hand, by Prim's algorithm.
-fn converting(space: &Space, made: usize, wanted: &[Claim]) -> Amount {
+#[inline(never)]
+fn converting(space: Option<&Space>, made: usize, wanted: &[Claim]) -> Amount {
+    let Some(space) = space else { return 0.0 };
     let mut open = SmallVec::<[(usize, Amount, Amount); 4]>::new();
     wanted.iter().for_each(|&Claim { layout, weight }| open.push((layout, weight, weight * space.to(layout)[made])));
     let mut total = 0.0;

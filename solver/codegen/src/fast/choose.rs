@@ -94,17 +94,19 @@ impl<'a> Chooser<'_, 'a> {
     }
 
     fn decide(&mut self, id: Id) -> Result<(), Diagnostic> {
-        if let Some(choice) = self.survey.values[id.index()].settled {
+        let wanted = self.wanted(id);
+        let digest = Claim::digest(&wanted);
+        if let Some((_, choice)) = self.survey.values[id.index()].settled.filter(|settled| settled.0 == digest) {
             self.choices.take(self.survey, id, choice).for_each(|number| self.heed(number));
             return Ok(());
         }
-        let wanted = self.wanted(id);
         let Cheapest { choice, layout, cost } = self.survey.cheapest(id, &wanted).ok_or_else(|| self.refusal(id))?;
         if let (&Value { uses: 1, home: None, phi: None, own, .. }, &[claim]) =
             (&self.survey.values[id.index()], &wanted[..])
         {
             self.surprises.add(id, Surprise::Outdated, cost - own - self.survey.charge(id, claim));
         }
+        self.survey.values[id.index()].settled = Some((digest, choice));
         self.choices.take(self.survey, id, choice).for_each(|number| self.heed(number));
 
         // A phi that is still to choose must see where the value really is. What it foresaw may be why that is dear.

@@ -113,6 +113,7 @@ impl Terms<'_> {
 
 impl Survey<'_> {
     pub fn price(&mut self, id: Id) {
+        self.values[id.index()].settled = None;
         let Some(space) = self.values[id.index()].space else { return };
         let value = &self.values[id.index()];
         let own = match within(&self.candidates, &value.candidates) {
@@ -140,9 +141,10 @@ impl Survey<'_> {
         let home = Claim { layout: value.home.map_or(0, usize::from), weight: value.weight };
         let cheapest = self.cheapest(id, &[home]);
         let (own, value) = (cheapest.as_ref().map(|cheapest| cheapest.cost), &mut self.values[id.index()]);
+        // What its users choose could make a candidate that spares values less good.
         let is_plain =
             |choice: &Choice| choice.way.is_some() && self.candidates[choice.candidate as usize].spared.is_empty();
-        value.settled = cheapest.map(|cheapest| cheapest.choice).filter(is_plain);
+        value.settled = cheapest.map(|it| (Claim::digest(&[home]), it.choice)).filter(|it| is_plain(&it.1));
         let (had, made) = self.costs.of(value, space);
         made[home.layout] = own.map_or(NEVER, |_| 0.0);
         scale(had, made[home.layout], value.weight, space.from(home.layout));
@@ -275,11 +277,11 @@ impl Survey<'_> {
         &'s self,
         value: &Value,
         (candidate, menu): (&Candidate, &'s Menu),
-        sums: &'s mut Option<Box<Window>>,
+        sums: &'s mut Option<Window>,
     ) -> Terms<'s> {
         let (share, nothing) = (|id| self.share(id, value.weight), (self.costs.window(0), 0.0));
         let (first, rest) = match *within(&self.ids, &candidate.operands) {
-            _ if value.phi.is_some() => ([(&**sums.insert(self.handed(value)), 1.0), nothing, nothing], Vec::new()),
+            _ if value.phi.is_some() => ([(self.handed(value, sums), 1.0), nothing, nothing], Vec::new()),
             [] => ([nothing; 3], Vec::new()),
             [a] => ([share(a), nothing, nothing], Vec::new()),
             [a, b] => {
@@ -295,8 +297,8 @@ impl Survey<'_> {
     /// What it costs in each layout to hand values to a phi, each at the end of its block. Nothing is known yet of one
     /// that comes later.
     #[inline(never)]
-    fn handed(&self, phi: &Value) -> Box<Window> {
-        let mut sums = Box::new([0.0; MOST_LAYOUTS]);
+    fn handed<'s>(&self, phi: &Value, sums: &'s mut Option<Window>) -> &'s Window {
+        let sums = sums.insert([0.0; MOST_LAYOUTS]);
         let Some((space, number)) = phi.space.zip(phi.phi) else { return sums };
         for &(value, block) in &self.dag.phis[number as usize] {
             let weight = self.skeleton.blocks[block].weight as Amount;

@@ -27,12 +27,14 @@ pub fn plan<'a>(survey: &mut Survey<'a>, policy: Policy) -> Result<Plan<'a>, Dia
     let surprised = surprises.cost();
     let [third, fourth] = WORTH_A_ROUND.map(|share| surprised / cost >= share || surprised == NEVER);
 
-    reopen(survey, Policy::NodeByNode, &[]);
+    let may_differ = reopen(survey, Policy::NodeByNode, &[]);
     if policy == Policy::NodeByNode {
-        let (choices, _) = choose(survey)?;
+        let choices = if may_differ { choose(survey)?.0 } else { best };
         return Placer::new(survey, &choices, policy).plan();
     }
-    best = improved(survey, best);
+    if may_differ {
+        best = improved(survey, best);
+    }
     if third {
         let expected = surprises.teach(survey);
         reopen(survey, policy, &expected);
@@ -68,18 +70,19 @@ fn improved<'a>(survey: &mut Survey<'a>, best: Choices<'a>) -> Choices<'a> {
     }
 }
 
-/// Forgets what has been chosen, and prices anew under a policy, with some values expected in a layout.
+/// Forgets what has been chosen, and prices anew under a policy, with some values expected in a layout. Says whether
+/// any value was priced.
 ///
-/// Addresses and counters seldom gain by that. So a scalar keeps its prices unless it comes of a vector, a load or a surprise.
-fn reopen(survey: &mut Survey, policy: Policy, expected: &[(Id, Claim)]) {
-    let is_node_by_node = policy == Policy::NodeByNode;
+/// Addresses and counters seldom gain by that. So a scalar keeps its prices unless it comes of a vector or a surprise, or in
+/// a short function of a load. It then keeps its choice too, unless its users now want something else.
+fn reopen(survey: &mut Survey, policy: Policy, expected: &[(Id, Claim)]) -> bool {
+    let (is_node_by_node, is_short, mut has_priced) = (policy == Policy::NodeByNode, survey.is_short(), false);
     survey.sharing = if is_node_by_node { Sharing::NONE } else { Sharing::CERTAIN };
     for &id in &survey.sequence {
         let value = &mut survey.values[id.index()];
-        (value.stage, value.is_wanted, value.chosen_uses) = (Stage::Open, false, 0);
-        (value.expected, value.settled) = (None, None);
-        let (home, is_load) =
-            (value.space.and_then(|space| space.home), matches!(survey.dag[id].kind, Kind::Load { .. }));
+        (value.stage, value.is_wanted, value.chosen_uses, value.expected) = (Stage::Open, false, 0, None);
+        let home = value.space.and_then(|space| space.home);
+        let is_load = is_short && matches!(survey.dag[id].kind, Kind::Load { .. });
         value.home = home.filter(|_| is_node_by_node).map(|home| home as u8);
         value.is_repriced = home.is_some() || is_load || value.is_kept || value.is_exact || value.is_outdated;
     }
@@ -97,6 +100,7 @@ fn reopen(survey: &mut Survey, policy: Policy, expected: &[(Id, Claim)]) {
         (value.is_repriced, value.is_fixed) = (is_stale, !is_stale || value.home.is_some());
         if is_stale {
             survey.price(id);
+            has_priced = true;
         }
         if let Some(claim) = survey.values[id.index()].expected {
             survey.discount(id, claim);
@@ -104,4 +108,5 @@ fn reopen(survey: &mut Survey, policy: Policy, expected: &[(Id, Claim)]) {
         let value = &mut survey.values[id.index()];
         (value.stage, value.has_changed) = (Stage::Done, false);
     }
+    has_priced
 }

@@ -1,10 +1,12 @@
 //! The layouts of one type, and the cheapest routes between them, each found when it is first wanted.
 
+use std::hash::BuildHasher;
 use std::hint::select_unpredictable;
 use std::sync::OnceLock;
 
 use lanelaw_model::instruction::{Cost, SIMPLE};
 use lanelaw_model::target::Target;
+use rustc_hash::FxBuildHasher;
 
 use super::costs::{
     Amount, CHUNK, MOST_LAYOUTS, NEVER, dense, least, lower, lowest, padded, passing, relax, scale, update,
@@ -18,6 +20,15 @@ use crate::units::members;
 pub struct Claim {
     pub layout: usize,
     pub weight: Amount,
+}
+
+impl Claim {
+    /// The same in any order. A clash only makes a choice dearer than it need be.
+    #[inline]
+    pub fn digest(claims: &[Claim]) -> u64 {
+        let hash = |claim: &Claim| FxBuildHasher.hash_one((claim.layout, claim.weight.to_bits()));
+        claims.iter().map(hash).fold(0, u64::wrapping_add)
+    }
 }
 
 pub struct Space {

@@ -33,8 +33,10 @@ impl Surprises {
     /// Adds those that show only when all is chosen.
     pub fn review(&mut self, survey: &Survey, choices: &Choices) {
         for made in &choices.made {
-            let underrated = made.surplus(survey, true) - made.surplus(survey, false);
-            self.add(made.value, Surprise::Underrated, underrated as Amount);
+            if survey.is_short() {
+                let underrated = made.surplus(survey, true) - made.surplus(survey, false);
+                self.add(made.value, Surprise::Underrated, underrated as Amount);
+            }
             let candidate = &survey.candidates[made.choice.candidate as usize];
             for &id in within(&survey.ids, &candidate.spared).iter().filter(|_| made.choice.way.is_some()) {
                 let value = &survey.values[id.index()];

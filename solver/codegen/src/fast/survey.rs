@@ -17,6 +17,9 @@ use crate::select::{Dag, Id, Kind, Maker, Match, Purpose, Skeleton, Used, Widths
 /// Patterns see so many of a value's equals. Along a chain of shifts, each would have twice as many as the last.
 const MOST_EQUALS: usize = 6;
 
+/// See [`Survey::is_short`].
+const SHORT: usize = 300;
+
 pub struct Survey<'a> {
     pub menus: &'a Menus,
     pub dag: Dag,
@@ -153,6 +156,12 @@ impl<'a> Survey<'a> {
                 child.joined_uses += u32::from(child.leads_to.replace(end) == Some(end));
             }
         }
+    }
+
+    /// In a short function, later rounds also make efforts that seldom pay: they price what comes of scalar loads
+    /// again, and synthesize an underrated shuffle in other layouts. In a long one those would take much of the time.
+    pub fn is_short(&self) -> bool {
+        self.sequence.len() <= SHORT
     }
 
     /// The value that takes over under a choice that has no way.

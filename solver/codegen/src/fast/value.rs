@@ -15,8 +15,8 @@ pub struct Value<'a> {
     pub space: Option<&'a Space>,
     /// The layout that the policy keeps it in between operations, if there is one.
     pub home: Option<u8>,
-    /// The way to there that pricing found, if nothing that its users choose could make another better.
-    pub settled: Option<Choice<'a>>,
+    /// The choice that it has been found to need since it was last priced, after the [`Claim::digest`] of what was wanted.
+    pub settled: Option<(u64, Choice<'a>)>,
     /// Its number, if it is one.
     pub phi: Option<u32>,
     /// Where among the costs those of having it in each layout start. Those of making it follow.
