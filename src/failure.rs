@@ -37,13 +37,18 @@ impl Failure {
 
     /// A diagnostic about `text`, which is the contents of the file `name`.
     pub fn in_file(name: &str, text: &str, diagnostic: &Diagnostic) -> Failure {
+        Failure::on_line(name, diagnostic, |index| text.lines().nth(index))
+    }
+
+    /// The same, where `source` gives the file's line of an index.
+    pub fn on_line<'t>(name: &str, diagnostic: &Diagnostic, source: impl Fn(usize) -> Option<&'t str>) -> Failure {
         let (line, column) = (diagnostic.position.line as usize, diagnostic.position.column as usize);
         let status = match diagnostic.fault {
             Fault::Invalid => Status::Invalid,
             Fault::Unsupported => Status::Unsupported,
         };
         let place = if line == 0 { name.to_owned() } else { format!("{name}:{line}:{column}") };
-        let source = line.checked_sub(1).and_then(|index| text.trim_start_matches('\u{feff}').lines().nth(index));
+        let source = line.checked_sub(1).and_then(source).map(|line| line.trim_start_matches('\u{feff}'));
         let excerpt = source.map(|source| excerpt(source, column.saturating_sub(1)));
         Failure { status, place: Some(place), cause: diagnostic.message.clone(), excerpt }
     }

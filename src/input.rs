@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use lanelaw_spec::diagnostic::{Diagnostic, Position};
 use lanelaw_spec::ir::{Function, Module};
@@ -14,9 +15,15 @@ pub struct Input {
     /// As diagnostics show it.
     pub name: String,
     pub text: String,
+    /// Found for the first message, as a large file may get thousands.
+    line_starts: OnceLock<Vec<usize>>,
 }
 
 impl Input {
+    pub fn new(name: String, text: String) -> Input {
+        Input { name, text, line_starts: OnceLock::new() }
+    }
+
     pub fn read(path: &Path) -> Result<Input, Failure> {
         let is_stdin = path == Path::new("-");
         let name = if is_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
@@ -33,7 +40,7 @@ impl Input {
             return refuse("this is LLVM bitcode; turn it into text with llvm-dis".into());
         }
         match String::from_utf8(bytes) {
-            Ok(text) => Ok(Input { name, text }),
+            Ok(text) => Ok(Input::new(name, text)),
             Err(error) => {
                 let valid = String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
                 let column = valid.rsplit('\n').next().unwrap_or_default().chars().count() as u32 + 1;
@@ -70,7 +77,9 @@ impl Input {
     }
 
     pub fn failure(&self, diagnostic: &Diagnostic) -> Failure {
-        Failure::in_file(&self.name, &self.text, diagnostic)
+        let find = || [0].into_iter().chain(self.text.match_indices('\n').map(|(end, _)| end + 1)).collect();
+        let line = |index: usize| self.text[*self.line_starts.get_or_init(find).get(index)?..].lines().next();
+        Failure::on_line(&self.name, diagnostic, line)
     }
 }
 

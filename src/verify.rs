@@ -69,7 +69,7 @@ pub fn insist(compilation: &Compilation, assembly: &str) -> Result<(), Failure> 
 }
 
 fn lowered(text: String) -> Input {
-    Input { name: "<assembly>".into(), text }
+    Input::new("<assembly>".into(), text)
 }
 
 /// Of lanelaw's own assembly, the functions that were left out are not asked about.
