@@ -95,22 +95,9 @@ impl Catalog {
         places.map(|&(family, place)| (family.into(), &self.moves.families[usize::from(family)][usize::from(place)]))
     }
 
-    /// The operands with which a move that takes each picked byte from the right index meets the goal.
+    /// The operands with which a move meets the goal.
     fn operands(&self, one: &Move, goal: &Goal) -> Option<[Option<Plan>; 2]> {
-        // Each operand goes by its first byte.
-        let mut operands = [Byte::Any; 2];
-        for (at, &wanted) in goal.bytes().iter().enumerate() {
-            let (operand, needed) = match (one.result.at(at), wanted) {
-                (_, Byte::Any) | (Byte::Zero, Byte::Zero) => continue,
-                (Byte::From { source: operand, .. }, Byte::Zero) => (operand, Byte::Zero),
-                (Byte::From { source: operand, .. }, Byte::From { source, .. }) => (operand, Byte::of(source, 0)),
-                _ => return None,
-            };
-            if !std::mem::replace(&mut operands[usize::from(operand)], needed).accepts(needed) {
-                return None;
-            }
-        }
-        Some(operands.map(|operand| match operand {
+        Some(one.result.operands_for(goal)?.map(|operand| match operand {
             Byte::Any => None,
             Byte::Zero => Some(Plan::zero(self.class)),
             Byte::From { source, .. } => Some(Plan::source(source)),

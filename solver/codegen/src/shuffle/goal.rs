@@ -120,6 +120,24 @@ impl Goal {
         self.bytes.iter().enumerate().all(|(at, byte)| byte.accepts(Byte::of(source, at))).then_some(source)
     }
 
+    /// If this is what a move makes of its two operands, the first byte of each with which it meets another goal.
+    #[inline]
+    pub fn operands_for(&self, goal: &Goal) -> Option<[Byte; 2]> {
+        let mut operands = [Byte::Any; 2];
+        for (at, &wanted) in goal.bytes.iter().enumerate() {
+            let (operand, needed) = match (self.at(at), wanted) {
+                (_, Byte::Any) | (Byte::Zero, Byte::Zero) => continue,
+                (Byte::From { source: operand, .. }, Byte::Zero) => (operand, Byte::Zero),
+                (Byte::From { source: operand, index: a }, Byte::From { source, index: b }) if a == b => {
+                    (operand, Byte::of(source, 0))
+                }
+                _ => return None,
+            };
+            std::mem::replace(&mut operands[usize::from(operand)], needed).accepts(needed).then_some(())?;
+        }
+        Some(operands)
+    }
+
     /// A number that no source of the goal has, and neither has any greater one.
     pub fn fresh_source(&self) -> u16 {
         self.picks().map(|pick| pick.source + 1).fold(FIRST_TEMPORARY, u16::max)

@@ -17,7 +17,7 @@ use crate::select::{Root, Shelf, Stored};
 pub struct Permutes {
     pub(super) classes: Stored<Catalogs>,
     pub(super) regular: Shelf<ClassId, Regular>,
-    pub(super) networks: Stored<Vec<Vec<network::Move>>>,
+    pub(super) networks: Stored<network::Moves>,
 }
 
 impl Permutes {
@@ -28,8 +28,11 @@ impl Permutes {
         let catalogs: &'static Stored<Catalogs> = Box::leak(Box::new(catalogs.into()));
         let is_searched = |&class: &ClassId| target.networks.as_ref().is_none_or(|networks| networks.class != class);
         let regular = classes().filter(is_searched).map(|class| (class, Regular::derive(target, catalogs, class)));
-        let networks = target.networks.iter().flat_map(|networks| network::moves(target, networks));
-        Permutes { classes: catalogs.clone(), regular: regular.collect(), networks: Vec::from_iter(networks).into() }
+        Permutes {
+            classes: catalogs.clone(),
+            regular: regular.collect(),
+            networks: network::Moves::derive(target).into(),
+        }
     }
 
     /// Targets are told apart by name: no extension adds a permute.

@@ -1,19 +1,21 @@
 //! Gathers in registers that have delta networks. Sources are merged two at a time, and what is left is routed.
 
+mod moves;
 mod route;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use lanelaw_model::instruction::{Cost, Input, InstructionId};
+use lanelaw_model::instruction::{Cost, InstructionId};
 use lanelaw_model::network::Networks;
 use lanelaw_model::register::ClassId;
 use lanelaw_model::sequence::{Number, Sequence, Source, Step};
 use lanelaw_model::target::Target;
 
-use super::goal::{Goal, Pick};
-use super::labels::{labelled, trace};
+use super::goal::Goal;
 use super::{Byte, Gather, Permutes, class_bytes};
+pub(super) use moves::Moves;
+use moves::{Move, taken};
 
 /// What a constant that fills a register adds to the instruction that reads it.
 const CONTROL: Cost = 8;
@@ -21,22 +23,6 @@ const CONTROL: Cost = 8;
 const MERGES: [usize; 2] = [1, 4];
 /// With more sources than this a merge is taken on trust. Weighing each against halving takes more than polynomial time.
 const WEIGHED_SOURCES: usize = 8;
-
-/// Steps over inputs 0 and 1, and where they put each byte.
-#[derive(serde::Serialize, serde::Deserialize)]
-pub(super) struct Move {
-    steps: Vec<Step>,
-    result: Goal,
-    /// For each input, a bit for each byte that goes somewhere.
-    keeps: [u128; 2],
-    cost: Cost,
-}
-
-/// A bit for each byte that a goal takes from each of two sources.
-fn taken(goal: &Goal, sources: [u16; 2]) -> [u128; 2] {
-    let bit = |pick: Pick| 1u128.checked_shl(pick.index as u32).expect("a network has 128 bytes at most");
-    sources.map(|source| goal.picks().filter(|pick| pick.source == source).fold(0, |set, pick| set | bit(pick)))
-}
 
 #[derive(Clone)]
 enum Operand {
@@ -66,7 +52,7 @@ impl Operand {
 struct Router<'t> {
     target: &'t Target,
     networks: &'t Networks,
-    moves: &'static [Vec<Move>],
+    moves: &'static Moves,
     size: usize,
 }
 
@@ -88,30 +74,6 @@ pub(super) fn estimate(target: &Target, networks: &Networks, goal: &Goal) -> Cos
     let (steered, merges) = (target[networks.rising].cost + CONTROL, goal.sources().len().saturating_sub(1) as Cost);
     let guess = || steered * (1 + Cost::from(goal.has_zeros())) + merges * target[networks.select].cost;
     Router::new(target, networks).direct(goal, &Merged::new()).map_or_else(guess, |plan| plan.cost())
-}
-
-/// The moves of each family.
-pub(super) fn moves(target: &Target, networks: &Networks) -> Vec<Vec<Move>> {
-    let operands = [0, 1].map(|source| labelled(source, class_bytes(target, networks.class)));
-    let derive = |family: &lanelaw_model::network::Move, amount: u64| {
-        let mut registers = (0..).map(Source::Input);
-        let input = |input: &Input| match input.class() {
-            Some(class) if class == networks.class => registers.next(),
-            Some(class) => Some(Source::Constant { class, lane_bits: 32, lanes: vec![Number::Literal(amount)] }),
-            None => Some(Source::Immediate(Number::Literal(amount))),
-        };
-        let inputs = target[family.instruction].inputs.iter().map(input).collect::<Option<Vec<_>>>()?;
-        let constants = inputs.iter().filter(|input| matches!(input, Source::Constant { .. })).count() as Cost;
-        let mut steps = vec![Step { instruction: family.instruction, inputs }];
-        steps.extend(family.then.map(|instruction| Step { instruction, inputs: vec![Source::Step(0)] }));
-        let cost = steps.iter().map(|step| target[step.instruction].cost).sum::<Cost>() + constants;
-        let sequence = Sequence { results: vec![Source::Step(steps.len() - 1)], steps };
-        let result = Goal::new(trace(target, &sequence, &operands)?);
-        Some(Move { keeps: taken(&result, [0, 1]), result, steps: sequence.steps, cost })
-    };
-    let family =
-        |family: &lanelaw_model::network::Move| family.amounts.iter().filter_map(|&n| derive(family, n)).collect();
-    networks.moves.iter().map(family).collect()
 }
 
 /// What the goal's sources stand for, where they are not the gather's own.
@@ -160,7 +122,7 @@ impl Router<'_> {
         if let Some(number) = goal.as_source() {
             return Some(source(merged, number));
         }
-        let (one, operands) = self.single(goal)?;
+        let (one, operands) = self.moves.single(goal)?;
         let operand =
             |byte| if let Byte::From { source: number, .. } = byte { source(merged, number) } else { Operand::Zero };
         // An operand that does not matter repeats the other.
@@ -175,26 +137,6 @@ impl Router<'_> {
             operands: operands.into(),
             cost: one.cost + distinct,
         })))
-    }
-
-    /// The cheapest move that meets the goal, with the first byte of each operand that it needs.
-    fn single(&self, goal: &Goal) -> Option<(&Move, [Byte; 2])> {
-        let operands = |one: &Move| {
-            let mut operands = [Byte::Any; 2];
-            for (at, &wanted) in goal.bytes().iter().enumerate() {
-                let (operand, needed) = match (one.result.at(at), wanted) {
-                    (_, Byte::Any) | (Byte::Zero, Byte::Zero) => continue,
-                    (Byte::From { source: operand, .. }, Byte::Zero) => (operand, Byte::Zero),
-                    (Byte::From { source: operand, index: a }, Byte::From { source, index: b }) if a == b => {
-                        (operand, Byte::of(source, 0))
-                    }
-                    _ => return None,
-                };
-                std::mem::replace(&mut operands[usize::from(operand)], needed).accepts(needed).then_some(())?;
-            }
-            Some(operands)
-        };
-        self.moves.iter().flatten().filter_map(|one| Some((one, operands(one)?))).min_by_key(|(one, _)| one.cost)
     }
 
     /// Ways to put all that the goal needs of two sources into one register, each with the goal that is then left.
@@ -214,21 +156,19 @@ impl Router<'_> {
             let needed = taken(goal, order);
             let keeping = |one: &Move| {
                 (needed[0] & !one.keeps[0] == 0 && needed[1] & !one.keeps[1] == 0).then_some(())?;
-                let mut places = vec![None; 2 * self.size];
-                one.result
-                    .picks()
-                    .for_each(|pick| places[usize::from(pick.source) * self.size + pick.index] = Some(pick.at));
-                let place =
-                    |number, index| places[order.iter().position(|&other| other == number)? * self.size + index];
+                let places = one.places();
+                let place = |number, index: usize| {
+                    places[order.iter().position(|&other| other == number)?][index].map(usize::from)
+                };
                 merge(&place, &|| Operand::made(one.steps.clone(), one.cost, order.map(|n| source(merged, n)).into()))
             };
-            found.extend(self.moves.iter().filter_map(|family| family.iter().find_map(keeping)));
+            found.extend(self.moves.families().filter_map(|family| family.iter().find_map(keeping)));
         }
         let mut owners = vec![None; self.size];
         goal.picks().filter(|pick| pair.contains(&pick.source)).for_each(|pick| owners[pick.index] = Some(pick.source));
         let selected = || self.selected(|at| owners[at] == Some(pair[0]), pair.map(|n| source(merged, n)));
         found.extend(merge(&|number, index| (owners[index] == Some(number)).then_some(index), &selected));
-        found.sort_by_cached_key(|(rest, merged)| (self.single(rest).is_none(), merged[&fresh].cost()));
+        found.sort_by_cached_key(|(rest, merged)| (self.moves.single(rest).is_none(), merged[&fresh].cost()));
         found
     }
 

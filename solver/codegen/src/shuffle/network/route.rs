@@ -22,30 +22,35 @@ pub fn one_pass(size: usize, distances: &[usize], connections: &[(usize, usize)]
 ///
 /// This is Benes's construction, which routes every permutation. It may fail where a byte goes to several places.
 pub fn middles(size: usize, connections: &[(usize, usize)]) -> Option<Vec<usize>> {
-    let mut middles = vec![0; connections.len()];
+    let (mut middles, mut work) = (vec![0; connections.len()], Vec::new());
+    // The ends that meet at a switch are a list: the last at each switch, and for each end the one before it.
+    let (mut last, mut before) = (vec![None; 2 * size], vec![[None; 2]; connections.len()]);
     for level in 0..size.ilog2() {
         // Two connections of different bytes that meet at a switch, at either end, must leave it by different sides.
-        let mut meeting = vec![Vec::new(); 2 * size];
-        let switches = |index: usize| {
-            let ((from, to), above) = (connections[index], !0 << (level + 1));
-            [from & above | middles[index], size + (to & above | middles[index])]
+        let switch = |index: usize, end: usize| {
+            end * size + (<[usize; 2]>::from(connections[index])[end] & !0 << (level + 1) | middles[index])
         };
-        (0..connections.len()).for_each(|index| switches(index).into_iter().for_each(|at| meeting[at].push(index)));
+        last.fill(None);
+        for (index, before) in before.iter_mut().enumerate() {
+            *before = [0, 1].map(|end| last[switch(index, end)].replace(index));
+        }
         let mut sides = vec![None; connections.len()];
         for first in 0..connections.len() {
-            let mut work = Vec::from_iter(sides[first].is_none().then_some((first, connections[first].0 >> level & 1)));
+            if sides[first].is_none() {
+                let side = *sides[first].insert(connections[first].0 >> level & 1);
+                work.push((first, side));
+            }
             while let Some((index, side)) = work.pop() {
-                match sides[index].replace(side) {
-                    Some(before) if before == side => continue,
-                    Some(_) => return None,
-                    None => {}
+                for end in 0..2 {
+                    let meeting = std::iter::successors(last[switch(index, end)], |&other| before[other][end]);
+                    for rival in meeting.filter(|&other| connections[other].0 != connections[index].0) {
+                        match sides[rival].replace(1 - side) {
+                            None => work.push((rival, 1 - side)),
+                            Some(taken) if taken == side => return None,
+                            Some(_) => {}
+                        }
+                    }
                 }
-                let rivals = switches(index).into_iter().flat_map(|at| &meeting[at]);
-                work.extend(
-                    rivals
-                        .filter(|&&other| connections[other].0 != connections[index].0)
-                        .map(|&other| (other, 1 - side)),
-                );
             }
         }
         middles.iter_mut().zip(sides).for_each(|(middle, side)| *middle |= side.unwrap_or(0) << level);
