@@ -34,6 +34,20 @@ fn kernels_and_problems_verify() {
 }
 
 #[test]
+fn the_c_library_is_called_for_each_lane() {
+    let source = "define <2 x float> @f(<2 x float> %y, <2 x float> %x) {
+          %angle = call <2 x float> @llvm.atan2.v2f32(<2 x float> %y, <2 x float> %x)
+          %r = call <2 x float> @llvm.tanh.v2f32(<2 x float> %angle)
+          ret <2 x float> %r
+        }";
+    let code = lower(source, "x86-sse2");
+    assert_eq!(["callq atan2f@", "callq tanhf@"].map(|call| code.matches(call).count()), [2, 2], "{code}");
+    assert_eq!(verify(source, &code, &["--target", "x86-sse2"]).code, 0);
+    let swapped = source.replace("(<2 x float> %y, <2 x float> %x)\n", "(<2 x float> %x, <2 x float> %y)\n");
+    assert_ne!(verify(&swapped, &code, &["--target", "x86-sse2"]).code, 0);
+}
+
+#[test]
 fn llc_is_refuted_where_it_is_wrong() {
     let faults = [
         ("examples/problems/wide-call.ll", "x86-avx512", "lane 8 of argument 1 of @_ZGVeN16v_scale, in zmm0,"),
