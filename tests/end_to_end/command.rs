@@ -71,6 +71,14 @@ fn one_function_is_lowered_whatever_the_others_use() {
 }
 
 #[test]
+fn each_message_shows_its_own_line() {
+    let lines = ["define void @a() { fence acquire ret void }", "", "define void @b() { fence release ret void }"];
+    let source = format!("\u{feff}{}", lines.join("\r\n"));
+    let said = lanelaw(&["lower", "-", "--target", "x86-sse2", "--keep-going"], &source).stderr;
+    assert_eq!(Vec::from_iter(said.split('\n').filter(|line| line.contains("define"))), [lines[0], lines[2]]);
+}
+
+#[test]
 fn bitcode_is_answered_with_how_to_make_text() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, b"BC\xc0\xde\x35\x14").unwrap();

@@ -46,7 +46,8 @@ fn kernels_cost_little_more_than_the_optimum_and_no_more_than_the_search_node_by
 
 #[test]
 fn no_function_costs_more_than_node_by_node_from_the_same_tables() {
-    let source = random::joined((0..100).map(random::function));
+    let long = Shape::ALL.map(|shape| long::function(shape, 1000));
+    let source = random::joined((0..100).map(random::function).chain(long));
     Vec::from_iter(lanelaw_model::target_names()).par_iter().for_each(|target| {
         let [global, by_policy] = ["global", "node-by-node"]
             .map(|policy| explained(&source, target, &["--mode", "fast", "--policy", policy]));
