@@ -24,7 +24,7 @@ fn agrees(target: &str, ir: &str, theirs: (&str, &str), others: &[(&str, &str)],
 fn clangs_loops_run_right() {
     let source = read("tests/loops/loops.c");
     X86.par_iter()
-        .for_each(|target| agrees(target, &optimized_ir(target, &source).unwrap(), ("loops.c", &source), &[], 22));
+        .for_each(|target| agrees(target, &optimized_ir(target, &source).unwrap(), ("loops.c", &source), &[], 25));
 }
 
 #[test]

@@ -37,10 +37,39 @@ fn agrees_with_clang(path: &str, functions: u32) -> (String, String) {
 
 #[test]
 fn loops_that_clang_vectorizes_run_right() {
-    let (source, code) = agrees_with_clang("tests/loops/loops.c", 22);
+    let (source, code) = agrees_with_clang("tests/loops/loops.c", 25);
+    assert!(source.contains("insertelement (<vscale x"), "no sum starts from a constant expression");
     let vectorized = source.split("\ndefine ").filter(|body| body.contains("<vscale x")).count();
     assert!(vectorized >= 10, "clang vectorized only {vectorized} loops");
     assert!(code.contains("vlseg3e8.v") && code.contains("vsseg2e16.v"), "{code}");
+}
+
+#[test]
+fn constant_expressions_on_scalable_vectors_run_right_and_verify() {
+    let source = "%v = type <vscale x 4 x i32>
+        @table = constant [4 x i32] [i32 11, i32 22, i32 33, i32 44]
+        define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {
+        entry:
+          %constant.0 = load %v, ptr %a
+          switch i32 %n, label %other [ i32 0, label %end i32 1, label %end ]
+        other:
+          br label %end
+        end:
+          %start = phi %v [ insertelement (%v splat (i32 2), i32 5, i32 1), %entry ],
+            [ insertelement (%v splat (i32 2),i32 5,i32 1), %entry ], [ zeroinitializer, %other ]
+          %is_low = icmp slt %v %constant.0, zeroinitializer
+          %where = select <vscale x 4 x i1> %is_low, <vscale x 4 x ptr> splat (ptr @table),
+            <vscale x 4 x ptr> shufflevector (<vscale x 4 x ptr> insertelement (<vscale x 4 x ptr> poison,
+              ptr getelementptr (i8, ptr @table, i64 8), i64 0), <vscale x 4 x ptr> poison, %v zeroinitializer)
+          %entries = call %v @llvm.masked.gather.nxv4i32(<vscale x 4 x ptr> %where, i32 4,
+            <vscale x 4 x i1> splat (i1 true), %v poison)
+          %sum = add %v %start, %entries
+          store %v %sum, ptr %out
+          store <vscale x 8 x i16> bitcast (%v splat (i32 65535) to <vscale x 8 x i16>), ptr %b
+          ret void
+        }";
+    runs_right(source);
+    succeeds(&["verify", "-", "--target", "rvv", "--mode", "fast", "--no-cache"], source);
 }
 
 #[test]

@@ -31,6 +31,10 @@ LOOP(divide, u32, u32) { EACH out[i] = a[i] / (b[i] | 1); }
 LOOP(any_equal, int, u8) { int found = 0; EACH if (a[i] == b[i]) found = 1; *out = found; }
 LOOP(to_double, double, int) { EACH out[i] = a[i] * 0.5; }
 LOOP(absolute_differences, u32, u8) { u32 s = 0; EACH s += __builtin_abs(a[i] - b[i]); *out = s; }
+LOOP(sum_from_five, u32, u32) { u32 s = 5; EACH s += a[i] ^ b[i]; *out = s; }
+u8 table[64] = {3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 3, 2, 3, 8, 4};
+LOOP(either_half, u8, u8) { EACH out[i] = (a[i] > b[i] ? table + 9 : table + 2)[b[i] & 7]; }
+LOOP(fill_pairs, short, short) { EACH out[2 * i] = -1, out[2 * i + 1] = 0; }
 
 void kernel(void *out, void *a, void *b, u32 n) {
   long count = n >> 8;
@@ -38,5 +42,6 @@ void kernel(void *out, void *a, void *b, u32 n) {
   CASE(0, add) CASE(1, scale) CASE(2, sum) CASE(3, dot) CASE(4, greatest) CASE(5, ordered_sum) CASE(6, store_if)
   CASE(7, load_if) CASE(8, average) CASE(9, clamp) CASE(10, count_up) CASE(11, look_up) CASE(12, scatter)
   CASE(13, reverse) CASE(14, gray) CASE(15, zip) CASE(16, every_ninth) CASE(17, difference) CASE(18, divide)
-  CASE(19, any_equal) CASE(20, to_double) CASE(21, absolute_differences)
+  CASE(19, any_equal) CASE(20, to_double) CASE(21, absolute_differences) CASE(22, sum_from_five)
+  CASE(23, either_half) CASE(24, fill_pairs)
 }

@@ -1,6 +1,7 @@
 //! Reads the blocks of a function, their terminators, and operands.
 
 use super::Result;
+use super::hoisted::Hoisted;
 use super::locals::NewName;
 use super::parser::Parser;
 use super::token::Class;
@@ -14,6 +15,7 @@ impl<'a> Parser<'a> {
         self.locals.clear();
         self.instructions.clear();
         self.blocks.clear();
+        self.hoisted = Hoisted::default();
         for (parameter, name) in signature.parameters.iter().zip(names) {
             self.define_value(name.as_ref(), parameter.ty.clone(), brace)?;
         }
@@ -129,6 +131,9 @@ impl<'a> Parser<'a> {
 
     #[inline(never)]
     fn constant_operand(&mut self, ty: &Type) -> Result<Operand> {
+        if self.sees_hoisted(ty) {
+            return self.hoisted_operand(ty);
+        }
         self.constant(ty).map(|constant| Operand::Constant(ty.clone(), constant))
     }
 

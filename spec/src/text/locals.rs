@@ -129,6 +129,23 @@ impl<'a> Locals<'a> {
         local
     }
 
+    /// A value that the text does not define, and that is named when the function ends.
+    pub fn nameless(&mut self, ty: Type) -> ValueId {
+        self.values.push(Value { name: String::new(), ty });
+        ValueId::new(self.values.len() - 1)
+    }
+
+    fn name(&mut self, nameless: impl Iterator<Item = ValueId>) {
+        let mut names = (0..).map(|number| format!("constant.{number}"));
+        for value in nameless {
+            let is_free = |name: &String| {
+                let key = self.key(name.clone().into());
+                !self.names.contains_key(&key)
+            };
+            self.values[value.index()].name = names.find(is_free).expect("there is no end of them");
+        }
+    }
+
     /// Notes that the names met last belong to the instruction at this place of this block.
     pub fn end_instruction(&mut self, block: usize, place: usize) {
         if std::mem::take(&mut self.has_stood_in) {
@@ -299,6 +316,8 @@ impl<'a> Parser<'a> {
             return Err(token.invalid(format!("`%{}` is not defined", token.name()?)));
         }
         self.locals.settle(&mut blocks);
+        self.locals.name(self.hoisted.instructions.iter().filter_map(|instruction| instruction.result));
+        blocks[0].instructions.splice(..0, self.hoisted.instructions.drain(..));
         Ok(Body { values: self.locals.values.split_off(0), blocks })
     }
 

@@ -13,6 +13,7 @@ mod cursor;
 mod data_layout;
 mod expressions;
 mod floats;
+mod hoisted;
 mod instructions;
 mod intrinsics;
 mod locals;

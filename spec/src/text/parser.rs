@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Result;
 use super::attributes::FunctionAttributes;
 use super::data_layout::DataLayout;
+use super::hoisted::Hoisted;
 use super::intrinsics::Intrinsic;
 use super::locals::Locals;
 use super::source::Source;
@@ -39,6 +40,7 @@ pub struct Parser<'a> {
     /// What each intrinsic that has been called stands for, by how its name is written.
     pub intrinsics: FxHashMap<&'a str, Intrinsic>,
     pub locals: Locals<'a>,
+    pub hoisted: Hoisted<'a>,
     /// Of the body and of the block being read, which get vectors of just the right size when they end.
     pub blocks: Vec<Block>,
     pub instructions: Vec<Instruction>,
@@ -62,7 +64,7 @@ impl<'a> Parser<'a> {
         let text = source.text;
         let at = outermost.first().map_or(text.len(), Token::start);
         let (unsurveyed, flaw, layout, types, groups, symbols, callees, intrinsics) = Default::default();
-        let (locals, blocks, instructions) = Default::default();
+        let (locals, hoisted, blocks, instructions) = Default::default();
         Parser {
             source,
             text,
@@ -77,6 +79,7 @@ impl<'a> Parser<'a> {
             callees,
             intrinsics,
             locals,
+            hoisted,
             blocks,
             instructions,
         }

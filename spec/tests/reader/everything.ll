@@ -53,6 +53,11 @@ define { <vscale x 2 x i32>, <vscale x 2 x i32> } @scalable(i32 %x, ptr noalias 
   ret { <vscale x 2 x i32>, <vscale x 2 x i32> } %again
 }
 
+define <vscale x 2 x i32> @start(<vscale x 2 x i32> %constant.0) {
+  %sum = add <vscale x 2 x i32> %constant.0, insertelement (<vscale x 2 x i32> zeroinitializer, i32 5, i32 0)
+  ret <vscale x 2 x i32> %sum
+}
+
 define <2 x ptr> @addresses(ptr %p, <3x i32> %v) {
   /* Lane 1 is poison. */
   %two = shufflevector <3 x i32> %v, <3 x i32> undef, <2 x i32> <i32 2, i32 undef>

@@ -151,6 +151,14 @@ a:
 ; ---
 @g = global <0 x i8> zeroinitializer ; here: at least one lane
 ; ---
+define <vscale x 2 x i32> @f(i32 %x) {
+  ret <vscale x 2 x i32> insertelement (<vscale x 2 x i32> poison, i32 %x, i32 0) ; here: a function's values
+}
+; ---
+define <vscale x 2 x i32> @f() {
+  ret <vscale x 2 x i32> insertelement (<vscale x 4 x i32> poison, i32 1, i32 0) ; here: expected type
+}
+; ---
 @g = global i8 0
 @g = global i8 1 ; here: defined twice
 ; ---
