@@ -62,6 +62,17 @@ fn what_is_unsupported_spoils_only_its_function() {
 }
 
 #[test]
+fn brackets_in_a_body_must_pair_and_stay_within_the_limit() {
+    let skipped = |group: &str| read(&format!("define void @f() {{\n  ret void, !note !{{{group}}}\n}}"), None);
+    let nested = |depth: usize| "!{".repeat(depth) + &"}".repeat(depth);
+    assert!(skipped(&nested(20)).is_ok());
+    for (group, cause) in [(&*nested(70), "past the limit"), ("(]", "no matching `)`"), ("\u{e9}", "unexpected")] {
+        let found = skipped(group).unwrap_err();
+        assert!(found.position.line == 2 && found.message.contains(cause), "{found:?}");
+    }
+}
+
+#[test]
 fn a_definition_that_is_left_out_is_listed() {
     let text =
         "@a = thread_local global i8 0\n@b = alias i8, ptr @c\n@c = global i8 0\n@d = external thread_local global i8";

@@ -148,6 +148,9 @@ impl Parser<'_> {
                 None => self.at = token.start(),
             }
         }
+        if ty.lanes().is_none() {
+            self.survey_body();
+        }
         let packed = matches!(ty, Type::Struct { packed: true, .. });
         if packed {
             self.expect("<")?;

@@ -2,16 +2,21 @@
 //!
 //! The text outside the bodies has been through [`survey`] before it is parsed. A body mostly need not be, since the
 //! grammar takes only sound tokens and pairs the brackets that it reads. It is surveyed if it fails to parse to its
-//! last brace, or as soon as the parser would skip a group or read something that nests. Until then a flaw looks like
+//! last brace, if a group that the parser skips is deep or unsound, or if a constant nests. Until then a flaw looks like
 //! the end of the text.
 
 use std::ops::Range;
+
+use smallvec::SmallVec;
 
 use super::Result;
 use super::parser::Parser;
 use super::spelling;
 use super::survey::survey;
-use super::token::{Class, Token};
+use super::token::{Class, Token, closer};
+
+/// Brackets that nest no deeper than this are far from the limit.
+const SHALLOW: usize = 8;
 
 impl<'a> Parser<'a> {
     /// Reads the body `braces` with `read`. A flaw of its tokens or brackets comes before any other fault.
@@ -90,16 +95,19 @@ impl<'a> Parser<'a> {
 
     /// [`Parser::next`] of the token at `at`, or for an opening bracket of its partner.
     pub fn after(&mut self, mut at: usize) -> usize {
-        self.survey_body();
         if let [_, next, ..] = self.outermost_from(at) {
             return next.start();
         }
-        let mut depth = 0;
+        let mut closers = SmallVec::<[&str; SHALLOW]>::new();
         loop {
             let token = self.token(at);
-            depth += i32::from(token.class == Class::Open) - i32::from(token.class == Class::Close);
+            closers.extend((token.class == Class::Open).then(|| closer(token.text)));
+            let is_stray = token.class == Class::Close && closers.pop() != Some(token.text);
             at = self.next(token);
-            if depth <= 0 || token.class == Class::End {
+            if is_stray || token.class == Class::End || closers.len() > SHALLOW {
+                self.survey_body();
+            }
+            if closers.is_empty() || token.class == Class::End {
                 return at;
             }
         }

@@ -111,7 +111,6 @@ impl Parser<'_> {
             self.at = next;
             return Ok(Type::Void);
         }
-        self.survey_body();
         self.types.depth += 1;
         let ty = match self.last_star() {
             Some(star) => self.typed_pointer(star),
