@@ -1,5 +1,5 @@
 //! Measures both modes beside llc, as whole processes: CPU time, peak memory, growth with size, and the cost of what
-//! each mode chooses. `./dev bench speed` runs it.
+//! each mode chooses. `./dev bench speed` runs it. Given `.ll` files that name their targets, it measures just those.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -42,15 +42,21 @@ fn measure<const N: usize>(mut commands: [Command; N]) -> [Usage; N] {
     std::array::from_fn(|index| least(index).unwrap())
 }
 
-fn lanelaw(verb: &str, file: &Path, target: &str, mode: &str) -> Command {
+fn as_it_says(verb: &str, file: &Path, mode: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_lanelaw"));
-    command.arg(verb).arg(file).args(["--target", target, "--mode", mode]);
+    command.arg(verb).arg(file).args(["--mode", mode]);
+    command
+}
+
+fn lanelaw(verb: &str, file: &Path, target: &str, mode: &str) -> Command {
+    let mut command = as_it_says(verb, file, mode);
+    command.args(["--target", target]);
     command
 }
 
 fn llc(file: &Path, flags: &str, level: &str) -> Command {
     let mut command = Command::new(tools::llvm_tool("llc").unwrap());
-    command.arg(file).args(flags.split(' ')).args([level, "-o", "-"]);
+    command.arg(file).args(flags.split_whitespace()).args([level, "-o", "-"]);
     command
 }
 
@@ -85,7 +91,28 @@ fn heading(title: &str, columns: &str) {
     println!("\n{title}\n\n| {columns} |\n|{}", "---|".repeat(columns.split('|').count()));
 }
 
+const COMPARED: &str = "ms | llc's ms | times as fast | MB | llc's MB";
+
+fn compare(name: impl std::fmt::Display, commands: [Command; 2]) {
+    let [own, other] = measure(commands);
+    let ([a, b], speedup) = ([own, other].map(|it| it.milliseconds), other.milliseconds / own.milliseconds);
+    println!("| `{name}` | {a:.0} | {b:.0} | {speedup:.2} | {:.0} | {:.0} |", own.megabytes, other.megabytes);
+}
+
 fn main() {
+    let given = Vec::from_iter(std::env::args_os().skip(1).filter(|it| it != "--bench").map(PathBuf::from));
+    if given.is_empty() {
+        return own_modules();
+    }
+    for (mode, level) in [("fast", "-O0"), ("optimal", "-O2")] {
+        heading(&format!("--mode {mode} and llc {level}"), &format!("file | {COMPARED}"));
+        for file in &given {
+            compare(file.file_name().unwrap().display(), [as_it_says("lower", file, mode), llc(file, "", level)]);
+        }
+    }
+}
+
+fn own_modules() {
     let folder = tempfile::tempdir().unwrap();
     let file = |name: &str, text: String| -> PathBuf {
         std::fs::write(folder.path().join(name), text).unwrap();
@@ -97,14 +124,9 @@ fn main() {
 
     for (mode, level, module) in [("fast", "-O0", 2), ("fast", "-O0", 0), ("optimal", "-O2", 1)] {
         let (copies, module) = &modules[module];
-        heading(
-            &format!("--mode {mode} and llc {level}, on {copies} of each kernel"),
-            "target | ms | llc's ms | times as fast | MB | llc's MB",
-        );
+        heading(&format!("--mode {mode} and llc {level}, on {copies} of each kernel"), &format!("target | {COMPARED}"));
         for (target, flags) in TARGETS {
-            let [own, other] = measure([lanelaw("lower", module, target, mode), llc(module, flags, level)]);
-            let ([a, b], speedup) = ([own, other].map(|it| it.milliseconds), other.milliseconds / own.milliseconds);
-            println!("| `{target}` | {a:.0} | {b:.0} | {speedup:.2} | {:.0} | {:.0} |", own.megabytes, other.megabytes);
+            compare(target, [lanelaw("lower", module, target, mode), llc(module, flags, level)]);
         }
     }
 
