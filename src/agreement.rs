@@ -26,7 +26,9 @@ fn extension(passing: &Passing) -> Option<(Extension, u32)> {
 /// The first thing that a callee would look for where its caller does not put it, or the other way round. A caller may
 /// pass more than is read, and ignore a result.
 pub fn disagreement((call, sent): (&Signature, &Plan), (definition, expected): (&Signature, &Plan)) -> Option<String> {
-    if call.parameters.len() < definition.parameters.len() {
+    if (call, sent) == (definition, expected) {
+        return None;
+    } else if call.parameters.len() < definition.parameters.len() {
         return Some(format!(
             "the callee takes {} arguments, and is given {}",
             definition.parameters.len(),

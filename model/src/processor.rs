@@ -2,6 +2,7 @@
 
 use lanelaw_spec::abi::{Abi, Convention, Features};
 use lanelaw_spec::ir::{Function, LEAST_VSCALE};
+use rustc_hash::FxHashSet;
 
 use crate::target::Target;
 use crate::{hexagon, rvv, x86};
@@ -13,11 +14,20 @@ pub(crate) struct Attributes<'a> {
     pub features: Option<&'a str>,
 }
 
-impl Attributes<'_> {
+impl<'a> Attributes<'a> {
     /// Each feature named, and whether it is turned on.
-    pub fn features(&self) -> impl Iterator<Item = (&str, bool)> {
+    pub fn features(&self) -> impl Iterator<Item = (&'a str, bool)> {
         let features = self.features.into_iter().flat_map(|features| features.split(','));
         features.filter_map(|feature| feature.split_at_checked(1)).map(|(sign, name)| (name, sign == "+"))
+    }
+
+    /// Those whose last mention turns them on. Clang names hundreds for RISC-V, nearly all to turn them off.
+    pub fn enabled(&self) -> FxHashSet<&'a str> {
+        let mut enabled = FxHashSet::default();
+        for (name, is_on) in self.features() {
+            _ = if is_on { enabled.insert(name) } else { enabled.remove(name) };
+        }
+        enabled
     }
 }
 
@@ -46,8 +56,8 @@ pub fn for_function(triple: Option<&str>, function: Option<&Function>) -> Result
     let target = crate::target(processor.target).expect("processors name targets that exist");
     let least_vscale = attribute(LEAST_VSCALE).and_then(|least| least.parse::<u32>().ok());
     let long = least_vscale.map(|least| format!("zvl{}b", u64::from(least) * 64));
-    let is_on = |name: &&str| attributes.features().filter(|(other, _)| other == name).last().is_some_and(|(_, on)| on);
-    let extensions = || attributes.features().map(|(name, _)| name).filter(is_on).chain(long.as_deref());
+    let enabled = attributes.enabled();
+    let extensions = || enabled.iter().copied().chain(long.as_deref());
     let target = extensions().fold(target, |target, name| crate::extended(target, name).unwrap_or(target));
     let vector_bytes = processor.vector_bytes.unwrap_or(target.abi.features.vector_bytes);
     let abi = Abi::new(target.abi.convention, Features { vector_bytes, ..target.abi.features });

@@ -180,6 +180,7 @@ fn extensions_come_from_the_flag_or_from_attributes() {
         (with_flag("+zvfhmin"), "vfwcvt.f.f.v", "e16, m1"),
         (with_flag("+zvfh,+zvl256b"), "e16, m1", "e32"),
         (with(r#""target-features"="+m,+v,+zvfh""#), "e16, m2", "e32"),
+        (with(r#""target-features"="-v,+m,+zvfhmin,+v,-zvfhmin""#), "e16, m2", "vfwcvt"),
         (with("vscale_range(8,1024)"), "e16, m1", "e16, m2"),
     ] {
         assert!(code.contains(has) && !code.contains(lacks), "{code}");

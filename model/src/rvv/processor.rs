@@ -3,8 +3,8 @@
 use crate::processor::{Attributes, Processor};
 
 pub(crate) fn processor(attributes: Attributes) -> Result<Processor, String> {
-    let has = |wanted: &str| attributes.features().filter(|(name, _)| *name == wanted).last().is_some_and(|(_, on)| on);
-    if attributes.features.is_none() || has("v") && has("m") {
+    let enabled = attributes.enabled();
+    if attributes.features.is_none() || enabled.contains("v") && enabled.contains("m") {
         Ok(Processor { target: "rvv", vector_bytes: None })
     } else {
         Err("RISC-V without the M and V extensions is not supported".into())
