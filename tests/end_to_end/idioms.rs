@@ -62,6 +62,27 @@ const IDIOMS: [Idiom; 7] = [
     ("<8 x i16>", "%r = call <8 x i16> @llvm.ctlz(<8 x i16> %x, i1 false)", "<8 x i16>", &[("rvv", "vfwcvt")]),
 ];
 
+/// A vectorizer's test for overlap is such a tree. Unchecked, De Morgan's law would square its spellings at each level.
+#[test]
+fn a_tree_of_negated_comparisons_saturates() {
+    let leaf = |n: usize| format!("%s{n} = add i32 %n, {n}\n%c{n} = icmp ugt i32 %s{n}, %x\n");
+    let inner = |n: usize| format!("%c{n} = or i1 %c{}, %c{}\n", 2 * n, 2 * n + 1);
+    let tree = String::from_iter((32..64).map(leaf).chain((1..32).rev().map(inner)));
+    let source = format!(
+        "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {{
+           %byte = load i8, ptr %a
+           %x = zext i8 %byte to i32
+           {tree}
+           %any = zext i1 %c1 to i32
+           store i32 %any, ptr %out
+           ret void
+         }}"
+    );
+    let (module, inputs) = (lanelaw_spec::text::read(&source, None).unwrap(), [Inputs { n: 7, ..Inputs::new(1) }]);
+    let program = link("x86-sse2", &[("kernel.s", &lower_in("optimal", &source, "x86-sse2"))]);
+    assert_same(&execute(&processor("x86-sse2"), &program, &inputs)[0], &inputs[0].expected(&module), &source);
+}
+
 #[test]
 fn idioms_are_found_and_run_right() {
     IDIOMS.par_iter().for_each(|(from, code, to, targets)| {

@@ -22,6 +22,9 @@ pub struct Rewrites {
 const ROUNDS: usize = 40;
 /// Likewise, how many times its first size the graph may grow to.
 const GROWTH: usize = 200;
+/// How many equals one equality may give a node in one round. Spellings that are about to merge look different until the
+/// round ends, so up a tree of operations their number would be squared at each level.
+const EQUALS: usize = 8;
 
 impl Rewrites {
     pub fn new(head: Head, Operation { idioms, equations }: Operation) -> Rewrites {
@@ -83,7 +86,7 @@ pub fn equality(head: Head, Equation { name, matcher, right, wanted }: Equation)
             let right = select::build(graph, &right, &found.operands, &found.constants, node.ty.lanes);
             equate(graph, class, right)
         };
-        found.iter().filter(apply).count() > 0
+        found.iter().filter(apply).take(EQUALS).count() > 0
     })
 }
 
