@@ -30,6 +30,8 @@ pub(crate) struct Allocated {
     pub spills: Vec<ClassId>,
     /// Where each value is kept while it is in no register. It may be cut short.
     pub spill_of: Vec<Option<SpillId>>,
+    /// For each value, a point after which it is not needed. It may be cut short too.
+    pub ends: Vec<Point>,
     /// What the registers hold when a block starts is its part of these.
     pub residents: Vec<Resident>,
     pub entries: Vec<Range<usize>>,
@@ -40,6 +42,10 @@ pub(crate) struct Allocated {
 impl Allocated {
     pub fn spill_of(&self, value: Value) -> Option<SpillId> {
         self.spill_of.get(value.index()).copied().flatten()
+    }
+
+    pub fn is_over(&self, value: Value, at: Point) -> bool {
+        self.ends.get(value.index()).is_some_and(|&end| end < at)
     }
 
     pub fn entering(&self, block: usize) -> &[Resident] {

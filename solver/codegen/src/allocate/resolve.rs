@@ -78,6 +78,7 @@ impl Allocator<'_> {
             steps,
             spills,
             spill_of,
+            ends: if self.has_spills { self.values.iter().map(|holding| holding.until).collect() } else { Vec::new() },
             residents: std::mem::take(&mut self.residents),
             entries: self.visits.iter().map(|visit| visit.entry.clone()).collect(),
             is_crowded: self.slack_mattered,

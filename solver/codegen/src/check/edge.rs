@@ -6,8 +6,9 @@ use std::collections::BinaryHeap;
 use smallvec::SmallVec;
 
 use super::Run;
-use super::state::{Fact, List, Spills};
+use super::state::{Fact, Spills};
 use crate::allocated::{Allocated, Resident};
+use crate::code::Point;
 use crate::ssa::Value;
 use crate::units::Unit;
 
@@ -43,12 +44,12 @@ impl Entries {
                 (*held, changed) = (bits, true);
             }
         }
-        if !parameters.is_empty() && run.state.has_spills() {
-            run.bind_spills(parameters, arguments);
+        if !parameters.is_empty() && run.state.spills.exist() {
+            run.bind_spills(run.code.start(to), parameters, arguments);
         }
         changed |= match &mut self.spills[to] {
-            Some(known) => !known.is_empty() && run.state.meet(known, &mut run.lists),
-            unreached => unreached.replace(run.state.save_spills()).is_none(),
+            Some(known) => known.meet(&run.state.spills, &mut run.lists),
+            unreached => unreached.replace(run.state.spills.clone()).is_none(),
         };
         if changed && !std::mem::replace(&mut self.is_queued[to], true) {
             self.work.push(Reverse(to));
@@ -82,14 +83,15 @@ impl Run<'_> {
         Some(bits)
     }
 
-    /// What held an argument now holds its parameter, and what held the parameter's last value no longer does.
-    fn bind_spills(&mut self, parameters: &[Value], arguments: &[Value]) {
+    /// What held an argument now holds its parameter, and what held the parameter's last value no longer does. Values that
+    /// are over `at` the block's start are forgotten, or a cell's list would grow with every phi of a chain.
+    fn bind_spills(&mut self, at: Point, parameters: &[Value], arguments: &[Value]) {
         let mut becomes: SmallVec<[(Value, Value); 16]> =
             arguments.iter().copied().zip(parameters.iter().copied()).collect();
         let mut rebound = SmallVec::<[Value; 16]>::from_slice(parameters);
         becomes.sort_unstable();
         rebound.sort_unstable();
-        let (code, shapes, lists) = (self.code, self.shapes, &mut self.lists);
+        let (code, allocated, shapes, lists) = (self.code, self.allocated, self.shapes, &mut self.lists);
         let bits = move |value: Value| shapes[code.class_of(value).index()].bits;
         let bound_to = |value: Value| {
             becomes[becomes.partition_point(|it| it.0 < value)..].iter().take_while(move |it| it.0 == value)
@@ -98,12 +100,15 @@ impl Run<'_> {
         let bind = |fact: Fact| {
             let renamed =
                 move |&(_, value): &_| Fact { value, bits: bound(fact.bits, bits(fact.value), bits(value)), ..fact };
-            (!is_rebound(fact.value)).then_some(fact).into_iter().chain(bound_to(fact.value).map(renamed))
+            let stays = !is_rebound(fact.value) && !allocated.is_over(fact.value, at);
+            stays.then_some(fact).into_iter().chain(bound_to(fact.value).map(renamed))
         };
-        self.state.change_spills(|list: &mut List| {
-            if lists.facts(*list).any(|fact| is_rebound(fact.value) || bound_to(fact.value).next().is_some()) {
-                *list = lists.map(*list, |_, fact| bind(fact));
-            }
+        // A sieve, which spares most facts the two searches.
+        let bit = |value: &Value| 1u128.rotate_left(value.index() as u32);
+        let involved = parameters.iter().chain(arguments).fold(0, |bits, value| bits | bit(value));
+        self.state.spills.change(|list| {
+            let may_change = lists.facts(list).any(|fact| involved & bit(&fact.value) != 0);
+            if may_change { lists.map(list, |_, fact| bind(fact)) } else { list }
         });
     }
 }

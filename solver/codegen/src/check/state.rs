@@ -1,6 +1,7 @@
 //! Which values each register unit and each spill surely holds.
 
 use std::num::NonZeroU32;
+use std::rc::Rc;
 
 use crate::allocated::SpillId;
 use crate::ssa::Value;
@@ -30,14 +31,16 @@ pub(super) struct List(Option<(Fact, Option<NonZeroU32>)>);
 #[derive(Default)]
 pub(super) struct Lists(Vec<List>);
 
-/// The cells of spills that hold anything, by their numbers.
-pub(super) type Spills = Vec<(u32, List)>;
+/// How many cells of spills a page has.
+const PAGE: usize = 16;
+
+/// The cells of all spills. A block changes few of them, so the states of a function's blocks share the other pages.
+#[derive(Clone)]
+pub(super) struct Spills(Vec<Rc<[List; PAGE]>>);
 
 pub(super) struct State {
     units: [List; UNITS],
-    /// With whether each is among `filled`.
-    spills: Vec<(List, bool)>,
-    filled: Vec<u32>,
+    pub spills: Spills,
     /// The first cell of each spill.
     firsts: Vec<usize>,
 }
@@ -109,6 +112,7 @@ impl Lists {
         new
     }
 
+    #[inline]
     fn common(&mut self, list: List, other: List) -> List {
         if list == other {
             return list;
@@ -129,7 +133,8 @@ impl State {
             count - usize::from(span)
         });
         let firsts = firsts.collect();
-        State { units: [List::default(); UNITS], spills: vec![Default::default(); count], filled: Vec::new(), firsts }
+        let pages = (0..count.div_ceil(PAGE)).map(|_| Rc::default()).collect();
+        State { units: [List::default(); UNITS], spills: Spills(pages), firsts }
     }
 
     pub fn spill(&self, spill: SpillId, span: u8) -> Cells {
@@ -149,47 +154,54 @@ impl State {
     #[inline(always)]
     pub fn get(&self, cells: Cells, unit: u8) -> &List {
         let cell = cells.first + usize::from(unit);
-        if cells.is_spill { &self.spills[cell].0 } else { self.unit(Unit::new(cell)) }
+        if cells.is_spill { &self.spills.0[cell / PAGE][cell % PAGE] } else { self.unit(Unit::new(cell)) }
     }
 
     #[inline(always)]
     pub fn set(&mut self, cells: Cells, unit: u8, list: List) {
         let cell = cells.first + usize::from(unit);
-        if !cells.is_spill {
+        if cells.is_spill {
+            Rc::make_mut(&mut self.spills.0[cell / PAGE])[cell % PAGE] = list;
+        } else {
             *self.unit_mut(Unit::new(cell)) = list;
-        } else if !std::mem::replace(&mut self.spills[cell], (list, true)).1 {
-            self.filled.push(cell as u32);
         }
-    }
-
-    pub fn has_spills(&self) -> bool {
-        !self.filled.is_empty()
-    }
-
-    pub fn save_spills(&self) -> Spills {
-        self.filled.iter().map(|&cell| (cell, self.spills[cell as usize].0)).collect()
-    }
-
-    pub fn change_spills(&mut self, mut change: impl FnMut(&mut List)) {
-        self.filled.iter().for_each(|&cell| change(&mut self.spills[cell as usize].0));
     }
 
     /// Starts again from these spills, and nothing in the registers, which have so many units.
     pub fn restore(&mut self, spills: &Spills, units: usize) {
         self.units[..units].iter_mut().for_each(List::forget);
-        self.filled.drain(..).for_each(|cell| self.spills[cell as usize] = Default::default());
-        self.filled.extend(spills.iter().map(|it| it.0));
-        spills.iter().for_each(|&(cell, list)| self.spills[cell as usize] = (list, true));
+        self.spills.0.clone_from(&spills.0);
+    }
+}
+
+impl Spills {
+    pub fn exist(&self) -> bool {
+        !self.0.is_empty()
     }
 
-    /// Keeps in `known` what this says too, and tells whether that is less than it said.
-    pub fn meet(&self, known: &mut Spills, lists: &mut Lists) -> bool {
-        let mut changed = false;
-        known.retain_mut(|(cell, list)| {
-            let common = lists.common(*list, self.spills[*cell as usize].0);
-            changed |= std::mem::replace(list, common) != common;
-            common != List::default()
-        });
-        changed
+    /// Replaces the facts of each cell that has any.
+    pub fn change(&mut self, mut replace: impl FnMut(List) -> List) {
+        self.0.iter_mut().for_each(|page| _ = change(page, |_, list| replace(list)));
     }
+
+    /// Keeps what the others say too, and tells whether that is less than before.
+    pub fn meet(&mut self, others: &Spills, lists: &mut Lists) -> bool {
+        let differing = self.0.iter_mut().zip(&others.0).filter(|(page, other)| !Rc::ptr_eq(page, other));
+        differing.fold(false, |changed, (page, other)| changed | change(page, |at, list| lists.common(list, other[at])))
+    }
+}
+
+/// Copies a shared page only if one of its lists is replaced by another, and tells whether any was.
+#[inline(always)]
+fn change(page: &mut Rc<[List; PAGE]>, mut replace: impl FnMut(usize, List) -> List) -> bool {
+    let mut changed = false;
+    for at in 0..PAGE {
+        if page[at].first().is_some()
+            && let list = replace(at, page[at])
+            && list != page[at]
+        {
+            (Rc::make_mut(page)[at], changed) = (list, true);
+        }
+    }
+    changed
 }
