@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use smallvec::SmallVec;
 
 use super::Run;
-use super::state::{Fact, Spills};
+use super::state::{Fact, Spills, State};
 use crate::allocated::{Allocated, Resident};
 use crate::code::Point;
 use crate::ssa::Value;
@@ -83,8 +83,10 @@ impl Run<'_> {
         Some(bits)
     }
 
-    /// What held an argument now holds its parameter, and what held the parameter's last value no longer does. Values that
-    /// are over `at` the block's start are forgotten, or a cell's list would grow with every phi of a chain.
+    /// What held an argument now holds its parameter, and what held the parameter's last value no longer does.
+    ///
+    /// A value is forgotten in any spill but its own, and if it is over `at` the block's start. Otherwise a cell's list would
+    /// grow with every phi of a chain, and with every counter that starts at the same number.
     fn bind_spills(&mut self, at: Point, parameters: &[Value], arguments: &[Value]) {
         let mut becomes: SmallVec<[(Value, Value); 16]> =
             arguments.iter().copied().zip(parameters.iter().copied()).collect();
@@ -100,15 +102,19 @@ impl Run<'_> {
         let bind = |fact: Fact| {
             let renamed =
                 move |&(_, value): &_| Fact { value, bits: bound(fact.bits, bits(fact.value), bits(value)), ..fact };
-            let stays = !is_rebound(fact.value) && !allocated.is_over(fact.value, at);
-            stays.then_some(fact).into_iter().chain(bound_to(fact.value).map(renamed))
+            (!is_rebound(fact.value)).then_some(fact).into_iter().chain(bound_to(fact.value).map(renamed))
         };
         // A sieve, which spares most facts the two searches.
         let bit = |value: &Value| 1u128.rotate_left(value.index() as u32);
         let involved = parameters.iter().chain(arguments).fold(0, |bits, value| bits | bit(value));
-        self.state.spills.change(|list| {
+        let State { spills, firsts, .. } = &mut self.state;
+        spills.change(|cell, list| {
+            let is_own = |fact: &Fact| {
+                allocated.spill_of(fact.value).map(|it| firsts[it.index()] + usize::from(fact.unit)) == Some(cell)
+            };
+            let matters = |fact: &Fact| is_own(fact) && !allocated.is_over(fact.value, at);
             let may_change = lists.facts(list).any(|fact| involved & bit(&fact.value) != 0);
-            if may_change { lists.map(list, |_, fact| bind(fact)) } else { list }
+            if may_change { lists.map(list, |_, fact| bind(fact).filter(matters)) } else { list }
         });
     }
 }

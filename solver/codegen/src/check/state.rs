@@ -42,7 +42,7 @@ pub(super) struct State {
     units: [List; UNITS],
     pub spills: Spills,
     /// The first cell of each spill.
-    firsts: Vec<usize>,
+    pub firsts: Vec<usize>,
 }
 
 impl Cells {
@@ -179,9 +179,11 @@ impl Spills {
         !self.0.is_empty()
     }
 
-    /// Replaces the facts of each cell that has any.
-    pub fn change(&mut self, mut replace: impl FnMut(List) -> List) {
-        self.0.iter_mut().for_each(|page| _ = change(page, |_, list| replace(list)));
+    /// Replaces the facts of each cell that has any. `replace` is told its number.
+    pub fn change(&mut self, mut replace: impl FnMut(usize, List) -> List) {
+        for (number, page) in self.0.iter_mut().enumerate() {
+            change(page, |at, list| replace(number * PAGE + at, list));
+        }
     }
 
     /// Keeps what the others say too, and tells whether that is less than before.
