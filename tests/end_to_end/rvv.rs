@@ -56,7 +56,7 @@ fn constant_expressions_on_scalable_vectors_run_right_and_verify() {
           br label %end
         end:
           %start = phi %v [ insertelement (%v splat (i32 2), i32 5, i32 1), %entry ],
-            [ insertelement (%v splat (i32 2),i32 5,i32 1), %entry ], [ zeroinitializer, %other ]
+            [ insertelement (<vscale x 4 x i32> splat (i32 2), i32 u0x5, i32 1), %entry ], [ zeroinitializer, %other ]
           %is_low = icmp slt %v %constant.0, zeroinitializer
           %where = select <vscale x 4 x i1> %is_low, <vscale x 4 x ptr> splat (ptr @table),
             <vscale x 4 x ptr> shufflevector (<vscale x 4 x ptr> insertelement (<vscale x 4 x ptr> poison,

@@ -4,7 +4,7 @@ use super::Operand;
 use crate::semantics::{Addressing, Compound, Op};
 use crate::types::Count;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Intrinsic {
     VScale,
     Step,
@@ -57,7 +57,7 @@ pub enum Intrinsic {
 }
 
 /// Where a splice's offset counts from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Offset {
     Start,
     /// Back from the end of the first vector.
@@ -67,7 +67,7 @@ pub enum Offset {
 }
 
 /// The loads, stores, gathers and scatters of `llvm.masked` and `llvm.vp`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Transfer {
     pub stores: bool,
     pub addressing: Addressing,
@@ -80,7 +80,7 @@ pub struct Transfer {
 }
 
 /// `memcpy`, `memmove` and `memset`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Bulk {
     pub action: Action,
     /// Whether it must not call the C library.
@@ -89,7 +89,7 @@ pub struct Bulk {
     pub aligns: [u64; 2],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Action {
     Copy,
     /// A copy whose ends may overlap.

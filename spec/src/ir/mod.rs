@@ -156,7 +156,7 @@ pub struct Instruction {
     pub kind: Kind,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
     Value(ValueId),
     Constant(Type, Constant),
@@ -178,7 +178,7 @@ pub enum Constant {
     Symbol(String, i64),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     /// An instruction or intrinsic that works lane by lane. `select` may have a scalar condition and vector arms.
     Lanewise {

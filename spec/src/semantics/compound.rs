@@ -12,7 +12,7 @@ use crate::types::{Element, Format};
 
 const WORD: u32 = 64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Compound {
     /// `add`, `sub` or `mul`, and whether it overflows.
     Overflow {

@@ -7,18 +7,18 @@ use rustc_hash::FxHashMap;
 
 use super::Result;
 use super::parser::Parser;
-use crate::ir::{Instruction, Operand, ValueId};
+use crate::ir::{Instruction, Kind, Operand, ValueId};
 use crate::types::Type;
 
 const KEYWORDS: [&str; 3] = ["insertelement", "shufflevector", "bitcast"];
 
 /// Those of the function being read.
 #[derive(Default)]
-pub struct Hoisted<'a> {
+pub struct Hoisted {
     /// Each after those that it reads, and so in the order of their results.
     pub instructions: Vec<Instruction>,
-    /// By their tokens. A phi that has two edges from one block needs the same value for both.
-    known: FxHashMap<Vec<&'a str>, ValueId>,
+    /// A phi that has two edges from one block needs the same value for both.
+    known: FxHashMap<(Kind, Type), ValueId>,
 }
 
 impl Parser<'_> {
@@ -43,8 +43,7 @@ impl Parser<'_> {
         if !kind.operands().into_iter().all(is_constant) {
             return Err(keyword.invalid("a constant cannot be made from a function's values"));
         }
-        let tokens = self.tokens(start).take_while(|token| token.start() < self.at).map(|token| token.text).collect();
-        let value = *self.hoisted.known.entry(tokens).or_insert_with(|| {
+        let value = *self.hoisted.known.entry((kind.clone(), own.clone())).or_insert_with(|| {
             let (position, value) = (self.source.position(start), self.locals.nameless(own));
             self.hoisted.instructions.push(Instruction { position, result: Some(value), kind });
             value

@@ -40,7 +40,7 @@ pub struct Parser<'a> {
     /// What each intrinsic that has been called stands for, by how its name is written.
     pub intrinsics: FxHashMap<&'a str, Intrinsic>,
     pub locals: Locals<'a>,
-    pub hoisted: Hoisted<'a>,
+    pub hoisted: Hoisted,
     /// Of the body and of the block being read, which get vectors of just the right size when they end.
     pub blocks: Vec<Block>,
     pub instructions: Vec<Instruction>,

@@ -1,6 +1,6 @@
 //! Checks that text is made of tokens, and that its brackets pair and stay within the limit.
 //!
-//! The parser may then step over a group by counting brackets, and recurse into one without fear for its stack.
+//! The parser may then recurse into a group without fear for its stack.
 
 use std::ops::Range;
 
