@@ -85,8 +85,8 @@ impl Run<'_> {
 
     /// What held an argument now holds its parameter, and what held the parameter's last value no longer does.
     ///
-    /// A value is forgotten in any spill but its own, and if it is over `at` the block's start. Otherwise a cell's list would
-    /// grow with every phi of a chain, and with every counter that starts at the same number.
+    /// A value is forgotten in any spill but its own, and if it is over `at` the block's start. Otherwise a cell's list
+    /// would grow with every phi of a chain, and with every counter that starts at the same number.
     fn bind_spills(&mut self, at: Point, parameters: &[Value], arguments: &[Value]) {
         let mut becomes: SmallVec<[(Value, Value); 16]> =
             arguments.iter().copied().zip(parameters.iter().copied()).collect();

@@ -8,8 +8,9 @@
 //! - fixed, tied and early-clobber operands, clobbers and the registers of each class are respected;
 //! - arguments and results are in their registers, and no value outlasts a call in a register that it may change.
 //!
-//! The allocator says what it expects in registers when each block starts, and where each value ends. That is never believed. It only picks which
-//! facts are carried along an edge, and to forget a fact is always safe. So most loops settle in one round.
+//! The allocator says what it expects in registers when each block starts, which spill is whose, and where each value ends.
+//! That is never believed. It only picks which facts are carried along an edge, and to forget a fact is always safe. So
+//! most loops settle in one round.
 
 mod classes;
 mod edge;

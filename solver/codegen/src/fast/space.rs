@@ -23,11 +23,10 @@ pub struct Claim {
 }
 
 impl Claim {
-    /// The same in any order. A clash only makes a choice dearer than it need be.
+    /// A clash only makes a choice dearer than it need be.
     #[inline]
     pub fn digest(claims: &[Claim]) -> u64 {
-        let hash = |claim: &Claim| FxBuildHasher.hash_one((claim.layout, claim.weight.to_bits()));
-        claims.iter().map(hash).fold(0, u64::wrapping_add)
+        claims.iter().fold(0, |before, claim| FxBuildHasher.hash_one((before, claim.layout, claim.weight.to_bits())))
     }
 }
 
