@@ -26,9 +26,7 @@ fn extension(passing: &Passing) -> Option<(Extension, u32)> {
 /// The first thing that a callee would look for where its caller does not put it, or the other way round. A caller may
 /// pass more than is read, and ignore a result.
 pub fn disagreement((call, sent): (&Signature, &Plan), (definition, expected): (&Signature, &Plan)) -> Option<String> {
-    if (call, sent) == (definition, expected) {
-        return None;
-    } else if call.parameters.len() < definition.parameters.len() {
+    if call.parameters.len() < definition.parameters.len() {
         return Some(format!(
             "the callee takes {} arguments, and is given {}",
             definition.parameters.len(),
@@ -39,22 +37,28 @@ pub fn disagreement((call, sent): (&Signature, &Plan), (definition, expected): (
     for (value, (caller, callee)) in sides.enumerate() {
         let is_ignored =
             value == 0 && caller.1.location == Location::Nowhere && !matches!(callee.1.location, Location::Indirect(_));
-        let (name, here, there) = (value_name(value), described(sent, value), described(expected, value));
+        let (name, here, there) = (|| value_name(value), || described(sent, value), || described(expected, value));
         let (sender, receiver) = if value == 0 { (callee, caller) } else { (caller, callee) };
         let size = |parameter: &Parameter| parameter.byval.as_ref().unwrap_or(&parameter.ty).store_size();
         // A variadic caller on Windows puts a float in two places.
-        let is_copied = call.named.is_some() && here.split('+').next() == Some(&there) && size(caller.0) <= 8;
+        let is_copied = || call.named.is_some() && here().split('+').next() == Some(&there()) && size(caller.0) <= 8;
         if is_ignored {
             continue;
-        } else if here != there && !is_copied {
-            return Some(format!("the caller has {name} in {here}, and the callee in {there}"));
+        } else if caller.1 != callee.1 && here() != there() && !is_copied() {
+            return Some(format!("the caller has {} in {}, and the callee in {}", name(), here(), there()));
         } else if size(sender.0) < size(receiver.0) || sender.0.ty.is_scalable() != receiver.0.ty.is_scalable() {
-            return Some(format!("{name} in {here} is sent as `{}`, and read as `{}`", sender.0.ty, receiver.0.ty));
+            return Some(format!(
+                "{} in {} is sent as `{}`, and read as `{}`",
+                name(),
+                here(),
+                sender.0.ty,
+                receiver.0.ty
+            ));
         } else if receiver.0.extension.is_some()
             && receiver.0.ty == sender.0.ty
             && extension(receiver.1).is_some_and(|needed| Some(needed) != extension(sender.1))
         {
-            return Some(format!("{name} in {here} is taken to be extended in a way that it is not"));
+            return Some(format!("{} in {} is taken to be extended in a way that it is not", name(), here()));
         }
     }
     if expected.stack_bytes > sent.stack_bytes {

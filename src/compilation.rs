@@ -1,7 +1,6 @@
 //! What `lower`, `legalize` and `explain` share: which functions to work on, for which targets, by which rules.
 
 use std::cell::Cell;
-use std::cell::OnceCell;
 use std::collections::hash_map::{Entry, HashMap};
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
@@ -258,7 +257,7 @@ impl Compilation<'_> {
     /// What [`Compilation::functions`] gives, if their calls are sound.
     pub fn checked_functions(&self) -> Result<Vec<(&Function, Settings)>, Failure> {
         let (defined, functions) = (|| self.module.functions.iter().filter(|it| it.body.is_some()), self.functions()?);
-        let defined = defined().map(|function| (&*function.name, (function, OnceCell::new()))).collect();
+        let defined = defined().map(|function| (&*function.name, function)).collect();
         let plans = &Plans::default();
         functions
             .iter()
@@ -338,7 +337,7 @@ impl Compilation<'_> {
         &self,
         function: &Function,
         abi: Abi,
-        defined: &HashMap<&str, (&Function, OnceCell<Option<Abi>>)>,
+        defined: &HashMap<&str, &Function>,
         plans: &Plans,
     ) -> Result<(), Failure> {
         let (own, calls) = ((function.position, &function.name, &function.signature), function.calls());
@@ -354,15 +353,14 @@ impl Compilation<'_> {
                 // The search says why, if the code can be reached.
                 Err(_) => continue,
             };
-            let theirs =
-                defined.get(callee.as_str()).filter(|_| position != function.position).and_then(|(callee, abi)| {
-                    let abi = (*abi.get_or_init(|| Some(self.settings(callee).ok()?.1.abi)))?;
-                    Some((
-                        &callee.signature,
-                        plans.of(abi.named(&callee.name), &callee.signature).ok()?,
-                        callee.position.line,
-                    ))
-                });
+            let theirs = defined.get(callee.as_str()).filter(|_| position != function.position).and_then(|callee| {
+                let abi = self.settings(callee).ok()?.1.abi;
+                Some((
+                    &callee.signature,
+                    plans.of(abi.named(&callee.name), &callee.signature).ok()?,
+                    callee.position.line,
+                ))
+            });
             if let Some((declared, theirs, line)) = theirs
                 && let Some(how) = disagreement((signature, plan), (declared, theirs))
             {

@@ -1,6 +1,9 @@
 //! The flags that say which processor a function is for, and whose ABI it follows.
 
+use std::sync::LazyLock;
+
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use lanelaw_codegen::Memo;
 use lanelaw_model::processor;
 use lanelaw_model::target::Target;
 use lanelaw_spec::abi::{Abi, Authority, Convention, Refusal};
@@ -58,6 +61,17 @@ fn has_processor(function: &Function) -> bool {
     function.attribute("target-cpu").or(function.attribute("target-features")).is_some()
 }
 
+type Implied = Result<(&'static Target, Abi), String>;
+
+/// What [`processor::for_function`] gives. It is asked at every call, and clang names hundreds of features for RISC-V.
+fn implied(triple: Option<&str>, function: Option<&Function>) -> Implied {
+    type ByAttributes = Memo<Vec<(String, String)>, Implied>;
+    static KNOWN: LazyLock<Memo<Option<String>, ByAttributes>> = LazyLock::new(Memo::default);
+    let attributes = function.map_or(&[][..], |function| &function.attributes);
+    let known = KNOWN.get(&triple.map(String::from), Memo::default);
+    known.get(attributes, || processor::for_function(triple, function)).clone()
+}
+
 impl Processor {
     /// The same, with this target unless one is named.
     pub fn or_target(&self, name: Option<&str>) -> Processor {
@@ -78,9 +92,7 @@ impl Processor {
     pub fn under_llc(&self, module: &Module, function: &Function) -> Result<[Abi; 2], Diagnostic> {
         let triple = module.triple.as_deref();
         let (_, abi) = Processor { conv: None, ..self.clone() }.resolve(triple, Some(function))?;
-        let own = processor::for_function(triple, Some(function))
-            .ok()
-            .map(|(_, own)| processor::situated(own, triple, Some(function)));
+        let own = implied(triple, Some(function)).ok().map(|(_, own)| processor::situated(own, triple, Some(function)));
         let own = own.filter(|own| has_processor(function) && own.convention == abi.convention).unwrap_or(abi);
         Ok([own, Abi::new(abi.convention, abi.features)].map(|abi| abi.under(Authority::Llvm)))
     }
@@ -100,8 +112,9 @@ impl Processor {
         let refuse = |cause| Diagnostic::unsupported(position, cause);
         let (mut target, mut abi) = match self.named_target() {
             Some(target) => (target, target.abi),
-            None => processor::for_function(triple, function)
-                .map_err(|cause| refuse(format!("{cause}; name a target with --target")))?,
+            None => {
+                implied(triple, function).map_err(|cause| refuse(format!("{cause}; name a target with --target")))?
+            }
         };
         for feature in &self.features {
             let extended =

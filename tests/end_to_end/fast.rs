@@ -3,10 +3,10 @@
 use std::process::Command;
 
 use lanelaw_testing::long::{self, Shape};
-use lanelaw_testing::random::{self, Inputs};
+use lanelaw_testing::random;
 use rayon::prelude::*;
 
-use crate::harness::{assert_same, execute, lanelaw, link, processor, read, sources, succeeds};
+use crate::harness::{lanelaw, read, runs_right_in, sources, succeeds};
 
 fn kernels(copies: usize) -> String {
     random::joined(std::iter::repeat_n(&sources("examples/kernels"), copies).flatten().map(read))
@@ -412,9 +412,7 @@ fn a_function_does_not_depend_on_those_before_it() {
 }
 
 fn runs_right(source: &str, target: &str) {
-    let (module, inputs) = (lanelaw_spec::text::read(source, None).unwrap(), [Inputs { n: 7, ..Inputs::new(1) }]);
-    let program = link(target, &[("kernel.s", &fast(source, target, &[]))]);
-    assert_same(&execute(&processor(target), &program, &inputs)[0], &inputs[0].expected(&module), target);
+    runs_right_in("fast", source, target);
 }
 
 #[test]

@@ -103,3 +103,10 @@ pub fn assert_same(found: &[Vec<u8>; 3], expected: &[Vec<u8>; 3], what: &str) {
         }
     }
 }
+
+/// Runs the `kernel` of a module once, and compares what it leaves with what the semantics does.
+pub fn runs_right_in(mode: &str, source: &str, target: &str) {
+    let (module, inputs) = (lanelaw_spec::text::read(source, None).unwrap(), [Inputs { n: 7, ..Inputs::new(1) }]);
+    let program = link(target, &[("kernel.s", &lower_in(mode, source, target))]);
+    assert_same(&execute(&processor(target), &program, &inputs)[0], &inputs[0].expected(&module), target);
+}

@@ -3,7 +3,7 @@
 use lanelaw_testing::random::Inputs;
 use rayon::prelude::*;
 
-use crate::harness::{MODES, assert_same, execute, link, lower_in, processor};
+use crate::harness::{MODES, assert_same, execute, link, lower_in, processor, runs_right_in};
 
 /// The type of `%x` and `%y`, which are loaded; code that makes `%r`; the type of that; and what each target's assembly has.
 type Idiom = (&'static str, &'static str, &'static str, &'static [(&'static str, &'static str)]);
@@ -78,9 +78,7 @@ fn a_tree_of_negated_comparisons_saturates() {
            ret void
          }}"
     );
-    let (module, inputs) = (lanelaw_spec::text::read(&source, None).unwrap(), [Inputs { n: 7, ..Inputs::new(1) }]);
-    let program = link("x86-sse2", &[("kernel.s", &lower_in("optimal", &source, "x86-sse2"))]);
-    assert_same(&execute(&processor("x86-sse2"), &program, &inputs)[0], &inputs[0].expected(&module), &source);
+    runs_right_in("optimal", &source, "x86-sse2");
 }
 
 #[test]

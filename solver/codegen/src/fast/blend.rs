@@ -86,7 +86,7 @@ pub fn blend<'a>(survey: &Survey<'a>, sides: [Choices<'a>; 2]) -> Choices<'a> {
             _ = blended.take(survey, value, made.choice);
         }
     }
-    let blended = blended.settled();
+    let blended = blended.finished();
     let built = |choices: &Choices<'a>| {
         let mut placer = Placer::new(survey, choices, Policy::Global);
         choices.made.iter().map(|made| placer.built(made).unwrap_or(Total::INFINITY)).sum::<Total>()

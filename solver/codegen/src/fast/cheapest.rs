@@ -32,8 +32,11 @@ impl<'a> Survey<'a> {
         for (candidate, index) in within(&self.candidates, &value.candidates).iter().zip(value.candidates.start..) {
             let Some(menu) = candidate.menu else {
                 let (base, other) = (self.base(value, candidate), self.ids[candidate.operands.start as usize]);
+                if base >= least {
+                    continue;
+                }
                 let (made, home) = (self.made(other), value.home.map(usize::from));
-                for layout in home.map_or(0..if base < least { made.len() } else { 0 }, |home| home..home + 1) {
+                for layout in home.map_or(0..made.len(), |home| home..home + 1) {
                     let cost = made[layout];
                     if base + cost < least && base + cost + penalty(layout) < least {
                         (least, best) = (base + cost + penalty(layout), Some((index, None, layout)));

@@ -139,7 +139,7 @@ impl<'a> Choices<'a> {
 
     /// The value that is made in place of one, as far as that is known yet.
     #[inline]
-    fn heir(&self, mut value: Id) -> Id {
+    pub fn heir(&self, mut value: Id) -> Id {
         while let Some(heir) = self.values[value.index()].heir {
             value = heir;
         }
@@ -187,7 +187,7 @@ impl<'a> Choices<'a> {
     }
 
     /// Once all is chosen, moves the demands of operands to the values that are made in the end.
-    pub fn settled(mut self) -> Choices<'a> {
+    pub fn finished(mut self) -> Choices<'a> {
         for value in self.made.iter().rev().filter(|made| made.choice.way.is_none()).map(|made| made.value) {
             let (heir, mut next) = (self.heir(value), self.values[value.index()].last);
             self.values[value.index()] = Wanted { last: None, heir: Some(heir) };

@@ -38,7 +38,7 @@ pub fn choose<'a>(survey: &mut Survey<'a>) -> Result<(Choices<'a>, Surprises), D
             chooser.decide(value)?;
         }
     }
-    Ok((chooser.choices.settled(), chooser.surprises))
+    Ok((chooser.choices.finished(), chooser.surprises))
 }
 
 impl<'a> Chooser<'_, 'a> {

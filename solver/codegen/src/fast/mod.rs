@@ -1,7 +1,7 @@
 //! The fast path: layouts and instructions for a whole function, from the derived tables.
 //!
 //! It knows no operation and no target. `survey` goes forward, and has `price` find what each value would cost in each
-//! layout. `choose` goes back, and gives each the way that suits its users best. `rounds` does this two to
+//! layout. `choose` goes back, and gives each the way that suits its users best. `rounds` does this up to
 //! four times, and `blend` keeps the best of each. `place` writes that out, with the conversions that `convert` finds.
 
 mod blend;

@@ -1,11 +1,11 @@
-//! Chooses two to four times, and keeps the best of each in every region of the function.
+//! Chooses up to four times, and keeps the best of each in every region of the function.
 //!
-//! Node-by-node choice is always one of the rounds, so the plan costs no more than that.
+//! Node-by-node choice is one of the rounds wherever it may differ from the first, so the plan costs no more than that.
 
 use lanelaw_spec::diagnostic::Diagnostic;
 
 use super::blend::blend;
-use super::choices::{Choices, Made};
+use super::choices::Choices;
 use super::choose::choose;
 use super::costs::{Amount, NEVER};
 use super::lineage::Lineage;
@@ -50,14 +50,12 @@ pub fn plan<'a>(survey: &mut Survey<'a>, policy: Policy) -> Result<Plan<'a>, Dia
 /// Each phi and shared value where node-by-node choice has it. A scalar has no such place, and stays where it was made.
 fn at_home(survey: &Survey, choices: &Choices) -> Vec<(Id, Claim)> {
     let mut layouts = vec![None; survey.values.len()];
-    for Made { value, choice, .. } in choices.made.iter().rev() {
-        layouts[value.index()] = choice.way.map(Way::result).or_else(|| layouts[survey.equal_of(*choice).index()]);
-    }
+    choices.made.iter().for_each(|made| layouts[made.value.index()] = made.choice.way.map(Way::result));
     let claim = |&id: &Id| {
         let value = &survey.values[id.index()];
         let is_shared = value.phi.is_some() || value.uses > 1 && value.lineage == Lineage::IMPORTED;
         let space = value.space.filter(|_| is_shared && value.is_repriced)?;
-        Some((id, Claim { layout: space.home.or(layouts[id.index()])?, weight: value.weight }))
+        Some((id, Claim { layout: space.home.or(layouts[choices.heir(id).index()])?, weight: value.weight }))
     };
     survey.sequence.iter().filter_map(claim).collect()
 }
