@@ -62,15 +62,21 @@ pub fn operation(rules: &Rules, entry: &Entry) -> Operation {
 
 /// In the order of each pattern's first row.
 pub fn grouped(rows: impl IntoIterator<Item = (Row, Matcher)>) -> Vec<Idiom> {
-    let (mut idioms, mut positions) = (Vec::new(), FxHashMap::default());
-    for (row, matcher) in rows {
+    let groups = by_matcher(rows.into_iter().map(|(row, matcher)| (matcher, row)));
+    groups.into_iter().map(|(matcher, rows)| Idiom { matcher, rows }).collect()
+}
+
+/// In the order of each matcher's first item.
+pub fn by_matcher<T>(items: impl Iterator<Item = (Matcher, T)>) -> Vec<(Matcher, Vec<T>)> {
+    let (mut groups, mut positions) = (Vec::new(), FxHashMap::default());
+    for (matcher, item) in items {
         let position = *positions.entry(matcher).or_insert_with_key(|matcher| {
-            idioms.push(Idiom { matcher: matcher.clone(), rows: Vec::new() });
-            idioms.len() - 1
+            groups.push((matcher.clone(), Vec::new()));
+            groups.len() - 1
         });
-        idioms[position].rows.push(row);
+        groups[position].1.push(item);
     }
-    idioms
+    groups
 }
 
 fn matcher<T>(rule: &Guarded<T>, pattern: Pattern) -> Matcher {

@@ -40,7 +40,7 @@ impl Survey<'_> {
         let Survey { dag, values, equal, ids, constants, found, .. } = self;
         let lineage = values[id.index()].lineage;
         let (seen, node) = (Seen { dag, values, equal, lineage }, dag.maker(id));
-        let (lanes, mut matches) = (node.ty.lanes, Vec::new());
+        let (lanes, mut matches, kept) = (node.ty.lanes, Vec::new(), constants.len());
         for equation in equations {
             equation.recognizer.each(&seen, node.children, found, |found| {
                 let (operands, spared) = (append(ids, &found.operands), append(ids, &found.inner));
@@ -51,6 +51,7 @@ impl Survey<'_> {
             (select::build(dag, right, within(ids, &operands), within(constants, &numbers), lanes), spared)
         };
         let mut equals: Equals = matches.into_iter().map(build).collect();
+        constants.truncate(kept);
         // A shift that stands in for two would stand in for three, and so on down a whole chain.
         if lineage.depth() >= SAME_OPERATIONS {
             equals.retain(|equal| dag[equal.0].kind != dag[id].kind);

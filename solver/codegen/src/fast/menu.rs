@@ -4,16 +4,19 @@ use std::sync::{Arc, OnceLock};
 
 use lanelaw_model::register::ClassId;
 use lanelaw_model::target::Target;
+use lanelaw_spec::term::Term;
+use lanelaw_spec::types::Count;
 use serde::de::DeserializeOwned;
 use smallvec::SmallVec;
 
 use super::costs::Amount;
 use super::offered::{self, Offered};
 use super::space::Space;
-use super::tables::{Equation, Idiom, Listed, MOST_OPERANDS, Screen, Variant};
+use super::tables::{Cases, Equation, Idiom, Listed, MOST_OPERANDS, Screen, Variant};
 use crate::Memo;
-use crate::select::{Catalog, Head, Kind, Method, Purpose, Recognizer, Stored, Ty, Widths};
+use crate::select::{Catalog, Head, Kind, Method, Proviso, Purpose, Recognizer, Stored, Ty, Widths};
 use crate::shuffle::Effort;
+use crate::units::members;
 
 /// The type of each operand, and whether it is constant.
 pub type Operands = SmallVec<[(Ty, bool); 4]>;
@@ -47,9 +50,12 @@ pub struct Way {
 
 #[derive(Clone)]
 pub enum Origins {
-    Listed(&'static [Listed]),
+    /// A way's number has its case above [`ROW_BITS`] for its row.
+    Listed(&'static Idiom, Count),
     Offered(Arc<Offered>),
 }
+
+const ROW_BITS: u32 = 24;
 
 /// What the tables have for one head and type that may match on some operands.
 pub struct Shortlist {
@@ -62,9 +68,12 @@ pub struct Entry {
     /// `None` if the pattern is the operation alone, on any operands.
     pub recognizer: Option<&'static Recognizer>,
     idiom: &'static Idiom,
-    /// The menu that was first asked for, after its constant operands. Most entries are never asked for another.
-    first: OnceLock<(u32, Menu)>,
+    /// The menu that was first asked for, and for which constants. Most entries are never asked for another.
+    first: OnceLock<(Fit, Menu, SmallVec<[u64; 2]>)>,
 }
+
+/// A bit for each operand that is constant, and the cases that admit the pattern's own constants.
+type Fit = (u32, Cases);
 
 /// What the menu of a node that no pattern spells depends on.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -83,8 +92,8 @@ pub struct Menus {
     spaces: Memo<Ty, Arc<Space>>,
     /// By the traits of the operands.
     shortlists: Memo<(Head, Ty, [u64; 3]), Shortlist>,
-    /// By an idiom's address, a type, and a bit for each operand that is constant.
-    fitted: Memo<(usize, Ty, u32), Menu>,
+    /// By an idiom's address.
+    fitted: Memo<(usize, Ty, Fit), Menu>,
     plain: Memo<Order, Menu>,
 }
 
@@ -110,12 +119,13 @@ impl Menu {
         }
     }
 
-    /// A way's method, and which operands that takes, unless it takes them all in order.
-    pub fn recipe(&self, way: &Way) -> (&Method, Option<&[u8]>) {
+    /// A way's method. If that is a pattern's, also which operands it takes, and how it reads the constants.
+    pub fn recipe(&self, way: &Way) -> (&Method, Option<(&[u8], &Proviso)>) {
         match &self.origins {
-            Origins::Listed(rows) => {
-                let recipe = &*rows[way.number as usize].recipe;
-                (&recipe.method, Some(&recipe.operands))
+            Origins::Listed(idiom, lanes) => {
+                let case = &idiom.cases[(way.number >> ROW_BITS) as usize];
+                let recipe = &*case.rows.like(*lanes)[(way.number % (1 << ROW_BITS)) as usize].recipe;
+                (&recipe.method, Some((&recipe.operands, &case.proviso)))
             }
             Origins::Offered(offered) => (offered.method(way), None),
         }
@@ -150,25 +160,32 @@ impl Menus {
         })
     }
 
-    /// `constants` has a bit for each operand that is one. An effect has no layout of its own.
+    /// `known` has a bit for each operand that is constant, and `constants` are those that the pattern itself takes. An
+    /// effect has no layout of its own.
     #[inline]
     pub fn idiom<'m>(
         &'m self,
         entry: &'m Entry,
         (ty, is_effect): (Ty, bool),
-        constants: u32,
+        (known, constants): (u32, &[Term]),
         operands: impl Fn() -> Operands,
     ) -> &'m Menu {
-        let key = (std::ptr::from_ref(entry.idiom).addr(), ty, constants);
-        let find = || self.fitted.get(&key, || self.fit(entry.idiom, ty, is_effect, &operands()));
-        let (own, menu) = entry.first.get_or_init(|| (constants, find().clone()));
-        if *own == constants { menu } else { find() }
+        let (idiom, lanes) = (entry.idiom, || constants.iter().map(|it| it.value().unwrap_or(0) as u64));
+        let find = |fit: Fit| {
+            let key = (std::ptr::from_ref(idiom).addr(), ty, fit);
+            self.fitted.get(&key, || self.fit((idiom, fit.1), ty, is_effect, &operands()))
+        };
+        let (first, menu, usual) = entry.first.get_or_init(|| {
+            let fit = (known, idiom.cases_for(constants));
+            (fit, find(fit).clone(), lanes().collect())
+        });
+        let cases = if lanes().eq(usual.iter().copied()) { first.1 } else { idiom.cases_for(constants) };
+        if *first == (known, cases) { menu } else { find((known, cases)) }
     }
 
-    fn fit(&self, idiom: &'static Idiom, ty: Ty, is_effect: bool, operands: &[(Ty, bool)]) -> Menu {
+    fn fit(&self, (idiom, cases): (&'static Idiom, Cases), ty: Ty, is_effect: bool, operands: &[(Ty, bool)]) -> Menu {
         let (target, own) = (self.catalog.target, self.space(ty));
         let spaces: SmallVec<[&Space; 4]> = operands.iter().map(|operand| &**self.space(operand.0)).collect();
-        let rows = idiom.rows.like(ty.lanes);
         let way = |(row, number): (&Listed, u32)| {
             let (mut layouts, mut more) = ([0; 1 + MOST_OPERANDS], 0);
             if !is_effect {
@@ -184,9 +201,19 @@ impl Menus {
             }
             Some(Way { cost: row.cost(ty.lanes.min)?.saturating_add_signed(more) as Amount, layouts, number })
         };
-        let mut ways = Vec::with_capacity(rows.len());
-        ways.extend(rows.iter().zip(0..).filter(|it| it.0.reach.covers(ty.lanes)).filter_map(way));
-        Menu::new(ways, Origins::Listed(rows))
+        let mut ways = Vec::new();
+        for case in members(cases.into()) {
+            let rows = idiom.cases[case].rows.like(ty.lanes);
+            ways.reserve(rows.len());
+            let numbered = rows.iter().zip((case as u32) << ROW_BITS..);
+            ways.extend(numbered.filter(|it| it.0.reach.covers(ty.lanes)).filter_map(way));
+        }
+        // The rows of one case were sifted when they were derived.
+        if cases.count_ones() > 1 {
+            ways.sort_unstable_by_key(|way| (u64::from_le_bytes(way.layouts), way.cost.to_bits(), way.number));
+            ways.dedup_by_key(|way| way.layouts);
+        }
+        Menu::new(ways, Origins::Listed(idiom, ty.lanes))
     }
 
     /// For a node that no pattern spells.

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::choices::{Choices, Demand, DemandId, Made, Total};
 use super::convert::Conversions;
-use super::survey::{Survey, room};
+use super::survey::{Survey, append, room, within};
 use super::value::Value;
 use crate::select::{self, Held, Plan, Policy, Source, Step, Values};
 
@@ -33,7 +33,7 @@ impl<'s, 'a> Placer<'s, 'a> {
             steps: Vec::with_capacity(2 * count),
             operands: Vec::with_capacity(2 * count),
             sources: Vec::with_capacity(2 * count),
-            constants: survey.constants.clone(),
+            constants: Vec::with_capacity(count / 4),
             made: vec![None; survey.values.len()],
         };
         self.taken.reserve(2 * count);
@@ -80,9 +80,6 @@ impl<'s, 'a> Placer<'s, 'a> {
         if made.choice.way.is_none() {
             return Some(0.0);
         }
-        if self.plan.steps.is_empty() {
-            self.plan.constants.clone_from(&self.survey.constants);
-        }
         let first = self.add(made)? as usize;
         let price = |step| Some(self.plan.price(&self.survey.menus.catalog, self.survey.skeleton, step)? as Total);
         self.plan.steps[first..].iter().map(price).sum()
@@ -95,7 +92,12 @@ impl<'s, 'a> Placer<'s, 'a> {
         let (candidate, node, own) =
             (&survey.candidates[made.choice.candidate as usize], &survey.dag[id], plan.steps.len());
         let ((menu, way), space) = (candidate.menu.zip(made.choice.way)?, survey.values[id.index()].space);
-        let (method, order) = menu.recipe(way);
+        let ((method, listed), numbers) = (menu.recipe(way), plan.constants.len());
+        let order = listed.map(|(order, proviso)| {
+            append(&mut plan.constants, within(&survey.constants, &candidate.constants));
+            proviso.widen(&mut plan.constants[numbers..]);
+            order
+        });
 
         let (mut operands, mut demands) = (SmallVec::<[(Demand, Option<DemandId>); 8]>::new(), made.demands());
         made.each_operand(survey, |it| {
@@ -116,7 +118,7 @@ impl<'s, 'a> Placer<'s, 'a> {
             result: space.map(|space| space.forms.layouts[way.result()]),
             place: survey.dag.places[id.index()],
             operands: first..plan.operands.len(),
-            constants: candidate.constants.start as usize..candidate.constants.end as usize,
+            constants: numbers..plan.constants.len(),
             converts: None,
         });
 

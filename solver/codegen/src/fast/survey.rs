@@ -52,6 +52,7 @@ pub struct Candidate<'a> {
     pub operands: Range<u32>,
     /// The values that it makes needless.
     pub spared: Range<u32>,
+    /// As they are in the source.
     pub constants: Range<u32>,
 }
 
@@ -240,7 +241,7 @@ impl<'a> Survey<'a> {
             let mut add = |operands: &[Id], inner: &[Id], numbers: &[Term]| {
                 let is_constant = |operand: &Id| u32::from(values[operand.index()].space.is_none());
                 let pattern = operands.iter().fold(0, |pattern, operand| pattern << 1 | is_constant(operand));
-                let menu = menus.idiom(entry, (node.ty, is_effect), pattern, || described(dag, operands));
+                let menu = menus.idiom(entry, (node.ty, is_effect), (pattern, numbers), || described(dag, operands));
                 if !menu.ways.is_empty() {
                     let (operands, spared) = (append(ids, operands), append(ids, inner));
                     candidates.push(Candidate {

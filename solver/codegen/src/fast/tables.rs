@@ -8,18 +8,24 @@ use lanelaw_model::register::ClassId;
 use lanelaw_model::rule::Pattern;
 use lanelaw_model::sequence::Number;
 use lanelaw_model::target::Target;
+use lanelaw_spec::term::Term;
 use lanelaw_spec::types::{Count, Element};
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::select::{Form, Head, Kind, Matcher, Method, Moves, Reach, Recognizer, Root, Shelf, Stored, Ty};
+use crate::select::{Form, Head, Kind, Matcher, Method, Moves, Proviso, Reach, Recognizer, Root, Shelf, Stored, Ty};
 
 /// Forms are listed for the powers of two up to this many lanes, which no register has.
 pub const MOST_LANES: u32 = 4096;
 
 /// No row has more operands.
 pub const MOST_OPERANDS: usize = 7;
+
+/// A bit for each of an idiom's cases.
+pub(super) type Cases = u64;
+
+pub const MOST_CASES: usize = Cases::BITS as usize;
 
 /// By [`key`].
 pub type Tables = Shelf<String, Variant>;
@@ -47,9 +53,18 @@ pub struct Operation {
     pub equations: Vec<(Screen, Stored<Equation>)>,
 }
 
+/// The rules of one pattern. Most that take a constant differ only in which they admit, and in how they widen it.
 #[derive(Serialize, Deserialize)]
 pub struct Idiom {
+    /// It has no proviso.
     pub recognizer: Recognizer,
+    /// No more than [`MOST_CASES`].
+    pub cases: SmallVec<[Case; 1]>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Case {
+    pub proviso: Proviso,
     pub rows: Rows,
 }
 
@@ -119,6 +134,17 @@ impl Variant {
     pub(super) fn forms(&self, Ty { lanes, bits }: Ty) -> &[Form] {
         let listed = Count { min: lanes.min.next_power_of_two().min(MOST_LANES), ..lanes };
         self.widths[bits as usize].forms.get(&listed).map_or(&[], Vec::as_slice)
+    }
+}
+
+impl Idiom {
+    /// The cases that admit these constants.
+    #[inline]
+    pub(super) fn cases_for(&self, constants: &[Term]) -> Cases {
+        let admits = |case: &Case| {
+            !case.proviso.has_guards() || case.proviso.admits(&mut SmallVec::<[Term; 2]>::from_slice(constants))
+        };
+        self.cases.iter().rev().fold(0, |cases, case| cases << 1 | Cases::from(admits(case)))
     }
 }
 

@@ -28,7 +28,7 @@ pub use import::{Symbols, add_widths, import};
 pub use method::{Held, Job, Method, Planner, Purpose, are_neighbours, moved, needed_alignment, repeated};
 pub use node::{Head, Id, Kind, Lanes, Node, Pick, Place, Ty};
 pub use offers::{Offer, Widths, has_mask_words, offers, same_bits};
-pub use pattern::{Matcher, build, promoted};
+pub use pattern::{Matcher, Proviso, build, promoted};
 pub use plan::{Plan, Source, Step};
 pub use recognizer::{Match, Recognizer, Used};
 pub use reduction::{reduce, reducers};

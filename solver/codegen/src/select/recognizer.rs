@@ -1,6 +1,5 @@
 //! Finds a pattern among values, by a list of tests that is drawn up once.
 
-use lanelaw_model::layout::Fill;
 use lanelaw_model::rule::Pattern;
 use lanelaw_model::sequence::Number;
 use lanelaw_spec::semantics::{Op, TypedOp};
@@ -8,7 +7,7 @@ use lanelaw_spec::term::Term;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::{Head, Kind, Maker, Matcher, Pick, Values, bitwise, promoted};
+use super::{Head, Kind, Maker, Matcher, Pick, Proviso, Values, bitwise};
 
 /// A graph in which a value may have several spellings, and that knows who uses each value.
 pub trait Used {
@@ -30,17 +29,14 @@ pub trait Used {
 /// The number of a value that a match has met: first the root's operands, then those of each operation in turn.
 type Slot = u16;
 
-/// The lanes that promotion puts a constant in.
-type Widening = (u32, Fill);
-
 /// Most are small enough to lie in one piece, which is read with few misses of the cache.
 #[derive(Serialize, Deserialize)]
 pub struct Recognizer {
     tests: SmallVec<[(Slot, Test); 2]>,
     /// Each with whether it must have one scalar in every lane.
     operands: SmallVec<[(Slot, bool); 4]>,
-    constants: SmallVec<[(Slot, Option<Widening>); 1]>,
-    guards: Vec<Number>,
+    constants: SmallVec<[Slot; 4]>,
+    proviso: Proviso,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -138,16 +134,15 @@ impl Recognizer {
             (_, condition) => draft.add(std::slice::from_ref(condition), None),
         }
         let operand = |index| Some((draft.slot(&Leaf::Operand(index))?, matcher.broadcasts.contains(&index)));
-        let constant = |(index, &widening)| Some((draft.slot(&Leaf::Constant(index))?, widening));
         let operands = (0..).map_while(operand).collect();
-        let constants = matcher.constants.iter().enumerate().map_while(constant).collect();
-        Recognizer { operands, constants, guards: matcher.guards.clone(), tests: draft.tests.into() }
+        let constants = (0..matcher.constants.len()).map_while(|index| draft.slot(&Leaf::Constant(index))).collect();
+        Recognizer { operands, constants, proviso: matcher.proviso(), tests: draft.tests.into() }
     }
 
     /// Whether the pattern's operands are just those of its root, whatever they are.
     pub fn is_plain(&self) -> bool {
         let is_in_place = self.operands.iter().zip(0..).all(|(&operand, slot)| operand == (slot, false));
-        self.tests.is_empty() && self.guards.is_empty() && is_in_place
+        self.tests.is_empty() && !self.proviso.has_guards() && is_in_place
     }
 
     /// Gives each way in which a node, which has the pattern's head and these operands, is the pattern.
@@ -206,12 +201,11 @@ impl Recognizer {
     #[inline]
     fn finish<V: Used>(&self, used: &V, Match { operands, constants, slots, .. }: &mut Match<V::Id>) -> Option<()> {
         constants.clear();
-        for &(slot, widening) in &self.constants {
+        for &slot in &self.constants {
             let value = slots[usize::from(slot)];
-            let constant = Term::constant(used.graph().ty(value).bits, used.graph().splat_of(value)?.into());
-            constants.push(widening.map_or(constant, |(lane_bits, fill)| promoted(constant, lane_bits, fill)));
+            constants.push(Term::constant(used.graph().ty(value).bits, used.graph().splat_of(value)?.into()));
         }
-        self.guards.iter().all(|guard| guard.value(constants) != 0).then_some(())?;
+        self.proviso.admits(constants).then_some(())?;
         operands.clear();
         for &(slot, is_broadcast) in &self.operands {
             let value = slots[usize::from(slot)];

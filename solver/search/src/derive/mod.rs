@@ -11,8 +11,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use lanelaw_codegen::fast::tables::{
-    self, Equation, Idiom, Listed, MOST_LANES, MOST_OPERANDS, Operation, Price, Recipe, Rows, Screen, Tables, Variant,
-    Width,
+    self, Case, Equation, Idiom, Listed, MOST_CASES, MOST_LANES, MOST_OPERANDS, Operation, Price, Recipe, Rows, Screen,
+    Tables, Variant, Width,
 };
 use lanelaw_codegen::select::{
     Head, Held, Job, Matcher, Method, Planner, Purpose, Recognizer, Row, Shelf, Ty, WIDEST_LANE, bitwise, encode,
@@ -98,13 +98,19 @@ fn operations(rules: &Arc<Rules>) -> BTreeMap<Head, Operation> {
     }
     let mut operations = BTreeMap::<Head, Operation>::new();
     for (head, rows) in rows {
-        let idiom = |idioms::Idiom { matcher, rows }| {
+        let case = |idioms::Idiom { matcher, rows }: &idioms::Idiom| {
             let mut bits = [if let Head::Apply(op) = head { op.to.bits() } else { 1 }; 1 + MOST_OPERANDS];
             note_widths(&matcher.pattern, 1, &mut bits[1..]);
-            let rows = listed(rules.catalog.target, cheapest(rules, &rows, 1), &bits);
-            (Screen::new(head, &matcher), Idiom { recognizer: Recognizer::new(head, &matcher), rows }.into())
+            Case { proviso: matcher.proviso(), rows: listed(rules.catalog.target, cheapest(rules, rows, 1), &bits) }
         };
-        operations.entry(head).or_default().idioms = idioms::grouped(rows).into_iter().map(idiom).collect();
+        let alike = idioms::grouped(rows).into_iter().map(|idiom| (idiom.matcher.without_proviso(), idiom));
+        for (matcher, all) in idioms::by_matcher(alike) {
+            for some in all.chunks(MOST_CASES) {
+                let idiom =
+                    Idiom { recognizer: Recognizer::new(head, &matcher), cases: some.iter().map(case).collect() };
+                operations.entry(head).or_default().idioms.push((Screen::new(head, &matcher), idiom.into()));
+            }
+        }
     }
     for (head, equation) in equations().filter(|(_, equation)| !reorders(equation)) {
         let mut seen = Vec::new();
