@@ -94,6 +94,19 @@ impl Loops {
         &self.predecessors[block]
     }
 
+    /// For each block, the last that may lead back to it. No edge goes back from a later one to that or an earlier one.
+    pub fn returns(&self) -> Vec<usize> {
+        let (count, mut furthest) = (self.predecessors.len(), 0);
+        let mut lasts = Vec::with_capacity(count);
+        for (block, predecessors) in self.predecessors.iter().enumerate() {
+            furthest = predecessors.iter().copied().fold(furthest.max(block), usize::max);
+            if furthest == block {
+                lasts.resize(block + 1, block);
+            }
+        }
+        lasts
+    }
+
     /// The blocks of the innermost loop that holds `block`.
     #[inline]
     pub fn around(&self, block: usize) -> Option<Range<usize>> {

@@ -102,8 +102,11 @@ impl Allocator<'_> {
                     spilled[value.index()] = true;
                 }
                 Draft::Moves { moves, .. } => {
-                    let to_memory = self.moves[moves.clone()].iter().filter(|edge| edge.to.is_none());
-                    to_memory.for_each(|edge| affinities.push((weight(block), edge.value, edge.becomes)));
+                    for &Move { value, from, becomes, to, .. } in &self.moves[moves.clone()] {
+                        // Where liveness is rough, an edge may load a value that is neither stored nor read on its path.
+                        spilled[value.index()] |= from.is_none() && !self.of(value).is_constant;
+                        affinities.extend(to.is_none().then(|| (weight(block), value, becomes)));
+                    }
                 }
             }
         }
@@ -136,7 +139,8 @@ impl Allocator<'_> {
         // `spared` has the registers whose values are in no spill on either side.
         let (first, mut spared, mut is_idle) = (self.moves.len(), 0 as Units, true);
         let mut edge = |value: Value, becomes: Value, to| {
-            let Holding { home: from, stored, .. } = self.values[value.index()];
+            let Holding { home: from, stored, is_constant, .. } = self.values[value.index()];
+            self.has_spills |= from.is_none() && !is_constant;
             is_idle &= from.is_some() && from == to;
             self.moves.push(Move { value, from, becomes, to, stored: from.is_none() || stored });
             from

@@ -6,7 +6,8 @@ use std::collections::BinaryHeap;
 use smallvec::SmallVec;
 
 use super::Run;
-use super::state::{Fact, Spills, State};
+use super::spills::Spills;
+use super::state::Fact;
 use crate::allocated::{Allocated, Resident};
 use crate::code::Point;
 use crate::ssa::Value;
@@ -44,7 +45,7 @@ impl Entries {
                 (*held, changed) = (bits, true);
             }
         }
-        if !parameters.is_empty() && run.state.spills.exist() {
+        if run.state.has_spills() {
             run.bind_spills(run.code.start(to), parameters, arguments);
         }
         changed |= match &mut self.spills[to] {
@@ -85,8 +86,9 @@ impl Run<'_> {
 
     /// What held an argument now holds its parameter, and what held the parameter's last value no longer does.
     ///
-    /// A value is forgotten in any spill but its own, and if it is over `at` the block's start. Otherwise a cell's list
-    /// would grow with every phi of a chain, and with every counter that starts at the same number.
+    /// A value is forgotten in any spill but its own. So a parameter's last value can only be there, or in a cell that
+    /// this block has written, and no other cell need be looked at. In those, a value is also forgotten if it is over
+    /// `at` the block's start. Otherwise a cell's list would grow with every phi of a chain.
     fn bind_spills(&mut self, at: Point, parameters: &[Value], arguments: &[Value]) {
         let mut becomes: SmallVec<[(Value, Value); 16]> =
             arguments.iter().copied().zip(parameters.iter().copied()).collect();
@@ -104,18 +106,21 @@ impl Run<'_> {
                 move |&(_, value): &_| Fact { value, bits: bound(fact.bits, bits(fact.value), bits(value)), ..fact };
             (!is_rebound(fact.value)).then_some(fact).into_iter().chain(bound_to(fact.value).map(renamed))
         };
-        // A sieve, which spares most facts the two searches.
-        let bit = |value: &Value| 1u128.rotate_left(value.index() as u32);
-        let involved = parameters.iter().chain(arguments).fold(0, |bits, value| bits | bit(value));
-        let State { spills, firsts, .. } = &mut self.state;
-        spills.change(|cell, list| {
-            let is_own = |fact: &Fact| {
-                allocated.spill_of(fact.value).map(|it| firsts[it.index()] + usize::from(fact.unit)) == Some(cell)
-            };
+        let (mut cells, state) = (std::mem::take(&mut self.state.written), &mut self.state);
+        parameters.iter().for_each(|&parameter| cells.extend(state.cells(allocated.spill_of(parameter))));
+        cells.sort_unstable();
+        cells.dedup();
+        for cell in cells.drain(..) {
+            let is_own = |fact: &Fact| state.cells(allocated.spill_of(fact.value)).contains(&cell);
             let matters = |fact: &Fact| is_own(fact) && !allocated.is_over(fact.value, at);
-            let may_change = lists.facts(list).any(|fact| involved & bit(&fact.value) != 0);
-            if may_change { lists.map(list, |_, fact| bind(fact).filter(matters)) } else { list }
-        });
+            let before = *state.spills.get(cell);
+            if let after = lists.map(before, |_, fact| bind(fact).filter(matters))
+                && after != before
+            {
+                state.spills.set(cell, after);
+            }
+        }
+        state.written = cells;
     }
 }
 

@@ -15,6 +15,7 @@
 mod classes;
 mod edge;
 mod rule;
+mod spills;
 mod state;
 mod step;
 

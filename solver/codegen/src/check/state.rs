@@ -1,8 +1,9 @@
 //! Which values each register unit and each spill surely holds.
 
 use std::num::NonZeroU32;
-use std::rc::Rc;
+use std::ops::Range;
 
+use super::spills::Spills;
 use crate::allocated::SpillId;
 use crate::ssa::Value;
 use crate::units::{UNITS, Unit};
@@ -31,18 +32,13 @@ pub(super) struct List(Option<(Fact, Option<NonZeroU32>)>);
 #[derive(Default)]
 pub(super) struct Lists(Vec<List>);
 
-/// How many cells of spills a page has.
-const PAGE: usize = 16;
-
-/// The cells of all spills. A block changes few of them, so the states of a function's blocks share the other pages.
-#[derive(Clone)]
-pub(super) struct Spills(Vec<Rc<[List; PAGE]>>);
-
 pub(super) struct State {
     units: [List; UNITS],
     pub spills: Spills,
-    /// The first cell of each spill.
-    pub firsts: Vec<usize>,
+    /// The cells of spills that have been written since the block began.
+    pub written: Vec<usize>,
+    /// The first cell of each spill, and then the number of cells.
+    firsts: Vec<usize>,
 }
 
 impl Cells {
@@ -53,6 +49,8 @@ impl Cells {
 }
 
 impl List {
+    pub const EMPTY: List = List(None);
+
     #[inline]
     pub fn of(fact: Fact) -> List {
         List(Some((fact, None)))
@@ -113,7 +111,7 @@ impl Lists {
     }
 
     #[inline]
-    fn common(&mut self, list: List, other: List) -> List {
+    pub fn common(&mut self, list: List, other: List) -> List {
         if list == other {
             return list;
         }
@@ -127,14 +125,25 @@ impl Lists {
 impl State {
     /// For spills of so many units each.
     pub fn new(spans: impl Iterator<Item = u8>) -> State {
-        let mut count = 0;
-        let firsts = spans.map(|span| {
+        let (mut firsts, mut count) = (Vec::new(), 0);
+        for span in spans {
+            firsts.push(count);
             count += usize::from(span);
-            count - usize::from(span)
-        });
-        let firsts = firsts.collect();
-        let pages = (0..count.div_ceil(PAGE)).map(|_| Rc::default()).collect();
-        State { units: [List::default(); UNITS], spills: Spills(pages), firsts }
+        }
+        firsts.extend((count > 0).then_some(count));
+        State { units: [List::default(); UNITS], spills: Spills::new(count), written: Vec::new(), firsts }
+    }
+
+    pub fn has_spills(&self) -> bool {
+        !self.firsts.is_empty()
+    }
+
+    /// The numbers of a spill's cells.
+    pub fn cells(&self, spill: Option<SpillId>) -> Range<usize> {
+        match spill.and_then(|spill| self.firsts.get(spill.index()..)) {
+            Some(&[first, end, ..]) => first..end,
+            _ => 0..0,
+        }
     }
 
     pub fn spill(&self, spill: SpillId, span: u8) -> Cells {
@@ -154,14 +163,15 @@ impl State {
     #[inline(always)]
     pub fn get(&self, cells: Cells, unit: u8) -> &List {
         let cell = cells.first + usize::from(unit);
-        if cells.is_spill { &self.spills.0[cell / PAGE][cell % PAGE] } else { self.unit(Unit::new(cell)) }
+        if cells.is_spill { self.spills.get(cell) } else { self.unit(Unit::new(cell)) }
     }
 
     #[inline(always)]
     pub fn set(&mut self, cells: Cells, unit: u8, list: List) {
         let cell = cells.first + usize::from(unit);
         if cells.is_spill {
-            Rc::make_mut(&mut self.spills.0[cell / PAGE])[cell % PAGE] = list;
+            self.spills.set(cell, list);
+            self.written.push(cell);
         } else {
             *self.unit_mut(Unit::new(cell)) = list;
         }
@@ -170,40 +180,7 @@ impl State {
     /// Starts again from these spills, and nothing in the registers, which have so many units.
     pub fn restore(&mut self, spills: &Spills, units: usize) {
         self.units[..units].iter_mut().for_each(List::forget);
-        self.spills.0.clone_from(&spills.0);
+        self.spills.clone_from(spills);
+        self.written.clear();
     }
-}
-
-impl Spills {
-    pub fn exist(&self) -> bool {
-        !self.0.is_empty()
-    }
-
-    /// Replaces the facts of each cell that has any. `replace` is told its number.
-    pub fn change(&mut self, mut replace: impl FnMut(usize, List) -> List) {
-        for (number, page) in self.0.iter_mut().enumerate() {
-            change(page, |at, list| replace(number * PAGE + at, list));
-        }
-    }
-
-    /// Keeps what the others say too, and tells whether that is less than before.
-    pub fn meet(&mut self, others: &Spills, lists: &mut Lists) -> bool {
-        let differing = self.0.iter_mut().zip(&others.0).filter(|(page, other)| !Rc::ptr_eq(page, other));
-        differing.fold(false, |changed, (page, other)| changed | change(page, |at, list| lists.common(list, other[at])))
-    }
-}
-
-/// Copies a shared page only if one of its lists is replaced by another, and tells whether any was.
-#[inline(always)]
-fn change(page: &mut Rc<[List; PAGE]>, mut replace: impl FnMut(usize, List) -> List) -> bool {
-    let mut changed = false;
-    for at in 0..PAGE {
-        if page[at].first().is_some()
-            && let list = replace(at, page[at])
-            && list != page[at]
-        {
-            (Rc::make_mut(page)[at], changed) = (list, true);
-        }
-    }
-    changed
 }

@@ -1,10 +1,18 @@
 //! Finds the blocks in which each value is live. No order within a block changes that, so it is found once.
+//!
+//! That takes a step for each value and each edge that it is live on. Once a function has had [`STEPS`], a value that
+//! reaches far is taken to be live in every block from its own to the last that could lead to a reader. Some of those
+//! may be reached without writing it.
 
 use std::ops::Range;
 
 use crate::code::Code;
 use crate::loops::Loops;
 use crate::ssa::Value;
+
+/// How many edges are followed for a function, and how many more for each value.
+const STEPS: usize = 1 << 21;
+const STEPS_EACH: usize = 32;
 
 pub(crate) struct Reach {
     /// The values that are read outside the block that writes them, each with its part of `runs`.
@@ -83,8 +91,11 @@ impl Reach {
     fn spread(&mut self, count: usize, loops: &Loops, chains: &[(Value, usize)], links: &[Link]) {
         // The latest value that is live anywhere in each block, and the latest that is live at its end.
         let (mut live, mut blocks) = (vec![[None; 2]; count], Vec::with_capacity(count));
-        for &(value, mut link) in chains {
+        let (mut steps, mut returns) = (STEPS, None);
+        'values: for &(value, mut link) in chains {
+            let last = links[link].0;
             blocks.clear();
+            steps += STEPS_EACH;
             while let (block, Some(previous)) = links[link] {
                 blocks.push(block);
                 (live[block][0], link) = (Some(value), previous);
@@ -92,7 +103,13 @@ impl Reach {
             let (home, mut next) = (links[link].0, 0);
             live[home][0] = Some(value);
             while let Some(&block) = blocks.get(next) {
-                next += 1;
+                let Some(left) = steps.checked_sub(loops.predecessors(block).len()) else {
+                    let last = returns.get_or_insert_with(|| loops.returns())[last];
+                    self.far.push((value, self.runs.len()..self.runs.len() + 1));
+                    self.runs.push(Run { first: home, last, leaves: true });
+                    continue 'values;
+                };
+                (next, steps) = (next + 1, left);
                 for &from in loops.predecessors(block) {
                     if std::mem::replace(&mut live[from], [Some(value); 2])[0] != Some(value) {
                         blocks.push(from);
