@@ -21,21 +21,21 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(2000) })]
 
     #[test]
-    fn dominators_and_loop_depths_meet_their_definitions(successors in vec(vec(0..8_usize, 0..4), 8)) {
+    fn dominators_and_loop_depths_meet_their_definitions(successors in vec(vec(0..12_usize, 0..4), 12)) {
         let cfg = Cfg::new(successors.clone());
         let dominates = |a, b| reaches(&successors, 0, b, None) && !reaches(&successors, 0, b, Some(a));
-        for block in 0..8 {
-            for other in 0..8 {
+        for block in 0..12 {
+            for other in 0..12 {
                 prop_assert_eq!(cfg.dominates(other, block), dominates(other, block));
             }
             let above = cfg.reverse_postorder().iter().rfind(|&&other| other != block && dominates(other, block));
             prop_assert_eq!(cfg.immediate_dominator(block), above.copied());
 
             let in_loop = |&header: &usize| {
-                let mut latches = (0..8).filter(|&latch| successors[latch].contains(&header) && dominates(header, latch));
+                let mut latches = (0..12).filter(|&latch| successors[latch].contains(&header) && dominates(header, latch));
                 dominates(header, block) && latches.any(|latch| block == header || reaches(&successors, block, latch, Some(header)))
             };
-            prop_assert_eq!(cfg.loop_depth(block) as usize, (0..8).filter(in_loop).count());
+            prop_assert_eq!(cfg.loop_depth(block) as usize, (0..12).filter(in_loop).count());
         }
     }
 }

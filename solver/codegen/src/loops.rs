@@ -8,6 +8,9 @@ use smallvec::SmallVec;
 use crate::Error;
 use crate::ssa::{BlockId, Exit, Function};
 
+/// See [`Loops::is_shallow`].
+const MOST_LEVELS: u8 = 16;
+
 pub(crate) struct Loops {
     /// In order.
     predecessors: Vec<SmallVec<[usize; 2]>>,
@@ -15,6 +18,8 @@ pub(crate) struct Loops {
     headers: Vec<Option<usize>>,
     /// For a header, the block after its loop.
     ends: Vec<usize>,
+    /// For a header, how many levels of loops its own holds.
+    levels: Vec<u8>,
 }
 
 impl Loops {
@@ -22,7 +27,12 @@ impl Loops {
     pub fn arrange(function: &mut Function) -> Result<Loops, Error> {
         let count = function.blocks.len();
         if count == 1 && function.blocks[0].exit.targets().is_empty() {
-            return Ok(Loops { predecessors: vec![SmallVec::new()], headers: vec![None], ends: vec![1] });
+            return Ok(Loops {
+                predecessors: vec![SmallVec::new()],
+                headers: vec![None],
+                ends: vec![1],
+                levels: vec![0],
+            });
         }
         let cfg = Cfg::from_successors(
             function.blocks.iter().map(|block| block.exit.targets().into_iter().map(BlockId::index)),
@@ -39,7 +49,8 @@ impl Loops {
 
         let (mut order, mut numbers) = (Vec::with_capacity(count), vec![0; count]);
         let predecessors = (0..count).map(|_| SmallVec::new()).collect();
-        let mut loops = Loops { predecessors, headers: Vec::with_capacity(count), ends: vec![0; count] };
+        let mut loops =
+            Loops { predecessors, headers: Vec::with_capacity(count), ends: vec![0; count], levels: vec![0; count] };
         let mut stack = Vec::with_capacity(count);
         stack.push((0, None));
         while let Some((block, around)) = stack.pop() {
@@ -53,7 +64,10 @@ impl Loops {
         for (number, &block) in order.iter().enumerate().rev() {
             loops.ends[number] = loops.ends[number].max(number + 1);
             if let Some(header) = cfg.enclosing_header(block) {
-                loops.ends[numbers[header]] = loops.ends[numbers[header]].max(loops.ends[number]);
+                let (outer, levels) = (numbers[header], loops.levels[number]);
+                let levels = levels.saturating_add(u8::from(loops.headers[number] == Some(number)));
+                loops.ends[outer] = loops.ends[outer].max(loops.ends[number]);
+                loops.levels[outer] = loops.levels[outer].max(levels);
             }
         }
 
@@ -92,6 +106,11 @@ impl Loops {
     #[inline]
     pub fn predecessors(&self, block: usize) -> &[usize] {
         &self.predecessors[block]
+    }
+
+    /// Whether a header's loop may be gone over whole. Doing that for every loop of a deep nest would take quadratic time.
+    pub fn is_shallow(&self, header: usize) -> bool {
+        self.levels[header] < MOST_LEVELS
     }
 
     /// For each block, the last that may lead back to it. No edge goes back from a later one to that or an earlier one.

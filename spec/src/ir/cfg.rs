@@ -7,6 +7,8 @@ use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 
+use super::dominators::dominators;
+
 /// A list that is only needed for a while, and is short in most functions.
 type Scratch<T> = SmallVec<[T; 16]>;
 
@@ -25,12 +27,20 @@ struct Node {
     predecessors: Range<usize>,
     /// A reachable block's place in [`Cfg::order`].
     rank: Option<usize>,
+    /// How many blocks the walk that finds that order enters before it.
+    entered: usize,
     /// The entry and the unreachable blocks stand for themselves.
     dominator: usize,
     /// The preorder numbers of the block's subtree of the dominator tree.
     subtree: Range<usize>,
     loop_depth: u32,
     enclosing_header: Option<usize>,
+}
+
+struct Entered {
+    block: usize,
+    /// The [`Node::entered`] of the block that the walk came from.
+    parent: usize,
 }
 
 impl Cfg {
@@ -51,13 +61,11 @@ impl Cfg {
             successors.into_iter().for_each(|next| cfg.edges.push(next));
             cfg.nodes.push(Node { successors: start..cfg.edges.len(), dominator: block, ..Node::default() });
         }
-        cfg.find_order();
+        let entered = cfg.find_order();
         cfg.find_predecessors();
-        // Where every edge goes forward, the first dominators found are right, and there is no loop to look for.
-        let has_cycle = cfg.order.iter().any(|&block| cfg.is_returned_to(block));
-        while cfg.improve_dominators() && has_cycle {}
+        cfg.find_dominators(&entered);
         cfg.number_dominator_tree();
-        if has_cycle {
+        if cfg.order.iter().any(|&block| cfg.is_returned_to(block)) {
             cfg.find_loops();
         }
         cfg
@@ -119,15 +127,19 @@ impl Cfg {
         self.nodes[block].enclosing_header
     }
 
-    fn find_order(&mut self) {
-        let Some(entry) = self.nodes.first_mut() else { return };
+    /// Gives the blocks as they are entered.
+    fn find_order(&mut self) -> Scratch<Entered> {
+        let Some(entry) = self.nodes.first_mut() else { return Scratch::new() };
+        let mut entered: Scratch<Entered> = smallvec![Entered { block: 0, parent: 0 }];
         // Any rank marks a block as seen, until the true ones are known.
         entry.rank = Some(0);
         let mut path: Scratch<(usize, Range<usize>)> = smallvec![(0, entry.successors.clone())];
         while let Some((block, rest)) = path.last_mut() {
             match rest.next_back().map(|edge| self.edges[edge]) {
                 Some(next) if self.nodes[next].rank.replace(0).is_none() => {
-                    path.push((next, self.nodes[next].successors.clone()))
+                    self.nodes[next].entered = entered.len();
+                    entered.push(Entered { block: next, parent: self.nodes[*block].entered });
+                    path.push((next, self.nodes[next].successors.clone()));
                 }
                 Some(_) => {}
                 None => {
@@ -140,6 +152,7 @@ impl Cfg {
         for (place, &block) in self.order.iter().enumerate() {
             self.nodes[block].rank = Some(place);
         }
+        entered
     }
 
     /// Makes room for every edge into each block, and then fills it.
@@ -168,16 +181,11 @@ impl Cfg {
         self.predecessors(block).last().is_some_and(|&last| self.nodes[last].rank >= self.nodes[block].rank)
     }
 
-    /// One round of Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm". Says whether it changed anything.
-    fn improve_dominators(&mut self) -> bool {
-        let mut changed = false;
-        for &block in self.order.iter().skip(1) {
-            // Latest first, so that a long chain of early exits is climbed once.
-            let placed = self.predecessors(block).iter().rev().filter(|&&b| b == 0 || self.nodes[b].dominator != b);
-            let dominator = placed.copied().reduce(|a, b| self.common_dominator(a, b)).unwrap_or(block);
-            changed |= std::mem::replace(&mut self.nodes[block].dominator, dominator) != dominator;
-        }
-        changed
+    fn find_dominators(&mut self, entered: &[Entered]) {
+        let predecessors =
+            |at: usize| self.predecessors(entered[at].block).iter().map(|&from| self.nodes[from].entered);
+        let found = Scratch::from_iter(dominators(entered.iter().map(|it| it.parent), predecessors));
+        entered.iter().zip(found).for_each(|(it, at)| self.nodes[it.block].dominator = entered[at].block);
     }
 
     /// Places each subtree within its parent's, and then moves it to where the parent's lies.

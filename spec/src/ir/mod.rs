@@ -1,6 +1,7 @@
 //! Modules, functions and instructions in SSA form.
 
 mod cfg;
+mod dominators;
 mod intrinsic;
 mod walk;
 

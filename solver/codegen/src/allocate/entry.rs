@@ -42,6 +42,7 @@ impl<'a> Allocator<'a> {
                 self.function.parameters.iter().for_each(|&(value, register)| self.define(value, units.unit(register)));
             }
             (Some(main), Some(blocks)) if is_header => {
+                let blocks = if loops.is_shallow(block) { blocks } else { block..block + 1 };
                 self.enter_loop(blocks.clone(), main);
                 self.announce(blocks);
                 return;

@@ -16,6 +16,7 @@ mod parallel;
 mod resolve;
 mod spills;
 mod statement;
+mod stores;
 mod survey;
 
 use std::cell::Cell;

@@ -4,8 +4,8 @@
 //! anywhere but a register borrows one.
 
 use lanelaw_model::register::ClassId;
-use rustc_hash::FxHashMap;
 
+use super::stores::Stores;
 use crate::Error;
 use crate::allocated::{SpillId, Step};
 use crate::code::Point;
@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::ssa::Value;
 use crate::units::{Unit, Units};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Location {
     Register(Unit),
     Spill(SpillId),
@@ -43,11 +43,9 @@ pub(super) struct Sequencer<'a> {
 
 #[derive(Default)]
 struct Work {
-    /// The transfers still to do that touch a register, of which there are few, and those that do not.
-    with_register: Vec<Transfer>,
-    within_memory: Vec<Transfer>,
-    /// How many of them read each spill.
-    readers: FxHashMap<SpillId, usize>,
+    /// The transfers into registers that are still to do, of which there are few.
+    loads: Vec<Transfer>,
+    stores: Stores,
     /// The registers that have their final contents.
     settled: Vec<(Unit, ClassId)>,
     untouchable: Units,
@@ -72,55 +70,49 @@ impl<'a> Sequencer<'a> {
             return self.emit(lone);
         }
         let untouchable = transfers.iter().fold(live, |live, transfer| live & !self.written(transfer));
-        // The last parallel move has left no transfer, and no reader.
+        // The last parallel move has left no transfer, and no temporary taken.
         self.work.untouchable = untouchable;
         self.work.settled.clear();
-        self.temporaries.iter_mut().for_each(|(_, taken)| *taken = false);
         transfers.iter().for_each(|&transfer| self.add(transfer));
-        while !self.work.with_register.is_empty() || !self.work.within_memory.is_empty() {
-            // Stores go first: they free registers, and some need one that is free.
-            let is_store = |transfer: &Transfer| matches!(transfer.to, Location::Spill(_));
-            let read = self.read();
-            let ready = |transfer: &Transfer| match transfer.to {
-                Location::Spill(spill) => self.work.readers.get(&spill).is_none_or(|&readers| readers == 0),
-                _ => self.written(transfer) & read == 0,
-            };
-            let Work { with_register, within_memory, .. } = &self.work;
-            let transfer = if let Some(index) = with_register.iter().position(|each| is_store(each) && ready(each)) {
-                self.work.with_register.remove(index)
-            } else if let Some(index) = within_memory.iter().rposition(ready) {
-                self.work.within_memory.remove(index)
-            } else if let Some(index) = with_register.iter().position(ready) {
-                self.work.with_register.remove(index)
-            } else if self.break_cycle()? {
-                continue;
+        while !self.work.loads.is_empty() || !self.work.stores.is_empty() {
+            if let Some(transfer) = self.take_ready() {
+                self.emit(transfer)?;
+                self.release(transfer.from);
+                if let Location::Register(register) = transfer.to {
+                    self.work.settled.push((register, transfer.classes[1]));
+                }
             } else {
-                break;
-            };
-            if let Location::Spill(spill) = transfer.from {
-                self.work.readers.entry(spill).and_modify(|readers| *readers -= 1);
-            }
-            self.emit(transfer)?;
-            if let Location::Register(register) = transfer.to {
-                self.work.settled.push((register, transfer.classes[1]));
+                self.break_cycle()?;
             }
         }
         Ok(())
     }
 
+    /// Stores go first: they free registers, and some need one that is free.
+    fn take_ready(&mut self) -> Option<Transfer> {
+        let Work { loads, stores, .. } = &mut self.work;
+        stores.take_ready(|spill| loads.iter().any(|load| load.from == spill)).or_else(|| {
+            let read = self.read();
+            let index = self.work.loads.iter().position(|load| self.written(load) & read == 0)?;
+            Some(self.work.loads.remove(index))
+        })
+    }
+
+    /// Notes that a place has one reader less.
+    fn release(&mut self, from: Location) {
+        let (Location::Spill(spill), Work { loads, stores, .. }) = (from, &mut self.work) else { return };
+        stores.unlock(spill);
+        if let Some((_, is_taken)) = self.temporaries.iter_mut().find(|temporary| temporary.0 == spill) {
+            *is_taken = stores.reader(from).is_some() || loads.iter().any(|load| load.from == from);
+        }
+    }
+
     fn add(&mut self, transfer: Transfer) {
-        if transfer.from == transfer.to {
-            if let Location::Register(register) = transfer.to {
-                self.work.settled.push((register, transfer.classes[1]));
-            }
-            return;
-        }
-        if let Location::Spill(spill) = transfer.from {
-            *self.work.readers.entry(spill).or_default() += 1;
-        }
-        match (transfer.from, transfer.to) {
-            (Location::Register(_), _) | (_, Location::Register(_)) => self.work.with_register.push(transfer),
-            _ => self.work.within_memory.push(transfer),
+        match (transfer.from == transfer.to, transfer.to) {
+            (true, Location::Register(register)) => self.work.settled.push((register, transfer.classes[1])),
+            (true, _) => {}
+            (false, Location::Spill(to)) => self.work.stores.add(to, transfer),
+            (false, _) => self.work.loads.push(transfer),
         }
     }
 
@@ -132,8 +124,18 @@ impl<'a> Sequencer<'a> {
         self.units(transfer.to, transfer.classes[1])
     }
 
+    /// What the transfers read, but for stores that read no register.
+    fn sources(&self) -> impl Iterator<Item = (Location, ClassId)> {
+        let stored = self.work.stores.sources().take_while(|source| matches!(source.0, Location::Register(_)));
+        self.work.loads.iter().map(|load| (load.from, load.classes[0])).chain(stored)
+    }
+
+    fn source_in(&self, units: Units) -> Option<(Location, ClassId)> {
+        self.sources().find(|&(from, class)| self.units(from, class) & units != 0)
+    }
+
     fn read(&self) -> Units {
-        self.work.with_register.iter().fold(0, |read, transfer| read | self.units(transfer.from, transfer.classes[0]))
+        self.sources().fold(0, |read, (from, class)| read | self.units(from, class))
     }
 
     fn busy(&self) -> Units {
@@ -165,27 +167,23 @@ impl<'a> Sequencer<'a> {
         Location::Spill(self.temporaries[index].0)
     }
 
-    /// Moves aside a source that stands in another transfer's way. Says whether there was one.
-    fn break_cycle(&mut self) -> Result<bool, Error> {
-        let all = || self.work.with_register.iter().chain(&self.work.within_memory);
-        let written = self.work.with_register.iter().fold(0, |written, transfer| written | self.written(transfer));
-        let in_register = all().find(|transfer| self.units(transfer.from, transfer.classes[0]) & written != 0);
-        let in_spill = || all().next().and_then(|blocked| all().find(|transfer| transfer.from == blocked.to));
-        let Some(&Transfer { from, classes: [class, _], .. }) = in_register.or_else(in_spill) else { return Ok(false) };
+    /// Moves aside a source that stands in another transfer's way.
+    fn break_cycle(&mut self) -> Result<(), Error> {
+        let written = self.work.loads.iter().fold(0, |written, load| written | self.written(load));
+        let obstacle = self.source_in(written).or_else(|| self.work.stores.obstacle());
+        let (from, class) = obstacle.ok_or_else(|| Error::Internal("a move waits for nothing".into()))?;
         let aside = self.free_register(class, written).map_or_else(|| self.temporary(class), Location::Register);
-        self.divert(from, aside, class)?;
-        Ok(true)
+        self.divert(from, aside, class)
     }
 
     /// Copies `from` to `to`, and has every transfer that would have read the one read the other.
     fn divert(&mut self, from: Location, to: Location, class: ClassId) -> Result<(), Error> {
         self.emit(Transfer { from, to, classes: [class; 2] })?;
-        let mut transfers = std::mem::take(&mut self.work.with_register);
-        transfers.append(&mut self.work.within_memory);
-        self.work.readers.clear();
-        for transfer in transfers {
-            self.add(if transfer.from == from { Transfer { from: to, ..transfer } } else { transfer });
+        self.work.loads.iter_mut().filter(|load| load.from == from).for_each(|load| load.from = to);
+        while let Some(store) = self.work.stores.take_reader(from) {
+            self.add(Transfer { from: to, ..store });
         }
+        self.release(from);
         Ok(())
     }
 
@@ -224,9 +222,7 @@ impl<'a> Sequencer<'a> {
             self.divert(register, aside, class)?;
             self.add(Transfer { from: aside, to: register, classes: [class; 2] });
         }
-        while let Some(&Transfer { from, classes: [class, _], .. }) =
-            self.work.with_register.iter().find(|transfer| self.units(transfer.from, transfer.classes[0]) & units != 0)
-        {
+        while let Some((from, class)) = self.source_in(units) {
             let aside = self.temporary(class);
             self.divert(from, aside, class)?;
         }

@@ -45,7 +45,7 @@ impl Entries {
                 (*held, changed) = (bits, true);
             }
         }
-        if run.state.has_spills() {
+        if run.state.has_spills() && !(parameters.is_empty() && run.state.written.is_empty()) {
             run.bind_spills(run.code.start(to), parameters, arguments);
         }
         changed |= match &mut self.spills[to] {
@@ -90,37 +90,35 @@ impl Run<'_> {
     /// this block has written, and no other cell need be looked at. In those, a value is also forgotten if it is over
     /// `at` the block's start. Otherwise a cell's list would grow with every phi of a chain.
     fn bind_spills(&mut self, at: Point, parameters: &[Value], arguments: &[Value]) {
-        let mut becomes: SmallVec<[(Value, Value); 16]> =
-            arguments.iter().copied().zip(parameters.iter().copied()).collect();
-        let mut rebound = SmallVec::<[Value; 16]>::from_slice(parameters);
-        becomes.sort_unstable();
-        rebound.sort_unstable();
         let (code, allocated, shapes, lists) = (self.code, self.allocated, self.shapes, &mut self.lists);
-        let bits = move |value: Value| shapes[code.class_of(value).index()].bits;
-        let bound_to = |value: Value| {
-            becomes[becomes.partition_point(|it| it.0 < value)..].iter().take_while(move |it| it.0 == value)
-        };
-        let is_rebound = |value: Value| rebound.binary_search(&value).is_ok();
-        let bind = |fact: Fact| {
-            let renamed =
-                move |&(_, value): &_| Fact { value, bits: bound(fact.bits, bits(fact.value), bits(value)), ..fact };
-            (!is_rebound(fact.value)).then_some(fact).into_iter().chain(bound_to(fact.value).map(renamed))
-        };
-        let (mut cells, state) = (std::mem::take(&mut self.state.written), &mut self.state);
-        parameters.iter().for_each(|&parameter| cells.extend(state.cells(allocated.spill_of(parameter))));
+        let (bits, state) = (move |value: Value| shapes[code.class_of(value).index()].bits, &mut self.state);
+        // Each cell to look at, with a parameter that it is the spill of, and that one's argument.
+        let mut cells = SmallVec::<[(usize, Option<(Value, Option<Value>)>); 16]>::new();
+        cells.extend(state.written.drain(..).map(|cell| (cell, None)));
+        for (index, &parameter) in parameters.iter().enumerate() {
+            let binding = Some((parameter, arguments.get(index).copied()));
+            cells.extend(state.cells(allocated.spill_of(parameter)).map(|cell| (cell, binding)));
+        }
         cells.sort_unstable();
-        cells.dedup();
-        for cell in cells.drain(..) {
-            let is_own = |fact: &Fact| state.cells(allocated.spill_of(fact.value)).contains(&cell);
-            let matters = |fact: &Fact| is_own(fact) && !allocated.is_over(fact.value, at);
+        for group in cells.chunk_by(|a, b| a.0 == b.0) {
+            let (cell, bindings) = (group[0].0, || group.iter().filter_map(|it| it.1));
+            let bind = |fact: Fact| {
+                let is_own = state.cells(allocated.spill_of(fact.value)).contains(&cell);
+                let stays = is_own && bindings().all(|(parameter, _)| parameter != fact.value);
+                let renamed = bindings().filter(move |it| it.1 == Some(fact.value)).map(move |(value, _)| Fact {
+                    value,
+                    bits: bound(fact.bits, bits(fact.value), bits(value)),
+                    ..fact
+                });
+                stays.then_some(fact).into_iter().chain(renamed).filter(|fact| !allocated.is_over(fact.value, at))
+            };
             let before = *state.spills.get(cell);
-            if let after = lists.map(before, |_, fact| bind(fact).filter(matters))
+            if let after = lists.map(before, |_, fact| bind(fact))
                 && after != before
             {
                 state.spills.set(cell, after);
             }
         }
-        state.written = cells;
     }
 }
 

@@ -19,7 +19,7 @@ pub struct Dag {
     pub places: Vec<Place>,
     /// Where nodes are being added.
     pub place: Place,
-    /// For each phi, its incoming values and the block at whose end each is handed over.
+    /// For each phi, its incoming values and the block at whose end each is handed over, in the order of those blocks.
     pub phis: Vec<SmallVec<[(Id, usize); 2]>>,
 }
 

@@ -237,8 +237,9 @@ impl<'a> Assembler<'a> {
     fn edge(&mut self, from: usize, to: usize) -> Option<Vec<ssa::Value>> {
         let (plan, mut arguments) = (self.plan, Vec::new());
         for phi in self.phis(to) {
-            let incoming = plan.steps[phi].operands.clone().find(|&operand| plan.sources[operand].block == from)?;
-            let parts = self.operand(incoming);
+            let incoming = plan.steps[phi].operands.clone();
+            let place = plan.sources[incoming.clone()].binary_search_by_key(&from, |source| source.block).ok()?;
+            let parts = self.operand(incoming.start + place);
             arguments.extend(values(&self.parts[parts]));
         }
         Some(arguments)

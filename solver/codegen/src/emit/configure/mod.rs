@@ -71,7 +71,7 @@ impl Placer<'_> {
 
     /// Repeats a loop's first setter before the loop, if it is then redundant within. Inner loops go first.
     fn hoist(&mut self) {
-        for header in (0..self.pieces.len()).rev() {
+        for header in (0..self.pieces.len()).rev().filter(|&header| self.loops.is_shallow(header)) {
             let Some(body) = self.loops.around(header).filter(|body| body.start == header) else { continue };
             let Some((block, index)) = self.invariant_setter(body.clone()) else { continue };
             for &before in self.loops.predecessors(header).iter().filter(|before| !body.contains(before)) {
