@@ -46,7 +46,8 @@ impl Entries {
             }
         }
         if run.state.has_spills() && !(parameters.is_empty() && run.state.written.is_empty()) {
-            run.bind_spills(run.code.start(to), parameters, arguments);
+            // Without parameters this may be one side of a branch, and what is over there need not be on the other.
+            run.bind_spills(if parameters.is_empty() { 0 } else { run.code.start(to) }, parameters, arguments);
         }
         changed |= match &mut self.spills[to] {
             Some(known) => known.meet(&run.state.spills, &mut run.lists),
