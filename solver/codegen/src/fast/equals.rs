@@ -5,10 +5,11 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::lineage::Lineage;
+use super::menu::Shortlist;
 use super::survey::{Seen, Survey, append, within};
 use super::tables::Equation;
 use super::value::{Stage, Value};
-use crate::select::{self, Id, Kind, Values};
+use crate::select::{self, Id, Kind, Purpose, Values};
 
 /// How many values are looked through for those that a reduction does without.
 const MOST_BYPASSED: usize = 8;
@@ -22,18 +23,28 @@ type Equals = Vec<(Id, Range<u32>)>;
 impl Survey<'_> {
     /// The values that the equalities make equal to this one, surveyed.
     #[inline]
-    pub fn equals(&mut self, id: Id, equations: &[&Equation]) -> Equals {
+    pub fn equals(&mut self, id: Id, shortlist: Option<&Shortlist>) -> Equals {
         self.dag.place = self.dag.places[id.index()];
-        let mut equals = match self.dag[id].kind {
-            Kind::Reduce(_) => self.by_reducing(id),
-            Kind::Shuffle(_) => self.as_imported(id),
-            _ if equations.is_empty() => return Vec::new(),
-            _ => self.by_equations(id, equations),
+        let mut equals = match (&self.dag[id].kind, shortlist) {
+            (Kind::Reduce(_), _) => self.by_reducing(id),
+            (Kind::Shuffle(_), _) => self.as_imported(id),
+            (_, Some(it)) if !it.equations.is_empty() && !self.is_spared_equations(id, it) => {
+                self.by_equations(id, &it.equations)
+            }
+            _ => return Vec::new(),
         };
         if !equals.is_empty() {
             self.admit(id, &mut equals);
         }
         equals
+    }
+
+    /// Each value has a list of costs, so past the allowance a stand-in that has rules of its own gets no stand-ins.
+    fn is_spared_equations(&self, id: Id, shortlist: &Shortlist) -> bool {
+        self.values.len() > self.allowance
+            && self.purpose == Purpose::Estimate
+            && self.values[id.index()].lineage != Lineage::IMPORTED
+            && !shortlist.idioms.is_empty()
     }
 
     fn by_equations(&mut self, id: Id, equations: &[&Equation]) -> Equals {

@@ -130,8 +130,8 @@ impl Compiler {
     ) -> Result<T, Diagnostic> {
         let attempt = |purpose| {
             let (dag, skeleton) = select::import(&self.menus.catalog, abi, symbols, function)?;
-            let mut survey = Survey::new(&self.menus, dag, &skeleton, purpose);
-            then(&rounds::plan(&mut survey, policy)?, &survey.dag, &skeleton)
+            let (plan, dag) = rounds::plan(Survey::new(&self.menus, dag, &skeleton, purpose), policy)?;
+            then(&plan, &dag, &skeleton)
         };
         // A shuffle whose cost was only guessed may turn out to have no code, and a layout no route to a later user.
         lanelaw_spec::term::scope(|| attempt(Purpose::Estimate).or_else(|_| attempt(Purpose::Price)))

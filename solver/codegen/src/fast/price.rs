@@ -30,6 +30,7 @@ impl Sharing {
 const FEW_USES: u32 = 4;
 
 /// Those of all of a function's values. The first are zeros, and stand for a constant, which every user makes for itself.
+#[derive(Default)]
 pub struct Costs {
     /// There is a whole window past those in use.
     all: Vec<Amount>,

@@ -11,16 +11,24 @@ use super::costs::{Amount, NEVER};
 use super::lineage::Lineage;
 use super::menu::Way;
 use super::place::Placer;
-use super::price::Sharing;
+use super::price::{Costs, Sharing};
 use super::space::Claim;
 use super::survey::{Survey, within};
 use super::value::Stage;
-use crate::select::{Id, Kind, Plan, Policy};
+use crate::select::{Dag, Id, Kind, Plan, Policy};
 
 /// The shares of a function's cost that the first round's surprises must come to for a third round, and for a fourth.
 const WORTH_A_ROUND: [Amount; 2] = [0.005, 0.03];
 
-pub fn plan<'a>(survey: &mut Survey<'a>, policy: Policy) -> Result<Plan<'a>, Diagnostic> {
+/// Each stage frees what the next does not need, as a long function's lists are large.
+pub fn plan(mut survey: Survey<'_>, policy: Policy) -> Result<(Plan<'_>, Dag), Diagnostic> {
+    let choices = choices(&mut survey, policy)?;
+    survey.costs = Costs::default();
+    let plan = Placer::new(&survey, &choices, policy).plan()?;
+    Ok((plan, survey.dag))
+}
+
+fn choices<'a>(survey: &mut Survey<'a>, policy: Policy) -> Result<Choices<'a>, Diagnostic> {
     let (mut best, mut surprises) = choose(survey)?;
     let cost = Placer::new(survey, &best, Policy::Global).total()? as Amount;
     surprises.review(survey, &best);
@@ -29,8 +37,7 @@ pub fn plan<'a>(survey: &mut Survey<'a>, policy: Policy) -> Result<Plan<'a>, Dia
 
     let may_differ = reopen(survey, Policy::NodeByNode, &[]);
     if policy == Policy::NodeByNode {
-        let choices = if may_differ { choose(survey)?.0 } else { best };
-        return Placer::new(survey, &choices, policy).plan();
+        return Ok(if may_differ { choose(survey)?.0 } else { best });
     }
     if may_differ {
         best = improved(survey, best);
@@ -44,7 +51,7 @@ pub fn plan<'a>(survey: &mut Survey<'a>, policy: Policy) -> Result<Plan<'a>, Dia
         reopen(survey, policy, &at_home(survey, &best));
         best = improved(survey, best);
     }
-    Placer::new(survey, &best, policy).plan()
+    Ok(best)
 }
 
 /// Each phi and shared value where node-by-node choice has it. A scalar has no such place, and stays where it was made.

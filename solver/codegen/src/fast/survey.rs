@@ -17,6 +17,9 @@ use crate::select::{Dag, Id, Kind, Maker, Match, Purpose, Skeleton, Used, Widths
 /// Patterns see so many of a value's equals. Along a chain of shifts, each would have twice as many as the last.
 const MOST_EQUALS: usize = 6;
 
+/// How many values equalities may bring in, beyond one for every two that have been surveyed of those imported.
+const ALLOWANCE: usize = 1 << 15;
+
 /// See [`Survey::is_short`].
 const SHORT: usize = 300;
 
@@ -39,6 +42,8 @@ pub struct Survey<'a> {
     pub best: Option<Box<Window>>,
     pub found: Match<Id>,
     pub batches: u32,
+    /// How many values there may be before equalities are applied sparingly.
+    pub allowance: usize,
     pub sharing: Sharing,
     /// Whether all users of each value have been seen.
     pub is_complete: bool,
@@ -110,6 +115,7 @@ impl<'a> Survey<'a> {
             best: Some(Box::new([NEVER; MOST_LAYOUTS])),
             found: Match::default(),
             batches: 0,
+            allowance: imported.len() + ALLOWANCE,
             sharing: Sharing::LIKELY,
             is_complete: false,
         };
@@ -127,6 +133,7 @@ impl<'a> Survey<'a> {
             if let Value { uses: 1.., lineage: Lineage::IMPORTED, .. } = survey.values[value.index()] {
                 survey.visit(value);
             }
+            survey.allowance += value.index() % 2;
         }
         survey.is_complete = true;
         survey
@@ -196,7 +203,7 @@ impl<'a> Survey<'a> {
         }
 
         let shortlist = head.map(|head| self.menus.shortlist(head, ty, traits));
-        let equals = self.equals(id, shortlist.map_or(&[], |shortlist| &shortlist.equations));
+        let equals = self.equals(id, shortlist);
         let first = self.candidates.len() as u32;
         match shortlist {
             Some(shortlist) => self.match_idioms(id, shortlist, is_effect),
