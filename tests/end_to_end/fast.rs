@@ -486,27 +486,11 @@ fn long_functions_run_right() {
     }
 }
 
-/// All counters start at zero, and most are spilled. A checker that followed each in every spill would not end.
+/// These are past the steps that liveness takes, and past the allowance of equalities.
 #[test]
-fn deeply_nested_loops_run_right() {
-    let enter = |n: usize| format!("br label %h{n}\nh{n}:\n%i{n} = phi i32 [0, %h{}], [%j{n}, %l{n}]\n", n - 1);
-    let leave = |n: usize| {
-        let test = format!("%j{n} = add i32 %i{n}, 1\n%c{n} = icmp ult i32 %j{n}, %once");
-        format!("l{n}:\n{test}\nstore i32 %j{n}, ptr %out\nbr i1 %c{n}, label %h{n}, label %l{}\n", n - 1)
-    };
-    let [inwards, outwards] = [String::from_iter((1..=300).map(enter)), (1..=300).rev().map(leave).collect()];
-    let source = format!(
-        "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {{
-         h0:
-           %once = and i32 %n, 1
-           {inwards}
-           br label %l300
-           {outwards}
-         l0:
-           ret void
-         }}"
-    );
-    runs_right(&source, "x86-sse2");
+fn functions_that_outrun_a_budget_run_right() {
+    let all = [(Shape::Exits, 10_000), (Shape::Masks, 30_000)];
+    all.par_iter().for_each(|&(shape, size)| runs_right(&long::function(shape, size), "x86-sse2"));
 }
 
 #[test]

@@ -10,9 +10,10 @@ use crate::code::Code;
 use crate::loops::Loops;
 use crate::ssa::Value;
 
-/// How many edges are followed for a function, and how many more for each value.
-const STEPS: usize = 1 << 21;
-const STEPS_EACH: usize = 32;
+/// How many edges are followed for a function, and how many more for each value. This crate's tests have small
+/// functions, which are to run out too.
+const STEPS: usize = if cfg!(test) { 1 << 7 } else { 1 << 21 };
+const STEPS_EACH: usize = if cfg!(test) { 2 } else { 32 };
 
 pub(crate) struct Reach {
     /// The values that are read outside the block that writes them, each with its part of `runs`.
