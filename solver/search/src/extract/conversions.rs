@@ -4,7 +4,9 @@
 //! union is paid once at each site of the cheapest *cover*: a set of sites that dominates all who need the step.
 //! More needs never cost less, which every bound in the extractor relies on.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+
+use smallvec::SmallVec;
 
 use super::routes::Step;
 use super::{Conversion, Infeasible, Problem, Routes, Site, Solution, Value};
@@ -33,8 +35,12 @@ impl<'p> Tariff<'p> {
     /// The highest of the lightest sites from `site` up to the value's own. Needing the value there costs the same
     /// as needing it at `site`, whatever else is needed, so most demands become demands at `home`.
     pub fn hoist(&self, site: usize) -> usize {
-        let upwards = std::iter::successors(Some(site), |&at| self.sites[at].parent.filter(|_| at != self.home));
-        upwards.fold(site, |best, at| if self.sites[at].weight <= self.sites[best].weight { at } else { best })
+        self.upwards(site)
+            .fold(site, |best, at| if self.sites[at].weight <= self.sites[best].weight { at } else { best })
+    }
+
+    fn upwards(&self, site: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(site), |&at| self.sites[at].parent.filter(|_| at != self.home))
     }
 
     /// The cost of meeting one demand that is already hoisted, if a route reaches it.
@@ -63,7 +69,7 @@ impl<'p> Tariff<'p> {
             // A dominator comes before the sites under it, so `home` is first if it is there at all.
             let (step, site) = uses[0];
             let weight =
-                if uses.len() == 1 || site == self.home { self.sites[site].weight } else { self.cover(uses).0 };
+                if uses.len() == 1 || site == self.home { self.sites[site].weight } else { self.cover(uses, drop) };
             step.cost.saturating_mul(weight)
         });
         Some(prices.fold(0, u64::saturating_add))
@@ -80,24 +86,36 @@ impl<'p> Tariff<'p> {
         Some(steps)
     }
 
-    /// The weight and the sites of the cheapest cover of one step's uses; of two as cheap, the deeper.
-    fn cover(&self, uses: &[(Step, usize)]) -> (u64, Vec<usize>) {
-        let mut subtrees = BTreeMap::<usize, (u64, Vec<usize>)>::new();
-        subtrees.extend(uses.iter().map(|&(_, site)| (site, (0, Vec::new()))));
-        while let Some((at, mut cover)) = subtrees.pop_last() {
-            let site = self.sites[at];
-            if site.weight < cover.0 || uses.binary_search_by_key(&at, |&(_, site)| site).is_ok() {
-                cover = (site.weight, vec![at]);
+    /// The weight of the cheapest cover of one step's uses; of two as cheap, the deeper. `taken` is told each site that
+    /// the cover takes in place of all that it has taken below.
+    fn cover(&self, uses: &[(Step, usize)], mut taken: impl FnMut(usize)) -> u64 {
+        // The roots of the subtrees that are still to be joined, in order, each with the weight of its cover.
+        let mut roots = SmallVec::<[(usize, u64); 8]>::from_iter(uses.iter().map(|&(_, site)| (site, u64::MAX)));
+        while let Some((mut at, mut weight)) = roots.pop() {
+            let next = roots.last().map(|root| root.0);
+            while Some(at) > next {
+                let site = self.sites[at];
+                if site.weight < weight {
+                    weight = site.weight;
+                    taken(at);
+                }
+                let Some(parent) = site.parent.filter(|_| at != self.home) else { return weight };
+                at = parent;
             }
-            let Some(parent) = site.parent.filter(|_| at != self.home) else { return cover };
-            let above = subtrees.entry(parent).or_default();
-            above.0 = above.0.saturating_add(cover.0);
-            if above.1.len() < cover.1.len() {
-                std::mem::swap(&mut above.1, &mut cover.1);
+            match roots.binary_search_by_key(&at, |root| root.0) {
+                Ok(index) => roots[index].1 = roots[index].1.saturating_add(weight),
+                Err(index) => roots.insert(index, (at, weight)),
             }
-            above.1.append(&mut cover.1);
         }
-        (0, Vec::new())
+        0
+    }
+
+    /// The weight of that cover, and its sites in order.
+    fn placed(&self, uses: &[(Step, usize)]) -> (u64, Vec<usize>) {
+        let mut taken = BTreeSet::new();
+        let weight = self.cover(uses, |site| _ = taken.insert(site));
+        let highest = |&(_, site): &(Step, usize)| self.upwards(site).filter(|at| taken.contains(at)).last();
+        (weight, Vec::from_iter(BTreeSet::from_iter(uses.iter().filter_map(highest))))
     }
 }
 
@@ -125,8 +143,7 @@ pub(super) fn complete(problem: &Problem, chosen: &[Option<usize>]) -> Result<So
         let steps = made.and_then(|made| tariff.steps(made, demands.into_iter())).ok_or(Infeasible { value })?;
         for uses in steps.chunk_by(|a, b| a.0 == b.0) {
             let Step { from, to, cost, .. } = uses[0].0;
-            let (weight, mut sites) = tariff.cover(uses);
-            sites.sort_unstable();
+            let (weight, sites) = tariff.placed(uses);
             solution.cost = solution.cost.saturating_add(cost.saturating_mul(weight));
             solution.conversions.extend(sites.into_iter().map(|site| Conversion { value, from, to, site }));
         }
