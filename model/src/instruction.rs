@@ -93,7 +93,7 @@ pub struct Instruction {
     pub turns_by: Option<usize>,
     /// Whether the input after its address is a stride or has offsets, so that an access may fall anywhere.
     pub scatters: bool,
-    /// Whether no other input may be in the register of its tied one.
+    /// Whether it has a [lone input](Instruction::lone_input).
     pub apart: bool,
     /// For a copy of part of a group, the unit that it starts at. It is needless when that is the output's own.
     pub projects: Option<u8>,
@@ -167,6 +167,13 @@ pub enum Effect {
     Branches {
         inverse: String,
     },
+}
+
+impl Instruction {
+    /// The input that may share its register with no other, though they hold the same bits. It is the first in a register.
+    pub fn lone_input(&self) -> Option<usize> {
+        self.inputs.iter().position(|input| self.apart && matches!(input, Input::Register { .. }))
+    }
 }
 
 impl Input {

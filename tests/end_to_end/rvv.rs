@@ -4,6 +4,7 @@ use lanelaw_testing::random::Inputs;
 use lanelaw_testing::tools::{Processor, optimized_ir};
 
 use crate::harness::{assert_same, execute, lanelaw, link, lower, read, succeeds};
+use crate::verify::verify;
 
 const VLENS: [u32; 4] = [128, 256, 512, 1024];
 
@@ -42,6 +43,31 @@ fn loops_that_clang_vectorizes_run_right() {
     let vectorized = source.split("\ndefine ").filter(|body| body.contains("<vscale x")).count();
     assert!(vectorized >= 10, "clang vectorized only {vectorized} loops");
     assert!(code.contains("vlseg3e8.v") && code.contains("vsseg2e16.v"), "{code}");
+}
+
+/// The ISA reserves that. In each case two operands have the same bytes, and so one of them needs a copy.
+#[test]
+fn no_register_is_read_at_two_element_widths() {
+    let blend = "%x = load <8 x i8>, ptr %a
+        %r = select <8 x i1> <i1 1, i1 0, i1 1, i1 0, i1 1, i1 0, i1 1, i1 0>, <8 x i8> %x, <8 x i8> splat (i8 85)
+        store <8 x i8> %r, ptr %out";
+    let scatter = "%x = load <2 x ptr>, ptr %a
+        %words = ptrtoint <2 x ptr> %x to <2 x i64>
+        %halves = bitcast <2 x i64> %words to <4 x i32>
+        %low = shufflevector <4 x i32> %halves, <4 x i32> poison, <2 x i32> <i32 0, i32 1>
+        call void @llvm.masked.scatter(<2 x i32> %low, <2 x ptr> %x, i32 4, <2 x i1> splat (i1 true))";
+    for (body, mnemonic, first) in [(blend, "vmerge.vvm", 1), (scatter, "vsoxei64.v", 0)] {
+        let source = format!("define void @kernel(ptr %out, ptr %a) {{\n{body}\nret void\n}}");
+        let code = lower(&source, "rvv");
+        let line = code.lines().find_map(|line| line.trim().strip_prefix(mnemonic)).expect(&code);
+        let mut operands = Vec::from_iter(line.split(',').map(str::trim));
+        let last = operands[operands.len() - 1];
+        assert_ne!(operands[first], last, "{code}");
+        assert_eq!(verify(&source, &code, &["--target", "rvv"]).code, 0, "{code}");
+        operands[first] = last;
+        let reserved = code.replace(line, &format!(" {}", operands.join(", ")));
+        assert_ne!(verify(&source, &reserved, &["--target", "rvv"]).code, 0, "{reserved}");
+    }
 }
 
 #[test]

@@ -237,18 +237,22 @@ impl<'t> Decoder<'t> {
                 .then_some(())?;
             reserved.extend(written.by_ref().filter(|_| constraint == Constraint::EarlyClobber));
         }
-        for (operand, input) in inputs.iter().zip(&instruction.inputs) {
-            let read = match (operand, *input) {
-                (&Operand::Register(register), Input::Register { class, fixed: None, .. }) => {
-                    units(register, target[class].span).collect()
-                }
-                (Operand::Address(Address { base, index, .. }), _) => {
-                    base.iter().copied().chain(index.map(|it| it.0)).collect()
-                }
-                _ => Vec::new(),
-            };
-            // A single instruction reads all its operands first.
-            (!instruction.syntax.contains('\n') || !read.iter().any(|unit| reserved.contains(unit))).then_some(())?;
+        let read = |input: usize| match (&inputs[input], instruction.inputs[input]) {
+            (&Operand::Register(register), Input::Register { class, fixed: None, .. }) => {
+                units(register, target[class].span).collect()
+            }
+            (Operand::Address(Address { base, index, .. }), _) => {
+                base.iter().copied().chain(index.map(|it| it.0)).collect()
+            }
+            _ => Vec::new(),
+        };
+        let reads = |input: usize, units: &[Register]| read(input).iter().any(|unit| units.contains(unit));
+        // A single instruction reads all its operands first.
+        (!instruction.syntax.contains('\n') || !(0..inputs.len()).any(|input| reads(input, &reserved))).then_some(())?;
+        if let Some(lone) = instruction.lone_input() {
+            // Only what the text names is a source. The old contents of a result are not.
+            let is_named = |input: &usize| instruction.syntax.contains(&format!("{{{input}}}"));
+            (!(lone + 1..inputs.len()).filter(is_named).any(|input| reads(input, &read(lone)))).then_some(())?;
         }
         // Zero as a destination or as a length has meanings of its own.
         let zero = target.frame.zero.filter(|_| {

@@ -20,7 +20,7 @@ pub(crate) const GROUPS: [(ClassId, u32); 4] =
     [(ClassId::new(4), 1), (ClassId::new(5), 2), (ClassId::new(6), 4), (ClassId::new(7), 8)];
 /// A `float` in an `f` register. Whatever writes one puts ones above it, without which it would be read as a NaN.
 pub(crate) const S: ClassId = ClassId::new(8);
-/// The groups without `v0`, for the result of an instruction that has its mask there.
+/// The groups without `v0`, for the other operands of an instruction that has its mask there.
 pub(crate) const CLEAR_OF_MASK: [ClassId; 4] = [ClassId::new(9), ClassId::new(10), ClassId::new(11), ClassId::new(12)];
 
 pub(crate) const V0: Register = Register { bank: VECTOR, unit: 0 };

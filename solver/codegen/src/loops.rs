@@ -113,7 +113,7 @@ impl Loops {
         self.levels[header] < MOST_LEVELS
     }
 
-    /// For each block, the last that may lead back to it. No edge goes back from a later one to that or an earlier one.
+    /// For each block, the first from it on that no edge goes back across. No later block leads to it.
     pub fn returns(&self) -> Vec<usize> {
         let (count, mut furthest) = (self.predecessors.len(), 0);
         let mut lasts = Vec::with_capacity(count);

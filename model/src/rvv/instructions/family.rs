@@ -3,6 +3,9 @@
 //! An instruction takes `vl` and `vtype` as its last input: `vadd.vv` adds lanes of whatever width the `vsetvli` before
 //! it chose. It traps in the model unless that `vtype` fits its groups. The processor would often go on, with registers
 //! that the instruction does not declare, and no proof may allow that.
+//!
+//! No register may be read at two element widths by one instruction, where a mask's width is 1. So the other sources of
+//! a masked instruction keep clear of `v0`, and a first source keeps apart from others whose elements differ.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -250,39 +253,36 @@ impl Family {
             || self.inputs.iter().chain([&self.result]).any(|operand| matches!(operand, Larger(_)))
             || members.iter().any(|a| members.iter().any(|b| clash(a, b)));
 
+        let (is_masked, is_apart) = (self.inputs.contains(&Selector), self.apart || self.mixes_widths());
         let (family, action) = (Arc::new(self), Arc::new(action));
         for member in members {
             let (span, widest) = (member.spans[arity], member.spans.iter().copied().fold(1, u32::max));
             let float = if member.float == Some(32) { S } else { F };
+            let vectors = |span: u32| if is_masked { CLEAR_OF_MASK[span.ilog2() as usize] } else { group(span) };
             let input = |(operand, &span): (&Operand, &u32)| match operand {
                 Selector => Input::Register { class: group(1), fixed: Some(V0), memory: None },
                 Integer | Word => Input::register(X),
                 Signed | Unsigned => Input::Immediate { bits: 5, signed: *operand == Signed },
                 Float => Input::register(float),
                 Address => Input::Address,
-                _ => Input::register(group(span)),
+                _ => Input::register(vectors(span)),
             };
             let [dot, format] = member.float.map_or([""; 2], |bits| [".", format(bits).name()]);
             let [m, registers] = if is_suffixed { [".m", digit(span as usize)] } else { [""; 2] };
             let name = [&family.name, dot, format, m, registers].concat();
             let draft = table.define(name, family.syntax.clone()).cost(grouped(family.cost, widest));
-            let kept = family.keeps_masked.then(|| Input::register(CLEAR_OF_MASK[span.ilog2() as usize]));
-            let others = family.inputs.iter().zip(&member.spans).skip(kept.iter().len()).map(input);
-            let draft = draft.takes(kept).takes(others).takes([Input::register(VCONFIG)]);
+            let draft = draft.takes(family.inputs.iter().zip(&member.spans).map(input));
+            let draft = draft.takes([Input::register(VCONFIG)]);
             let draft = draft
                 .commutes(family.commutes.then_some((0, 1)))
                 .effect(family.effect(widest))
                 .scatters(family.scatters)
-                .apart(family.apart);
+                .apart(is_apart);
             let (draft, width) = match family.result {
                 Memory => (draft, Count::fixed(0)),
                 Word => (draft.gives(X), Count::fixed(64)),
                 Float => (draft.gives(float), Count::fixed(member.float.unwrap_or(64))),
-                _ => {
-                    let is_masked = family.inputs.contains(&Selector);
-                    let class = if is_masked { CLEAR_OF_MASK[span.ilog2() as usize] } else { group(span) };
-                    (draft.gives_at(class, family.overlap(&member)), Count::scalable(BITS_PER_VSCALE * span))
-                }
+                _ => (draft.gives_at(vectors(span), family.overlap(&member)), Count::scalable(BITS_PER_VSCALE * span)),
             };
             let (family, action) = (family.clone(), action.clone());
             draft.vectorwise(width, move |lanes| match Configuration::read(lanes.word(arity)) {
@@ -295,6 +295,13 @@ impl Family {
                 _ => Action::Trap,
             });
         }
+    }
+
+    /// Whether its first group of sources may have other elements than a later one.
+    fn mixes_widths(&self) -> bool {
+        let mut groups = self.inputs.iter().filter(|operand| matches!(operand, Scaled(_) | Sized(_)));
+        let Some(first) = groups.next() else { return false };
+        groups.any(|other| self.sews.iter().any(|&sew| other.bits(sew) != first.bits(sew)))
     }
 
     /// A load or a store has elements of one width.

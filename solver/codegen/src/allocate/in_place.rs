@@ -14,7 +14,7 @@ impl Allocator<'_> {
     /// matters has changed.
     #[inline(always)]
     pub(super) fn run_in_place(&mut self, form: &Form, operands: Operands) -> Option<Option<Unit>> {
-        if form.spoils & self.occupied != 0 {
+        if form.spoils & self.occupied != 0 || form.doubled(operands.inputs).is_some() {
             return None;
         }
         let mut ending = 0;

@@ -24,8 +24,13 @@ struct Placing {
 /// A register that an instruction needs and leaves the choice of to the allocator.
 #[derive(Clone, Copy)]
 enum Need {
-    Tied { input: Value, output: Value },
+    Tied {
+        input: Value,
+        output: Value,
+    },
     Input(Value),
+    /// An input that may not be where another has the same value.
+    Copy(Value),
     EarlyOutput(Value),
 }
 
@@ -35,7 +40,7 @@ impl Allocator<'_> {
     pub(super) fn run_with_moves(&mut self, form: &Form, operands: Operands) -> Result<Option<Unit>, Error> {
         let (context, Operands { inputs, first, folded, output }) = (self.context, operands);
         self.projection = form.projects.and_then(|unit| Some((output?, *inputs.first()?, unit)));
-        let mut result = form.output.and_then(|outlet| outlet.fixed);
+        let (mut result, mut copy) = (form.output.and_then(|outlet| outlet.fixed), None);
         let mut placing = Placing { read: 0, written: form.spoils, barred: form.clobbers };
         let mut needs = SmallVec::<[(u32, ClassId, Need); 6]>::new();
         for (index, (port, &value)) in form.ports.iter().zip(inputs).enumerate() {
@@ -45,6 +50,7 @@ impl Allocator<'_> {
                 (None, Some(output)) if form.tied() == Some(index) => {
                     needs.push((0, port.class, Need::Tied { input: value, output }));
                 }
+                _ if form.doubled(inputs) == Some(index) => needs.push((0, port.class, Need::Copy(value))),
                 _ => needs.push((0, port.class, Need::Input(value))),
             }
         }
@@ -58,7 +64,7 @@ impl Allocator<'_> {
                 let rank = match *need {
                     Need::Tied { .. } => 0,
                     Need::Input(value) => 1 + u8::from(self.of(value).home.is_none()),
-                    Need::EarlyOutput(_) => 3,
+                    Need::Copy(_) | Need::EarlyOutput(_) => 3,
                 };
                 let registers = context.registers(*class);
                 *ease = u32::from_be_bytes([0, !registers.span, registers.order.len() as u8, rank]);
@@ -69,10 +75,15 @@ impl Allocator<'_> {
             match need {
                 Need::Tied { input, output } => {
                     let register = self.place_tied(&mut placing, class, input, output)?;
-                    placing.barred |= if form.apart { self.units(input, register) } else { 0 };
+                    placing.barred |= if form.lone().is_some() { self.units(input, register) } else { 0 };
                     result = Some(register);
                 }
                 Need::Input(value) => self.place_input(&mut placing, class, value)?,
+                Need::Copy(value) => {
+                    let register = *copy.insert(self.take(class, value, placing.read | placing.written)?);
+                    self.add_input(&mut placing, value, register);
+                    placing.barred |= self.units(value, register);
+                }
                 Need::EarlyOutput(value) => {
                     let register = self.take(class, value, placing.read | placing.written)?;
                     placing.written |= self.units(value, register);
@@ -84,6 +95,7 @@ impl Allocator<'_> {
 
         for (index, (port, &value)) in form.ports.iter().zip(inputs).enumerate().filter(|it| folded != Some(it.0)) {
             let forced = port.fixed.or(result.filter(|_| form.tied() == Some(index)));
+            let forced = forced.or(copy.filter(|_| form.lone() == Some(index)));
             let register = forced.or_else(|| self.lookup(&placing, port.class, value));
             self.places[first + index] = Some(register.expect("every input has been placed"));
         }

@@ -27,8 +27,8 @@ impl Stores {
     }
 
     pub fn add(&mut self, to: SpillId, transfer: Transfer) {
-        self.remove(to);
-        self.by_destination.insert(to, transfer);
+        let earlier = self.by_destination.insert(to, transfer);
+        debug_assert!(earlier.is_none(), "a spill is written once");
         self.by_source.insert(((transfer.from, transfer.classes[0]), to));
         self.unlock(to);
     }

@@ -15,6 +15,8 @@ use crate::usage::{Kind, Usage};
 pub(super) struct Rule {
     pub reads: SmallVec<[Reading; 3]>,
     pub commutes: Option<(usize, usize)>,
+    /// The read that no other may overlap.
+    pub lone: Option<usize>,
     pub has_address: bool,
     pub clobbers: SmallVec<[Unit; 8]>,
     pub output: Option<Writing>,
@@ -35,8 +37,8 @@ pub(super) struct Writing {
     pub choice: Choice,
     /// The read whose register it must have instead.
     pub tied: Option<usize>,
-    /// What is wrong if it overlaps any other.
-    pub overlap: Option<Fault>,
+    /// Whether no read may overlap it.
+    pub is_early: bool,
 }
 
 /// The registers that an operand may be in.
@@ -103,22 +105,20 @@ impl Checker<'_> {
         }
         let output = instruction.output.map(|output| {
             let (span, choice) = (self.target[output.class].span, self.any(output.class, clobbers));
-            let free = Writing { span, choice, tied: None, overlap: None };
+            let free = Writing { span, choice, tied: None, is_early: false };
             Ok::<_, Fault>(match output.constraint {
                 Constraint::Free => free,
-                Constraint::EarlyClobber => Writing { overlap: Some("the early output overlaps an input"), ..free },
+                Constraint::EarlyClobber => Writing { is_early: true, ..free },
                 Constraint::Fixed(fixed) => Writing { choice: self.only(fixed), ..free },
-                Constraint::Tied(input) => Writing {
-                    span,
-                    choice: free.choice,
-                    tied: Some(usage.read_of(input).ok_or("the tied input is not a register")?),
-                    overlap: instruction.apart.then_some("the tied output overlaps another input"),
-                },
+                Constraint::Tied(input) => {
+                    Writing { tied: Some(usage.read_of(input).ok_or("the tied input is not a register")?), ..free }
+                }
             })
         });
         Ok(Rule {
             reads,
             commutes: instruction.commutes.and_then(|(a, b)| usage.read_of(a).zip(usage.read_of(b))),
+            lone: instruction.lone_input().and_then(|input| usage.read_of(input)),
             has_address: addresses > 0,
             clobbers: members(clobbers).map(Unit::new).collect(),
             output: output.transpose()?,

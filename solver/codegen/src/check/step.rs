@@ -73,6 +73,12 @@ impl Run<'_> {
             self.inputs(rule, inputs, places)?;
         }
 
+        let units = |read: usize| places[read].map_or(0, |register| register.span(rule.reads[read].span));
+        if let Some(lone) = rule.lone {
+            let is_apart = (0..places.len()).all(|read| read == lone || units(read) & units(lone) == 0);
+            ensure(is_apart, "two inputs that must be apart overlap")?;
+        }
+
         rule.clobbers.iter().for_each(|&unit| self.state.unit_mut(unit).forget());
         let (value, register, writing) = match (output, outcome.output, &rule.output) {
             (Some(value), Some(register), Some(writing)) => (value, register, writing),
@@ -83,10 +89,9 @@ impl Run<'_> {
             Some(tied) => ensure(places[tied] == Some(register), "the output is not in its tied register")?,
             None => writing.choice.admit(register)?,
         }
-        if let Some(fault) = writing.overlap {
-            let others = rule.reads.iter().zip(places).enumerate().filter(|it| Some(it.0) != writing.tied);
-            let read = others.fold(0, |all, (_, (reading, place))| all | place.map_or(0, |it| it.span(reading.span)));
-            ensure(read & register.span(writing.span) == 0, fault)?;
+        if writing.is_early {
+            let is_clear = (0..places.len()).all(|read| units(read) & register.span(writing.span) == 0);
+            ensure(is_clear, "the early output overlaps an input")?;
         }
         self.define(value, register, writing.span);
         Ok(())

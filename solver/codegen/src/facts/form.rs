@@ -35,7 +35,8 @@ pub(crate) struct Form {
     pub is_lopsided: bool,
     /// Whether the tied input may be in any register.
     pub ties_freely: bool,
-    pub apart: bool,
+    /// The input that shares its register with no other.
+    lone: Option<u8>,
     pub projects: Option<u8>,
     pub traps: bool,
     /// Whether an input may be read from memory instead.
@@ -205,7 +206,7 @@ impl Form {
             commutes: commutes.map(|(a, b)| (a as u8, b as u8)),
             is_lopsided: commutes.is_some_and(|(a, b)| is_bound(a) || is_bound(b)),
             ties_freely: tied.is_some_and(|tied| ports[tied].fixed.is_none()),
-            apart: instruction.apart,
+            lone: instruction.lone_input().and_then(|input| usage.read_of(input)).map(|read| read as u8),
             projects: instruction.projects,
             traps: matches!(instruction.effect, Effect::Traps),
             folds: ports.iter().any(|port| port.memory.is_some()),
@@ -233,6 +234,17 @@ impl Form {
     #[inline(always)]
     pub fn tied(&self) -> Option<usize> {
         self.overwritten[0].map(usize::from)
+    }
+
+    #[inline(always)]
+    pub fn lone(&self) -> Option<usize> {
+        self.lone.map(usize::from)
+    }
+
+    /// That input, if it has the same value as another, and so needs a copy.
+    #[inline(always)]
+    pub fn doubled(&self, reads: &[Value]) -> Option<usize> {
+        self.lone().filter(|&lone| reads[lone + 1..].contains(&reads[lone]))
     }
 
     #[inline(always)]

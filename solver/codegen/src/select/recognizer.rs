@@ -65,7 +65,7 @@ enum Absorbing {
 #[derive(Clone)]
 pub struct Match<I> {
     pub operands: Vec<I>,
-    /// As the rule's right side reads them.
+    /// Widened as the recognizer's proviso says.
     pub constants: Vec<Term>,
     /// The values below the root that the pattern computes itself, as [`Used::inner`] gives them.
     pub inner: Vec<I>,

@@ -154,6 +154,18 @@ fn each_constraint_on_an_output_is_checked() {
 }
 
 #[test]
+fn a_lone_input_that_shares_its_register_is_caught() {
+    let found = complaint(&PROFILES[5], |_, code, allocated, index| {
+        let (form, statement) = (form(code, index)?, &code.statements[index]);
+        form.doubled(code.reads(statement))?;
+        let places = &mut allocated.places[statement.reads.range()];
+        places[0] = places[1];
+        Some(())
+    });
+    assert!(found.contains("must be apart"), "{found}");
+}
+
+#[test]
 fn spoiling_the_flags_is_caught() {
     let found = complaint(&PROFILES[0], |context, code, allocated, index| {
         let (at, Step::Make { maker, .. }) = allocated.steps.get_mut(index)? else { return None };

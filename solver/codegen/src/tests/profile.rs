@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use lanelaw_model::instruction::{Constraint, Input, InstructionId, Output};
+use lanelaw_model::instruction::{Constraint, Input, Instruction, InstructionId, Output};
 use lanelaw_model::register::{ClassId, ClassKind, Register};
 use lanelaw_model::target::Target;
 use lanelaw_spec::types::Count;
@@ -144,13 +144,15 @@ fn configure_by_register(target: &mut Target) {
     }
 }
 
-/// Adds a tied, an early-clobber and a fixed twin of each addition, so that pairs and groups meet every constraint.
+/// Adds a tied, an early-clobber and a fixed twin of each addition, and one with a lone input, so that pairs and groups
+/// meet every constraint.
 fn constrain(target: &mut Target) {
     let is_addition = |name: &str| ["add", "add.i32", "add.i64", "vadd.vv"].contains(&name);
     for original in target.instructions.clone().into_iter().filter(|instruction| is_addition(&instruction.name)) {
         let Some(output) = original.output else { continue };
         let class = &target[output.class];
         let [first, second] = [0, 1].map(|index| Register { bank: class.bank, unit: class.allocatable[index] });
+        target.instructions.push(Instruction { apart: true, commutes: None, ..original.clone() });
         for constraint in [Constraint::Tied(0), Constraint::EarlyClobber, Constraint::Fixed(first)] {
             let mut twin = original.clone();
             twin.output = Some(Output { constraint, ..output });

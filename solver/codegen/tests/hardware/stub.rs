@@ -68,7 +68,9 @@ impl Form {
             inputs.push(match input {
                 Input::Immediate { bits, .. } => Operand::Immediate(values::immediate(rng, bits, number)),
                 Input::Register { class, fixed, .. } if self.in_memory != Some(position) => {
-                    Operand::Register(fixed.unwrap_or_else(|| free.take(rng, class)))
+                    // Every fourth stub reads a register twice, if it can.
+                    let shared = (number % 4 == 2).then(|| rng.choice(shareable(target, instruction, &inputs)));
+                    Operand::Register(fixed.or(shared.flatten()).unwrap_or_else(|| free.take(rng, class)))
                 }
                 _ => {
                     let (scale, offset) = self.address_form(target, rng);
@@ -109,6 +111,25 @@ impl Form {
         let encoded = forms.filter(|&(scale, offset)| (target.frame.encodes)(&target[self.instruction], scale, offset));
         rng.choice(Vec::from_iter(encoded)).expect("a bare register is an address")
     }
+}
+
+/// The registers of other inputs that the one after `earlier` is allowed to be in too.
+fn shareable(target: &Target, instruction: &Instruction, earlier: &[Operand]) -> Vec<Register> {
+    let own = instruction.inputs[earlier.len()].class().expect("the input is in a register");
+    // These are only ever read, and do not say where their results may overlap a source.
+    let is_old = |position: usize| {
+        instruction.name.ends_with(".onto")
+            && instruction.output.is_some_and(|it| it.constraint == Constraint::Tied(position))
+    };
+    let register = |(position, input): (usize, &Input)| {
+        (!is_old(position) && !is_old(earlier.len())).then_some(())?;
+        let Input::Register { class, fixed, .. } = *input else { return None };
+        let placed =
+            if let Some(&Operand::Register(register)) = earlier.get(position) { Some(register) } else { fixed };
+        let is_alike = target.general(class) == target.general(own) && instruction.lone_input() != Some(position);
+        placed.filter(|register| is_alike && target[own].allocatable.contains(&register.unit))
+    };
+    instruction.inputs.iter().enumerate().filter_map(register).collect()
 }
 
 /// Each stub as a function `stubN`, which ends by calling the driver's `done`, or its `taken` after a branch.

@@ -89,7 +89,8 @@ impl<'p> Tariff<'p> {
     /// The weight of the cheapest cover of one step's uses; of two as cheap, the deeper. `taken` is told each site that
     /// the cover takes in place of all that it has taken below.
     fn cover(&self, uses: &[(Step, usize)], mut taken: impl FnMut(usize)) -> u64 {
-        // The roots of the subtrees that are still to be joined, in order, each with the weight of its cover.
+        // The roots of the subtrees that are still to be joined, in order, each with the weight of its cover. A use
+        // has to be covered where it is or above, and every site is far lighter than the weight that says so.
         let mut roots = SmallVec::<[(usize, u64); 8]>::from_iter(uses.iter().map(|&(_, site)| (site, u64::MAX)));
         while let Some((mut at, mut weight)) = roots.pop() {
             let next = roots.last().map(|root| root.0);
