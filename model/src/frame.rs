@@ -120,6 +120,8 @@ pub struct Syntax {
     /// A pool entry as an operand.
     pub literal: &'static str,
     pub jump: &'static str,
+    /// `None` if the assembler makes a jump reach across any function.
+    pub far_jump: Option<FarJump>,
     pub call: ByReach,
     pub call_indirect: &'static str,
     pub locate: ByReach,
@@ -144,6 +146,14 @@ pub type ReadAddress = fn(&str, Option<char>) -> Option<(crate::assembly::Addres
 /// Appends a number in decimal.
 pub fn decimal(text: &mut String, number: impl itoa::Integer) {
     text.push_str(itoa::Buffer::new().format(number));
+}
+
+/// It may use the scratch register.
+#[derive(Clone, Copy, Debug)]
+pub struct FarJump {
+    pub syntax: &'static str,
+    /// How many steps the usual jump surely gets across.
+    pub beyond: usize,
 }
 
 #[derive(Clone, Copy, Debug)]

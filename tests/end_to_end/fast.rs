@@ -493,6 +493,31 @@ fn functions_that_outrun_a_budget_run_right() {
     all.par_iter().for_each(|&(shape, size)| runs_right(&long::function(shape, size), "x86-sse2"));
 }
 
+/// Each of these constants takes eight instructions, so the loop has over the 1 MiB that RISC-V's `j` reaches.
+#[test]
+fn a_loop_may_be_longer_than_a_jump_reaches() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let stores = String::from_iter((0..45_000).map(|_| format!("store volatile i64 {}, ptr %out\n", rng.i64(..))));
+    let source = format!(
+        "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {{
+         entry:
+           %none = icmp eq i32 %n, 0
+           br i1 %none, label %end, label %loop
+         loop:
+           %i = phi i32 [ 0, %entry ], [ %j, %loop ]
+           store i32 %i, ptr %b
+           {stores}
+           %j = add i32 %i, 3
+           %again = icmp ult i32 %j, %n
+           br i1 %again, label %loop, label %end
+         end:
+           ret void
+         }}"
+    );
+    assert!(fast(&source, "rvv", &[]).contains("\tjump .L"));
+    runs_right(&source, "rvv");
+}
+
 #[test]
 fn more_rules_are_refused() {
     let answer = lanelaw(&["lower", "-", "--mode", "fast", "--rules", "examples/rules/triple.rules"], "");

@@ -27,6 +27,7 @@ const SYNTAX: Syntax = Syntax {
     aliases: syntax::ALIASES,
     literal: "",
     jump: "jump {label}",
+    far_jump: None,
     call: ByReach { local: "call {label}", global: "call {label}@PLT" },
     call_indirect: "callr {0}",
     locate: ByReach {

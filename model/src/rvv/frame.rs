@@ -5,7 +5,7 @@ use super::extensions::Half;
 use super::instructions::same_ratio;
 use super::registers::{CLEAR_OF_MASK, F, GENERAL, GROUPS, S, SCRATCH, VCONFIG, VECTOR, X};
 use super::syntax;
-use crate::frame::{ByReach, Catalog, Configuration, Frame, Scalable, Stack, Syntax};
+use crate::frame::{ByReach, Catalog, Configuration, FarJump, Frame, Scalable, Stack, Syntax};
 use crate::instruction::{Instruction, InstructionId};
 use crate::register::Register;
 
@@ -31,6 +31,8 @@ const SYNTAX: Syntax = Syntax {
     aliases: syntax::ALIASES,
     literal: "",
     jump: "j {label}",
+    // `j` reaches 1 MiB, and no step takes over 32 bytes, as the longest `li` does.
+    far_jump: Some(FarJump { syntax: "jump {label}, t6", beyond: 32_000 }),
     call: ByReach { local: "call {label}", global: "call {label}" },
     call_indirect: "jalr {0}",
     locate: ByReach { local: "lla {0}, {label}", global: "la {0}, {label}" },

@@ -25,6 +25,7 @@ const SYNTAX: Syntax = Syntax {
     aliases: syntax::ALIASES,
     literal: "{label}(%rip)",
     jump: "jmp {label}",
+    far_jump: None,
     call: ByReach { local: "callq {label}", global: "callq {label}@PLT" },
     call_indirect: "callq *{0}",
     locate: ByReach { local: "leaq {label}(%rip), {0}", global: "movq {label}@GOTPCREL(%rip), {0}" },

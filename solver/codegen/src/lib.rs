@@ -23,6 +23,7 @@ mod emit;
 mod error;
 mod expand;
 mod facts;
+mod far;
 #[doc(hidden)]
 pub mod fast;
 mod finish;

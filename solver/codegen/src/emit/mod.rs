@@ -17,6 +17,7 @@ use crate::allocated::{Allocated, Outcome, Place, Resident, Step};
 use crate::code::{Action, Code, Run, Statement};
 use crate::context::Context;
 use crate::facts::{Facts, Given};
+use crate::far;
 use crate::layout::{self, Leave, Piece};
 use crate::packet::{self, Touches};
 use crate::ssa::{self, Base, Constant, Exit, Function, Memory, Object, Value};
@@ -75,7 +76,7 @@ pub(crate) fn emit(context: &Context, code: &Code, allocated: &Allocated) -> Res
         preserved: function.preserved.clone(),
         scalable_signature: has_scalable_signature(function, target),
         scalable_callees: scalable_callees(code, target),
-        blocks,
+        blocks: far::detour(context.facts, blocks),
         pool: emitter.writer.pool.entries,
     };
     Ok((finished, cost))

@@ -44,6 +44,7 @@ impl<'a> AssemblyFile<'a> {
         let printer = Printer {
             target,
             syntax: &target.frame.syntax,
+            jump: target.frame.syntax.jump,
             register_names: classes.flat_map(|class| &class.names).map(String::as_str).collect(),
             registers: Registers::default(),
             text: Text::default(),

@@ -17,6 +17,7 @@ use lanelaw_model::target::Target;
 use lanelaw_spec::ir::Linkage;
 use rustc_hash::FxHashSet;
 
+use crate::far::Distances;
 use crate::packet;
 pub use file::AssemblyFile;
 use template::{Field, Part, Registers, Templates};
@@ -72,6 +73,8 @@ enum Margin {
 struct Printer<'a> {
     target: &'a Target,
     syntax: &'a Syntax,
+    /// The template of the jump that ends the current block.
+    jump: &'static str,
     register_names: FxHashSet<&'a str>,
     registers: Registers,
     /// What comes before and after the number of a pool entry that is an operand.
@@ -137,7 +140,11 @@ impl<'a> Printer<'a> {
                 is_target[to.index()] = true;
             }
         }
+        let distances = Distances::new(self.syntax, &function.blocks);
         for (index, block) in function.blocks.iter().enumerate() {
+            let goes_far =
+                matches!((&distances, block.code.last()), (Some(it), Some(&Op::Jump(to))) if it.is_far(index, to));
+            self.jump = self.syntax.far_jump.filter(|_| goes_far).map_or(self.syntax.jump, |far| far.syntax);
             if is_target[index] {
                 self.label(Label::new(index));
                 self.text.extend([":\t", self.syntax.comment, " "]);
@@ -245,7 +252,7 @@ impl<'a> Printer<'a> {
         let reach = |ways: ByReach, symbol: &Symbol| if symbol.local { ways.local } else { ways.global };
         let (template, register) = match op {
             Op::Run { .. } | Op::Branch { .. } | Op::Join => return,
-            Op::Jump(_) => (syntax.jump, None),
+            Op::Jump(_) => (self.jump, None),
             Op::Call(Callee::Direct(symbol)) => (reach(syntax.call, symbol), None),
             Op::Call(Callee::Indirect(register)) => (syntax.call_indirect, Some(*register)),
             Op::Return => (syntax.ret, None),
