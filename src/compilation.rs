@@ -122,9 +122,11 @@ impl Unit<'_> {
     pub fn lower(&self) -> Result<program::Function, Diagnostic> {
         match self.engine {
             Engine::Fast(compiler) => compiler.lower(self.symbols, self.function, self.options.abi),
-            Engine::Optimal(search, finisher) => finisher
-                .best(search.lower(self.symbols, self.function, self.options)?)
-                .map_err(|error| Diagnostic::unsupported(self.function.position, error.to_string())),
+            Engine::Optimal(search, finisher) => {
+                processor::check_registers(self.function)?;
+                let finished = finisher.best(search.lower(self.symbols, self.function, self.options)?);
+                finished.map_err(|error| Diagnostic::unsupported(self.function.position, error.to_string()))
+            }
         }
     }
 

@@ -123,6 +123,8 @@ pub struct Syntax {
     /// `None` if the assembler makes a jump reach across any function.
     pub far_jump: Option<FarJump>,
     pub call: ByReach,
+    /// Where `call` takes no name in quotes, what calls one that needs them. It may use the scratch register.
+    pub call_quoted: Option<ByReach>,
     pub call_indirect: &'static str,
     pub locate: ByReach,
     /// Gives only the high part of an address. It is never printed.

@@ -1,6 +1,7 @@
 //! The target that a function is for, when the user names none.
 
 use lanelaw_spec::abi::{Abi, Convention, Features};
+use lanelaw_spec::diagnostic::Diagnostic;
 use lanelaw_spec::ir::{Function, LEAST_VSCALE};
 use rustc_hash::FxHashSet;
 
@@ -71,6 +72,17 @@ pub fn with_extension(abi: Abi, name: &str) -> Abi {
     features.vector_bytes = features.vector_bytes.max(vlen.filter(|vlen| vlen.is_power_of_two()).unwrap_or(0) / 8);
     features.has_half_vectors |= matches!(name, "zvfh" | "zvfhmin");
     if abi.convention == Convention::Lp64d { Abi::new(abi.convention, features) } else { abi }
+}
+
+/// Refuses a function that sets a register aside, as `-ffixed-x18` has it do. The allocator would use that register.
+pub fn check_registers(function: &Function) -> Result<(), Diagnostic> {
+    let features = function.attribute("target-features").filter(|features| features.contains("+reserve"));
+    match (Attributes { cpu: None, features }).enabled().into_iter().filter(|name| name.starts_with("reserve")).min() {
+        Some(name) => {
+            Err(Diagnostic::unsupported(function.position, format!("the feature `+{name}` is not supported")))
+        }
+        None => Ok(()),
+    }
 }
 
 /// The widest vector registers that a function asks to compute in. It says nothing of its calls.

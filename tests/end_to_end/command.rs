@@ -3,7 +3,7 @@
 use lanelaw_testing::random::Inputs;
 use lanelaw_testing::tools::Processor;
 
-use crate::harness::{execute, lanelaw, link, lower, read, succeeds};
+use crate::harness::{MODES, execute, lanelaw, link, lower, read, runs_right_in, succeeds};
 
 const ADD: &str = "define void @kernel(ptr %out, ptr %a) {
   %x = load <8 x i32>, ptr %a
@@ -116,6 +116,38 @@ fn names_stay_text_and_keep_their_visibility() {
     assert!(code.contains(".hidden kernel"), "{code}");
     let [out, ..] = &execute(&Processor::x86(), &link("x86-sse2", &[("lowered.s", &code)]), &[Inputs::new(0)])[0];
     assert_eq!(out[..12], [7, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
+}
+
+/// Names of registers, Rust's mangled names, and those that no assembler takes without quotes.
+#[test]
+fn any_name_can_be_called_on_every_architecture() {
+    let names = ["zero", "a0", "r0", "rax", "_ZN3$LT$T$GT$E", "1", "$x", "a b", "\\C3\\A9", "\\01sp"];
+    let (mut callees, mut calls) = (String::new(), String::new());
+    for (index, name) in names.iter().enumerate() {
+        let linkage = if index % 2 == 0 { "internal" } else { "hidden" };
+        callees += &format!("define {linkage} i32 @\"{name}\"(i32 %x) {{ %y = add i32 %x, {index} ret i32 %y }}\n");
+        calls += &format!("%v{} = call i32 @\"{name}\"(i32 %v{index})\n", index + 1);
+    }
+    let source = format!(
+        "{callees}define void @kernel(ptr %out, ptr %a, ptr %b, i32 %v0) {{\n{calls}store i32 %v{}, ptr %out\nret void\n}}",
+        names.len()
+    );
+    ["x86-sse2", "hexagon-v66", "rvv"].into_iter().for_each(|target| runs_right_in("fast", &source, target));
+}
+
+#[test]
+fn a_reserved_register_is_refused_and_not_used() {
+    for (target, feature) in [("rvv", "reserve-x18"), ("hexagon-v66", "reserved-r19")] {
+        let with = |signs: &str| {
+            let features = Vec::from_iter(signs.chars().map(|sign| format!("{sign}{feature}"))).join(",");
+            ADD.replacen(" {", &format!(" \"target-features\"=\"{features}\" {{"), 1)
+        };
+        for mode in MODES {
+            let answer = lanelaw(&["lower", "-", "--target", target, "--mode", mode], &with("+"));
+            assert!(answer.code == 3 && answer.stderr.contains(feature), "{}", answer.stderr);
+        }
+        lower(&with("+-"), target);
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use lanelaw_testing::random::{self, Inputs};
 use lanelaw_testing::tools::Processor;
 use rayon::prelude::*;
 
-use crate::harness::{assert_same, execute, link, lower, read, succeeds};
+use crate::harness::{assert_same, execute, link, lower, lower_in, read, succeeds};
 
 const TARGET: &str = "hexagon-v66";
 const ORIGINS: &str = "examples/problems/one-mask-type-three-origins.ll";
@@ -145,4 +145,36 @@ fn the_packets_of_random_functions_are_legal_and_right() {
     (0..30)
         .into_par_iter()
         .for_each(|seed| agrees(&random::function_with(seed, &mix), &[seed, !seed].map(Inputs::new)));
+}
+
+/// Each division is one step and some twenty words, and a conditional jump in a full packet reaches 64 KiB.
+#[test]
+fn a_branch_reaches_past_many_routines() {
+    let divisions = String::from_iter((1..=900).map(|n| format!("%v{n} = fdiv float %v{}, %y\n", n - 1)));
+    let source = format!(
+        "define float @f(float %v0, float %y, ptr %p, i32 %c, i32 %d, i32 %e) {{
+         entry:
+           %is_zero = icmp eq i32 %c, 0
+           br label %fork
+         fork:
+           %sum = add i32 %c, %d
+           %bits = xor i32 %c, %d
+           %less = sub i32 %c, %e
+           br i1 %is_zero, label %long, label %short
+         long:
+           {divisions}
+           br label %short
+         short:
+           %r = phi float [ %v0, %fork ], [ %v900, %long ]
+           %first = phi i32 [ %sum, %fork ], [ 1, %long ]
+           %second = phi i32 [ %bits, %fork ], [ 1, %long ]
+           %third = phi i32 [ %less, %fork ], [ 1, %long ]
+           store volatile i32 %first, ptr %p
+           store volatile i32 %second, ptr %p
+           store volatile i32 %third, ptr %p
+           ret float %r
+         }}
+         define void @kernel() {{ ret void }}"
+    );
+    link("hexagon-v66", &[("lowered.s", &lower_in("fast", &source, "hexagon-v66"))]);
 }

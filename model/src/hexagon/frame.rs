@@ -29,6 +29,7 @@ const SYNTAX: Syntax = Syntax {
     jump: "jump {label}",
     far_jump: None,
     call: ByReach { local: "call {label}", global: "call {label}@PLT" },
+    call_quoted: None,
     call_indirect: "callr {0}",
     locate: ByReach {
         local: "{0} = add(pc,##{label}@PCREL)",

@@ -34,6 +34,7 @@ const SYNTAX: Syntax = Syntax {
     // `j` reaches 1 MiB, and no step takes over 32 bytes, as the longest `li` does.
     far_jump: Some(FarJump { syntax: "jump {label}, t6", beyond: 32_000 }),
     call: ByReach { local: "call {label}", global: "call {label}" },
+    call_quoted: Some(ByReach { local: "lla t6, {label}\njalr t6", global: "la t6, {label}\njalr t6" }),
     call_indirect: "jalr {0}",
     locate: ByReach { local: "lla {0}, {label}", global: "la {0}, {label}" },
     locate_high: "lui {0}, %hi({label})",

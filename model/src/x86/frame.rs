@@ -27,6 +27,7 @@ const SYNTAX: Syntax = Syntax {
     jump: "jmp {label}",
     far_jump: None,
     call: ByReach { local: "callq {label}", global: "callq {label}@PLT" },
+    call_quoted: None,
     call_indirect: "callq *{0}",
     locate: ByReach { local: "leaq {label}(%rip), {0}", global: "movq {label}@GOTPCREL(%rip), {0}" },
     locate_high: "",

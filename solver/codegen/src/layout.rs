@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use lanelaw_model::instruction::InstructionId;
 use lanelaw_model::invariant::Invariant;
 use lanelaw_model::program::{Block, Label, Op, Operand};
+use lanelaw_model::target::Target;
 
 use crate::facts::Facts;
 use crate::packet;
@@ -48,7 +49,8 @@ impl Leave {
 /// The longest way out of a function that is repeated rather than jumped to.
 const SHORT_RETURN: usize = 4;
 
-/// In a longer function than this a jump has a packet to itself, so that the assembler has room to extend its reach.
+/// In a function of more [`length`] than this a jump has a packet to itself, so that the assembler has room to extend
+/// its reach.
 const NEAR: usize = 4000;
 
 /// The blocks, and the number of their instructions or packets by weight. The first piece is the entry.
@@ -65,7 +67,8 @@ pub(crate) fn arrange(facts: &Facts, mut pieces: Vec<Piece>) -> (Vec<Block>, u12
     let mut labels = vec![Label::new(0); pieces.len()];
     order.iter().enumerate().for_each(|(label, &block)| labels[block] = Label::new(label));
 
-    let is_near = pieces.iter().map(|piece| piece.code.len()).sum::<usize>() <= NEAR;
+    let lengths = pieces.iter().flat_map(|piece| &piece.code).map(|op| length(facts.target, op));
+    let is_near = facts.packets.is_none() || lengths.sum::<usize>() <= NEAR;
     let append =
         |code: &mut Vec<Op>, op| if is_near { packet::append(facts.packets.as_ref(), code, op) } else { code.push(op) };
     let (mut blocks, mut cost) = (Vec::with_capacity(order.len()), 0);
@@ -90,6 +93,16 @@ pub(crate) fn arrange(facts: &Facts, mut pieces: Vec<Piece>) -> (Vec<Block>, u12
         blocks.push(Block { name: std::mem::take(name), invariant: invariant.take(), code });
     }
     (blocks, cost)
+}
+
+/// In pairs of instructions. A sequence that is printed for one step may have dozens.
+fn length(target: &Target, op: &Op) -> usize {
+    match op {
+        Op::Run { instruction, .. } if target[*instruction].issue.ways.is_empty() => {
+            1 + target[*instruction].syntax.matches(['\n', ';']).count() / 2
+        }
+        _ => 1,
+    }
 }
 
 /// Sends every edge past empty blocks, and ends a block that jumps to a short return with that return.

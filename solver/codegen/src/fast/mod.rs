@@ -24,6 +24,7 @@ mod survey;
 pub mod tables;
 mod value;
 
+use lanelaw_model::processor;
 use lanelaw_model::program::{self, Program};
 use lanelaw_model::target::Target;
 use lanelaw_spec::abi::Abi;
@@ -114,6 +115,7 @@ impl Compiler {
         (function, abi): (&Function, Abi),
         selected: ssa::Function,
     ) -> Result<program::Function, Diagnostic> {
+        processor::check_registers(function)?;
         let finished = match self.finisher.first(selected) {
             Err(crate::Error::Unsupported(_)) => self.finisher.best(self.select(symbols, function, abi)?),
             finished => finished,

@@ -60,6 +60,17 @@ fn around_literal<'a>(syntax: &'a Syntax, prefix: &str) -> (String, &'a str) {
     ([before, prefix, "C"].concat(), after)
 }
 
+/// Without LLVM's mark of a name that is not to be decorated.
+fn undecorated(name: &str) -> &str {
+    name.strip_prefix('\u{1}').unwrap_or(name)
+}
+
+/// Whether an assembler reads a name as one token.
+fn is_word(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '$'))
+}
+
 /// What the next line starts with.
 #[derive(Clone, Copy)]
 enum Margin {
@@ -97,11 +108,8 @@ impl<'a> Printer<'a> {
 
     /// A name as the assembler takes it: in quotes, unless it cannot be mistaken for anything else.
     fn symbol<'n>(&self, name: &'n str) -> Cow<'n, str> {
-        // LLVM's mark of a name that is not to be decorated.
-        let name = name.strip_prefix('\u{1}').unwrap_or(name);
-        let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '.'));
-        if is_word && !self.register_names.contains(&*name.to_ascii_lowercase()) {
+        let name = undecorated(name);
+        if is_word(name) && !name.contains('$') && !self.register_names.contains(&*name.to_ascii_lowercase()) {
             return name.into();
         }
         format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")).into()
@@ -253,7 +261,13 @@ impl<'a> Printer<'a> {
         let (template, register) = match op {
             Op::Run { .. } | Op::Branch { .. } | Op::Join => return,
             Op::Jump(_) => (self.jump, None),
-            Op::Call(Callee::Direct(symbol)) => (reach(syntax.call, symbol), None),
+            Op::Call(Callee::Direct(symbol)) => match syntax.call_quoted {
+                Some(_) if is_word(undecorated(&symbol.name)) => {
+                    let name = undecorated(&symbol.name);
+                    return self.fill(reach(syntax.call, symbol), |printer, _| printer.text.push(name));
+                }
+                quoted => (reach(quoted.unwrap_or(syntax.call), symbol), None),
+            },
             Op::Call(Callee::Indirect(register)) => (syntax.call_indirect, Some(*register)),
             Op::Return => (syntax.ret, None),
             Op::Trap => (syntax.trap, None),
