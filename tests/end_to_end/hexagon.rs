@@ -5,7 +5,7 @@ use lanelaw_testing::random::{self, Inputs};
 use lanelaw_testing::tools::Processor;
 use rayon::prelude::*;
 
-use crate::harness::{assert_same, execute, link, lower, lower_in, read, succeeds};
+use crate::harness::{MODES, assert_same, execute, link, lower, lower_in, read, runs_right_in, succeeds};
 
 const TARGET: &str = "hexagon-v66";
 const ORIGINS: &str = "examples/problems/one-mask-type-three-origins.ll";
@@ -177,4 +177,40 @@ fn a_branch_reaches_past_many_routines() {
          define void @kernel() {{ ret void }}"
     );
     link("hexagon-v66", &[("lowered.s", &lower_in("fast", &source, "hexagon-v66"))]);
+}
+
+/// Both ways back have copies, into the same registers.
+#[test]
+fn one_branch_may_end_two_loops() {
+    let source = "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {
+        entry:
+          %r = call i32 @twice(i32 5, i32 2, i32 2)
+          store i32 %r, ptr %out
+          ret void
+        }
+        define internal i32 @twice(i32 %x, i32 %n, i32 %m) {
+        entry:
+          br label %outer
+        outer:
+          %v = phi i32 [ %x, %entry ], [ %product, %inner ]
+          %i = phi i32 [ 0, %entry ], [ %next, %inner ]
+          %s = xor i32 %v, 6
+          %t = xor i32 %s, 8
+          %next = add i32 %i, 1
+          %goes_on = icmp slt i32 %i, %n
+          br i1 %goes_on, label %inner, label %end
+        inner:
+          %u = phi i32 [ %v, %outer ], [ %less, %inner ]
+          %w = phi i32 [ %t, %outer ], [ %product, %inner ]
+          %j = phi i32 [ 0, %outer ], [ %k, %inner ]
+          %less = sub i32 %w, 8
+          %product = mul i32 %less, %u
+          %k = add i32 %j, 1
+          %again = icmp slt i32 %k, %m
+          br i1 %again, label %inner, label %outer
+        end:
+          %r = add i32 %v, %t
+          ret i32 %r
+        }";
+    MODES.into_iter().for_each(|mode| runs_right_in(mode, source, "hexagon-v66"));
 }

@@ -57,6 +57,9 @@ impl Mover<'_, '_> {
             return None;
         };
         let &[last] = self.loops.predecessors(latch) else { return None };
+        // One branch may end two loops. A turn changes what is live into its latch, which is the other's exit, so only
+        // the inner one is turned.
+        self.loops.around(last).filter(|blocks| blocks.start == header)?;
         let Leave::Branch { instruction, ref inputs, targets } = self.pieces[last].leave else { return None };
         let branch = self.reader.branch(instruction, inputs);
         let exit = targets.into_iter().find(|&to| to != latch)?;
