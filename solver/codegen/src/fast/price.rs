@@ -51,9 +51,9 @@ pub struct Terms<'a> {
 }
 
 impl Costs {
-    /// With room for so many values.
+    /// With room for so many values. A long function gets more, as untouched room is free, and growing leaves a copy behind.
     pub fn new(values: usize) -> Costs {
-        let mut all = Vec::with_capacity(2 * MOST_LAYOUTS + 128 * values);
+        let mut all = Vec::with_capacity(2 * MOST_LAYOUTS + 128 * values + 384 * values.saturating_sub(1 << 12));
         all.resize(2 * MOST_LAYOUTS, 0.0);
         Costs { all, used: MOST_LAYOUTS }
     }
