@@ -271,9 +271,9 @@ impl Family {
             let [m, registers] = if is_suffixed { [".m", digit(span as usize)] } else { [""; 2] };
             let name = [&family.name, dot, format, m, registers].concat();
             let draft = table.define(name, family.syntax.clone()).cost(grouped(family.cost, widest));
-            let draft = draft.takes(family.inputs.iter().zip(&member.spans).map(input));
-            let draft = draft.takes([Input::register(VCONFIG)]);
             let draft = draft
+                .takes(family.inputs.iter().zip(&member.spans).map(input))
+                .takes([Input::register(VCONFIG)])
                 .commutes(family.commutes.then_some((0, 1)))
                 .effect(family.effect(widest))
                 .scatters(family.scatters)

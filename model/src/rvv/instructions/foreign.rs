@@ -66,27 +66,21 @@ fn onto(table: &mut Table, target: &Target, plain: &Instruction, masked: bool) -
 
     let draft =
         table.define(format!("{}.onto", plain.name), syntax).takes(inputs).gives_at(class, Constraint::Tied(old));
-    draft.effect(plain.effect.clone()).scatters(plain.scatters).apart(plain.apart).vectorwise(
-        target[class].bits,
-        move |lanes| {
-            let Some(state) = Configuration::read(lanes.word(state)) else { return Action::Trap };
-            let (keeps_body, keeps_tail) = (slides || has_mask && state.keeps_masked, state.keeps_tail && !gives_mask);
-            let Action::Vector(Stretch { bits, active: Active { length, enabled }, lane }) = definition(lanes) else {
-                return Action::Trap;
-            };
-            if !masked && !keeps_body && !keeps_tail {
-                return Action::Trap;
-            }
-            let enabled = move |lanes: &mut dyn Lanes, i| {
-                enabled(lanes, i) & if masked { lanes.lane(mask, 1, i) } else { Term::TRUE }
-            };
-            let keeps = move |_: &mut dyn Lanes, i: Term| i.ult(length).select(keeps_body.into(), keeps_tail.into());
-            Action::Onto(
-                Stretch { bits, active: Active { length, enabled: Rc::new(enabled) }, lane },
-                old,
-                Rc::new(keeps),
-            )
-        },
-    );
+    let draft = draft.effect(plain.effect.clone()).scatters(plain.scatters).apart(plain.apart);
+    draft.vectorwise(target[class].bits, move |lanes| {
+        let Some(state) = Configuration::read(lanes.word(state)) else { return Action::Trap };
+        let (keeps_body, keeps_tail) = (slides || has_mask && state.keeps_masked, state.keeps_tail && !gives_mask);
+        let Action::Vector(Stretch { bits, active: Active { length, enabled }, lane }) = definition(lanes) else {
+            return Action::Trap;
+        };
+        if !masked && !keeps_body && !keeps_tail {
+            return Action::Trap;
+        }
+        let enabled = move |lanes: &mut dyn Lanes, i| {
+            enabled(lanes, i) & if masked { lanes.lane(mask, 1, i) } else { Term::TRUE }
+        };
+        let keeps = move |_: &mut dyn Lanes, i: Term| i.ult(length).select(keeps_body.into(), keeps_tail.into());
+        Action::Onto(Stretch { bits, active: Active { length, enabled: Rc::new(enabled) }, lane }, old, Rc::new(keeps))
+    });
     Some(())
 }

@@ -42,7 +42,7 @@ impl Allocator<'_> {
         self.projection = form.projects.and_then(|unit| Some((output?, *inputs.first()?, unit)));
         let (mut result, mut copy) = (form.output.and_then(|outlet| outlet.fixed), None);
         let mut placing = Placing { read: 0, written: form.spoils, barred: form.clobbers };
-        let mut needs = SmallVec::<[(u32, ClassId, Need); 6]>::new();
+        let (mut needs, doubled) = (SmallVec::<[(u32, ClassId, Need); 6]>::new(), form.doubled(inputs));
         for (index, (port, &value)) in form.ports.iter().zip(inputs).enumerate() {
             match (port.fixed, output) {
                 _ if folded == Some(index) => {}
@@ -50,7 +50,7 @@ impl Allocator<'_> {
                 (None, Some(output)) if form.tied() == Some(index) => {
                     needs.push((0, port.class, Need::Tied { input: value, output }));
                 }
-                _ if form.doubled(inputs) == Some(index) => needs.push((0, port.class, Need::Copy(value))),
+                _ if doubled == Some(index) => needs.push((0, port.class, Need::Copy(value))),
                 _ => needs.push((0, port.class, Need::Input(value))),
             }
         }
@@ -95,7 +95,7 @@ impl Allocator<'_> {
 
         for (index, (port, &value)) in form.ports.iter().zip(inputs).enumerate().filter(|it| folded != Some(it.0)) {
             let forced = port.fixed.or(result.filter(|_| form.tied() == Some(index)));
-            let forced = forced.or(copy.filter(|_| form.lone() == Some(index)));
+            let forced = forced.or(copy.filter(|_| doubled == Some(index)));
             let register = forced.or_else(|| self.lookup(&placing, port.class, value));
             self.places[first + index] = Some(register.expect("every input has been placed"));
         }

@@ -261,12 +261,11 @@ impl<'a> Printer<'a> {
         let (template, register) = match op {
             Op::Run { .. } | Op::Branch { .. } | Op::Join => return,
             Op::Jump(_) => (self.jump, None),
-            Op::Call(Callee::Direct(symbol)) => match syntax.call_quoted {
-                Some(_) if is_word(undecorated(&symbol.name)) => {
-                    let name = undecorated(&symbol.name);
+            Op::Call(Callee::Direct(symbol)) => match (syntax.call_quoted, undecorated(&symbol.name)) {
+                (Some(_), name) if is_word(name) => {
                     return self.fill(reach(syntax.call, symbol), |printer, _| printer.text.push(name));
                 }
-                quoted => (reach(quoted.unwrap_or(syntax.call), symbol), None),
+                (quoted, _) => (reach(quoted.unwrap_or(syntax.call), symbol), None),
             },
             Op::Call(Callee::Indirect(register)) => (syntax.call_indirect, Some(*register)),
             Op::Return => (syntax.ret, None),
