@@ -87,8 +87,8 @@ impl Allocator<'_> {
     /// Whether something else will need one of these units within `points`.
     #[inline]
     pub(super) fn is_claimed(&self, value: Value, units: Units, points: &Range<Point>) -> bool {
-        members(units & self.survey.ever_claimed).any(|unit| {
-            let claims = self.survey.claims_from(Unit::new(unit), points.start).iter().take(HORIZON);
+        members(units & self.survey.claims.ever).any(|unit| {
+            let claims = self.survey.claims.on(Unit::new(unit), points.start).take(HORIZON);
             let mut within = claims.take_while(|claim| claim.at < points.end);
             within.any(|claim| claim.by.is_none_or(|by| self.are_strangers(by, value)))
         })
@@ -134,7 +134,7 @@ impl Allocator<'_> {
             all
         };
         let mut free = (firsts >> bank.index()) as u64 & !meeting(taken);
-        let doubtful = meeting(self.survey.ever_claimed | self.ever_wanted | self.context.preserved & !self.used);
+        let doubtful = meeting(self.survey.claims.ever | self.ever_wanted | self.context.preserved & !self.used);
         let drawbacks = |unit: u8, is_goal| {
             if doubtful >> unit & 1 == 0 { 0 } else { self.drawbacks(value, bank.plus(unit).span(span), is_goal) }
         };

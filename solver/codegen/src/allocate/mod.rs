@@ -10,6 +10,7 @@
 mod apart;
 mod arrange;
 mod choose;
+mod claims;
 mod entry;
 mod in_place;
 mod parallel;

@@ -152,7 +152,7 @@ impl Allocator<'_> {
         if home != Some(register) {
             let units = self.units(value, register);
             self.vacate(units);
-            let later = self.survey.claims_from(register, self.now + 1).first();
+            let later = self.survey.claims.on(register, self.now + 1).next();
             let is_needed_here_next = later.is_some_and(|claim| claim.by == Some(value));
             if units & placing.written == 0 && (home.is_none() || is_needed_here_next) {
                 self.displace(value);

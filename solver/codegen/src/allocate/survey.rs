@@ -3,21 +3,19 @@
 
 use std::ops::Range;
 
+use super::claims::{Claim, Claims};
 use crate::code::{Action, Code, Point, Run, Statement};
 use crate::context::Context;
 use crate::facts::{Demand, Form, Port};
 use crate::liveness::{Liveness, Pressure, peak};
 use crate::ssa::{Callee, Exit, Value};
-use crate::units::{UNITS, Unit, Units, members};
+use crate::units::{Unit, Units};
 
 pub(super) struct Survey {
     values: Vec<Outlook>,
     /// The first ends the list of each value.
     uses: Vec<Use>,
-    /// By unit, and then in order.
-    claims: Vec<Claim>,
-    claims_on: [(u32, u32); UNITS],
-    pub ever_claimed: Units,
+    pub claims: Claims,
     /// The values that statements write and that have a goal, with where they are written, in order.
     aimed: Vec<(Point, Value)>,
     /// Of each point, if the function has a loop.
@@ -68,14 +66,6 @@ pub(super) enum Goal {
     Parameter(Value),
 }
 
-/// A point at which a unit is clobbered, or must hold some value. Implicit state has no choice, and so no claims.
-#[derive(Clone, Copy)]
-pub(super) struct Claim {
-    unit: Unit,
-    pub at: Point,
-    pub by: Option<Value>,
-}
-
 impl Survey {
     pub fn new(context: &Context, code: &Code, liveness: &Liveness) -> Survey {
         let (loops, function, end) = (&context.loops, code.function, UseId::default());
@@ -86,9 +76,7 @@ impl Survey {
         let survey = Survey {
             values: (0..code.values.len()).map(outlook).collect(),
             uses,
-            claims: Vec::new(),
-            claims_on: [(0, 0); UNITS],
-            ever_claimed: 0,
+            claims: Claims::new(),
             aimed: Vec::with_capacity(16),
             growth: if loops.exist() { liveness.growth(code) } else { Vec::new() },
         };
@@ -104,12 +92,7 @@ impl Survey {
         }
         let mut survey = walk.survey;
         survey.aimed.reverse();
-        survey.claims.sort_by_key(|claim| (claim.unit, claim.at));
-        let mut start = 0;
-        for claims in survey.claims.chunk_by(|a, b| a.unit == b.unit) {
-            survey.claims_on[claims[0].unit.index()] = (start, start + claims.len() as u32);
-            start += claims.len() as u32;
-        }
+        survey.claims.index();
         survey
     }
 
@@ -140,14 +123,6 @@ impl Survey {
             id = found.next;
             Some(found)
         })
-    }
-
-    /// The claims on a unit from a point on.
-    #[inline]
-    pub fn claims_from(&self, unit: Unit, from: Point) -> &[Claim] {
-        let (start, end) = self.claims_on[unit.index()];
-        let claims = &self.claims[start as usize..end as usize];
-        &claims[claims.partition_point(|claim| claim.at < from)..]
     }
 
     /// The values that are written within these points and have a goal.
@@ -295,10 +270,9 @@ impl Walk<'_> {
         self.aim(value, Some(Goal::Register(register)), self.survey.of(value).heir);
     }
 
+    /// Implicit state has no choice, and so no claims.
     fn claim(&mut self, units: Units, at: Point, by: Option<Value>) {
-        let units = units & !self.context.facts.states;
-        self.survey.ever_claimed |= units;
-        members(units).for_each(|unit| self.survey.claims.push(Claim { unit: Unit::new(unit), at, by }));
+        self.survey.claims.add(Claim { units: units & !self.context.facts.states, at, by });
     }
 
     /// If `value` ends here, what takes its place would best have its register.
