@@ -47,7 +47,7 @@ impl Entries {
         }
         if run.state.has_spills() && !(parameters.is_empty() && run.state.written.is_empty()) {
             // Without parameters this may be one side of a branch, and what is over there need not be on the other.
-            run.bind_spills(if parameters.is_empty() { 0 } else { run.code.start(to) }, parameters, arguments);
+            run.bind_spills((!parameters.is_empty()).then(|| run.code.start(to)), parameters, arguments);
         }
         changed |= match &mut self.spills[to] {
             Some(known) => known.meet(&run.state.spills, &mut run.lists),
@@ -89,8 +89,8 @@ impl Run<'_> {
     ///
     /// A value is forgotten in any spill but its own. So a parameter's last value can only be there, or in a cell that
     /// this block has written, and no other cell need be looked at. In those, a value is also forgotten if it is over
-    /// `at` the block's start. Otherwise a cell's list would grow with every phi of a chain.
-    fn bind_spills(&mut self, at: Point, parameters: &[Value], arguments: &[Value]) {
+    /// at the `start`, if that is given. Otherwise a cell's list would grow with every phi of a chain.
+    fn bind_spills(&mut self, start: Option<Point>, parameters: &[Value], arguments: &[Value]) {
         let (code, allocated, shapes, lists) = (self.code, self.allocated, self.shapes, &mut self.lists);
         let (bits, state) = (move |value: Value| shapes[code.class_of(value).index()].bits, &mut self.state);
         // Each cell to look at, with a parameter that it is the spill of, and that one's argument.
@@ -111,7 +111,8 @@ impl Run<'_> {
                     bits: bound(fact.bits, bits(fact.value), bits(value)),
                     ..fact
                 });
-                stays.then_some(fact).into_iter().chain(renamed).filter(|fact| !allocated.is_over(fact.value, at))
+                let lasts = |fact: &Fact| start.is_none_or(|start| !allocated.is_over(fact.value, start));
+                stays.then_some(fact).into_iter().chain(renamed).filter(lasts)
             };
             let before = *state.spills.get(cell);
             if let after = lists.map(before, |_, fact| bind(fact))
