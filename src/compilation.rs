@@ -7,17 +7,17 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lanelaw_codegen::{Compiler, Explanation, Finisher, Listing, Plans, ssa};
+use lanelaw_codegen::{Compiler, Error, Explanation, Finisher, Listing, Plans, ssa};
 use lanelaw_model::rule::{self, RuleFile};
 use lanelaw_model::target::Target;
 use lanelaw_model::{processor, program};
 use lanelaw_search::{Options, Search, Symbols};
-use lanelaw_spec::abi::{Abi, Authority};
+use lanelaw_spec::abi::Authority;
 use lanelaw_spec::diagnostic::{Diagnostic, Fault, Position};
 use lanelaw_spec::ir::{Function, Module};
 use rayon::prelude::*;
 
-use crate::agreement::{described, disagreement, value_name};
+use crate::calls::Calls;
 use crate::failure::{Failure, Status};
 use crate::input::Input;
 use crate::setting::Setting;
@@ -122,12 +122,13 @@ impl Unit<'_> {
     pub fn lower(&self) -> Result<program::Function, Diagnostic> {
         match self.engine {
             Engine::Fast(compiler) => compiler.lower(self.symbols, self.function, self.options.abi),
-            Engine::Optimal(search, finisher) => {
-                processor::check_registers(self.function)?;
-                let finished = finisher.best(search.lower(self.symbols, self.function, self.options)?);
-                finished.map_err(|error| Diagnostic::unsupported(self.function.position, error.to_string()))
-            }
+            Engine::Optimal(_, finisher) => self.finished(|selected| finisher.best(selected)),
         }
+    }
+
+    fn finished<T>(&self, finish: impl FnOnce(ssa::Function) -> Result<T, Error>) -> Result<T, Diagnostic> {
+        processor::check_registers(self.function)?;
+        finish(self.select()?).map_err(|error| Diagnostic::unsupported(self.function.position, error.to_string()))
     }
 
     pub fn select(&self) -> Result<ssa::Function, Diagnostic> {
@@ -139,8 +140,8 @@ impl Unit<'_> {
 
     /// The assembly that [`Unit::lower`] leads to.
     pub fn listing(&self) -> Result<Listing, Diagnostic> {
-        let listing = Finisher::new(self.target).listing(self.select()?, matches!(self.engine, Engine::Optimal(..)));
-        listing.map_err(|error| Diagnostic::unsupported(self.function.position, error.to_string()))
+        let is_best = matches!(self.engine, Engine::Optimal(..));
+        self.finished(|selected| Finisher::new(self.target).listing(selected, is_best))
     }
 
     pub fn dot(&self) -> Result<String, Diagnostic> {
@@ -258,12 +259,9 @@ impl Compilation<'_> {
 
     /// What [`Compilation::functions`] gives, if their calls are sound.
     pub fn checked_functions(&self) -> Result<Vec<(&Function, Settings)>, Failure> {
-        let (defined, functions) = (|| self.module.functions.iter().filter(|it| it.body.is_some()), self.functions()?);
-        let defined = defined().map(|function| (&*function.name, function)).collect();
-        let plans = &Plans::default();
-        functions
-            .iter()
-            .try_for_each(|(function, (_, options))| self.check_calls(function, options.abi, &defined, plans))?;
+        let (functions, plans) = (self.functions()?, Plans::default());
+        let mut calls = Calls::new(&self.input, &self.module, &self.arguments.setting, &plans);
+        functions.iter().try_for_each(|(function, (_, options))| calls.check(function, options.abi))?;
         Ok(functions)
     }
 
@@ -331,59 +329,6 @@ impl Compilation<'_> {
     fn settings(&self, function: &Function) -> Result<(&'static Target, Options), Diagnostic> {
         let (target, abi) = self.arguments.setting.resolve(&self.module, function)?;
         Ok((target, Options { policy: self.arguments.policy(), abi, budget: self.arguments.budget }))
-    }
-
-    /// Refuses what `--abi strict` does not allow, and a call whose two sides would disagree. Under `--abi auto`, notes
-    /// where the other authority would differ.
-    fn check_calls(
-        &self,
-        function: &Function,
-        abi: Abi,
-        defined: &HashMap<&str, &Function>,
-        plans: &Plans,
-    ) -> Result<(), Failure> {
-        let (own, calls) = ((function.position, &function.name, &function.signature), function.calls());
-        let calls = calls.iter().map(|call| (call.position, &call.callee, &call.signature));
-        for (position, callee, signature) in [own].into_iter().chain(calls) {
-            let finding = |cause: String| {
-                self.input.failure(&Diagnostic::unsupported(position, cause)).with_status(Status::Finding)
-            };
-            let abi = abi.named(callee);
-            let plan = match plans.of(abi, signature) {
-                Ok(plan) => plan,
-                Err(refusal) if refusal.is_undefined => return Err(finding(refusal.cause.clone())),
-                // The search says why, if the code can be reached.
-                Err(_) => continue,
-            };
-            let theirs = defined.get(callee.as_str()).filter(|_| position != function.position).and_then(|callee| {
-                let abi = self.settings(callee).ok()?.1.abi;
-                Some((
-                    &callee.signature,
-                    plans.of(abi.named(&callee.name), &callee.signature).ok()?,
-                    callee.position.line,
-                ))
-            });
-            if let Some((declared, theirs, line)) = theirs
-                && let Some(how) = disagreement((signature, plan), (declared, theirs))
-            {
-                return Err(finding(format!(
-                    "this call and the definition of @{callee} on line {line} disagree: {how}"
-                )));
-            }
-            let other = if abi.authority == Authority::Llvm { Authority::Platform } else { Authority::Llvm };
-            let otherwise =
-                self.arguments.setting.is_auto().then(|| plans.of(abi.under(other), signature).ok()).flatten();
-            if let Some((value, otherwise)) =
-                otherwise.and_then(|otherwise| Some((plan.first_difference(otherwise)?, otherwise)))
-            {
-                let (name, Position { line, column }, what) = (&self.input.name, position, value_name(value));
-                let (here, there, other) = (described(plan, value), described(otherwise, value), other.name());
-                output::note(format!(
-                    "{name}:{line}:{column}: note: {what} of @{callee} is in {here}; --abi {other} would put it in {there}"
-                ));
-            }
-        }
-        Ok(())
     }
 
     fn engine(&self, target: &'static Target, preferred_bits: u32) -> Result<Engine, Failure> {

@@ -2,6 +2,7 @@
 
 mod abi;
 mod agreement;
+mod calls;
 mod check;
 mod compilation;
 mod conform;

@@ -122,6 +122,16 @@ fn lower_refuses_a_call_whose_sides_disagree_and_notes_where_llc_differs() {
 }
 
 #[test]
+fn each_callee_is_noted_once_however_often_it_is_called() {
+    let calls = "call void @one(<4 x i32> %x)\ncall void @other(<4 x i32> %x)\n".repeat(3);
+    let callees = "declare void @one(<4 x i32>)\ndeclare void @other(<4 x i32>)";
+    let source = format!("define void @f(ptr %p) {{\n%x = load <4 x i32>, ptr %p\n{calls}ret void\n}}\n{callees}");
+    let answer = lanelaw(&["lower", "-", "--target", "rvv", "--mode", "fast"], &source);
+    let notes = Vec::from_iter(answer.stderr.lines().filter_map(|line| Some(line.split_once(" is in ")?.0)));
+    assert_eq!(notes, ["<stdin>:3:1: note: argument 1 of @one", "<stdin>:4:1: note: argument 1 of @other"]);
+}
+
+#[test]
 fn no_attribute_but_the_processors_moves_an_argument_under_platform() {
     let mut rng = fastrand::Rng::with_seed(1);
     let types = ["<16 x i32>", "<64 x i1>", "<8 x double>", "{<16 x float>}", "<32 x float>", "<8 x i32>", "half"];

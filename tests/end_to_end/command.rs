@@ -143,8 +143,10 @@ fn a_reserved_register_is_refused_and_not_used() {
             ADD.replacen(" {", &format!(" \"target-features\"=\"{features}\" {{"), 1)
         };
         for mode in MODES {
-            let answer = lanelaw(&["lower", "-", "--target", target, "--mode", mode], &with("+"));
-            assert!(answer.code == 3 && answer.stderr.contains(feature), "{}", answer.stderr);
+            for command in [&["lower"][..], &["explain", "--format", "html"]] {
+                let answer = lanelaw(&[command, &["-", "--target", target, "--mode", mode]].concat(), &with("+"));
+                assert!(answer.code == 3 && answer.stderr.contains(feature), "{}", answer.stderr);
+            }
         }
         lower(&with("+-"), target);
     }

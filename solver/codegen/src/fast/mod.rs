@@ -89,7 +89,7 @@ impl Compiler {
 
     /// Machine instructions over physical registers, with the frame laid out.
     pub fn lower(&self, symbols: &Symbols, function: &Function, abi: Abi) -> Result<program::Function, Diagnostic> {
-        self.finish(symbols, (function, abi), self.select(symbols, function, abi)?)
+        self.finish(symbols, (function, abi), self.select_for_own_allocator(symbols, (function, abi))?)
     }
 
     /// What [`Compiler::lower`] gives for each. For a dozen or two small functions it is a little faster, as the code of
@@ -99,7 +99,7 @@ impl Compiler {
         symbols: &Symbols,
         functions: &[(&Function, Abi)],
     ) -> Vec<Result<program::Function, Diagnostic>> {
-        let selected = Vec::from_iter(functions.iter().map(|&(function, abi)| self.select(symbols, function, abi)));
+        let selected = Vec::from_iter(functions.iter().map(|&source| self.select_for_own_allocator(symbols, source)));
         selected.into_iter().zip(functions).map(|(selected, &source)| self.finish(symbols, source, selected?)).collect()
     }
 
@@ -109,13 +109,21 @@ impl Compiler {
         Ok(crate::print(&program, self.menus.catalog.target))
     }
 
+    fn select_for_own_allocator(
+        &self,
+        symbols: &Symbols,
+        (function, abi): (&Function, Abi),
+    ) -> Result<ssa::Function, Diagnostic> {
+        processor::check_registers(function)?;
+        self.select(symbols, function, abi)
+    }
+
     fn finish(
         &self,
         symbols: &Symbols,
         (function, abi): (&Function, Abi),
         selected: ssa::Function,
     ) -> Result<program::Function, Diagnostic> {
-        processor::check_registers(function)?;
         let finished = match self.finisher.first(selected) {
             Err(crate::Error::Unsupported(_)) => self.finisher.best(self.select(symbols, function, abi)?),
             finished => finished,
