@@ -52,6 +52,10 @@ fn agrees(name: &str) {
 }
 
 fn agrees_on(target: &'static Target, mix: random::Options, cases: u32) {
+    made_by(random::function_with, target, mix, cases);
+}
+
+fn made_by(generator: fn(u64, &random::Options) -> String, target: &'static Target, mix: random::Options, cases: u32) {
     let widths: Vec<u32> = (1..=64).collect();
     let search =
         Search::new(target, rule::builtin(target).iter().flat_map(|file| file.instantiate(target, &widths).unwrap()));
@@ -79,7 +83,7 @@ fn agrees_on(target: &'static Target, mix: random::Options, cases: u32) {
     let outcome = TestRunner::new(config).run(&(any::<u64>(), policies), |(seed, policy)| {
         // Node by node, not every mask has a layout that suits.
         let policy = if mixes[0].intrinsics { Policy::Global } else { policy };
-        let source = random::function_with(seed, &mixes[usize::from(seed % 4 == 0)]);
+        let source = generator(seed, &mixes[usize::from(seed % 4 == 0)]);
         let module = lanelaw_spec::text::read(&source, Some(target.pointer_bits)).unwrap();
         let fail = |cause: String| TestCaseError::fail(format!("{cause}\n{source}"));
         let optimal = lowered(&search, target, &module, Options { policy, ..Options::new(target) }).map_err(fail)?;
@@ -138,6 +142,14 @@ fn rvv() {
 fn wide_elements_and_masked_access() {
     lanelaw_model::target_names()
         .for_each(|name| agrees_on(lanelaw_model::target(name).unwrap(), random::Options::unusual(), 12));
+}
+
+#[test]
+fn unstructured_flow() {
+    let plain = random::Options { size: 4, ..random::Options::default() };
+    let scalable = random::Options { size: 4, ..random::Options::scalable() };
+    let mixes = lanelaw_model::target_names().map(|name| (name, plain.clone())).chain([("rvv", scalable)]);
+    mixes.for_each(|(name, mix)| made_by(random::tangled, lanelaw_model::target(name).unwrap(), mix, 60));
 }
 
 #[test]

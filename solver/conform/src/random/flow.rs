@@ -5,12 +5,12 @@ use lanelaw_spec::types::{Element, Type};
 use super::builder::{Builder, INDEX, Value};
 
 impl Builder<'_> {
-    fn begin(&mut self, block: &str) {
+    pub fn begin(&mut self, block: &str) {
         self.lines.push(format!("{block}:"));
         self.block = block.into();
     }
 
-    fn phi_types(&mut self) -> Vec<Type> {
+    pub fn phi_types(&mut self) -> Vec<Type> {
         let mut types: Vec<Type> = (0..self.rng.u8(1..=2)).map(|_| self.any_type()).collect();
         types.extend(self.existing(|ty| *ty != INDEX).map(|value| value.ty));
         if self.rng.bool() {

@@ -10,6 +10,7 @@ mod flow;
 mod intrinsics;
 mod memory;
 mod operations;
+mod tangle;
 
 use fastrand::Rng;
 use lanelaw_spec::interpret::{self, Byte, Interpreter, Lane};
@@ -97,6 +98,14 @@ pub fn function(seed: u64) -> String {
 
 pub fn function_with(seed: u64, options: &Options) -> String {
     builder::Builder::new(seed, options).function()
+}
+
+/// A function whose middle has no structure: its blocks jump among each other at random.
+pub fn tangled(seed: u64, options: &Options) -> String {
+    let mut builder = builder::Builder::new(seed, options);
+    (0..options.size / 4).for_each(|_| builder.step(0));
+    builder.tangle();
+    builder.function()
 }
 
 /// What a kernel is called on.
