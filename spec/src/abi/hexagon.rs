@@ -74,9 +74,9 @@ impl Hexagon {
         place.holding(offset, bytes).across(count)
     }
 
-    /// It takes 8 bytes at least.
+    /// It takes 8 bytes at least, and is not padded to a word: a struct of bytes may follow at an odd offset.
     fn in_memory(&mut self, ty: &Type, alignment: u64) -> Passing {
-        let place = self.stack.slot(ty.alloc_size().max(8), alignment);
+        let place = self.stack.unpadded(ty.alloc_size().max(8), alignment);
         place.with_all_of(ty).by(documented("Parameter passing: what does not fit the registers is on the stack"))
     }
 

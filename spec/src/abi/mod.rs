@@ -311,14 +311,18 @@ impl Stack {
     }
 
     fn slot(&mut self, bytes: u64, alignment: u64) -> Place {
+        self.unpadded(bytes.max(1).next_multiple_of(self.word), alignment)
+    }
+
+    fn unpadded(&mut self, bytes: u64, alignment: u64) -> Place {
         let offset = self.bytes.next_multiple_of(alignment);
-        self.bytes = offset + bytes.max(1).next_multiple_of(self.word);
+        self.bytes = offset + bytes;
         self.alignment = self.alignment.max(alignment);
         Place::Stack(offset)
     }
 
     fn plan(self, result: Passing, arguments: Vec<Passing>, preserved: &'static [&'static str]) -> Plan {
-        let (stack_bytes, stack_alignment) = (self.bytes, self.alignment);
+        let (stack_bytes, stack_alignment) = (self.bytes.next_multiple_of(self.word), self.alignment);
         Plan {
             result,
             arguments,
