@@ -82,6 +82,18 @@ fn a_definition_that_is_left_out_is_listed() {
 }
 
 #[test]
+fn a_module_for_hexagon_keeps_its_offsets_or_is_refused() {
+    let is_taken = |triple: &str, field: &str, pointer_bits| {
+        let body = format!("%q = getelementptr {{ i32, {field} }}, ptr %p, i32 0, i32 1\n ret ptr %q");
+        let text = format!("target triple = \"{triple}\"\ndefine ptr @f(ptr %p) {{\n{body}\n}}");
+        read(&text, pointer_bits).unwrap().functions.remove(0).body.unwrap().is_ok()
+    };
+    assert!(!is_taken("hexagon", "i128", Some(32)) && !is_taken("hexagon", "i128", None));
+    assert!(is_taken("hexagon", "i64", Some(32)) && is_taken("hexagon", "<4 x i32>", Some(32)));
+    assert!(is_taken("hexagon", "i128", Some(64)) && is_taken("x86_64", "i128", Some(32)));
+}
+
+#[test]
 fn a_named_target_wins_over_the_data_layout_in_all_but_byte_order() {
     let load = |header: &str, pointer_bits| {
         let text = format!("{header}\ndefine ptr @f(ptr %p) {{\n %v = load i64, ptr %p\n ret ptr %p\n}}");

@@ -33,13 +33,19 @@ impl DataLayout {
         DataLayout { pointer_bits, alignments: BTreeMap::new(), refusal: None }
     }
 
-    pub fn of_triple(triple: &str) -> DataLayout {
+    /// The layout where none is stated, or where a target with pointers of `target_bits` wins over it.
+    pub fn of_triple(triple: &str, target_bits: Option<u32>) -> DataLayout {
         let architecture = triple.split('-').next().unwrap_or_default();
         let narrow = matches!(architecture, "hexagon" | "i386" | "i486" | "i586" | "i686" | "riscv32" | "wasm32")
             || architecture.starts_with("thumb")
             || architecture.starts_with("arm") && !architecture.starts_with("arm64")
             || triple.ends_with("x32");
-        DataLayout::natural(if narrow { 32 } else { 64 })
+        let mut layout = DataLayout::natural(target_bits.unwrap_or(if narrow { 32 } else { 64 }));
+        // Hexagon aligns no integer to over 8 bytes, and the module's front end has counted on that.
+        if architecture == "hexagon" && layout.pointer_bits == 32 {
+            layout.alignments.extend([8, 16, 32, 64].map(|bits| (('i', bits), bits / 8)));
+        }
+        layout
     }
 
     /// Reads the string `token`. `target_bits` is the pointer width of a target that wins over it.
@@ -80,7 +86,7 @@ impl DataLayout {
         if triple.starts_with("x86_64") {
             layout.alignments.entry(('i', 128)).or_insert(16);
         }
-        let mut layout = target_bits.map_or(layout, DataLayout::natural);
+        let mut layout = if target_bits.is_some() { DataLayout::of_triple(triple, target_bits) } else { layout };
         if text.split('-').any(|entry| entry == "E") {
             layout.refusal = Some(token.unsupported("a big-endian data layout"));
         }

@@ -191,7 +191,7 @@ impl<'a> Parser<'a> {
         let triple = module.triple.as_deref().unwrap_or_default();
         self.layout = match data_layout {
             Some(string) => DataLayout::read(string, triple, pointer_bits)?,
-            None => pointer_bits.map_or_else(|| DataLayout::of_triple(triple), DataLayout::natural),
+            None => DataLayout::of_triple(triple, pointer_bits),
         };
         self.layout.refusal = self.layout.refusal.take().or(refusal);
         module.left_out.extend(self.layout.refusal.clone());
