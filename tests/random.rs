@@ -159,5 +159,8 @@ fn rvv_scalable() {
 
 #[test]
 fn rvv_with_every_extension() {
-    agrees_on(lanelaw_model::variants("rvv").last().unwrap(), random::Options::default(), 150);
+    let target = lanelaw_model::variants("rvv").last().unwrap();
+    agrees_on(target, random::Options::default(), 150);
+    agrees_on(target, random::Options { lanes: vec![1, 2, 2, 3, 5], ..random::Options::unusual() }, 30);
+    agrees_on(target, random::Options::scalable(), 20);
 }

@@ -75,7 +75,10 @@ fn in_any_width<'f>(
         }
         Kind::Across(goal, access) => {
             let is_tight = |(held, ty): (&Held, &Ty)| {
-                held.lanes.scalable == ty.lanes.scalable && (ty.lanes.min..2 * ty.lanes.min).contains(&held.lanes.min)
+                // No fixed vector's layout has fewer lanes than the least `vscale`.
+                let least = if ty.lanes.scalable || ty.is_scalar() { 1 } else { target.vscales[0] };
+                let most = least.max(2 * ty.lanes.min - 1);
+                held.lanes.scalable == ty.lanes.scalable && (ty.lanes.min..=most).contains(&held.lanes.min)
             };
             let offer = |rule: &Machine| {
                 let MachineRule { operands: taken, result, .. } = &rule.statement;
