@@ -338,5 +338,8 @@ fn apart<T>(tests: &[T], together: &dyn Fn(&[T]) -> Result<Together, Error>) -> 
 }
 
 fn has_bochs_flaw(code: &str) -> bool {
-    code.lines().any(|line| line.contains("vcvtps2ph") || line.contains("kshift") && line.contains("$15"))
+    // All the parts of one of these in a line.
+    let flaws =
+        ["vcvtps2ph", "vcvtudq2ps", "vcvtusi2ss", "vcvttpd2uqq", "kshift $15", "vpmovzx ( {%k", "vpmovsx ( {%k"];
+    code.lines().any(|line| flaws.iter().any(|flaw| flaw.split(' ').all(|part| line.contains(part))))
 }

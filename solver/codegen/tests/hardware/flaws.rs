@@ -35,6 +35,12 @@ const FLAWS: &[Flaw] = &[
     },
     Flaw {
         emulator: BOCHS,
+        instruction: "cvtup.i32.float",
+        shown_by: "`vcvtudq2ps` of 0xc5adf681 gives 0x4f45adf6, not 0x4f45adf7: from 2^31 on, the lowest bit is lost",
+        affects: |x| any_lane(x, 32, |word| word.value().is_some_and(|word| word & 0x8000_01ff == 0x8000_0081)),
+    },
+    Flaw {
+        emulator: BOCHS,
         instruction: "psrl.i64",
         shown_by: "`vpsrlq $64` of 0x40 gives 0x40, not 0",
         affects: |x| x.last().is_some_and(|count| count.resize(64).term().value() == Some(64)),
