@@ -1,16 +1,18 @@
 //! `lanelaw lower`: LLVM IR in, GNU assembly out.
 
-use std::collections::HashSet;
+mod marks;
+
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use lanelaw_codegen::AssemblyFile;
-use lanelaw_model::program::{self, Mark};
-use lanelaw_spec::ir::{Linkage, Module, Visibility};
+use lanelaw_model::program;
+use lanelaw_spec::ir::Linkage;
 
 use crate::compilation::{self, Compilation};
 use crate::failure::Failure;
 use crate::{output, verify};
+use marks::Marks;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -43,32 +45,17 @@ pub fn assembly(compilation: &Compilation) -> Result<String, Failure> {
         targets.push(compilation.default_target()?);
     }
     let names = functions.iter().map(|(function, _)| &*function.name).chain(data.iter().map(|data| &*data.name));
-    let mut file = AssemblyFile::new(&targets, names);
-    compilation.lower(functions, |target, function| file.add(target, &function))?;
+    let (mut file, mut marks) = (AssemblyFile::new(&targets, names), Marks::new(module));
+    data.iter().for_each(|data| marks.add_data(data));
+    compilation.lower(functions, |target, function| {
+        marks.add_function(&function);
+        file.add(target, &function);
+    })?;
 
     let authority = compilation.authority.name();
     let targets = file.targets().iter().map(|target| target.title()).collect::<Vec<_>>().join(" and ");
     let header = format!("/* lanelaw {}, --target {targets} --abi {authority} */\n", env!("CARGO_PKG_VERSION"));
-    let marks = marks(module, &file, &data);
-    Ok(file.finish(&header, &marks, &data))
-}
-
-/// The visibility of what is defined here, and the declarations that may stay undefined.
-fn marks(module: &Module, file: &AssemblyFile, data: &[program::Data]) -> Vec<(String, Mark)> {
-    let variables: HashSet<&String> = data.iter().map(|data| &data.name).collect();
-    let is_defined = |name: &String| file.has_function(name) || variables.contains(name);
-    let functions = module.functions.iter().map(|f| (&f.name, f.linkage, f.visibility, f.body.is_none()));
-    let globals = module.globals.iter().map(|g| (&g.name, g.linkage, g.visibility, g.initializer.is_none()));
-    let mark = |(name, linkage, visibility, is_declaration): (&String, _, _, bool)| {
-        let mark = match visibility {
-            _ if is_declaration && linkage == Linkage::Weak => Mark::Optional,
-            Visibility::Hidden if is_defined(name) => Mark::Hidden,
-            Visibility::Protected if is_defined(name) => Mark::Protected,
-            _ => return None,
-        };
-        Some((name.clone(), mark))
-    };
-    functions.chain(globals).filter_map(mark).collect()
+    Ok(file.finish(&header, &marks.finish(), &data))
 }
 
 /// The module's variables. One function alone takes just those that nothing outside could define for it.

@@ -118,6 +118,37 @@ fn names_stay_text_and_keep_their_visibility() {
     assert_eq!(out[..12], [7, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
 }
 
+#[test]
+fn the_linker_is_told_of_hidden_declarations_and_comdats() {
+    let source = "$shared = comdat any
+                  @shared = global i32 7, comdat
+                  @near = external hidden global i32
+                  @maybe = extern_weak hidden global i32
+                  @unused = external hidden global i32
+                  define void @kernel(ptr %out) comdat($shared) {
+                    %x = load i32, ptr @near
+                    store i32 %x, ptr %out
+                    store ptr @maybe, ptr %out
+                    ret void
+                  }";
+    let code = lower(source, "x86-sse2");
+    assert!([".hidden near", ".hidden maybe", ".weak maybe"].iter().all(|it| code.contains(it)), "{code}");
+    assert!(!code.contains("unused"), "{code}");
+    link("x86-sse2", &[("one.s", &code), ("other.s", &code), ("near.c", "int near;")]);
+}
+
+#[test]
+fn what_would_link_to_something_else_is_refused() {
+    let sine = "define float @f(float %x) { %y = call float @llvm.sin.f32(float %x) ret float %y }";
+    for (source, cause) in [
+        (format!("@sinf = private constant float 1.0\n{sine}"), "@sinf hides"),
+        ("@x = global i32 1 #0\nattributes #0 = { \"data-section\"=\"mine\" }".into(), "data-section"),
+    ] {
+        let answer = lanelaw(&["lower", "-", "--target", "x86-sse2"], &source);
+        assert!(answer.code == 3 && answer.stderr.contains(cause), "{}", answer.stderr);
+    }
+}
+
 /// Names of registers, Rust's mangled names, and those that no assembler takes without quotes.
 #[test]
 fn any_name_can_be_called_on_every_architecture() {

@@ -44,7 +44,7 @@ pub enum Linkage {
     External,
     /// `internal` and `private`.
     Internal,
-    /// `weak`, `linkonce`, their `_odr` forms and `common`; on a declaration, `extern_weak`.
+    /// `weak`, `linkonce`, their `_odr` forms, `common` and an external member of a comdat; on a declaration, `extern_weak`.
     Weak,
 }
 

@@ -60,7 +60,7 @@ impl<'a> Parser<'a> {
         let token = self.take();
         self.expect("=")?;
         let has_initializer = !self.sees("external") && !self.sees("extern_weak");
-        let Prefix { linkage, visibility, elsewhere } = self.prefix()?;
+        let Prefix { mut linkage, visibility, elsewhere } = self.prefix()?;
         self.address_space()?;
         if let Some(word) = self.eat_any("thread_local appending alias ifunc") {
             return Err(word.unsupported(format_args!("`{}`", word.text)));
@@ -87,7 +87,7 @@ impl<'a> Parser<'a> {
             let word = self.take();
             match word.text {
                 "align" => align = self.alignment()?,
-                "comdat" => _ = self.skip_group("("),
+                "comdat" => linkage = self.comdat(linkage),
                 "no_sanitize_address" | "no_sanitize_hwaddress" | "sanitize_address_dyninit" => {}
                 "section" | "partition" | "code_model" | "sanitize_memtag" => {
                     return Err(word.unsupported(format_args!("`{}`", word.text)));
@@ -98,6 +98,7 @@ impl<'a> Parser<'a> {
         self.skip_attachments()?;
         let mut attributes = FunctionAttributes::default();
         while self.function_attribute(&mut attributes)? {}
+        attributes.refusal.filter(|_| initializer.is_some()).map_or(Ok(()), Err)?;
         let (name, position, read_only) = (token.name()?, token.position(), kind.text == "constant");
         Ok(Global { name, position, linkage, visibility, ty, read_only, align, initializer })
     }
@@ -106,13 +107,13 @@ impl<'a> Parser<'a> {
     pub fn header(&mut self, token: Token<'a>) -> Result<Header<'a>> {
         let keyword = self.take_word();
         let borrowed = self.sees("available_externally");
-        let Prefix { linkage, visibility, .. } = self.prefix()?;
+        let Prefix { mut linkage, visibility, .. } = self.prefix()?;
         let (mut parameters, mut attributes) = (Vec::with_capacity(4), FunctionAttributes::default());
         let signature = contain(self.signature(token, &mut parameters))?;
         if signature.is_err() {
             self.at = self.after(self.next(token));
         }
-        self.header_suffix(keyword, &mut attributes)?;
+        self.header_suffix(keyword, &mut linkage, &mut attributes)?;
         if keyword.text == "define" {
             self.expect_class(Class::Body, "an attribute or `{`")?;
         }
@@ -164,14 +165,19 @@ impl<'a> Parser<'a> {
     }
 
     /// What stands between the parameters and the body.
-    fn header_suffix(&mut self, keyword: Token, attributes: &mut FunctionAttributes) -> Result<()> {
+    fn header_suffix(
+        &mut self,
+        keyword: Token,
+        linkage: &mut Linkage,
+        attributes: &mut FunctionAttributes,
+    ) -> Result<()> {
         while !self.sees_byte(b'{') {
             while self.function_attribute(attributes)? {}
             let (start, word) = (self.at, self.take());
             let mut refuse = || _ = attributes.refusal.get_or_insert(word.unsupported(format_args!("`{}`", word.text)));
             match word.text {
                 "unnamed_addr" | "local_unnamed_addr" => {}
-                "comdat" => _ = self.skip_group("("),
+                "comdat" => *linkage = self.comdat(*linkage),
                 "align" if self.alignment()? <= FUNCTION_ALIGNMENT => {}
                 "align" => refuse(),
                 "addrspace" => {
@@ -196,6 +202,12 @@ impl<'a> Parser<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Skips a comdat's name, and gives its member's linkage. Several modules may define that, and the linker keeps one.
+    fn comdat(&mut self, linkage: Linkage) -> Linkage {
+        self.skip_group("(");
+        if linkage == Linkage::External { Linkage::Weak } else { linkage }
     }
 
     fn skip_typed_constant(&mut self) {

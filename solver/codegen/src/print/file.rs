@@ -92,10 +92,6 @@ impl<'a> AssemblyFile<'a> {
         if self.targets.is_empty() { std::slice::from_ref(&self.printer.target) } else { &self.targets }
     }
 
-    pub fn has_function(&self, name: &str) -> bool {
-        self.defined.contains(name)
-    }
-
     /// The whole text, which starts with `header`.
     pub fn finish(self, header: &str, marks: &[(String, Mark)], data: &[Data]) -> String {
         self.finish_with_starts(header, marks.iter(), data.iter()).0

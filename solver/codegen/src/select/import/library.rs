@@ -26,7 +26,11 @@ fn pieces(bytes: u64) -> impl Iterator<Item = (u64, Ty)> {
 
 impl Importer<'_> {
     pub fn call_library(&mut self, name: &str, result: Type, arguments: &[(Element, Id)]) -> Outcome<Members> {
-        let callee = Callee::Direct(self.symbol(name).unwrap_or_else(|_| Symbol { name: name.into(), local: false }));
+        if self.symbols.is_local.get(name) == Some(&true) {
+            return self
+                .unsupported(&format!("a call of the C library's `{name}`, which the module's own @{name} hides"));
+        }
+        let callee = Callee::Direct(Symbol { name: name.into(), local: false });
         let signature = Signature::new(result, arguments.iter().map(|argument| Type::Scalar(argument.0)));
         let arguments =
             arguments.iter().map(|argument| Argument { members: smallvec![argument.1], object: Object::Unknown });
