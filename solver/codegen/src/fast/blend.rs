@@ -4,10 +4,10 @@
 //! each operand that it asks something else of. What is tied together, a region, can take either side whatever the other
 //! regions take, and the blend costs no more than either.
 
+use super::bill::Bill;
 use super::choices::{Choices, Made, Total};
-use super::place::Placer;
 use super::survey::Survey;
-use crate::select::{Id, Policy};
+use crate::select::Id;
 
 /// For each value, another of its region, which leads to the one that stands for it.
 struct Regions(Vec<u32>);
@@ -57,10 +57,10 @@ pub fn blend<'a>(survey: &Survey<'a>, sides: [Choices<'a>; 2]) -> Choices<'a> {
     differing.iter().for_each(|&value| costs[regions.of(value)] = Some([0.0; 2]));
     let is_listed = |made: &&Made| survey.dag[made.value].ty.lanes.min.is_power_of_two();
     for (side, choices) in sides.iter().enumerate() {
-        let mut placer = Placer::new(survey, choices, Policy::Global);
+        let mut bill = Bill::new(survey, choices);
         for made in &choices.made {
             if let Some(region) = &mut costs[regions.of(made.value)] {
-                let cost = if is_listed(&made) { placer.listed(made) } else { placer.built(made) };
+                let cost = if is_listed(&made) { bill.listed(made) } else { bill.built(made) };
                 region[side] += cost.unwrap_or(Total::INFINITY);
             }
         }
@@ -88,8 +88,8 @@ pub fn blend<'a>(survey: &Survey<'a>, sides: [Choices<'a>; 2]) -> Choices<'a> {
     }
     let blended = blended.finished();
     let built = |choices: &Choices<'a>| {
-        let mut placer = Placer::new(survey, choices, Policy::Global);
-        choices.made.iter().map(|made| placer.built(made).unwrap_or(Total::INFINITY)).sum::<Total>()
+        let mut bill = Bill::new(survey, choices);
+        choices.made.iter().map(|made| bill.built(made).unwrap_or(Total::INFINITY)).sum::<Total>()
     };
     debug_assert!(sides.iter().all(|side| built(&blended) <= 1.05 * built(side)), "regions are independent");
     blended

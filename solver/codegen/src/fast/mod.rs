@@ -2,8 +2,10 @@
 //!
 //! It knows no operation and no target. `survey` goes forward, and has `price` find what each value would cost in each
 //! layout. `choose` goes back, and gives each the way that suits its users best. `rounds` does this up to
-//! four times, and `blend` keeps the best of each. `place` writes that out, with the conversions that `convert` finds.
+//! four times, and `blend` keeps the best of each by its `bill`. `place` writes that out, with the conversions that
+//! `convert` finds.
 
+mod bill;
 mod blend;
 mod cheapest;
 mod choices;

@@ -1,14 +1,13 @@
-//! Writes choices out as the steps of a plan, or says what those would cost.
+//! Writes choices out as the steps of a plan.
 
 use std::borrow::Cow;
 
 use lanelaw_spec::diagnostic::Diagnostic;
 use smallvec::SmallVec;
 
-use super::choices::{Choices, Demand, DemandId, Made, Total};
+use super::choices::{Choices, Demand, DemandId, Made};
 use super::convert::Conversions;
 use super::survey::{Survey, append, room, within};
-use super::value::Value;
 use crate::select::{self, Held, Plan, Policy, Source, Step, Values};
 
 pub struct Placer<'s, 'a> {
@@ -43,7 +42,7 @@ impl<'s, 'a> Placer<'s, 'a> {
                 self.plan.made[made.value.index()] = self.plan.made[survey.equal_of(made.choice).index()];
                 continue;
             }
-            let first = self.add(made).ok_or_else(|| self.refusal(made))?;
+            let first = self.add(made).ok_or_else(|| refusal(survey, made))?;
             self.plan.made[made.value.index()] = Some(first);
             choices.demands(made.value).for_each(|(demand, _)| met[demand.index()] = first);
             self.conversions.needs.iter().for_each(|need| met[need.demand.index()] += need.source);
@@ -54,40 +53,13 @@ impl<'s, 'a> Placer<'s, 'a> {
         Ok(self.plan)
     }
 
-    /// Of all values, with every shuffle synthesized.
-    pub fn total(mut self) -> Result<Total, Diagnostic> {
-        let (survey, choices) = (self.survey, self.choices);
-        let cost = |made| Ok(self.listed(made).ok_or_else(|| self.refusal(made))? + made.surplus(survey, true));
-        choices.made.iter().map(cost).sum()
-    }
-
-    /// What a value's steps cost by the tables, less its [`Made::surplus`]. `None` if there is no route to some user.
-    #[inline]
-    pub fn listed(&mut self, made: &Made) -> Option<Total> {
-        let (survey, Some(way)) = (self.survey, made.choice.way) else { return Some(0.0) };
-        let Value { weight, phi, space, .. } = survey.values[made.value.index()];
-        let mut cost = Total::from(weight) * Total::from(way.cost);
-        if let Some((phi, space)) = phi.zip(space) {
-            for &(_, block) in survey.dag.phis[phi as usize].iter().filter(|it| survey.dag.known(it.0).is_some()) {
-                cost += survey.skeleton.blocks[block].weight as Total * Total::from(space.fillings[way.result()]);
-            }
-        }
-        Some(cost + self.conversions.find(survey, self.choices, made, self.policy)?)
-    }
-
-    /// What they cost when they are built. For an odd number of lanes the tables only interpolate that.
-    pub fn built(&mut self, made: &Made) -> Option<Total> {
-        if made.choice.way.is_none() {
-            return Some(0.0);
-        }
-        let first = self.add(made)? as usize;
-        let price = |step| Some(self.plan.price(&self.survey.menus.catalog, self.survey.skeleton, step)? as Total);
-        self.plan.steps[first..].iter().map(price).sum()
+    pub fn so_far(&self) -> &Plan<'a> {
+        &self.plan
     }
 
     /// Adds the step of a value that has a way, and gives it. Those of its conversions follow.
     #[inline]
-    fn add(&mut self, made: &Made) -> Option<u32> {
+    pub fn add(&mut self, made: &Made) -> Option<u32> {
         let (survey, plan, id) = (self.survey, &mut self.plan, made.value);
         let (candidate, node, own) =
             (&survey.candidates[made.choice.candidate as usize], &survey.dag[id], plan.steps.len());
@@ -133,9 +105,10 @@ impl<'s, 'a> Placer<'s, 'a> {
         }
         Some(own as u32)
     }
+}
 
-    fn refusal(&self, made: &Made) -> Diagnostic {
-        let (dag, id) = (&self.survey.dag, made.value);
-        select::refusal(dag.target(), &dag[id].kind, dag.ty(id), dag.places[id.index()], true)
-    }
+/// For a value that has no route to some user.
+pub fn refusal(survey: &Survey, made: &Made) -> Diagnostic {
+    let (dag, id) = (&survey.dag, made.value);
+    select::refusal(dag.target(), &dag[id].kind, dag.ty(id), dag.places[id.index()], true)
 }

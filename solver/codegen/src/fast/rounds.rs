@@ -4,6 +4,7 @@
 
 use lanelaw_spec::diagnostic::Diagnostic;
 
+use super::bill::Bill;
 use super::blend::blend;
 use super::choices::Choices;
 use super::choose::choose;
@@ -30,7 +31,7 @@ pub fn plan(mut survey: Survey<'_>, policy: Policy) -> Result<(Plan<'_>, Dag), D
 
 fn choices<'a>(survey: &mut Survey<'a>, policy: Policy) -> Result<Choices<'a>, Diagnostic> {
     let (mut best, mut surprises) = choose(survey)?;
-    let cost = Placer::new(survey, &best, Policy::Global).total()? as Amount;
+    let cost = Bill::new(survey, &best).total()? as Amount;
     surprises.review(survey, &best);
     let surprised = surprises.cost();
     let [third, fourth] = WORTH_A_ROUND.map(|share| surprised / cost >= share || surprised == NEVER);
