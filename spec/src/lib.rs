@@ -15,4 +15,4 @@ pub mod text;
 pub mod types;
 mod validate;
 
-pub use validate::validate;
+pub use validate::{validate, validate_for};

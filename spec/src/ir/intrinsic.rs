@@ -4,6 +4,11 @@ use super::Operand;
 use crate::semantics::{Addressing, Compound, Op};
 use crate::types::Count;
 
+pub(crate) const MATH: [&str; 16] = [
+    "pow", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "exp", "exp2", "log", "log2",
+    "log10",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Intrinsic {
     VScale,
@@ -133,6 +138,11 @@ impl Transfer {
         };
         operands.next().is_none().then_some(roles)
     }
+}
+
+/// How many operands an [`Intrinsic::Math`] takes, if LLVM has one of this name.
+pub(crate) fn math_arity(name: &str) -> Option<usize> {
+    MATH.contains(&name).then(|| 1 + usize::from(matches!(name, "pow" | "atan2")))
 }
 
 /// VLMAX for the last two operands of [`Intrinsic::SetLength`], if they encode a legal `vtype`.

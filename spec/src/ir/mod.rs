@@ -7,10 +7,13 @@ mod walk;
 
 pub use cfg::Cfg;
 pub use intrinsic::{Action, Bulk, Intrinsic, Offset, Roles, Transfer, configured_lanes};
+pub(crate) use intrinsic::{MATH, math_arity};
 
+use crate::abi::Authority;
 use crate::diagnostic::{Diagnostic, Position};
 use crate::index_type;
 use crate::semantics::{Flags, Op};
+use crate::term::low_bits;
 use crate::types::Type;
 
 index_type!(
@@ -169,7 +172,7 @@ pub enum Constant {
     Poison,
     Undef,
     Zero,
-    /// The bits of a scalar.
+    /// The bits of a scalar. Those above its width are ignored.
     Bits(u128),
     /// The same scalar in every lane.
     Splat(Box<Constant>),
@@ -264,12 +267,26 @@ pub enum Kind {
 pub enum Terminator {
     Return(Option<Operand>),
     Jump(BlockId),
-    Branch { condition: Operand, then: BlockId, otherwise: BlockId },
-    Switch { value: Operand, cases: Vec<(u128, BlockId)>, default: BlockId },
+    Branch {
+        condition: Operand,
+        then: BlockId,
+        otherwise: BlockId,
+    },
+    /// The cases are zero-extended.
+    Switch {
+        value: Operand,
+        cases: Vec<(u128, BlockId)>,
+        default: BlockId,
+    },
     Unreachable,
 }
 
 impl Module {
+    /// Whose word counts for its signatures, unless another's is asked for.
+    pub fn authority(&self) -> Authority {
+        if self.has_ident { Authority::Llvm } else { Authority::Platform }
+    }
+
     pub fn function(&self, name: &str) -> Option<&Function> {
         self.functions.iter().find(|function| function.name == name)
     }
@@ -279,7 +296,7 @@ impl Operand {
     /// The bits of a scalar constant that is a number.
     pub fn number(&self) -> Option<u128> {
         match self {
-            Operand::Constant(Type::Scalar(_), Constant::Bits(bits)) => Some(*bits),
+            Operand::Constant(Type::Scalar(element), Constant::Bits(bits)) => Some(bits & low_bits(element.bits())),
             Operand::Constant(Type::Scalar(_), Constant::Zero) => Some(0),
             _ => None,
         }

@@ -3,14 +3,9 @@
 use super::Result;
 use super::intrinsics::{REDUCTIONS, flag_argument, operation};
 use super::token::Token;
-use crate::ir::{Action, Bulk, Intrinsic, Offset, Operand, Signature, Transfer};
+use crate::ir::{Action, Bulk, Intrinsic, MATH, Offset, Operand, Signature, Transfer, math_arity};
 use crate::semantics::{Addressing, Compound, Op};
 use crate::types::Type;
-
-const MATH: [&str; 16] = [
-    "pow", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "exp", "exp2", "log", "log2",
-    "log10",
-];
 
 /// With the number that its name gives: of a segment's fields, and otherwise of its operands.
 pub fn named(stem: &str) -> Option<(Intrinsic, Option<u64>)> {
@@ -29,7 +24,7 @@ pub fn named(stem: &str) -> Option<(Intrinsic, Option<u64>)> {
         return Some((Intrinsic::Bulk(Bulk { action, is_inline: stem != action.name(), aligns: [1; 2] }), Some(4)));
     }
     if let Some(name) = MATH.into_iter().find(|&name| name == stem) {
-        return Some((Intrinsic::Math(name), Some(1 + u64::from(matches!(name, "pow" | "atan2")))));
+        return Some((Intrinsic::Math(name), math_arity(name).map(|arity| arity as u64)));
     }
     let (intrinsic, operands) = match stem {
         _ if Compound::named(stem).is_some() => (Intrinsic::Compound(Compound::named(stem)?), 2),

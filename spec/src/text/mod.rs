@@ -31,6 +31,7 @@ mod token;
 mod types;
 mod values;
 
+pub(crate) use intrinsics::REDUCTIONS;
 pub use outline::{FunctionOutline, Outline, outline};
 pub use print::{constant as spell_constant, name as spell_name, parameter as spell_parameter, result as spell_result};
 pub use signatures::read_signature;

@@ -1,9 +1,9 @@
 //! The typing rules of the intrinsics that are no single lanewise operation.
 
-use super::types::{Checked, integer, lanewise, pointer, require, same, vector};
-use crate::ir::{Action, Intrinsic, Offset, Operand, Transfer, configured_lanes};
+use super::types::{Checked, integer, lanewise, pointer, reduces, require, same, vector};
+use crate::ir::{Action, Intrinsic, Offset, Operand, Transfer, configured_lanes, math_arity};
 use crate::limits;
-use crate::semantics::{Addressing, Compound, TypedOp};
+use crate::semantics::{Addressing, Compound};
 use crate::types::{Count, Element, Type};
 
 const LENGTH: Type = Type::Scalar(Element::Int(32));
@@ -29,14 +29,14 @@ pub(super) fn intrinsic(intrinsic: Intrinsic, operands: &[Operand], types: &[&Ty
         }
         (Intrinsic::Insert, [whole, part, _]) => same(result, whole).and(within(whole, part, &operands[2])),
         (Intrinsic::Extract, [whole, _]) => within(whole, result, &operands[1]),
-        (Intrinsic::Reverse, [a, rest @ ..]) => same(result, a).and(predicate(rest, a)),
-        (Intrinsic::Splice(from), [a, b, offset, rest @ ..]) => {
+        (Intrinsic::Reverse, [a, rest @ ..]) if matches!(rest.len(), 0 | 2) => same(result, a).and(predicate(rest, a)),
+        (Intrinsic::Splice(from), [a, b, offset, rest @ ..]) if matches!(rest.len(), 0 | 3) => {
             if from == Offset::Signed {
                 number(&operands[2])?;
             }
             all_are(&[a, b], result).and(same(offset, &LENGTH)).and(predicate(rest, a))
         }
-        (Intrinsic::Interleave, [first, ..]) => {
+        (Intrinsic::Interleave, [first, ..]) if (2..=8).contains(&types.len()) => {
             let (lanes, element) = vector(first)?;
             let whole = Type::Vector(Count { min: lanes.min * types.len() as u32, ..lanes }, element);
             all_are(types, first).and(same(result, &whole))
@@ -44,7 +44,7 @@ pub(super) fn intrinsic(intrinsic: Intrinsic, operands: &[Operand], types: &[&Ty
         (Intrinsic::ActiveLanes, [first, end]) => {
             integer(first).and(same(end, first)).and(predicate(&[result], result))
         }
-        (Intrinsic::VectorLength, [wanted, ..]) => {
+        (Intrinsic::VectorLength, [wanted, _, _]) => {
             let limit = limits::LANES;
             require!((1..=limit.into()).contains(&number(&operands[1])?), "it must ask for 1 to {limit} lanes");
             number(&operands[2]).and(integer(wanted)).and(same(result, &LENGTH))
@@ -53,9 +53,9 @@ pub(super) fn intrinsic(intrinsic: Intrinsic, operands: &[Operand], types: &[&Ty
         (Intrinsic::Merge | Intrinsic::Select, [mask, a, b, n]) => {
             all_are(&[a, b], result).and(predicate(&[mask, n], a))
         }
-        (Intrinsic::Reduce(op), [start, a, rest @ ..]) => {
+        (Intrinsic::Reduce(op), [start, a, rest @ ..]) if rest.len() == 2 => {
             let element = vector(a)?.1;
-            require!(TypedOp::on(op, element).is_valid(), "`{op}` cannot reduce `{a}`");
+            require!(reduces(op, element), "`{op}` cannot reduce `{a}`");
             all_are(&[start, result], &Type::Scalar(element)).and(predicate(rest, a))
         }
         (Intrinsic::Lanewise(op), [values @ .., mask, n]) => {
@@ -71,13 +71,13 @@ pub(super) fn intrinsic(intrinsic: Intrinsic, operands: &[Operand], types: &[&Ty
             number(&operands[3]).and(same(volatile, &Type::Scalar(Element::BOOL)))?;
             pointer(to).and(integer(bytes)).and(same(result, &Type::Void))
         }
-        (Intrinsic::Math(name), _) => {
+        (Intrinsic::Math(name), [_, ..]) if math_arity(name).is_none_or(|arity| arity == types.len()) => {
             require!(result.element().and_then(Element::format).is_some(), "there is no `{name}` of `{result}`");
             all_are(types, result)
         }
         (Intrinsic::Trap, []) => same(result, &Type::Void),
         (Intrinsic::Transfer(transfer), _) => moved(transfer, types, result),
-        (Intrinsic::SetLength, _) => {
+        (Intrinsic::SetLength, [_, _] | [_, _, _]) => {
             require!(configured_lanes(operands).is_some(), "there is no such element width and LMUL");
             integer(result).and(all_are(types, result))
         }
@@ -128,6 +128,8 @@ fn within(whole: &Type, part: &Type, index: &Operand) -> Checked {
 
 fn moved(transfer: Transfer, types: &[&Type], result: &Type) -> Checked {
     let roles = transfer.roles(types.iter().copied()).ok_or("the intrinsic is given the wrong number of arguments")?;
+    let is_plain = transfer.addressing == Addressing::Unit && !transfer.has_length;
+    require!(is_plain || !transfer.is_packed, "only a masked access of neighbouring lanes can be packed");
     let value = roles.stored.unwrap_or(result);
     same(result, if transfer.stores { &Type::Void } else { value })?;
     predicate(&Vec::from_iter([roles.mask].into_iter().chain(roles.length)), value)?;

@@ -5,6 +5,7 @@
 
 mod across;
 mod dominance;
+mod form;
 mod types;
 
 use smallvec::SmallVec;
@@ -16,7 +17,19 @@ use crate::ir::{Block, BlockId, Body, Function, Kind, Module, Operand, Terminato
 use dominance::Definitions;
 
 /// Finds the first fault of a module, if it has one. Bodies that are not supported are passed over.
+///
+/// A module that was read from text has been validated. One that was built must be, before anything else is given it.
 pub fn validate(module: &Module) -> Result<(), Diagnostic> {
+    check_module(module, None)
+}
+
+/// Likewise for a target whose pointers have so many bits.
+pub fn validate_for(module: &Module, pointer_bits: u32) -> Result<(), Diagnostic> {
+    check_module(module, Some(pointer_bits))
+}
+
+fn check_module(module: &Module, pointer_bits: Option<u32>) -> Result<(), Diagnostic> {
+    form::check(module, pointer_bits)?;
     check_globals(module)?;
     module.functions.iter().try_for_each(check_function)
 }

@@ -3,6 +3,7 @@
 use crate::ir::{Body, Constant, Global, Instruction, Kind, Operand, Signature, Terminator};
 use crate::limits;
 use crate::semantics::{Op, TypedOp};
+use crate::text::REDUCTIONS;
 use crate::types::{Count, Element, Type};
 
 pub type Checked = Result<(), String>;
@@ -118,7 +119,7 @@ pub fn instruction(body: &Body, instruction: &Instruction, types: &[&Type]) -> C
         Kind::Shuffle { mask, .. } => same(types[1], types[0]).and(shuffle(vector(types[0])?, mask, result)),
         Kind::Reduce { op, start, vector: operand, .. } => {
             let (ty, element) = (body.type_of(operand), vector(body.type_of(operand))?.1);
-            require!(TypedOp::on(*op, element).is_valid(), "`{op}` cannot reduce `{ty}`");
+            require!(reduces(*op, element), "`{op}` cannot reduce `{ty}`");
             let scalars = start.iter().map(|start| body.type_of(start));
             scalars.chain([result]).try_for_each(|scalar| same(scalar, &Type::Scalar(element)))
         }
@@ -143,8 +144,12 @@ pub fn instruction(body: &Body, instruction: &Instruction, types: &[&Type]) -> C
     }
 }
 
+pub(super) fn reduces(op: Op, element: Element) -> bool {
+    REDUCTIONS.iter().any(|reduction| reduction.1 == op) && TypedOp::on(op, element).is_valid()
+}
+
 fn member<'a>(aggregate: &'a Type, path: &[u32]) -> Result<&'a Type, String> {
-    aggregate.member_at(path).ok_or_else(|| format!("`{aggregate}` has no such member"))
+    aggregate.member_at(path).filter(|_| !path.is_empty()).ok_or_else(|| format!("`{aggregate}` has no such member"))
 }
 
 pub fn lanewise(op: Op, types: &[&Type], result: &Type) -> Checked {
@@ -198,6 +203,8 @@ fn address(pointee: &Type, types: &[&Type], indices: &[Operand], result: &Type) 
         Type::Vector(_, element) => pointer(&Type::Scalar(element))?,
         ref base => pointer(base)?,
     }
+    let widest = types.iter().find(|ty| matches!(ty, Type::Vector(..))).unwrap_or(&types[0]);
+    types[0].element().map_or(Ok(()), |element| same(result, &widest.with_element(element)))?;
     for ty in types.iter().filter(|ty| matches!(ty, Type::Vector(..))) {
         require!(ty.lanes() == result.lanes(), "the operands of `getelementptr` differ in their lanes");
     }
