@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use lanelaw_codegen::agreement::{described, parameters};
 use lanelaw_model::target::Target;
 use lanelaw_spec::abi::variant::{self, Isa, Variant};
 use lanelaw_spec::abi::{Abi, Authority, Convention, Location, Passing, Plan};
@@ -11,7 +12,6 @@ use lanelaw_spec::text;
 use lanelaw_spec::types::Type;
 use serde_json::{Value, json};
 
-use crate::agreement::{described, parameters};
 use crate::failure::{Failure, Status};
 use crate::input::Input;
 use crate::output::{self, Format};

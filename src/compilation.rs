@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lanelaw_codegen::{Compiler, Error, Explanation, Finisher, Listing, Plans, ssa};
+use lanelaw_codegen::{Compiler, Error, Explanation, Finisher, Listing, ssa};
 use lanelaw_model::rule::{self, RuleFile};
 use lanelaw_model::target::Target;
 use lanelaw_model::{processor, program};
@@ -17,11 +17,10 @@ use lanelaw_spec::diagnostic::{Diagnostic, Fault, Position};
 use lanelaw_spec::ir::{Function, Module};
 use rayon::prelude::*;
 
-use crate::calls::Calls;
 use crate::failure::{Failure, Status};
 use crate::input::Input;
 use crate::setting::Setting;
-use crate::{in_order, output, rules};
+use crate::{calls, in_order, output, rules};
 
 #[derive(clap::Args)]
 #[group(id = "compilation")]
@@ -259,9 +258,9 @@ impl Compilation<'_> {
 
     /// What [`Compilation::functions`] gives, if their calls are sound.
     pub fn checked_functions(&self) -> Result<Vec<(&Function, Settings)>, Failure> {
-        let (functions, plans) = (self.functions()?, Plans::default());
-        let mut calls = Calls::new(&self.input, &self.module, &self.arguments.setting, &plans);
-        functions.iter().try_for_each(|(function, (_, options))| calls.check(function, options.abi))?;
+        let functions = self.functions()?;
+        let with_abis = functions.iter().map(|&(function, (_, options))| (function, options.abi));
+        calls::check(&self.input, &self.module, &self.arguments.setting, with_abis)?;
         Ok(functions)
     }
 

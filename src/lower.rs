@@ -1,18 +1,16 @@
 //! `lanelaw lower`: LLVM IR in, GNU assembly out.
 
-mod marks;
-
+use std::collections::BTreeSet;
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
-use lanelaw_codegen::AssemblyFile;
+use lanelaw_codegen::{AssemblyFile, Marks};
 use lanelaw_model::program;
 use lanelaw_spec::ir::Linkage;
 
 use crate::compilation::{self, Compilation};
 use crate::failure::Failure;
 use crate::{output, verify};
-use marks::Marks;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -45,17 +43,17 @@ pub fn assembly(compilation: &Compilation) -> Result<String, Failure> {
         targets.push(compilation.default_target()?);
     }
     let names = functions.iter().map(|(function, _)| &*function.name).chain(data.iter().map(|data| &*data.name));
-    let (mut file, mut marks) = (AssemblyFile::new(&targets, names), Marks::new(module));
-    data.iter().for_each(|data| marks.add_data(data));
+    let (mut file, marks) = (AssemblyFile::new(&targets, names), Marks::new(module));
+    let mut marked = BTreeSet::from_iter(marks.in_data(&data));
     compilation.lower(functions, |target, function| {
-        marks.add_function(&function);
+        marked.extend(marks.in_function(&function));
         file.add(target, &function);
     })?;
 
     let authority = compilation.authority.name();
     let targets = file.targets().iter().map(|target| target.title()).collect::<Vec<_>>().join(" and ");
     let header = format!("/* lanelaw {}, --target {targets} --abi {authority} */\n", env!("CARGO_PKG_VERSION"));
-    Ok(file.finish(&header, &marks.finish(), &data))
+    Ok(file.finish(&header, &marks.list(marked), &data))
 }
 
 /// The module's variables. One function alone takes just those that nothing outside could define for it.

@@ -1,7 +1,6 @@
 //! The `lanelaw` command: one variant here, and one file, for each thing that it does.
 
 mod abi;
-mod agreement;
 mod calls;
 mod check;
 mod compilation;

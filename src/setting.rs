@@ -143,8 +143,8 @@ impl Setting {
     /// For a module, or with `None` for a bare signature.
     pub fn authority(&self, module: Option<&Module>) -> Authority {
         match self.abi {
-            Whose::Auto if module.is_some_and(|module| module.has_ident) => Authority::Llvm,
-            Whose::Auto | Whose::Platform => Authority::Platform,
+            Whose::Auto => module.map_or(Authority::Platform, Module::authority),
+            Whose::Platform => Authority::Platform,
             Whose::Strict => Authority::Strict,
             Whose::Gcc => Authority::Gcc,
             Whose::Clang => Authority::Clang,

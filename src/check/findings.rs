@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
+use lanelaw_codegen::agreement::{described, disagreement, parameters, value_name};
 use lanelaw_spec::abi::variant::{self, Isa, Variant};
 use lanelaw_spec::abi::{Abi, Authority, Convention, Features, Plan};
 use lanelaw_spec::diagnostic::{Fault, Position};
 use lanelaw_spec::ir::{CallSite, Function, Linkage, Module, Signature};
 
-use crate::agreement::{described, disagreement, parameters, value_name};
 use crate::failure::Failure;
 use crate::input::Input;
 use crate::setting::Processor;

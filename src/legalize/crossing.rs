@@ -1,9 +1,8 @@
 //! The signatures that a function has or calls, and where llc would pass their values against the ABI.
 
+use lanelaw_codegen::agreement::{described, value_name};
 use lanelaw_spec::abi::{Abi, Location, Passing};
 use lanelaw_spec::ir::{Body, Constant, Extension, Function, Kind, Operand, Signature};
-
-use crate::agreement::{described, value_name};
 
 /// A signature that a function has or calls, and the function that has it if that is known.
 pub struct Crossing<'m> {

@@ -16,6 +16,7 @@ mod idioms;
 mod imports;
 mod kernels;
 mod legalize;
+mod library;
 mod mutants;
 mod overlap;
 mod pages;

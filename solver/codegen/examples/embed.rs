@@ -18,13 +18,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let module = lanelaw_spec::text::read(SOURCE, Some(target.pointer_bits))?;
     let (compiler, symbols) = (Compiler::new(target), Symbols::new(&module));
     for function in &module.functions {
-        for value in compiler.explain(&symbols, function, target.abi)?.values {
+        let abi = compiler.abi(&module, function);
+        for value in compiler.explain(&symbols, function, abi)?.values {
             let place = value.made.map_or("folded".into(), |made| format!("{} by {}", made.layout.name, made.rule));
             println!("%{}: {place}", value.name);
         }
-        let selected = compiler.select(&symbols, function, target.abi)?;
+        let selected = compiler.select(&symbols, function, abi)?;
         println!("{} virtual registers", selected.values.len());
-        println!("{}", compiler.assembly(&symbols, function, target.abi)?);
+        println!("{}", compiler.assembly(&symbols, function, abi)?);
     }
     Ok(())
 }

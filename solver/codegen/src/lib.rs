@@ -1,19 +1,30 @@
 //! Proved vector lowering from tables, with no e-graph and no solver, and everything from there to assembly.
 //!
 //! A [`Compiler`] takes a function of [`lanelaw_spec::ir`], which is read from text or is built and then passed to
-//! [`lanelaw_spec::validate()`]. It gives the layouts that it chose, machine instructions, or assembly:
+//! [`lanelaw_spec::validate_for`]. It gives the layouts that it chose, machine instructions, or assembly:
 //!
 //! ```
 #![doc = include_str!("../examples/embed.rs")]
 //! ```
 //!
-//! A [`Finisher`] allocates registers for instructions that were selected elsewhere, and [`print()`] spells a program.
+//! [`Compiler::program`] takes a whole module, and [`print()`] spells what it gives:
+//!
+//! ```
+#![doc = include_str!("../examples/built.rs")]
+//! ```
+//!
+//! A [`Finisher`] allocates registers for instructions that were selected elsewhere. Machine code names instructions
+//! by their numbers in one target, and means nothing with any other.
 
+#[doc(hidden)]
+pub mod agreement;
 mod allocate;
 mod allocated;
 mod broadcast;
 #[doc(hidden)]
 pub mod build;
+#[doc(hidden)]
+pub mod calls;
 mod check;
 mod code;
 mod constants;
@@ -35,6 +46,7 @@ pub mod legal;
 mod listing;
 mod liveness;
 mod loops;
+mod marks;
 mod memo;
 mod operands;
 mod packet;
@@ -57,6 +69,8 @@ pub use error::Error;
 pub use fast::Compiler;
 pub use finish::{Finisher, finish, finish_module};
 pub use listing::Listing;
+#[doc(hidden)]
+pub use marks::Marks;
 #[doc(hidden)]
 pub use memo::Memo;
 #[doc(hidden)]

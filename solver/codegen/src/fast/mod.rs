@@ -31,21 +31,31 @@ use lanelaw_model::program::{self, Program};
 use lanelaw_model::target::Target;
 use lanelaw_spec::abi::Abi;
 use lanelaw_spec::diagnostic::Diagnostic;
-use lanelaw_spec::ir::Function;
+use lanelaw_spec::ir::{Function, Module};
 
+use crate::calls::Calls;
 use crate::select::{self, Dag, Plan, Policy, Purpose, Skeleton};
-use crate::{Explanation, Finisher, Symbols, ssa};
+use crate::{Explanation, Finisher, Symbols, define, ssa};
 use menu::Menus;
 use survey::Survey;
 
 /// Lowers functions for one target, on any number of threads. Making one costs next to nothing.
 ///
-/// It keeps the table rows that it has fitted to each type, and the shuffles that it has synthesized, for as long as
-/// it lives. It keeps nothing of a function, and what it gives for one never depends on those that went before.
+/// It keeps the table rows that it has fitted to each type, and the code that it has synthesized for each shuffle and
+/// constant, for as long as it lives. So a program that compiles without end should make a new one now and then. What
+/// it gives for a function never depends on those that went before.
+///
+/// The target and the preferred width are the compiler's own, whatever a function's attributes say.
+/// [`processor::for_function`] and [`processor::preferred_bits`] read those.
 pub struct Compiler {
     menus: Menus,
     finisher: Finisher<'static>,
     policy: Policy,
+}
+
+fn marked(Symbols { marks, .. }: &Symbols, functions: Vec<program::Function>, data: Vec<program::Data>) -> Program {
+    let names = functions.iter().flat_map(|function| marks.in_function(function)).chain(marks.in_data(&data));
+    Program { marks: marks.list(names.collect()), functions, data }
 }
 
 impl Compiler {
@@ -64,6 +74,29 @@ impl Compiler {
     /// The same compiler, choosing layouts by another policy than [`Policy::Global`].
     pub fn with_policy(self, policy: Policy) -> Compiler {
         Compiler { policy, ..self }
+    }
+
+    /// What decides where a function's values go, and those of its calls, by the module's triple and its front end.
+    pub fn abi(&self, module: &Module, function: &Function) -> Abi {
+        let abi = processor::situated(self.menus.catalog.target.abi, module.triple.as_deref(), Some(function));
+        abi.under(module.authority())
+    }
+
+    /// Validates a module, and lowers all its functions and variables, each under [`Compiler::abi`]. It refuses a module
+    /// that lacks a definition which it was read with, or that has a call whose two sides would disagree.
+    pub fn program(&self, module: &Module) -> Result<Program, Diagnostic> {
+        lanelaw_spec::validate_for(module, self.menus.catalog.target.pointer_bits)?;
+        module.left_out.first().cloned().map_or(Ok(()), Err)?;
+        let (symbols, abi_of) = (Symbols::new(module), |function: &Function| Some(self.abi(module, function)));
+        let calls = Calls::new(module, &symbols.plans, &abi_of);
+        let lower = |function| {
+            let abi = self.abi(module, function);
+            calls.check(function, abi, |_| {})?;
+            self.lower(&symbols, function, abi)
+        };
+        let data = module.globals.iter().filter_map(|global| define(global).transpose()).collect::<Result<_, _>>()?;
+        let defined = module.functions.iter().filter(|function| function.body.is_some());
+        Ok(marked(&symbols, defined.map(lower).collect::<Result<_, _>>()?, data))
     }
 
     /// The layout and the rule that each value gets, and what node-by-node choice from the same tables would cost.
@@ -105,9 +138,10 @@ impl Compiler {
         selected.into_iter().zip(functions).map(|(selected, &source)| self.finish(symbols, source, selected?)).collect()
     }
 
-    /// A file of GNU assembly that defines the function.
+    /// A file of GNU assembly that defines the function and nothing else. If it uses an internal symbol, only a
+    /// [`Compiler::program`] will link.
     pub fn assembly(&self, symbols: &Symbols, function: &Function, abi: Abi) -> Result<String, Diagnostic> {
-        let program = Program { functions: vec![self.lower(symbols, function, abi)?], ..Program::default() };
+        let program = marked(symbols, vec![self.lower(symbols, function, abi)?], Vec::new());
         Ok(crate::print(&program, self.menus.catalog.target))
     }
 

@@ -3,7 +3,7 @@
 use lanelaw_spec::ir::{Function, Kind, Linkage, Module, Operand};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::Plans;
+use crate::{Marks, Plans};
 
 /// The functions and variables of a module.
 pub struct Symbols<'m> {
@@ -11,7 +11,8 @@ pub struct Symbols<'m> {
     pub(super) is_local: FxHashMap<&'m str, bool>,
     /// The `fastcc` functions whose every call is a direct one in the module, so that any convention will do.
     pub(super) private: FxHashSet<&'m str>,
-    pub(super) plans: Plans,
+    pub(crate) plans: Plans,
+    pub(crate) marks: Marks<'m>,
 }
 
 impl Symbols<'_> {
@@ -26,7 +27,7 @@ impl Symbols<'_> {
         if !private.is_empty() {
             addresses_taken(module).for_each(|name| _ = private.remove(name));
         }
-        Symbols { is_local, private, plans: Plans::default() }
+        Symbols { is_local, private, plans: Plans::default(), marks: Marks::new(module) }
     }
 }
 
