@@ -5,7 +5,7 @@ use super::intrinsics::{REDUCTIONS, flag_argument, operation};
 use super::token::Token;
 use crate::ir::{Action, Bulk, Intrinsic, MATH, Offset, Operand, Signature, Transfer, math_arity};
 use crate::semantics::{Addressing, Compound, Op};
-use crate::types::Type;
+use crate::types::{Element, Type};
 
 /// With the number that its name gives: of a segment's fields, and otherwise of its operands.
 pub fn named(stem: &str) -> Option<(Intrinsic, Option<u64>)> {
@@ -103,6 +103,9 @@ pub fn completed(
         };
         return match intrinsic {
             _ if found != count => Err(misfit()),
+            Intrinsic::FirstSet if matches!(parameters[0].ty, Type::Vector(_, Element::Int(2..))) => {
+                Err(token.unsupported(format_args!("`{}` of a vector that is no mask", token.text)))
+            }
             Intrinsic::Bulk(bulk) => {
                 let aligns = [0, 1].map(|index| parameters[index].align.unwrap_or(1));
                 Ok(Intrinsic::Bulk(Bulk { aligns, ..bulk }))
@@ -121,10 +124,15 @@ pub fn completed(
     } else {
         parameters.get(address).ok_or_else(misfit)?.align.or((!transfer.has_length).then_some(1))
     };
-    transfer.roles(arguments.iter()).ok_or_else(misfit)?;
+    let stride = transfer.roles(arguments.iter()).ok_or_else(misfit)?.stride;
     // One that states no alignment has that of its element at least.
     let moved = if transfer.stores { &parameters[0].ty } else { &result.ty };
     let bytes = moved.element().map(|element| Type::Scalar(element).store_size());
-    let align = stated.filter(|&align| align > 0).or(bytes.filter(|bytes| bytes.is_power_of_two()));
-    Ok(Intrinsic::Transfer(Transfer { align: align.unwrap_or(1), ..transfer }))
+    let mut align = stated.filter(|&align| align > 0).or(bytes.filter(|bytes| bytes.is_power_of_two())).unwrap_or(1);
+    // That is the first lane's. Like llc, lanelaw takes a stride that it does not know to be of whole elements.
+    if let Some(stride) = stride {
+        let step = stride.number().unwrap_or(0) as u64 | bytes.unwrap_or(1);
+        align = align.min(1 << step.trailing_zeros());
+    }
+    Ok(Intrinsic::Transfer(Transfer { align, ..transfer }))
 }
