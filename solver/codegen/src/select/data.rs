@@ -41,8 +41,8 @@ fn write(data: &mut Data, ty: &Type, constant: &Constant, at: u64) {
             }
         }
         (Constant::List(members), _) => {
-            for (index, member) in (0..).zip(members) {
-                write(data, ty.member(index).unwrap_or(ty), member, at + 8 * ty.offset_of(index));
+            for ((offset, ty), member) in ty.members().zip(members) {
+                write(data, ty, member, at + 8 * offset);
             }
         }
         _ => {}

@@ -30,10 +30,9 @@ pub fn member_count(ty: &Type) -> u64 {
     }
 }
 
-/// The direct members of an aggregate that have any scalar or vector, with their indices.
+/// The direct members of an aggregate that have any scalar or vector, with their offsets in bytes.
 fn fields(ty: &Type) -> impl Iterator<Item = (u64, &Type)> {
-    let count = if member_count(ty) == 0 { 0 } else { u64::MAX };
-    (0..count).map_while(|index| Some((index, ty.member(index)?)))
+    ty.members().take(if member_count(ty) == 0 { 0 } else { usize::MAX })
 }
 
 /// Adds the integer widths that the values of a type may be worked on in, beside those of registers.
@@ -51,8 +50,7 @@ pub fn add_widths(ty: &Type, widths: &mut BTreeSet<u32>) {
 
 /// The scalars and vectors of a type, with their offsets in bytes.
 pub fn flatten(ty: &Type) -> Vec<(u64, &Type)> {
-    let within =
-        |(index, field)| flatten(field).into_iter().map(move |(offset, member)| (ty.offset_of(index) + offset, member));
+    let within = |(start, field)| flatten(field).into_iter().map(move |(offset, member)| (start + offset, member));
     if ty.element().is_some() { vec![(0, ty)] } else { fields(ty).flat_map(within).collect() }
 }
 
@@ -155,7 +153,8 @@ impl Importer<'_> {
     /// `undef` and poison may be any value, so they become one that keeps a splat a splat.
     fn constant_members(&mut self, ty: &Type, constant: &Constant) -> Outcome<Members> {
         if ty.element().is_none() {
-            let members = fields(ty).map(|(index, field)| self.constant_members(field, constant.part(index as usize)));
+            let members =
+                fields(ty).enumerate().map(|(index, (_, field))| self.constant_members(field, constant.part(index)));
             return Ok(members.collect::<Outcome<Vec<_>>>()?.into_iter().flatten().collect());
         }
         if let Some(wide) = wide(ty) {
