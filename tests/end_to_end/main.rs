@@ -1,6 +1,7 @@
 //! The `lanelaw` binary as its users meet it: its output is assembled, linked and run.
 
 mod abi;
+mod accesses;
 mod book;
 mod calls;
 mod cases;

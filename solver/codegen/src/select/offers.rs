@@ -6,6 +6,7 @@ use lanelaw_model::target::Target;
 use lanelaw_spec::types::Count;
 
 use super::{Catalog, Forms, Kind, Machine, Method, Name, Pick, Ty};
+use crate::ssa::Memory;
 
 /// One way: the result's layout, the method, and each operand's layout.
 pub type Offer = (Option<Layout>, Method, Vec<Layout>);
@@ -53,6 +54,10 @@ fn in_any_width<'f>(
     let pointer = Ty::scalar(target.pointer_bits);
     let address = forms(pointer).admitted().find(|&layout| target.is_address(layout));
     let address = || address.into_iter();
+    let accessed = |memory: &Memory| {
+        let is_whole = memory.volatile && registers(ty).any(|layout| is_moved_whole(catalog, ty, layout));
+        registers(ty).filter(move |layout| !is_whole || layout.parts(ty.lanes) == 1)
+    };
     let same = |reason: &str| Method::Same(Name::from(reason.to_owned()));
     match kind {
         Kind::Materialize => registers(ty).map(|to| (Some(to), same("constant"), vec![to])).collect(),
@@ -66,11 +71,11 @@ fn in_any_width<'f>(
         Kind::Pass(_, layout) => vec![(None, Method::Pass, vec![*layout])],
         Kind::Phi(phi) => registers(ty).map(|to| (Some(to), Method::Phi(*phi), vec![to; operands.len()])).collect(),
         Kind::Load { memory, .. } => {
-            let pairs = registers(ty).flat_map(|to| address().map(move |at| (to, at)));
+            let pairs = accessed(memory).flat_map(|to| address().map(move |at| (to, at)));
             pairs.map(|(to, at)| (Some(to), Method::Load(*memory), vec![at])).collect()
         }
         Kind::Store { memory, .. } => {
-            let pairs = registers(ty).flat_map(|from| address().map(move |at| (from, at)));
+            let pairs = accessed(memory).flat_map(|from| address().map(move |at| (from, at)));
             pairs.map(|(from, at)| (None, Method::Store(*memory), vec![from, at])).collect()
         }
         Kind::Across(goal, access) => {
@@ -123,6 +128,16 @@ fn in_any_width<'f>(
         }
         Kind::Constant(_) | Kind::Apply(_) | Kind::Branch => Vec::new(),
     }
+}
+
+/// Whether the target has loads of a type into one register of a layout. A volatile access is then not split.
+fn is_moved_whole(catalog: &Catalog, ty: Ty, layout: Layout) -> bool {
+    ty.bits >= 8
+        && ty.lanes.min.is_power_of_two()
+        && layout.parts(ty.lanes) == 1
+        && layout.packed_bits(ty.lanes, ty.bits).is_some()
+        && !catalog.too_wide.contains(&layout.class)
+        && catalog.moves(ty.bits).loads.get(&layout).is_some_and(|rules| !rules.is_empty())
 }
 
 /// The pairs of layouts between which a `bitcast` is free.
