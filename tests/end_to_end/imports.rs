@@ -114,3 +114,14 @@ fn a_branch_on_two_conditions_goes_the_same_way_in_halves() {
         ));
     }
 }
+
+/// On RVV such a field is longer than any group of registers is sure to be.
+#[test]
+fn a_long_field_of_a_loaded_vector() {
+    check(
+        "%v = load <34 x i64>, ptr %a, align 8
+         %fields = call {<17 x i64>, <17 x i64>} @llvm.vector.deinterleave2(<34 x i64> %v)
+         %even = extractvalue {<17 x i64>, <17 x i64>} %fields, 0
+         store <17 x i64> %even, ptr %out, align 8",
+    );
+}

@@ -148,6 +148,9 @@ impl<'a> Importer<'a> {
             self.block(index, node, plan)?;
         }
         self.close_phis(&flow)?;
+        // An alternative is made where its value is, so it must not wait for a later effect.
+        let places = &self.dag.places;
+        self.skeleton.equal.retain(|(value, other)| places[other.index()].order <= places[value.index()].order);
         self.skeleton.equal.sort_unstable();
         self.skeleton.equal.dedup();
         Ok(())

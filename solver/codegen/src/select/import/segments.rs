@@ -6,7 +6,7 @@
 use crate::select::Id;
 use lanelaw_model::rule::Across;
 use lanelaw_spec::ir::{Body, Constant, Instruction, Intrinsic, Kind, Operand, Transfer};
-use lanelaw_spec::semantics::{Access, Addressing, Flag, Op};
+use lanelaw_spec::semantics::{Access, Addressing, Flag, Move, Op};
 
 use super::access::Request;
 use super::memory::memory;
@@ -142,7 +142,10 @@ impl<'a> Importer<'a> {
         let Some(part) = Spaced::of(mask, self.plain(self.body.type_of(operand))?.lanes.min) else {
             return Ok(shuffled);
         };
-        match self.loaded_fields(operand, self.ty(shuffled), part.step)? {
+        // A longer field would go through the frame, whose stores would stay even if it were not chosen.
+        let field = self.ty(shuffled);
+        let fits = self.longest_cut(Across::Move(Move::Resize), field.bits) >= Some(self.holding(field.lanes));
+        match if fits { self.loaded_fields(operand, field, part.step)? } else { None } {
             Some(loaded) => self.skeleton.equal.push((shuffled, loaded[part.first as usize])),
             None => {
                 let whole = self.single(operand)?;
