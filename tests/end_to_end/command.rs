@@ -138,11 +138,14 @@ fn the_linker_is_told_of_hidden_declarations_and_comdats() {
 }
 
 #[test]
-fn what_would_link_to_something_else_is_refused() {
+fn what_would_link_or_run_otherwise_is_refused() {
     let sine = "define float @f(float %x) { %y = call float @llvm.sin.f32(float %x) ret float %y }";
     for (source, cause) in [
         (format!("@sinf = private constant float 1.0\n{sine}"), "@sinf hides"),
         ("@x = global i32 1 #0\nattributes #0 = { \"data-section\"=\"mine\" }".into(), "data-section"),
+        ("define void @f() !kcfi_type !0 { ret void }\n!0 = !{i32 7}".into(), "kcfi_type"),
+        ("define void @f() { call void @llvm.trap() \"trap-func-name\"=\"own\" ret void }".into(), "trap-func-name"),
+        ("define void @f() #00 { ret void }\nattributes #0 = { naked }".into(), "naked"),
     ] {
         let answer = lanelaw(&["lower", "-", "--target", "x86-sse2"], &source);
         assert!(answer.code == 3 && answer.stderr.contains(cause), "{}", answer.stderr);

@@ -41,6 +41,10 @@ pub struct FunctionAttributes {
     pub refusal_of_calls: Option<Diagnostic>,
 }
 
+fn group_number(token: Token<'_>) -> &str {
+    token.text.trim_start_matches(['#', '0'])
+}
+
 impl FunctionAttributes {
     fn refuse(&mut self, token: Token) {
         let refusal = token.unsupported(format_args!("the attribute `{}`", token.text));
@@ -144,7 +148,7 @@ impl<'a> Parser<'a> {
         let (start, token) = (self.at, self.take());
         match token.class {
             Class::AttributeGroup => {
-                let group = self.groups.get(token.text).cloned().unwrap_or_default();
+                let group = self.groups.get(group_number(token)).cloned().unwrap_or_default();
                 attributes.strings.extend(group.strings);
                 attributes.refusal = attributes.refusal.take().or(group.refusal);
                 attributes.refusal_of_calls = attributes.refusal_of_calls.take().or(group.refusal_of_calls);
@@ -177,7 +181,7 @@ impl<'a> Parser<'a> {
     /// `attributes #0 = { ... }`.
     pub fn attribute_group(&mut self) -> Result<()> {
         self.expect("attributes")?;
-        let name = self.expect_class(Class::AttributeGroup, "a group such as `#0`")?.text;
+        let name = group_number(self.expect_class(Class::AttributeGroup, "a group such as `#0`")?);
         self.expect("=")?;
         self.expect("{")?;
         let mut attributes = self.groups.remove(name).unwrap_or_default();

@@ -209,11 +209,11 @@ impl<'a> Parser<'a> {
         if self.nth(self.at, 2).text != "i32" {
             return None;
         }
-        let key = self.nth(self.at, 6);
+        let key = Some(self.nth(self.at, 6)).filter(|key| key.class == Class::String)?;
         let value = self.nth(key.start(), 3).text;
-        let changes_abi = match key.text {
-            "\"target-abi\"" => value != "\"lp64d\"",
-            other => other == "\"override-stack-alignment\"",
+        let changes_abi = match &*key.borrowed_name().ok()? {
+            "target-abi" => value != "\"lp64d\"",
+            other => other == "override-stack-alignment",
         };
         changes_abi.then(|| key.unsupported(format_args!("the module flag {} with the value {value}", key.text)))
     }

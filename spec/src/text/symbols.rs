@@ -194,7 +194,13 @@ impl<'a> Parser<'a> {
                     refuse();
                     self.skip_typed_constant();
                 }
-                _ if word.class == Class::Metadata && keyword.text == "define" => self.skip_metadata()?,
+                _ if word.class == Class::Metadata && keyword.text == "define" => {
+                    // Callers look for this hash in the bytes before the function.
+                    if word.text == "!kcfi_type" {
+                        refuse();
+                    }
+                    self.skip_metadata()?;
+                }
                 _ => {
                     self.at = start;
                     break;
