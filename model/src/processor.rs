@@ -22,6 +22,11 @@ impl<'a> Attributes<'a> {
         features.filter_map(|feature| feature.split_at_checked(1)).map(|(sign, name)| (name, sign == "+"))
     }
 
+    /// Whether its last mention turns a feature off.
+    pub fn lacks(&self, feature: &str) -> bool {
+        self.features().filter(|&(name, _)| name == feature).last().is_some_and(|(_, is_on)| !is_on)
+    }
+
     /// Those whose last mention turns them on. Clang names hundreds for RISC-V, nearly all to turn them off.
     pub fn enabled(&self) -> FxHashSet<&'a str> {
         let mut enabled = FxHashSet::default();
@@ -36,6 +41,16 @@ pub(crate) struct Processor {
     pub target: &'static str,
     /// Of its widest vector register, where that may differ from the target's.
     pub vector_bytes: Option<u32>,
+    /// As [`Features`] has it, where the target does not say so.
+    pub has_half_vectors: bool,
+    /// Those that it has without their being named.
+    pub extensions: &'static [&'static str],
+}
+
+impl Processor {
+    pub fn plain(target: &'static str) -> Processor {
+        Processor { target, vector_bytes: None, has_half_vectors: false, extensions: &[] }
+    }
 }
 
 /// The best target whose code the function's processor runs, with that processor's own ABI. With no
@@ -46,7 +61,7 @@ pub fn for_function(triple: Option<&str>, function: Option<&Function>) -> Result
     let host = x86::processor::host().filter(|_| triple.is_none() && attributes.cpu.or(attributes.features).is_none());
     let architecture = triple.map_or(std::env::consts::ARCH, |triple| triple.split('-').next().unwrap_or(triple));
     let processor = match (host, architecture) {
-        (Some(target), _) => Processor { target, vector_bytes: None },
+        (Some(target), _) => Processor::plain(target),
         (_, "x86_64" | "amd64") if !triple.is_some_and(|triple| triple.ends_with("x32")) => {
             x86::processor::processor(attributes)?
         }
@@ -58,10 +73,12 @@ pub fn for_function(triple: Option<&str>, function: Option<&Function>) -> Result
     let least_vscale = attribute(LEAST_VSCALE).and_then(|least| least.parse::<u32>().ok());
     let long = least_vscale.map(|least| format!("zvl{}b", u64::from(least) * 64));
     let enabled = attributes.enabled();
-    let extensions = || enabled.iter().copied().chain(long.as_deref());
+    let implied = Vec::from_iter(processor.extensions.iter().copied().filter(|name| !attributes.lacks(name)));
+    let extensions = || enabled.iter().chain(&implied).copied().chain(long.as_deref());
     let target = extensions().fold(target, |target, name| crate::extended(target, name).unwrap_or(target));
     let vector_bytes = processor.vector_bytes.unwrap_or(target.abi.features.vector_bytes);
-    let abi = Abi::new(target.abi.convention, Features { vector_bytes, ..target.abi.features });
+    let has_half_vectors = processor.has_half_vectors || target.abi.features.has_half_vectors;
+    let abi = Abi::new(target.abi.convention, Features { vector_bytes, has_half_vectors, ..target.abi.features });
     Ok((target, extensions().fold(abi, with_extension)))
 }
 

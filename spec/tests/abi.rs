@@ -63,6 +63,18 @@ fn each_measured_disagreement_is_reproduced() {
 }
 
 #[test]
+fn llc_skips_a_register_for_an_unnamed_vector_and_extends_no_byte_on_windows() {
+    let mut signature = text::read_signature("void (i32, <4 x i32>, i32)", 64).unwrap();
+    signature.named = Some(1);
+    assert_eq!(spell(&abi("lp64d").under(Llvm).plan(&signature).unwrap()), "void a0;v8;a2");
+    let Location::Pieces(pieces) = plan("void (i8 signext)", "win64", Llvm).unwrap().arguments.remove(0).location
+    else {
+        panic!("a byte is passed by value")
+    };
+    assert_eq!(pieces[0].extension, None);
+}
+
+#[test]
 fn only_the_document_preserves_vector_registers_unasked_d28_d29() {
     let keeps_v24 = |signature, setting| {
         [Strict, Clang, Llvm].map(|whose| plan(signature, setting, whose).unwrap().preserved.contains(&"v24"))

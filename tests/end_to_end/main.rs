@@ -21,6 +21,7 @@ mod library;
 mod mutants;
 mod overlap;
 mod pages;
+mod processors;
 mod proofs;
 mod rvv;
 mod scalable_state;

@@ -2,11 +2,26 @@
 
 use crate::processor::{Attributes, Processor};
 
+/// Those that have V, with what else of theirs bears on the target or the ABI.
+const PROCESSORS: [(&str, &[&str]); 9] = [
+    ("andes-ax45mpv", &[]),
+    ("sifive-p470", &[]),
+    ("sifive-p670", &[]),
+    ("sifive-p870", &["zvfh"]),
+    ("sifive-x280", &["zvfh", "zvl512b"]),
+    ("spacemit-x60", &["zvfh", "zvl256b"]),
+    ("syntacore-scr7", &[]),
+    ("tt-ascalon-d8", &["zvfh", "zvl256b"]),
+    ("xiangshan-kunminghu", &["zvfh"]),
+];
+
 pub(crate) fn processor(attributes: Attributes) -> Result<Processor, String> {
-    let enabled = attributes.enabled();
-    if attributes.features.is_none() || enabled.contains("v") && enabled.contains("m") {
-        Ok(Processor { target: "rvv", vector_bytes: None })
+    let (enabled, known) = (attributes.enabled(), PROCESSORS.iter().find(|it| Some(it.0) == attributes.cpu));
+    let is_unsaid = attributes.features.is_none() && attributes.cpu.is_none_or(|cpu| cpu.starts_with("generic"));
+    let has_vectors = is_unsaid || known.is_some() || enabled.contains("v") && enabled.contains("m");
+    if has_vectors && !["m", "f", "d", "v"].iter().any(|name| attributes.lacks(name)) {
+        Ok(Processor { extensions: known.map_or(&[], |it| it.1), ..Processor::plain("rvv") })
     } else {
-        Err("RISC-V without the M and V extensions is not supported".into())
+        Err("RISC-V without the M, F, D and V extensions is not supported".into())
     }
 }

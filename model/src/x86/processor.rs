@@ -51,6 +51,8 @@ const PROCESSORS: [(usize, &[&str]); 5] = [
             "sapphirerapids",
             "emeraldrapids",
             "graniterapids",
+            "graniterapids-d",
+            "diamondrapids",
             "znver4",
             "znver5",
         ],
@@ -73,6 +75,17 @@ const OTHERS: [(&str, usize); 6] = [("popcnt", 1), ("f16c", 3), ("fma", 3), ("bm
 /// What x86-64-v4 has besides `avx512f`.
 const AVX512: [&str; 4] = ["avx512bw", "avx512cd", "avx512dq", "avx512vl"];
 
+/// The last of [`VECTORS`] that a feature implies, if that widens the registers, or else the feature itself.
+fn implied(feature: &str) -> &str {
+    match feature {
+        "fma" | "fma4" | "f16c" | "xop" | "vpclmulqdq" | "sm3" => "avx",
+        "vaes" | "sha512" | "sm4" | "avxifma" | "avxneconvert" => "avx2",
+        _ if feature.starts_with("avxvnni") => "avx2",
+        _ if feature.starts_with("avx512") || feature.starts_with("avx10") => "avx512f",
+        _ => feature,
+    }
+}
+
 pub(crate) fn processor(attributes: Attributes) -> Result<Processor, String> {
     let cpu = attributes.cpu.unwrap_or("x86-64");
     let known = PROCESSORS.iter().find(|(_, names)| names.contains(&cpu));
@@ -83,22 +96,25 @@ pub(crate) fn processor(attributes: Attributes) -> Result<Processor, String> {
     for (name, on) in attributes.features() {
         if let Some(index) = AVX512.iter().position(|&feature| feature == name) {
             avx512[index] = on;
-        }
-        let name = if on && name.starts_with("avx512") { "avx512f" } else { name };
-        if let Some(index) = VECTORS.iter().position(|feature| feature.0 == name) {
-            vectors = if on { vectors.max(index + 1) } else { vectors.min(index) };
         } else if let Some(index) = OTHERS.iter().position(|feature| feature.0 == name) {
             others[index] = on;
-        } else if name == "soft-float" && on {
-            vectors = 0;
+        } else if name.starts_with("avx10") && on {
+            avx512 = [true; 4];
         } else if name == "evex512" {
             has_zmm = on;
+        }
+        let name = if on { implied(name) } else { name };
+        if let Some(index) = VECTORS.iter().position(|feature| feature.0 == name) {
+            vectors = if on { vectors.max(index + 1) } else { vectors.min(index) };
         }
         avx512 = avx512.map(|has| has && vectors == VECTORS.len());
     }
     let has = |name: &str| VECTORS[..vectors].iter().any(|feature| feature.0 == name);
     let (is_v3, has_zmm) = (has("avx2") && others.iter().all(|&has| has), has_zmm && has("avx512f"));
     let target = match () {
+        _ if attributes.enabled().contains("soft-float") => {
+            return Err("x86 with `+soft-float` is not supported".into());
+        }
         _ if is_v3 && has_zmm && avx512.iter().all(|&has| has) => "x86-avx512",
         _ if is_v3 => "x86-avx2",
         _ if has("sse4.2") && others[0] => "x86-sse4",
@@ -106,7 +122,7 @@ pub(crate) fn processor(attributes: Attributes) -> Result<Processor, String> {
         _ => return Err("x86 without SSE2 is not supported".into()),
     };
     let vector_bytes = 16 << (u32::from(has("avx")) + u32::from(has_zmm));
-    Ok(Processor { target, vector_bytes: Some(vector_bytes) })
+    Ok(Processor { vector_bytes: Some(vector_bytes), ..Processor::plain(target) })
 }
 
 /// The widest register that llc may use at a call in a function for x86-64-v4, in bytes.

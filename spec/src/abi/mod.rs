@@ -50,7 +50,7 @@ pub struct Features {
     pub vector_bytes: u32,
     /// AVX-512's mask registers, which only llc heeds.
     pub has_masks: bool,
-    /// Zvfhmin, which only llc heeds.
+    /// Zvfhmin, or the floats of HVX from v68 on, which only llc heeds.
     pub has_half_vectors: bool,
     /// Hexagon's musl has a variadic convention of its own.
     pub is_musl: bool,

@@ -51,6 +51,13 @@ impl RiscV {
         own.unwrap_or(16).min(ty.alignment())
     }
 
+    /// An unnamed value of two words that is aligned to them starts at an even register.
+    fn align_unnamed(&mut self, ty: &Type, named: bool) {
+        if !named && (ty.alloc_size(), self.alignment(ty)) == (16, 16) && !ty.is_scalable() {
+            self.integers.start = self.integers.start.next_multiple_of(2);
+        }
+    }
+
     /// One word, two words, or an address.
     fn in_words(&mut self, ty: &Type, named: bool) -> Passing {
         let (bytes, alignment) = (ty.store_size(), self.alignment(ty));
@@ -60,10 +67,7 @@ impl RiscV {
                 self.integer().with_all_of(ty).by(documented("Integer: up to 8 bytes take one of a0 to a7, or a slot"))
             }
             9..=16 => {
-                // An unnamed value that is aligned to two words starts at an even register.
-                if !named && alignment == 16 {
-                    self.integers.start = self.integers.start.next_multiple_of(2);
-                }
+                self.align_unnamed(ty, named);
                 let clause =
                     documented("Integer: up to 16 bytes take two registers, the last one and a slot, or the stack");
                 if self.integers.is_empty() {
@@ -117,6 +121,8 @@ impl RiscV {
             return Ok(Location::Indirect(self.integer()).by(clause).in_lanes_of(Some(64)));
         }
         for (offset, leaf) in ty.leaves() {
+            // llc skips the odd register even for a vector that then takes none.
+            self.align_unnamed(leaf, named);
             let location = match leaf {
                 _ if is_taken_apart(leaf) => return Err("llc takes its lanes apart"),
                 Type::Scalar(_) => self.standard(leaf, named).location,

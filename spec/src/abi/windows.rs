@@ -263,7 +263,8 @@ impl Rules for Windows {
             _ => Location::Indirect(self.integer()).by(by_reference),
         };
         self.placed += 1;
-        Ok(passing.documented_if(self.is_defined(ty)).extended(extension(parameter, &[32, 64])))
+        let widths: &[u32] = if self.abi.authority == Authority::Llvm { &[8, 16, 32, 64] } else { &[32, 64] };
+        Ok(passing.documented_if(self.is_defined(ty)).extended(extension(parameter, widths)))
     }
 
     fn finish(self, signature: &Signature, result: Passing, mut arguments: Vec<Passing>) -> Plan {
