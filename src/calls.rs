@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use lanelaw_codegen::Plans;
 use lanelaw_codegen::agreement::{described, value_name};
-use lanelaw_codegen::calls::{Calls, Crossing};
+use lanelaw_codegen::calls::{Calls, Site};
 use lanelaw_spec::abi::{Abi, Authority};
 use lanelaw_spec::diagnostic::Position;
 use lanelaw_spec::ir::{Function, Module};
@@ -22,12 +22,12 @@ pub fn check<'f>(
 ) -> Result<(), Failure> {
     let (plans, abi_of) = (Plans::default(), |function: &Function| Some(setting.resolve(module, function).ok()?.1));
     let (calls, mut noted) = (Calls::new(module, &plans, &abi_of), HashSet::new());
-    let mut note = |crossing: Crossing| {
+    let mut note = |site: Site| {
         if setting.is_auto()
-            && let Some(note) = otherwise(&plans, &crossing)
+            && let Some(note) = otherwise(&plans, &site)
             && noted.insert(note.clone())
         {
-            let Position { line, column } = crossing.position;
+            let Position { line, column } = site.position;
             output::note(format!("{}:{line}:{column}: note: {note}", input.name));
         }
     };
@@ -36,7 +36,7 @@ pub fn check<'f>(
 }
 
 /// The first value that the authority which was passed over would put elsewhere.
-fn otherwise(plans: &Plans, &Crossing { callee, signature, abi, plan, .. }: &Crossing) -> Option<String> {
+fn otherwise(plans: &Plans, &Site { callee, signature, abi, plan, .. }: &Site) -> Option<String> {
     let other = if abi.authority == Authority::Llvm { Authority::Platform } else { Authority::Llvm };
     let otherwise = plans.of(abi.under(other), signature).ok()?;
     let value = plan.first_difference(otherwise)?;

@@ -27,6 +27,19 @@ fn a_volatile_vector_that_fits_a_register_is_not_split() {
     }
 }
 
+#[test]
+fn a_short_volatile_vector_is_not_read_with_its_neighbours() {
+    let source = "define void @f(ptr %p, ptr %q) {
+          %x = load volatile <4 x i32>, ptr %p, align 16
+          store volatile <4 x i32> %x, ptr %q, align 16
+          ret void
+        }";
+    MODES
+        .map(|mode| lower_in(mode, source, "hexagon-v66"))
+        .iter()
+        .for_each(|code| assert!(!code.contains("vmem"), "{code}"));
+}
+
 /// A wider load of the last lane could reach the next page.
 #[test]
 fn only_the_first_lane_of_a_strided_load_has_the_pointers_alignment() {

@@ -142,6 +142,7 @@ fn what_would_link_or_run_otherwise_is_refused() {
     let sine = "define float @f(float %x) { %y = call float @llvm.sin.f32(float %x) ret float %y }";
     for (source, cause) in [
         (format!("@sinf = private constant float 1.0\n{sine}"), "@sinf hides"),
+        (sine.replace("float @f", "private float @sinf"), "@sinf hides"),
         ("@x = global i32 1 #0\nattributes #0 = { \"data-section\"=\"mine\" }".into(), "data-section"),
         ("define void @f() !kcfi_type !0 { ret void }\n!0 = !{i32 7}".into(), "kcfi_type"),
         ("define void @f() { call void @llvm.trap() \"trap-func-name\"=\"own\" ret void }".into(), "trap-func-name"),

@@ -22,7 +22,11 @@ fn implied_features_move_arguments() {
         (X86, "<8 x float>", "x86-64-v3", "-avx2,-avx,+vaes", "%ymm1"),
         (X86, "<16 x float>", "x86-64-v3", "+avx10.1", "%zmm1"),
         (RISCV, "<8 x i32>", "spacemit-x60", "", "v9"),
+        (RISCV, "<8 x i32>", "sifive-x280", "-zvl512b", "v9"),
         (RISCV, "<8 x i32>", "sifive-p670", "", "v10"),
+        (RISCV, "<8 x i32>", "", "+m,-f,-d,+v", "v10"),
+        (HEXAGON, "<32 x i32>", "", "-hvx,+hvxv66,+hvx-length128b", "v1"),
+        (HEXAGON, "<3 x float>", "hexagonv68", "+hvx-length128b,+hvxv68", "r29"),
     ] {
         let code = succeeds(&["lower", "-", "--abi", "llvm", "--mode", "fast"], &module(triple, ty, cpu, features));
         assert!(code.contains(second), "{cpu} {features}\n{code}");

@@ -16,7 +16,7 @@ pub struct Calls<'a> {
 }
 
 /// A function's own signature, or that of one of its direct calls.
-pub struct Crossing<'a> {
+pub struct Site<'a> {
     pub position: Position,
     pub callee: &'a str,
     pub signature: &'a Signature,
@@ -31,30 +31,30 @@ impl<'a> Calls<'a> {
     }
 
     /// Refuses what a strict authority does not allow, and a call whose two sides would disagree. `passed` is shown the
-    /// crossings before that.
-    pub fn check(&self, function: &Function, abi: Abi, mut passed: impl FnMut(Crossing)) -> Result<(), Diagnostic> {
+    /// sites before that.
+    pub fn check(&self, function: &Function, abi: Abi, mut passed: impl FnMut(Site)) -> Result<(), Diagnostic> {
         let (own, calls) = ((function.position, &function.name, &function.signature), function.calls());
         let calls = calls.iter().map(|call| (call.position, &call.callee, &call.signature));
         for (number, (position, callee, signature)) in [own].into_iter().chain(calls).enumerate() {
             let abi = abi.named(callee);
-            let crossing = match self.plans.of(abi, signature) {
-                Ok(plan) => Crossing { position, callee, signature, abi, plan },
+            let site = match self.plans.of(abi, signature) {
+                Ok(plan) => Site { position, callee, signature, abi, plan },
                 Err(refusal) if refusal.is_undefined => {
                     return Err(Diagnostic::unsupported(position, refusal.cause.clone()));
                 }
                 // Selecting says why, if the code can be reached.
                 Err(_) => continue,
             };
-            match (number > 0).then(|| self.mismatch(&crossing)).flatten() {
+            match (number > 0).then(|| self.mismatch(&site)).flatten() {
                 Some(cause) => return Err(Diagnostic::unsupported(position, cause)),
-                None => passed(crossing),
+                None => passed(site),
             }
         }
         Ok(())
     }
 
     /// How a call differs from what the callee's definition expects.
-    fn mismatch(&self, &Crossing { callee, signature, plan, .. }: &Crossing) -> Option<String> {
+    fn mismatch(&self, &Site { callee, signature, plan, .. }: &Site) -> Option<String> {
         let definition = self.defined.get(callee)?;
         let expected = self.plans.of((self.abi_of)(definition)?.named(callee), &definition.signature).ok()?;
         let how = disagreement((signature, plan), (&definition.signature, expected))?;

@@ -100,8 +100,7 @@ impl Hexagon {
                 u64::from(element.bits().div_ceil(8)),
             );
             let is_hvx_float = self.abi.features.has_half_vectors
-                && matches!(element.format(), Some(Format::Half | Format::Float))
-                && is_c_type(leaf);
+                && matches!(*leaf, Type::Vector(lanes, Element::Float(Format::Half | Format::Float)) if lanes.min > 8);
             let step = match leaf {
                 _ if self.abi.authority == Authority::Llvm && element.format() == Some(Format::BFloat) => {
                     return Err("llc passes it as a float");
@@ -110,10 +109,8 @@ impl Hexagon {
                 _ if element.bits() < 8 || !element.bits().is_power_of_two() => {
                     return Err("llc resizes it, or its lanes");
                 }
+                _ if is_hvx_float && !is_c_type(leaf) => return Err("how llc widens this vector is not modelled"),
                 _ if is_hvx_float && bytes >= 64 => bytes.min(2 * VECTOR_BYTES),
-                _ if self.abi.features.has_half_vectors && element.format().is_some() && !is_c_type(leaf) => {
-                    return Err("how llc widens this vector is not modelled");
-                }
                 _ if is_packed && (is_hvx(leaf) || is_c_type(leaf) && bytes >= 64) => bytes.min(2 * VECTOR_BYTES),
                 _ if is_packed && is_c_type(leaf) && bytes >= 4 => bytes.min(8),
                 _ if is_c_type(leaf) || !is_packed => lane.min(8),

@@ -28,8 +28,7 @@ const REFUSED_ON_FUNCTIONS: &str = "strictfp denormal_fpenv naked returns_twice 
     sanitize_memtag";
 const REFUSED_STRINGS: &str = "interrupt no_caller_saved_registers no_callee_saved_registers split-stack stackrealign \
     fentry-call patchable-function patchable-function-entry patchable-function-prefix instrument-function-entry-inlined \
-    instrument-function-exit-inlined use-soft-float thunk implicit-section-name bss-section data-section \
-    rodata-section relro-section";
+    instrument-function-exit-inlined use-soft-float thunk implicit-section-name";
 
 /// The attributes of a function, a call or a group.
 #[derive(Clone, Debug, Default)]

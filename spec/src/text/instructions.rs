@@ -293,7 +293,8 @@ impl Parser<'_> {
         let mut attributes = FunctionAttributes::default();
         while self.function_attribute(&mut attributes)? {}
         attributes.refusal.map_or(Ok(()), Err)?;
-        if token.text == "@llvm.trap" && attributes.strings.contains_key("trap-func-name") {
+        let is_trap = matches!(callee, Err(intrinsics::Intrinsic::Across(Intrinsic::Trap, _)));
+        if is_trap && attributes.strings.contains_key("trap-func-name") {
             return Err(token.unsupported("a trap with `trap-func-name`"));
         }
         if self.sees("[") {

@@ -6,7 +6,7 @@ use super::instructions::is_inherited;
 use super::locals::NewName;
 use super::parser::{Parser, contain};
 use super::token::{Class, Token};
-use crate::ir::{Function, Global, Linkage, Signature, Visibility};
+use crate::ir::{Constant, Function, Global, Linkage, Signature, Visibility};
 use crate::types::Type;
 
 /// Every function starts on a boundary of this many bytes, on every target.
@@ -28,6 +28,16 @@ pub struct Header<'a> {
     pub parameters: Vec<Option<NewName<'a>>>,
     /// What spoils the body, if anything does; `None` for a declaration.
     pub body: Option<Result<()>>,
+}
+
+/// The attribute by which `#pragma clang section` would move such a variable.
+fn section_attribute(read_only: bool, initializer: &Constant) -> &'static str {
+    match (read_only, initializer) {
+        (true, _) if initializer.symbols().is_empty() => "rodata-section",
+        (true, _) => "relro-section",
+        (false, Constant::Zero | Constant::Undef | Constant::Poison | Constant::Bits(0)) => "bss-section",
+        (false, _) => "data-section",
+    }
 }
 
 impl<'a> Parser<'a> {
@@ -98,8 +108,12 @@ impl<'a> Parser<'a> {
         self.skip_attachments()?;
         let mut attributes = FunctionAttributes::default();
         while self.function_attribute(&mut attributes)? {}
-        attributes.refusal.filter(|_| initializer.is_some()).map_or(Ok(()), Err)?;
         let (name, position, read_only) = (token.name()?, token.position(), kind.text == "constant");
+        let placed = initializer.as_ref().filter(|_| !attributes.strings.is_empty());
+        let section = placed.map(|initializer| section_attribute(read_only, initializer));
+        if let Some(section) = section.filter(|&section| attributes.strings.contains_key(section)) {
+            return Err(token.unsupported(format_args!("the attribute `{section}`")));
+        }
         Ok(Global { name, position, linkage, visibility, ty, read_only, align, initializer })
     }
 

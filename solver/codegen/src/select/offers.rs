@@ -56,7 +56,7 @@ fn in_any_width<'f>(
     let address = || address.into_iter();
     let accessed = |memory: &Memory| {
         let is_whole = memory.volatile && registers(ty).any(|layout| is_moved_whole(catalog, ty, layout));
-        registers(ty).filter(move |layout| !is_whole || layout.parts(ty.lanes) == 1)
+        registers(ty).filter(move |layout| !is_whole || layout.lanes == ty.lanes)
     };
     let same = |reason: &str| Method::Same(Name::from(reason.to_owned()));
     match kind {
@@ -130,11 +130,10 @@ fn in_any_width<'f>(
     }
 }
 
-/// Whether the target has loads of a type into one register of a layout. A volatile access is then not split.
+/// Whether a type fills one register of a layout that the target loads. A volatile access is then not split.
 fn is_moved_whole(catalog: &Catalog, ty: Ty, layout: Layout) -> bool {
     ty.bits >= 8
-        && ty.lanes.min.is_power_of_two()
-        && layout.parts(ty.lanes) == 1
+        && layout.span() == ty.lanes
         && layout.packed_bits(ty.lanes, ty.bits).is_some()
         && !catalog.too_wide.contains(&layout.class)
         && catalog.moves(ty.bits).loads.get(&layout).is_some_and(|rules| !rules.is_empty())

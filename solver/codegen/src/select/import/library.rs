@@ -26,11 +26,13 @@ fn pieces(bytes: u64) -> impl Iterator<Item = (u64, Ty)> {
 
 impl Importer<'_> {
     pub fn call_library(&mut self, name: &str, result: Type, arguments: &[(Element, Id)]) -> Outcome<Members> {
-        if self.symbols.is_local.get(name) == Some(&true) {
+        // As under llc, an internal function of that name is called instead.
+        let local = self.symbols.is_local.get(name) == Some(&true);
+        if local && (name == self.name || self.symbols.variables.contains(name)) {
             return self
                 .unsupported(&format!("a call of the C library's `{name}`, which the module's own @{name} hides"));
         }
-        let callee = Callee::Direct(Symbol { name: name.into(), local: false });
+        let callee = Callee::Direct(Symbol { name: name.into(), local });
         let signature = Signature::new(result, arguments.iter().map(|argument| Type::Scalar(argument.0)));
         let arguments =
             arguments.iter().map(|argument| Argument { members: smallvec![argument.1], object: Object::Unknown });

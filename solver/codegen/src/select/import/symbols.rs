@@ -9,6 +9,7 @@ use crate::{Marks, Plans};
 pub struct Symbols<'m> {
     /// For each, whether a use of it is sure to bind within the module.
     pub(super) is_local: FxHashMap<&'m str, bool>,
+    pub(super) variables: FxHashSet<&'m str>,
     /// The `fastcc` functions whose every call is a direct one in the module, so that any convention will do.
     pub(super) private: FxHashSet<&'m str>,
     pub(crate) plans: Plans,
@@ -27,7 +28,8 @@ impl Symbols<'_> {
         if !private.is_empty() {
             addresses_taken(module).for_each(|name| _ = private.remove(name));
         }
-        Symbols { is_local, private, plans: Plans::default(), marks: Marks::new(module) }
+        let variables = module.globals.iter().map(|global| &*global.name).collect();
+        Symbols { is_local, variables, private, plans: Plans::default(), marks: Marks::new(module) }
     }
 }
 
