@@ -125,3 +125,58 @@ fn a_long_field_of_a_loaded_vector() {
          store <17 x i64> %even, ptr %out, align 8",
     );
 }
+
+/// The low half of `%z` is mostly poison, and would be `%real` if those lanes were filled in.
+#[test]
+fn a_part_with_poison_lanes_does_not_stand_in_for_one_without() {
+    check(
+        "%x = load <4 x i16>, ptr %a
+         %y = load <4 x i16>, ptr %b
+         %v = shufflevector <4 x i16> %x, <4 x i16> %y, <8 x i32> <i32 0, i32 poison, i32 poison, i32 poison, i32 1, i32 5, i32 2, i32 6>
+         %z = zext <8 x i16> %v to <8 x i32>
+         store volatile <8 x i32> %z, ptr %b
+         store <8 x i32> zeroinitializer, ptr %b
+         %low = shufflevector <8 x i32> %z, <8 x i32> poison, <4 x i32> <i32 0, i32 1, i32 2, i32 3>
+         %real = zext <4 x i16> %x to <4 x i32>
+         store <4 x i32> %real, ptr %out",
+    );
+}
+
+#[test]
+fn nor_does_a_reduction_with_poison_lanes() {
+    let open = ", i32 poison".repeat(7);
+    check(&format!(
+        "%x = load <8 x i16>, ptr %a
+         %v = shufflevector <8 x i16> %x, <8 x i16> splat (i16 5), <16 x i32> <i32 0{open}, i32 8{open}>
+         store volatile <16 x i16> %v, ptr %b
+         store <16 x i16> zeroinitializer, ptr %b
+         %unused = call i16 @llvm.vector.reduce.xor(<16 x i16> %v)
+         %flipped = xor <8 x i16> %x, splat (i16 5)
+         %real = call i16 @llvm.vector.reduce.xor(<8 x i16> %flipped)
+         store i16 %real, ptr %out"
+    ));
+}
+
+#[test]
+fn a_part_may_turn_out_constant() {
+    check(
+        "%x = load <4 x i16>, ptr %a
+         %v = shufflevector <4 x i16> %x, <4 x i16> zeroinitializer, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
+         %z = zext <8 x i16> %v to <8 x i32>
+         %high = shufflevector <8 x i32> %z, <8 x i32> poison, <4 x i32> <i32 4, i32 5, i32 6, i32 7>
+         store <4 x i32> %high, ptr %out",
+    );
+}
+
+#[test]
+fn a_poison_mask_keeps_a_compress_in_its_frame() {
+    check(
+        "%x = load <4 x i32>, ptr %a
+         %large = lshr <4 x i32> %x, splat (i32 4)
+         %floats = sitofp <4 x i32> %large to <4 x float>
+         %mask = fptoui <4 x float> %floats to <4 x i1>
+         %packed = call <4 x i32> @llvm.experimental.vector.compress(<4 x i32> %x, <4 x i1> %mask, <4 x i32> zeroinitializer)
+         store <4 x i32> %packed, ptr %out
+         store <4 x i32> zeroinitializer, ptr %out",
+    );
+}

@@ -110,7 +110,8 @@ pub fn new(rules: &Arc<Rules>, dag: &Dag, skeleton: &Skeleton) -> Graph {
         classes.push(View(&mut graph).node(node.kind.clone(), node.ty, &children));
     }
     for (one, other) in &skeleton.equal {
-        graph.union(classes[one.index()], classes[other.index()]);
+        graph.analysis.place = dag.places[one.index()];
+        View(&mut graph).equate(classes[one.index()], classes[other.index()]);
     }
     let incoming =
         |phi: &[(lanelaw_codegen::select::Id, usize)]| phi.iter().map(|it| (classes[it.0.index()], it.1)).collect();
@@ -141,6 +142,14 @@ impl Analysis<Node> for Facts {
 
 /// The e-graph's values.
 pub struct View<'g>(pub &'g mut Graph);
+
+impl View<'_> {
+    /// Says whether that is news. A constant has a class of its own.
+    pub fn equate(&mut self, class: Id, other: Id) -> bool {
+        let other = self.materialized(other);
+        self.0.union(class, other)
+    }
+}
 
 impl Values for View<'_> {
     type Id = Id;

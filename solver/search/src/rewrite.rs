@@ -72,11 +72,6 @@ fn matches(recognizer: &Recognizer, graph: &View, node: Maker<Id>) -> Vec<Match<
     found
 }
 
-fn equate(graph: &mut View, class: Id, other: Id) -> bool {
-    let other = graph.materialized(other);
-    graph.0.union(class, other)
-}
-
 pub fn equality(head: Head, Equation { name, matcher, right, wanted }: Equation) -> Rewrite {
     let recognizer = Recognizer::new(head, &matcher);
     on_each(&name, Sort::Pattern(head), move |graph, class, node| {
@@ -84,7 +79,7 @@ pub fn equality(head: Head, Equation { name, matcher, right, wanted }: Equation)
             if wanted[usize::from(!node.ty.is_scalar())] { matches(&recognizer, graph, node) } else { Vec::new() };
         let apply = |found: &&Match<Id>| {
             let right = select::build(graph, &right, &found.operands, &found.constants, node.ty.lanes);
-            equate(graph, class, right)
+            graph.equate(class, right)
         };
         found.iter().filter(apply).take(EQUALS).count() > 0
     })
@@ -95,7 +90,7 @@ fn reductions() -> Vec<Rewrite> {
         on_each(select::reducers::<View>()[index].0, Sort::Plain, move |graph, class, node| {
             let (&Kind::Reduce(op), &[vector]) = (node.kind, node.children) else { return false };
             let (ty, step) = (graph.ty(vector), select::reducers()[index].1);
-            !ty.lanes.scalable && step(graph, op, vector, ty).is_some_and(|other| equate(graph, class, other))
+            !ty.lanes.scalable && step(graph, op, vector, ty).is_some_and(|other| graph.equate(class, other))
         })
     };
     (0..select::reducers::<View>().len()).map(rewrite).collect()

@@ -4,6 +4,7 @@ use lanelaw_model::reshape::Reshape;
 use lanelaw_spec::semantics::{IntPredicate, Op, TypedOp};
 use lanelaw_spec::types::Element;
 
+use super::values::run;
 use super::{Kind, Pick, Ty, Values, has_mask_words};
 
 /// The most mask lanes that are tested as one integer.
@@ -31,7 +32,8 @@ fn halve<V: Values>(graph: &mut V, op: Op, vector: V::Id, ty: Ty) -> Option<V::I
     let half = ty.lanes.min.next_power_of_two() / 2;
     let identity = TypedOp::on(op, Element::Int(ty.bits)).identity()?.value()?;
     (!is_mask_test(graph, op, ty) || ty.lanes.min > WORD_LANES / 2).then(|| {
-        let halves = [0, half].map(|from| graph.slice(vector, from, half, Pick::Constant(identity as u64)));
+        let halves =
+            [0, half].map(|from| graph.exact_shuffle(vector, &run(ty, from, half, Pick::Constant(identity as u64))));
         let combined = graph.integer(op, &halves);
         reduce(graph, op, combined)
     })
@@ -43,7 +45,7 @@ fn part<V: Values>(graph: &mut V, op: Op, vector: V::Id, ty: Ty) -> Option<V::Id
     let rest = ty.lanes.min - most;
     (!is_mask_test(graph, op, ty) && most > 1 && rest <= most.div_ceil(4)).then(|| {
         let parts = [(0, most), (most, rest)].map(|(from, count)| {
-            let part = graph.slice(vector, from, count, Pick::Poison);
+            let part = graph.exact_shuffle(vector, &run(ty, from, count, Pick::Poison));
             reduce(graph, op, part)
         });
         graph.integer(op, &parts)

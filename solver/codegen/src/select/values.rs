@@ -166,11 +166,21 @@ pub trait Values {
         }
     }
 
+    /// A [`Values::shuffle`] of one value that is no more defined than the lanes that it picks. What is to be called
+    /// equal to another value must be built so: if it were more defined, its own users could be given the other.
+    fn exact_shuffle(&mut self, value: Self::Id, picks: &[Pick]) -> Self::Id {
+        let (ty, value) = (Ty::vector(picks.len() as u32, self.ty(value).bits), self.canonical(value));
+        let is_open = |&pick: &Pick| matches!(trace(self, resolve(self, &[value], pick)).0, Pick::Poison | Pick::Undef);
+        if picks.iter().any(is_open) {
+            return self.node(Kind::Shuffle(picks.into()), ty, &[value]);
+        }
+        self.shuffle(ty, &[value], picks)
+    }
+
     /// The lanes `from..from + count` of `value`, with `beyond` for those past its end.
     fn slice(&mut self, value: Self::Id, from: u32, count: u32, beyond: Pick) -> Self::Id {
-        let Ty { lanes, bits } = self.ty(value);
-        let pick = |lane| if lane < lanes.min { Pick::Lane { operand: 0, lane } } else { beyond };
-        self.shuffle(Ty::vector(count, bits), &[value], &(from..from + count).map(pick).collect::<Vec<_>>())
+        let ty = self.ty(value);
+        self.shuffle(Ty::vector(count, ty.bits), &[value], &run(ty, from, count, beyond))
     }
 
     fn lane(&mut self, value: Self::Id, lane: u32) -> Self::Id {
@@ -191,6 +201,12 @@ pub trait Values {
         let bits = self.ty(pieces[0]).bits;
         self.shuffle(Ty::vector(picks.len() as u32, bits), pieces, &picks)
     }
+}
+
+/// The picks of a [`Values::slice`] of a value of this type.
+pub(super) fn run(ty: Ty, from: u32, count: u32, beyond: Pick) -> Vec<Pick> {
+    let pick = |lane| if lane < ty.lanes.min { Pick::Lane { operand: 0, lane } } else { beyond };
+    (from..from + count).map(pick).collect()
 }
 
 /// The result of an operation on constants. Poison and undefined behaviour may become any value, so they become the

@@ -80,7 +80,8 @@ impl Importer<'_> {
 
     /// The enabled lanes of a vector, and after them those of `rest`.
     pub fn compressed(&mut self, vector: Id, mask: Id, rest: Id) -> Outcome<Id> {
-        let own = self.ty(vector);
+        // The mask steps an address, which a poison lane must not take out of the slot.
+        let (own, mask) = (self.ty(vector), self.integer(Op::Freeze, &[mask]));
         let ([vector, rest], ty) =
             ([vector, rest].map(|it| self.in_container(it, Op::ZExt)), own.with_bits(container(own.bits.into())));
         let slot = self.slot(&Type::Scalar(Element::Int(ty.bits)), ty.lanes.min.into(), SCRATCH_ALIGNMENT)?;

@@ -87,7 +87,7 @@ impl Importer<'_> {
             if let Some(narrow) = (part.step > 1).then(|| self.picked_first(operand, part, depth - 1)).flatten() {
                 return narrow;
             }
-            let shuffled = self.shuffle(Ty::vector(part.count, self.ty(operand).bits), &[operand], &picks);
+            let shuffled = self.exact_shuffle(operand, &picks);
             self.offer_within(shuffled, operand, part, if part.step > 1 { 0 } else { depth - 1 });
             shuffled
         };
