@@ -62,3 +62,19 @@ fn a_stride_wraps_round_with_the_address() {
         succeeds(&["verify", "-", "--target", "hexagon-v66", "--mode", mode], source);
     }
 }
+
+/// At this budget the search takes the `and` of the mask and the length by De Morgan's law, which would keep poison's bits.
+#[test]
+fn a_poison_mask_lane_past_the_length_stores_nothing() {
+    let source = "define void @f(ptr %out, ptr %p) {
+          %x = load <1 x i32>, ptr %p
+          %high = lshr <1 x i32> %x, splat (i32 16)
+          %float = sitofp <1 x i32> %high to <1 x float>
+          %mask = fptoui <1 x float> %float to <1 x i1>
+          %other = xor <1 x i1> %mask, splat (i1 true)
+          %length = load i32, ptr %out
+          call void @llvm.vp.store(<1 x i32> splat (i32 7), ptr align 1 %out, <1 x i1> %other, i32 %length)
+          ret void
+        }";
+    succeeds(&["verify", "-", "--target", "rvv", "--budget", "300000"], source);
+}

@@ -180,3 +180,17 @@ fn a_poison_mask_keeps_a_compress_in_its_frame() {
          store <4 x i32> zeroinitializer, ptr %out",
     );
 }
+
+#[test]
+fn a_poison_mask_makes_no_divisor_zero() {
+    check(
+        "%x = load <4 x i32>, ptr %a
+         %some = or <4 x i32> %x, splat (i32 5)
+         %fives = and <4 x i32> %some, <i32 5, i32 5, i32 65535, i32 5>
+         %floats = sitofp <4 x i32> %fives to <4 x float>
+         %mask = fptosi <4 x float> %floats to <4 x i1>
+         %halves = call <4 x i32> @llvm.vp.udiv(<4 x i32> %x, <4 x i32> splat (i32 2), <4 x i1> %mask, i32 4)
+         store volatile <4 x i32> %halves, ptr %out
+         store <4 x i32> zeroinitializer, ptr %out",
+    );
+}

@@ -121,8 +121,12 @@ impl Interpreter<'_> {
                     self.length(predicate.get(1), count)?,
                 );
                 let lane = |i: usize| match (i < n).then(|| self.steering(predicate[0][i])) {
-                    Some(Some(1)) => self.apply(op, flags, &Vec::from_iter(operands.iter().map(|value| value[i]))),
-                    _ => Ok(Lane::POISON),
+                    None | Some(Some(0)) => Ok(Lane::POISON),
+                    // A lane whose bit is poison may be enabled, so its division must be defined.
+                    Some(bit) => {
+                        let lane = self.apply(op, flags, &Vec::from_iter(operands.iter().map(|value| value[i])))?;
+                        Ok(if bit.is_some() { lane } else { Lane::POISON })
+                    }
                 };
                 (0..count).map(lane).collect::<Result<_, _>>()?
             }

@@ -107,8 +107,10 @@ impl Importer<'_> {
             }
             Intrinsic::Reduce(op) => self.reduce_enabled(op, operands, result)?,
             Intrinsic::Lanewise(op) if op.can_trap() => {
-                let (values, one) = (self.singles(&operands[..2])?, self.constant(ty, &[1]));
-                let divisor = self.predicated(operands, values[1], one)?;
+                let (values, one) = (self.singles(&operands[..3])?, self.constant(ty, &[1]));
+                // Under a poison lane the divisor could come out as zero.
+                let (mask, length) = (self.integer(Op::Freeze, &[values[2]]), self.unsigned(&operands[3])?);
+                let divisor = self.enabled(Some(mask), Some(length), values[1], one)?;
                 self.integer(op, &[values[0], divisor])
             }
             Intrinsic::Lanewise(op) => return self.lanewise(op, &operands[..op.arity()], result),

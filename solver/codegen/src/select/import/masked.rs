@@ -21,7 +21,8 @@ impl Importer<'_> {
         }
         let mut mask = request.mask.unwrap_or_else(|| self.constant(ty.with_bits(1), &[1]));
         if let Some(length) = request.length {
-            let masks = [mask, self.below(ty.lanes, length)?];
+            // Past the length the mask may be poison.
+            let masks = [self.integer(Op::Freeze, &[mask]), self.below(ty.lanes, length)?];
             mask = self.integer(Op::And, &masks);
         }
         let (bytes, known) = (u64::from(ty.bits.div_ceil(8)), self.known(mask).cloned());
