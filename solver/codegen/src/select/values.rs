@@ -98,7 +98,7 @@ pub trait Values {
 
     /// `value` times a number, by a shift if that will do.
     fn times(&mut self, value: Self::Id, number: u64) -> Self::Id {
-        let number = number & u64::MAX >> u64::BITS.saturating_sub(self.ty(value).bits);
+        let number = number & low_bits(self.ty(value).bits) as u64;
         match number {
             1 => value,
             _ if number.is_power_of_two() => self.with_number(Op::Shl, value, number.ilog2().into()),

@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use lanelaw_spec::ir::Cfg;
 use lanelaw_spec::types::{Element, Type};
 
 use super::builder::{Builder, INDEX, Value};
@@ -26,17 +27,6 @@ struct Knot {
     edges: BTreeMap<String, Vec<Value>>,
 }
 
-/// Those that can be reached from `entry` without passing `avoided`.
-fn reached(knots: &[Knot], entry: usize, avoided: Option<usize>) -> BTreeSet<usize> {
-    let (mut reached, mut pending) = (BTreeSet::new(), vec![entry]);
-    while let Some(knot) = pending.pop() {
-        if Some(knot) != avoided && reached.insert(knot) {
-            pending.extend(&knots[knot].successors);
-        }
-    }
-    reached
-}
-
 impl Builder<'_> {
     pub fn tangle(&mut self) {
         // Short blocks of scalars meet passes that long ones do not.
@@ -50,9 +40,12 @@ impl Builder<'_> {
         self.line(format!("br label %{}", knots[entry].name));
         let (outer, last) = (self.scope.len(), knots.len() - 1);
 
-        let dominators =
-            |knot| Vec::from_iter((0..last).filter(|&it| !reached(&knots, entry, Some(it)).contains(&knot)));
-        let mut order = Vec::from_iter(reached(&knots, entry, None).into_iter().map(|knot| (knot, dominators(knot))));
+        // Its first block leads to the entry, and the knots follow.
+        let lists = [vec![entry]].into_iter().chain(knots.iter().map(|knot| knot.successors.clone()));
+        let cfg = Cfg::from_successors(Vec::from_iter(lists).into_iter().map(|list| list.into_iter().map(|to| to + 1)));
+        let dominators = |knot: usize| Vec::from_iter((0..last).filter(|it| cfg.dominates(it + 1, knot + 1)));
+        let reached = (0..=last).filter(|knot| cfg.is_reachable(knot + 1));
+        let mut order = Vec::from_iter(reached.map(|knot| (knot, dominators(knot))));
         order.sort_by_key(|(knot, dominators)| (*knot == last, dominators.len()));
         for (knot, dominators) in order {
             self.scope.truncate(outer);
