@@ -99,6 +99,7 @@ impl Hexagon {
                 matches!(element, Element::Int(8 | 16 | 32) | Element::Pointer(_)),
                 u64::from(element.bits().div_ceil(8)),
             );
+            // llc passes up to eight lanes as it does on v66.
             let is_hvx_float = self.abi.features.has_half_vectors
                 && matches!(*leaf, Type::Vector(lanes, Element::Float(Format::Half | Format::Float)) if lanes.min > 8);
             let step = match leaf {

@@ -70,13 +70,10 @@ impl Importer<'_> {
     fn word_in(&self, ty: Ty, name: &str) -> Outcome<(Layout, Registers)> {
         let registers = Registers::from_slice(&[self.register(name)?]);
         let layout = (ty.bits <= 64).then(|| self.packed(ty, &registers, 0)).flatten();
-        Ok((
-            layout.map_or_else(
-                || self.unsupported(&format!("a vector of odd lanes, or part of an aggregate, in {name}")),
-                Ok,
-            )?,
-            registers,
-        ))
+        match layout {
+            Some(layout) => Ok((layout, registers)),
+            None => self.unsupported(&format!("a vector of odd lanes, or part of an aggregate, in {name}")),
+        }
     }
 
     fn receive_word(&mut self, ty: Ty, place: &Place, bound: &mut Bound) -> Outcome<Id> {

@@ -163,6 +163,7 @@ impl Importer<'_> {
         }
         let (ty, room) = (Ty { lanes, ..from }, self.holding(from.lanes));
         if way != Move::Resize && !from.lanes.scalable {
+            // A target without such rules refuses here, with the source's type in its message.
             self.cuts(goal, from)?;
             let scalable = vectors.iter().map(|&vector| self.resized(vector, room)).collect::<Outcome<Members>>()?;
             let moved = self.moved(way, room, &scalable, numbers)?;
