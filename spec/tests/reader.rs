@@ -124,6 +124,8 @@ fn constants_have_llvms_bits() {
         ("double 0.1", 0x3fb9_9999_9999_999a),
         ("double 0x1.8p+1", 0x4008 << 48),
         ("i5 -1", 31),
+        ("i8 s0x05", 0xfd),
+        ("i8 s0x100000000000000000000000000000005", 5),
         ("i128 -170141183460469231731687303715884105728", 1 << 127),
     ] {
         let module = read_fully(&format!("@g = global {constant}"));

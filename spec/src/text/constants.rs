@@ -20,7 +20,7 @@ fn integer(text: &str) -> Option<u128> {
     Some(match text.as_bytes()[0] {
         b'-' => value.wrapping_neg(),
         // LLVM takes the highest set bit for the sign.
-        b's' if value != 0 => value | u128::MAX << value.ilog2(),
+        b's' if (1..=32).contains(&digits.trim_start_matches('0').len()) => value | u128::MAX << value.ilog2(),
         _ => value,
     })
 }

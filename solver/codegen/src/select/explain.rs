@@ -8,7 +8,7 @@ use lanelaw_spec::diagnostic::Position;
 use lanelaw_spec::ir::Function;
 use lanelaw_spec::types::{Count, Type};
 
-use super::import::{ENTRY_WEIGHT, flatten};
+use super::import::ENTRY_WEIGHT;
 use super::{Catalog, Id, Plan, Skeleton, Step, Ty, derivation};
 
 /// The layouts and the rules chosen for a function.
@@ -115,7 +115,7 @@ impl Plan<'_> {
 
         let (mut values, body) = (Vec::new(), function.body.iter().flatten());
         for (value, members) in body.flat_map(|body| &body.values).zip(&skeleton.values).filter(|it| !it.1.is_empty()) {
-            for (index, ((_, ty), &member)) in flatten(&value.ty).into_iter().zip(members).enumerate() {
+            for (index, ((_, ty), &member)) in value.ty.leaves().into_iter().zip(members).enumerate() {
                 let name = if *ty == value.ty { value.name.clone() } else { format!("{}#{index}", value.name) };
                 values.push(ExplainedValue { name, ty: ty.clone(), made: made(member) });
             }

@@ -30,7 +30,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use flow::ENTRY_WEIGHT;
-pub use operands::{add_widths, flatten};
+pub use operands::add_widths;
 pub use symbols::Symbols;
 
 use crate::select::skeleton::{Block, Call, Exit, Skeleton};

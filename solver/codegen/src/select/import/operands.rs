@@ -30,11 +30,6 @@ pub fn member_count(ty: &Type) -> u64 {
     }
 }
 
-/// The direct members of an aggregate that have any scalar or vector, with their offsets in bytes.
-fn fields(ty: &Type) -> impl Iterator<Item = (u64, &Type)> {
-    ty.members().take(if member_count(ty) == 0 { 0 } else { usize::MAX })
-}
-
 /// Adds the integer widths that the values of a type may be worked on in, beside those of registers.
 pub fn add_widths(ty: &Type, widths: &mut BTreeSet<u32>) {
     match (ty, wide(ty).map(carrier).or(ty.lanes().zip(ty.element()).map(|(lanes, it)| Ty { lanes, bits: it.bits() })))
@@ -46,12 +41,6 @@ pub fn add_widths(ty: &Type, widths: &mut BTreeSet<u32>) {
         (_, held) => widths.extend(held.map(|held| held.bits)),
     }
     widths.extend(wide(ty).map(|wide| wide.bits - 64));
-}
-
-/// The scalars and vectors of a type, with their offsets in bytes.
-pub fn flatten(ty: &Type) -> Vec<(u64, &Type)> {
-    let within = |(start, field)| flatten(field).into_iter().map(move |(offset, member)| (start + offset, member));
-    if ty.element().is_some() { vec![(0, ty)] } else { fields(ty).flat_map(within).collect() }
 }
 
 /// The type of a scalar or a vector that is not wide.
@@ -93,7 +82,7 @@ impl Importer<'_> {
         if member_count(ty) > MOST_MEMBERS {
             return self.unsupported(&format!("an aggregate value of over {MOST_MEMBERS} members"));
         }
-        flatten(ty).into_iter().map(|(offset, member)| Ok((offset, self.plain(member)?))).collect()
+        ty.leaves().into_iter().map(|(offset, member)| Ok((offset, self.plain(member)?))).collect()
     }
 
     #[inline]
@@ -154,7 +143,7 @@ impl Importer<'_> {
     fn constant_members(&mut self, ty: &Type, constant: &Constant) -> Outcome<Members> {
         if ty.element().is_none() {
             let members =
-                fields(ty).enumerate().map(|(index, (_, field))| self.constant_members(field, constant.part(index)));
+                ty.members().enumerate().map(|(index, (_, field))| self.constant_members(field, constant.part(index)));
             return Ok(members.collect::<Outcome<Vec<_>>>()?.into_iter().flatten().collect());
         }
         if let Some(wide) = wide(ty) {
