@@ -202,12 +202,14 @@ impl Type {
 
     /// Where a valid index of `getelementptr` leads from this type: how many bytes on, modulo 2^64, and to what.
     pub fn step(&self, index: u64) -> (u64, Type) {
-        let item = match self {
-            Type::Struct { fields, .. } => return (self.offset_of(index), fields[index as usize].clone()),
-            Type::Array(_, item) => (**item).clone(),
-            _ => self.element().map_or(Type::Void, Type::Scalar),
-        };
-        (index.wrapping_mul(item.alloc_size()), item)
+        match self {
+            Type::Struct { fields, .. } => (self.offset_of(index), fields[index as usize].clone()),
+            Type::Array(_, item) => (index.wrapping_mul(item.alloc_size()), (**item).clone()),
+            _ => {
+                let lane = self.element().map_or(Type::Void, Type::Scalar);
+                (index.wrapping_mul(lane.store_size()), lane)
+            }
+        }
     }
 
     /// The fields of a struct or the items of an array.

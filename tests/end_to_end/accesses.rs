@@ -78,3 +78,13 @@ fn a_poison_mask_lane_past_the_length_stores_nothing() {
         }";
     succeeds(&["verify", "-", "--target", "rvv", "--budget", "300000"], source);
 }
+
+#[test]
+fn the_lanes_of_a_vector_lie_closer_than_the_items_of_an_array() {
+    for (ty, place) in [("<4 x i24>", "3(%rdi)"), ("[4 x i24]", "4(%rdi)")] {
+        let source = format!(
+            "define void @f(ptr %p) {{ %q = getelementptr {ty}, ptr %p, i64 0, i64 1 store i8 0, ptr %q ret void }}"
+        );
+        MODES.into_iter().for_each(|mode| assert!(accesses(&source, "x86-sse2", mode)[0].ends_with(place), "{ty}"));
+    }
+}

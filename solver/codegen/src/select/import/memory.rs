@@ -207,7 +207,7 @@ impl Importer<'_> {
             let stride = match current {
                 Type::Vector(_, element) if depth > 0 => {
                     is_scaled = false;
-                    Type::Scalar(*element).alloc_size()
+                    Type::Scalar(*element).store_size()
                 }
                 Type::Array(_, item) if depth > 0 => {
                     current = item;
