@@ -179,6 +179,41 @@ fn a_branch_reaches_past_many_routines() {
     link("hexagon-v66", &[("lowered.s", &lower_in("fast", &source, "hexagon-v66"))]);
 }
 
+/// Here all the length is in the jumps, and in the addresses that they come with.
+#[test]
+fn a_branch_reaches_past_many_branches() {
+    let each = |line: fn(usize) -> String| String::from_iter((0..3500).map(line));
+    let source = format!(
+        "{}define void @kernel(ptr %out, ptr %a, i32 %n) {{
+         entry:
+           %is_zero = icmp eq i32 %n, 0
+           br label %loop
+         loop:
+           %i = phi i32 [ 0, %entry ], [ %next, %latch ]
+           br label %b0
+         {}b3500:
+           %bits = xor i32 %i, %n
+           %less = sub i32 %i, %n
+           %is_found = icmp eq i32 %i, 77
+           br i1 %is_found, label %end, label %latch
+         latch:
+           %sum = add i32 %bits, %less
+           store i32 %sum, ptr %out
+           %next = add i32 %i, 1
+           %more = icmp ult i32 %i, 3
+           br i1 %more, label %loop, label %end
+         end:
+           %p = phi ptr [ %a, %latch ], [ @g0, %b3500 ]{}
+           store i8 1, ptr %p
+           ret void
+         }}",
+        each(|n| format!("@g{n} = global i8 0\n")),
+        each(|n| format!("b{n}: br i1 %is_zero, label %end, label %b{}\n", n + 1)),
+        each(|n| format!(", [ @g{n}, %b{n} ]")),
+    );
+    link(TARGET, &[("lowered.s", &lower_in("fast", &source, TARGET))]);
+}
+
 /// Both ways back have copies, into the same registers.
 #[test]
 fn one_branch_may_end_two_loops() {

@@ -68,7 +68,8 @@ pub(crate) fn arrange(facts: &Facts, mut pieces: Vec<Piece>) -> (Vec<Block>, u12
     order.iter().enumerate().for_each(|(label, &block)| labels[block] = Label::new(label));
 
     let lengths = pieces.iter().flat_map(|piece| &piece.code).map(|op| length(facts.target, op));
-    let is_near = facts.packets.is_none() || lengths.sum::<usize>() <= NEAR;
+    let jumps = pieces.iter().map(|piece| piece.leave.targets().len());
+    let is_near = facts.packets.is_none() || lengths.chain(jumps).sum::<usize>() <= NEAR;
     let append =
         |code: &mut Vec<Op>, op| if is_near { packet::append(facts.packets.as_ref(), code, op) } else { code.push(op) };
     let (mut blocks, mut cost) = (Vec::with_capacity(order.len()), 0);
@@ -101,6 +102,7 @@ fn length(target: &Target, op: &Op) -> usize {
         Op::Run { instruction, .. } if target[*instruction].issue.ways.is_empty() => {
             1 + target[*instruction].syntax.matches(['\n', ';']).count() / 2
         }
+        Op::Locate(..) => 2,
         _ => 1,
     }
 }
