@@ -336,14 +336,14 @@ impl Compilation<'_> {
             return Ok(Engine::Fast(compiler.into()));
         }
         let widths = &lanelaw_search::widths(&self.module);
-        let mut files: Vec<RuleFile> = rule::builtin(target);
-        files.extend(rules::proved_files(&self.arguments.rules, &[target], &self.arguments.cache)?);
+        let (files, own) =
+            (rule::builtin(target), rules::proved(&self.arguments.rules, target, &self.arguments.cache)?);
         let instantiate = |file: &RuleFile| {
             file.instantiate(target, widths).map_err(|error| Failure::in_file(file.name(), "", &error))
         };
         let rules: Result<Vec<_>, Failure> = files.par_iter().map(instantiate).collect();
         Ok(Engine::Optimal(
-            Search::preferring(target, rules?.into_iter().flatten(), preferred_bits),
+            Search::preferring(target, rules?.into_iter().flatten().chain(own), preferred_bits),
             Finisher::new(target).into(),
         ))
     }

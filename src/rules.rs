@@ -39,18 +39,20 @@ pub struct UserFile {
 /// Rules, each with a target that it is instantiated for.
 pub type Instantiated = Vec<(&'static Target, Rule)>;
 
-/// The user's files, if every rule in them that has an instance on any of `targets` is proved there.
-pub fn proved_files(paths: &[PathBuf], targets: &[&'static Target], cache: &Cache) -> Result<Vec<RuleFile>, Failure> {
-    let files = read(paths)?;
-    let rules = instantiate(&files, targets)?;
+/// The rules of the user's files, if every one that has an instance on `target` is proved there.
+///
+/// These very instances are to be used: a file may compute from the widths that it is instantiated at.
+pub fn proved(paths: &[PathBuf], target: &'static Target, cache: &Cache) -> Result<Vec<Rule>, Failure> {
+    let rules = instantiate(&read(paths)?, &[target])?;
     let mut obligations = obligations(&rules);
     obligations.retain(|obligation| !obligation.is_empty());
     let report = prove(&obligations, cache);
+    drop(obligations);
     match status(&report) {
         Some(status) => {
             Err(Failure::new(status, format!("the rules are not all proved\n{}", report::failures(&report).trim_end())))
         }
-        None => Ok(files.into_iter().map(|file| file.rules).collect()),
+        None => Ok(rules.into_iter().map(|(_, rule)| rule).collect()),
     }
 }
 

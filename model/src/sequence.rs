@@ -76,6 +76,13 @@ impl Number {
         term(a).binary(op, term(b)).value().expect("constants fold") as u64
     }
 
+    pub(crate) fn reads_length(&self) -> bool {
+        match self {
+            Number::Binary(_, pair) => pair.iter().any(Number::reads_length),
+            other => *other == Number::Length,
+        }
+    }
+
     /// Whether the number is not zero.
     pub fn holds(&self, constants: &[Term]) -> Term {
         !self.eval(constants).is(0)

@@ -199,3 +199,33 @@ fn a_users_rule_is_used_only_once_it_is_proved() {
     assert_eq!((answer.code, &*answer.stdout), (1, ""));
     assert!(answer.stderr.contains("refuted"), "{}", answer.stderr);
 }
+
+#[test]
+fn a_users_rule_is_used_no_further_than_it_was_proved() {
+    let cases = [
+        (
+            "rule r lanes 4: broadcast (x: gpr i16 in 32 any) : xmm i16 = pshuflw (movd.i32 x) 0",
+            "define <8 x i16> @f(i16 %x) { %a = insertelement <1 x i16> poison, i16 %x, i32 0
+              %r = shufflevector <1 x i16> %a, <1 x i16> poison, <8 x i32> zeroinitializer ret <8 x i16> %r }",
+        ),
+        (
+            "rule r lanes 2: insert 1 (v: xmm i32) (x: low i32) : xmm i32 = punpckl.i32 v (as xmm x)",
+            "define <4 x float> @f(<4 x float> %v, float %x) {
+              %r = insertelement <4 x float> %v, float %x, i32 1 ret <4 x float> %r }",
+        ),
+        (
+            "rule r for I in 0..2: extract I (v: xmm i8 in 64 any) : xmm i8 = when I (pshufd v 2) v",
+            "define void @f(<2 x i64> %a, ptr %p) { %r = trunc <2 x i64> %a to <2 x i8> store <2 x i8> %r, ptr %p ret void }",
+        ),
+        (
+            "rule r let widths = (ints 1 8) let two = widths.1
+              mul (a: xmm i32) 13 : xmm i32 = padd.i32 a (psll.i32 (padd.i32 a (padd.i32 a a)) two)",
+            "define <4 x i32> @f(<4 x i32> %v) { %r = mul <4 x i32> %v, splat (i32 13) ret <4 x i32> %r }",
+        ),
+    ];
+    for (rule, source) in cases {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, format!("lanelaw rules 1\n{rule}")).unwrap();
+        succeeds(&["verify", "-", "-t", "x86-sse2", "--no-cache", "--rules", file.path().to_str().unwrap()], source);
+    }
+}

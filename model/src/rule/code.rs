@@ -122,7 +122,11 @@ impl<'a> Evaluator<'a> {
             other => error(expr.position, format!("{} cannot stand here in an address", describe(target, &other))),
         };
         let base = register(self, base)?;
+        let takes_index = || target.instructions.iter().any(|it| (target.frame.encodes)(it, Some(1), 0));
         let index = match index {
+            Some((index, _)) if !takes_index() => {
+                return error(index.position, format!("an address on {} has no index", target.name));
+            }
             Some((index, scale)) => match (register(self, index)?, self.known(scale)?) {
                 (index, scale @ (1 | 2 | 4 | 8)) => Some((index, scale as u8)),
                 _ => return error(scale.position, "a scale is 1, 2, 4 or 8"),

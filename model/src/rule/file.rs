@@ -75,7 +75,8 @@ impl RuleFile {
 
     /// Every rule of the file, with its instances on `target`.
     ///
-    /// `widths` are the integer widths that a range of types takes. Fewer widths give a subset of the instances.
+    /// `widths` are the integer widths that a range of types takes. Of a built-in file, fewer widths give a subset of
+    /// the instances.
     pub fn instantiate(&self, target: &Target, widths: &[u32]) -> Result<Vec<Rule>, Diagnostic> {
         let shared: Vec<_> =
             Library::GENERIC.definitions.iter().chain(target.rules.definitions).map(Embedded::syntax).collect();

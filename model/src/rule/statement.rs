@@ -137,6 +137,9 @@ impl<'a> Evaluator<'a> {
                     match if *wanted { number } else { is_zero(number) } {
                         Number::Literal(0) => return Err(Stop::Dropped),
                         Number::Literal(_) => {}
+                        guard if guard.reads_length() => {
+                            return error(expr.position, "a condition cannot read `live-lanes`");
+                        }
                         guard => self.draft.guards.push(guard),
                     }
                 }

@@ -52,15 +52,22 @@ pub fn index(target: &Target, bits: u32, rules: &[Machine]) -> Moves {
         ends(rule).map(|ends| ends.1).filter(|&to| rule.operands[data..].iter().all(|held| held.layout == to))
     };
     let select = Pattern::Apply(TypedOp::on(Op::Select, Element::Int(bits)), (0..3).map(Pattern::Operand).collect());
+    // A scalar is alone in its layout. What writes a register serves any count of lanes, so must be proved for all.
+    let is_whole = |rule: &MachineRule| {
+        rule.result.as_ref().is_some_and(|held| rule.lanes == held.layout.lanes)
+            && rule.operands.last().is_some_and(|held| held.layout.lanes == Count::ONE)
+    };
     let lanes = |rule: &MachineRule| Some((rule.operands.last()?.layout, rule.result.as_ref()?.layout));
+    let extracted = |rule: &MachineRule| lanes(rule).filter(|(_, scalar)| scalar.lanes == Count::ONE);
+    let inserted = |rule: &MachineRule| lanes(rule).filter(|_| is_whole(rule)).map(|(scalar, vector)| (vector, scalar));
     Moves {
         loads: accesses(target, bits, &having(|goal| matches!(goal, Goal::Load { .. }))),
         stores: accesses(target, bits, &having(|goal| matches!(goal, Goal::Store { .. }))),
-        splats: having(|goal| *goal == Goal::Splat),
+        splats: having(|goal| *goal == Goal::Splat).into_iter().filter(|rule| is_whole(&rule.statement)).collect(),
         reductions: by(rules, |rule| matches!(rule.goal, Goal::Reduce(_)).then_some(rule.lanes.min), |rules| rules),
         across: by(rules, |rule| if let Goal::Across(goal) = rule.goal { Some(goal) } else { None }, |rules| rules),
-        extracts: by(&having(|goal| matches!(goal, Goal::Extract(_))), lanes, by_lane),
-        inserts: by(&having(|goal| matches!(goal, Goal::Insert(_))), |rule| lanes(rule).map(|(a, b)| (b, a)), by_lane),
+        extracts: by(&having(|goal| matches!(goal, Goal::Extract(_))), extracted, by_lane),
+        inserts: by(&having(|goal| matches!(goal, Goal::Insert(_))), inserted, by_lane),
         gathers: by(&having(|goal| *goal == Goal::Gather), |rule| within(rule, 0), cheapest),
         selects: by(
             rules,
