@@ -111,6 +111,7 @@ fn each_answer_has_its_exit_code_and_its_line() {
     }
     assert_eq!(verify(ADD, "g:\n\tretq\n", &["-t", "x86-sse2"]).code, 3);
     assert_eq!(verify(ADD, "f:\nf:\n", &["-t", "x86-sse2"]).code, 2);
+    assert_eq!(verify(ADD, "f: paddd %xmm1, %xmm0 # hides\r ud2\nretq", &["-t", "x86-sse2"]).code, 2);
 }
 
 #[test]
@@ -151,4 +152,23 @@ fn lower_writes_only_what_is_proved() {
     assert_eq!((lanelaw(&flags, beyond).code, output.exists()), (3, false));
     assert!(lanelaw(&flags, ADD).stderr.contains("@f: proved"));
     assert_eq!(std::fs::read_to_string(&output).unwrap(), lower(ADD, "rvv"));
+}
+
+/// Each case is a target and a title, IR, and assembly. `[[RIGHT|WRONG]]` marks where its two forms differ.
+#[test]
+fn assembly_that_is_subtly_wrong_is_not_proved() {
+    let cases = Vec::from_iter(include_str!("wrong-assembly.txt").split("=== ").skip(1));
+    cases.par_iter().for_each(|case| {
+        for (side, is_right) in [true, false].into_iter().enumerate() {
+            let chosen = |part: &str| match part.split_once("]]") {
+                Some((forms, rest)) => [forms.split('|').nth(side).unwrap(), rest].concat(),
+                None => part.to_owned(),
+            };
+            let case = String::from_iter(case.split("[[").map(chosen));
+            let (title, rest) = case.split_once('\n').unwrap();
+            let ((target, _), (source, assembly)) = (title.split_once(':').unwrap(), rest.split_once("---\n").unwrap());
+            let Answer { code, stdout, stderr } = verify(source, assembly, &["-t", target]);
+            assert!(if is_right { code == 0 } else { code == 1 || code == 3 }, "{case}{stdout}{stderr}");
+        }
+    });
 }

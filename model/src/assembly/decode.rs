@@ -55,7 +55,7 @@ impl<'t> Decoder<'t> {
             (syntax.trap, |_, _| Step::Trap),
             (syntax.push, |_, register| Step::Push(register)),
             (syntax.pop, |_, register| Step::Pop(register)),
-            (syntax.narrow, |_, _| Step::Narrow),
+            (target.frame.narrow.map_or("", |_| syntax.narrow), |_, _| Step::Narrow),
             ("return after packet", |_, _| Step::ReturnAfter),
             ("nop", |_, _| Step::Nothing),
         ];
@@ -204,6 +204,10 @@ impl<'t> Decoder<'t> {
             (target[class].kind == ClassKind::State).then_some(Register { bank: target[class].bank, unit: 0 })
         };
         for (input, operand) in instruction.inputs.iter().zip(&mut operands) {
+            // An assembler may round an offset that it cannot encode.
+            if let Some(Operand::Address(Address { index, linked: None, offset, .. })) = *operand {
+                (target.frame.encodes)(instruction, index.map(|index| index.1), offset).then_some(())?;
+            }
             if let Input::Register { class, fixed, .. } = *input {
                 fixed.or(implicit(class)).map_or(Some(()), |register| agree(operand, Operand::Register(register)))?;
             }

@@ -22,6 +22,8 @@ pub struct Assembly {
     pub statements: Vec<Statement>,
     /// The statement that each label of code comes before.
     pub labels: FxHashMap<String, usize>,
+    /// The labels of every section.
+    pub names: FxHashSet<String>,
     /// What follows each label in a section that cannot be written.
     pub constants: FxHashMap<String, Constant>,
     /// By the statement after an invariant, the steps that it says have run, each with an end.

@@ -104,7 +104,8 @@ pub(crate) fn symbol(text: &str) -> Option<(String, &str)> {
 /// The statements that one stands for. The first alias that matches is applied, and then those after it; one with an
 /// empty replacement leaves the statement as it is.
 ///
-/// In a pattern a field is one operand, and the field `{..}` is all the rest. A first word may list several, with `|`.
+/// In a pattern a field is one operand, `{n}` is a number, and `{..}` is all the rest. A first word may list several,
+/// with `|`.
 pub(super) fn rewritten(text: &str, aliases: &[(&str, &str)]) -> Vec<String> {
     let mnemonic = text.split(char::is_whitespace).next().unwrap_or_default();
     for (index, (pattern, replacement)) in aliases.iter().enumerate() {
@@ -147,6 +148,7 @@ fn binds<'p, 't>(pieces: &[Piece<'p>], text: &'t str, fields: &mut Vec<(&'p str,
                 fields.push((name, value.trim()));
                 let is_whole =
                     depth == 0 && !value.trim().is_empty() && !(is_word(character) && text.starts_with(is_word));
+                let is_whole = is_whole && (name != "n" || value.trim().parse::<i64>().is_ok());
                 if is_whole && known.is_none_or(|known| known == value.trim()) && binds(rest, text, fields) {
                     return true;
                 }

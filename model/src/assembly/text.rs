@@ -56,6 +56,8 @@ struct Reader<'t> {
     open: Vec<String>,
     align: u64,
     since: u64,
+    /// In a section whose entries the linker may merge and move, the bytes of each.
+    entry: Option<u64>,
     bytes: usize,
 }
 
@@ -71,11 +73,18 @@ impl Assembly {
             open: Vec::new(),
             align: 1,
             since: 0,
+            entry: None,
             bytes: 0,
         };
         let mut is_in_comment = false;
         for (line, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
             reader.position = Position { line, column: 1 + (text.len() - text.trim_start().len()) as u32 };
+            if text.trim_end().contains('\r') {
+                return Err(Diagnostic::invalid(
+                    reader.position,
+                    "assemblers differ on a carriage return within a line",
+                ));
+            }
             reader.line(text, &mut is_in_comment)?;
         }
         reader.push(Content::End);
@@ -107,6 +116,9 @@ impl Reader<'_> {
                 statement += &text[..length];
             }
             text = &text[length..];
+        }
+        if *is_in_comment && !statement.trim().is_empty() {
+            return Err(Diagnostic::unsupported(self.position, "cannot read a statement that goes on after a comment"));
         }
         self.statement(&statement)
     }
@@ -140,7 +152,7 @@ impl Reader<'_> {
     }
 
     fn statement(&mut self, text: &str) -> Result<(), Diagnostic> {
-        let text = text.trim();
+        let (text, has_packets) = (text.trim(), self.target.frame.packets.is_some());
         // A colon within a word, as in `r1:0`, ends no label.
         if let Some((name, rest)) = symbol(text)
             && let Some(rest) =
@@ -152,10 +164,17 @@ impl Reader<'_> {
         match text.strip_prefix('.').map(|text| text.split_once(char::is_whitespace).unwrap_or((text, ""))) {
             Some((name, arguments)) => return self.directive(name, arguments.trim()),
             None if text.is_empty() => {}
+            None if !has_packets && symbol(text).is_some_and(|(_, rest)| rest.trim_start().starts_with('=')) => {
+                return Err(Diagnostic::unsupported(self.position, "cannot read an assignment to a symbol"));
+            }
             None if self.section == Section::Code => {
+                // What follows a packet's brace bears on the packet, and the lines of an alias are one instruction.
+                let is_alone = has_packets && self.packet.is_none();
+                self.packet = self.packet.or(is_alone.then_some(text.starts_with(':').into()));
                 rewritten(text, self.target.frame.syntax.aliases)
                     .into_iter()
                     .for_each(|text| self.push(Content::Code(text)));
+                self.packet.take_if(|_| is_alone);
             }
             None => return Err(Diagnostic::unsupported(self.position, "cannot read an instruction outside the code")),
         }
@@ -163,10 +182,12 @@ impl Reader<'_> {
     }
 
     fn label(&mut self, name: String) -> Result<(), Diagnostic> {
-        if self.assembly.labels.contains_key(&name) || self.assembly.constants.contains_key(&name) {
+        if !self.assembly.names.insert(name.clone()) {
             return Err(Diagnostic::invalid(self.position, format!("`{name}` is defined twice")));
         }
-        if self.section == Section::Code {
+        if self.packet.is_some_and(|members| members > 0) {
+            return Err(Diagnostic::unsupported(self.position, "cannot read a label within a packet"));
+        } else if self.section == Section::Code {
             self.assembly.labels.insert(name, self.assembly.statements.len());
         } else if self.section == Section::ReadOnly {
             self.open.retain(|label| self.assembly.constants[label].bytes.is_empty());
@@ -193,13 +214,23 @@ impl Reader<'_> {
         match (name, numbers.as_deref()) {
             ("text" | "data" | "bss" | "section", _) => {
                 let section = if name == "section" { arguments.trim_start_matches(['"', '.']) } else { name };
-                let is_read_only = ["rodata", "srodata"].iter().any(|start| section.starts_with(start));
-                let other = if is_read_only { Section::ReadOnly } else { Section::Other };
                 self.data(None)?;
-                self.section = if section.starts_with("text") { Section::Code } else { other };
+                self.section = match section.split(['.', ',', '"', ' ', '\t']).next() {
+                    Some("text") => Section::Code,
+                    Some("rodata" | "srodata") => Section::ReadOnly,
+                    _ => Section::Other,
+                };
+                let fields = Vec::from_iter(arguments.split(',').map(str::trim));
+                let size = || fields.get(3).and_then(|size| size.parse().ok()).unwrap_or(1).max(1);
+                self.entry = fields.get(1).is_some_and(|flags| flags.contains('M')).then(size);
             }
             // `.align` counts bytes on some targets and bits on others, so this is the least that it can mean.
             ("p2align" | "align" | "balign", numbers) => {
+                let fill = arguments.split(',').nth(1).map_or("", str::trim);
+                // Padding is run as code. It is made of `nop` by default, or of the byte that is one in a code of bytes.
+                if !fill.is_empty() && (fill != "0x90" || self.target.frame.stack.link.is_some()) {
+                    self.data(None)?;
+                }
                 let align = if let Some(&[amount @ 0..32, ..]) = numbers { amount as u32 } else { 0 };
                 (self.open, self.since) = (Vec::new(), 0);
                 self.align = if name == "p2align" { 1 << align } else { 1 << align.max(1).trailing_zeros() };
@@ -230,7 +261,9 @@ impl Reader<'_> {
             (self.open, self.align) = (Vec::new(), 1);
             return Ok(());
         };
+        let room = self.entry.map_or(u64::MAX, |entry| entry - self.since % entry);
         self.since += bytes.len() as u64;
+        let bytes = &bytes[..room.min(bytes.len() as u64) as usize];
         self.bytes += bytes.len() * self.open.len();
         if self.bytes > CONSTANT_BYTES {
             return Err(Diagnostic::invalid(
@@ -241,6 +274,7 @@ impl Reader<'_> {
         for label in &self.open {
             self.assembly.constants.get_mut(label).expect("an open label is listed").bytes.extend(bytes);
         }
+        self.open.retain(|_| (bytes.len() as u64) < room);
         Ok(())
     }
 }

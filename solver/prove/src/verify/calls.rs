@@ -11,6 +11,7 @@ use lanelaw_spec::types::{Element, Format, Type};
 use super::machine::Callee;
 use super::memory::{FRAME_ZONE, Kind, Spot};
 use super::names::Names;
+use super::passing::result_alignment;
 use super::source::{Call, Lane, Value, unpack};
 use super::{Outcome, Walk};
 
@@ -39,7 +40,7 @@ impl Walk<'_> {
                 &task.function.signature.result.ty,
                 self.scale().store_size(&plan.result.carried(&task.function.signature.result.ty)),
             );
-            let result = self.region(size, size, ty.alignment());
+            let result = self.region(size, size, result_alignment(ty));
             self.put(place, &self.address_of(result).into(), incoming)?;
             self.result_address = Some(self.address_of(result));
         }
@@ -100,7 +101,7 @@ impl Walk<'_> {
         Ok([Lane::exactly(address)].into())
     }
 
-    /// The registers that a call leaves alone, each with how many of its bits. Those that are reserved are among them.
+    /// The registers that a call leaves alone, each with how many of its bits. Those that are reserved come last.
     fn preserved(&self, plan: &Plan) -> Outcome<Vec<(Register, u32)>> {
         let (target, frame) = (self.target(), &self.target().frame);
         let named = plan.preserved.iter().filter_map(|name| target.register_named(name));
@@ -111,13 +112,14 @@ impl Walk<'_> {
                 it.bank == register.bank && it.kind == ClassKind::Data && it.allocatable.contains(&register.unit)
             });
             is_allocated
+                || preserved.iter().any(|listed| listed.0 == *register)
                 || [frame.scratch, frame.zero, frame.stack.link, Some(frame.stack.pointer)].contains(&Some(*register))
         };
         let reserved = self
             .all_units()
             .into_iter()
             .filter(|register| register.bank == frame.stack.pointer.bank && !is_free(register));
-        preserved.extend(reserved.map(|register| (register, target.pointer_bits)));
+        preserved.extend(Vec::from_iter(reserved.map(|register| (register, target.pointer_bits))));
         Ok(preserved)
     }
 
@@ -164,6 +166,9 @@ impl Walk<'_> {
     /// What any call needs and does: an aligned stack, and nothing kept below it.
     pub fn enter_callee(&mut self, align: u64) {
         self.owe(self.is_aligned(self.stack, align), "it calls with a stack that is not aligned");
+        let mut homes = self.objects.values().filter_map(|object| object.home);
+        let are_safe = homes.all(|home| self.survives_call(home));
+        self.owe(are_safe.into(), "it calls with an object below the stack pointer");
         self.forget_below(self.stack);
         self.is_configured = false;
     }
@@ -175,6 +180,12 @@ impl Walk<'_> {
         self.enter_callee(plan.stack_alignment);
         self.stack.span(plan.stack_bytes).for_each(|spot| self.forget(spot));
         let (preserved, pointer) = (self.preserved(plan)?, self.target().frame.stack.pointer);
+        // Those that no convention lists, such as the thread's pointer, are there for every callee to read.
+        let listed = self.world.task.plan.preserved.iter().filter_map(|name| self.target().register_named(name));
+        let reserved = self.saved[listed.count()..].iter().filter(|it| it.0 != self.target().frame.stack.frame_pointer);
+        for (register, saved) in Vec::from_iter(reserved.cloned()) {
+            self.owe(self.word(register).equals(saved.term()), "it calls with a reserved register changed");
+        }
         for register in self.all_units().into_iter().filter(|&register| register != pointer) {
             self.scramble(register, preserved.iter().find(|kept| kept.0 == register).map_or(0, |kept| kept.1));
         }
@@ -215,7 +226,8 @@ impl Walk<'_> {
         let (carried, mut in_memory) = (plan.result.carried(&result.ty), None);
         if let Location::Indirect(place) = &plan.result.location {
             let size = self.scale().store_size(&carried);
-            lent.push(*in_memory.insert((self.pointee(place, size, stack, "the result")?, size)));
+            let memory = self.pointee(place, (size, result_alignment(&result.ty)), "the result")?;
+            lent.push(*in_memory.insert((memory, size)));
         }
         self.require_apart(&lent, plan.stack_bytes)?;
         self.compare_objects()?;
@@ -251,7 +263,10 @@ impl Walk<'_> {
     }
 
     fn deliver_copy(&mut self, index: usize, ty: &Type, passing: &Passing, what: &str) -> Outcome<Option<(Spot, u64)>> {
-        let Some(Instruction::Call { arguments, .. }) = self.current().map(|it| &it.kind) else { return Ok(None) };
+        let Some(Instruction::Call { arguments, signature, .. }) = self.current().map(|it| &it.kind) else {
+            return Ok(None);
+        };
+        let align = signature.parameters[index].align.unwrap_or(ty.alignment());
         let (pointer, size) = (self.operand(&arguments[index])?[0], ty.alloc_size());
         let bytes = self.source_load(Term::TRUE, (&arguments[index], pointer), size, 1)?;
         let (copy, lent) = match &passing.location {
@@ -259,7 +274,7 @@ impl Walk<'_> {
             Location::Pieces(pieces) if let [Piece { place: Place::Stack(offset), .. }] = pieces[..] => {
                 (self.stack.plus(offset as i64), false)
             }
-            Location::Indirect(place) => (self.pointee(place, size, self.stack, what)?, true),
+            Location::Indirect(place) => (self.pointee(place, (size, align), what)?, true),
             Location::Pieces(_) => return Err(self.unsupported("a `byval` argument in registers")),
         };
         for (number, (byte, got)) in bytes.into_iter().zip(self.private_bits(copy, size).lanes(8)).enumerate() {
@@ -340,6 +355,14 @@ impl Walk<'_> {
             .iter()
             .map(|place| Ok(self.fetch(place, from.bits(), stack)?.term()))
             .collect::<Outcome<Vec<Term>>>()?;
+        for (&operand, passing) in operands.iter().zip(&plan.arguments) {
+            self.deliver(
+                (&Type::Scalar(from), &[Lane::exactly(operand)]),
+                passing,
+                stack,
+                "an argument of the helper",
+            )?;
+        }
         let result = match contract {
             Some(op) => {
                 let lanes = Vec::from_iter(operands.iter().copied().map(semantics::Lane::exactly));

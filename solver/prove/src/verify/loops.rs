@@ -15,7 +15,7 @@ use lanelaw_spec::types::{Count, Element, Type};
 
 use super::claims::Need;
 use super::memory::Spot;
-use super::source::{Lane, Object, Value, pack, unpack};
+use super::source::{Lane, Object, Value, pack, regroup};
 use super::{Halt, Outcome, Walk};
 
 /// The bytes that a loop is known to change.
@@ -99,7 +99,7 @@ impl Walk<'_> {
 
     fn carried(&self, member: &Member) -> Vec<Lane> {
         let value = self.values[member.value.index()].as_ref().expect("the phis have been given values");
-        unpack(self.scale(), &member.carrier, &pack(self.scale(), &member.ty, &value[member.lanes.clone()]))
+        regroup(self.scale(), &member.carrier, &pack(self.scale(), &member.ty, &value[member.lanes.clone()]))
     }
 
     fn check_invariant<'i>(&mut self, invariant: &'i Invariant) -> Outcome<Vec<(Home, &'i Part, Member)>> {

@@ -14,6 +14,11 @@ use super::{Outcome, Walk};
 /// A copy that is passed by address may be read as a whole register of this size.
 const COPY_BYTES: u64 = 16;
 
+/// What the memory for a result is aligned to. No frame aligns a scalable value further than the stack.
+pub fn result_alignment(ty: &Type) -> u64 {
+    ty.alignment().min(if ty.is_scalable() { COPY_BYTES } else { u64::MAX })
+}
+
 fn extended(value: Term, (extension, bits): (Extension, u32)) -> Term {
     match extension {
         Extension::Zero => value.zext(bits),
@@ -129,19 +134,21 @@ impl Walk<'_> {
             .collect()
     }
 
-    /// The memory of the machine's own that a place points to.
-    pub fn pointee(&mut self, place: &Place, bytes: u64, stack: Spot, what: &str) -> Outcome<Spot> {
-        let address = self.fetch(place, self.target().pointer_bits, stack)?.term();
+    /// The memory of the machine's own that a place points to, for a callee to use.
+    pub fn pointee(&mut self, place: &Place, (bytes, align): (u64, u64), what: &str) -> Outcome<Spot> {
+        let address = self.fetch(place, self.target().pointer_bits, self.stack)?.term();
         let is_own = |spot: &Spot| {
             let is_private = matches!(self.bases[spot.base].kind, Kind::Frame(..) | Kind::Region { .. });
             is_private && spot.span(bytes).all(|spot| self.may_touch(spot, true) && self.survives_call(spot))
         };
         let found = self.clone().find(address).filter(is_own);
         self.require(found.is_some().into(), || format!("{place} does not point to memory for {what}"))?;
-        found.ok_or(super::Halt::Over)
+        let found = found.ok_or(super::Halt::Over)?;
+        self.require(self.is_aligned(found, align), || format!("the memory for {what} is not aligned to {align}"))?;
+        Ok(found)
     }
 
-    fn survives_call(&self, spot: Spot) -> bool {
+    pub fn survives_call(&self, spot: Spot) -> bool {
         !matches!(self.bases[spot.base].kind, Kind::Frame(..)) || self.is_above(spot, self.stack)
     }
 
@@ -156,7 +163,7 @@ impl Walk<'_> {
         let (carried, mut copies) = (passing.carried(ty), Vec::new());
         for piece in self.pieces(&carried, passing) {
             let bits = if piece.is_referenced {
-                let copy = self.pointee(&piece.place, piece.bytes, stack, what)?;
+                let copy = self.pointee(&piece.place, (piece.bytes, carried.alignment().min(COPY_BYTES)), what)?;
                 copies.push((copy, piece.bytes));
                 self.private_bits(copy, piece.bytes)
             } else {

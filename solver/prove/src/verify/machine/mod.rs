@@ -8,8 +8,10 @@ mod registers;
 use std::rc::Rc;
 
 use lanelaw_model::assembly::{Content, Linked, Reading, Step, Timing};
+use lanelaw_model::instruction::Effect;
 use lanelaw_model::invariant::Invariant;
 use lanelaw_model::register::Register;
+use lanelaw_spec::ir::Linkage;
 use lanelaw_spec::term::Term;
 
 pub use blocks::{Cases, Supposition};
@@ -121,7 +123,13 @@ impl<'a> Walk<'a> {
         let statements = &self.world.task.assembly.statements;
         let timing = |step: &Step| if let Step::Run(readings) = step { readings[0].timing } else { Timing::Usual };
         let (mut effects, mut leaves) = (Effects::default(), Vec::new());
-        members.sort_by_key(|(_, decoded)| timing(&decoded.0).min(Timing::Forwarded(0)));
+        // The store of a vector takes the slot whose store comes last.
+        let stores_last = |step: &Step| {
+            matches!(step, Step::Run(readings) if matches!(
+                self.target()[readings[0].instruction].effect, Effect::Stores(access) if access.bytes > 8
+            ))
+        };
+        members.sort_by_key(|(_, decoded)| (timing(&decoded.0).min(Timing::Forwarded(0)), stores_last(&decoded.0)));
         for (at, decoded) in &members {
             self.position = statements[*at].position;
             leaves.extend(self.member(*at, &decoded.0, &mut effects)?.map(|leave| (*at, leave)));
@@ -134,6 +142,9 @@ impl<'a> Walk<'a> {
 
     fn leave(&mut self, mut leaves: Vec<(usize, Leave<'a>)>, forks: &mut Vec<Walk<'a>>) -> Outcome<Option<Stop<'a>>> {
         leaves.sort_by_key(|leave| leave.0);
+        if leaves.len() > 1 && leaves.iter().any(|leave| matches!(leave.1, Leave::Stop(Stop::Call(_)))) {
+            return Err(self.doubt("a packet that both calls and jumps"));
+        }
         for (_, leave) in leaves {
             match leave {
                 Leave::Stop(Stop::Call(Callee::Named(name))) if self.call_helper(&name)? => {}
@@ -242,17 +253,27 @@ impl<'a> Walk<'a> {
         if let Some(&address) = self.symbols.get(name) {
             return Ok(address);
         }
-        let is_it = |other: &str| other.trim_start_matches('\u{1}') == name || name.strip_prefix(".L") == Some(other);
-        let global = task.module.globals.iter().find(|global| is_it(&global.name));
+        let named = |name: &str| task.module.globals.iter().find(|it| it.name.trim_start_matches('\u{1}') == name);
+        // llc puts `.L` before the name of a private variable, and then has no label without it.
+        let bare = name.strip_prefix(".L").filter(|bare| !task.assembly.names.contains(*bare));
+        let private = || bare.and_then(named).filter(|global| global.linkage == Linkage::Internal);
+        let (global, function) = (named(name).or_else(private), task.module.function(name));
+        let is_declared =
+            global.is_some_and(|it| it.initializer.is_none()) || function.is_some_and(|it| it.body.is_none());
+        if is_declared && task.assembly.names.contains(name) {
+            return Err(self.doubt(&format!("`{name}`, which the assembly defines and the source does not")));
+        }
         let address = match (global, task.assembly.constants.get(name)) {
             (Some(global), _) if global.name.trim_start_matches('\u{1}') != name => self.symbol(&global.name)?,
             (Some(global), _) => {
                 let address = self.outside_pointer(0, global.align);
                 let spot = self.locate(address, Some(0))?;
-                self.promised.push((spot, spot.offset.saturating_add_unsigned(global.ty.alloc_size())));
+                let may_be_null = is_declared && global.linkage == Linkage::Weak;
+                let end = spot.offset.saturating_add_unsigned(global.ty.alloc_size());
+                self.promised.extend((!may_be_null).then_some((spot, end)));
                 address
             }
-            (None, Some(constant)) if task.module.function(name).is_none() => {
+            (None, Some(constant)) if function.is_none() => {
                 let start = self.region(constant.bytes.len() as u64, 0, constant.align);
                 let bytes = constant.bytes.iter().map(|&byte| Term::constant(8, byte.into()));
                 self.private.extend(start.span(constant.bytes.len() as u64).zip(bytes));
@@ -282,6 +303,10 @@ impl<'a> Walk<'a> {
             return Err(self.doubt("where the stack pointer points"));
         } else if !self.is_above(self.stack, stack) {
             self.forget_below(stack.plus(-(self.world.task.plan.red_zone as i64)));
+        }
+        if !self.is_above(self.incoming(), stack) {
+            let height = self.address_of(stack) - self.address_of(self.incoming());
+            self.owe(height.sle(height.like(0)), "it raises the stack pointer into its caller's frame");
         }
         self.stack = stack;
         Ok(())

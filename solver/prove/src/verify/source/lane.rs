@@ -79,11 +79,17 @@ pub fn pack(scale: Scale, ty: &Type, value: &[Lane]) -> Vec<Lane> {
 
 /// The value that a load from the bytes gives. One poison bit poisons its lane.
 pub fn unpack(scale: Scale, ty: &Type, bytes: &[Lane]) -> Vec<Lane> {
+    let spread = |lane: Lane| Lane { poison: lane.bits.like(0), ..lane }.poisoned_if(lane.is_poison());
+    regroup(scale, ty, bytes).into_iter().map(spread).collect()
+}
+
+/// The same bits as lanes of a type, of which each is poison only where it was.
+pub fn regroup(scale: Scale, ty: &Type, bytes: &[Lane]) -> Vec<Lane> {
     let lane = |(start, element): (u64, lanelaw_spec::types::Element)| {
         let own = &bytes[start as usize / 8..(start + u64::from(element.bits())).div_ceil(8) as usize];
         let [bits, poison, undef] =
             FIELDS.map(|field| own.iter().map(field).collect::<Bits>().slice(start as u32 % 8, element.bits()).term());
-        Lane { undef, ..Lane::exactly(bits) }.poisoned_if(any(poison))
+        Lane { bits, poison, undef }
     };
     scale.positions(ty).into_iter().map(lane).collect()
 }

@@ -56,12 +56,15 @@ impl Walk<'_> {
         let spot = self.locate(pointer.bits, Some(space))?;
         self.assume_aligned(guard, spot, align)?;
         let is_exposed = origins.is_unknown(operand) && self.objects.values().any(|object| object.home.is_some());
+        // Samples say which kind a new base has, and they may all miss that it can be an object's.
+        let is_given = || self.pointers.iter().any(|pointer| pointer.1 == self.bases[spot.base].address);
+        let may_be_local = origins.is_local(operand) && !self.is_replay() && !is_given();
         match self.bases[spot.base].kind {
             Kind::Object => {
                 let is_within = spot.offset >= 0 && spot.offset as u64 + bytes <= self.objects[&spot.base].size;
                 self.assume(guard.implies(is_within.into())).map(|()| (spot, None))
             }
-            Kind::Heap(own) if own == space && !is_exposed => {
+            Kind::Heap(own) if own == space && !is_exposed && !may_be_local => {
                 self.make_readable(guard, spot, bytes, align);
                 Ok((spot, Some(space)))
             }

@@ -15,7 +15,7 @@ use lanelaw_spec::ir::{Block, BlockId, Constant, Instruction, Kind, Operand, Sig
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::Type;
 
-pub use lane::{Lane, pack, unpack};
+pub use lane::{Lane, pack, regroup, unpack};
 pub use memory::Object;
 pub use origins::Origins;
 

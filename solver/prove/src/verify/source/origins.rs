@@ -2,7 +2,7 @@
 //!
 //! A `noalias` parameter has a space to itself if every pointer that is based on it can be told from the text.
 
-use lanelaw_spec::ir::{Body, Constant, Intrinsic, Kind, Operand, Signature};
+use lanelaw_spec::ir::{Body, Constant, Instruction, Intrinsic, Kind, Operand, Signature};
 use lanelaw_spec::semantics::Op;
 use lanelaw_spec::types::Element;
 
@@ -18,6 +18,8 @@ enum Origin {
 
 pub struct Origins {
     origins: Vec<Option<Origin>>,
+    /// By value: whether it may have come from the address of an `alloca` or a `byval` copy.
+    are_local: Vec<bool>,
     /// By parameter. The space that all others share is 0.
     pub of_parameter: Vec<usize>,
     /// The greatest.
@@ -34,13 +36,43 @@ fn bases(kind: &Kind) -> Option<Vec<&Operand>> {
     }
 }
 
+fn locals(signature: &Signature, body: &Body) -> Vec<bool> {
+    let mut are_local = Vec::from_iter(signature.parameters.iter().map(|parameter| parameter.byval.is_some()));
+    are_local.resize(body.values.len(), false);
+    let (mut is_stored, mut is_changed) = (false, true);
+    while std::mem::take(&mut is_changed) {
+        for Instruction { kind, result, .. } in body.instructions() {
+            let is_local = |operand: &Operand| matches!(operand, Operand::Value(value) if are_local[value.index()]);
+            let gives = match kind {
+                Kind::Alloca { .. } => true,
+                Kind::Load { .. } => is_stored,
+                Kind::Store { value, .. } => is_local(value),
+                Kind::Intrinsic { intrinsic: Intrinsic::Transfer(it), operands, .. } => match it.stores {
+                    true => is_local(&operands[0]),
+                    false => is_stored || operands[1..].iter().any(is_local),
+                },
+                // A callee is given only objects that the machine has a place for, and those are watched apart.
+                Kind::Call { .. } | Kind::Intrinsic { intrinsic: Intrinsic::Bulk(_), .. } => false,
+                Kind::Lanewise { op: Op::ICmp(_), .. } => false,
+                _ => bases(kind)
+                    .map_or_else(|| kind.operands().into_iter().any(is_local), |it| it.into_iter().any(is_local)),
+            };
+            let taker = result.map_or(&mut is_stored, |result| &mut are_local[result.index()]);
+            is_changed |= gives && !std::mem::replace(taker, true);
+        }
+    }
+    are_local
+}
+
 impl Origins {
     pub fn new(signature: &Signature, body: &Body) -> Origins {
         let own = |(index, parameter): (usize, &lanelaw_spec::ir::Parameter)| {
-            Some(if parameter.noalias { Origin::Parameter(index) } else { Origin::Outside })
+            let outside = if parameter.noalias { Origin::Parameter(index) } else { Origin::Outside };
+            Some(if parameter.byval.is_some() { Origin::Unknown } else { outside })
         };
         let mut origins = Origins {
             origins: signature.parameters.iter().enumerate().map(own).collect(),
+            are_local: locals(signature, body),
             of_parameter: Vec::new(),
             spaces: 0,
         };
@@ -67,7 +99,8 @@ impl Origins {
                 Kind::Load { .. } | Kind::Lanewise { op: Op::ICmp(_), .. } => Vec::new(),
                 Kind::Intrinsic { intrinsic: Intrinsic::Bulk(_), .. } => Vec::new(),
                 Kind::Intrinsic { intrinsic: Intrinsic::Transfer(it), operands, .. } => {
-                    operands[..it.stores.into()].iter().collect()
+                    let (value, rest) = operands.split_at(it.stores.into());
+                    value.iter().chain(&rest[1..]).collect()
                 }
                 Kind::Store { value, .. } => vec![value],
                 kind => kind.operands().into_iter().filter(|operand| origins.of(operand) != made).collect(),
@@ -92,6 +125,11 @@ impl Origins {
 
     pub fn space(&self, pointer: &Operand) -> usize {
         if let Some(Origin::Parameter(index)) = self.of(pointer) { self.of_parameter[index] } else { 0 }
+    }
+
+    /// Whether a pointer may be one into an object of the function's own, by what the text does with their addresses.
+    pub fn is_local(&self, pointer: &Operand) -> bool {
+        matches!(pointer, Operand::Value(value) if self.are_local[value.index()])
     }
 
     /// Whether a pointer may be one to an `alloca` that has been given away.
