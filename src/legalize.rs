@@ -2,11 +2,12 @@
 
 mod crossing;
 mod edit;
+mod ties;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
-use lanelaw_codegen::legal::{self, Legal, Side};
+use lanelaw_codegen::legal::{self, Coerced, Side};
 use lanelaw_model::llvm;
 use lanelaw_model::target::Target;
 use lanelaw_spec::abi::Abi;
@@ -17,8 +18,9 @@ use lanelaw_spec::text::{FunctionOutline, outline};
 use crate::compilation::{self, Compilation, Unit};
 use crate::failure::{Failure, Status};
 use crate::output;
+use crate::setting::has_processor;
 use crossing::crossings;
-use edit::Editor;
+use edit::{Editor, hindrance};
 
 #[derive(clap::Args)]
 #[command(mut_arg("keep_going", |flag| flag.hide(true)))]
@@ -44,17 +46,14 @@ struct Plan<'m> {
 }
 
 impl Plan<'_> {
-    /// Each signature that llc would misplace a value of: whose it is, and how.
-    fn misplaced(&self) -> Vec<(Option<String>, String)> {
-        crossings(self.function)
-            .into_iter()
-            .filter_map(|it| Some((it.name.clone(), it.misplaced(self.abis)?)))
-            .collect()
+    /// How llc would misplace a value of one of its signatures, if it would.
+    fn misplaced(&self) -> Option<String> {
+        crossings(self.function).iter().find_map(|it| it.misplaced(self.abis))
     }
 
     fn is_wanted(&self, all: bool) -> bool {
         let Some(Ok(body)) = &self.function.body else { return false };
-        !self.misplaced().is_empty()
+        self.misplaced().is_some()
             || crossings(self.function).iter().any(|it| it.lacks_extension(self.abis[0]))
             || llvm::is_miscompiled(self.target, body)
             || llvm::is_slow(self.target, body)
@@ -89,16 +88,19 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     }
 
     let wanted = plans.values().filter(|plan| asked.contains(&*plan.function.name) && plan.is_wanted(arguments.all));
+    let addressed = input.text.split("blockaddress").skip(1).filter_map(|rest| rest.trim_start().strip_prefix('('));
+    let addressed = Vec::from_iter(addressed.map(str::trim_start));
     let rewrite = |unit: Unit| {
         let (function, plan) = (unit.function, &plans[&*unit.function.name]);
         let refuse = |cause: String| Diagnostic::unsupported(function.position, cause);
         let (symbol, place) = (symbols[&*function.name], places[&*function.name]);
-        if input.text.contains("blockaddress") && input.text.contains(&format!("blockaddress({symbol},")) {
+        if addressed.iter().filter_map(|it| it.strip_prefix(symbol)).any(|rest| rest.trim_start().starts_with(',')) {
             return Err(refuse("the address of one of its blocks is taken".into()));
         }
         let (written, subprogram) = (&symbols, place.subprogram.clone().map(|node| &input.text[node]));
         let setting = legal::Setting { target: plan.target, abis: [plan.abis[0], plan.llc], written, subprogram };
-        legal::legalize(&setting, function, unit.select()?).map_err(refuse)
+        let legal = legal::legalize(&setting, function, unit.select()?).map_err(refuse)?;
+        hindrance(function, symbol, &legal.signature).map_or(Ok(legal), |cause| Err(refuse(cause.into())))
     };
     let mut rewritten = HashMap::new();
     for (function, result) in compilation.attempt(wanted.map(|plan| plan.function).collect(), rewrite)? {
@@ -107,12 +109,18 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             Err(refusal) => left.push((function, refusal)),
         }
     }
-    left.extend(keep_agreement(&plans, &mut rewritten));
+    left.extend(ties::keep_agreement(module, &plans, &mut rewritten));
 
     let mut editor = Editor::new(&input.text, outline);
-    let mut callees = HashMap::new();
+    let (mut callees, has_changes) = (HashMap::new(), !rewritten.is_empty());
+    let exchanging = ties::exchanging_vectors(module);
     for function in module.functions.iter() {
-        let (Some(legal), Some(plan)) = (rewritten.remove(&*function.name), plans.get(&*function.name)) else {
+        let Some(plan) = plans.get(&*function.name) else { continue };
+        let Some(legal) = rewritten.remove(&*function.name) else {
+            // It was taken to be compiled for the target, which only the rewritten ones would say.
+            if has_changes && !has_processor(function) && exchanging.contains(&*function.name) {
+                editor.settle((function, places[&*function.name]), plan.target);
+            }
             continue;
         };
         callees.extend(function.calls().into_iter().map(|call| (call.callee, plan)));
@@ -130,9 +138,13 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             &function.signature,
             Side::Caller,
         );
-        coerced.iter().for_each(|coerced| editor.declare((function, places[&*function.name]), &coerced.signature));
+        // A call has types of its own, so a declaration may stay as it is.
+        let is_free = |it: &Coerced| hindrance(function, symbols[&*function.name], &it.signature).is_none();
+        if let Some(coerced) = coerced.ok().filter(is_free) {
+            editor.declare((function, places[&*function.name]), &coerced.signature);
+        }
     }
-    if let Some(plan) = plans.values().next().filter(|_| editor.has_changes()) {
+    if let Some(plan) = plans.values().next().filter(|_| has_changes) {
         editor.aim(module.triple.as_deref(), plan.target);
     }
     output::write(arguments.output.as_deref(), editor.finish().as_bytes())?;
@@ -144,36 +156,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             "note",
             &format!("@{} is left as it was: {}", function.name, refusal.message),
         ));
-        let misplaced = plans.get(&*function.name).map(Plan::misplaced).unwrap_or_default();
-        misplaced.iter().take(1).for_each(|(_, how)| output::note(input.remark(function.position, "warning", how)));
+        if let Some(how) = plans.get(&*function.name).and_then(Plan::misplaced) {
+            output::note(input.remark(function.position, "warning", &how));
+        }
     }
     Ok(())
-}
-
-/// A function that is left passes values as llc does. So then must those on the other side of its calls, where that
-/// matters. This takes them out, and says why.
-fn keep_agreement<'m>(
-    plans: &BTreeMap<&'m str, Plan<'m>>,
-    rewritten: &mut HashMap<&'m str, Legal>,
-) -> Vec<(&'m Function, Diagnostic)> {
-    let mut ties = HashMap::<&str, Vec<&str>>::new();
-    for (&caller, plan) in plans {
-        for (&callee, _) in plan.misplaced().into_iter().filter_map(|(name, _)| plans.get_key_value(&*name?)) {
-            ties.entry(caller).or_default().push(callee);
-            ties.entry(callee).or_default().push(caller);
-        }
-    }
-    let (mut work, mut left) =
-        (Vec::from_iter(plans.keys().copied().filter(|name| !rewritten.contains_key(name))), Vec::new());
-    while let Some(name) = work.pop() {
-        for other in ties.remove(name).into_iter().flatten().filter(|other| rewritten.remove(other).is_some()) {
-            let function = plans[other].function;
-            left.push((
-                function,
-                Diagnostic::unsupported(function.position, format!("it must agree with @{name}, which is left too")),
-            ));
-            work.push(other);
-        }
-    }
-    left
 }

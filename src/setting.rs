@@ -57,7 +57,7 @@ fn convention_named(name: String) -> Convention {
     Convention::ALL.into_iter().find(|convention| convention.name() == name).expect("the parser offers only these")
 }
 
-fn has_processor(function: &Function) -> bool {
+pub fn has_processor(function: &Function) -> bool {
     function.attribute("target-cpu").or(function.attribute("target-features")).is_some()
 }
 

@@ -1,14 +1,15 @@
 //! The signatures that a function has or calls, and where llc would pass their values against the ABI.
 
-use lanelaw_codegen::agreement::{described, value_name};
+use lanelaw_codegen::agreement::{described, has_vectors, parameters, value_name};
 use lanelaw_spec::abi::{Abi, Location, Passing};
 use lanelaw_spec::ir::{Body, Constant, Extension, Function, Kind, Operand, Signature};
+use lanelaw_spec::types::Type;
 
 /// A signature that a function has or calls, and the function that has it if that is known.
 pub struct Crossing<'m> {
     pub name: Option<String>,
     signature: std::borrow::Cow<'m, Signature>,
-    is_own: bool,
+    pub is_own: bool,
 }
 
 pub fn crossings(function: &Function) -> Vec<Crossing<'_>> {
@@ -21,15 +22,27 @@ pub fn crossings(function: &Function) -> Vec<Crossing<'_>> {
     });
     let indirect = function.body.iter().flatten().flat_map(Body::instructions).filter_map(|it| match &it.kind {
         Kind::Call { callee: Operand::Constant(_, Constant::Symbol(_, 0)), .. } => None,
-        Kind::Call { signature, .. } => Some(Crossing { name: None, signature: Borrowed(signature), is_own: false }),
+        Kind::Call { signature, .. } => Some(&**signature),
         _ => None,
     });
+    let spoiled = function.spoiled_calls.iter().filter(|call| call.callee.is_empty()).map(|call| &call.signature);
+    let indirect = indirect.chain(spoiled).map(|it| Crossing { name: None, signature: Borrowed(it), is_own: false });
     [own].into_iter().chain(direct).chain(indirect).collect()
 }
 
 impl Crossing<'_> {
     fn abi(&self, abi: Abi) -> Abi {
         self.name.as_ref().map_or(abi, |name| abi.named(name))
+    }
+
+    /// Those of the result and the parameters.
+    pub fn types(&self) -> Vec<Type> {
+        parameters(&self.signature).map(|parameter| parameter.ty.clone()).collect()
+    }
+
+    /// Whether the processor may bear on where the values go.
+    pub fn has_vectors(&self) -> bool {
+        has_vectors(&self.signature)
     }
 
     /// What `--abi strict` says against it.

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use lanelaw_codegen::legal::Legal;
 use lanelaw_model::target::Target;
-use lanelaw_spec::ir::{Function, Signature};
+use lanelaw_spec::abi::Convention;
+use lanelaw_spec::ir::{ALLOCATION_SIZE, Function, Signature};
 use lanelaw_spec::text::{FunctionOutline, Outline, spell_name, spell_parameter, spell_result};
 
 pub struct Editor<'a> {
@@ -16,6 +17,30 @@ pub struct Editor<'a> {
     groups: Vec<String>,
 }
 
+/// Why a function, whose name is written as `symbol`, cannot be given this signature.
+pub fn hindrance(function: &Function, symbol: &str, signature: &Signature) -> Option<&'static str> {
+    let types = |it: &Signature| Vec::from_iter(it.parameters.iter().map(|parameter| parameter.ty.clone()));
+    // llc ends the name of a `vectorcall` function with the bytes of its parameters.
+    let suffix = |it: &Signature| {
+        let counted = it.parameters.iter().filter(|parameter| parameter.sret.is_none());
+        let bytes = counted.map(|it| it.byval.as_ref().unwrap_or(&it.ty).alloc_size().next_multiple_of(8));
+        (it.convention.as_deref() == Convention::VectorCall.keyword()).then(|| bytes.sum::<u64>())
+    };
+    if function.attribute(ALLOCATION_SIZE).is_some() && types(signature) != types(&function.signature) {
+        Some("its `allocsize` would name another parameter")
+    } else if !symbol.starts_with(r#"@"\01"#) && suffix(signature) != suffix(&function.signature) {
+        Some("llc would give its symbol another suffix")
+    } else {
+        None
+    }
+}
+
+/// The attributes that make a target a function's processor.
+fn naming(function: &Function, Target { llvm, .. }: &Target) -> impl Iterator<Item = String> {
+    let tuning = function.attribute("tune-cpu").map(|_| format!(r#""tune-cpu"="{}""#, llvm.cpu));
+    [format!(r#""target-cpu"="{}" "target-features"="{}""#, llvm.cpu, llvm.features)].into_iter().chain(tuning)
+}
+
 impl<'a> Editor<'a> {
     pub fn new(text: &'a str, outline: &'a Outline) -> Editor<'a> {
         Editor { text, outline, edits: Vec::new(), additions: BTreeMap::new(), groups: Vec::new() }
@@ -24,10 +49,6 @@ impl<'a> Editor<'a> {
     /// After any byte order mark, which LLVM does not take.
     fn start(&self) -> usize {
         self.text.len() - self.text.trim_start_matches('\u{feff}').len()
-    }
-
-    pub fn has_changes(&self) -> bool {
-        !self.edits.is_empty()
     }
 
     /// Makes the module one for the target's architecture, unless it is that already.
@@ -53,13 +74,15 @@ impl<'a> Editor<'a> {
         processor: Option<&Target>,
     ) {
         let mut attributes = self.redeclare(function, place, &legal.signature, &legal.names);
-        if let Some(Target { llvm, .. }) = processor {
-            attributes.push(format!(r#""target-cpu"="{}" "target-features"="{}""#, llvm.cpu, llvm.features));
-            attributes.extend(function.attribute("tune-cpu").map(|_| format!(r#""tune-cpu"="{}""#, llvm.cpu)));
-        }
+        attributes.extend(processor.into_iter().flat_map(|target| naming(function, target)));
         self.attribute(place, attributes);
         self.edits.extend(place.body.clone().map(|body| (body, legal.body)));
         self.additions.extend(legal.additions);
+    }
+
+    /// Names the processor of a function that is left.
+    pub fn settle(&mut self, (function, place): (&Function, &FunctionOutline), processor: &Target) {
+        self.attribute(place, naming(function, processor).collect());
     }
 
     pub fn declare(&mut self, (function, place): (&Function, &FunctionOutline), signature: &Signature) {

@@ -96,3 +96,64 @@ fn clangs_module_keeps_valid_debug_information() {
         assert!(through_llc("fast", &ir, target).contains(".debug_info"));
     });
 }
+
+#[test]
+fn a_caller_that_is_left_holds_back_what_it_may_reach_through_a_pointer_or_an_alias() {
+    for callee in ["%p", "@alias"] {
+        let source = format!(
+            "{ODD}@alias = alias i8, ptr @odd\ndefine void @caller(ptr %p) {{\n  fence seq_cst
+              call <3 x float> {callee}(<3 x float> zeroinitializer)\n  ret void\n}}\n"
+        );
+        assert_eq!(legalize(&source, "rvv"), source);
+        assert_ne!(legalize(&source.replace("call <3 x float>", "call i8"), "rvv").find(ODD), Some(0));
+    }
+}
+
+#[test]
+fn a_function_that_is_left_gets_the_processor_of_those_that_call_it() {
+    let source = "define internal <8 x i32> @same(<8 x i32> %a) { ret <8 x i32> %a }
+        define void @caller(ptr %p, bfloat %b) {
+          store bfloat %b, ptr %p
+          %r = call <8 x i32> @same(<8 x i32> zeroinitializer)
+          ret void
+        }";
+    let legal = legalize(source, "x86-avx2");
+    assert!(legal.contains("@same(<8 x i32> %a) #0 { ret <8 x i32> %a }"), "{legal}");
+    succeeds(&["check", "-"], &legal);
+}
+
+#[test]
+fn what_counts_a_functions_parameters_or_blocks_stays_true() {
+    let source = "declare ptr @make(i128, ptr, i64) allocsize(2)
+        define ptr @sized(i128 %key, ptr %p, i64 %n, bfloat %b) allocsize(2) { ret ptr %p }
+        define void @caller(bfloat %b, ptr %p) { store bfloat %b, ptr %p call ptr @make(i128 1, ptr null, i64 8) ret void }
+        define x86_vectorcallcc void @named(<2 x float> %a, <8 x float> %b) { ret void }
+        @block = global ptr blockaddress ( @jumps , %next)
+        define bfloat @jumps(bfloat %b) { br label %next next: ret bfloat %b }";
+    let code = through_llc("fast", source, "x86-sse2");
+    assert!(code.contains("named@@40"), "{code}");
+}
+
+/// SSE2 selects by `((a ^ b) & m) ^ b`, which gives `a` only if `b` is the same both times.
+#[test]
+fn lanes_that_hold_anything_do_not_spoil_a_select() {
+    let source = "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {
+          %x = sitofp i32 %n to float
+          %few = insertelement <4 x float> poison, float %x, i32 0
+          %all = load <4 x float>, ptr %b
+          %count = insertelement <4 x i32> splat (i32 1), i32 %n, i32 0
+          %mask = icmp sgt <4 x i32> %count, zeroinitializer
+          %chosen = select <4 x i1> %mask, <4 x float> %all, <4 x float> %few
+          %lane = extractelement <4 x float> %chosen, i32 1
+          store float %lane, ptr %out
+          ret void
+        }";
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, source).unwrap();
+    let compiler = format!(
+        "'{}' legalize --all -t x86-sse2 {{in}} | {} -o {{out}}",
+        env!("CARGO_BIN_EXE_lanelaw"),
+        llc("x86-sse2")
+    );
+    conform("x86-sse2", &compiler, &[file.path().to_str().unwrap(), "--only", "user/"]).assert_clean(1);
+}

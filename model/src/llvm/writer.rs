@@ -22,6 +22,8 @@ pub struct Writer<'t> {
     /// What each name starts with, with its `%`.
     prefix: String,
     lines: Vec<Line>,
+    /// The line of the last label.
+    block: usize,
     shared: FxHashMap<String, usize>,
     /// The value that each unknown stands for, and the unknown of each name and width.
     pub(super) bound: FxHashMap<Term, Value>,
@@ -32,15 +34,17 @@ pub struct Writer<'t> {
 
 struct Line {
     text: String,
-    is_named: bool,
+    ty: Type,
     has_effect: bool,
+    block: usize,
 }
 
 impl<'t> Writer<'t> {
     /// No other name in the function may start with `prefix`. It must be used within one [`lanelaw_spec::term::scope`].
     pub fn new(target: &'t Target, prefix: &str) -> Writer<'t> {
         let (access, lines, shared, bound, unknowns, written) = Default::default();
-        Writer { target, access, failure: None, prefix: format!("%{prefix}"), lines, shared, bound, unknowns, written }
+        let prefix = format!("%{prefix}");
+        Writer { target, access, failure: None, prefix, lines, block: 0, shared, bound, unknowns, written }
     }
 
     pub fn pointer(&self) -> Type {
@@ -53,13 +57,14 @@ impl<'t> Writer<'t> {
     }
 
     pub fn label(&mut self, name: &str) {
+        self.block = self.lines.len();
         self.effect(&Type::Void, format!("{name}:"));
         self.shared.clear();
         self.written.clear();
     }
 
     fn push(&mut self, ty: &Type, text: String, has_effect: bool) -> Value {
-        self.lines.push(Line { text, is_named: *ty != Type::Void, has_effect });
+        self.lines.push(Line { text, ty: ty.clone(), has_effect, block: self.block });
         Value::new(ty.clone(), format!("{}{}", self.prefix, self.lines.len() - 1))
     }
 
@@ -100,12 +105,35 @@ impl<'t> Writer<'t> {
                 work.extend(self.named_in(&self.lines[line].text));
             }
         }
-        let spelled = |(number, Line { text, is_named, .. }): (usize, &Line)| match is_named {
-            true => format!("  {}{number} = {text}\n", self.prefix),
-            false => format!("{}{text}\n", if text.ends_with(':') { "" } else { "  " }),
+        let used = Vec::from_iter(self.lines.iter().enumerate().filter(|line| is_used[line.0]));
+        let (is_frozen, prefix) = (self.frozen(&used), &self.prefix);
+        let spelled = |(number, Line { text, ty, .. }): (usize, &Line)| match ty {
+            Type::Void => format!("{}{text}\n", if text.ends_with(':') { "" } else { "  " }),
+            _ if is_frozen[number] => {
+                format!("  {prefix}{number}.open = {text}\n  {prefix}{number} = freeze {ty} {prefix}{number}.open\n")
+            }
+            _ => format!("  {prefix}{number} = {text}\n"),
         };
-        let text = self.lines.iter().enumerate().filter(|line| is_used[line.0]).map(spelled).collect();
+        let text = used.into_iter().map(spelled).collect();
         self.failure.map_or(Ok(text), Err)
+    }
+
+    /// A register has the same bits for all its readers, and the rules count on that, but `undef` has not.
+    /// So a line that may have some is frozen, unless just one line of its block computes from it.
+    fn frozen(&self, used: &[(usize, &Line)]) -> Vec<bool> {
+        let mut readings = vec![0; self.lines.len()];
+        for (_, reader) in used {
+            for read in self.named_in(&reader.text) {
+                let is_kept = self.lines[read].block != reader.block || reader.text.starts_with("phi ");
+                readings[read] += 1 + usize::from(is_kept);
+            }
+        }
+        let mut is_open = vec![false; self.lines.len()];
+        for &(number, Line { text, has_effect, .. }) in used {
+            let inherits = self.named_in(text).any(|read| is_open[read] && readings[read] == 1);
+            is_open[number] = !has_effect && !text.starts_with("phi ") && (inherits || text.contains(" undef"));
+        }
+        is_open.into_iter().zip(readings).map(|(is_open, readings)| is_open && readings > 1).collect()
     }
 
     /// An instruction such as `add` or `icmp slt`, on values that are viewed at one type.
@@ -133,6 +161,9 @@ impl<'t> Writer<'t> {
 
     /// Lanes of two vectors of one type.
     pub(crate) fn shuffle(&mut self, a: &Value, b: &Value, lanes: impl IntoIterator<Item = u32>) -> Value {
+        let lanes = Vec::from_iter(lanes);
+        let unread = Value::new(b.ty().clone(), "poison");
+        let b = if lanes.iter().all(|&lane| lane < parts(a.ty()).0.min) { &unread } else { b };
         let lanes = Vec::from_iter(lanes.into_iter().map(|lane| format!("i32 {lane}")));
         let ty = Type::Vector(Count::fixed(lanes.len() as u32), parts(a.ty()).1);
         self.pure(&ty, format!("shufflevector {a}, {b}, <{} x i32> <{}>", lanes.len(), lanes.join(", ")))

@@ -2,6 +2,7 @@
 
 use lanelaw_spec::abi::{Location, Passing, Plan};
 use lanelaw_spec::ir::{Extension, Parameter, Signature};
+use lanelaw_spec::types::Type;
 
 /// Of one of a plan's values.
 pub fn value_name(value: usize) -> String {
@@ -17,6 +18,12 @@ pub fn described(plan: &Plan, value: usize) -> String {
 /// The result, and then each parameter.
 pub fn parameters(signature: &Signature) -> impl Iterator<Item = &Parameter> {
     [&signature.result].into_iter().chain(&signature.parameters)
+}
+
+/// Whether it passes a vector, or may for all that is known of it. Only then do a processor's features bear on a call.
+pub fn has_vectors(signature: &Signature) -> bool {
+    let is_vector = |(_, leaf): (u64, &Type)| matches!(leaf, Type::Vector(..));
+    signature.unsupported.is_some() || parameters(signature).any(|it| it.ty.leaves().into_iter().any(is_vector))
 }
 
 fn extension(passing: &Passing) -> Option<(Extension, u32)> {
@@ -42,11 +49,15 @@ pub fn disagreement((call, sent): (&Signature, &Plan), (definition, expected): (
         let size = |parameter: &Parameter| parameter.byval.as_ref().unwrap_or(&parameter.ty).store_size();
         // A variadic caller on Windows puts a float in two places.
         let is_copied = || call.named.is_some() && here().split('+').next() == Some(&there()) && size(caller.0) <= 8;
+        let format = |parameter: &Parameter| if let Type::Scalar(it) = parameter.ty { it.format() } else { None };
+        let is_misread = size(sender.0) < size(receiver.0)
+            || sender.0.ty.is_scalable() != receiver.0.ty.is_scalable()
+            || format(sender.0).zip(format(receiver.0)).is_some_and(|(sent, read)| sent != read);
         if is_ignored {
             continue;
         } else if caller.1 != callee.1 && here() != there() && !is_copied() {
             return Some(format!("the caller has {} in {}, and the callee in {}", name(), here(), there()));
-        } else if size(sender.0) < size(receiver.0) || sender.0.ty.is_scalable() != receiver.0.ty.is_scalable() {
+        } else if is_misread {
             return Some(format!(
                 "{} in {} is sent as `{}`, and read as `{}`",
                 name(),

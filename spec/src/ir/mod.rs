@@ -75,6 +75,9 @@ pub struct Global {
 
 /// The attribute that has the first number of a function's `vscale_range`.
 pub const LEAST_VSCALE: &str = "least-vscale";
+/// The attribute, with no value, of a function that has `allocsize`, which counts its parameters.
+#[doc(hidden)]
+pub const ALLOCATION_SIZE: &str = "has-allocsize";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Function {
@@ -87,7 +90,7 @@ pub struct Function {
     pub attributes: Vec<(String, String)>,
     /// `None` for a declaration. A body that uses something unsupported says what, and spoils no other function.
     pub body: Option<Result<Body, Diagnostic>>,
-    /// The direct calls of a body that is spoiled.
+    /// The calls of a body that is spoiled. One through a pointer has an empty name.
     pub spoiled_calls: Vec<CallSite>,
 }
 
@@ -315,7 +318,8 @@ impl Function {
             }),
             _ => None,
         };
-        blocks.flat_map(|block| &block.instructions).filter_map(site).chain(self.spoiled_calls.clone()).collect()
+        let spoiled = self.spoiled_calls.iter().filter(|call| !call.callee.is_empty()).cloned();
+        blocks.flat_map(|block| &block.instructions).filter_map(site).chain(spoiled).collect()
     }
 
     pub fn attribute(&self, key: &str) -> Option<&str> {

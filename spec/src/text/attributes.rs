@@ -8,7 +8,7 @@ use super::Result;
 use super::parser::{Parser, among};
 use super::token::{Class, Token};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Extension, LEAST_VSCALE, Parameter};
+use crate::ir::{ALLOCATION_SIZE, Extension, LEAST_VSCALE, Parameter};
 use crate::types::Type;
 
 const SKIPPED_ON_VALUES: &str = "noundef nocapture captures readonly readnone writeonly nonnull returned nofree immarg \
@@ -19,7 +19,7 @@ const REFUSED_ON_VALUES: &str = "nest inalloca preallocated swiftself swiftasync
 const SKIPPED_ON_FUNCTIONS: &str = "nounwind uwtable readnone readonly writeonly memory willreturn mustprogress nofree \
     nosync norecurse nocallback noinline alwaysinline inlinehint optnone optsize minsize optdebug optforfuzzing cold hot \
     noreturn speculatable argmemonly inaccessiblememonly inaccessiblemem_or_argmemonly convergent noduplicate nomerge \
-    nobuiltin builtin nonlazybind allockind allocsize null_pointer_is_valid nocf_check noprofile \
+    nobuiltin builtin nonlazybind allockind null_pointer_is_valid nocf_check noprofile \
     skipprofile nooutline nodivergencesource nocreateundeforpoison ssp sspstrong sspreq jumptable \
     disable_sanitizer_instrumentation nosanitize_bounds nosanitize_coverage sanitize_address sanitize_hwaddress \
     sanitize_memory sanitize_thread";
@@ -163,6 +163,10 @@ impl<'a> Parser<'a> {
             Class::Word if token.text == "vscale_range" => {
                 let least = self.list("(", Self::number)?.first().copied().unwrap_or(1);
                 attributes.strings.insert(LEAST_VSCALE.into(), least.to_string());
+            }
+            Class::Word if token.text == "allocsize" => {
+                self.skip_group("(");
+                attributes.strings.insert(ALLOCATION_SIZE.into(), String::new());
             }
             Class::Word if among(token.text, SKIPPED_ON_FUNCTIONS) => _ = self.skip_group("("),
             Class::Word if among(token.text, REFUSED_ON_FUNCTIONS) => {

@@ -29,12 +29,11 @@ pub fn read_signature(text: &str, pointer_bits: u32) -> Result<Signature> {
 }
 
 impl Parser<'_> {
-    /// The direct calls in the body being read, from `start` on. One whose types are not supported says so in its
-    /// signature.
+    /// The calls in the body being read, from `start` on. One whose types are not supported says so in its signature.
     pub fn call_sites(&mut self, start: usize) -> Vec<CallSite> {
         let mut sites = Vec::new();
         for keyword in Vec::from_iter(self.tokens(start).filter(|token| matches!(token.text, "call" | "invoke"))) {
-            let Some(name) = self.direct_callee(keyword.start()).filter(|name| !name.starts_with("llvm.")) else {
+            let Some(name) = self.callee_name(keyword.start()).filter(|name| !name.starts_with("llvm.")) else {
                 continue;
             };
             self.pass(keyword);
@@ -50,8 +49,8 @@ impl Parser<'_> {
         sites
     }
 
-    /// The name that the call at `at` gives its callee, if that is a global.
-    fn direct_callee(&mut self, mut at: usize) -> Option<String> {
+    /// The name that the call at `at` gives its callee, which is empty for a local pointer. Inline assembly has none.
+    fn callee_name(&mut self, mut at: usize) -> Option<String> {
         loop {
             let token = self.token(at);
             at = self.after(at);
@@ -61,8 +60,9 @@ impl Parser<'_> {
                 // A named type may stand before the parameters of the function's type.
                 Class::Local if has_list => {
                     let past_list = self.after(at);
-                    if self.token(past_list).class != Class::Global {
-                        return None;
+                    let (next, follows) = (self.token(past_list), self.nth(past_list, 1));
+                    if !matches!(next.class, Class::Global | Class::Local) || follows.text != "(" {
+                        return (next.text != "asm").then(String::new);
                     }
                 }
                 Class::End => return None,
