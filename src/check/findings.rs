@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use lanelaw_codegen::agreement::{described, disagreement, parameters, value_name};
+use lanelaw_codegen::agreement::{described, disagreement, has_vectors, parameters, value_name};
 use lanelaw_spec::abi::variant::{self, Isa, Variant};
 use lanelaw_spec::abi::{Abi, Authority, Convention, Features, Plan};
 use lanelaw_spec::diagnostic::{Fault, Position};
@@ -130,11 +130,22 @@ pub fn find<'a>(units: &'a [Unit], processor: &Processor, only: Option<&str>) ->
                 );
             }
             for CallSite { position, callee: name, signature } in &function.calls() {
-                let Some(&declared) = local.get(&**name) else { continue };
+                let Some(&declared) = local.get(&**name) else {
+                    let is_open = signature.unsupported.is_none() && has_vectors(signature);
+                    report(*position, None, if is_open { Err(undecided(name, "it is an alias")) } else { Ok(()) });
+                    continue;
+                };
                 let found = exported.get(&**name).copied().filter(|_| declared.linkage != Linkage::Internal);
                 let (home, callee) = found.unwrap_or((unit, declared));
                 let call = Side { signature, abi };
-                let theirs = if callee.body.is_some() { abi_of(home, callee)?.ok() } else { None };
+                let site = Some(Site { input: &home.input, position: callee.position });
+                let theirs = match callee.body.as_ref().map(|_| abi_of(home, callee)).transpose()? {
+                    Some(Err(problem)) if has_vectors(signature) => {
+                        report(*position, site, Err(problem));
+                        continue;
+                    }
+                    theirs => theirs.and_then(Result::ok),
+                };
                 let outcome = match theirs {
                     Some(abi) => both_sides(name, call, Side { signature: &callee.signature, abi }),
                     None if variant::is_named(name) => Ok(()),
@@ -144,7 +155,7 @@ pub fn find<'a>(units: &'a [Unit], processor: &Processor, only: Option<&str>) ->
                 let outcome = outcome.and_then(|()| {
                     if theirs.is_none() || variant::is_named(name) { on_its_own(name, call, is_raw) } else { Ok(()) }
                 });
-                report(*position, Some(Site { input: &home.input, position: callee.position }), outcome);
+                report(*position, site, outcome);
             }
         }
     }
@@ -152,16 +163,15 @@ pub fn find<'a>(units: &'a [Unit], processor: &Processor, only: Option<&str>) ->
 }
 
 fn both_sides(name: &str, call: Side, callee: Side) -> Result<(), Problem> {
-    let is_same = |one: Side, other: Side| one.abi == other.abi && have_same_types(one.signature, other.signature);
-    if is_same(call, callee)
-        || call.signature.unsupported.is_some() && call.signature.unsupported == callee.signature.unsupported
-    {
+    let is_refused_alike =
+        call.signature.unsupported.is_some() && call.signature.unsupported == callee.signature.unsupported;
+    if call.abi == callee.abi && (is_refused_alike || have_same_types(call.signature, callee.signature)) {
         return Ok(());
     }
     let differ = |one: Side, other: Side| {
         Ok(disagreement((one.signature, &one.plan(name)?), (other.signature, &other.plan(name)?)))
     };
-    let Some(how) = differ(call, callee)? else { return Ok(()) };
+    let Some(how) = differ(call, callee)? else { return as_variadic(name, call, callee.signature.named) };
     let fix = if differ(call.unnarrowed(), callee.unnarrowed())?.is_none() {
         r#"give both functions "min-legal-vector-width"="512""#
     } else if differ(call, Side { abi: Abi { convention: callee.abi.convention, ..call.abi }, ..callee })?.is_none() {
@@ -170,6 +180,22 @@ fn both_sides(name: &str, call: Side, callee: Side) -> Result<(), Problem> {
         "make the call's types, attributes and calling convention those of the callee"
     };
     Err((Kind::Mismatch, format!("this call and @{name} disagree: {how}"), fix.into()))
+}
+
+/// Checks a call of a function that takes any arguments after so many, and that the call may not say so of.
+fn as_variadic(name: &str, call: Side, named: Option<usize>) -> Result<(), Problem> {
+    if named.is_none_or(|named| call.signature.parameters.len() <= named) {
+        return Ok(());
+    }
+    let signature = &Signature { named, ..call.signature.clone() };
+    let (plan, right) = (call.plan(name)?, Side { signature, ..call }.plan(name)?);
+    let uncounted = right.variadic_count.as_ref().filter(|count| count.1 > 0 && plan.variadic_count.is_none());
+    let how = match (plan.first_difference(&right), uncounted) {
+        (Some(value), _) => misplaced(name, value, &plan, &right),
+        (None, Some((place, _))) => format!("the caller does not count its vector registers in {place}"),
+        (None, None) => return Ok(()),
+    };
+    Err((Kind::Mismatch, format!("this call and @{name} disagree: {how}"), "declare the callee as variadic".into()))
 }
 
 /// Whether two signatures are alike in all that a convention can read.
@@ -186,8 +212,8 @@ fn on_its_own(name: &str, side: Side, is_raw: bool) -> Result<(), Problem> {
         return as_variant(name, side);
     }
     let is_private = side.signature.convention.as_deref() == Some("fastcc");
-    let has_vectors = parameters(side.signature).any(|parameter| parameter.ty.alloc_size() >= 64);
-    if is_private || !is_raw && !has_vectors {
+    let is_wide = parameters(side.signature).any(|parameter| parameter.ty.alloc_size() >= 64);
+    if is_private || !is_raw && !is_wide {
         return Ok(());
     }
     let right = if is_raw { Side { abi: side.abi.under(Authority::Platform), ..side } } else { side.unnarrowed() };

@@ -113,3 +113,33 @@ fn a_raw_type_that_llc_passes_against_the_abi_is_found_unless_it_is_internal() {
     assert_eq!(check(&[&source("internal")], &[]).code, 0);
     assert_eq!(check(&[&format!("{TRIPLE}define void @f(<4 x i5> %x) {{ ret void }}")], &[]).code, 3);
 }
+
+#[test]
+fn a_variadic_callee_needs_its_count_and_a_float_is_not_a_double() {
+    let caller = |ty| {
+        format!("declare void @f(i32, {ty})\ndefine void @g() {{ call void @f(i32 0, {ty} zeroinitializer) ret void }}")
+    };
+    let variadic = "define void @f(i32, ...) { ret void }";
+    assert_says(&finding(&[&caller("double"), variadic]), "call-mismatch", "in rax", "variadic");
+    assert_eq!(check(&[&format!("{TRIPLE}{}", caller("i64")), &format!("{TRIPLE}{variadic}")], &[]).code, 0);
+    let narrow = "define void @f(i32, float) { ret void }";
+    assert_says(&finding(&[&caller("double"), narrow]), "call-mismatch", "read as `float`", "those of the callee");
+}
+
+#[test]
+fn a_vector_call_that_cannot_be_judged_is_undecided() {
+    let cases = [
+        ("@f", "haswell", ", x86_fp80 poison", ", x86_fp80"),
+        ("@alias", "haswell", "", ""),
+        ("@f", "unheard-of", "", ""),
+    ];
+    for (callee, cpu, argument, parameter) in cases {
+        let source = format!(
+            "{TRIPLE}@alias = alias i8, ptr @f
+            define internal void @f(<8 x float>{parameter}) \"target-cpu\"=\"{cpu}\" {{ ret void }}
+            define void @g() {{ call void {callee}(<8 x float> poison{argument}) ret void }}"
+        );
+        let answer = check(&[&source], &["--function", "g"]);
+        assert!(answer.code == 3 && answer.stdout.contains("[undecided]"), "{source}\n{}", answer.stdout);
+    }
+}
