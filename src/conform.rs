@@ -109,6 +109,13 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         return write_all(folder, lanelaw_conform::export(bench, &suite));
     }
     write_all(&arguments.output, Vec::new())?;
+    let folder = arguments.output.canonicalize().ok();
+    let is_lost = |path: &PathBuf| path.parent() == folder.as_deref() && is_reproducer(path);
+    if let Some(path) = arguments.files.iter().filter_map(|path| path.canonicalize().ok()).find(is_lost) {
+        let cause = format!("this run would replace {}; name another folder with -o", path.display());
+        return Err(Failure::new(Status::Invalid, cause));
+    }
+    let has_tests = !suite.is_empty();
 
     let bar = rules::progress_bar(0);
     let report = lanelaw_conform::conform(bench, suite, &|what, steps| {
@@ -132,9 +139,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         Format::Html => report.html(),
     })?;
     match report.failures() {
-        0 if report.is_empty() && arguments.shard.count == 1 => {
-            Err(Failure::new(Status::Unsupported, "no test could be run"))
-        }
+        0 if report.is_empty() && has_tests => Err(Failure::new(Status::Unsupported, "no test could be run")),
         0 => Ok(()),
         count => {
             Err(Failure::new(Status::Finding, format!("the compiler does not conform; findings that count: {count}")))
@@ -142,17 +147,18 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     }
 }
 
+fn is_reproducer(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let rest = name.strip_prefix("finding-").map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
+    rest.is_some_and(|rest| [".ll", ".c", ".peer.s"].contains(&rest))
+}
+
 /// The reproducers of an earlier run go, so that none is taken for one of this run's.
 fn write_all(folder: &Path, files: Vec<(String, String)>) -> Result<(), Failure> {
     let refuse = |error| Failure::new(Status::Invalid, format!("cannot write into {}: {error}", folder.display()));
     fs::create_dir_all(folder.join("runtime")).map_err(refuse)?;
-    for entry in fs::read_dir(folder).map_err(refuse)?.flatten().filter(|_| !files.is_empty()) {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        let rest = name.strip_prefix("finding-").map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
-        if rest.is_some_and(|rest| [".ll", ".c", ".peer.s"].contains(&rest)) {
-            fs::remove_file(entry.path()).map_err(refuse)?;
-        }
-    }
+    let paths = fs::read_dir(folder).map_err(refuse)?.flatten().map(|entry| entry.path());
+    paths.filter(|path| !files.is_empty() && is_reproducer(path)).try_for_each(fs::remove_file).map_err(refuse)?;
     files.iter().try_for_each(|(name, text)| output::write(Some(&folder.join(name)), text.as_bytes()))
 }
 

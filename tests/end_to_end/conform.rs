@@ -94,6 +94,7 @@ fn a_flipped_lane_is_found_replayed_and_excused_by_a_baseline() {
     let baseline = run.folder.path().join("report.json");
     let flags = [&SUMS[..], &["--baseline", baseline.to_str().unwrap()]].concat();
     assert_eq!(conform("x86-sse2", &compiler, &flags).code, 0);
+    assert_eq!(conform("x86-sse2", &format!("! {MARK} && {compiler}"), &flags).code, 1, "a crash is another fault");
     assert_eq!(
         conform(
             "x86-sse2",
@@ -191,4 +192,51 @@ fn a_missing_tool_says_what_to_install() {
         bare.status.code() == Some(2) && String::from_utf8_lossy(&bare.stderr).contains("install clang"),
         "{bare:?}"
     );
+}
+
+#[test]
+fn a_register_that_is_not_given_back_is_a_finding() {
+    let spoilers = [
+        ("x86-sse2", "xorl %ebp, %ebp"),
+        ("rvv", "fmv.d.x fs0, zero"),
+        ("rvv", "li s0, 0"),
+        ("hexagon-v66", "r27 = #0"),
+    ];
+    for (target, spoiler) in spoilers {
+        let compiler =
+            format!("'{LANELAW}' lower --mode fast -t {target} {{in}} | sed '/^callee0:/a {spoiler}' >{{out}}");
+        let run = conform(target, &compiler, &["--language", "ir", "--only", "argument-callee/i32"]);
+        assert!(run.code == 1 && run.report["findings"][0]["kind"] == "code-crash", "{spoiler}: {:#}", run.report);
+    }
+}
+
+#[test]
+fn a_run_in_which_nothing_ran_does_not_pass() {
+    let failing = conform("x86-sse2", "false {in} {out}", &SUMS);
+    let baseline = failing.folder.path().join("report.json");
+    let flags = [&SUMS[..], &["--baseline", baseline.to_str().unwrap(), "--shard", "1/2"]].concat();
+    assert_eq!((failing.code, conform("x86-sse2", "false {in} {out}", &flags).code), (1, 3));
+
+    let (folder, reproducer) = (failing.folder.path(), failing.folder.path().join("finding-1.ll"));
+    let arguments = ["conform", "--compiler", "false {in} {out}", "-o", folder.to_str().unwrap()];
+    let answer = lanelaw(&[&arguments[..], &[reproducer.to_str().unwrap()]].concat(), "");
+    assert!(answer.code == 2 && reproducer.exists(), "{}", answer.stderr);
+}
+
+#[test]
+fn a_right_compiler_passes_a_users_functions_and_one_that_drops_a_variable_does_not() {
+    let file = tempfile::Builder::new().prefix("bell\x07").tempfile().unwrap();
+    let source = "@count = global i32 0
+        define i32 @entry() { %old = load i32, ptr @count %new = add i32 %old, 1 store i32 %new, ptr @count ret i32 %new }
+        define void @trials(ptr %p) { store ptr %p, ptr %p ret void }
+        define float @zero(float %x) { %r = fadd nsz float %x, 0.0 ret float %r }";
+    std::fs::write(&file, source).unwrap();
+    let flags = [file.path().to_str().unwrap(), "--only", "user/"];
+    let run = conform("x86-sse2", &format!("{} {{in}} -o {{out}}", llc("x86-sse2")), &flags);
+    run.assert_clean(1);
+    assert!(run.report["counts"]["skipped"] == 1 && !run.file("junit.xml").contains('\x07'), "{:#}", run.report);
+
+    let run = conform("x86-sse2", &format!("{} | sed s/^count:/other:/ >{{out}}", right("{in}")), &flags);
+    assert_eq!(run.report["findings"][0]["kind"], "bad-output");
+    assert!(replay(&run.folder, Some(&right("{in} -o {out}"))).0.ends_with("passed\n"));
 }

@@ -37,7 +37,7 @@ pub struct Bench<'p> {
     _folder: TempDir,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     WrongResult,
@@ -136,7 +136,7 @@ impl<'p> Bench<'p> {
             Ok::<_, Error>(machine::object(platform.target, &folder.path().join(name), text)?.display().to_string())
         };
         let runtime = vec![
-            compiled("driver.c", &[START, include_str!("driver.c")].concat())?,
+            compiled("driver.c", &[START, include_str!("kept.c"), include_str!("driver.c")].concat())?,
             compiled("helpers.s", &processor.adapt(&helpers))?,
         ];
         let Compiler { command, language, limits } = compiler;
@@ -227,7 +227,12 @@ impl<'p> Bench<'p> {
     }
 
     pub(crate) fn trials(&self, test: &Test) -> Option<Trials> {
-        Some(Trials::new(&self.platform.read(&test.text).ok()?, &test.entry, self.platform.scale(), self.seed))
+        let module = &self.platform.read(&test.text).ok()?;
+        let mut trials = Trials::new(module, &test.entry, self.platform.scale(), self.seed);
+        if matches!(test.origin, Origin::User) {
+            trials.keep_repeatable(module, &test.entry);
+        }
+        Some(trials)
     }
 
     /// The outcome of each test.
@@ -264,9 +269,13 @@ impl<'p> Bench<'p> {
             }
             Err(Error::Refused(said)) => {
                 let missing = said.split_once("undefined symbol: ").and_then(|(_, rest)| rest.lines().next());
-                return match missing
-                    .filter(|name| !entries.iter().any(|entry| entry == name) && !name.starts_with("callee"))
-                {
+                let is_owed = |name: &str| {
+                    let module = self.platform.read(&theirs).unwrap_or_default();
+                    let is_defined = module.function(name).is_some_and(|function| function.body.is_some())
+                        || module.globals.iter().any(|global| global.name == name && global.initializer.is_some());
+                    is_defined || entries.iter().any(|entry| entry == name) || name.starts_with("callee")
+                };
+                return match missing.filter(|name| !is_owed(name)) {
                     Some(name) => Ok(Err(Outcome::Skipped(format!("the code calls `{name}`, which is not at hand")))),
                     None => failed(Fault::new(Kind::BadOutput, &said, "clang or lld refuses the output".into())),
                 };

@@ -76,7 +76,7 @@ pub fn runner(bench: &Bench) -> Vec<File> {
     let script = include_str!("run.sh").replace("# settings\n", &(settings + guard));
     vec![
         ("run.sh".into(), script),
-        ("runtime/check.c".into(), [START, include_str!("check.c")].concat()),
+        ("runtime/check.c".into(), [START, include_str!("kept.c"), include_str!("check.c")].concat()),
         ("runtime/helpers.s".into(), bench.helpers.clone()),
     ]
 }

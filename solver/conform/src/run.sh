@@ -17,7 +17,7 @@ build "$here/runtime/check.c" check && build "$here/runtime/helpers.s" helpers |
 trials() {
   tr -d '\r' <"$1" | awk '
     function bytes(hex) { gsub(/../, ",0x&", hex); print ".byte " substr(hex, 2) }
-    BEGIN { print ".data\n.globl trials\ntrials:" }
+    BEGIN { print ".data\n.globl conform_trials\nconform_trials:" }
     $2 == "trial:" { print ".long 1, " $3 }
     $2 == "buffer" && $3 ~ /^(out|a|b):$/ {
       print ".long " length($4) / 2
@@ -34,7 +34,7 @@ outcome() {
   if [ -f "${1%.*}.peer.s" ]; then build "${1%.*}.peer.s" peer; else build "$here/runtime/helpers.s" peer; fi
   entry=$(tr -d '\r' <"$1" | awk '$2 == "entry:" { name = $3 } END { print name }')
   build "$work/test.s" test && build "$work/trials.s" trials || { echo "the output cannot be built"; return; }
-  "$LLD" -static --defsym="entry=$entry" "$work"/*.o -o "$work/program" 2>"$work/said" || {
+  "$LLD" -static --defsym="conform_call=$entry" "$work"/*.o -o "$work/program" 2>"$work/said" || {
     # A helper of the compiler's run-time library may be missing, but not what the test itself defines.
     if grep 'undefined symbol: ' "$work/said" | grep -qv -e ": $entry\$" -e ': callee'; then echo skipped; else echo "the output cannot be built"; fi
     return

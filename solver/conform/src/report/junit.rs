@@ -10,8 +10,7 @@ impl Report {
         let case = |test: &Entry| {
             let inside = match (finding(test), &test.reason) {
                 (Some(it), _) if it.fails() => {
-                    let details = format!("{}\n{}\n{}", it.command, it.source, it.account)
-                        .replace(|c: char| c.is_control() && c != '\n', " ");
+                    let details = format!("{}\n{}\n{}", it.command, it.source, it.account);
                     format!("<failure message=\"{}\">{}</failure>", escaped(&it.title), escaped(&details))
                 }
                 (Some(it), _) => format!("<skipped message=\"{}: {}\"/>", it.label(), escaped(&it.title)),
@@ -33,5 +32,6 @@ impl Report {
             self.tests.len(),
             String::from_iter(self.tests.iter().map(case))
         )
+        .replace(|c: char| c.is_control() && c != '\n', " ")
     }
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::bench::{Bench, Fault, Kind, Outcome};
 use crate::export::{self, File};
+use crate::suite::Call;
 use crate::test::{Origin, Test, sides, size};
 
 const VERSION: u32 = 1;
@@ -78,6 +79,7 @@ pub struct Baseline {
 #[derive(Deserialize)]
 struct Known {
     title: String,
+    kind: Kind,
     is_difference: bool,
     tests: Vec<String>,
 }
@@ -170,10 +172,11 @@ impl Report {
         Report { version: VERSION, target, compiler, seed: bench.seed, counts, findings, tests, runner }
     }
 
-    /// A finding is known if each of its tests failed then too. One of another seed need only have its title.
+    /// A finding is known if each of its tests failed in that way then too. One of another seed need only have its title.
     pub fn excuse(&mut self, baseline: &Baseline) {
-        let failed = BTreeSet::from_iter(baseline.findings.iter().flat_map(|known| &known.tests));
         for finding in &mut self.findings {
+            let alike = baseline.findings.iter().filter(|known| known.kind == finding.kind);
+            let failed = BTreeSet::from_iter(alike.flat_map(|known| &known.tests));
             let has_title = baseline.findings.iter().any(|known| known.title == finding.title);
             finding.is_new =
                 !finding.tests.iter().all(|name| failed.contains(name) || has_title && name.contains("/seed-"));
@@ -185,9 +188,9 @@ impl Report {
         self.findings.iter().filter(|finding| finding.fails()).count()
     }
 
-    /// Whether no test came to a result.
+    /// Whether no test of the suite came to a result.
     pub fn is_empty(&self) -> bool {
-        self.counts[&Status::Skipped] == self.tests.len()
+        self.tests.iter().all(|test| test.status == Status::Skipped || test.row == Call::IDLE)
     }
 
     fn summary(&self) -> String {

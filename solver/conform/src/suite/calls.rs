@@ -51,6 +51,8 @@ fn in_c(ty: &Type) -> Option<String> {
 }
 
 impl Call {
+    pub const IDLE: &str = "call/idle";
+
     /// A test that any compiler of either language passes.
     pub fn idle(platform: &Platform) -> Test {
         let call = Call {
@@ -59,7 +61,7 @@ impl Call {
             compiler_calls: true,
             is_narrow: false,
         };
-        call.test("call/idle", "mixed", "nothing")
+        call.test(Call::IDLE, "mixed", "nothing")
     }
 
     /// In IR, and in C.

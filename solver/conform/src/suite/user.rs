@@ -1,7 +1,10 @@
 //! A test for each function of a user's module, through an entry that loads its arguments and stores its result.
 
+use std::collections::{HashMap, HashSet};
+
 use lanelaw_spec::diagnostic::Diagnostic;
-use lanelaw_spec::ir::{Body, Constant, Function, Instruction, Kind, Linkage, Operand, Value, ValueId};
+use lanelaw_spec::ir::{Body, Constant, Function, Instruction, Kind, Linkage, Module, Operand, Value, ValueId};
+use lanelaw_spec::text::outline;
 use lanelaw_spec::types::{Element, Type};
 
 use super::text::store;
@@ -12,6 +15,24 @@ const WRAPPER: &str = "conform_entry";
 /// Each argument has so many bytes of `%b`, and the result as many after the first half of `%out`.
 const SLOT: u64 = 256;
 const RESULT: u64 = 2048;
+
+/// What lets a compiler give results that the semantics does not, or count on what the inputs may not keep to.
+const LICENCES: [&str; 8] = ["fast", "reassoc", "contract", "arcp", "nsz", "afn", "!range", "@llvm.assume"];
+
+/// One of those that a function has, or any that it calls.
+fn licence<'t>(module: &Module, bodies: &HashMap<&str, &'t str>, function: &Function) -> Option<&'t str> {
+    let (mut work, mut seen) = (vec![function], HashSet::from([function.name.clone()]));
+    while let Some(function) = work.pop() {
+        let code = bodies.get(&*function.name).into_iter().flat_map(|body| body.lines());
+        let mut words = code.filter_map(|line| line.split(';').next()).flat_map(|line| line.split([' ', '\t', '(']));
+        if let Some(word) = words.find(|word| LICENCES.contains(word)) {
+            return Some(word);
+        }
+        let callees = function.calls().into_iter().filter(|call| seen.insert(call.callee.clone()));
+        work.extend(callees.filter_map(|call| module.function(&call.callee)));
+    }
+    None
+}
 
 fn is_entry(function: &Function) -> bool {
     let types = Vec::from_iter(function.signature.parameters.iter().map(|it| it.ty.to_string()));
@@ -72,10 +93,16 @@ fn wrapper(platform: &Platform, function: &Function) -> Result<String, &'static 
 /// Also gives why each other function is not a test.
 pub(super) fn tests(platform: &Platform, name: &str, text: &str) -> Result<(Vec<Test>, Vec<Diagnostic>), Diagnostic> {
     let (module, mut tests, mut left_out) = (platform.read(text)?, Vec::new(), Vec::new());
+    let outline = outline(text)?;
+    let bodies =
+        HashMap::from_iter(outline.functions.iter().filter_map(|it| Some((&*it.name, &text[it.body.clone()?]))));
     for function in module.functions.iter().filter(|function| function.linkage != Linkage::Internal) {
         let made = match &function.body {
             None => continue,
             Some(Err(refusal)) => Err(refusal.clone()),
+            Some(Ok(_)) if let Some(word) = licence(&module, &bodies, function) => {
+                Err(Diagnostic::unsupported(function.position, format!("its `{word}` may allow other results")))
+            }
             Some(Ok(_)) if is_entry(function) => Ok((String::new(), ENTRY)),
             Some(Ok(_)) => wrapper(platform, function)
                 .map(|text| (text, WRAPPER))
