@@ -81,9 +81,12 @@ fn drawn(value: &ExplainedValue) -> String {
     format!("<div class=\"value\">{text}</div>")
 }
 
-/// Nothing for a scalar.
+/// Nothing for a scalar, or where an element takes several lanes.
 fn registers(ty: &Type, &ExplainedLayout { layout, registers, .. }: &ExplainedLayout) -> String {
     let Type::Vector(lanes, element) = ty else { return String::new() };
+    if element.bits() > layout.lane_bits {
+        return String::new();
+    }
     let is_spread = element.bits() == 1 && layout.fill == Fill::Sign;
     let (each, used) =
         (layout.lanes.min, if is_spread { 100 } else { (100 * element.bits() / layout.lane_bits).max(12) });

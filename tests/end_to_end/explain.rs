@@ -78,6 +78,9 @@ fn the_page_links_each_line_to_its_instructions_and_names_stay_text() {
     assert!(page.contains(&format!("<u>0</u><u>1</u><u>2</u>{}</div>", "<s></s>".repeat(5))), "{page}");
     assert!(page.matches("<script>").count() == 1 && page.contains("%&lt;b&gt;"), "{page}");
 
+    let wide = source.replace("i16", "i128");
+    assert!(!succeeds(&["explain", "-", "--target", "x86-sse2", "--format", "html"], &wide).contains("<u>"));
+
     let graph = succeeds(&["explain", "-", "--target", "x86-sse2", "--format", "dot"], source);
     let chosen = Vec::from_iter(graph.lines().filter(|line| line.contains("filled")));
     assert!(chosen.len() == 4 && chosen[..3].iter().all(|line| line.contains("xmm i16\\n")), "{graph}");
