@@ -17,7 +17,7 @@ use super::token::{Class, Token, closer};
 use super::types::NamedTypes;
 use crate::diagnostic::{Diagnostic, Fault};
 use crate::ir::{Block, Instruction, Signature};
-use crate::limits;
+use crate::validate;
 
 pub struct Parser<'a> {
     pub source: &'a Source<'a>,
@@ -172,12 +172,7 @@ impl<'a> Parser<'a> {
     pub fn alignment(&mut self) -> Result<u64> {
         let start = self.at;
         let bytes = if self.sees("(") { self.parenthesized(Self::number)? } else { self.number()? };
-        if !bytes.is_power_of_two() || bytes > limits::ALIGNMENT {
-            return Err(self
-                .token(start)
-                .invalid(format!("an alignment is a power of two up to {}", limits::ALIGNMENT)));
-        }
-        Ok(bytes)
+        validate::alignment(bytes).map(|()| bytes).map_err(|cause| self.token(start).invalid(cause))
     }
 
     /// Takes `addrspace(0)` if it comes next, and refuses any other address space.

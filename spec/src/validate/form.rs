@@ -29,7 +29,7 @@ pub fn check(module: &Module, pointer_bits: Option<u32>) -> Result<(), Diagnosti
     module.functions.iter().try_for_each(|function| form.function(function))
 }
 
-fn alignment(bytes: u64) -> Checked {
+pub fn alignment(bytes: u64) -> Checked {
     let limit = limits::ALIGNMENT;
     require!(bytes.is_power_of_two() && bytes <= limit, "an alignment is a power of two up to {limit}, not {bytes}");
     Ok(())

@@ -10,6 +10,7 @@ mod types;
 
 use smallvec::SmallVec;
 
+pub(crate) use form::alignment;
 pub(crate) use types::{bitcast, is_same, lanewise, value as value_type};
 
 use crate::diagnostic::{Diagnostic, Position};
