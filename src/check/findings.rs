@@ -132,7 +132,11 @@ pub fn find<'a>(units: &'a [Unit], processor: &Processor, only: Option<&str>) ->
             for CallSite { position, callee: name, signature } in &function.calls() {
                 let Some(&declared) = local.get(&**name) else {
                     let is_open = signature.unsupported.is_none() && has_vectors(signature);
-                    report(*position, None, if is_open { Err(undecided(name, "it is an alias")) } else { Ok(()) });
+                    report(
+                        *position,
+                        None,
+                        if is_open { Err(undecided(name, "it is an alias or an ifunc")) } else { Ok(()) },
+                    );
                     continue;
                 };
                 let found = exported.get(&**name).copied().filter(|_| declared.linkage != Linkage::Internal);
@@ -146,13 +150,15 @@ pub fn find<'a>(units: &'a [Unit], processor: &Processor, only: Option<&str>) ->
                     }
                     theirs => theirs.and_then(Result::ok),
                 };
+                // clang declares a function that has no prototype as one with no named parameter.
+                let named = callee.signature.named.filter(|&named| named > 0 || callee.body.is_some());
                 let outcome = match theirs {
                     Some(abi) => both_sides(name, call, Side { signature: &callee.signature, abi }),
                     None if variant::is_named(name) => Ok(()),
                     // A declaration says nothing sure of its callee's processor, but does of its types.
                     None => both_sides(name, call, Side { signature: &callee.signature, abi }),
                 };
-                let outcome = outcome.and_then(|()| {
+                let outcome = outcome.and_then(|()| as_variadic(name, call, named)).and_then(|()| {
                     if theirs.is_none() || variant::is_named(name) { on_its_own(name, call, is_raw) } else { Ok(()) }
                 });
                 report(*position, site, outcome);
@@ -171,7 +177,7 @@ fn both_sides(name: &str, call: Side, callee: Side) -> Result<(), Problem> {
     let differ = |one: Side, other: Side| {
         Ok(disagreement((one.signature, &one.plan(name)?), (other.signature, &other.plan(name)?)))
     };
-    let Some(how) = differ(call, callee)? else { return as_variadic(name, call, callee.signature.named) };
+    let Some(how) = differ(call, callee)? else { return Ok(()) };
     let fix = if differ(call.unnarrowed(), callee.unnarrowed())?.is_none() {
         r#"give both functions "min-legal-vector-width"="512""#
     } else if differ(call, Side { abi: Abi { convention: callee.abi.convention, ..call.abi }, ..callee })?.is_none() {
@@ -184,7 +190,7 @@ fn both_sides(name: &str, call: Side, callee: Side) -> Result<(), Problem> {
 
 /// Checks a call of a function that takes any arguments after so many, and that the call may not say so of.
 fn as_variadic(name: &str, call: Side, named: Option<usize>) -> Result<(), Problem> {
-    if named.is_none_or(|named| call.signature.parameters.len() <= named) {
+    if named == call.signature.named || named.is_none_or(|named| call.signature.parameters.len() <= named) {
         return Ok(());
     }
     let signature = &Signature { named, ..call.signature.clone() };

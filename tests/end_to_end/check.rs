@@ -122,6 +122,8 @@ fn a_variadic_callee_needs_its_count_and_a_float_is_not_a_double() {
     let variadic = "define void @f(i32, ...) { ret void }";
     assert_says(&finding(&[&caller("double"), variadic]), "call-mismatch", "in rax", "variadic");
     assert_eq!(check(&[&format!("{TRIPLE}{}", caller("i64")), &format!("{TRIPLE}{variadic}")], &[]).code, 0);
+    let unprototyped = caller("double").replace("declare void @f(i32, double)", "declare void @f(...)");
+    assert_eq!(check(&[&format!("{TRIPLE}{unprototyped}")], &[]).code, 0);
     let narrow = "define void @f(i32, float) { ret void }";
     assert_says(&finding(&[&caller("double"), narrow]), "call-mismatch", "read as `float`", "those of the callee");
 }
