@@ -229,14 +229,16 @@ fn a_right_compiler_passes_a_users_functions_and_one_that_drops_a_variable_does_
     let source = "@count = global i32 0
         define i32 @entry() { %old = load i32, ptr @count %new = add i32 %old, 1 store i32 %new, ptr @count ret i32 %new }
         define void @trials(ptr %p) { store ptr %p, ptr %p ret void }
+        define i64 @place() { ret i64 ptrtoint (ptr @count to i64) }
         define float @zero(float %x) { %r = fadd nsz float %x, 0.0 ret float %r }";
     std::fs::write(&file, source).unwrap();
     let flags = [file.path().to_str().unwrap(), "--only", "user/"];
     let run = conform("x86-sse2", &format!("{} {{in}} -o {{out}}", llc("x86-sse2")), &flags);
     run.assert_clean(1);
-    assert!(run.report["counts"]["skipped"] == 1 && !run.file("junit.xml").contains('\x07'), "{:#}", run.report);
+    assert!(run.report["counts"]["skipped"] == 2 && !run.file("junit.xml").contains('\x07'), "{:#}", run.report);
 
     let run = conform("x86-sse2", &format!("{} | sed s/^count:/other:/ >{{out}}", right("{in}")), &flags);
     assert_eq!(run.report["findings"][0]["kind"], "bad-output");
+    assert!(replay(&run.folder, None).0.ends_with("the output cannot be built\n"));
     assert!(replay(&run.folder, Some(&right("{in} -o {out}"))).0.ends_with("passed\n"));
 }

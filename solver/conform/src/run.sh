@@ -27,6 +27,11 @@ trials() {
     END { print ".long 0" }'
 }
 
+# The functions and variables that a module defines.
+defined() {
+  sed -n -e '/^ *@[^ ]* = extern/d' -e 's/^ *define [^@]*@\([^(]*\)(.*/\1/p' -e 's/^ *@\([^ ]*\) = .*/\1/p' "$1"
+}
+
 outcome() {
   rm -f "$work/test.s"
   timeout -s KILL "$TIMEOUT" sh -c "$compile" sh "$1" "$work/test.s" >/dev/null || { echo "the compiler fails"; return; }
@@ -36,7 +41,8 @@ outcome() {
   build "$work/test.s" test && build "$work/trials.s" trials || { echo "the output cannot be built"; return; }
   "$LLD" -static --defsym="conform_call=$entry" "$work"/*.o -o "$work/program" 2>"$work/said" || {
     # A helper of the compiler's run-time library may be missing, but not what the test itself defines.
-    if grep 'undefined symbol: ' "$work/said" | grep -qv -e ": $entry\$" -e ': callee'; then echo skipped; else echo "the output cannot be built"; fi
+    { echo "$entry"; echo callee0; defined "$1"; } >"$work/owed"
+    if sed -n 's/.*undefined symbol: //p' "$work/said" | grep -qvxFf "$work/owed"; then echo skipped; else echo "the output cannot be built"; fi
     return
   }
   timeout -s KILL "$TIMEOUT" sh -c "$RUNNER \"\$1\"" sh "$work/program" </dev/null >/dev/null

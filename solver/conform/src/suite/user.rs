@@ -19,7 +19,7 @@ const RESULT: u64 = 2048;
 /// What lets a compiler give results that the semantics does not, or count on what the inputs may not keep to.
 const LICENCES: [&str; 8] = ["fast", "reassoc", "contract", "arcp", "nsz", "afn", "!range", "@llvm.assume"];
 
-/// One of those that a function has, or any that it calls.
+/// One of those that a function has, or any that it may call.
 fn licence<'t>(module: &Module, bodies: &HashMap<&str, &'t str>, function: &Function) -> Option<&'t str> {
     let (mut work, mut seen) = (vec![function], HashSet::from([function.name.clone()]));
     while let Some(function) = work.pop() {
@@ -27,6 +27,10 @@ fn licence<'t>(module: &Module, bodies: &HashMap<&str, &'t str>, function: &Func
         let mut words = code.filter_map(|line| line.split(';').next()).flat_map(|line| line.split([' ', '\t', '(']));
         if let Some(word) = words.find(|word| LICENCES.contains(word)) {
             return Some(word);
+        }
+        let is_indirect = |it: &Instruction| matches!(it.kind, Kind::Call { callee: Operand::Value(_), .. });
+        if function.body.iter().flatten().flat_map(Body::instructions).any(is_indirect) {
+            work.extend(module.functions.iter().filter(|function| seen.insert(function.name.clone())));
         }
         let callees = function.calls().into_iter().filter(|call| seen.insert(call.callee.clone()));
         work.extend(callees.filter_map(|call| module.function(&call.callee)));

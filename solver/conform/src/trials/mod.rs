@@ -4,8 +4,9 @@ mod account;
 
 use fastrand::Rng;
 use lanelaw_spec::interpret::{Byte, Interpreter, Lane, Options, Reason, Scale};
-use lanelaw_spec::ir::{Body, Function, Intrinsic, Kind, Module, Operand, Transfer};
+use lanelaw_spec::ir::{Body, Intrinsic, Kind, Module, Operand, Transfer};
 use lanelaw_spec::semantics::Addressing;
+use lanelaw_spec::text::read;
 use lanelaw_spec::types::{Element, Type};
 
 use crate::random::{BUFFER_BYTES, Inputs, interesting};
@@ -125,8 +126,9 @@ impl Trials {
             });
             trials.fill(&mut before, rng, number % 4 == 3);
             expected(
-                Interpreter::new(module, Options { vscale: scale.0, steps: STEPS }),
-                module.function(entry),
+                module,
+                entry,
+                scale,
                 if number % 2 == 0 { rng.u32(1..=8) } else { interesting(rng, Element::Int(32)) as u32 },
                 before,
             )
@@ -140,13 +142,14 @@ impl Trials {
         trials
     }
 
-    /// Keeps those that a process repeats. Its buffers lie elsewhere, and its variables are not reset between calls.
+    /// Keeps those that a process repeats. Its objects lie elsewhere, and its variables are not reset between calls.
     pub fn keep_repeatable(&mut self, module: &Module, entry: &str) {
+        let mut moved = read(&format!("@conform_padding = constant [{BUFFER_BYTES} x i8] zeroinitializer"), None)
+            .expect("it is valid");
+        moved.globals.extend_from_slice(&module.globals);
+        moved.functions.extend_from_slice(&module.functions);
         self.all.retain(|trial| {
-            let mut moved = Interpreter::new(module, Options { vscale: self.scale.0, steps: STEPS });
-            moved.buffer([Byte::exactly(0); BUFFER_BYTES]).expect("the buffers are small");
-            expected(moved, module.function(entry), trial.n, trial.before.clone())
-                .is_ok_and(|it| it.after == trial.after)
+            expected(&moved, entry, self.scale, trial.n, trial.before.clone()).is_ok_and(|it| it.after == trial.after)
         });
         if module.globals.iter().any(|global| !global.read_only && global.initializer.is_some()) {
             self.all.truncate(1);
@@ -186,17 +189,13 @@ impl Trials {
 }
 
 /// A run that an open choice steers counts as undefined.
-fn expected<'m>(
-    mut interpreter: Interpreter<'m>,
-    entry: Option<&'m Function>,
-    n: u32,
-    before: [Vec<u8>; 3],
-) -> Result<Trial, Reason> {
+fn expected(module: &Module, entry: &str, scale: Scale, n: u32, before: [Vec<u8>; 3]) -> Result<Trial, Reason> {
+    let mut interpreter = Interpreter::new(module, Options { vscale: scale.0, steps: STEPS });
     let pointers = before
         .each_ref()
         .map(|bytes| interpreter.buffer(bytes.iter().copied().map(Byte::exactly)).expect("the buffers are small"));
     let arguments = pointers.into_iter().chain([Lane::exactly(n.into())]).map(|lane| vec![lane]).collect();
-    interpreter.call(entry.ok_or(Reason::Unsupported)?, arguments).map_err(|stop| stop.reason)?;
+    interpreter.call(module.function(entry).ok_or(Reason::Unsupported)?, arguments).map_err(|stop| stop.reason)?;
     interpreter.unsettled().map_or(Ok(()), |_| Err(Reason::Undefined))?;
     Ok(Trial { n, after: pointers.map(|pointer| interpreter.contents(pointer).to_vec()), before })
 }
