@@ -172,3 +172,22 @@ fn assembly_that_is_subtly_wrong_is_not_proved() {
         }
     });
 }
+
+#[test]
+fn right_code_is_not_refuted_for_what_the_verifier_does_not_know() {
+    let aligned = "declare <128 x i32> @g()\ndefine <128 x i32> @f() { %v = call <128 x i32> @g() ret <128 x i32> %v }";
+    succeeds(&["verify", "-", "-t", "hexagon-v66", "--no-cache"], aligned);
+
+    let assembly = "f: movb .Ltext(%rip), %al; retq\n.section .rodata\n.Ltext: .ascii \"A\"";
+    assert_eq!(verify("define i8 @f() { ret i8 65 }", assembly, &["-t", "x86-sse2"]).code, 3);
+
+    let table = "@t = constant [2 x i8] c\"AB\"\ndefine i8 @f() { %v = load i8, ptr @t ret i8 %v }";
+    let answers = [65, 66].map(|it| verify(table, &format!("f: movl ${it}, %eax; retq"), &["-t", "x86-sse2"]).code);
+    assert_eq!(answers, [3, 1]);
+
+    let copying = "declare void @g(ptr byval([8 x i8]))
+        define void @f(ptr %p) { call void @g(ptr byval([8 x i8]) %p) ret void }";
+    let assembly =
+        "f: pushq %rax; movq %rdi, %rsi; movq %rsp, %rdi; movl $8, %edx; callq memcpy; callq g; popq %rax; retq";
+    assert_eq!(verify(copying, assembly, &["-t", "x86-sse2"]).code, 3);
+}

@@ -111,6 +111,9 @@ impl<'t> Decoder<'t> {
                 }
             }
         }
+        // An assembler may round an offset that it cannot encode, unless a doubled sign asks for a longer encoding.
+        let is_extended = text.contains(&format!("+{0}{0}", self.target.frame.syntax.immediate));
+        readings.retain(|reading| is_extended || self.is_encoded(reading));
         readings.sort_by_key(|reading| {
             let instruction = &self.target[reading.instruction];
             let classes = instruction
@@ -123,6 +126,15 @@ impl<'t> Decoder<'t> {
             (!instruction.rounds_down, is_folded, span, Reverse(instruction.inputs.len()), reading.instruction)
         });
         Some((other.or((!readings.is_empty()).then_some(Step::Run(readings)))?, length))
+    }
+
+    fn is_encoded(&self, reading: &Reading) -> bool {
+        reading.inputs.iter().all(|operand| match *operand {
+            Operand::Address(Address { index, linked: None, offset, .. }) => {
+                (self.target.frame.encodes)(&self.target[reading.instruction], index.map(|index| index.1), offset)
+            }
+            _ => true,
+        })
     }
 
     fn bind(&self, Form { lines, meaning }: &Form, statements: &[Statement]) -> Option<Bound> {
@@ -204,10 +216,6 @@ impl<'t> Decoder<'t> {
             (target[class].kind == ClassKind::State).then_some(Register { bank: target[class].bank, unit: 0 })
         };
         for (input, operand) in instruction.inputs.iter().zip(&mut operands) {
-            // An assembler may round an offset that it cannot encode.
-            if let Some(Operand::Address(Address { index, linked: None, offset, .. })) = *operand {
-                (target.frame.encodes)(instruction, index.map(|index| index.1), offset).then_some(())?;
-            }
             if let Input::Register { class, fixed, .. } = *input {
                 fixed.or(implicit(class)).map_or(Some(()), |register| agree(operand, Operand::Register(register)))?;
             }

@@ -1,6 +1,7 @@
 //! Cuts assembly into statements, labels and constants.
 
 use lanelaw_spec::diagnostic::{Diagnostic, Position};
+use rustc_hash::FxHashMap;
 
 use super::template::{number, rewritten, symbol};
 use super::{Assembly, Constant, Content, Statement};
@@ -11,7 +12,7 @@ use crate::target::Target;
 const CONSTANT_BYTES: usize = 1 << 28;
 
 /// Directives that put nothing into a section, or only padding, and change the meaning of no other line.
-const HARMLESS: [&str; 22] = [
+const HARMLESS: [&str; 20] = [
     "file",
     "loc",
     "size",
@@ -29,8 +30,6 @@ const HARMLESS: [&str; 22] = [
     "addrsig",
     "addrsig_sym",
     "falign",
-    "comm",
-    "lcomm",
     "att_syntax",
     "prefalign",
     "internal",
@@ -45,6 +44,12 @@ enum Section {
     Other,
 }
 
+/// The bytes of each, or 1 once it is not known where they start, and how many bytes there have been.
+struct Entries {
+    size: u64,
+    offset: u64,
+}
+
 struct Reader<'t> {
     target: &'t Target,
     assembly: Assembly,
@@ -56,9 +61,14 @@ struct Reader<'t> {
     open: Vec<String>,
     align: u64,
     since: u64,
-    /// In a section whose entries the linker may merge and move, the bytes of each.
-    entry: Option<u64>,
+    name: String,
+    /// By the name of each section whose entries the linker may merge and move.
+    merged: FxHashMap<String, Entries>,
     bytes: usize,
+}
+
+fn whole_number(text: &str) -> Option<i128> {
+    number(text).filter(|it| it.1.is_empty()).map(|it| it.0)
 }
 
 impl Assembly {
@@ -73,7 +83,8 @@ impl Assembly {
             open: Vec::new(),
             align: 1,
             since: 0,
-            entry: None,
+            name: String::new(),
+            merged: FxHashMap::default(),
             bytes: 0,
         };
         let mut is_in_comment = false;
@@ -201,8 +212,8 @@ impl Reader<'_> {
     }
 
     fn directive(&mut self, name: &str, arguments: &str) -> Result<(), Diagnostic> {
-        let numbers = arguments.split(',').map(|it| number(it.trim()).filter(|it| it.1.is_empty()).map(|it| it.0));
-        let numbers: Option<Vec<i128>> = numbers.collect();
+        let fields = Vec::from_iter(arguments.split(',').map(str::trim));
+        let numbers: Option<Vec<i128>> = fields.iter().copied().map(whole_number).collect();
         let size = match name {
             "byte" => 1,
             "short" | "half" | "hword" | "value" | "2byte" => 2,
@@ -212,25 +223,19 @@ impl Reader<'_> {
             _ => 0,
         };
         match (name, numbers.as_deref()) {
-            ("text" | "data" | "bss" | "section", _) => {
-                let section = if name == "section" { arguments.trim_start_matches(['"', '.']) } else { name };
-                self.data(None)?;
-                self.section = match section.split(['.', ',', '"', ' ', '\t']).next() {
-                    Some("text") => Section::Code,
-                    Some("rodata" | "srodata") => Section::ReadOnly,
-                    _ => Section::Other,
-                };
-                let fields = Vec::from_iter(arguments.split(',').map(str::trim));
-                let size = || fields.get(3).and_then(|size| size.parse().ok()).unwrap_or(1).max(1);
-                self.entry = fields.get(1).is_some_and(|flags| flags.contains('M')).then(size);
-            }
+            ("text" | "data" | "bss", _) => self.enter(&format!(".{name}"), &[])?,
+            ("section", _) => self.enter(fields[0].trim_matches('"'), &fields[1..])?,
+            ("comm" | "lcomm", _) => self.assembly.names.extend(symbol(arguments).map(|(name, _)| name)),
             // `.align` counts bytes on some targets and bits on others, so this is the least that it can mean.
             ("p2align" | "align" | "balign", numbers) => {
-                let fill = arguments.split(',').nth(1).map_or("", str::trim);
-                // Padding is run as code. It is made of `nop` by default, or of the byte that is one in a code of bytes.
-                if !fill.is_empty() && (fill != "0x90" || self.target.frame.stack.link.is_some()) {
-                    self.data(None)?;
+                // Padding is run. It is made of `nop`, unless a fill is given that is not x86's `nop` of one byte.
+                let is_nop = |fill| whole_number(fill) == Some(0x90) && self.target.frame.stack.link.is_none();
+                if self.section == Section::Code && fields.get(1).is_some_and(|fill| !fill.is_empty() && !is_nop(fill))
+                {
+                    self.push(Content::End);
                 }
+                let is_cut = |it: &&mut Entries| !it.size.is_power_of_two() || !it.offset.is_multiple_of(it.size);
+                self.merged.get_mut(&self.name).filter(is_cut).into_iter().for_each(|entries| entries.size = 1);
                 let align = if let Some(&[amount @ 0..32, ..]) = numbers { amount as u32 } else { 0 };
                 (self.open, self.since) = (Vec::new(), 0);
                 self.align = if name == "p2align" { 1 << align } else { 1 << align.max(1).trailing_zeros() };
@@ -252,18 +257,47 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// `details` are the flags, the type and the size of an entry, which need be given only the first time.
+    fn enter(&mut self, name: &str, details: &[&str]) -> Result<(), Diagnostic> {
+        self.name.clear();
+        self.data(None)?;
+        self.name = name.into();
+        self.section = match name.strip_prefix('.').and_then(|name| name.split('.').next()) {
+            Some("text") => Section::Code,
+            Some("rodata" | "srodata") => Section::ReadOnly,
+            _ => Section::Other,
+        };
+        if details.first().is_some_and(|flags| flags.contains('M')) {
+            let size = details.get(2).copied().and_then(whole_number).map_or(1, |size| size.max(1) as u64);
+            let entries = self.merged.entry(name.into()).or_insert(Entries { size, offset: 0 });
+            entries.size = if entries.size == size { size } else { 1 };
+        }
+        Ok(())
+    }
+
     /// Adds bytes to the open constants. Those that are not known end them.
     fn data(&mut self, bytes: Option<&[u8]>) -> Result<(), Diagnostic> {
         if self.section == Section::Code {
             self.push(Content::End);
         }
+        let entries = self.merged.get_mut(&self.name);
         let Some(bytes) = bytes else {
+            entries.into_iter().for_each(|entries| entries.size = 1);
             (self.open, self.align) = (Vec::new(), 1);
             return Ok(());
         };
-        let room = self.entry.map_or(u64::MAX, |entry| entry - self.since % entry);
-        self.since += bytes.len() as u64;
-        let bytes = &bytes[..room.min(bytes.len() as u64) as usize];
+        let count = bytes.len() as u64;
+        let within = entries.map(|entries| {
+            entries.offset += count;
+            ((entries.offset - count) % entries.size, entries.size)
+        });
+        self.since += count;
+        // Nothing is known of a constant that goes on into another entry.
+        let crosses =
+            |before: &[u8]| within.is_some_and(|(at, size)| at + count > size || at == 0 && !before.is_empty());
+        for label in Vec::from_iter(self.open.extract_if(.., |label| crosses(&self.assembly.constants[label].bytes))) {
+            self.assembly.constants.remove(&label);
+        }
         self.bytes += bytes.len() * self.open.len();
         if self.bytes > CONSTANT_BYTES {
             return Err(Diagnostic::invalid(
@@ -274,7 +308,6 @@ impl Reader<'_> {
         for label in &self.open {
             self.assembly.constants.get_mut(label).expect("an open label is listed").bytes.extend(bytes);
         }
-        self.open.retain(|_| (bytes.len() as u64) < room);
         Ok(())
     }
 }

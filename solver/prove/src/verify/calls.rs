@@ -201,6 +201,11 @@ impl Walk<'_> {
             .map_err(|refusal| self.unsupported(&format!("this call: {refusal}")))?;
         let title = name.map_or("the callee".into(), |name| format!("@{name}"));
         let address = match callee {
+            Callee::Named(called)
+                if ["memcpy", "memmove", "memset"].iter().any(|it| called.contains(it)) && name != Some(called) =>
+            {
+                return Err(self.doubt(&format!("a call of `{called}`, which the source does not make")));
+            }
             Callee::Named(name) => self.symbol(name)?,
             Callee::At(address) => *address,
         };

@@ -275,7 +275,11 @@ impl<'a> Walk<'a> {
     }
 
     pub fn memory_input(&self, spot: Spot) -> Term {
-        let word = self.input(64);
+        let mut word = self.input(64);
+        if !self.heap.constants.is_empty() {
+            let known = |(byte, at): (Term, i64)| self.heap.constants.get(&at).copied().unwrap_or(byte);
+            word = Bits::from_iter(Bits::from(word).lanes(8).into_iter().zip(spot.offset..).map(known)).term();
+        }
         self.show(format!("memory at {:#x}", spot.offset), &[Lane::exactly(word)]);
         word
     }

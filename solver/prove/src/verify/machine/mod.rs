@@ -263,7 +263,7 @@ impl<'a> Walk<'a> {
         if is_declared && task.assembly.names.contains(name) {
             return Err(self.doubt(&format!("`{name}`, which the assembly defines and the source does not")));
         }
-        let address = match (global, task.assembly.constants.get(name)) {
+        let address = match (global, task.assembly.constants.get(name).filter(|it| !it.bytes.is_empty())) {
             (Some(global), _) if global.name.trim_start_matches('\u{1}') != name => self.symbol(&global.name)?,
             (Some(global), _) => {
                 let address = self.outside_pointer(0, global.align);
@@ -279,9 +279,16 @@ impl<'a> Walk<'a> {
                 self.private.extend(start.span(constant.bytes.len() as u64).zip(bytes));
                 self.address_of(start)
             }
+            _ if task.assembly.names.contains(name)
+                && !task.assembly.labels.contains_key(name)
+                && function.is_none() =>
+            {
+                return Err(self.doubt(&format!("what `{name}` holds")));
+            }
             _ => self.outside_pointer(0, 1),
         };
         self.symbols.insert(name.into(), address);
+        named(name).filter(|_| self.is_replay()).map_or(Ok(()), |global| self.learn_contents(global, address))?;
         Ok(address)
     }
 

@@ -27,8 +27,12 @@ impl Walk<'_> {
             let slack = most.saturating_sub(least);
             slack <= MOST_SLACK && self.holds((distance - least as u128).ule(distance.like(slack as u128)), Need::Guess)
         };
-        let tries = [(least, most), (most.saturating_sub(align), least.saturating_add(align))];
-        tries.into_iter().find(is_within).map(|(least, most)| Kind::Frame(least, most))
+        if is_within(&(least, most)) {
+            return Some(Kind::Frame(least, most));
+        }
+        // The samples have missed an end. A loose upper bound would reach into what was saved before the rounding.
+        let (floor, tops) = (most.saturating_sub(align), Vec::from_iter(most..=least.saturating_add(align)));
+        tops.get(tops.partition_point(|&top| !is_within(&(floor, top)))).map(|&top| Kind::Frame(floor, top))
     }
 
     pub fn region(&mut self, readable: u64, writable: u64, align: u64) -> Spot {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use lanelaw_spec::ir::{Action, Bulk, Operand, Signature, Transfer};
+use lanelaw_spec::ir::{Action, Bulk, Global, Operand, Signature, Transfer};
 use lanelaw_spec::semantics::{Access, Addressing};
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::{Element, Type};
@@ -40,6 +40,18 @@ impl Walk<'_> {
         let base = self.add_base(address, Kind::Object).base;
         self.objects.insert(base, Object { size, align, bytes: BTreeMap::new(), home: None });
         Ok(address)
+    }
+
+    /// A proof holds whatever a constant variable has, but a difference counts only with what it does have.
+    pub fn learn_contents(&mut self, global: &Global, address: Term) -> Outcome<()> {
+        let Some(initializer) = global.initializer.as_ref().filter(|_| global.read_only) else { return Ok(()) };
+        if global.ty.alloc_size() > MOST_BYTES {
+            return Err(self.unsupported("a constant of over 64 KiB"));
+        }
+        let (lanes, first) = (self.constant(&global.ty, initializer)?, self.locate(address, Some(0))?);
+        let bytes = pack(self.scale(), &global.ty, &lanes).into_iter().map(|byte| byte.bits);
+        self.heap.constants.extend((first.offset..).zip(bytes));
+        Ok(())
     }
 
     /// Where an access is, and its space unless it is to an object.

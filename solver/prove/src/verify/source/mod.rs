@@ -157,7 +157,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn constant(&mut self, ty: &Type, constant: &Constant) -> Outcome<Vec<Lane>> {
+    pub(super) fn constant(&mut self, ty: &Type, constant: &Constant) -> Outcome<Vec<Lane>> {
         let Some(element) = ty.element() else {
             let members =
                 ty.members().enumerate().map(|(index, (_, member))| self.constant(member, constant.part(index)));

@@ -5,6 +5,7 @@
 use lanelaw_spec::ir::{Body, Constant, Instruction, Intrinsic, Kind, Operand, Signature};
 use lanelaw_spec::semantics::Op;
 use lanelaw_spec::types::Element;
+use rustc_hash::FxHashSet;
 
 use crate::verify::memory::SPACES;
 
@@ -39,26 +40,39 @@ fn bases(kind: &Kind) -> Option<Vec<&Operand>> {
 fn locals(signature: &Signature, body: &Body) -> Vec<bool> {
     let mut are_local = Vec::from_iter(signature.parameters.iter().map(|parameter| parameter.byval.is_some()));
     are_local.resize(body.values.len(), false);
-    let (mut is_stored, mut is_changed) = (false, true);
+    let allocas = body.instructions().filter(|it| matches!(it.kind, Kind::Alloca { .. })).filter_map(|it| it.result);
+    let allocas = FxHashSet::from_iter(allocas);
+    let alloca =
+        |operand: &Operand| if let Operand::Value(value) = operand { allocas.get(value).copied() } else { None };
+    // Where such values have been stored: right at an `alloca`, or with `None` anywhere.
+    let (mut holders, mut is_changed) = (FxHashSet::default(), true);
     while std::mem::take(&mut is_changed) {
         for Instruction { kind, result, .. } in body.instructions() {
             let is_local = |operand: &Operand| matches!(operand, Operand::Value(value) if are_local[value.index()]);
+            let reads = |address: &Operand| {
+                holders.contains(&None)
+                    || alloca(address)
+                        .map_or(is_local(address) && !holders.is_empty(), |it| holders.contains(&Some(it)))
+            };
             let gives = match kind {
                 Kind::Alloca { .. } => true,
-                Kind::Load { .. } => is_stored,
+                Kind::Load { address, .. } => reads(address),
                 Kind::Store { value, .. } => is_local(value),
                 Kind::Intrinsic { intrinsic: Intrinsic::Transfer(it), operands, .. } => match it.stores {
                     true => is_local(&operands[0]),
-                    false => is_stored || operands[1..].iter().any(is_local),
+                    false => reads(&operands[0]) || operands[1..].iter().any(is_local),
                 },
+                Kind::Intrinsic { intrinsic: Intrinsic::Bulk(_), operands, .. } => reads(&operands[1]),
                 // A callee is given only objects that the machine has a place for, and those are watched apart.
-                Kind::Call { .. } | Kind::Intrinsic { intrinsic: Intrinsic::Bulk(_), .. } => false,
-                Kind::Lanewise { op: Op::ICmp(_), .. } => false,
-                _ => bases(kind)
-                    .map_or_else(|| kind.operands().into_iter().any(is_local), |it| it.into_iter().any(is_local)),
+                Kind::Call { .. } | Kind::Lanewise { op: Op::ICmp(_), .. } => false,
+                _ => bases(kind).unwrap_or_else(|| kind.operands().into_iter().collect()).into_iter().any(is_local),
             };
-            let taker = result.map_or(&mut is_stored, |result| &mut are_local[result.index()]);
-            is_changed |= gives && !std::mem::replace(taker, true);
+            is_changed |= gives
+                && match (result, kind) {
+                    (Some(result), _) => !std::mem::replace(&mut are_local[result.index()], true),
+                    (None, Kind::Store { address, .. }) => holders.insert(alloca(address)),
+                    (None, _) => holders.insert(None),
+                };
         }
     }
     are_local
