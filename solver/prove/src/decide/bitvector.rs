@@ -1,4 +1,5 @@
 //! The exact form of a formula: each primitive as the SMT-LIB bit-vector or float operator that it stands for.
+//! Only the value of an `fma` is left open.
 
 use lanelaw_spec::term::{BinaryOp, FloatOp, Formula, Node, Rounding, Term, low_bits};
 use lanelaw_spec::types::Format;
@@ -121,7 +122,13 @@ fn float(script: &mut Script, name: String, op: FloatOp, operands: [&Value; 3]) 
         FloatOp::Mul(_) => format!("(fp.mul RNE {a} {b})"),
         FloatOp::Div(_) => format!("(fp.div RNE {a} {b})"),
         FloatOp::Sqrt(_) => format!("(fp.sqrt RNE {a})"),
-        FloatOp::Fma(_) => format!("(fp.fma RNE {a} {b} {c})"),
+        // z3 4.8 rounds a few sums that are just past a tie the wrong way, so it is only asked whether there is a NaN.
+        FloatOp::Fma(_) => {
+            script.declare(&format!("{name}_any"), "", &format!("(_ BitVec {})", format.bits()));
+            let any = format!("({} {name}_any)", to_fp("to_fp", format));
+            script.assert(&format!("(= (fp.isNaN {any}) (fp.isNaN (fp.fma RNE {a} {b} {c})))"));
+            any
+        }
         // z3 4.8 cannot round a format with as few digits as exponent bits. Both changes of format here are exact.
         FloatOp::Round(Format::BFloat, rounding) => {
             format!("({} RNE (fp.roundToIntegral {} ((_ to_fp 8 16) RNE {a})))", to_fp("to_fp", format), mode(rounding))

@@ -79,7 +79,7 @@ fn integer_primitives_fold_as_z3_computes_them() {
 fn float_primitives(format: Format) -> Vec<FloatOp> {
     use FloatOp::*;
     use Rounding::*;
-    let mut ops = Vec::from([Add, Mul, Div, Sqrt, Fma, Less, Equal].map(|op| op(format)));
+    let mut ops = Vec::from([Add, Mul, Div, Sqrt, Less, Equal].map(|op| op(format)));
     ops.extend([NearestEven, NearestAway, Down, Up, TowardZero].map(|mode| Round(format, mode)));
     ops.extend(Format::ALL.into_iter().filter(|&to| to != format).map(|to| Convert { from: format, to }));
     for signed in [false, true] {
@@ -104,6 +104,14 @@ fn float_primitives_fold_as_z3_computes_them() {
             assert_eq!(circuit_verdict(claim), SatResult::Unsat, "{op:?} on {operands:?}");
         }
     });
+}
+
+#[test]
+fn no_false_result_of_an_fma_is_proved() {
+    let operands = [0x42f8_0000, 0x3fff_fffe, 0x42f7_fffe].map(|bits| Term::constant(32, bits));
+    let fma = |x: &[Term]| Term::float(FloatOp::Fma(Format::Float), x);
+    assert_eq!(fma(&operands).value(), Some(0x43b9_ffff));
+    assert_eq!(circuit_verdict(pinned(&operands, Term::constant(32, 0x43b9_fffe), &fma)), SatResult::Sat);
 }
 
 /// A term of `width` bits over `leaves`.
