@@ -214,6 +214,11 @@ fn a_users_rule_is_used_no_further_than_it_was_proved() {
               %r = insertelement <4 x float> %v, float %x, i32 1 ret <4 x float> %r }",
         ),
         (
+            "rule r lanes 2: insert 0 (v: xmm i32) (x: low i32) : xmm i32 in 64 any = shufps x v 0x50",
+            "define <2 x i64> @f(<2 x i64> %a, float %y) { %m = trunc <2 x i64> %a to <2 x i32> %x = bitcast float %y to i32
+              %i = insertelement <2 x i32> %m, i32 %x, i32 0 %r = zext <2 x i32> %i to <2 x i64> ret <2 x i64> %r }",
+        ),
+        (
             "rule r for I in 0..2: extract I (v: xmm i8 in 64 any) : xmm i8 = when I (pshufd v 2) v",
             "define void @f(<2 x i64> %a, ptr %p) { %r = trunc <2 x i64> %a to <2 x i8> store <2 x i8> %r, ptr %p ret void }",
         ),
@@ -227,5 +232,35 @@ fn a_users_rule_is_used_no_further_than_it_was_proved() {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, format!("lanelaw rules 1\n{rule}")).unwrap();
         succeeds(&["verify", "-", "-t", "x86-sse2", "--no-cache", "--rules", file.path().to_str().unwrap()], source);
+    }
+}
+
+/// Each rule is true, and would let a frozen value be one thing here and another there.
+#[test]
+fn a_users_rule_does_not_make_a_frozen_value_twice() {
+    let frozen = "define i1 @f(double %x, i1 %b) { %a = fptoui double %x to i1 %f = freeze i1 %a";
+    let cases = [
+        (
+            "rvv",
+            "rule own: branch (freeze (c: x i1 in 64 zero)) = bnez c",
+            format!("{frozen} br i1 %f, label %yes, label %no yes: ret i1 %f no: ret i1 %b }}"),
+        ),
+        (
+            "rvv",
+            "rule own: select (freeze (c: x i1 in 64 zero)) (a: x i1 in 64 any) (b: x i1 in 64 any) : x i1 in 64 any
+              = pick.eqz b a c",
+            format!("{frozen} %r = select i1 %f, i1 %f, i1 %b ret i1 %r }}"),
+        ),
+        (
+            "x86-avx2",
+            "rule own: freeze (a: ymm i32) : ymm i32 = a",
+            "define <8 x i32> @f(<8 x i32> %a) { %f = freeze <8 x i32> %a ret <8 x i32> %f }".into(),
+        ),
+    ];
+    for (target, rule, source) in cases {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, format!("lanelaw rules 1\n{rule}")).unwrap();
+        let with_rule = ["lower", "-", "-t", target, "--no-cache", "--rules", file.path().to_str().unwrap()];
+        assert_eq!(succeeds(&with_rule, &source), lower(&source, target), "{rule}");
     }
 }

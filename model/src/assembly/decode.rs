@@ -111,8 +111,9 @@ impl<'t> Decoder<'t> {
                 }
             }
         }
-        // An assembler may round an offset that it cannot encode, unless a doubled sign asks for a longer encoding.
-        let is_extended = text.contains(&format!("+{0}{0}", self.target.frame.syntax.immediate));
+        // An assembler may round an offset that it cannot encode.
+        let is_extended =
+            self.has_extenders() && text.contains(&format!("+{0}{0}", self.target.frame.syntax.immediate));
         readings.retain(|reading| is_extended || self.is_encoded(reading));
         readings.sort_by_key(|reading| {
             let instruction = &self.target[reading.instruction];
@@ -128,9 +129,15 @@ impl<'t> Decoder<'t> {
         Some((other.or((!readings.is_empty()).then_some(Step::Run(readings)))?, length))
     }
 
+    /// Whether a doubled sign asks for a word more of the packet, which holds any number.
+    fn has_extenders(&self) -> bool {
+        self.target.frame.packets.is_some()
+    }
+
     fn is_encoded(&self, reading: &Reading) -> bool {
         reading.inputs.iter().all(|operand| match *operand {
-            Operand::Address(Address { index, linked: None, offset, .. }) => {
+            Operand::Address(Address { index, ref linked, offset, .. }) => {
+                let offset = if linked.is_some() { 0 } else { offset };
                 (self.target.frame.encodes)(&self.target[reading.instruction], index.map(|index| index.1), offset)
             }
             _ => true,
@@ -174,7 +181,8 @@ impl<'t> Decoder<'t> {
         match input {
             Input::Immediate { bits, signed } => {
                 let text = text.strip_prefix(syntax.immediate)?;
-                let (value, rest) = number(text.strip_prefix(syntax.immediate).unwrap_or(text))?;
+                let (value, rest) =
+                    number(text.strip_prefix(syntax.immediate).filter(|_| self.has_extenders()).unwrap_or(text))?;
                 let (half, wraps) = (1 << (bits - 1), bits >= syntax.wrapping_bits);
                 let fits = (if signed || wraps { -half } else { 0 }..if signed && !wraps { half } else { 2 * half })
                     .contains(&value);

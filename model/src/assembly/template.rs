@@ -89,7 +89,8 @@ fn literal(text: &str) -> Option<(i128, &str)> {
 pub(crate) fn symbol(text: &str) -> Option<(String, &str)> {
     let Some(quoted) = text.strip_prefix('"') else {
         let (name, rest) = text.split_at(text.find(|c| !is_word(c) && c != '.' && c != '$').unwrap_or(text.len()));
-        return name.starts_with(|c: char| !c.is_ascii_digit() && c != '$').then(|| (name.into(), rest));
+        return (name != "." && name.starts_with(|c: char| !c.is_ascii_digit() && c != '$'))
+            .then(|| (name.into(), rest));
     };
     let (mut name, mut characters) = (String::new(), quoted.chars());
     loop {

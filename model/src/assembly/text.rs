@@ -12,11 +12,10 @@ use crate::target::Target;
 const CONSTANT_BYTES: usize = 1 << 28;
 
 /// Directives that put nothing into a section, or only padding, and change the meaning of no other line.
-const HARMLESS: [&str; 20] = [
+const HARMLESS: [&str; 18] = [
     "file",
     "loc",
     "size",
-    "type",
     "globl",
     "global",
     "weak",
@@ -30,7 +29,6 @@ const HARMLESS: [&str; 20] = [
     "addrsig",
     "addrsig_sym",
     "falign",
-    "att_syntax",
     "prefalign",
     "internal",
 ];
@@ -119,6 +117,8 @@ impl Reader<'_> {
             } else if let Some(remark) = text.strip_prefix(comment).or_else(|| text.strip_prefix("//")) {
                 self.statement(&statement)?;
                 return self.remark(remark.trim());
+            } else if first == '\'' {
+                return Err(Diagnostic::unsupported(self.position, "cannot read a character in quotes"));
             } else if first == ';' || has_packets && matches!(first, '{' | '}') {
                 self.statement(&std::mem::take(&mut statement))?;
                 self.packet = if first == ';' { self.packet } else { (first == '{').then_some(0) };
@@ -251,8 +251,10 @@ impl Reader<'_> {
             }
             ("zero" | "space" | "skip", _) => self.data(None)?,
             _ if size > 0 || OTHER_DATA.contains(&name) => self.data(None)?,
+            ("type", _) if ["@function", "@object", "@notype", "@tls_object"].contains(&fields[fields.len() - 1]) => {}
+            ("att_syntax", _) if arguments.is_empty() => {}
             _ if HARMLESS.contains(&name) || name.starts_with("cfi_") => {}
-            _ => return Err(Diagnostic::unsupported(self.position, format!("cannot read the directive `.{name}`"))),
+            _ => return Err(Diagnostic::unsupported(self.position, format!("cannot read this `.{name}` directive"))),
         }
         Ok(())
     }

@@ -198,9 +198,11 @@ impl Used for View<'_> {
     fn has_one_user(&self, value: Id) -> bool {
         let graph = &*self.0;
         let parents = graph[value].parents().filter(|&parent| graph.id_to_node(parent).maker().is_some());
-        let (mut users, mut incoming) =
-            (parents.map(|parent| graph.find(parent)), graph.analysis.phis.iter().flatten());
-        users.next().is_some_and(|first| users.all(|other| other == first))
+        let takes_once =
+            |parent| graph.id_to_node(parent).children.iter().filter(|&&child| graph.find(child) == value).count() == 1;
+        let mut users = parents.map(|parent| takes_once(parent).then(|| graph.find(parent)));
+        let mut incoming = graph.analysis.phis.iter().flatten();
+        users.next().flatten().is_some_and(|first| users.all(|other| other == Some(first)))
             && incoming.all(|&(other, _)| graph.find(other) != value)
     }
 }

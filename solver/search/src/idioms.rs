@@ -2,10 +2,11 @@
 
 use lanelaw_codegen::select::{Equation, Head, Machine, Matcher, Method, Name, Reach, Row, bitwise, promoted};
 use lanelaw_model::layout::{Fill, Layout};
+use lanelaw_model::register::Class;
 use lanelaw_model::rule::{Goal, Pattern, Promotion};
 use lanelaw_model::sequence::Number;
 use lanelaw_model::target::Target;
-use lanelaw_spec::semantics::Op;
+use lanelaw_spec::semantics::{Op, TypedOp};
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::Count;
 use rustc_hash::FxHashMap;
@@ -36,9 +37,20 @@ struct Select {
     result: Option<Layout>,
 }
 
+/// Bits that were never written may differ from read to read, so only the narrowest class can freeze.
+fn can_freeze(target: &Target, layout: Layout) -> bool {
+    let class = &target[layout.class];
+    let family = |class: &Class| (class.bank, class.kind, class.span);
+    !target.classes.iter().any(|other| family(other) == family(class) && other.bits < class.bits)
+}
+
 pub fn operation(rules: &Rules, entry: &Entry) -> Operation {
     let target = rules.catalog.target;
     let mut selects: Vec<Select> = entry.machine.iter().map(Select::direct).collect();
+    selects.retain(|select| {
+        let freezes = matches!(select.matcher.pattern, Pattern::Apply(TypedOp { op: Op::Freeze, .. }, _));
+        !freezes || select.operands.iter().all(|&layout| can_freeze(target, layout))
+    });
     for promotion in &entry.promotions {
         match promotion.statement.wide.map(|wide| rules.entries.get(&Head::Apply(bitwise(wide)))) {
             Some(wide) => {
@@ -147,14 +159,7 @@ impl Select {
     /// A promotion that needs no instruction, in every register that has such lanes.
     fn in_place<'a>(target: &'a Target, promotion: &'a Guarded<Promotion>) -> impl Iterator<Item = Select> + 'a {
         let Promotion { narrow, operands, result: (lane_bits, fill), .. } = &promotion.statement;
-        // Bits that were never written may differ from read to read, so only the narrowest class can freeze.
-        let is_written = move |layout: &Layout| {
-            let class = &target[layout.class];
-            let narrower = |other: &&lanelaw_model::register::Class| {
-                (other.bank, other.kind, other.span) == (class.bank, class.kind, class.span) && other.bits < class.bits
-            };
-            narrow.op != Op::Freeze || !target.classes.iter().any(|other| narrower(&other))
-        };
+        let is_written = move |layout: &Layout| narrow.op != Op::Freeze || can_freeze(target, *layout);
         let layouts = target.shapes.iter().filter_map(|shape| target.layout(shape, *lane_bits, Fill::Any));
         layouts.filter(|&layout| !target.is_address(layout)).filter(is_written).map(move |layout| Select {
             matcher: matcher(promotion, Pattern::Apply(*narrow, vec![Pattern::Operand(0)])),

@@ -54,8 +54,11 @@ pub fn index(target: &Target, bits: u32, rules: &[Machine]) -> Moves {
     let select = Pattern::Apply(TypedOp::on(Op::Select, Element::Int(bits)), (0..3).map(Pattern::Operand).collect());
     // A scalar is alone in its layout. What writes a register serves any count of lanes, so must be proved for all.
     let is_whole = |rule: &MachineRule| {
-        rule.result.as_ref().is_some_and(|held| rule.lanes == held.layout.lanes)
-            && rule.operands.last().is_some_and(|held| held.layout.lanes == Count::ONE)
+        let Some(((scalar, vector), result)) = rule.operands.split_last().zip(rule.result.as_ref()) else {
+            return false;
+        };
+        let is_in_place = vector.iter().all(|vector| vector.layout == result.layout);
+        scalar.layout.lanes == Count::ONE && rule.lanes == result.layout.lanes && is_in_place
     };
     let lanes = |rule: &MachineRule| Some((rule.operands.last()?.layout, rule.result.as_ref()?.layout));
     let extracted = |rule: &MachineRule| lanes(rule).filter(|(_, scalar)| scalar.lanes == Count::ONE);

@@ -106,7 +106,7 @@ impl Draft {
                 Pattern::Number(Number::Literal(lane), _) => self.tests.push((slot, Test::Splat(Some(*lane)))),
                 Pattern::Number(..) => self.tests.push((slot, Test::Fail)),
                 Pattern::Apply(op, patterns) => {
-                    let absorbing = user.map_or(Absorbing::Always, |user| Absorbing::of(user, *op));
+                    let absorbing = user.map_or_else(|| Absorbing::by_branch(*op), |user| Absorbing::of(user, *op));
                     self.tests.push((slot, Test::Apply(bitwise(*op), absorbing)));
                     self.add(patterns, Some(*op));
                 }
@@ -224,6 +224,14 @@ impl Absorbing {
             (true, ..) => Absorbing::Never,
             (false, _, Op::Select) => Absorbing::WithoutOpenArms,
             (false, ..) => Absorbing::Always,
+        }
+    }
+
+    fn by_branch(op: TypedOp) -> Absorbing {
+        match op.op {
+            open if open.is_open() => Absorbing::Never,
+            Op::Select => Absorbing::WithoutOpenArms,
+            _ => Absorbing::Always,
         }
     }
 

@@ -12,7 +12,7 @@ use lanelaw_spec::types::Type;
 use super::access::Request;
 use super::operands::narrow;
 use super::{Importer, Members, Outcome, only, packing};
-use crate::select::{Kind, Ty, Values};
+use crate::select::{Kind, Moves, Ty, Values};
 
 /// No frame is larger, so that every offset in one fits 32 bits.
 const LARGEST_FRAME: u64 = 1 << 30;
@@ -96,7 +96,8 @@ impl Importer<'_> {
     /// Whether this is a mask that has a register of its own kind, which rules load and store as it is.
     fn is_whole_mask(&self, ty: Ty) -> bool {
         let fits = |layout: &Layout| layout.lanes == ty.lanes && self.target[layout.class].bits.scalable;
-        ty.bits == 1 && self.catalog.moves(1).stores.keys().any(fits)
+        let has_rules = |moves: &Moves| moves.stores.keys().any(fits) && moves.loads.keys().any(fits);
+        ty.bits == 1 && has_rules(self.catalog.moves(1))
     }
 
     /// A `bitcast`. A mask that was loaded as an integer for this alone is loaded as what it is.
