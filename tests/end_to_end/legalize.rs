@@ -157,3 +157,34 @@ fn lanes_that_hold_anything_do_not_spoil_a_select() {
     );
     conform("x86-sse2", &compiler, &[file.path().to_str().unwrap(), "--only", "user/"]).assert_clean(1);
 }
+
+#[test]
+fn llc_is_told_nothing_false_of_an_object() {
+    let allocated = "declare noalias ptr @make(i32) allocsize(0)
+        define void @f(ptr %out, i32 %i) {
+          %p = call noalias ptr @make(i32 16)
+          call void @f(ptr %p, i32 0)
+          %before = load <4 x i32>, ptr %p, align 128
+          %lane = getelementptr i32, ptr %p, i32 %i
+          store i32 1, ptr %lane
+          %after = load <4 x i32>, ptr %p, align 128
+          %change = sub <4 x i32> %after, %before
+          store <4 x i32> %change, ptr %out, align 128
+          ret void
+        }";
+    let code = through_llc("fast", allocated, "hexagon-v66");
+    assert_eq!(code.matches("= vmem(").count(), 2, "{code}");
+
+    let offset = "@offset = external global i8
+        define void @f(ptr %p, <4 x i32> %v) {
+          %q = getelementptr i8, ptr %p, i64 ptrtoint (ptr @offset to i64)
+          store <4 x i32> %v, ptr %q
+          ret void
+        }";
+    let legal = succeeds(&["legalize", "-", "--all", "--target", "rvv"], offset);
+    assert!(legal.contains("inttoptr"), "{legal}");
+
+    let copied = "declare void @g(ptr)
+        define void @f(ptr byval([64 x i8]) align 64 %copy, bfloat %b) { store bfloat %b, ptr %copy call void @g(ptr %copy) ret void }";
+    assert!(through_llc("fast", copied, "x86-sse2").contains("andq\t$-64, %rsp"));
+}

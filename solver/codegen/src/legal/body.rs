@@ -48,6 +48,8 @@ pub(super) struct Translator<'a> {
     pub values: Vec<Option<Value>>,
     labels: Vec<String>,
     pub frame: BTreeMap<Base, Value>,
+    /// Room for one pointer, to take it out of llc's sight.
+    pub hideout: Value,
     /// Where a pointer may have come from an integer, no sum is sure to point into the object of its first term.
     keeps_pointers: bool,
     /// The source's values that are pointers, by their escaped names.
@@ -76,7 +78,14 @@ pub fn legalize(setting: &Setting, source: &ir::Function, mut function: ssa::Fun
     let label = |(number, block): (usize, &ssa::Block)| {
         format!("{prefix}.{}.{number}", block.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
     };
-    let is_cast = |it: &ir::Instruction| matches!(it.kind, Kind::Lanewise { op: Op::PtrToInt | Op::IntToPtr, .. });
+    let is_integer_address = |operand: &ir::Operand| {
+        let ir::Operand::Constant(ty, constant) = operand else { return false };
+        !matches!(ty.element(), Some(Element::Pointer(_))) && constant.symbols().into_iter().next().is_some()
+    };
+    let is_cast = |it: &ir::Instruction| {
+        matches!(it.kind, Kind::Lanewise { op: Op::PtrToInt | Op::IntToPtr, .. })
+            || it.kind.operands().into_iter().any(is_integer_address)
+    };
     let names = Vec::from_iter(coerced.arguments.iter().enumerate().map(name));
     let pointers = body.values.iter().filter(|value| matches!(value.ty, Type::Scalar(Element::Pointer(_))));
     lanelaw_spec::term::scope(|| {
@@ -87,6 +96,7 @@ pub fn legalize(setting: &Setting, source: &ir::Function, mut function: ssa::Fun
             values: vec![None; function.values.len()],
             labels: function.blocks.iter().enumerate().map(label).collect(),
             frame: BTreeMap::new(),
+            hideout: Value::bytes(&[]),
             keeps_pointers: !body.instructions().any(is_cast),
             pointers: pointers.map(|value| value.name.escape_default().collect()).collect(),
             additions: BTreeMap::new(),

@@ -23,7 +23,7 @@ impl Translator<'_> {
             .blocks
             .iter()
             .flat_map(|block| &block.statements)
-            .filter_map(|it| if let Statement::Call(call) = it { Some(call.stack_bytes) } else { None });
+            .filter_map(|it| if let Statement::Call(call) = it { Some(call) } else { None });
         let ends =
             coerced.signature.parameters.iter().zip(&coerced.arguments).map(|(parameter, (place, _))| match place {
                 Some(Place::Stack(offset)) => offset + parameter.byval.as_ref().unwrap_or(&parameter.ty).alloc_size(),
@@ -31,7 +31,9 @@ impl Translator<'_> {
             });
         let align =
             self.setting.target.classes.iter().map(|class| u64::from(class.bits.min / 8)).fold(16, u64::max).min(128);
-        let areas = [(Base::Incoming, ends.max()), (Base::Outgoing, calls.max())];
+        let copies = coerced.signature.parameters.iter().filter(|it| it.byval.is_some()).filter_map(|it| it.align);
+        let align = copies.chain(calls.clone().map(|call| call.stack_alignment)).fold(align, u64::max);
+        let areas = [(Base::Incoming, ends.max()), (Base::Outgoing, calls.map(|call| call.stack_bytes).max())];
         let areas = areas.map(|(base, size)| {
             (base, ssa::Slot { bytes: size.unwrap_or(0).next_multiple_of(align), align, scalable: false })
         });
@@ -45,6 +47,14 @@ impl Translator<'_> {
             let memory = self.pointed(memory);
             self.frame.insert(base, memory);
         }
+        self.hideout = self.writer.fresh(&self.writer.pointer(), "alloca ptr".into());
+    }
+
+    /// llc knows the size of a new allocation, and takes a load that is widened past it to alias no store.
+    fn hidden(&mut self, pointer: &Value) -> Value {
+        self.writer.access = Access { align: self.setting.target.pointer_bits / 8, volatile: true };
+        self.writer.store(pointer.ty(), pointer, &self.hideout);
+        self.writer.load(pointer.ty(), &self.hideout)
     }
 
     fn on_stack(&mut self, base: Base, offset: u64) -> Value {
@@ -154,6 +164,7 @@ impl Translator<'_> {
             &signature.result.ty,
             format!("call {}{types} {callee}({arguments}){place}", spell_result(&signature)),
         );
+        let whole = if *whole.ty() == self.writer.pointer() { self.hidden(&whole) } else { whole };
         let field = |(number, place): (usize, &Place)| {
             let value = match whole.ty() {
                 Type::Struct { fields, .. } => {
