@@ -37,8 +37,10 @@ pub(crate) fn refinement(
 pub(super) fn promotion(sheet: &mut Sheet, promotion: &Promotion) {
     let operand = |(index, (&held, name))| sheet.operand(name, promotion.narrow.operand(index).bits(), held);
     let operands: Vec<HeldLane> = promotion.operands.iter().zip(["a", "b", "c"]).enumerate().map(operand).collect();
-    // An operand that is not promoted may be in any layout, whose fill its poison may break.
-    let raw = |lane: &HeldLane| Some(lane.value()).filter(|it| it.bits.width() == lane.raw.width());
+    // An operand that is not promoted is in the layout of the wide operation's rule, whose fill its poison may break.
+    let raw = |lane: &HeldLane| {
+        Some(lane.value()).filter(|it| promotion.wide.is_some() && it.bits.width() == lane.raw.width())
+    };
     let raw: Vec<Lane> = operands.iter().map(|lane| raw(lane).unwrap_or(Lane::exactly(lane.raw))).collect();
     let wide = promotion.wide.map_or(Pattern::Operand(0), alone);
     let got = any(sheet, Applied { pattern: &wide, operands: &raw, constants: &[] });
