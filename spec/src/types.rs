@@ -244,7 +244,10 @@ impl Type {
 
     /// The distance between the items of an array of this type.
     pub fn alloc_size(&self) -> u64 {
-        self.store_size().checked_next_multiple_of(self.alignment()).unwrap_or(u64::MAX)
+        match self {
+            Type::Tuple(..) => self.store_size().next_power_of_two(),
+            _ => self.store_size().checked_next_multiple_of(self.alignment()).unwrap_or(u64::MAX),
+        }
     }
 
     /// The natural alignment in bytes.

@@ -41,6 +41,11 @@ fn results_say_which_bits_are_certain() {
     for (body, expected) in [
         ("%r = add nsw <2 x i8> <i8 127, i8 1>, splat (i8 1) | ret <2 x i8> %r", "poison 2"),
         ("%r = and i8 undef, 0 | ret i8 %r", "0"),
+        (
+            r#"%q = getelementptr target("riscv.vector.tuple", <vscale x 8 x i8>, 3), ptr null, i64 1
+               %r = ptrtoint ptr %q to i64 | ret i64 %r"#,
+            "40",
+        ),
         ("%q = getelementptr <2 x i24>, ptr %p, i64 0, i64 1 | %r = load i8, ptr %q | ret i8 %r", "4"),
         ("%r = and i8 poison, 0 | ret i8 %r", "poison"),
         ("%r = zext i8 undef to i16 | ret i16 %r", "0?ff"),

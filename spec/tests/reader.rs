@@ -110,6 +110,14 @@ fn a_named_target_wins_over_the_data_layout_in_all_but_byte_order() {
 }
 
 #[test]
+fn a_variable_that_states_no_alignment_has_the_one_that_llvm_counts_on() {
+    for (ty, align) in [("[3 x i8]", 1), ("<{ i8, i16 }>", 8), ("[2 x { i8 }]", 8), ("[17 x i8]", 16)] {
+        assert_eq!(read_fully(&format!("@g = global {ty} zeroinitializer")).globals[0].align, align, "{ty}");
+    }
+    assert_eq!(read_fully("@g = external global { i8 }").globals[0].align, 1);
+}
+
+#[test]
 fn constants_have_llvms_bits() {
     for (constant, bits) in [
         ("half 1.0", 0x3c00),

@@ -132,6 +132,7 @@ impl DataLayout {
             Type::Struct { fields, packed } => fields
                 .iter()
                 .all(|field| self.is_natural(field) && (*packed || self.alignment(field) == field.alignment())),
+            Type::Tuple(..) => return true,
             _ => true,
         };
         members && ty.store_size().checked_next_multiple_of(self.alignment(ty)).unwrap_or(u64::MAX) == ty.alloc_size()

@@ -93,6 +93,12 @@ impl<'a> Parser<'a> {
         if initializer.is_some() && ty.alloc_size() >= 16 {
             align = align.max(16);
         }
+        // LLVM's optimizer counts on this for any struct, packed or not.
+        let mut items =
+            std::iter::successors(Some(&ty), |ty| if let Type::Array(_, item) = ty { Some(item) } else { None });
+        if initializer.is_some() && items.any(|item| matches!(item, Type::Struct { .. })) {
+            align = align.max(8);
+        }
         while self.eat_comma() {
             let word = self.take();
             match word.text {
