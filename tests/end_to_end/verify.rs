@@ -178,12 +178,17 @@ fn right_code_is_not_refuted_for_what_the_verifier_does_not_know() {
     let aligned = "declare <128 x i32> @g()\ndefine <128 x i32> @f() { %v = call <128 x i32> @g() ret <128 x i32> %v }";
     succeeds(&["verify", "-", "-t", "hexagon-v66", "--no-cache"], aligned);
 
-    let assembly = "f: movb .Ltext(%rip), %al; retq\n.section .rodata\n.Ltext: .ascii \"A\"";
+    let assembly = "f: movzbl .Ltext+1(%rip), %eax; retq\n.section .rodata\n.Ltext: .byte 1; .ascii \"A\"";
     assert_eq!(verify("define i8 @f() { ret i8 65 }", assembly, &["-t", "x86-sse2"]).code, 3);
 
-    let table = "@t = constant [2 x i8] c\"AB\"\ndefine i8 @f() { %v = load i8, ptr @t ret i8 %v }";
-    let answers = [65, 66].map(|it| verify(table, &format!("f: movl ${it}, %eax; retq"), &["-t", "x86-sse2"]).code);
-    assert_eq!(answers, [3, 1]);
+    let table = "@t = constant [2 x i8] c\"AB\"\ndeclare void @g(ptr)
+        define i8 @f() { call void @g(ptr @t) %v = load i8, ptr @t ret i8 %v }";
+    let folded = |byte| format!("f: pushq %rax; leaq t(%rip), %rdi; callq g; movl ${byte}, %eax; popq %rcx; retq");
+    assert_eq!([65, 66].map(|byte| verify(table, &folded(byte), &["-t", "x86-sse2"]).code), [3, 1]);
+
+    let private = "define private void @g() noinline { ret void }\ndefine void @f() { call void @g() ret void }";
+    let assembly = llc_assembly("x86-sse2", private).unwrap() + ".type other, @gnu_unique_object";
+    assert_eq!(verify(private, &assembly, &["-t", "x86-sse2", "--function", "f"]).code, 0);
 
     let copying = "declare void @g(ptr byval([8 x i8]))
         define void @f(ptr %p) { call void @g(ptr byval([8 x i8]) %p) ret void }";

@@ -88,12 +88,6 @@ impl Assembly {
         let mut is_in_comment = false;
         for (line, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
             reader.position = Position { line, column: 1 + (text.len() - text.trim_start().len()) as u32 };
-            if text.trim_end().contains('\r') {
-                return Err(Diagnostic::invalid(
-                    reader.position,
-                    "assemblers differ on a carriage return within a line",
-                ));
-            }
             reader.line(text, &mut is_in_comment)?;
         }
         reader.push(Content::End);
@@ -106,7 +100,8 @@ impl Reader<'_> {
         let (comment, has_packets) = (self.target.frame.syntax.comment, self.target.frame.packets.is_some());
         let mut statement = String::new();
         while let Some(first) = text.chars().next() {
-            let mut length = first.len_utf8();
+            let (mut length, remark) =
+                (first.len_utf8(), text.strip_prefix(comment).or_else(|| text.strip_prefix("//")));
             if *is_in_comment {
                 (*is_in_comment, length) = text.find("*/").map_or((true, text.len()), |end| (false, end + 2));
             } else if text.starts_with("/*") {
@@ -114,7 +109,9 @@ impl Reader<'_> {
                 self.assembly
                     .begun
                     .extend(text.starts_with(invariant::BEGUN).then_some(self.assembly.statements.len()));
-            } else if let Some(remark) = text.strip_prefix(comment).or_else(|| text.strip_prefix("//")) {
+            } else if (first == '\r' || remark.is_some()) && text.trim_end().contains('\r') {
+                return Err(Diagnostic::invalid(self.position, "assemblers differ on a carriage return within a line"));
+            } else if let Some(remark) = remark {
                 self.statement(&statement)?;
                 return self.remark(remark.trim());
             } else if first == '\'' {
@@ -223,8 +220,8 @@ impl Reader<'_> {
             _ => 0,
         };
         match (name, numbers.as_deref()) {
-            ("text" | "data" | "bss", _) => self.enter(&format!(".{name}"), &[])?,
-            ("section", _) => self.enter(fields[0].trim_matches('"'), &fields[1..])?,
+            ("text" | "data" | "bss", _) => self.enter(&format!(".{name}"), &[]),
+            ("section", _) => self.enter(fields[0].trim_matches('"'), &fields[1..]),
             ("comm" | "lcomm", _) => self.assembly.names.extend(symbol(arguments).map(|(name, _)| name)),
             // `.align` counts bytes on some targets and bits on others, so this is the least that it can mean.
             ("p2align" | "align" | "balign", numbers) => {
@@ -251,8 +248,9 @@ impl Reader<'_> {
             }
             ("zero" | "space" | "skip", _) => self.data(None)?,
             _ if size > 0 || OTHER_DATA.contains(&name) => self.data(None)?,
-            ("type", _) if ["@function", "@object", "@notype", "@tls_object"].contains(&fields[fields.len() - 1]) => {}
-            ("att_syntax", _) if arguments.is_empty() => {}
+            ("type", _)
+                if !["indirect_function", "IFUNC"].iter().any(|kind| fields[fields.len() - 1].contains(kind)) => {}
+            ("att_syntax", _) if arguments != "noprefix" => {}
             _ if HARMLESS.contains(&name) || name.starts_with("cfi_") => {}
             _ => return Err(Diagnostic::unsupported(self.position, format!("cannot read this `.{name}` directive"))),
         }
@@ -260,10 +258,11 @@ impl Reader<'_> {
     }
 
     /// `details` are the flags, the type and the size of an entry, which need be given only the first time.
-    fn enter(&mut self, name: &str, details: &[&str]) -> Result<(), Diagnostic> {
-        self.name.clear();
-        self.data(None)?;
-        self.name = name.into();
+    fn enter(&mut self, name: &str, details: &[&str]) {
+        if self.section == Section::Code {
+            self.push(Content::End);
+        }
+        (self.name, self.open, self.align) = (name.into(), Vec::new(), 1);
         self.section = match name.strip_prefix('.').and_then(|name| name.split('.').next()) {
             Some("text") => Section::Code,
             Some("rodata" | "srodata") => Section::ReadOnly,
@@ -274,10 +273,9 @@ impl Reader<'_> {
             let entries = self.merged.entry(name.into()).or_insert(Entries { size, offset: 0 });
             entries.size = if entries.size == size { size } else { 1 };
         }
-        Ok(())
     }
 
-    /// Adds bytes to the open constants. Those that are not known end them.
+    /// Adds bytes to the open constants. With any that are not known, nothing is known of those constants.
     fn data(&mut self, bytes: Option<&[u8]>) -> Result<(), Diagnostic> {
         if self.section == Section::Code {
             self.push(Content::End);
@@ -285,7 +283,8 @@ impl Reader<'_> {
         let entries = self.merged.get_mut(&self.name);
         let Some(bytes) = bytes else {
             entries.into_iter().for_each(|entries| entries.size = 1);
-            (self.open, self.align) = (Vec::new(), 1);
+            self.open.drain(..).for_each(|label| _ = self.assembly.constants.remove(&label));
+            self.align = 1;
             return Ok(());
         };
         let count = bytes.len() as u64;

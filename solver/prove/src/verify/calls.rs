@@ -202,7 +202,8 @@ impl Walk<'_> {
         let title = name.map_or("the callee".into(), |name| format!("@{name}"));
         let address = match callee {
             Callee::Named(called)
-                if ["memcpy", "memmove", "memset"].iter().any(|it| called.contains(it)) && name != Some(called) =>
+                if ["memcpy", "memmove", "memset"].iter().any(|it| called.contains(it))
+                    && !name.is_some_and(|name| called.ends_with(name)) =>
             {
                 return Err(self.doubt(&format!("a call of `{called}`, which the source does not make")));
             }

@@ -87,6 +87,8 @@ pub struct Walk<'a> {
     /// The first byte and the end of what can be read at any time.
     pub promised: Vec<(Spot, i64)>,
     pub heap: Heap,
+    /// In a replay, the bytes of the source's constant variables, by address.
+    pub constants: FxHashMap<i64, Term>,
 
     pub block: BlockId,
     pub index: usize,
@@ -129,7 +131,7 @@ impl<'a> Walk<'a> {
     fn new(world: &'a World<'a>) -> Walk<'a> {
         let (facts, ties, stop, headers, turns, registers, cases, private, products, last_adopted) = Default::default();
         let (library_calls, owed, alignments, suppositions, saved, result_address) = Default::default();
-        let (bases, located, symbols, pointers, promised, heap, objects, stores) = Default::default();
+        let (bases, located, symbols, pointers, promised, heap, constants, objects, stores) = Default::default();
         Walk {
             world,
             position: Position::default(),
@@ -162,6 +164,7 @@ impl<'a> Walk<'a> {
             pointers,
             promised,
             heap,
+            constants,
             block: BlockId::new(0),
             index: 0,
             values: vec![None; world.task.body.values.len()],
@@ -276,8 +279,8 @@ impl<'a> Walk<'a> {
 
     pub fn memory_input(&self, spot: Spot) -> Term {
         let mut word = self.input(64);
-        if !self.heap.constants.is_empty() {
-            let known = |(byte, at): (Term, i64)| self.heap.constants.get(&at).copied().unwrap_or(byte);
+        if !self.constants.is_empty() {
+            let known = |(byte, at): (Term, i64)| self.constants.get(&at).copied().unwrap_or(byte);
             word = Bits::from_iter(Bits::from(word).lanes(8).into_iter().zip(spot.offset..).map(known)).term();
         }
         self.show(format!("memory at {:#x}", spot.offset), &[Lane::exactly(word)]);

@@ -254,17 +254,20 @@ impl<'a> Walk<'a> {
             return Ok(address);
         }
         let named = |name: &str| task.module.globals.iter().find(|it| it.name.trim_start_matches('\u{1}') == name);
-        // llc puts `.L` before the name of a private variable, and then has no label without it.
-        let bare = name.strip_prefix(".L").filter(|bare| !task.assembly.names.contains(*bare));
-        let private = || bare.and_then(named).filter(|global| global.linkage == Linkage::Internal);
-        let (global, function) = (named(name).or_else(private), task.module.function(name));
+        let linkage = |name: &str| named(name).map(|it| it.linkage).or(task.module.function(name).map(|it| it.linkage));
+        // llc puts `.L` before a private name, and then has no label without it.
+        let bare =
+            name.strip_prefix(".L").filter(|bare| linkage(name).is_none() && !task.assembly.names.contains(*bare));
+        if let Some(bare) = bare.filter(|bare| linkage(bare) == Some(Linkage::Internal)) {
+            return self.symbol(bare);
+        }
+        let (global, function) = (named(name), task.module.function(name));
         let is_declared =
             global.is_some_and(|it| it.initializer.is_none()) || function.is_some_and(|it| it.body.is_none());
         if is_declared && task.assembly.names.contains(name) {
             return Err(self.doubt(&format!("`{name}`, which the assembly defines and the source does not")));
         }
         let address = match (global, task.assembly.constants.get(name).filter(|it| !it.bytes.is_empty())) {
-            (Some(global), _) if global.name.trim_start_matches('\u{1}') != name => self.symbol(&global.name)?,
             (Some(global), _) => {
                 let address = self.outside_pointer(0, global.align);
                 let spot = self.locate(address, Some(0))?;
@@ -288,7 +291,7 @@ impl<'a> Walk<'a> {
             _ => self.outside_pointer(0, 1),
         };
         self.symbols.insert(name.into(), address);
-        named(name).filter(|_| self.is_replay()).map_or(Ok(()), |global| self.learn_contents(global, address))?;
+        global.filter(|_| self.is_replay()).map_or(Ok(()), |global| self.learn_contents(global, address))?;
         Ok(address)
     }
 

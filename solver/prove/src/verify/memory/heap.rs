@@ -57,8 +57,6 @@ pub struct Heap {
     rereads: FxHashMap<(usize, usize, Spot), Vec<(usize, Term)>>,
     /// Where among those each unknown but a first is.
     reread_at: FxHashMap<Term, (usize, usize, Spot)>,
-    /// In a replay, the bytes of the source's constant variables, by address.
-    pub constants: FxHashMap<i64, Term>,
     /// Stores that the machine has made in between, though they were followed before the last meeting.
     pub unseen_stores: usize,
     /// Bytes that are stored for only some alignments of their base so far: a bit for each of those, and the byte.

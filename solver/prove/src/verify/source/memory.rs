@@ -16,6 +16,8 @@ use crate::verify::{Outcome, Walk};
 
 /// The largest object or copy that is followed, in bytes.
 const MOST_BYTES: u64 = 1 << 16;
+/// How many symbols a replay follows from one constant to the next.
+const MOST_SYMBOLS: usize = 256;
 
 /// An `alloca`, or the copy that a `byval` parameter points to.
 #[derive(Clone, PartialEq)]
@@ -45,12 +47,12 @@ impl Walk<'_> {
     /// A proof holds whatever a constant variable has, but a difference counts only with what it does have.
     pub fn learn_contents(&mut self, global: &Global, address: Term) -> Outcome<()> {
         let Some(initializer) = global.initializer.as_ref().filter(|_| global.read_only) else { return Ok(()) };
-        if global.ty.alloc_size() > MOST_BYTES {
-            return Err(self.unsupported("a constant of over 64 KiB"));
+        if global.ty.alloc_size() > MOST_BYTES || self.symbols.len() > MOST_SYMBOLS {
+            return Err(self.unsupported("constants as large or as many as these"));
         }
         let (lanes, first) = (self.constant(&global.ty, initializer)?, self.locate(address, Some(0))?);
         let bytes = pack(self.scale(), &global.ty, &lanes).into_iter().map(|byte| byte.bits);
-        self.heap.constants.extend((first.offset..).zip(bytes));
+        self.constants.extend((first.offset..).zip(bytes));
         Ok(())
     }
 
