@@ -115,6 +115,8 @@ fn a_variable_that_states_no_alignment_has_the_one_that_llvm_counts_on() {
         assert_eq!(read_fully(&format!("@g = global {ty} zeroinitializer")).globals[0].align, align, "{ty}");
     }
     assert_eq!(read_fully("@g = external global { i8 }").globals[0].align, 1);
+    let module = read_fully("define void @f() { %p = alloca <{ i8 }> ret void }");
+    assert!(module.to_string().contains("align 8"), "{module}");
 }
 
 #[test]

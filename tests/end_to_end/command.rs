@@ -143,6 +143,8 @@ fn what_would_link_or_run_otherwise_is_refused() {
     for (source, cause) in [
         (format!("@sinf = private constant float 1.0\n{sine}"), "@sinf hides"),
         (sine.replace("float @f", "private float @sinf"), "@sinf hides"),
+        (format!("define private void @sinf() {{ ret void }}\n{sine}"), "@sinf hides"),
+        ("define void @abort() { call void @llvm.trap() unreachable }".into(), "@abort hides"),
         ("@x = global i32 1 #0\nattributes #0 = { \"data-section\"=\"mine\" }".into(), "data-section"),
         ("define void @f() !kcfi_type !0 { ret void }\n!0 = !{i32 7}".into(), "kcfi_type"),
         ("define void @f() { call void @llvm.trap() \"trap-func-name\"=\"own\" ret void }".into(), "trap-func-name"),

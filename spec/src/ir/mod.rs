@@ -78,6 +78,9 @@ pub const LEAST_VSCALE: &str = "least-vscale";
 /// The attribute, with no value, of a function that has `allocsize`, which counts its parameters.
 #[doc(hidden)]
 pub const ALLOCATION_SIZE: &str = "has-allocsize";
+/// That of a function which is `private` and not just `internal`, so that its name means nothing to other code.
+#[doc(hidden)]
+pub const PRIVATE: &str = "is-private";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Function {

@@ -115,6 +115,14 @@ impl DataLayout {
         stated.copied().unwrap_or_else(|| ty.alignment())
     }
 
+    /// That of a new object that states none. LLVM's optimizer counts on 8 for any struct, packed or not.
+    pub fn preferred(&self, ty: &Type) -> u64 {
+        match ty {
+            Type::Array(_, item) => self.preferred(item),
+            _ => self.alignment(ty).max(ty.alignment()).max(if matches!(ty, Type::Struct { .. }) { 8 } else { 1 }),
+        }
+    }
+
     /// Refuses a type whose size or offsets are not the natural ones under this layout.
     pub fn check(&self, ty: &Type, at: Token) -> Result<()> {
         if self.keeps_natural(ty) { Ok(()) } else { Err(unnatural(ty, at)) }

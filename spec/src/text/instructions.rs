@@ -189,7 +189,7 @@ impl Parser<'_> {
             return Err(word.unsupported(format_args!("`{}`", word.text)));
         }
         let ty = self.memory_type()?;
-        let (mut count, mut align) = (1, ty.alignment().max(self.layout.alignment(&ty)));
+        let (mut count, mut align) = (1, self.layout.preferred(&ty));
         while self.eat_comma() {
             let token = self.peek();
             if self.eat("align") {

@@ -6,7 +6,7 @@ use super::instructions::is_inherited;
 use super::locals::NewName;
 use super::parser::{Parser, contain};
 use super::token::{Class, Token};
-use crate::ir::{Constant, Function, Global, Linkage, Signature, Visibility};
+use crate::ir::{Constant, Function, Global, Linkage, PRIVATE, Signature, Visibility};
 use crate::types::Type;
 
 /// Every function starts on a boundary of this many bytes, on every target.
@@ -89,15 +89,9 @@ impl<'a> Parser<'a> {
         };
         let initializer = has_initializer.then(|| self.constant(&ty)).transpose()?.filter(|_| !elsewhere);
         let mut align = self.layout.alignment(&ty).max(if elsewhere { 1 } else { ty.alignment() });
-        // The choice is the compiler's, and x86-64's psABI (3.1.2) lets other code count on this for an array.
-        if initializer.is_some() && ty.alloc_size() >= 16 {
-            align = align.max(16);
-        }
-        // LLVM's optimizer counts on this for any struct, packed or not.
-        let mut items =
-            std::iter::successors(Some(&ty), |ty| if let Type::Array(_, item) = ty { Some(item) } else { None });
-        if initializer.is_some() && items.any(|item| matches!(item, Type::Struct { .. })) {
-            align = align.max(8);
+        if initializer.is_some() {
+            // The choice is the compiler's, and x86-64's psABI (3.1.2) lets other code count on 16 for an array.
+            align = self.layout.preferred(&ty).max(if ty.alloc_size() >= 16 { 16 } else { 1 });
         }
         while self.eat_comma() {
             let word = self.take();
@@ -126,7 +120,7 @@ impl<'a> Parser<'a> {
     /// `define ...` or `declare ...`, up to the body. `token` is the function's name.
     pub fn header(&mut self, token: Token<'a>) -> Result<Header<'a>> {
         let keyword = self.take_word();
-        let borrowed = self.sees("available_externally");
+        let (borrowed, is_private) = (self.sees("available_externally"), self.sees("private"));
         let Prefix { mut linkage, visibility, .. } = self.prefix()?;
         let (mut parameters, mut attributes) = (Vec::with_capacity(4), FunctionAttributes::default());
         let signature = contain(self.signature(token, &mut parameters))?;
@@ -149,6 +143,7 @@ impl<'a> Parser<'a> {
             unsupported: Some(refusal.message),
             ..Signature::new(Type::Void, [])
         });
+        attributes.strings.extend(is_private.then(|| (PRIVATE.into(), String::new())));
         let (position, attributes) = (token.position(), attributes.strings.into_iter().collect());
         let function = Function {
             name,

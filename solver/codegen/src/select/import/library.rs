@@ -26,9 +26,14 @@ fn pieces(bytes: u64) -> impl Iterator<Item = (u64, Ty)> {
 
 impl Importer<'_> {
     pub fn call_library(&mut self, name: &str, result: Type, arguments: &[(Element, Id)]) -> Outcome<Members> {
-        // As under llc, an internal function of that name is called instead.
+        // As under llc, an internal function of that name is called instead. For a trap llc calls none.
         let local = self.symbols.is_local.get(name) == Some(&true);
-        if local && (name == self.name || self.symbols.variables.contains(name)) {
+        let is_own = name == self.name;
+        let is_hidden = match name {
+            "abort" => local || is_own,
+            _ => local && (is_own || self.symbols.unfit.contains(name)),
+        };
+        if is_hidden {
             return self
                 .unsupported(&format!("a call of the C library's `{name}`, which the module's own @{name} hides"));
         }

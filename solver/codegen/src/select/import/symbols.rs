@@ -1,6 +1,6 @@
 //! What a function's lowering must know of the rest of its module.
 
-use lanelaw_spec::ir::{Function, Kind, Linkage, Module, Operand};
+use lanelaw_spec::ir::{Function, Kind, Linkage, Module, Operand, PRIVATE};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Marks, Plans};
@@ -9,7 +9,8 @@ use crate::{Marks, Plans};
 pub struct Symbols<'m> {
     /// For each, whether a use of it is sure to bind within the module.
     pub(super) is_local: FxHashMap<&'m str, bool>,
-    pub(super) variables: FxHashSet<&'m str>,
+    /// The variables and `private` functions, none of which can stand for a function of the C library.
+    pub(super) unfit: FxHashSet<&'m str>,
     /// The `fastcc` functions whose every call is a direct one in the module, so that any convention will do.
     pub(super) private: FxHashSet<&'m str>,
     pub(crate) plans: Plans,
@@ -28,8 +29,9 @@ impl Symbols<'_> {
         if !private.is_empty() {
             addresses_taken(module).for_each(|name| _ = private.remove(name));
         }
-        let variables = module.globals.iter().map(|global| &*global.name).collect();
-        Symbols { is_local, variables, private, plans: Plans::default(), marks: Marks::new(module) }
+        let unnamed = module.functions.iter().filter(|it| it.attribute(PRIVATE).is_some()).map(|it| &*it.name);
+        let unfit = module.globals.iter().map(|global| &*global.name).chain(unnamed).collect();
+        Symbols { is_local, unfit, private, plans: Plans::default(), marks: Marks::new(module) }
     }
 }
 
