@@ -258,13 +258,10 @@ proptest! {
 }
 
 #[test]
-fn what_the_compiler_could_not_honour_is_refused() {
-    let cases = [
-        ("add (a: fx2 i32) (b: fx2 i32) : fx2 i32 if {live-lanes < 4} = vadd.vv a b (set 2 0 i32)", "`live-lanes`"),
-        ("add (p: x i64) (i: x i64) : address i64 = address p i 1 0", "has no index"),
-    ];
-    for (rule, words) in cases {
-        let error = read("rvv", &format!("lanelaw rules 1\nrule r: {rule}")).err().map(|error| error.message);
-        assert!(error.as_ref().is_some_and(|error| error.contains(words)), "{rule}: {error:?}");
-    }
+fn a_condition_on_the_length_is_refused_and_an_index_that_a_target_lacks_drops_out() {
+    let on_rvv = |rule| read("rvv", &format!("lanelaw rules 1\nrule r: {rule}"));
+    let guarded = on_rvv("add (a: fx2 i32) (b: fx2 i32) : fx2 i32 if {live-lanes < 4} = vadd.vv a b (set 2 0 i32)");
+    assert!(guarded.is_err_and(|error| error.message.contains("`live-lanes`")));
+    let indexed = on_rvv("add (p: x i64) (i: x i64) : address i64 = address p i 1 0");
+    assert!(indexed.is_ok_and(|rules| rules[0].instances.is_empty()));
 }

@@ -2,7 +2,7 @@
 
 use lanelaw_spec::diagnostic::Position;
 
-use super::eval::{Evaluator, Outcome, error};
+use super::eval::{Evaluator, Outcome, Stop, error};
 use super::syntax::Expr;
 use super::value::Value;
 use crate::instruction::{Effect, Input, Instruction, InstructionId};
@@ -124,9 +124,7 @@ impl<'a> Evaluator<'a> {
         let base = register(self, base)?;
         let takes_index = || target.instructions.iter().any(|it| (target.frame.encodes)(it, Some(1), 0));
         let index = match index {
-            Some((index, _)) if !takes_index() => {
-                return error(index.position, format!("an address on {} has no index", target.name));
-            }
+            Some(_) if !takes_index() => return Err(Stop::Dropped),
             Some((index, scale)) => match (register(self, index)?, self.known(scale)?) {
                 (index, scale @ (1 | 2 | 4 | 8)) => Some((index, scale as u8)),
                 _ => return error(scale.position, "a scale is 1, 2, 4 or 8"),
