@@ -113,12 +113,12 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
 
     let mut editor = Editor::new(&input.text, outline);
     let (mut callees, has_changes) = (HashMap::new(), !rewritten.is_empty());
-    let exchanging = ties::exchanging_vectors(module);
+    let exchanging = if has_changes { ties::exchanging_vectors(module) } else { HashSet::new() };
     for function in module.functions.iter() {
         let Some(plan) = plans.get(&*function.name) else { continue };
         let Some(legal) = rewritten.remove(&*function.name) else {
             // It was taken to be compiled for the target, which only the rewritten ones would say.
-            if has_changes && !has_processor(function) && exchanging.contains(&*function.name) {
+            if !has_processor(function) && exchanging.contains(&*function.name) {
                 editor.settle((function, places[&*function.name]), plan.target);
             }
             continue;

@@ -140,6 +140,7 @@ impl DataLayout {
             Type::Struct { fields, packed } => fields
                 .iter()
                 .all(|field| self.is_natural(field) && (*packed || self.alignment(field) == field.alignment())),
+            // Its size is rounded up past its alignment, under every layout.
             Type::Tuple(..) => return true,
             _ => true,
         };

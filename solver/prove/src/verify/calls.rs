@@ -73,7 +73,7 @@ impl Walk<'_> {
             self.values[index] = Some(value);
         }
         self.saved = self
-            .preserved(plan)?
+            .preserved(plan)
             .into_iter()
             .map(|(register, bits)| (register, self.bits_from(register, bits)))
             .collect();
@@ -101,26 +101,28 @@ impl Walk<'_> {
         Ok([Lane::exactly(address)].into())
     }
 
-    /// The registers that a call leaves alone, each with how many of its bits. Those that are reserved come last.
-    fn preserved(&self, plan: &Plan) -> Outcome<Vec<(Register, u32)>> {
-        let (target, frame) = (self.target(), &self.target().frame);
+    /// The registers that a call leaves alone, each with how many of its bits. Those that are reserved are among them.
+    fn preserved(&self, plan: &Plan) -> Vec<(Register, u32)> {
+        let target = self.target();
         let named = plan.preserved.iter().filter_map(|name| target.register_named(name));
-        let mut preserved =
-            Vec::from_iter(named.map(|(register, class)| (register, target[class].bits.at(self.world.vscale))));
+        let named = named.map(|(register, class)| (register, target[class].bits.at(self.world.vscale)));
+        named.chain(self.reserved(plan).into_iter().map(|register| (register, target.pointer_bits))).collect()
+    }
+
+    /// The general registers that no code is given to use, and that the convention does not list.
+    fn reserved(&self, plan: &Plan) -> Vec<Register> {
+        let (target, frame) = (self.target(), &self.target().frame);
+        let listed = Vec::from_iter(plan.preserved.iter().filter_map(|name| Some(target.register_named(name)?.0)));
         let is_free = |register: &Register| {
             let is_allocated = target.classes.iter().any(|it| {
                 it.bank == register.bank && it.kind == ClassKind::Data && it.allocatable.contains(&register.unit)
             });
             is_allocated
-                || preserved.iter().any(|listed| listed.0 == *register)
+                || listed.contains(register)
                 || [frame.scratch, frame.zero, frame.stack.link, Some(frame.stack.pointer)].contains(&Some(*register))
         };
-        let reserved = self
-            .all_units()
-            .into_iter()
-            .filter(|register| register.bank == frame.stack.pointer.bank && !is_free(register));
-        preserved.extend(Vec::from_iter(reserved.map(|register| (register, target.pointer_bits))));
-        Ok(preserved)
+        let general = self.all_units().into_iter().filter(|register| register.bank == frame.stack.pointer.bank);
+        general.filter(|register| !is_free(register)).collect()
     }
 
     pub fn finish(&mut self, result: &[Lane]) -> Outcome<()> {
@@ -174,22 +176,21 @@ impl Walk<'_> {
     }
 
     /// Leaves the machine as any callee may.
-    fn clobber(&mut self, plan: &Plan) -> Outcome<()> {
+    fn clobber(&mut self, plan: &Plan) {
         let fits = plan.stack_bytes == 0 || self.may_touch(self.stack.plus(plan.stack_bytes as i64 - 1), true);
         self.owe(fits.into(), "it calls with no room for the arguments");
         self.enter_callee(plan.stack_alignment);
         self.stack.span(plan.stack_bytes).for_each(|spot| self.forget(spot));
-        let (preserved, pointer) = (self.preserved(plan)?, self.target().frame.stack.pointer);
-        // Those that no convention lists, such as the thread's pointer, are there for every callee to read.
-        let listed = self.world.task.plan.preserved.iter().filter_map(|name| self.target().register_named(name));
-        let reserved = self.saved[listed.count()..].iter().filter(|it| it.0 != self.target().frame.stack.frame_pointer);
-        for (register, saved) in Vec::from_iter(reserved.cloned()) {
+        let (preserved, pointer) = (self.preserved(plan), self.target().frame.stack.pointer);
+        // Reserved ones, such as the thread's pointer, are there for every callee to read.
+        let mut reserved = self.reserved(&self.world.task.plan);
+        reserved.retain(|&register| register != self.target().frame.stack.frame_pointer);
+        for (register, saved) in Vec::from_iter(self.saved.iter().filter(|it| reserved.contains(&it.0)).cloned()) {
             self.owe(self.word(register).equals(saved.term()), "it calls with a reserved register changed");
         }
         for register in self.all_units().into_iter().filter(|&register| register != pointer) {
             self.scramble(register, preserved.iter().find(|kept| kept.0 == register).map_or(0, |kept| kept.1));
         }
-        Ok(())
     }
 
     pub fn call(&mut self, callee: &Callee, call: &Call) -> Outcome<()> {
@@ -238,7 +239,7 @@ impl Walk<'_> {
         self.require_apart(&lent, plan.stack_bytes)?;
         self.compare_objects()?;
 
-        self.clobber(plan)?;
+        self.clobber(plan);
         lent.into_iter().flat_map(|(first, bytes)| first.span(bytes)).for_each(|spot| self.forget(spot));
         self.share_objects();
         self.settle_owed()?;
@@ -383,7 +384,7 @@ impl Walk<'_> {
         } else {
             format!("that `{name}` is C's")
         });
-        self.clobber(&plan)?;
+        self.clobber(&plan);
         let result = self.produce(&result.into(), Names::name);
         self.put(&places[0], &result, stack)?;
         self.receive(&signature.result, &plan.result, stack)?;
