@@ -1,7 +1,9 @@
 //! Changes an order so that the nodes that want one configuration stand together, and fewer setters are needed.
 //!
 //! Before the configuration changes, later nodes that want the present one are brought forward, with whatever they
-//! depend on, as long as that needs no other configuration and leaves registers to spare.
+//! depend on, as long as that needs no other configuration and leaves registers to spare for all that they pass.
+
+use std::ops::Range;
 
 use lanelaw_model::target::Target;
 
@@ -19,6 +21,8 @@ const MOST_NEEDED: usize = 16;
 pub(super) struct Grouper {
     /// How many more units of each bank may be taken.
     room: Pressure,
+    /// What that will be after each node of the given order, with those that have been brought forward.
+    ahead: Vec<Pressure>,
     /// For each local, how many of its readers are not done.
     unread: Vec<u32>,
     done: Vec<bool>,
@@ -35,6 +39,7 @@ impl Grouper {
             return order;
         }
         self.start(graph, target);
+        self.look_ahead(graph, order);
         let mut present = None;
         for (position, &id) in order.iter().enumerate() {
             if self.done[id as usize] {
@@ -43,9 +48,9 @@ impl Grouper {
             if let Some(wanted) = graph.node(id).configuration
                 && let Some(old) = present.replace(wanted).filter(|&old| old != wanted)
             {
-                for &later in &order[position..order.len().min(position + WINDOW)] {
+                for (&later, end) in order[position..].iter().take(WINDOW).zip(position..) {
                     if graph.node(later).configuration == Some(old) && !self.done[later as usize] {
-                        self.bring_forward(graph, later, old);
+                        self.bring_forward(graph, later, old, position..end);
                     }
                 }
             }
@@ -68,9 +73,21 @@ impl Grouper {
         self.order.reserve(graph.nodes.len());
     }
 
-    fn bring_forward(&mut self, graph: &Graph, id: NodeId, configuration: u32) {
+    fn look_ahead(&mut self, graph: &Graph, order: &[NodeId]) {
+        let room = self.room;
+        self.ahead.clear();
+        for &id in order {
+            self.count(graph, id);
+            self.ahead.push(self.room);
+        }
+        self.room = room;
+        self.unread.iter_mut().zip(&graph.locals).for_each(|(unread, local)| *unread = local.readers);
+    }
+
+    /// `passed` is the part of the given order that it would go before.
+    fn bring_forward(&mut self, graph: &Graph, id: NodeId, configuration: u32, passed: Range<usize>) {
         self.wanted.clear();
-        if self.gather(graph, id, configuration, &mut { MOST_NEEDED }).is_some() && self.fits(graph) {
+        if self.gather(graph, id, configuration, &mut { MOST_NEEDED }).is_some() && self.fits(graph, passed) {
             (0..self.wanted.len()).for_each(|index| self.place(graph, self.wanted[index]));
         }
     }
@@ -88,13 +105,22 @@ impl Grouper {
         Some(())
     }
 
-    fn fits(&mut self, graph: &Graph) -> bool {
+    /// Whether there is room for the wanted nodes all the way. If so, it is booked there.
+    fn fits(&mut self, graph: &Graph, passed: Range<usize>) -> bool {
         let before = self.room;
         (0..self.wanted.len()).for_each(|index| self.count(graph, self.wanted[index]));
         for &id in &self.wanted {
             graph.reads(graph.node(id)).iter().for_each(|read| self.unread[read.local as usize] += 1);
         }
-        std::mem::replace(&mut self.room, before).iter().zip(before).all(|(&after, before)| after >= before.min(0))
+        let after = std::mem::replace(&mut self.room, before);
+        let taken: Pressure = std::array::from_fn(|bank| before[bank] - after[bank]);
+        let spares = |room: &Pressure| taken.iter().zip(room).all(|(&taken, &room)| taken <= room.max(0));
+        let passed = &mut self.ahead[passed];
+        let fits = spares(&before) && passed.iter().all(spares);
+        if fits {
+            passed.iter_mut().for_each(|room| room.iter_mut().zip(taken).for_each(|(room, taken)| *room -= taken));
+        }
+        fits
     }
 
     #[inline(always)]
