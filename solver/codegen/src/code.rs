@@ -4,6 +4,7 @@
 //! hold them, and its [`Form`] says what each is read as. The blocks are those of the [`Function`] that it was made from.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use lanelaw_model::instruction::InstructionId;
 use lanelaw_model::register::ClassId;
@@ -126,8 +127,40 @@ impl Statement<'_> {
     }
 }
 
+/// What code refers to until it is [`Code::bound`].
+static UNBOUND: LazyLock<Function> = LazyLock::new(Function::default);
+
 impl<'a> Code<'a> {
     pub fn new(function: &'a Function, facts: &'a Facts) -> Code<'a> {
+        Code::flat(function, facts).bound(function)
+    }
+
+    /// The same, and frees all the function's own statements but its calls.
+    pub fn taken(function: &'a mut Function, facts: &'a Facts) -> Code<'a> {
+        let code = Code::flat(function, facts);
+        for block in &mut function.blocks {
+            let statements = std::mem::take(&mut block.statements);
+            block.statements.extend(statements.into_iter().filter(|it| matches!(it, ssa::Statement::Call(_))));
+        }
+        code.bound(function)
+    }
+
+    /// Puts each call where [`Code::flat`] has left a gap for it.
+    fn bound(mut self, function: &'a Function) -> Code<'a> {
+        for (block, &start) in function.blocks.iter().zip(&self.starts) {
+            let mut gaps = self.statements[start..].iter_mut().filter(|it| matches!(it.action, Action::Leave));
+            for statement in &block.statements {
+                if let ssa::Statement::Call(call) = statement {
+                    gaps.next().expect("each call has a gap").action = Action::Call(call);
+                    self.calls.push(call);
+                }
+            }
+        }
+        Code { function, ..self }
+    }
+
+    /// All that does not refer to the function. In a call's place is an [`Action::Leave`].
+    fn flat(function: &Function, facts: &'a Facts) -> Code<'a> {
         let info = |&ValueInfo { class, ref constant }: &ValueInfo| {
             let source = match constant {
                 None => Source::Computed,
@@ -139,7 +172,7 @@ impl<'a> Code<'a> {
         };
         let count: usize = function.blocks.iter().map(|block| block.statements.len() + 1).sum();
         let mut code = Code {
-            function,
+            function: &UNBOUND,
             values: Vec::with_capacity(function.values.len() + count / 4),
             statements: Vec::with_capacity(count),
             starts: Vec::with_capacity(function.blocks.len() + 1),
@@ -159,7 +192,7 @@ impl<'a> Code<'a> {
         code
     }
 
-    fn add_block(&mut self, facts: &'a Facts, block: &'a ssa::Block, number: u32) {
+    fn add_block(&mut self, facts: &'a Facts, block: &ssa::Block, number: u32) {
         self.starts.push(self.statements.len());
         block.parameters.iter().for_each(|value| self.values[value.index()].home = Some(number));
         for statement in &block.statements {
@@ -169,10 +202,9 @@ impl<'a> Code<'a> {
                 ssa::Statement::Run { instruction, inputs, output, memory } => {
                     self.add_run(facts, *instruction, inputs, *output, memory)
                 }
-                ssa::Statement::Call(call) => {
+                ssa::Statement::Call(_) => {
                     statement.each_read(|value| self.reads.push(value));
-                    self.calls.push(call);
-                    Action::Call(call)
+                    Action::Leave
                 }
             };
             self.statements.push(Statement { reads: Span::new(first..self.reads.len()), action });

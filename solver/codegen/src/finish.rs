@@ -48,7 +48,7 @@ pub(crate) fn prepare<'a>(
     immediates::untie(function, &loops, &reads, facts);
     expand::far_offsets(function, facts.target);
     let makings = expand::long_constants(function, &loops, facts);
-    let code = Code::new(function, facts);
+    let code = Code::taken(function, facts);
     Ok((Context::new(&code, loops, makings, facts)?, code))
 }
 

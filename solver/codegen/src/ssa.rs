@@ -26,7 +26,7 @@ pub struct Module {
     pub data: Vec<Data>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Function {
     pub name: String,
     pub linkage: Linkage,

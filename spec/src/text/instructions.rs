@@ -3,7 +3,7 @@
 use super::Result;
 use super::attributes::FunctionAttributes;
 use super::intrinsics;
-use super::parser::{Parser, among};
+use super::parser::{Parser, among, fitted};
 use super::token::{Class, Token};
 use crate::diagnostic::Position;
 use crate::ir::{Constant, Instruction, Intrinsic, Kind, Operand, Signature};
@@ -317,7 +317,8 @@ impl Parser<'_> {
                 if let Some(declared) = name.and_then(|name| self.callees.get(&*name)) {
                     inherit(&mut signature, declared.as_ref().map_err(Clone::clone)?);
                 }
-                Kind::Call { callee, signature: Box::new(signature), arguments }
+                signature.parameters = fitted(signature.parameters);
+                Kind::Call { callee, signature: Box::new(signature), arguments: fitted(arguments) }
             }
         };
         Ok(self.add(kind, ty))

@@ -210,3 +210,8 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 }
+
+/// A list that is kept, without its spare room. An allocator need not give that back when it is asked to shrink one.
+pub fn fitted<T>(mut list: Vec<T>) -> Vec<T> {
+    if list.len() < list.capacity() { list.split_off(0) } else { list }
+}

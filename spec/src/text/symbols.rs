@@ -4,7 +4,7 @@ use super::Result;
 use super::attributes::FunctionAttributes;
 use super::instructions::is_inherited;
 use super::locals::NewName;
-use super::parser::{Parser, contain};
+use super::parser::{Parser, contain, fitted};
 use super::token::{Class, Token};
 use crate::ir::{Constant, Function, Global, Linkage, PRIVATE, Signature, Visibility};
 use crate::types::Type;
@@ -176,7 +176,7 @@ impl<'a> Parser<'a> {
             }
             Ok(())
         })?;
-        Ok(Signature { convention, result, parameters, named, unsupported: None })
+        Ok(Signature { convention, result, parameters: fitted(parameters), named, unsupported: None })
     }
 
     /// What stands between the parameters and the body.

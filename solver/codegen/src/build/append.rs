@@ -185,6 +185,9 @@ impl Builder {
                 Operand::Address(address) => address.hash(&mut hasher),
             }
         }
+        if self.shared.len() == super::MOST_SHARED {
+            self.shared.clear();
+        }
         let earlier = self.shared.entry(hasher.finish()).or_insert(self.statements.len());
         match self.statements.get(*earlier)? {
             Statement::Run { instruction, inputs: same, output, .. } if (*instruction, &same[..]) == (id, inputs) => {

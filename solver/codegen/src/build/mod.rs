@@ -27,6 +27,9 @@ const ROOM: usize = 224;
 /// A list with room for more entries than this is not kept for the next use.
 const LONG: usize = 2048;
 
+/// After so many statements that may be shared, all are forgotten. The table would take as much memory as they do.
+const MOST_SHARED: usize = 1 << 15;
+
 /// The registers that hold a value, lowest lanes first.
 pub type Parts = SmallVec<[Operand; 4]>;
 

@@ -24,6 +24,9 @@ use member::{Member, Reading};
 pub(crate) use reader::Reader;
 use room::MOST;
 
+/// The most steps that are planned together, since a member takes more memory than its step.
+const STRETCH: usize = 1 << 15;
+
 /// The steps of a block that touch memory, by their places in it, with what they touch.
 pub(crate) type Touches = Vec<(usize, Touch)>;
 
@@ -37,11 +40,19 @@ pub(crate) fn form(
 ) {
     let mut planner = Planner::new(reader);
     round::overlap(reader, &mut planner, loops, pieces, &mut touches, entered);
-    for (piece, touches) in pieces.iter_mut().zip(&touches).filter(|it| it.0.code.len() > 1) {
-        let order = planner.plan(&reader.members(&piece.code, touches));
+    let mut order = Vec::new();
+    for (piece, mut touches) in pieces.iter_mut().zip(touches).filter(|it| it.0.code.len() > 1) {
+        touches.sort_unstable_by_key(|touch| touch.0);
+        order.clear();
+        for (stretch, first) in piece.code.chunks(STRETCH).zip((0..).step_by(STRETCH)) {
+            let [start, end] = [first, first + STRETCH].map(|at| touches.partition_point(|touch| touch.0 < at));
+            let members = reader.members_from(first, stretch, &touches[start..end]);
+            order.extend(planner.plan(&members).iter().map(|&(index, joins)| (first + index, joins)));
+        }
+        drop(touches);
         let mut code = Vec::with_capacity(order.len() + order.iter().filter(|step| step.1).count() + 4);
         let begun = piece.invariant.as_mut().map_or_else(Vec::new, |invariant| std::mem::take(&mut invariant.begun));
-        for &(index, joins) in order {
+        for &(index, joins) in &order {
             if joins {
                 code.push(Op::Join);
             }

@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 use super::Touches;
 use super::member::{Manner, Member, Share};
 use super::room::Rooms;
+use crate::touch::Touch;
 use crate::units::{Numbering, Units};
 
 /// Reads steps as members of packets, for one target that has those.
@@ -46,6 +47,11 @@ impl<'t> Reader<'t> {
     }
 
     pub(super) fn members<'a>(&self, code: &[Op], touches: &'a Touches) -> Vec<Member<'a>> {
+        self.members_from(0, code, touches)
+    }
+
+    /// For a part of a block, which starts at its step `first` and has these of its touches.
+    pub(super) fn members_from<'a>(&self, first: usize, code: &[Op], touches: &'a [(usize, Touch)]) -> Vec<Member<'a>> {
         let mut members = Vec::with_capacity(code.len());
         for op in code {
             match op {
@@ -55,7 +61,7 @@ impl<'t> Reader<'t> {
                 _ => members.push(self.member(op)),
             }
         }
-        touches.iter().for_each(|(index, touch)| members[*index].touch = Some(touch));
+        touches.iter().for_each(|(index, touch)| members[index - first].touch = Some(touch));
         members
     }
 

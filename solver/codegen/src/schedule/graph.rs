@@ -1,8 +1,8 @@
-//! The dependences among statements that no call parts.
+//! The dependences among the statements of one region.
 
 use super::memory::History;
-use super::replacements;
 use super::state::States;
+use super::{REGION, regions, replacements};
 use crate::code::{Action, Code, Run, Span, Statement};
 use crate::context::Context;
 use crate::ssa::Value;
@@ -116,7 +116,7 @@ struct Known {
 }
 
 impl<'a> Builder<'a> {
-    /// No block has more than `longest` statements.
+    /// No region has more than `longest` statements.
     pub fn new(context: &'a Context<'a>, code: &Code, longest: usize) -> Builder<'a> {
         let (nodes, locals) = (Vec::with_capacity(longest), Vec::with_capacity(longest + 24));
         let (before, reads) = (Vec::with_capacity(3 * longest), Vec::with_capacity(3 * longest));
@@ -134,18 +134,21 @@ impl<'a> Builder<'a> {
     }
 
     pub fn enter(&mut self, code: &Code, block: usize, statements: &[Statement], exit: &Statement, states: &States) {
-        let mut region = self.region;
-        for statement in if code.calls.is_empty() { &[] } else { statements } {
-            region += u32::from(matches!(statement.action, Action::Call(_)));
-            code.reads(statement).iter().for_each(|value| self.values[value.index()].read_until = region);
+        let mut region = self.region + 1;
+        if !code.calls.is_empty() || statements.len() > REGION {
+            for ((within, call), number) in regions(statements, true).zip(self.region..) {
+                region = number + 1;
+                for (statement, until) in within.iter().map(|it| (it, number)).chain(call.map(|it| (it, region))) {
+                    code.reads(statement).iter().for_each(|value| self.values[value.index()].read_until = until);
+                }
+            }
         }
-        let mut read = |value: Value| self.values[value.index()].read_until = region + 1;
+        let mut read = |value: Value| self.values[value.index()].read_until = region;
         code.reads(exit).iter().for_each(|&value| states.each_behind(code, value, &mut read));
         self.block = block;
     }
 
-    /// Goes on to the next region.
-    pub fn pass_call(&mut self) {
+    pub fn next_region(&mut self) {
         self.region += 1;
     }
 
@@ -160,6 +163,8 @@ impl<'a> Builder<'a> {
         self.history.clear();
         // The last volatile access, and what may trap since.
         let (mut volatile, mut traps) = (None, Vec::new());
+        // What it waits for, and how many of those are not its operands.
+        let mut last_store = (Span::default(), 0);
         for (statement, index) in statements.iter().zip(0..) {
             let Action::Run(run) = &statement.action else { continue };
             let (id, first) = (self.graph.nodes.len() as NodeId, self.graph.before.len());
@@ -179,7 +184,11 @@ impl<'a> Builder<'a> {
             if touch.memory.volatile {
                 self.graph.before.extend(volatile.replace(id).into_iter().chain(traps.drain(..)));
             }
+            let conflicts = self.graph.before.len() - first;
             let node = self.node(code, states, code.reads(statement), run, first, !touch.stores);
+            if touch.stores {
+                last_store = (node.before, conflicts);
+            }
             self.graph.nodes.push(Node { statement: Some(index), stores: touch.stores, ..node });
             self.history.record(id, touch, |older| {
                 let first = self.graph.before.len();
@@ -188,6 +197,9 @@ impl<'a> Builder<'a> {
                 id + 1
             });
         }
+        // The last store's value draws in the loads that it needs, each when it is needed. Done first, all would be live.
+        // An earlier store is better after its loads, as the values of later ones share them.
+        self.graph.before[last_store.0.range()].rotate_left(last_store.1);
         &self.graph
     }
 

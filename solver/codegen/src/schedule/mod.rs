@@ -1,6 +1,6 @@
 //! Orders the statements of each block so that few values are live at once and few have to be copied.
 //!
-//! Nothing crosses a call. Between calls, a statement stays after those that make its inputs, after the loads and
+//! Nothing leaves its region, which a call ends. There a statement stays after those that make its inputs, after the loads and
 //! stores that it conflicts with, and, if it is volatile or may trap, in its order with the volatile accesses.
 
 mod graph;
@@ -22,6 +22,27 @@ pub(crate) use order::Strategy;
 use order::Walker;
 use state::States;
 
+/// The most statements that are ordered together. Their graph takes several times the memory that they do.
+const REGION: usize = 1 << 15;
+
+/// The regions of a block's statements, each with the call that ends it if one does.
+#[inline(always)]
+fn regions<'s, 'a>(
+    statements: &'s [Statement<'a>],
+    has_calls: bool,
+) -> impl Iterator<Item = (&'s [Statement<'a>], Option<&'s Statement<'a>>)> {
+    let is_call = |statement: &Statement| matches!(statement.action, Action::Call(_));
+    let mut left = Some(statements);
+    std::iter::from_fn(move || {
+        let (all, most) = left.map(|all| (all, all.len().min(REGION)))?;
+        let call = if has_calls { all[..most].iter().position(is_call) } else { None };
+        let (region, mut rest) = all.split_at(call.unwrap_or(most));
+        let call = call.and_then(|_| rest.split_off_first());
+        left = (call.is_some() || !rest.is_empty()).then_some(rest);
+        Some((region, call))
+    })
+}
+
 /// Whether some block sets the target's configuration more than once, so that grouping may save a setter.
 pub(crate) fn can_group(code: &Code, target: &Target) -> bool {
     let Some(configuration) = &target.frame.configuration else { return false };
@@ -42,7 +63,8 @@ pub(crate) fn schedule<'a>(
     grouped: bool,
 ) -> Result<(), Error> {
     let longest = code.starts.windows(2).map(|starts| starts[1] - starts[0]).max().unwrap_or(0);
-    let (mut builder, mut walker) = (Builder::new(context, code, longest), Walker::new(longest));
+    let (mut builder, mut walker) =
+        (Builder::new(context, code, longest.min(REGION)), Walker::new(longest.min(REGION)));
     let (mut states, mut grouper) = (States::new(context.facts, code), grouped.then(Grouper::default));
     let room = code.statements.len() + code.statements.len() / 4;
     let given = std::mem::replace(&mut code.statements, Vec::with_capacity(room));
@@ -57,12 +79,8 @@ pub(crate) fn schedule<'a>(
         states.enter(code, statements)?;
         builder.enter(code, block, statements, exit, &states);
 
-        let mut rest = statements;
         order.clear();
-        loop {
-            let is_call = |statement: &Statement| matches!(statement.action, Action::Call(_));
-            let call = if code.calls.is_empty() { None } else { rest.iter().position(is_call) };
-            let (region, after) = rest.split_at(call.unwrap_or(rest.len()));
+        for (region, call) in regions(statements, !code.calls.is_empty()) {
             if region.len() > 1 {
                 let graph = builder.build(code, region, &states);
                 let mut nodes = walker.order(graph, strategy);
@@ -73,10 +91,8 @@ pub(crate) fn schedule<'a>(
             } else {
                 order.extend(region.iter().filter(|statement| !state::is_setter(statement)));
             }
-            builder.pass_call();
-            let Some((call, after)) = after.split_first() else { break };
-            order.push(call);
-            rest = after;
+            builder.next_region();
+            order.extend(call);
         }
 
         if states.is_empty() {

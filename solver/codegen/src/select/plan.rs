@@ -11,7 +11,7 @@ use lanelaw_spec::ir::{self, Function};
 use lanelaw_spec::term::Term;
 
 use super::method::constant;
-use super::skeleton::{Bound, Call, Callee, Exit, Registers};
+use super::skeleton::{Bound, Call, Callee, Exit, Registers, Terms};
 use super::{Catalog, Dag, Held, Id, Job, Kind, Method, Place, Planner, Purpose, Skeleton, Ty};
 use crate::build::{Builder, Operands};
 use crate::ssa::{self, BlockId, Operand};
@@ -263,17 +263,9 @@ impl<'a> Assembler<'a> {
             }
         };
         let arguments = call.arguments.iter().flat_map(|bound| self.bind(bound)).collect();
-        let (results, preserved) = (self.define(&call.results), call.preserved.clone());
-        let Call { stack_bytes, stack_alignment, .. } = *call;
-        self.builder.call(ssa::Call {
-            callee,
-            signature: call.signature.clone(),
-            arguments,
-            results,
-            stack_bytes,
-            stack_alignment,
-            preserved,
-        });
+        let Terms { ref signature, stack_bytes, stack_alignment, ref preserved } = *call.terms;
+        let (results, signature, preserved) = (self.define(&call.results), signature.clone(), preserved.clone());
+        self.builder.call(ssa::Call { callee, signature, arguments, results, stack_bytes, stack_alignment, preserved });
     }
 
     /// Makes values for what arrives in registers.

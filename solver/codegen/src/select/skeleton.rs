@@ -1,8 +1,11 @@
 //! What selection is not free to change: the blocks of a function, and the order of its effects.
 
+use std::sync::Arc;
+
 use crate::select::Id;
 use crate::ssa::{Slot, Symbol};
 use lanelaw_model::register::Register;
+use lanelaw_spec::ir::Signature;
 use smallvec::SmallVec;
 
 use super::import::Members;
@@ -41,9 +44,14 @@ pub struct Call {
     /// As in [`crate::select::Place`].
     pub order: u32,
     pub callee: Callee,
-    pub signature: lanelaw_spec::ir::Signature,
     pub arguments: Bound,
     pub results: Bound,
+    pub terms: Arc<Terms>,
+}
+
+/// What the calls of one signature have in common, under one plan.
+pub struct Terms {
+    pub signature: Signature,
     pub stack_bytes: u64,
     pub stack_alignment: u64,
     pub preserved: Vec<Register>,

@@ -1,5 +1,7 @@
 //! Both ends of a call. The ABI's plan pins layouts here, and the search converts to and from them.
 
+use std::sync::Arc;
+
 use crate::select::Id;
 use crate::ssa::{Base, Object};
 use lanelaw_model::register::Register;
@@ -11,7 +13,7 @@ use super::library::MOST_INLINE_BYTES;
 use super::memory::memory;
 use super::objects::PASSING;
 use super::{Importer, Members, Outcome};
-use crate::select::skeleton::{Bound, Call, Callee};
+use crate::select::skeleton::{Bound, Call, Callee, Terms};
 use crate::select::{Ty, Values};
 
 pub struct Argument {
@@ -119,11 +121,11 @@ impl<'a> Importer<'a> {
         &mut self,
         callee: impl FnOnce(&mut Self) -> Outcome<Callee>,
         signature: &Signature,
-        plan: &Plan,
+        plan: &'a Plan,
         given: Vec<Argument>,
     ) -> Outcome<Members> {
         let result = &signature.result.ty;
-        let (mut arguments, mut results, mut result_address) = (Vec::new(), Vec::new(), None);
+        let (mut arguments, mut results, mut result_address) = (Vec::with_capacity(given.len()), Vec::new(), None);
         if let Location::Indirect(place) = &plan.result.location {
             let address = *result_address.insert(self.slot(result, 1, result.alignment())?);
             self.send_word(address, place, &mut arguments)?;
@@ -162,18 +164,19 @@ impl<'a> Importer<'a> {
             Some(address) => self.load(result, address, memory(PASSING, result.alignment(), false))?,
             None => self.receive(result, &plan.result, &mut results)?,
         };
-        let (&Plan { stack_bytes, stack_alignment, .. }, preserved) = (plan, self.kept_whole(plan));
-        self.calls.push(Call {
-            order,
-            callee,
-            signature: signature.clone(),
-            arguments,
-            results,
-            stack_bytes,
-            stack_alignment,
-            preserved,
-        });
+        let terms = self.terms(signature, plan);
+        self.calls.push(Call { order, callee, arguments, results, terms });
         Ok(members)
+    }
+
+    fn terms(&mut self, signature: &Signature, plan: &'a Plan) -> Arc<Terms> {
+        if let Some(terms) = self.terms.get(&std::ptr::from_ref(plan)).filter(|terms| terms.signature == *signature) {
+            return terms.clone();
+        }
+        let (&Plan { stack_bytes, stack_alignment, .. }, preserved) = (plan, self.kept_whole(plan));
+        let terms = Arc::new(Terms { signature: signature.clone(), stack_bytes, stack_alignment, preserved });
+        self.terms.insert(plan, terms.clone());
+        terms
     }
 
     fn byval_address(&mut self, pieces: &[Piece], base: Base) -> Outcome<Id> {

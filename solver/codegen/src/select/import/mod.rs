@@ -19,6 +19,8 @@ mod segments;
 mod symbols;
 mod wide;
 
+use std::sync::Arc;
+
 use crate::select::Id;
 use lanelaw_model::target::Target;
 use lanelaw_spec::abi::{Abi, Plan};
@@ -33,7 +35,7 @@ pub use flow::ENTRY_WEIGHT;
 pub use operands::add_widths;
 pub use symbols::Symbols;
 
-use crate::select::skeleton::{Block, Call, Exit, Skeleton};
+use crate::select::skeleton::{Block, Call, Exit, Skeleton, Terms};
 use crate::select::{Catalog, Dag, Kind, Lanes, Maker, Ty, Values};
 use flow::{Junction, Role};
 use objects::Objects;
@@ -70,6 +72,8 @@ struct Importer<'a> {
     packed: FxHashMap<(Id, u32), formulas::Planes>,
     /// The slot that disabled lanes are sent to.
     spare: Option<usize>,
+    /// Those of the latest call under each plan.
+    terms: FxHashMap<*const Plan, Arc<Terms>>,
     /// Of the block being read.
     may_repeat: bool,
     phis: Vec<Id>,
@@ -104,6 +108,7 @@ pub fn import(
         result_address: None,
         packed: FxHashMap::default(),
         spare: None,
+        terms: FxHashMap::default(),
         may_repeat: false,
         phis: Vec::new(),
         calls: Vec::new(),
