@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use lanelaw_codegen::Symbols;
 use lanelaw_codegen::agreement::{described, parameters};
 use lanelaw_model::target::Target;
 use lanelaw_spec::abi::variant::{self, Isa, Variant};
@@ -110,9 +111,13 @@ impl Arguments {
             Isa::X86 { .. } => "x86-avx512",
             Isa::RiscV { .. } => "rvv",
         }))?;
-        let scalar =
-            self.scalar.as_ref().map_or_else(|| Ok(variant.likely_scalar()), |text| read_signature(text, target))?;
-        Self::answer(Some(name), (target, abi), variant.signature(&scalar).map_err(invalid)?)
+        let family = if matches!(variant.isa, Isa::RiscV { .. }) { Convention::Lp64d } else { Convention::SystemV };
+        if abi.convention.family() != family {
+            return Err(invalid(format!("`{name}` is a variant for another architecture than {}", target.name)));
+        }
+        let likely = || Variant::likely_scalar_of(name).map_err(invalid);
+        let scalar = self.scalar.as_ref().map_or_else(likely, |text| read_signature(text, target))?;
+        Self::answer(Some(name), (target, abi.named(name)), variant.signature(&scalar).map_err(invalid)?)
     }
 
     fn of_file(&self) -> Result<Vec<Answer>, Failure> {
@@ -126,6 +131,7 @@ impl Arguments {
             return Err(input
                 .failure(&Diagnostic::invalid(Position::default(), format!("the module has no function `{name}`"))));
         }
+        let symbols = Symbols::new(&module);
         let answer = |function: &lanelaw_spec::ir::Function| {
             // A vector variant is declared with no attributes, so its caller's processor decides.
             let calls_it =
@@ -139,7 +145,8 @@ impl Arguments {
                 .setting
                 .resolve(&module, caller.unwrap_or(function))
                 .map_err(|diagnostic| input.failure(&diagnostic))?;
-            let (abi, signature) = (abi.named(&function.name), function.signature.clone());
+            let abi = abi.named(&function.name);
+            let signature = symbols.as_called(abi, &function.name, &function.signature).into_owned();
             let plan = abi.plan(&signature).map_err(|refusal| {
                 input
                     .failure(&Diagnostic::unsupported(function.position, &refusal.cause))

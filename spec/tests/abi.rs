@@ -161,6 +161,19 @@ fn a_plan_says_what_else_the_call_needs() {
 }
 
 #[test]
+fn corners_of_the_fixed_length_variant_and_of_vectorcall_are_the_compilers() {
+    for (signature, setting, authority, places) in [
+        ("void ({<4 x i32>})", "riscv-vls", Clang, "void v8"),
+        ("void ({{<4 x i32>}})", "riscv-vls", Clang, "void a0+a1"),
+        ("void ({[2 x <4 x i32>], <4 x i32>})", "riscv-vls", Clang, "void ref:a0"),
+        ("void (i32, ..., <4 x i32>)", "riscv-vls", Clang, "void a0;v8"),
+        ("<5 x double> ()", "vectorcall", Llvm, "xmm0+xmm1+xmm2+xmm3+st0 "),
+    ] {
+        assert_eq!(spell(&plan(signature, setting, authority).unwrap()), places, "{signature}");
+    }
+}
+
+#[test]
 fn a_refusal_names_what_is_refused() {
     for (signature, setting, authority, cause) in [
         ("void (i32, <4 x i5>)", "", Llvm, "argument 2, `<4 x i5>`"),
@@ -170,6 +183,9 @@ fn a_refusal_names_what_is_refused() {
         ("win64cc void ()", "lp64d", Llvm, "`win64cc`"),
         ("void (i32, ...)", "vectorcall", Platform, "variadic"),
         ("void ()", "lp64d", Gcc, "not known"),
+        ("void (i32, ..., <8 x i1>)", "hexagon", Llvm, "short mask"),
+        ("void ({<4 x i64>, i128}, ...)", "x86-avx2", Llvm, "beside a wide vector"),
+        ("void ({float, [0 x i8]})", "", Gcc, "member of no size"),
     ] {
         let refusal = plan(signature, setting, authority).expect_err(signature);
         assert!(refusal.cause.contains(cause), "{signature}: {refusal}");
@@ -194,6 +210,13 @@ fn the_name_of_a_variant_gives_its_signature() {
         let variant = Variant::decode(name).unwrap();
         assert_eq!(variant.signature(&read(scalar)), Ok(read(vector)), "{name}");
         assert_eq!(variant.scalar_of(&read(vector)), Some(read(scalar)), "{name}");
+    }
+    for (name, scalar, vector) in [
+        ("_ZGVbN4L4v_f", "i32 (ptr, i32)", "<4 x i32> (<2 x ptr>, <2 x ptr>, <4 x i32>)"),
+        ("_ZGVbN16v_f", "i1 (i1)", "<16 x i8> (<16 x i8>)"),
+        ("_ZGVbN4uv_f", "void (ptr byval([4 x i64]), i32)", "void (ptr byval([4 x i64]), <4 x i32>)"),
+    ] {
+        assert_eq!(Variant::decode(name).unwrap().signature(&read(scalar)), Ok(read(vector)), "{name}");
     }
     for name in
         ["_ZGV", "_ZGVzN4v_f", "_ZGVbN0v_f", "_ZGVbNxv_f", "_ZGVbN4q_f", "_ZGVbN4v_", "_ZGVr3Nxv_f", "_ZGVbN4vé"]

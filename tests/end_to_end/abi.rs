@@ -25,6 +25,10 @@ fn a_value_has_its_place_its_bits_its_clause_and_what_others_do() {
 fn names_of_variants_and_files_are_taken_too() {
     assert_eq!(answer(&["_ZGVeM16v_sinf"], "")["arguments"][1]["location"], "rdi");
     assert_eq!(answer(&["_ZGVr2Nxv_foo", "--scalar", "i16 (i8)"], "")["result"]["location"], "v8+v9");
+    assert_eq!(answer(&["_ZGVdN4vl8l8_sincos"], "")["arguments"][2]["location"], "rsi");
+    assert_eq!(answer(&["_ZGVbN8v_f", "--abi", "llvm"], "")["result"]["location"], "sret:rdi");
+    let private = answer(&["-", "-t", "rvv"], "define internal fastcc void @f(i32 %a) { ret void }");
+    assert_eq!(private["arguments"][0]["location"], "a0");
     let file = answer(&["examples/problems/wide-call.ll"], "");
     assert_eq!(file["functions"][0]["result"]["location"], "zmm0");
     let windows = answer(&["examples/problems/half-on-the-stack.ll", "--function", "double_it"], "");
@@ -39,6 +43,7 @@ fn each_kind_of_refusal_has_its_exit_code() {
         (&["lower", "-", "--abi", "strict"], strict, 1, "defines no such argument"),
         (&["abi", "void (i32"], "", 2, "<signature>:1:"),
         (&["abi", "void (i32)", "--target", "rvv", "--conv", "win64"], "", 2, "no convention `win64`"),
+        (&["abi", "_ZGVbN4v_f", "--target", "rvv"], "", 2, "another architecture"),
         (&["abi", "_ZGVqN4v_f"], "", 2, "not the name of a vector variant"),
         (&["abi", "void (<3 x i8>)", "--target", "x86-sse2", "--abi", "gcc"], "", 3, "gcc has no such type"),
     ] {

@@ -4,7 +4,7 @@
 use super::{Abi, Authority, Location, Passing, Piece, Place, Placed, Plan, Rules, Stack};
 use super::{all_leaves, custom, documented, extension, is_c_type, is_mask};
 use crate::ir::{Parameter, Signature};
-use crate::types::{Element, Format, Type};
+use crate::types::{Count, Element, Format, Type};
 
 const PRESERVED: &[&str] = &["r16", "r17", "r18", "r19", "r20", "r21", "r22", "r23", "r24", "r25", "r26", "r27"];
 const VECTOR_BYTES: u64 = 128;
@@ -170,10 +170,14 @@ impl Rules for Hexagon {
         if (1..=8).contains(&bytes) {
             self.reckoned = first + bytes.div_ceil(4);
         }
+        let is_no_short_mask = |leaf: &Type| !matches!(leaf, Type::Vector(Count { min: ..=8, .. }, Element::BOOL));
         let passing = match &parameter.byval {
             Some(ty) => return Ok(self.in_memory(ty, parameter.align.unwrap_or(ty.alignment()))),
             None if self.abi.authority == Authority::Clang && !all_leaves(ty, is_in_clang) => {
                 return Err("on v66, clang has neither short floats nor `i128`");
+            }
+            None if self.abi.authority == Authority::Llvm && !in_registers && !all_leaves(ty, is_no_short_mask) => {
+                return Err("llc passes a short mask in registers even if it is unnamed");
             }
             None if self.is_raw(ty) => {
                 let mut passing = self.raw(ty, in_registers)?;

@@ -237,6 +237,7 @@ impl Abi {
     fn admits(self, parameter: &Parameter) -> Result<(), &'static str> {
         let ty = parameter.byval.as_ref().unwrap_or(&parameter.ty);
         let is_in_gcc = |leaf: &Type| is_c_type(leaf) && leaf.element() != Some(Element::Float(Format::BFloat));
+        let is_c_compiler = matches!(self.authority, Authority::Gcc | Authority::Clang);
         match parameter.ty {
             Type::Scalar(Element::Int(65..128)) if parameter.extension.is_some() => Err("it is extended past 64 bits"),
             _ if ty.is_scalable() && self.convention.family() != Convention::Lp64d => {
@@ -245,6 +246,9 @@ impl Abi {
             _ if parameter.ty.alloc_size() > LARGEST_VALUE => Err("it has over 64 KiB"),
             _ if self.authority == Authority::Gcc && !all_leaves(&parameter.ty, is_in_gcc) => {
                 Err("gcc has no such type")
+            }
+            _ if is_c_compiler && parameter.ty.alloc_size() > 0 && has_empty_member(&parameter.ty) => {
+                Err("what a member of no size does to the others is not modelled")
             }
             _ => Ok(()),
         }
@@ -275,6 +279,15 @@ const fn custom(text: &'static str) -> Clause {
 
 fn all_leaves(ty: &Type, holds: impl Fn(&Type) -> bool) -> bool {
     if ty.element().is_some() { holds(ty) } else { ty.leaves().into_iter().all(|(_, leaf)| holds(leaf)) }
+}
+
+fn has_empty_member(ty: &Type) -> bool {
+    let is_or_has = |member: &Type| member.alloc_size() == 0 || has_empty_member(member);
+    match ty {
+        Type::Struct { fields, .. } => fields.iter().any(is_or_has),
+        Type::Array(_, member) => is_or_has(member),
+        _ => false,
+    }
 }
 
 /// Whether standard C with `vector_size` can spell a scalar or a vector.

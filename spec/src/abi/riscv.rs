@@ -171,6 +171,7 @@ impl Rules for RiscV {
             }
             _ => None,
         };
+        let fixed = fixed.filter(|_| named || authority == Authority::Clang);
         let passing = match (fixed, ty) {
             _ if parameter.byval.is_some() => {
                 return Ok(Location::Indirect(self.integer())
@@ -179,14 +180,13 @@ impl Rules for RiscV {
             (_, Type::Scalar(_)) => self.standard(ty, named),
             _ if ty.is_scalable() && !named && authority.is_document() => self.without_room(),
             _ if authority == Authority::Llvm && !matches!(ty, Type::Tuple(..)) => self.raw(ty, named)?,
-            (Some(each), _) if named => self.vectors.take(ty, each).unwrap_or_else(|| self.without_room()),
+            (Some(each), _) => self.vectors.take(ty, each).unwrap_or_else(|| self.without_room()),
             _ if ty.is_scalable() && ty.alloc_size() > 0 => {
                 self.vectors.take(ty, Vectors::scalable(ty)?).unwrap_or_else(|| self.without_room())
             }
             _ => self.standard(ty, named),
         };
-        let is_in_vectors =
-            matches!(passing.location, Location::Pieces(_)) && (fixed.is_some() && named || ty.is_scalable());
+        let is_in_vectors = matches!(passing.location, Location::Pieces(_)) && (fixed.is_some() || ty.is_scalable());
         if authority == Authority::Clang && is_in_vectors && matches!(ty, Type::Vector(..) | Type::Tuple(..)) {
             self.miscounted += 1 + usize::from(!ty.is_scalable() && ty.alloc_size() == 16);
         }

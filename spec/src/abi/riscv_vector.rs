@@ -20,6 +20,19 @@ fn registers(ty: &Type, bytes: u64) -> Option<u64> {
     matches!(ty.element()?.bits(), 1 | 8 | 16 | 32 | 64).then(|| ty.store_size().div_ceil(bytes).next_power_of_two())
 }
 
+/// Whether an aggregate has vectors for its members, or is a struct of just one array of them. clang looks no deeper.
+fn is_flat(ty: &Type) -> bool {
+    let is_vector = |ty: &Type| matches!(ty, Type::Vector(..));
+    match ty {
+        Type::Struct { fields, .. } => match &fields[..] {
+            [array @ Type::Array(..)] => is_flat(array),
+            fields => fields.iter().all(is_vector),
+        },
+        Type::Array(_, member) => is_vector(member),
+        _ => false,
+    }
+}
+
 impl Vectors {
     pub fn is_used(&self) -> bool {
         self.mask_taken || self.taken.contains(&true)
@@ -48,6 +61,7 @@ impl Vectors {
         let is_array = matches!(ty.member(0), Some(Type::Array(..))) || matches!(ty, Type::Array(..));
         let most = GROUP - u64::from(is_array && authority != Authority::Clang);
         let is_tuple = leaves.iter().all(is_alike)
+            && (authority != Authority::Clang || is_flat(ty))
             && leaves.len() as u64 * each <= most
             && !leaves.iter().any(|leaf| is_mask(leaf.1));
         (first == ty || is_tuple).then_some(each)

@@ -128,6 +128,9 @@ impl SystemV {
         let (legal, mut pieces) = (x86_llvm::legalize(ty, self.abi.features)?, Vec::new());
         let is_wide = |leaf: &Type| leaf.element() == Some(Element::Int(128));
         if !all_leaves(ty, |leaf| !is_wide(leaf)) {
+            if self.variadic && legal.parts.iter().any(|part| part.1 > 16) {
+                return Err("an `i128` beside a wide vector is not modelled in a variadic signature");
+            }
             let taken = self.free.take(&Vec::from_iter(legal.parts.iter().map(|part| part.0)));
             let whole = matches!(ty, Type::Scalar(_))
                 .then(|| taken.clone().unwrap_or_else(|| vec![self.stack.slot(16, 16).holding(0, 16)]));

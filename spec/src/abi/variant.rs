@@ -1,6 +1,6 @@
 //! The names of vector variants, such as `_ZGVdN8v_sinf`, on x86 and RISC-V, and the signatures that they stand for.
 
-use crate::ir::Signature;
+use crate::ir::{Parameter, Signature};
 use crate::types::{Count, Element, Type};
 
 const PREFIX: &str = "_ZGV";
@@ -19,7 +19,8 @@ pub struct Variant {
     pub is_masked: bool,
     /// `None` for scalable vectors.
     pub lanes: Option<u32>,
-    /// Whether each parameter becomes a vector. Uniform and linear ones stay as they are.
+    /// Whether each parameter becomes a vector. Uniform and linear ones stay as they are, but for a reference to a linear
+    /// value, of which each lane has its own.
     pub parameters: Vec<bool>,
     pub scalar: String,
 }
@@ -44,6 +45,11 @@ fn letter(text: &mut &str) -> Option<char> {
 
 impl Variant {
     pub fn decode(name: &str) -> Result<Variant, String> {
+        Variant::with_kinds(name).map(|decoded| decoded.0)
+    }
+
+    /// With each parameter's letter.
+    fn with_kinds(name: &str) -> Result<(Variant, Vec<char>), String> {
         let bad = |what: &str| format!("`{name}` is not the name of a vector variant: expected {what}");
         let text = &mut name.strip_prefix(PREFIX).ok_or_else(|| bad(PREFIX))?;
         let x86 = |float_bytes, integer_bytes| Isa::X86 { float_bytes, integer_bytes };
@@ -64,19 +70,20 @@ impl Variant {
         if !(is_counted || lanes.is_none() && matches!(isa, Isa::RiscV { .. }) && letter(text) == Some('x')) {
             return Err(bad("a lane count"));
         }
-        let mut parameters = Vec::new();
+        let mut kinds = Vec::new();
         loop {
             match letter(text) {
                 Some('_') if !text.is_empty() => {
-                    return Ok(Variant { isa, is_masked, lanes, parameters, scalar: text.to_string() });
+                    let parameters = kinds.iter().map(|kind| matches!(kind, 'v' | 'L')).collect();
+                    return Ok((Variant { isa, is_masked, lanes, parameters, scalar: text.to_string() }, kinds));
                 }
-                Some(kind @ ('v' | 'u')) => parameters.push(kind == 'v'),
-                Some('l' | 'R' | 'L' | 'U') => {
+                Some(kind @ ('v' | 'u')) => kinds.push(kind),
+                Some(kind @ ('l' | 'R' | 'L' | 'U')) => {
                     *text = text.strip_prefix(['n', 's']).unwrap_or(text);
                     number(text);
-                    parameters.push(false);
+                    kinds.push(kind);
                 }
-                Some('a') if !parameters.is_empty() && number(text).is_some() => {}
+                Some('a') if !kinds.is_empty() && number(text).is_some() => {}
                 _ => return Err(bad("`v`, `u` or `l` for each parameter, and then `_` and a name")),
             }
         }
@@ -89,6 +96,15 @@ impl Variant {
             matches!((self.isa, self.lanes), (Isa::X86 { float_bytes, .. }, Some(lanes)) if float_bytes == 8 * lanes);
         let float = Type::Scalar(Element::Float(if is_double { Double } else { Float }));
         Signature::new(float.clone(), vec![float; self.parameters.len()])
+    }
+
+    /// The same for a name, which also tells the linear parameters. None is a float, and most are pointers.
+    pub fn likely_scalar_of(name: &str) -> Result<Signature, String> {
+        let (variant, kinds) = Variant::with_kinds(name)?;
+        let mut scalar = variant.likely_scalar();
+        let linear = scalar.parameters.iter_mut().zip(kinds).filter(|(_, kind)| !matches!(kind, 'v' | 'u'));
+        linear.for_each(|(parameter, _)| parameter.ty = Type::Scalar(Element::Pointer(64)));
+        Ok(scalar)
     }
 
     /// The signature of this variant of a scalar function.
@@ -113,8 +129,10 @@ impl Variant {
             (None, Isa::RiscV { eighths }) if 8 * eighths >= widest => Count::scalable(8 * eighths / widest),
             _ => return Err(format!("its LMUL holds no lane of {widest} bits")),
         };
-        // On x86 a vector that overflows a register is several arguments.
+        // On x86 a vector that overflows a register is several arguments, and a bool takes a byte.
         let parts = |element: Element| {
+            let is_byte = element == Element::BOOL && matches!(self.isa, Isa::X86 { .. });
+            let element = if is_byte { Element::Int(8) } else { element };
             let most = match self.isa {
                 Isa::X86 { float_bytes, .. } if element.format().is_some() => 8 * float_bytes / element.bits(),
                 Isa::X86 { integer_bytes, .. } => 8 * integer_bytes / element.bits().max(8),
@@ -122,18 +140,20 @@ impl Variant {
             };
             vec![Type::Vector(Count { min: lanes.min.min(most), ..lanes }, element); lanes.min.div_ceil(most) as usize]
         };
-        let each =
-            |(ty, &is_vector): (&&Type, &bool)| ty.element().filter(|_| is_vector).map_or(vec![(*ty).clone()], parts);
-        let mut parameters: Vec<Type> = types.iter().zip(&self.parameters).flat_map(each).collect();
+        let plain = |element| parts(element).into_iter().map(Parameter::from);
+        let each = |(given, &is_vector): (&Parameter, &bool)| {
+            given.ty.element().filter(|_| is_vector).map_or(vec![given.clone()], |element| plain(element).collect())
+        };
+        let mut parameters = Vec::from_iter(scalar.parameters.iter().zip(&self.parameters).flat_map(each));
         let characteristic = elements.first().copied().unwrap_or(Element::Int(32));
         match self.isa {
             _ if !self.is_masked => {}
-            Isa::RiscV { .. } => parameters.insert(0, Type::Vector(lanes, Element::BOOL)),
+            Isa::RiscV { .. } => parameters.insert(0, Parameter::from(Type::Vector(lanes, Element::BOOL))),
             Isa::X86 { float_bytes: 64, .. } => {
-                let bits = Type::Scalar(Element::Int(if characteristic.bits() == 8 { 64 } else { 32 }));
-                parameters.extend(parts(characteristic).iter().map(|_| bits.clone()));
+                let bits = Type::Scalar(Element::Int(if characteristic.bits() <= 8 { 64 } else { 32 }));
+                parameters.extend(parts(characteristic).iter().map(|_| Parameter::from(bits.clone())));
             }
-            Isa::X86 { .. } => parameters.extend(parts(characteristic)),
+            Isa::X86 { .. } => parameters.extend(plain(characteristic)),
         }
         let result = match scalar.result.ty.element().map(parts).as_deref() {
             None => Type::Void,
@@ -142,7 +162,7 @@ impl Variant {
         };
         let convention = matches!(self.isa, Isa::RiscV { .. })
             .then(|| if lanes.scalable { "riscv_vector_cc" } else { "riscv_vls_cc" }.into());
-        Ok(Signature { convention, ..Signature::new(result, parameters) })
+        Ok(Signature { convention, parameters, ..Signature::new(result, []) })
     }
 
     /// The scalar signature that `vector` would be this variant of, as far as its types tell.

@@ -64,9 +64,7 @@ pub(super) fn result(ty: &Type, features: Features, address: &str, float_registe
     let (mut free, mut x87) = (Registers { integers: &["rax", "rdx", "rcx"], vectors: 0..4 }, 0..2);
     for (part, register) in parts {
         let taken = match part.class {
-            Class::Sse
-                if register == 8 && free.vectors.start >= float_registers && part.bytes > 2 && float_registers == 2 =>
-            {
+            Class::Sse if register == 8 && free.vectors.start >= float_registers && part.bytes > 2 => {
                 x87.next().map(|number| vec![Place::register(format!("st{number}")).holding(part.offset, part.bytes)])
             }
             _ => free.take(&[part]),

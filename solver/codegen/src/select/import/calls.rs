@@ -1,5 +1,6 @@
 //! Both ends of a call. The ABI's plan pins layouts here, and the search converts to and from them.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::select::Id;
@@ -26,13 +27,11 @@ impl<'a> Importer<'a> {
     /// The plan for a function of this name, or for one that is called through a pointer.
     pub fn plan(&self, name: Option<&str>, signature: &Signature) -> Outcome<&'a Plan> {
         let abi = name.map_or(self.abi, |name| self.abi.named(name));
-        let plan = match self.symbols.plans.of(abi, signature) {
-            Err(_) if name.is_some_and(|name| self.symbols.private.contains(name)) => {
-                self.symbols.plans.of(abi, &Signature { convention: None, ..signature.clone() })
-            }
-            plan => plan,
-        };
-        plan.or_else(|refusal| self.unsupported(&format!("this signature: {refusal}")))
+        let signature = name.map_or(Cow::Borrowed(signature), |name| self.symbols.as_called(abi, name, signature));
+        self.symbols
+            .plans
+            .of(abi, &signature)
+            .or_else(|refusal| self.unsupported(&format!("this signature: {refusal}")))
     }
 
     pub fn register(&self, name: &str) -> Outcome<Register> {

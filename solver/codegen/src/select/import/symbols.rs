@@ -1,6 +1,9 @@
 //! What a function's lowering must know of the rest of its module.
 
-use lanelaw_spec::ir::{Function, Kind, Linkage, Module, Operand, PRIVATE};
+use std::borrow::Cow;
+
+use lanelaw_spec::abi::Abi;
+use lanelaw_spec::ir::{Function, Kind, Linkage, Module, Operand, PRIVATE, Signature};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Marks, Plans};
@@ -12,7 +15,7 @@ pub struct Symbols<'m> {
     /// The variables and `private` functions, none of which can stand for a function of the C library.
     pub(super) unfit: FxHashSet<&'m str>,
     /// The `fastcc` functions whose every call is a direct one in the module, so that any convention will do.
-    pub(super) private: FxHashSet<&'m str>,
+    private: FxHashSet<&'m str>,
     pub(crate) plans: Plans,
     pub(crate) marks: Marks<'m>,
 }
@@ -32,6 +35,15 @@ impl Symbols<'_> {
         let unnamed = module.functions.iter().filter(|it| it.attribute(PRIVATE).is_some()).map(|it| &*it.name);
         let unfit = module.globals.iter().map(|global| &*global.name).chain(unnamed).collect();
         Symbols { is_local, unfit, private, plans: Plans::default(), marks: Marks::new(module) }
+    }
+
+    /// The signature by which a function is called. One that only this module calls need not keep to `fastcc`.
+    #[doc(hidden)]
+    pub fn as_called<'s>(&self, abi: Abi, name: &str, signature: &'s Signature) -> Cow<'s, Signature> {
+        if self.private.contains(name) && self.plans.of(abi, signature).is_err() {
+            return Cow::Owned(Signature { convention: None, ..signature.clone() });
+        }
+        Cow::Borrowed(signature)
     }
 }
 
