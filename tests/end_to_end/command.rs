@@ -1,11 +1,11 @@
-//! `lower` on the command line: targets, refusals, files and users' rules.
+//! `lower` on the command line: targets, refusals and files.
 
 use lanelaw_testing::random::Inputs;
 use lanelaw_testing::tools::Processor;
 
 use crate::harness::{MODES, execute, lanelaw, link, lower, read, runs_right_in, succeeds};
 
-const ADD: &str = "define void @kernel(ptr %out, ptr %a) {
+pub const ADD: &str = "define void @kernel(ptr %out, ptr %a) {
   %x = load <8 x i32>, ptr %a
   %y = mul <8 x i32> %x, splat (i32 3)
   store <8 x i32> %y, ptr %out
@@ -186,83 +186,5 @@ fn a_reserved_register_is_refused_and_not_used() {
             }
         }
         lower(&with("+-"), target);
-    }
-}
-
-#[test]
-fn a_users_rule_is_used_only_once_it_is_proved() {
-    let arguments = |rules| ["lower", "-", "--target", "x86-sse2", "--no-cache", "--rules", rules];
-    assert!(lower(ADD, "x86-sse2").contains("pmuludq"));
-    assert!(!succeeds(&arguments("examples/rules/triple.rules"), ADD).contains("pmuludq"));
-
-    let wrong = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&wrong, read("examples/rules/triple.rules").replace("padd.i32 a a", "padd.i16 a a")).unwrap();
-    let answer = lanelaw(&arguments(wrong.path().to_str().unwrap()), ADD);
-    assert_eq!((answer.code, &*answer.stdout), (1, ""));
-    assert!(answer.stderr.contains("refuted"), "{}", answer.stderr);
-}
-
-#[test]
-fn a_users_rule_is_used_no_further_than_it_was_proved() {
-    let cases = [
-        (
-            "rule r lanes 4: broadcast (x: gpr i16 in 32 any) : xmm i16 = pshuflw (movd.i32 x) 0",
-            "define <8 x i16> @f(i16 %x) { %a = insertelement <1 x i16> poison, i16 %x, i32 0
-              %r = shufflevector <1 x i16> %a, <1 x i16> poison, <8 x i32> zeroinitializer ret <8 x i16> %r }",
-        ),
-        (
-            "rule r lanes 2: insert 1 (v: xmm i32) (x: low i32) : xmm i32 = punpckl.i32 v (as xmm x)",
-            "define <4 x float> @f(<4 x float> %v, float %x) {
-              %r = insertelement <4 x float> %v, float %x, i32 1 ret <4 x float> %r }",
-        ),
-        (
-            "rule r lanes 2: insert 0 (v: xmm i32) (x: low i32) : xmm i32 in 64 any = shufps x v 0x50",
-            "define <2 x i64> @f(<2 x i64> %a, float %y) { %m = trunc <2 x i64> %a to <2 x i32> %x = bitcast float %y to i32
-              %i = insertelement <2 x i32> %m, i32 %x, i32 0 %r = zext <2 x i32> %i to <2 x i64> ret <2 x i64> %r }",
-        ),
-        (
-            "rule r for I in 0..2: extract I (v: xmm i8 in 64 any) : xmm i8 = when I (pshufd v 2) v",
-            "define void @f(<2 x i64> %a, ptr %p) { %r = trunc <2 x i64> %a to <2 x i8> store <2 x i8> %r, ptr %p ret void }",
-        ),
-        (
-            "rule r let widths = (ints 1 8) let two = widths.1
-              mul (a: xmm i32) 13 : xmm i32 = padd.i32 a (psll.i32 (padd.i32 a (padd.i32 a a)) two)",
-            "define <4 x i32> @f(<4 x i32> %v) { %r = mul <4 x i32> %v, splat (i32 13) ret <4 x i32> %r }",
-        ),
-    ];
-    for (rule, source) in cases {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, format!("lanelaw rules 1\n{rule}")).unwrap();
-        succeeds(&["verify", "-", "-t", "x86-sse2", "--no-cache", "--rules", file.path().to_str().unwrap()], source);
-    }
-}
-
-/// Each rule is true, and would let a frozen value be one thing here and another there.
-#[test]
-fn a_users_rule_does_not_make_a_frozen_value_twice() {
-    let frozen = "define i1 @f(double %x, i1 %b) { %a = fptoui double %x to i1 %f = freeze i1 %a";
-    let cases = [
-        (
-            "rvv",
-            "rule own: branch (freeze (c: x i1 in 64 zero)) = bnez c",
-            format!("{frozen} br i1 %f, label %yes, label %no yes: ret i1 %f no: ret i1 %b }}"),
-        ),
-        (
-            "rvv",
-            "rule own: select (freeze (c: x i1 in 64 zero)) (a: x i1 in 64 any) (b: x i1 in 64 any) : x i1 in 64 any
-              = pick.eqz b a c",
-            format!("{frozen} %r = select i1 %f, i1 %f, i1 %b ret i1 %r }}"),
-        ),
-        (
-            "x86-avx2",
-            "rule own: freeze (a: ymm i32) : ymm i32 = a",
-            "define <8 x i32> @f(<8 x i32> %a) { %f = freeze <8 x i32> %a ret <8 x i32> %f }".into(),
-        ),
-    ];
-    for (target, rule, source) in cases {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, format!("lanelaw rules 1\n{rule}")).unwrap();
-        let with_rule = ["lower", "-", "-t", target, "--no-cache", "--rules", file.path().to_str().unwrap()];
-        assert_eq!(succeeds(&with_rule, &source), lower(&source, target), "{rule}");
     }
 }

@@ -20,6 +20,7 @@ mod legalize;
 mod library;
 mod mutants;
 mod overlap;
+mod own_rules;
 mod pages;
 mod processors;
 mod proofs;

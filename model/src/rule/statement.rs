@@ -113,10 +113,14 @@ impl<'a> Evaluator<'a> {
 
     /// Reads a pattern that declares the rule's operands and constants.
     pub(super) fn left_side(&mut self, expr: &'a Expr, result: Option<Element>) -> Outcome<(Pattern, Element)> {
-        let declared = self.draft.operands.len();
+        let (declared, first_constant) = (self.draft.operands.len(), self.draft.constants.len());
         self.draft.matching = true;
         let (pattern, element) = self.side(expr, result)?;
         self.draft.matching = false;
+        for (index, (_, element)) in self.draft.constants.iter_mut().enumerate().skip(first_constant) {
+            let takes_it = |leaf: &Pattern| matches!(*leaf, Pattern::Number(Number::Constant(own), _) if own == index);
+            element.take_if(|_| !pattern.has_leaf(&takes_it));
+        }
         let unused = |index: &usize| !pattern.has_leaf(&|leaf| *leaf == Pattern::Operand(*index));
         match (declared..self.draft.operands.len()).find(unused).map(|index| &self.draft.operands[index]) {
             Some((name, place)) => error(place.position, format!("the left side does not match `{name}`")),

@@ -3,7 +3,7 @@
 use lanelaw_codegen::select::{Equation, Head, Machine, Matcher, Method, Name, Reach, Row, bitwise, promoted};
 use lanelaw_model::layout::{Fill, Layout};
 use lanelaw_model::register::Class;
-use lanelaw_model::rule::{Goal, Pattern, Promotion};
+use lanelaw_model::rule::{Equality, Goal, Pattern, Promotion};
 use lanelaw_model::sequence::Number;
 use lanelaw_model::target::Target;
 use lanelaw_spec::semantics::{Op, TypedOp};
@@ -44,6 +44,19 @@ fn can_freeze(target: &Target, layout: Layout) -> bool {
     !target.classes.iter().any(|other| family(other) == family(class) && other.bits < class.bits)
 }
 
+/// Whether the right side's result hangs on which result an operation inside it gave. The function may have that
+/// operation too, and what it makes of that one must not be taken from the left side, which chooses afresh.
+///
+/// An expansion that ends in an open operation is let through: the left side has no other way, and a NaN is chosen anew.
+fn is_bound(Equality { right, fallback, .. }: &Equality) -> bool {
+    fn shows_a_choice(pattern: &Pattern) -> bool {
+        let Pattern::Apply(user, operands) = pattern else { return false };
+        let is_seen = |operand: &Pattern| matches!(operand, Pattern::Apply(op, _) if op.shows_choice_to(*user));
+        operands.iter().any(|operand| is_seen(operand) || shows_a_choice(operand))
+    }
+    shows_a_choice(right) && !matches!(right, Pattern::Apply(last, _) if *fallback && last.op.is_open())
+}
+
 pub fn operation(rules: &Rules, entry: &Entry) -> Operation {
     let target = rules.catalog.target;
     let mut selects: Vec<Select> = entry.machine.iter().map(Select::direct).collect();
@@ -62,7 +75,7 @@ pub fn operation(rules: &Rules, entry: &Entry) -> Operation {
     }
 
     let missing = [false, true].map(|vector| !selects.iter().any(|select| select.is_general(target, vector)));
-    let equations = entry.equalities.iter().map(|rule| Equation {
+    let equations = entry.equalities.iter().filter(|rule| !is_bound(&rule.statement)).map(|rule| Equation {
         name: String::clone(&rule.name),
         matcher: matcher(rule, rule.statement.left.clone()),
         right: rule.statement.right.clone(),

@@ -57,6 +57,12 @@ impl TypedOp {
         }
     }
 
+    /// Whether an operation that takes this one's result can tell which of its allowed results it was.
+    pub fn shows_choice_to(self, user: TypedOp) -> bool {
+        let ignores_payload = user.op.reads_floats() && !matches!(user.op, Op::FNeg | Op::FAbs | Op::CopySign);
+        self.op.is_open() && (self.choice_width().is_some() || !ignores_payload || user.from != self.to)
+    }
+
     /// The result on one lane. `choice` is only read by the operations that have a [`TypedOp::choice_width`].
     ///
     /// The fast-math flags other than `nnan` and `ninf` allow more results than this gives; the strict one is

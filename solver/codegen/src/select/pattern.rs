@@ -66,7 +66,7 @@ pub fn promoted(constant: Term, lane_bits: u32, fill: Fill) -> Term {
     fill.encode(constant, lane_bits, |spare| constant.sign().sext(spare))
 }
 
-/// The value of a pattern on these operands and constants.
+/// The value of a pattern on these operands and constants, and no more defined than that.
 pub fn build<V: Values>(
     graph: &mut V,
     pattern: &Pattern,
@@ -82,7 +82,7 @@ pub fn build<V: Values>(
         Pattern::Apply(op, patterns) => {
             let mut built = SmallVec::<[V::Id; 4]>::new();
             patterns.iter().for_each(|pattern| built.push(build(graph, pattern, operands, constants, lanes)));
-            graph.apply(*op, &built)
+            graph.exact_apply(*op, &built)
         }
     }
 }

@@ -217,9 +217,7 @@ impl Recognizer {
 
 impl Absorbing {
     fn of(user: TypedOp, op: TypedOp) -> Absorbing {
-        let ignores_payload = user.op.reads_floats() && !matches!(user.op, Op::FNeg | Op::FAbs | Op::CopySign);
-        let shows_choice = || op.choice_width().is_some() || !ignores_payload || user.from != op.to;
-        match (op.op.is_open() && shows_choice(), user.op, op.op) {
+        match (op.shows_choice_to(user), user.op, op.op) {
             (true, Op::Select, _) => Absorbing::ForOneUser,
             (true, ..) => Absorbing::Never,
             (false, _, Op::Select) => Absorbing::WithoutOpenArms,

@@ -79,8 +79,19 @@ pub trait Values {
         if operands.iter().any(|&operand| self.known(operand).is_none()) {
             return self.node(Kind::Apply(op), ty, operands);
         }
-        let lanes = folded(self, op, ty, operands);
+        let lanes = folded(self, op, ty, operands, |lanes| fold(op, lanes).bits);
         self.node(Kind::Constant(lanes), ty, &[])
+    }
+
+    /// A [`Values::apply`] that folds no poison into a number, for the reason that [`Values::exact_shuffle`] gives.
+    fn exact_apply(&mut self, op: TypedOp, operands: &[Self::Id]) -> Self::Id {
+        let is_lost = |lanes: &[Lane]| fold(op, lanes).poison | op.is_undefined(lanes);
+        let is_constant = operands.iter().all(|&operand| self.known(operand).is_some());
+        if is_constant && folded(self, op, self.ty(operands[0]), operands, is_lost) != Lanes::Splat(0) {
+            let first = self.materialized(operands[0]);
+            return self.apply(op, &[&[first], &operands[1..]].concat());
+        }
+        self.apply(op, operands)
     }
 
     /// An integer operation that is not a cast.
@@ -211,21 +222,31 @@ pub(super) fn run(ty: Ty, from: u32, count: u32, beyond: Pick) -> Vec<Pick> {
 
 /// The result of an operation on constants. Poison and undefined behaviour may become any value, so they become the
 /// one that the formula gives.
+fn fold(op: TypedOp, lanes: &[Lane]) -> Lane {
+    op.apply(Flags::NONE, lanes, Term::constant(op.choice_width().unwrap_or(1), 0))
+}
+
+/// What `each` gives on every lane of an operation's constant operands.
 #[inline(never)]
-fn folded<V: Values + ?Sized>(graph: &V, op: TypedOp, ty: Ty, operands: &[V::Id]) -> Lanes {
+fn folded<V: Values + ?Sized>(
+    graph: &V,
+    op: TypedOp,
+    ty: Ty,
+    operands: &[V::Id],
+    each: impl Fn(&[Lane]) -> Term,
+) -> Lanes {
     let known = || operands.iter().filter_map(|&operand| graph.known(operand));
-    let fold = |lane| {
+    let at = |lane| {
         let mut lanes = SmallVec::<[Lane; 3]>::new();
         for (index, operand) in known().enumerate() {
             lanes.push(Lane::exactly(Term::constant(op.operand(index).bits(), operand.get(lane).into())));
         }
-        let choice = Term::constant(op.choice_width().unwrap_or(1), 0);
-        op.apply(Flags::NONE, &lanes, choice).bits.value().expect("constants fold") as u64
+        each(&lanes).value().expect("constants fold") as u64
     };
     if known().all(|lanes| lanes.splat().is_some()) {
-        Lanes::Splat(fold(0))
+        Lanes::Splat(at(0))
     } else {
-        Lanes::new(&Vec::from_iter((0..ty.lanes.min).map(fold)))
+        Lanes::new(&Vec::from_iter((0..ty.lanes.min).map(at)))
     }
 }
 

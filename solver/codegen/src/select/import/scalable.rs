@@ -52,9 +52,10 @@ impl Importer<'_> {
         if lanes.scalable { self.scaled(lanes.min.into()) } else { self.number(lanes.min.into()) }
     }
 
-    /// The most lanes of so many bits that a rule for a goal takes.
+    /// The most lanes of so many bits that a rule for a goal takes. One past a gap does not count, as a rest may be in it.
     pub fn longest_cut(&self, goal: Across, bits: u32) -> Option<Count> {
-        self.catalog.across(goal, bits).iter().map(|rule| rule.statement.lanes).filter(|lanes| lanes.scalable).max()
+        let taken = || self.catalog.across(goal, bits).iter().map(|it| it.statement.lanes).filter(|it| it.scalable);
+        std::iter::successors(taken().min(), |last| taken().find(|lanes| lanes.min == 2 * last.min)).last()
     }
 
     /// The runs that the rules for a goal take a type in.
