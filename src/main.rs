@@ -30,6 +30,9 @@ use clap::{CommandFactory, Parser};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// mimalloc's `mi_option_arena_purge_mult`, which its bindings do not name.
+const ARENA_PURGE_DELAY: libmimalloc_sys::mi_option_t = 24;
+
 fn example(arguments: &str) -> String {
     format!("Example:\n  lanelaw {arguments}")
 }
@@ -82,6 +85,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    // A long function's large lists go back to the system as they are freed, or those of several stages would add up.
+    // SAFETY: it sets a number, and no other thread has started.
+    unsafe { libmimalloc_sys::mi_option_set(ARENA_PURGE_DELAY, 0) };
     let outcome = match Command::parse() {
         Command::Lower(arguments) => lower::lower(&arguments),
         Command::Legalize(arguments) => legalize::run(&arguments),

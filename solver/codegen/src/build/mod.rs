@@ -100,6 +100,14 @@ impl Builder {
         self.pretended.1.clear();
     }
 
+    /// Makes room for the code of a long block's steps. Untouched room is free, and growing leaves a copy behind.
+    pub fn expect(&mut self, steps: usize) {
+        if steps > LONG {
+            self.statements.reserve(8 * steps);
+            self.values.reserve(8 * steps);
+        }
+    }
+
     /// A value for the caller to define: a parameter, or the result of a call.
     #[inline]
     pub fn value(&mut self, class: ClassId) -> Value {

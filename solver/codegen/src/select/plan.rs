@@ -133,6 +133,7 @@ impl<'a> Assembler<'a> {
         let mut blocks = Vec::with_capacity(skeleton.blocks.len());
         for block in 0..skeleton.blocks.len() {
             let own = rest.split_off(..rest.partition_point(|step| step.0 >> u32::BITS == block as u64))?;
+            self.builder.expect(own.len());
             blocks.push(self.block(block, own.iter().map(|step| step.1 as usize))?);
         }
         Some(ssa::Function {
