@@ -18,6 +18,7 @@ mod imports;
 mod kernels;
 mod legalize;
 mod library;
+mod masked;
 mod mutants;
 mod overlap;
 mod own_rules;

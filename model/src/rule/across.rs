@@ -1,6 +1,6 @@
 //! The goals that work across the lanes of scalable vectors, whose lane counts are known only at run time.
 //!
-//! A number among their operands is a 64-bit scalar.
+//! A number among their operands is a 64-bit scalar. A masked access is also a goal for fixed registers.
 
 use lanelaw_spec::diagnostic::Position;
 use lanelaw_spec::semantics::{Access, Addressing, Move, Op, TypedOp};
@@ -8,7 +8,7 @@ use lanelaw_spec::types::{Count, Element};
 
 use super::eval::{Evaluator, Outcome, error};
 use super::syntax::Expr;
-use super::{Held, Pattern};
+use super::{Held, MachineRule, Pattern};
 
 const NUMBER_BITS: u32 = 64;
 
@@ -27,6 +27,9 @@ pub enum Across {
     /// `fields..., address, stride or offsets, mask, n`, as far as it has them. Each lane's address is aligned to its
     /// element, and those of a strided store differ. A load gives one field after another, with poison in the lanes
     /// that it does not read.
+    ///
+    /// In fixed registers it is masked, of one field side by side, and has no `n`. Its address has any alignment, its
+    /// mask has no poison, and a load gives zeros in the lanes that it does not read.
     Access(Access),
 }
 
@@ -70,6 +73,38 @@ impl Across {
 }
 
 impl<'a> Evaluator<'a> {
+    /// If a goal is an access in fixed registers, which of the operands that have been declared is its address.
+    pub(super) fn fixed_address(&self, goal: Across) -> Option<usize> {
+        let Across::Access(Access { stores, addressing: Addressing::Unit, fields: 1, masked: true }) = goal else {
+            return None;
+        };
+        (self.draft.operands.len() + 1 == goal.roles().0.len()).then_some(stores.into())
+    }
+
+    /// Checks the values of such an access.
+    pub(super) fn check_fixed_access(&self, at: Position, rule: &MachineRule) -> Outcome<()> {
+        let (target, [stored @ .., place, mask]) = (self.context.target, &rule.operands[..]) else {
+            unreachable!("it has an address and a mask")
+        };
+        let [data] = Vec::from_iter(stored.iter().chain(&rule.result))[..] else {
+            return error(at, "this goal takes other operands, or has no such result");
+        };
+        let is_vector = |held: &Held| {
+            !target[held.layout.class].bits.scalable
+                && !target.is_address(held.layout)
+                && held.layout.parts(held.lanes) == 1
+        };
+        let fits = [
+            (data, is_vector(data) && data.layout.lane_bits == data.element.bits() && data.layout.lane_bits >= 8),
+            (place, target.is_address(place.layout) && place.element.bits() == target.pointer_bits),
+            (mask, is_vector(mask) && mask.element == Element::BOOL),
+        ];
+        match fits.into_iter().find(|(_, fits)| !fits) {
+            Some((held, _)) => error(at, format!("`{}` cannot be held like this for this goal", held.name)),
+            None => Ok(()),
+        }
+    }
+
     /// The goal that a left side spells, with its operands declared, if it is one of these.
     pub(super) fn across(
         &mut self,

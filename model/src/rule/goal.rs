@@ -19,24 +19,26 @@ impl<'a> Evaluator<'a> {
     pub(super) fn machine_rule(&mut self, rule: &'a Template, result: Option<Place>) -> Outcome<MachineRule> {
         let at = rule.left.position;
         let goal = self.goal(rule, result)?;
+        let fixed_address = if let Goal::Across(across) = goal { self.fixed_address(across) } else { None };
         let mut operands = Vec::new();
         for (index, (name, place)) in self.draft.operands.iter().enumerate() {
             let is_scalar = match goal {
                 Goal::Insert(_) | Goal::Load { .. } | Goal::Store { .. } => index + 1 == self.draft.operands.len(),
                 Goal::Splat => true,
                 Goal::Compute(_) => self.draft.broadcasts.contains(&index),
-                Goal::Extract(_) | Goal::Reduce(_) | Goal::Gather | Goal::Branch(_) | Goal::Across(_) => false,
+                Goal::Across(_) => fixed_address == Some(index),
+                Goal::Extract(_) | Goal::Reduce(_) | Goal::Gather | Goal::Branch(_) => false,
             };
             operands.push((held(name, *place)?, is_scalar));
         }
         let result = result.map(|place| held("result", place)).transpose()?;
         let mut result = result.map(|result| (result, matches!(goal, Goal::Extract(_) | Goal::Reduce(_))));
-        let is_across = matches!(goal, Goal::Across(_));
+        let is_across = matches!(goal, Goal::Across(_)) && fixed_address.is_none();
         let mut lanes = self.lanes(rule, &goal, operands.iter_mut().chain(&mut result).filter(|_| !is_across))?;
         let mut operands: Vec<Held> = operands.into_iter().map(|(operand, _)| operand).collect();
         let mut result = result.map(|(result, _)| result);
-        if let Goal::Across(across) = goal {
-            lanes = self.across_lanes(at, across, &mut operands, result.as_mut())?;
+        if let (Goal::Across(across), true) = (&goal, is_across) {
+            lanes = self.across_lanes(at, *across, &mut operands, result.as_mut())?;
         }
         let Some(first) = result.iter().chain(&operands).next() else { return error(at, "a branch needs an operand") };
 
@@ -54,6 +56,7 @@ impl<'a> Evaluator<'a> {
         });
         let mut machine =
             MachineRule { goal, lanes, operands, result, sequence: Sequence::default(), takes_length: false };
+        fixed_address.map_or(Ok(()), |_| self.check_fixed_access(at, &machine))?;
         self.check_goal(at, &machine)?;
         self.body(rule)?;
         machine.sequence = self.right_side(&rule.right, machine.result.as_ref())?;
@@ -73,7 +76,8 @@ impl<'a> Evaluator<'a> {
         let element = result.map(|place| place.element);
         let spelled = if name.contains('.') { name.into() } else { self.spell(at, name)? };
         if let Some(across) = self.across(&spelled, arguments, element)? {
-            if let Some(setting) = rule.lanes.as_ref().or(rule.align.as_ref()) {
+            let lanes = rule.lanes.as_ref().filter(|_| self.fixed_address(across).is_none());
+            if let Some(setting) = lanes.or(rule.align.as_ref()) {
                 return error(setting.position, "this goal has no `lanes` and no `align`");
             }
             return Ok(Goal::Across(across));
@@ -195,7 +199,7 @@ impl<'a> Evaluator<'a> {
             Goal::Extract(_) | Goal::Insert(_) | Goal::Reduce(_) | Goal::Across(_) if rule.takes_length => {
                 error(at, "this goal has no `live-lanes`")
             }
-            Goal::Across(_) if !rule.is_vectorwise(self.context.target) => {
+            Goal::Across(_) if !rule.is_fixed_access() && !rule.is_vectorwise(self.context.target) => {
                 error(at, "this goal takes only instructions that are defined for every vector length")
             }
             Goal::Gather if !is_covered => error(at, "a `gather` is of fixed lanes in one scalable register"),

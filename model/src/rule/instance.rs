@@ -79,6 +79,11 @@ pub struct MachineRule {
 }
 
 impl MachineRule {
+    /// Whether it is a masked load or store in fixed registers.
+    pub fn is_fixed_access(&self) -> bool {
+        matches!(self.goal, Goal::Across(Across::Access(_))) && !self.lanes.scalable
+    }
+
     /// Whether the rule can be proved with `vscale` unknown: each value takes one register, and each instruction that
     /// scales or touches memory has a [definition for every length](crate::vectorwise).
     pub fn is_vectorwise(&self, target: &Target) -> bool {
@@ -86,7 +91,7 @@ impl MachineRule {
         let is_plain = |instruction: &Instruction| instruction.effect == Effect::None && !target.scales(instruction);
         let values = || self.operands.iter().chain(&self.result);
         instructions().all(|instruction| instruction.vectorwise.is_some() || is_plain(instruction))
-            && (matches!(self.goal, Goal::Across(_))
+            && (matches!(self.goal, Goal::Across(_)) && !self.is_fixed_access()
                 || values().all(|held| held.layout.parts(held.lanes) == 1)
                     && values().any(|held| target[held.layout.class].bits.scalable)
                     && !matches!(self.goal, Goal::Branch(_)))

@@ -16,6 +16,9 @@ pub(super) fn define(set: &mut Set) {
     if set.level >= Level::Avx2 {
         broadcast_loads(set);
     }
+    if set.level == Level::Avx2 {
+        masked_stores(set);
+    }
 }
 
 const fn unaligned(bytes: u32) -> Access {
@@ -83,6 +86,24 @@ fn halves(set: &mut Set) {
                 let chosen = |low, high| x[2].lane(1, 0).select(high, low);
                 machine.store(x[0].term(), &zip(64, &x[1].slice(0, 128), &x[1].slice(128, 128), chosen));
             });
+    }
+}
+
+/// They take an address, a mask and a vector. A lane is written if the mask's has its top bit set, and else cannot fault.
+fn masked_stores(set: &mut Set) {
+    for &(class, width) in set.vectors() {
+        for &(bits, letter) in &LANES[2..] {
+            set.either(format!("pmaskmov.i{bits}"), &format!("pmaskmov{letter} {{2}}, {{1}}, {{0}}"))
+                .takes([Input::Address, Input::register(class), Input::register(class)])
+                .effect(Effect::Stores(unaligned(width / 8)))
+                .cost(30)
+                .does(move |machine, x| {
+                    for i in 0..width / bits {
+                        let place = x[0].term() + u128::from(i * bits / 8);
+                        machine.store_if(x[1].lane(bits, i).sign(), place, &x[2].lane(bits, i).into());
+                    }
+                });
+        }
     }
 }
 

@@ -87,6 +87,13 @@ pub(super) fn store(w: &mut Writer, form @ &Form { x, .. }: &Form) -> Value {
     w.transfer("masked.store", &Type::Void, &operands)
 }
 
+pub(super) fn store_by_sign(w: &mut Writer, form @ &Form { x, .. }: &Form) -> Value {
+    let ty = form.vector(form.elements[0]);
+    let (letter, width) = (letter(form.elements[0].bits()), if form.width == 256 { ".256" } else { "" });
+    let operands = [w.view(&x[0], &w.pointer()), w.view(&x[1], &ty), w.view(&x[2], &ty)];
+    w.transfer(&format!("x86.avx2.maskstore.{letter}{width}"), &Type::Void, &operands)
+}
+
 pub(super) fn narrowing_store(w: &mut Writer, form @ &Form { x, width, .. }: &Form, is_masked: bool) -> Value {
     let ([from, to], value) = ([0, 1].map(|index| form.elements[index].bits()), &x[x.len() - 1]);
     if !is_masked && width / from * to >= 128 {

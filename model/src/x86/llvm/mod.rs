@@ -196,6 +196,7 @@ fn extracted(w: &mut Writer, lane: Element, vector: &Value, index: u64) -> Value
 fn store(w: &mut Writer, form @ &Form { stem, x, .. }: &Form, bytes: u32, is_masked: bool) -> Value {
     let value = match stem {
         "pmov" => return mask::narrowing_store(w, form, is_masked),
+        "pmaskmov" => return mask::store_by_sign(w, form),
         _ if is_masked => return mask::store(w, form),
         "movhps" => extracted(w, Element::Int(64), &x[1], 1),
         "pextr" => extracted(w, form.elements[0], &x[1], x[2].known()),

@@ -5,8 +5,9 @@ use std::sync::OnceLock;
 use lanelaw_model::layout::Layout;
 use lanelaw_model::register::{BankId, ClassId, Register};
 use lanelaw_model::reshape;
-use lanelaw_model::rule::{Across, MachineRule};
+use lanelaw_model::rule::{Across, Held, MachineRule};
 use lanelaw_model::target::Target;
+use lanelaw_spec::semantics::{Access, Addressing};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -91,6 +92,11 @@ pub fn too_wide(target: &Target, bits: u32) -> Vec<ClassId> {
     (0..target.classes.len()).map(ClassId::new).filter(|&class| target.is_wider_than(class, bits)).collect()
 }
 
+/// The goal of a masked load or store of lanes that lie side by side.
+pub fn masked_access(stores: bool) -> Across {
+    Across::Access(Access { stores, addressing: Addressing::Unit, fields: 1, masked: true })
+}
+
 impl Catalog {
     pub fn new(target: &'static Target, too_wide: Vec<ClassId>, moves: Vec<Stored<Moves>>, effort: Effort) -> Catalog {
         let registers = target.named_registers().rev().collect();
@@ -111,6 +117,20 @@ impl Catalog {
 
     pub fn moves(&self, bits: u32) -> &Moves {
         &self.moves[bits as usize]
+    }
+
+    /// The rules that load or store a fixed vector under a mask, at once or a whole register at a time, each with the
+    /// type to which the vector must be padded for that.
+    pub fn masked(&self, stores: bool, ty: Ty) -> impl Iterator<Item = (&Machine, Ty)> {
+        self.across(masked_access(stores), ty.bits).iter().filter_map(move |rule| {
+            let MachineRule { lanes, operands, result, .. } = &rule.statement;
+            let whole = Ty::vector(ty.lanes.min.next_multiple_of(lanes.min), ty.bits);
+            let fits = |held: &Held| {
+                (whole.lanes == *lanes || held.layout.lanes == *lanes) && !self.too_wide.contains(&held.layout.class)
+            };
+            let mut vectors = operands.iter().chain(result).filter(|held| !self.target.is_address(held.layout));
+            (rule.statement.is_fixed_access() && vectors.all(fits)).then_some((rule, whole))
+        })
     }
 
     /// The rules for a goal whose result, or else whose first operand, has elements of `bits` bits.

@@ -1,7 +1,7 @@
 //! The ways to make the values that no pattern spells: phis, loads, stores, shuffles, bitcasts and the ABI's ends.
 
 use lanelaw_model::layout::{Fill, Layout, Order};
-use lanelaw_model::rule::{Goal, Held, MachineRule};
+use lanelaw_model::rule::{Across, Goal, Held, MachineRule};
 use lanelaw_model::target::Target;
 use lanelaw_spec::types::Count;
 
@@ -77,6 +77,20 @@ fn in_any_width<'f>(
         Kind::Store { memory, .. } => {
             let pairs = accessed(memory).flat_map(|from| address().map(move |at| (from, at)));
             pairs.map(|(from, at)| (None, Method::Store(*memory), vec![from, at])).collect()
+        }
+        Kind::Across(Across::Access(access), Some((memory, _))) if !ty.lanes.scalable => {
+            let offer = |rule: &Machine| {
+                let MachineRule { operands: taken, result, .. } = &rule.statement;
+                let (result, taken) = (result.as_ref().map(|held| held.layout), taken.iter().map(|held| held.layout));
+                let is_possible = result.is_none_or(|layout| forms(ty).admits(layout))
+                    && taken.clone().zip(operands).all(|(layout, &ty)| forms(ty).reaches(layout));
+                is_possible.then(|| (result, Method::Across(rule.clone(), Some(*memory)), taken.collect()))
+            };
+            catalog
+                .masked(access.stores, ty)
+                .filter(|&(_, whole)| whole == ty)
+                .filter_map(|(rule, _)| offer(rule))
+                .collect()
         }
         Kind::Across(goal, access) => {
             let is_tight = |(held, ty): (&Held, &Ty)| {

@@ -8,14 +8,14 @@ use std::fmt::Display;
 use lanelaw_model::instruction::{Effect, Input, Machine};
 use lanelaw_model::layout::{Fill, Layout, Order};
 use lanelaw_model::reshape;
-use lanelaw_model::rule::{Goal, Held, MachineRule, Pattern};
+use lanelaw_model::rule::{Across, Goal, Held, MachineRule, Pattern};
 use lanelaw_model::sequence::{Sequence, viewed};
 use lanelaw_model::target::Target;
 use lanelaw_spec::semantics::{Flags, Lane, Op, TypedOp};
 use lanelaw_spec::term::{Bits, Term};
 use lanelaw_spec::types::Element;
 
-use super::outcomes::{Allowed, Applied};
+use super::outcomes::{Allowed, Applied, alone};
 use super::processor::{Access, Processor};
 use crate::sheet::{HeldLane, Sheet, hex, holding};
 
@@ -93,13 +93,20 @@ pub(super) fn pose(
     let (base, moved) = match rule.goal {
         Goal::Load { align } => (address(sheet, operands[0][0], align), rule.result.as_ref()),
         Goal::Store { align } => (address(sheet, operands[1][0], align), rule.operands.first()),
+        Goal::Across(_) => {
+            (address(sheet, operands[operands.len() - 2][0], 1), rule.result.as_ref().or(rule.operands.first()))
+        }
         _ => (Term::constant(target.pointer_bits, 0), None),
     };
     let moved_bits = moved.map_or(0, |held| held.lanes.at(vscale) * held.element.bits());
     let before: Vec<Term> = (0..moved_bits.div_ceil(8)).map(|_| sheet.named("memory before", 8)).collect();
 
+    let mask = operands.last().filter(|_| rule.is_fixed_access()).map_or(&[][..], Vec::as_slice);
+    sheet.assume(Term::all(mask.iter().map(|lane| !lane.poison & lane.is_sound())));
+    let enabled = Vec::from_iter(mask.iter().flat_map(|lane| vec![lane.value().bits; before.len() / mask.len()]));
+
     let (accesses, branches, memory) = (Vec::new(), Vec::new(), before.clone());
-    let mut processor = Processor { sheet, vscale, base, memory, skew, accesses, trap: Term::FALSE, branches };
+    let mut processor = Processor { sheet, vscale, base, memory, enabled, skew, accesses, trap: Term::FALSE, branches };
     let results = execute(&mut processor, target, &rule.sequence, &inputs, constants);
     let got = rule.result.as_ref().map_or_else(Vec::new, |held| result(&mut processor, target, held, &results));
     let Processor { memory: after, accesses, trap, branches, .. } = processor;
@@ -119,19 +126,24 @@ pub(super) fn pose(
             return run.claim_branch(sheet, pattern, &sources, Term::any(branches));
         }
         (Goal::Store { .. }, _) => run.claim_stored(sheet, &operands[0], &after.into_iter().collect()),
+        (Goal::Across(_), result) => {
+            let bits = moved.map_or(0, |held| held.element.bits());
+            let [before, after] = [before, after].map(|bytes| Bits::from_iter(bytes).lanes(bits));
+            let select = alone(TypedOp::on(Op::Select, Element::Int(bits)));
+            for (index, (&is_on, old)) in mask.iter().zip(before).enumerate() {
+                let (on, off, got) = match result {
+                    Some(_) => (in_memory(old), in_memory(old.like(0)), got[index]),
+                    None => (operands[0][index], in_memory(old), after[index]),
+                };
+                run.claim_lane(sheet, &select, &[is_on, on, off], index, got, (bits, Fill::Any));
+            }
+        }
         (Goal::Reduce(op), Some(held)) => run.claim_reduced(sheet, *op, &operands[0], got[0], held.layout.fill),
         (goal, Some(held)) => {
             let loaded = before.into_iter().collect::<Bits>().lanes(held.element.bits());
             for (index, &lane) in got.iter().enumerate() {
                 let sources: Vec<HeldLane> = match goal {
-                    Goal::Load { .. } => {
-                        vec![HeldLane {
-                            raw: loaded[index],
-                            poison: Term::FALSE,
-                            bits: held.element.bits(),
-                            fill: Fill::Any,
-                        }]
-                    }
+                    Goal::Load { .. } => vec![in_memory(loaded[index])],
                     Goal::Splat => vec![operands[0][0]],
                     Goal::Extract(from) => vec![operands[0][*from as usize]],
                     Goal::Insert(at) if index == *at as usize => vec![operands[operands.len() - 1][0]],
@@ -147,6 +159,10 @@ pub(super) fn pose(
         (_, None) => sheet.claim(&[], Term::FALSE, "the rule has no result"),
     }
     sheet.claim(&[], Term::from(branches.is_empty() && !ends_block), "it branches");
+}
+
+fn in_memory(raw: Term) -> HeldLane {
+    HeldLane { raw, poison: Term::FALSE, bits: raw.width(), fill: Fill::Any }
 }
 
 /// Runs the sequence. An instruction whose address lacks the alignment that it declares traps.
@@ -225,7 +241,9 @@ fn result(processor: &mut Processor, target: &Target, held: &Held, registers: &[
 fn claim_accesses(sheet: &mut Sheet, goal: &Goal, accesses: &[Access], size: usize) {
     for access in accesses {
         let (verb, bytes) = (if access.writes { "writes" } else { "reads" }, access.bytes);
-        if !matches!((goal, access.writes), (Goal::Store { .. }, _) | (Goal::Load { .. }, false)) {
+        let stores =
+            matches!(goal, Goal::Store { .. }) || matches!(goal, Goal::Across(Across::Access(it)) if it.stores);
+        if !stores && (access.writes || !matches!(goal, Goal::Load { .. } | Goal::Across(_))) {
             sheet.claim(&[], Term::FALSE, format_args!("it {verb} memory"));
         }
         let offset = access.offset.signed_value().unwrap_or_default();

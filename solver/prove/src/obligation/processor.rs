@@ -13,6 +13,8 @@ pub(super) struct Processor<'a> {
     pub base: Term,
     /// The value's bytes. Nothing is known of any others.
     pub memory: Vec<Term>,
+    /// For each of those bytes that a mask guards, whether it may be touched.
+    pub enabled: Vec<Term>,
     /// The size of the blocks that instructions round addresses down to, and how far into one `base` is.
     pub skew: Option<(u32, u32)>,
     pub accesses: Vec<Access>,
@@ -26,19 +28,30 @@ pub(super) struct Access {
     /// From the value's address.
     pub offset: Term,
     pub bytes: u32,
-    /// Whether it touches only the value's bytes, or reads only blocks that have some.
+    /// Whether it touches only those of the value's bytes that it may, or reads only blocks that have some.
     pub within: Term,
 }
 
 impl<'a> Processor<'a> {
     /// For an instruction that neither scales nor has an effect.
     pub fn without_memory(sheet: &'a mut Sheet, target: &Target) -> Processor<'a> {
-        let (base, (memory, accesses, branches)) = (Term::constant(target.pointer_bits, 0), Default::default());
-        Processor { sheet, vscale: target.vscales[0], base, memory, skew: None, accesses, trap: Term::FALSE, branches }
+        let (base, (memory, enabled, accesses, branches)) =
+            (Term::constant(target.pointer_bits, 0), Default::default());
+        Processor {
+            sheet,
+            vscale: target.vscales[0],
+            base,
+            memory,
+            enabled,
+            skew: None,
+            accesses,
+            trap: Term::FALSE,
+            branches,
+        }
     }
 
-    /// Notes an access, and gives each offset at which it may meet the value, with the condition that it does.
-    fn access(&mut self, writes: bool, address: Term, bytes: u32) -> Vec<(i64, Term)> {
+    /// Notes an access that `happens`, and gives each offset at which it may meet the value, with the condition that it does.
+    fn access(&mut self, happens: Term, writes: bool, address: Term, bytes: u32) -> Vec<(i64, Term)> {
         let (offset, size) = (address - self.base, self.memory.len() as i64);
         let (block, skew) = self.skew.filter(|_| !writes).map_or((1, 0), |(block, skew)| (block.into(), skew.into()));
         let starts = -skew..=(skew + size + block - 1) / block * block - skew - i64::from(bytes);
@@ -46,7 +59,9 @@ impl<'a> Processor<'a> {
             Some(start) => Vec::from_iter(starts.contains(&(start as i64)).then_some((start as i64, Term::TRUE))),
             None => starts.map(|start| (start, offset.equals(offset.like(start as u128)))).collect(),
         };
-        let within = Term::from(bytes == 0) | Term::any(places.iter().map(|&(_, here)| here));
+        let is_enabled = |start: i64| Term::all(self.enabled.iter().skip(start as usize).take(bytes as usize).copied());
+        let within =
+            Term::from(bytes == 0) | !happens | Term::any(places.iter().map(|&(start, here)| here & is_enabled(start)));
         self.accesses.push(Access { writes, offset, bytes, within });
         places
     }
@@ -54,20 +69,34 @@ impl<'a> Processor<'a> {
 
 impl Machine for Processor<'_> {
     fn load(&mut self, address: Term, bytes: u32) -> Bits {
-        let places = self.access(false, address, bytes);
+        self.load_if(Term::TRUE, address, bytes)
+    }
+
+    fn load_if(&mut self, enabled: Term, address: Term, bytes: u32) -> Bits {
+        if enabled == Term::FALSE {
+            return Bits::zeros(8 * bytes);
+        }
+        let places = self.access(enabled, false, address, bytes);
         let byte = |index: usize| {
             let elsewhere = self.sheet.unknown(8);
             let at = |start: i64| self.memory.get(usize::try_from(start + index as i64).ok()?).copied();
             places.iter().fold(elsewhere, |other, &(start, here)| here.select(at(start).unwrap_or(elsewhere), other))
         };
-        (0..bytes as usize).map(byte).collect()
+        (0..bytes as usize).map(byte).map(|byte| enabled.select(byte, byte.like(0))).collect()
     }
 
     fn store(&mut self, address: Term, bits: &Bits) {
+        self.store_if(Term::TRUE, address, bits)
+    }
+
+    fn store_if(&mut self, enabled: Term, address: Term, bits: &Bits) {
+        if enabled == Term::FALSE {
+            return;
+        }
         let bytes = bits.lanes(8);
-        for (start, here) in self.access(true, address, bytes.len() as u32) {
+        for (start, here) in self.access(enabled, true, address, bytes.len() as u32) {
             for (old, &new) in self.memory[start as usize..].iter_mut().zip(&bytes) {
-                *old = here.select(new, *old);
+                *old = (enabled & here).select(new, *old);
             }
         }
     }

@@ -83,9 +83,7 @@ impl Importer<'_> {
     /// Whether [`Self::access`] takes one field of this type, whatever the request.
     pub fn has_access(&self, Request { addressing, memory, .. }: Request, ty: Ty) -> bool {
         let goal = Across::Access(Access { stores: false, addressing, fields: 1, masked: true });
-        ty.bits == container(ty.bits.into())
-            && memory.align >= ty.bits / 8
-            && !self.catalog.across(goal, ty.bits).is_empty()
+        ty.bits == container(ty.bits.into()) && memory.align >= ty.bits / 8 && self.longest_cut(goal, ty.bits).is_some()
     }
 
     /// Stores fields of type `ty` if it is given any, and otherwise loads so many.

@@ -293,6 +293,12 @@ impl Importer<'_> {
         match roles.passed.filter(|passed| !matches!(passed, Operand::Constant(_, Constant::Poison))) {
             Some(passed) => {
                 let passed = self.single(passed)?;
+                // A rule for fixed registers has cleared the lanes that are off.
+                let is_cleared =
+                    !ty.lanes.scalable && matches!(self.dag[loaded[0]].kind, Kind::Across(Across::Access(_), _));
+                if is_cleared && self.splat_of(passed) == Some(0) {
+                    return Ok(loaded);
+                }
                 Ok(smallvec![self.enabled(mask, None, loaded[0], passed)?])
             }
             None => Ok(loaded),

@@ -1,6 +1,6 @@
-//! Masked loads and stores of fixed vectors where the target has none, a lane at a time and without a branch.
+//! Masked loads and stores of fixed vectors in fixed registers: by rules, or else a lane at a time without a branch.
 //!
-//! A lane that is not enabled is given an address in the frame instead of its own, so its bytes are never touched.
+//! There a lane that is not enabled is given an address in the frame instead of its own, so its bytes are never touched.
 
 use lanelaw_spec::semantics::{Addressing, Op};
 use lanelaw_spec::types::{Element, Type};
@@ -9,8 +9,9 @@ use super::access::{Request, SCRATCH_ALIGNMENT};
 use super::memory::memory;
 use super::objects::PASSING;
 use super::packing::container;
-use super::{Importer, Members, Outcome};
-use crate::select::{Id, Pick, Ty, Values};
+use super::{Importer, Members, Outcome, only};
+use crate::select::catalog::masked_access;
+use crate::select::{Id, Kind, Lanes, Pick, Ty, Values};
 use crate::ssa::Memory;
 
 impl Importer<'_> {
@@ -24,6 +25,9 @@ impl Importer<'_> {
             // Past the length the mask may be poison.
             let masks = [self.integer(Op::Freeze, &[mask]), self.below(ty.lanes, length)?];
             mask = self.integer(Op::And, &masks);
+        }
+        if let Some(whole) = self.ruled(request, ty, stored.is_some(), mask).filter(|_| !is_packed) {
+            return Ok(self.access_by_rule(Request { mask: Some(mask), ..request }, [ty, whole], stored));
         }
         let (bytes, known) = (u64::from(ty.bits.div_ceil(8)), self.known(mask).cloned());
         let (spare, mut address, mut lanes) =
@@ -66,6 +70,33 @@ impl Importer<'_> {
             first += run.lanes.min;
         }
         Ok(Members::from_iter(stored.is_none().then(|| self.concat(&lanes))))
+    }
+
+    /// The padded type that rules move in the fewest accesses, if any do. A known run of lanes needs no mask.
+    fn ruled(&self, request: Request, ty: Ty, stores: bool, mask: Id) -> Option<Ty> {
+        let runs = |known: &Lanes| {
+            (0..ty.lanes.min).filter(|&at| known.get(at) == 1 && (at == 0 || known.get(at - 1) == 0)).count()
+        };
+        let is_plain = ty.is_scalar() || self.known(mask).is_some_and(|known| runs(known) <= 1);
+        (request.addressing == Addressing::Unit && !is_plain && ty.bits <= u64::BITS).then_some(())?;
+        let ways = self.catalog.masked(stores, ty);
+        ways.min_by_key(|(rule, whole)| (whole.lanes.min / rule.statement.lanes.min, whole.lanes.min))
+            .map(|(_, whole)| whole)
+    }
+
+    /// The lanes that `whole` has beyond those of `ty` are off.
+    fn access_by_rule(&mut self, request: Request, [ty, whole]: [Ty; 2], stored: Option<Id>) -> Members {
+        let data = stored.map(|vector| self.slice(vector, 0, whole.lanes.min, Pick::Poison));
+        let mask = request.mask.map(|mask| self.slice(mask, 0, whole.lanes.min, Pick::Constant(0)));
+        let operands = Vec::from_iter(data.into_iter().chain([self.materialized(request.address)]).chain(mask));
+        let memory = Memory { align: 1, ..request.memory };
+        let kind = |state| Kind::Across(masked_access(stored.is_some()), Some((memory, state)));
+        if stored.is_some() {
+            self.effect(kind, whole, &operands);
+            return Members::new();
+        }
+        let loaded = self.node(kind(self.state), whole, &operands);
+        only(self.slice(loaded, 0, ty.lanes.min, Pick::Poison))
     }
 
     /// Memory of at least so many bytes, whose contents never matter.

@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use crate::build::{Arguments, Builder, Stencil};
+use crate::build::{Arguments, Builder, Operands, Parts, Stencil};
 use crate::ssa::{Address, Memory, Operand};
 use lanelaw_model::layout::Layout;
 use lanelaw_model::reshape;
@@ -214,4 +214,23 @@ pub fn needed_alignment(rule: &Machine) -> u32 {
         Goal::Load { align } | Goal::Store { align } => align,
         _ => 1,
     }
+}
+
+/// Applies a rule for a masked access to each part of a fixed vector, and gives the parts that it loads.
+pub(super) fn masked(
+    builder: &mut Builder,
+    rule: &Machine,
+    ty: Ty,
+    memory: Option<Memory>,
+    operands: Operands,
+) -> Parts {
+    let (each, place) = (rule.statement.lanes.min, rule.statement.operands.len() - 2);
+    let (at, mut loaded) = (crate::build::address(operands.of(place)[0]), Parts::new());
+    for part in 0..ty.lanes.min / each {
+        let at = Operand::Address(Address { offset: at.offset + i64::from(part * each * ty.bits / 8), ..at });
+        let input = |(index, parts): (usize, &[Operand])| if index == place { at } else { parts[part as usize] };
+        let inputs = &Parts::from_iter(operands.each().enumerate().map(input));
+        loaded.extend(builder.apply(&rule.statement.sequence, Arguments { inputs, constants: &[], memory }));
+    }
+    loaded
 }

@@ -64,7 +64,7 @@ pub enum Method {
     },
     /// A rule that is applied once: a reduction, or a splat whose register serves for every part.
     Once(Machine),
-    /// A rule that works across the lanes of one register.
+    /// A rule that works across the lanes of one register. A masked access of a fixed vector repeats it for each part.
     #[serde(skip)]
     Across(Machine, Option<Memory>),
     /// This one of the operand's registers.
@@ -326,6 +326,9 @@ impl<'c> Planner<'c> {
                 let made = builder
                     .apply(&rule.statement.sequence, Arguments { inputs: operands.of(0), constants, memory: None });
                 smallvec![made[0]; job.result?.parts(job.ty.lanes)]
+            }
+            Method::Across(rule, memory) if rule.statement.is_fixed_access() => {
+                memory::masked(builder, rule, job.ty, *memory, operands)
             }
             Method::Across(rule, memory) => builder
                 .apply(

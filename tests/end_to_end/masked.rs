@@ -1,0 +1,105 @@
+//! Masked loads and stores of fixed vectors, where x86 has instructions for them.
+
+use fastrand::Rng;
+use lanelaw_testing::random::Inputs;
+use rayon::prelude::*;
+
+use crate::harness::{MODES, assert_same, execute, link, lower_in, processor, succeeds};
+use crate::legalize::through_llc;
+
+/// Makes `%NAME`, in one of the ways that put a mask in different layouts.
+fn mask(rng: &mut Rng, name: &str, lanes: u32) -> String {
+    let (ty, at) = (format!("<{lanes} x i1>"), rng.u32(..3000));
+    let from = |ty: &str| {
+        format!("%{name}.at = getelementptr i8, ptr %b, i32 {at}\n%{name}.x = load {ty}, ptr %{name}.at, align 1")
+    };
+    let wide = format!("<{lanes} x i{}>", 8 << rng.u32(..4));
+    match rng.u32(..6) {
+        0 => format!("{}\n%{name} = trunc {wide} %{name}.x to {ty}", from(&wide)),
+        1 => format!(
+            "{}\n%{name}.i = trunc i128 %{name}.x to i{lanes}\n%{name} = bitcast i{lanes} %{name}.i to {ty}",
+            from("i128")
+        ),
+        2 => {
+            let bits = Vec::from_iter((0..lanes).map(|_| format!("i1 {}", rng.bool())));
+            format!("%{name} = bitcast {ty} <{}> to {ty}", bits.join(", "))
+        }
+        3 => format!("{}\n%{name} = icmp ne {wide} %{name}.x, zeroinitializer", from(&wide)),
+        _ => format!("{}\n%{name} = icmp slt {wide} %{name}.x, zeroinitializer", from(&wide)),
+    }
+}
+
+/// Moves lanes between places that may overlap, at any alignment.
+fn moved(rng: &mut Rng, i: u32) -> String {
+    let lanes = if rng.bool() { 1 << rng.u32(1..7) } else { rng.u32(2..71) };
+    let element = rng.choice(["i8", "i16", "i32", "i64", "float", "double"]).unwrap();
+    let (ty, m, k) =
+        (format!("<{lanes} x {element}>"), format!("<{lanes} x i1> %m{i}"), format!("<{lanes} x i1> %k{i}"));
+    let mut lines = vec![mask(rng, &format!("m{i}"), lanes), mask(rng, &format!("k{i}"), lanes)];
+    for place in ["from", "to", "other"] {
+        let buffer = rng.choice(["%out", "%a"]).unwrap();
+        lines.push(format!("%{place}{i} = getelementptr i8, ptr {buffer}, i32 {}", rng.u32(..1000)));
+    }
+    let (from, to, n) = (format!("ptr align 1 %from{i}"), format!("ptr align 1 %to{i}"), format!("i32 %n{i}"));
+    let load = |passed: &str| format!("%x{i} = call {ty} @llvm.masked.load({from}, {m}, {ty} {passed})");
+    let store = |mask: &str| format!("call void @llvm.masked.store({ty} %x{i}, {to}, {mask})");
+    lines.extend(match rng.u32(..5) {
+        0 => vec![load("poison"), store(&m)],
+        1 => vec![load("zeroinitializer"), store(&k)],
+        2 => vec![load("zeroinitializer"), format!("store {ty} %x{i}, ptr %to{i}, align 1")],
+        3 => vec![format!("%y{i} = load {ty}, ptr %other{i}, align 1"), load(&format!("%y{i}")), store(&k)],
+        _ => vec![
+            format!("%n{i} = urem i32 %n, {}", lanes + 1),
+            format!("%x{i} = call {ty} @llvm.vp.load({from}, {m}, {n})"),
+            format!("call void @llvm.vp.store({ty} %x{i}, {to}, {m}, {n})"),
+        ],
+    });
+    lines.join("\n")
+}
+
+#[test]
+fn every_length_and_mask_moves_just_its_lanes() {
+    (0..6u64).into_par_iter().for_each(|seed| {
+        let mut rng = Rng::with_seed(seed);
+        let body = Vec::from_iter((0..5).map(|i| moved(&mut rng, i))).join("\n");
+        let width = [512, 256, 128][seed as usize % 3];
+        let source = format!(
+            "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) \"prefer-vector-width\"=\"{width}\" {{\n{body}\nret void\n}}"
+        );
+        let (module, inputs) = (lanelaw_spec::text::read(&source, None).unwrap(), [1, 2, 3].map(Inputs::new));
+        for target in ["x86-avx2", "x86-avx512"] {
+            let [optimal, fast] = MODES.map(|mode| lower_in(mode, &source, target));
+            for code in [optimal, fast, through_llc("fast", &source, target)] {
+                let found = execute(&processor(target), &link(target, &[("kernel.s", &code)]), &inputs);
+                for (found, inputs) in found.iter().zip(&inputs) {
+                    assert_same(found, &inputs.expected(&module), &format!("{target}:\n{source}\n{code}"));
+                }
+            }
+        }
+    });
+}
+
+#[test]
+fn a_register_goes_in_one_access_and_is_proved() {
+    for (target, lanes, loads, stores) in
+        [("x86-avx512", 3, 1, 1), ("x86-avx512", 16, 1, 1), ("x86-avx512", 20, 2, 2), ("x86-avx2", 8, 0, 1)]
+    {
+        let (ty, mask) = (format!("<{lanes} x i32>"), format!("<{lanes} x i1> %m"));
+        let source = format!(
+            "define void @f(ptr %p, ptr %q, ptr %r) {{
+               %y = load {ty}, ptr %r
+               %m = icmp slt {ty} %y, zeroinitializer
+               %x = call {ty} @llvm.masked.load(ptr align 4 %p, {mask}, {ty} zeroinitializer)
+               call void @llvm.masked.store({ty} %x, ptr align 4 %q, {mask})
+               ret void
+             }}"
+        );
+        for mode in MODES {
+            let code = lower_in(mode, &source, target);
+            let is_masked = |line: &&str| line.contains("{%k") || line.contains("maskmov");
+            let through = |base: &str| code.lines().filter(is_masked).filter(|line| line.contains(base)).count();
+            assert_eq!([through("(%rdi)"), through("(%rsi)")], [loads, stores], "{code}");
+            succeeds(&["verify", "-", "--target", target, "--mode", mode], &source);
+        }
+    }
+}
