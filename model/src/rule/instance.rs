@@ -84,6 +84,16 @@ impl MachineRule {
         matches!(self.goal, Goal::Across(Across::Access(_))) && !self.lanes.scalable
     }
 
+    /// Which operand is the address, if it is a plain access or a [masked one in fixed registers](Self::is_fixed_access).
+    pub fn address(&self) -> Option<usize> {
+        match self.goal {
+            Goal::Load { .. } => Some(0),
+            Goal::Store { .. } => Some(1),
+            Goal::Across(Across::Access(access)) if self.is_fixed_access() => Some(access.stores.into()),
+            _ => None,
+        }
+    }
+
     /// Whether the rule can be proved with `vscale` unknown: each value takes one register, and each instruction that
     /// scales or touches memory has a [definition for every length](crate::vectorwise).
     pub fn is_vectorwise(&self, target: &Target) -> bool {

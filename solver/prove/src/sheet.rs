@@ -47,6 +47,11 @@ pub(crate) struct HeldLane {
 }
 
 impl HeldLane {
+    /// An element as memory holds it: whole, and never poison.
+    pub fn in_memory(raw: Term) -> Self {
+        HeldLane { raw, poison: Term::FALSE, bits: raw.width(), fill: Fill::Any }
+    }
+
     pub fn value(self) -> Lane {
         Lane::exactly(self.fill.decode(self.raw, self.bits).0).poisoned_if(self.poison)
     }

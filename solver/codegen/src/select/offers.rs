@@ -78,35 +78,31 @@ fn in_any_width<'f>(
             let pairs = accessed(memory).flat_map(|from| address().map(move |at| (from, at)));
             pairs.map(|(from, at)| (None, Method::Store(*memory), vec![from, at])).collect()
         }
-        Kind::Across(Across::Access(access), Some((memory, _))) if !ty.lanes.scalable => {
+        Kind::Across(goal, access) => {
             let offer = |rule: &Machine| {
                 let MachineRule { operands: taken, result, .. } = &rule.statement;
-                let (result, taken) = (result.as_ref().map(|held| held.layout), taken.iter().map(|held| held.layout));
-                let is_possible = result.is_none_or(|layout| forms(ty).admits(layout))
-                    && taken.clone().zip(operands).all(|(layout, &ty)| forms(ty).reaches(layout));
-                is_possible.then(|| (result, Method::Across(rule.clone(), Some(*memory)), taken.collect()))
+                let method = Method::Across(rule.clone(), access.map(|(memory, _)| memory));
+                (result.as_ref().map(|held| held.layout), method, taken.iter().map(|held| held.layout).collect())
             };
-            catalog
-                .masked(access.stores, ty)
-                .filter(|&(_, whole)| whole == ty)
-                .filter_map(|(rule, _)| offer(rule))
-                .collect()
-        }
-        Kind::Across(goal, access) => {
+            if let (Across::Access(access), false) = (goal, ty.lanes.scalable) {
+                let is_possible = |MachineRule { operands: taken, result, .. }: &MachineRule| {
+                    result.as_ref().is_none_or(|held| forms(ty).admits(held.layout))
+                        && taken.iter().zip(operands).all(|(held, &ty)| forms(ty).reaches(held.layout))
+                };
+                let ways = catalog.masked(access.stores, ty);
+                let ways = ways.filter(|&(rule, whole)| whole == ty && is_possible(&rule.statement));
+                return ways.map(|(rule, _)| offer(rule)).collect();
+            }
             let is_tight = |(held, ty): (&Held, &Ty)| {
                 // No fixed vector's layout has fewer lanes than the least `vscale`.
                 let least = if ty.lanes.scalable || ty.is_scalar() { 1 } else { target.vscales[0] };
                 let most = least.max(2 * ty.lanes.min - 1);
                 held.lanes.scalable == ty.lanes.scalable && (ty.lanes.min..=most).contains(&held.lanes.min)
             };
-            let offer = |rule: &Machine| {
-                let MachineRule { operands: taken, result, .. } = &rule.statement;
-                taken.iter().zip(operands).chain(result.iter().zip([&ty])).all(is_tight).then(|| {
-                    let method = Method::Across(rule.clone(), access.map(|(memory, _)| memory));
-                    (result.as_ref().map(|held| held.layout), method, taken.iter().map(|held| held.layout).collect())
-                })
+            let fits = |MachineRule { operands: taken, result, .. }: &MachineRule| {
+                taken.iter().zip(operands).chain(result.iter().zip([&ty])).all(is_tight)
             };
-            catalog.across(*goal, ty.bits).iter().filter_map(offer).collect()
+            catalog.across(*goal, ty.bits).iter().filter(|rule| fits(&rule.statement)).map(offer).collect()
         }
         Kind::Piece { each, .. } | Kind::Join(each) => {
             let method = if let Kind::Piece { index, .. } = *kind { Method::Piece(index) } else { Method::Join };

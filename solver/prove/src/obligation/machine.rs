@@ -90,13 +90,10 @@ pub(super) fn pose(
         address[0].raw = above.concat(Term::constant(block.ilog2(), skew.into()));
         *input = address[0].raw.into();
     }
-    let (base, moved) = match rule.goal {
-        Goal::Load { align } => (address(sheet, operands[0][0], align), rule.result.as_ref()),
-        Goal::Store { align } => (address(sheet, operands[1][0], align), rule.operands.first()),
-        Goal::Across(_) => {
-            (address(sheet, operands[operands.len() - 2][0], 1), rule.result.as_ref().or(rule.operands.first()))
-        }
-        _ => (Term::constant(target.pointer_bits, 0), None),
+    let align = if let Goal::Load { align } | Goal::Store { align } = rule.goal { align } else { 1 };
+    let (base, moved) = match rule.address() {
+        Some(place) => (address(sheet, operands[place][0], align), rule.result.as_ref().or(rule.operands.first())),
+        None => (Term::constant(target.pointer_bits, 0), None),
     };
     let moved_bits = moved.map_or(0, |held| held.lanes.at(vscale) * held.element.bits());
     let before: Vec<Term> = (0..moved_bits.div_ceil(8)).map(|_| sheet.named("memory before", 8)).collect();
@@ -132,8 +129,8 @@ pub(super) fn pose(
             let select = alone(TypedOp::on(Op::Select, Element::Int(bits)));
             for (index, (&is_on, old)) in mask.iter().zip(before).enumerate() {
                 let (on, off, got) = match result {
-                    Some(_) => (in_memory(old), in_memory(old.like(0)), got[index]),
-                    None => (operands[0][index], in_memory(old), after[index]),
+                    Some(_) => (HeldLane::in_memory(old), HeldLane::in_memory(old.like(0)), got[index]),
+                    None => (operands[0][index], HeldLane::in_memory(old), after[index]),
                 };
                 run.claim_lane(sheet, &select, &[is_on, on, off], index, got, (bits, Fill::Any));
             }
@@ -143,7 +140,7 @@ pub(super) fn pose(
             let loaded = before.into_iter().collect::<Bits>().lanes(held.element.bits());
             for (index, &lane) in got.iter().enumerate() {
                 let sources: Vec<HeldLane> = match goal {
-                    Goal::Load { .. } => vec![in_memory(loaded[index])],
+                    Goal::Load { .. } => vec![HeldLane::in_memory(loaded[index])],
                     Goal::Splat => vec![operands[0][0]],
                     Goal::Extract(from) => vec![operands[0][*from as usize]],
                     Goal::Insert(at) if index == *at as usize => vec![operands[operands.len() - 1][0]],
@@ -159,10 +156,6 @@ pub(super) fn pose(
         (_, None) => sheet.claim(&[], Term::FALSE, "the rule has no result"),
     }
     sheet.claim(&[], Term::from(branches.is_empty() && !ends_block), "it branches");
-}
-
-fn in_memory(raw: Term) -> HeldLane {
-    HeldLane { raw, poison: Term::FALSE, bits: raw.width(), fill: Fill::Any }
 }
 
 /// Runs the sequence. An instruction whose address lacks the alignment that it declares traps.

@@ -26,8 +26,8 @@ impl Importer<'_> {
             let masks = [self.integer(Op::Freeze, &[mask]), self.below(ty.lanes, length)?];
             mask = self.integer(Op::And, &masks);
         }
-        if let Some(whole) = self.ruled(request, ty, stored.is_some(), mask).filter(|_| !is_packed) {
-            return Ok(self.access_by_rule(Request { mask: Some(mask), ..request }, [ty, whole], stored));
+        if !is_packed && let Some(whole) = self.ruled(request, ty, stored.is_some(), mask) {
+            return Ok(self.access_by_rule(request, mask, [ty, whole], stored));
         }
         let (bytes, known) = (u64::from(ty.bits.div_ceil(8)), self.known(mask).cloned());
         let (spare, mut address, mut lanes) =
@@ -85,10 +85,10 @@ impl Importer<'_> {
     }
 
     /// The lanes that `whole` has beyond those of `ty` are off.
-    fn access_by_rule(&mut self, request: Request, [ty, whole]: [Ty; 2], stored: Option<Id>) -> Members {
+    fn access_by_rule(&mut self, request: Request, mask: Id, [ty, whole]: [Ty; 2], stored: Option<Id>) -> Members {
         let data = stored.map(|vector| self.slice(vector, 0, whole.lanes.min, Pick::Poison));
-        let mask = request.mask.map(|mask| self.slice(mask, 0, whole.lanes.min, Pick::Constant(0)));
-        let operands = Vec::from_iter(data.into_iter().chain([self.materialized(request.address)]).chain(mask));
+        let mask = self.slice(mask, 0, whole.lanes.min, Pick::Constant(0));
+        let operands = Vec::from_iter(data.into_iter().chain([self.materialized(request.address), mask]));
         let memory = Memory { align: 1, ..request.memory };
         let kind = |state| Kind::Across(masked_access(stored.is_some()), Some((memory, state)));
         if stored.is_some() {

@@ -224,7 +224,7 @@ pub(super) fn masked(
     memory: Option<Memory>,
     operands: Operands,
 ) -> Parts {
-    let (each, place) = (rule.statement.lanes.min, rule.statement.operands.len() - 2);
+    let (each, place) = (rule.statement.lanes.min, rule.statement.address().expect("it accesses memory"));
     let (at, mut loaded) = (crate::build::address(operands.of(place)[0]), Parts::new());
     for part in 0..ty.lanes.min / each {
         let at = Operand::Address(Address { offset: at.offset + i64::from(part * each * ty.bits / 8), ..at });

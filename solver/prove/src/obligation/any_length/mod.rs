@@ -130,8 +130,7 @@ pub(super) fn pose(sheet: &mut Sheet, target: &Target, rule: &MachineRule, const
             return run.claim_reduced(registers.sheet, *op, &sources, got, layout.fill);
         }
         (Goal::Load { .. }, Some(result)) if bits.is_power_of_two() => {
-            let raw = registers.lane(Term::TRUE, registers.memory, bits, at);
-            let loaded = HeldLane { raw, poison: Term::FALSE, bits, fill: Fill::Any };
+            let loaded = HeldLane::in_memory(registers.lane(Term::TRUE, registers.memory, bits, at));
             claim(&mut registers, copy, &[loaded], result, at, held);
         }
         (Goal::Store { .. }, _) if bits.is_power_of_two() => {
