@@ -89,6 +89,8 @@ pub struct Stack {
     pub alignment: u64,
     /// The bytes below the stack pointer that only a call disturbs.
     pub red_zone: u64,
+    /// The size of the guard below the stack, if a frame must not step over it.
+    pub guard_bytes: Option<u64>,
 }
 
 /// How a whole register of a class is moved, where one instruction does it.

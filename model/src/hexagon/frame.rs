@@ -12,8 +12,14 @@ const fn general(unit: u8) -> Register {
     Register { bank: GENERAL, unit }
 }
 
-const STACK: Stack =
-    Stack { pointer: general(29), frame_pointer: general(30), link: Some(general(31)), alignment: 8, red_zone: 0 };
+const STACK: Stack = Stack {
+    pointer: general(29),
+    frame_pointer: general(30),
+    link: Some(general(31)),
+    alignment: 8,
+    red_zone: 0,
+    guard_bytes: None,
+};
 
 const SYNTAX: Syntax = Syntax {
     preamble: &[],

@@ -13,8 +13,14 @@ const fn general(unit: u8) -> Register {
     Register { bank: GENERAL, unit }
 }
 
-const STACK: Stack =
-    Stack { pointer: general(2), frame_pointer: general(8), link: Some(general(1)), alignment: 16, red_zone: 0 };
+const STACK: Stack = Stack {
+    pointer: general(2),
+    frame_pointer: general(8),
+    link: Some(general(1)),
+    alignment: 16,
+    red_zone: 0,
+    guard_bytes: None,
+};
 
 const PIC: &str = ".option pic";
 const ARCH: &str = ".option arch, +m, +f, +d, +v";

@@ -11,6 +11,7 @@ const STACK: Stack = Stack {
     link: None,
     alignment: 16,
     red_zone: 128,
+    guard_bytes: Some(4096),
 };
 
 const SYNTAX: Syntax = Syntax {

@@ -66,7 +66,7 @@ pub enum Constant {
 }
 
 /// Memory in the frame, which lives as long as the call.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Slot {
     pub bytes: u64,
     pub align: u64,

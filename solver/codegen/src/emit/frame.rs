@@ -12,6 +12,7 @@ use lanelaw_model::program::Op;
 use lanelaw_model::register::{Class, ClassId, ClassKind, Register};
 use lanelaw_model::target::Target;
 
+use super::descent::Descent;
 use super::ops::{Sum, Writer};
 use super::scalable;
 use crate::Error;
@@ -146,14 +147,15 @@ impl Frame {
 
     pub fn enter(&self, writer: &mut Writer) -> Result<(), Error> {
         writer.code.extend(self.pushed.iter().copied().map(Op::Push));
-        writer.add(self.pointer, self.pointer, -self.first)?;
+        let mut descent = Descent::default();
+        descent.lower(writer, self.first, 0)?;
         for &(register, class, offset) in &self.stored {
             writer.store(class, register, Sum::at(self.pointer, offset))?;
         }
         if self.realigned.is_some() {
             writer.add(self.frame_pointer, self.pointer, 0)?;
         }
-        writer.add(self.pointer, self.pointer, -self.second.0)?;
+        descent.lower(writer, self.second.0, self.realigned.unwrap_or(0) as i64)?;
         writer.add_units(self.pointer, self.pointer, -self.second.1)?;
         if let Some(alignment) = self.realigned {
             writer.align_down(self.pointer, alignment)?;

@@ -1,6 +1,7 @@
 //! Turns an allocation into a target's own instructions, around a frame.
 
 mod configure;
+mod descent;
 mod frame;
 mod narrow;
 mod ops;

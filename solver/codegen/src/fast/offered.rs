@@ -34,7 +34,7 @@ impl Order {
         let kind = match kind {
             Kind::Shuffle(_) => return Order { kind: kind.clone(), ty, operands, widths, purpose },
             Kind::Symbol(_) => Kind::Symbol(Symbol { name: String::new(), local: false }),
-            Kind::Frame(..) => Kind::Frame(Base::Incoming, 0),
+            Kind::Frame(..) => Kind::Frame(Base::Incoming, 0, 0),
             Kind::Given(_, layout) => Kind::Given(0, *layout),
             Kind::Pass(_, layout) => Kind::Pass(0, *layout),
             Kind::Phi(_) => Kind::Phi(0),

@@ -109,7 +109,8 @@ pub enum Kind {
     /// Its operand, a constant, made like any other value, for users that cannot make it themselves.
     Materialize,
     Symbol(Symbol),
-    Frame(Base, i64),
+    /// An address in the frame, and a number that keeps equal ones apart.
+    Frame(Base, i64, u32),
     /// A parameter or a call's result, numbered, which the ABI puts in this layout.
     Given(u32, Layout),
     /// In [`super::Dag::phis`].

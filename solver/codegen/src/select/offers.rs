@@ -64,7 +64,7 @@ fn in_any_width<'f>(
         Kind::Symbol(symbol) => {
             registers(pointer).take(1).map(|to| (Some(to), Method::Symbol(symbol.clone()), Vec::new())).collect()
         }
-        Kind::Frame(base, offset) => {
+        Kind::Frame(base, offset, _) => {
             address().map(|to| (Some(to), Method::Frame(*base, *offset), Vec::new())).collect()
         }
         Kind::Given(_, layout) => vec![(Some(*layout), Method::Given, Vec::new())],

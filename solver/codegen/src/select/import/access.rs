@@ -1,10 +1,10 @@
 //! Loads and stores of some lanes, of segments and of scattered lanes, in as many accesses as the registers need.
 
 use crate::select::Id;
-use crate::ssa::Memory;
+use crate::ssa::{Memory, Slot};
 use lanelaw_model::rule::Across;
 use lanelaw_spec::semantics::{Access, Addressing, Op};
-use lanelaw_spec::types::{Count, Element, Type};
+use lanelaw_spec::types::Count;
 
 use super::memory::memory;
 use super::objects::PASSING;
@@ -36,10 +36,10 @@ impl Request {
 }
 
 impl Importer<'_> {
-    /// New memory in the frame, of so many bytes for each `vscale`.
+    /// A temporary of so many bytes for each `vscale`.
     pub fn scratch(&mut self, bytes: u64) -> Outcome<Request> {
-        let byte = Type::Vector(Count::scalable(1), Element::Int(8));
-        Ok(Request::whole(self.slot(&byte, bytes, SCRATCH_ALIGNMENT)?, memory(PASSING, SCRATCH_ALIGNMENT, false)))
+        let address = self.temporary(Slot { bytes, align: SCRATCH_ALIGNMENT, scalable: true })?;
+        Ok(Request::whole(address, memory(PASSING, SCRATCH_ALIGNMENT, false)))
     }
 
     /// Whether the rules for plain loads and stores take this type.

@@ -10,6 +10,7 @@ use lanelaw_spec::abi::{Location, Piece, Place, Plan};
 use lanelaw_spec::ir::{Constant, Function, Operand, Signature};
 use smallvec::smallvec;
 
+use super::frame::room;
 use super::library::MOST_INLINE_BYTES;
 use super::memory::memory;
 use super::objects::PASSING;
@@ -126,7 +127,7 @@ impl<'a> Importer<'a> {
         let result = &signature.result.ty;
         let (mut arguments, mut results, mut result_address) = (Vec::with_capacity(given.len()), Vec::new(), None);
         if let Location::Indirect(place) = &plan.result.location {
-            let address = *result_address.insert(self.slot(result, 1, result.alignment())?);
+            let address = *result_address.insert(self.temporary(room(result, 1, result.alignment()))?);
             self.send_word(address, place, &mut arguments)?;
         }
         for ((parameter, passing), Argument { members, object }) in

@@ -5,12 +5,14 @@ use lanelaw_spec::ir::{Constant, Kind, Operand};
 use lanelaw_spec::semantics::{Algebra, IntPredicate, Move, Op, TypedOp};
 use lanelaw_spec::types::{Count, Element, Type};
 
+use super::frame::room;
 use super::memory::memory;
 use super::operands::{member_count, narrow, picks};
 use super::wide::wide;
 use super::{Importer, Members, Outcome, only, packing};
 use crate::select::reduce;
 use crate::select::{Pick, Ty, Values};
+use crate::ssa::Base;
 
 impl Importer<'_> {
     /// The members of an instruction's result, of type `ty`.
@@ -75,7 +77,10 @@ impl Importer<'_> {
                 return Ok(whole);
             }
             Kind::Alloca { .. } if self.may_repeat => return self.unsupported("an `alloca` that may be in a loop"),
-            Kind::Alloca { ty, count, align } => self.slot(ty, *count, *align)?,
+            Kind::Alloca { ty, count, align } => {
+                let slot = self.slot(room(ty, *count, *align))?;
+                self.frame(Base::Slot(slot), 0)
+            }
             Kind::Load { address, align, volatile } => {
                 let pointer = self.single(address)?;
                 return self.load(ty, pointer, memory(self.objects.of(address), *align, *volatile));

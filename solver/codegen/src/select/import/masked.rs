@@ -6,13 +6,14 @@ use lanelaw_spec::semantics::{Addressing, Op};
 use lanelaw_spec::types::{Element, Type};
 
 use super::access::{Request, SCRATCH_ALIGNMENT};
+use super::frame::room;
 use super::memory::memory;
 use super::objects::PASSING;
 use super::packing::container;
 use super::{Importer, Members, Outcome, only};
 use crate::select::catalog::masked_access;
 use crate::select::{Id, Kind, Lanes, Pick, Ty, Values};
-use crate::ssa::Memory;
+use crate::ssa::{Base, Memory, Slot};
 
 impl Importer<'_> {
     /// Stores a vector if it is given one, and otherwise loads one. With `is_packed`, enabled lanes lie side by side.
@@ -101,13 +102,12 @@ impl Importer<'_> {
 
     /// Memory of at least so many bytes, whose contents never matter.
     fn spare(&mut self, bytes: u64) -> Outcome<Id> {
-        let slot = *self.spare.get_or_insert(self.skeleton.slots.len());
-        if slot == self.skeleton.slots.len() {
-            self.slot(&Type::Scalar(Element::Int(8)), bytes, SCRATCH_ALIGNMENT)?;
-        }
-        let room = &mut self.skeleton.slots[slot].bytes;
+        let slot =
+            self.spare.map_or_else(|| self.slot(Slot { bytes, align: SCRATCH_ALIGNMENT, scalable: false }), Ok)?;
+        self.spare = Some(slot);
+        let room = &mut self.skeleton.slots[slot.index()].bytes;
         *room = bytes.max(*room);
-        Ok(self.slot_address(slot))
+        Ok(self.frame(Base::Slot(slot), 0))
     }
 
     /// The enabled lanes of a vector, and after them those of `rest`.
@@ -116,7 +116,8 @@ impl Importer<'_> {
         let (own, mask) = (self.ty(vector), self.integer(Op::Freeze, &[mask]));
         let ([vector, rest], ty) =
             ([vector, rest].map(|it| self.in_container(it, Op::ZExt)), own.with_bits(container(own.bits.into())));
-        let slot = self.slot(&Type::Scalar(Element::Int(ty.bits)), ty.lanes.min.into(), SCRATCH_ALIGNMENT)?;
+        let slot =
+            self.temporary(room(&Type::Scalar(Element::Int(ty.bits)), ty.lanes.min.into(), SCRATCH_ALIGNMENT))?;
         let request = Request::whole(slot, memory(PASSING, SCRATCH_ALIGNMENT, false));
         self.store_member(rest, slot, request.memory, 0);
         self.access_lanes(Request { mask: Some(mask), ..request }, ty, Some(vector), true)?;

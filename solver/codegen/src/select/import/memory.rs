@@ -2,7 +2,7 @@
 
 use crate::broadcast;
 use crate::select::Id;
-use crate::ssa::{Base, Memory, Object, Slot, SlotId};
+use crate::ssa::{Memory, Object};
 use lanelaw_model::layout::Layout;
 use lanelaw_model::reshape::{self, PAGE_BYTES};
 use lanelaw_spec::ir::{self, Operand};
@@ -13,9 +13,6 @@ use super::access::Request;
 use super::operands::narrow;
 use super::{Importer, Members, Outcome, only, packing};
 use crate::select::{Kind, Moves, Ty, Values};
-
-/// No frame is larger, so that every offset in one fits 32 bits.
-const LARGEST_FRAME: u64 = 1 << 30;
 
 pub fn memory(object: Object, align: u64, volatile: bool) -> Memory {
     Memory { object, align: align.clamp(1, PAGE_BYTES.into()) as u32, volatile }
@@ -40,25 +37,6 @@ fn words(ty: Ty) -> Vec<(u64, u32)> {
 impl Importer<'_> {
     pub fn pointer(&self) -> Ty {
         Ty::scalar(self.target.pointer_bits)
-    }
-
-    pub fn frame(&mut self, base: Base, offset: u64) -> Id {
-        self.node(Kind::Frame(base, offset as i64), self.pointer(), &[])
-    }
-
-    /// The address of new memory in the frame.
-    pub fn slot(&mut self, ty: &Type, count: u64, align: u64) -> Outcome<Id> {
-        let bytes = ty.alloc_size().saturating_mul(count);
-        self.frame_bytes = self.frame_bytes.saturating_add(bytes).saturating_add(align);
-        if self.frame_bytes > LARGEST_FRAME {
-            return self.unsupported("a frame of over 1 GiB");
-        }
-        self.skeleton.slots.push(Slot { bytes, align, scalable: ty.is_scalable() });
-        Ok(self.slot_address(self.skeleton.slots.len() - 1))
-    }
-
-    pub fn slot_address(&mut self, slot: usize) -> Id {
-        self.frame(Base::Slot(SlotId::new(slot)), 0)
     }
 
     fn past(&mut self, address: Id, memory: Memory, offset: u64) -> (Id, Memory) {

@@ -4,6 +4,7 @@ mod access;
 mod calls;
 mod flow;
 mod formulas;
+mod frame;
 mod instructions;
 mod intrinsics;
 mod library;
@@ -37,6 +38,7 @@ pub use symbols::Symbols;
 
 use crate::select::skeleton::{Block, Call, Exit, Skeleton, Terms};
 use crate::select::{Catalog, Dag, Kind, Lanes, Maker, Ty, Values};
+use crate::ssa::SlotId;
 use flow::{Junction, Role};
 use objects::Objects;
 
@@ -71,7 +73,8 @@ struct Importer<'a> {
     /// The planes of each carrier that was made from some, by its elements' width.
     packed: FxHashMap<(Id, u32), formulas::Planes>,
     /// The slot that disabled lanes are sent to.
-    spare: Option<usize>,
+    spare: Option<SlotId>,
+    temporaries: frame::Temporaries,
     /// Those of the latest call under each plan.
     terms: FxHashMap<*const Plan, Arc<Terms>>,
     /// Of the block being read.
@@ -108,6 +111,7 @@ pub fn import(
         result_address: None,
         packed: FxHashMap::default(),
         spare: None,
+        temporaries: frame::Temporaries::default(),
         terms: FxHashMap::default(),
         may_repeat: false,
         phis: Vec::new(),
@@ -211,6 +215,7 @@ impl<'a> Importer<'a> {
         self.dag.place.block = index;
         for instruction in source.instructions.iter().filter(|_| node.role == Role::Source) {
             self.advance();
+            self.temporaries.release();
             self.dag.place.position = instruction.position;
             let ty = instruction.result.map_or(&Type::Void, |result| &self.body.values[result.index()].ty);
             if self.store_segments(instruction)? {

@@ -9,6 +9,7 @@ use lanelaw_spec::ir::Extension;
 use lanelaw_spec::semantics::Op;
 use lanelaw_spec::types::{Count, Element, Type};
 
+use super::frame::room;
 use super::memory::memory;
 use super::objects::PASSING;
 use super::packing::{self, container};
@@ -113,9 +114,9 @@ impl Importer<'_> {
         memory(PASSING, (self.target.pointer_bits / 4).into(), false)
     }
 
-    /// New memory for a copy that a callee gets the address of.
+    /// Memory for a copy that a callee gets the address of.
     pub fn room_for_copy(&mut self, ty: &Type, align: u64) -> Outcome<Id> {
-        self.slot(ty, COPY_BYTES.div_ceil(ty.alloc_size().max(1)), ty.alignment().max(COPY_BYTES).max(align))
+        self.temporary(room(ty, COPY_BYTES.div_ceil(ty.alloc_size().max(1)), ty.alignment().max(COPY_BYTES).max(align)))
     }
 
     fn carried(&self, ty: &Type, passing: &Passing) -> Outcome<Type> {

@@ -136,7 +136,7 @@ impl Method {
                 Some(Method::Across(rule.clone(), Some(*memory)))
             }
             (Method::Symbol(_), Kind::Symbol(symbol)) => Some(Method::Symbol(symbol.clone())),
-            (Method::Frame(..), Kind::Frame(base, offset)) => Some(Method::Frame(*base, *offset)),
+            (Method::Frame(..), Kind::Frame(base, offset, _)) => Some(Method::Frame(*base, *offset)),
             _ => None,
         }
     }

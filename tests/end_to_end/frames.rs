@@ -1,0 +1,84 @@
+//! Frames are no larger than they need be, and a large one does not step over the stack's guard.
+
+use lanelaw_testing::random::Inputs;
+use rayon::prelude::*;
+
+use crate::harness::{MODES, execute, link, lower_in, processor, runs_right_in, succeeds};
+
+/// Runs each of `subjects` on a painted stack. For each it gives how deep it wrote, and its longest step down.
+const PAINTER: &str = r#"
+    enum { SIZE = 1 << 18 };
+    typedef unsigned long word;
+    static volatile word stack[SIZE / 8] __attribute__((aligned(1 << 16)));
+    extern void (*const subjects[])(void);
+    void kernel(unsigned *out, char *a, char *b, int n) {
+      for (int subject = 0; subject < n; subject++) {
+        for (int at = 0; at < SIZE / 8; at++) stack[at] = 0x5555;
+        __asm__ volatile("xchg %0, %%rsp; call *%1; xchg %0, %%rsp" : : "b"(stack + SIZE / 8 - 8), "a"(subjects[subject]) : "memory");
+        unsigned last = SIZE / 8 - 8, step = 0;
+        for (unsigned at = last; at--;)
+          if (stack[at] != 0x5555) step = last - at > step ? last - at : step, last = at;
+        out[2 * subject] = SIZE - 8 * last, out[2 * subject + 1] = 8 * step;
+      }
+    }"#;
+
+#[test]
+fn a_large_frame_is_written_to_in_every_page() {
+    let sizes = [4056, 4072, 4088, 4096, 4104, 8168, 8192, 60_000];
+    let frames = Vec::from_iter(sizes.into_iter().flat_map(|bytes| [(bytes, 8), (bytes, 64), (bytes, 16384)]));
+    let (mut source, mut names) = ("define void @leaf() {\nret void\n}\n".to_owned(), Vec::new());
+    for (bytes, align) in &frames {
+        for (kind, convention, end) in
+            [("a", "", ""), ("b", "", "call void @leaf()"), ("c", "win64cc", "call void @leaf()")]
+        {
+            let name = format!("@{kind}{bytes}.{align}");
+            source += &format!(
+                "define {convention} void {name}() {{\n%p = alloca i8, i32 {bytes}, align {align}\nstore volatile i8 1, ptr %p\n{end}\nret void\n}}\n"
+            );
+            names.push(format!("ptr {name}"));
+        }
+    }
+    source += &format!("@subjects = constant [{} x ptr] [{}]", names.len(), names.join(", "));
+    for mode in MODES {
+        let program = link("x86-sse2", &[("subjects.s", &lower_in(mode, &source, "x86-sse2")), ("painter.c", PAINTER)]);
+        let inputs = [Inputs { n: names.len() as _, ..Inputs::new(0) }];
+        let [out, ..] = &execute(&processor("x86-sse2"), &program, &inputs)[0];
+        let number = |at: usize| u32::from_le_bytes(out[4 * at..][..4].try_into().unwrap());
+        for (index, name) in names.iter().enumerate() {
+            let (depth, step) = (number(2 * index), number(2 * index + 1));
+            assert!(depth >= frames[index / 3].0 && step <= 4096, "{name}, {mode}: {depth} deep, by steps of {step}");
+        }
+    }
+    succeeds(&["verify", "-", "--target", "x86-sse2", "--mode", "fast"], &source);
+}
+
+/// A chain of calls whose result every target passes in memory, and most their arguments too.
+fn chain(calls: usize) -> String {
+    const TY: &str = "<9 x i64>";
+    let mut source = format!(
+        "define {TY} @step({TY} %x, {TY} %y) {{\n%z = shl {TY} %x, splat (i64 1)\n%r = sub {TY} %z, %y\nret {TY} %r\n}}
+        define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {{\n%v0 = load {TY}, ptr %a\n%v1 = load {TY}, ptr %b\n"
+    );
+    for call in 0..calls {
+        source += &format!("%v{} = call {TY} @step({TY} %v{}, {TY} %v{call})\n", call + 2, call + 1);
+    }
+    source + &format!("store {TY} %v{}, ptr %out\nret void\n}}", calls + 1)
+}
+
+#[test]
+fn calls_share_the_memory_of_their_copies() {
+    Vec::from_iter(lanelaw_model::target_names()).par_iter().for_each(|name| {
+        let target = lanelaw_model::target(name).unwrap();
+        let slots = |calls| {
+            let module = lanelaw_spec::text::read(&chain(calls), Some(target.pointer_bits)).unwrap();
+            let (compiler, kernel) = (lanelaw_codegen::Compiler::new(target), &module.functions[1]);
+            let abi = compiler.abi(&module, kernel);
+            compiler.select(&lanelaw_codegen::Symbols::new(&module), kernel, abi).unwrap().slots.len()
+        };
+        assert!(slots(1) > 0 && slots(20) == slots(1), "{name}: {} slots, and {} for one call", slots(20), slots(1));
+        for mode in MODES {
+            runs_right_in(mode, &chain(5), name);
+            succeeds(&["verify", "-", "--target", name, "--mode", mode], &chain(3));
+        }
+    });
+}
