@@ -88,7 +88,9 @@ fn a_flipped_lane_is_found_replayed_and_excused_by_a_baseline() {
 
     let (said, code) = replay(&run.folder, None);
     assert!(code == 1 && said.ends_with("finding-1.ll: wrong result\n"), "{said}");
-    assert_eq!(replay(&run.folder, Some(&right("{in} -o {out}"))).1, 0);
+    for files in ["{in} -o {out}", "'{in}' -o \"{out}\""] {
+        assert_eq!(replay(&run.folder, Some(&right(files))).1, 0, "{files}");
+    }
     assert!(replay(&run.folder, Some(": {in} >{out}")).0.ends_with("the output cannot be built\n"));
 
     let baseline = run.folder.path().join("report.json");

@@ -9,7 +9,8 @@ work=$(mktemp -d) || exit 2
 trap 'rm -rf "$work"' EXIT
 ulimit -c 0
 ulimit -f 65536
-compile=$(printf '%s\n' "$COMPILER" | sed 's/{in}/"$1"/g; s/{out}/"$2"/g')
+# A plain path is written as it is, so that the command may have it within quotes of either kind.
+case $work in *[!A-Za-z0-9_./-]*) folder='"$1"' ;; *) folder=$work ;; esac
 build() { "$CLANG" $CLANG_FLAGS "$1" -o "$work/$2.o"; }
 build "$here/runtime/check.c" check && build "$here/runtime/helpers.s" helpers || exit 2
 
@@ -34,7 +35,10 @@ defined() {
 
 outcome() {
   rm -f "$work/test.s"
-  timeout -s KILL "$TIMEOUT" sh -c "$compile" sh "$1" "$work/test.s" >/dev/null || { echo "the compiler fails"; return; }
+  case $1 in *.c) input=test.c ;; *) input=test.ll ;; esac
+  compile=$(printf '%s\n' "$COMPILER" | sed "s|{in}|$folder/$input|g; s|{out}|$folder/test.s|g")
+  cat <"$1" >"$work/$input" || { echo "the test cannot be read"; return; }
+  timeout -s KILL "$TIMEOUT" sh -c "$compile" sh "$work" >/dev/null || { echo "the compiler fails"; return; }
   trials "$1" >"$work/trials.s"
   if [ -f "${1%.*}.peer.s" ]; then build "${1%.*}.peer.s" peer; else build "$here/runtime/helpers.s" peer; fi
   entry=$(tr -d '\r' <"$1" | awk '$2 == "entry:" { name = $3 } END { print name }')
