@@ -6,6 +6,7 @@ mod report;
 use std::path::PathBuf;
 
 use lanelaw_spec::diagnostic::{Diagnostic, Position};
+use lanelaw_spec::text;
 
 use crate::failure::{Failure, Status};
 use crate::input::Input;
@@ -38,7 +39,9 @@ enum Format {
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let read = |path: &PathBuf| {
         let input = Input::read(path)?;
-        Ok(Unit { module: arguments.processor.read(&input)?, input })
+        let module = arguments.processor.read(&input)?;
+        let aliases = if module.left_out.is_empty() { Ok(Vec::new()) } else { text::aliases(&input.text) };
+        Ok(Unit { aliases: aliases.map_err(|diagnostic| input.failure(&diagnostic))?, module, input })
     };
     let units = arguments.files.iter().map(read).collect::<Result<Vec<Unit>, Failure>>()?;
     let only = arguments.function.as_deref().map(|name| name.strip_prefix('@').unwrap_or(name));

@@ -7,6 +7,7 @@ use lanelaw_spec::abi::variant::{self, Isa, Variant};
 use lanelaw_spec::abi::{Abi, Authority, Convention, Features, Plan};
 use lanelaw_spec::diagnostic::{Fault, Position};
 use lanelaw_spec::ir::{CallSite, Function, Linkage, Module, Signature};
+use lanelaw_spec::text::Alias;
 
 use crate::failure::Failure;
 use crate::input::Input;
@@ -15,6 +16,28 @@ use crate::setting::Processor;
 pub struct Unit {
     pub input: Input,
     pub module: Module,
+    pub aliases: Vec<Alias>,
+}
+
+/// What a name that can be called stands for.
+#[derive(Clone, Copy)]
+struct Named<'a> {
+    unit: &'a Unit,
+    linkage: Linkage,
+    /// `None` if an alias or an ifunc does not say which.
+    function: Option<&'a Function>,
+}
+
+impl Unit {
+    fn names(&self) -> HashMap<&str, Named<'_>> {
+        let named = |linkage, function| Named { unit: self, linkage, function };
+        let mut names: HashMap<&str, Named> =
+            HashMap::from_iter(self.module.functions.iter().map(|it| (&*it.name, named(it.linkage, Some(it)))));
+        let aliasee = |alias: &Alias| names.get(alias.aliasee.as_deref()?)?.function;
+        let aliases = Vec::from_iter(self.aliases.iter().map(|it| (&*it.name, named(it.linkage, aliasee(it)))));
+        names.extend(aliases);
+        names
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -87,13 +110,14 @@ impl Side<'_> {
 
 /// `only` names the one function to check.
 pub fn find<'a>(units: &'a [Unit], processor: &Processor, only: Option<&str>) -> Result<Vec<Finding<'a>>, Failure> {
-    let functions = || units.iter().flat_map(|unit| unit.module.functions.iter().map(move |function| (unit, function)));
-    let is_exported = |function: &Function| function.body.is_some() && function.linkage != Linkage::Internal;
-    let mut exported: HashMap<&str, (&Unit, &Function)> = HashMap::new();
-    for (unit, function) in functions().filter(|(_, function)| is_exported(function)) {
-        let known = exported.entry(&function.name).or_insert((unit, function));
-        if known.1.linkage == Linkage::Weak && function.linkage != Linkage::Weak {
-            *known = (unit, function);
+    let names = Vec::from_iter(units.iter().map(Unit::names));
+    let mut exported: HashMap<&str, Named> = HashMap::new();
+    for (name, &named) in names.iter().flatten() {
+        if named.linkage != Linkage::Internal && named.function.is_none_or(|function| function.body.is_some()) {
+            let known = exported.entry(name).or_insert(named);
+            if known.linkage == Linkage::Weak && named.linkage != Linkage::Weak {
+                *known = named;
+            }
         }
     }
     // A processor that is not modelled leaves its functions undecided, and a wrong flag ends the command.
@@ -105,9 +129,7 @@ pub fn find<'a>(units: &'a [Unit], processor: &Processor, only: Option<&str>) ->
         };
 
     let mut findings = Vec::new();
-    for unit in units {
-        let local: HashMap<&str, &Function> =
-            unit.module.functions.iter().map(|function| (&*function.name, function)).collect();
+    for (unit, local) in units.iter().zip(&names) {
         let is_wanted = |function: &&Function| function.body.is_some() && only.is_none_or(|name| function.name == name);
         for function in unit.module.functions.iter().filter(is_wanted) {
             let mut report = |position, callee, outcome: Result<(), Problem>| {
@@ -122,7 +144,7 @@ pub fn find<'a>(units: &'a [Unit], processor: &Processor, only: Option<&str>) ->
                 }
             };
             let is_raw = !unit.module.has_ident;
-            if is_exported(function) {
+            if function.linkage != Linkage::Internal {
                 report(
                     function.position,
                     None,
@@ -130,17 +152,22 @@ pub fn find<'a>(units: &'a [Unit], processor: &Processor, only: Option<&str>) ->
                 );
             }
             for CallSite { position, callee: name, signature } in &function.calls() {
-                let Some(&declared) = local.get(&**name) else {
+                let linked =
+                    |own: &Named<'a>| exported.get(&**name).copied().filter(|_| own.linkage != Linkage::Internal);
+                let found = local.get(&**name).map(|own| linked(own).unwrap_or(*own));
+                let Some(Named { unit: home, function: Some(callee), .. }) = found else {
                     let is_open = signature.unsupported.is_none() && has_vectors(signature);
                     report(
                         *position,
                         None,
-                        if is_open { Err(undecided(name, "it is an alias or an ifunc")) } else { Ok(()) },
+                        if is_open {
+                            Err(undecided(name, "it is an ifunc, or not plainly a function"))
+                        } else {
+                            Ok(())
+                        },
                     );
                     continue;
                 };
-                let found = exported.get(&**name).copied().filter(|_| declared.linkage != Linkage::Internal);
-                let (home, callee) = found.unwrap_or((unit, declared));
                 let call = Side { signature, abi };
                 let site = Some(Site { input: &home.input, position: callee.position });
                 let theirs = match callee.body.as_ref().map(|_| abi_of(home, callee)).transpose()? {

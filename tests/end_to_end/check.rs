@@ -128,16 +128,36 @@ fn a_variadic_callee_needs_its_count_and_a_float_is_not_a_double() {
     assert_says(&finding(&[&caller("double"), narrow]), "call-mismatch", "read as `float`", "those of the callee");
 }
 
+/// As C++ calls a constructor.
+#[test]
+fn a_call_is_followed_through_an_alias() {
+    let callee = |cpu| {
+        format!(
+            "@whole = dso_local unnamed_addr alias void (<8 x float>), ptr @base
+            define void @base(<8 x float>) \"target-cpu\"=\"{cpu}\" {{ ret void }}\n"
+        )
+    };
+    let caller = "define void @g() \"target-cpu\"=\"x86-64\" { call void @whole(<8 x float> poison) ret void }\n";
+    let apart = format!("declare void @whole(<8 x float>)\n{caller}");
+    for found in [finding(&[&callee("haswell"), &apart]), finding(&[&(callee("haswell") + caller)])] {
+        assert_says(&found, "call-mismatch", "in ymm0", "the same target features");
+    }
+    assert_eq!(check(&[&format!("{TRIPLE}{}{caller}{IDENT}", callee("x86-64"))], &[]).code, 0);
+}
+
 #[test]
 fn a_vector_call_that_cannot_be_judged_is_undecided() {
     let cases = [
         ("@f", "haswell", ", x86_fp80 poison", ", x86_fp80"),
-        ("@alias", "haswell", "", ""),
+        ("@inside", "haswell", "", ""),
+        ("@chosen", "haswell", "", ""),
         ("@f", "unheard-of", "", ""),
     ];
     for (callee, cpu, argument, parameter) in cases {
         let source = format!(
-            "{TRIPLE}@alias = alias i8, ptr @f
+            "{TRIPLE}@inside = alias i8, getelementptr (i8, ptr @f, i64 4)
+            @chosen = ifunc void (<8 x float>), ptr @choose
+            define internal ptr @choose() {{ ret ptr @f }}
             define internal void @f(<8 x float>{parameter}) \"target-cpu\"=\"{cpu}\" {{ ret void }}
             define void @g() {{ call void {callee}(<8 x float> poison{argument}) ret void }}"
         );

@@ -6,6 +6,7 @@
 //! There is no list of all the tokens: the parser steps through the text itself, and cuts a token where it needs one.
 
 mod across;
+mod aliases;
 mod attributes;
 mod body;
 mod constants;
@@ -31,6 +32,8 @@ mod token;
 mod types;
 mod values;
 
+#[doc(hidden)]
+pub use aliases::{Alias, aliases};
 pub(crate) use intrinsics::REDUCTIONS;
 pub use outline::{FunctionOutline, Outline, outline};
 pub use print::{constant as spell_constant, name as spell_name, parameter as spell_parameter, result as spell_result};

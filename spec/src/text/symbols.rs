@@ -15,7 +15,7 @@ const FUNCTION_ALIGNMENT: u64 = 4;
 /// The words before a global's or a function's type.
 #[derive(Default)]
 pub struct Prefix {
-    linkage: Linkage,
+    pub linkage: Linkage,
     visibility: Visibility,
     /// Whether the linkage says that the definition is in another module.
     elsewhere: bool,
