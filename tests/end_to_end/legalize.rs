@@ -1,10 +1,11 @@
 //! `lanelaw legalize`: its IR goes through llc, and is run.
 
+use lanelaw_testing::random::Inputs;
 use lanelaw_testing::tools::{llc_assembly, optimized_ir};
 use rayon::prelude::*;
 
 use crate::conform::{conform, llc};
-use crate::harness::{lanelaw, read, succeeds};
+use crate::harness::{assert_same, execute, lanelaw, link, processor, read, succeeds};
 
 const ODD: &str =
     "define <3 x float> @odd(<3 x float> %a) {\n  %b = fadd <3 x float> %a, %a\n  ret <3 x float> %b\n}\n";
@@ -52,6 +53,21 @@ fn a_mask_crosses_its_phi_in_whole_lanes() {
         Vec::from_iter(legal.lines().filter_map(|line| line.split_once("= phi ")?.1.split_once(" [")).map(|it| it.0));
     assert_eq!(phis, ["<4 x i64>"], "{legal}");
     assert!(legal.lines().all(|line| line.starts_with(';') || !line.contains("x i1>")), "{legal}");
+}
+
+#[test]
+fn a_funnel_shift_that_llc_gets_wrong_is_rewritten() {
+    let source = "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {
+        %x = load <5 x i32>, ptr %a, align 1
+        %y = load <5 x i32>, ptr %b, align 1
+        %r = call <5 x i32> @llvm.fshr(<5 x i32> %x, <5 x i32> %y, <5 x i32> <i32 3, i32 3, i32 3, i32 3, i32 0>)
+        store <5 x i32> %r, ptr %out, align 1
+        ret void
+    }";
+    let (target, inputs) = ("x86-sse2", [Inputs::new(1)]);
+    let program = link(target, &[("kernel.s", &llc_assembly(target, &legalize(source, target)).unwrap())]);
+    let expected = inputs[0].expected(&lanelaw_spec::text::read(source, None).unwrap());
+    assert_same(&execute(&processor(target), &program, &inputs)[0], &expected, target);
 }
 
 #[test]
