@@ -151,8 +151,11 @@ fn is_moved_whole(catalog: &Catalog, ty: Ty, layout: Layout) -> bool {
 
 /// The pairs of layouts between which a `bitcast` is free.
 pub fn same_bits(target: &Target, from: Ty, to: Ty) -> impl Iterator<Item = (Layout, Layout)> {
-    let results = Vec::from_iter(target.packed_layouts(to.lanes, to.bits));
-    target.packed_layouts(from.lanes, from.bits).flat_map(move |(a, each)| {
+    // A predicate may give a mask two or four bits a lane, but no rule puts a vector of such integers there.
+    let packed =
+        |ty: Ty| target.packed_layouts(ty.lanes, ty.bits).filter(move |_| ty.is_scalar() || !(2..8).contains(&ty.bits));
+    let results = Vec::from_iter(packed(to));
+    packed(from).flat_map(move |(a, each)| {
         let alike = results.iter().filter(|(b, bits)| (b.class, *bits) == (a.class, each));
         Vec::from_iter(alike.map(|&(b, _)| (a, b)))
     })
