@@ -48,6 +48,20 @@ fn results_say_which_bits_are_certain() {
         ),
         ("%q = getelementptr <2 x i24>, ptr %p, i64 0, i64 1 | %r = load i8, ptr %q | ret i8 %r", "4"),
         ("%r = and i8 poison, 0 | ret i8 %r", "poison"),
+        ("%r = call <2 x i8> @llvm.lrint(<2 x float> <float 2.5, float -3.5>) | ret <2 x i8> %r", "2 fc"),
+        ("%r = call <2 x i8> @llvm.llround(<2 x double> <double 2.5, double -0.5>) | ret <2 x i8> %r", "3 ff"),
+        ("%n = call i32 @llvm.lround.i32.f32(float 1.0e10) | %r = and i32 %n, 0 | ret i32 %r", "0"),
+        (
+            "br label %first | second: | %m = call ptr @llvm.ptrmask.p0.i64(ptr %q, i64 %mask) | %r = load i8, ptr %m | br label %end
+             first: | %q = getelementptr i8, ptr %p, i64 7 | %mask = sub i64 0, 4 | br label %second | end: | ret i8 %r",
+            "5",
+        ),
+        ("%r = and i8 ptrtoint (ptr getelementptr (i8, ptr @table, i64 3) to i8), 1 | ret i8 %r", "1"),
+        (
+            "%q = load ptr, ptr @link | %n = ptrtoint ptr %q to i64
+             %r = add i64 %n, sub (i64 0, i64 ptrtoint (ptr @table to i64)) | ret i64 %r"
+            ,"4",
+        ),
         ("%r = zext i8 undef to i16 | ret i16 %r", "0?ff"),
         ("%r = select i1 true, i8 1, i8 poison | ret i8 %r", "1"),
         (&format!("{frozen} %r = or i8 %f, 15 | ret i8 %r"), "f?f0"),

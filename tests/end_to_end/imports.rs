@@ -64,6 +64,37 @@ fn a_mask_may_be_loaded_and_stored_as_it_is() {
 }
 
 #[test]
+fn nibbles_and_pairs_of_bits_are_read_as_bytes_and_as_masks() {
+    check(
+        "%bytes = load <6 x i8>, ptr %a, align 1
+        %nibbles = bitcast <6 x i8> %bytes to <12 x i4>
+        %raised = add <12 x i4> %nibbles, splat (i4 3)
+        %pairs = bitcast <12 x i4> %raised to <24 x i2>
+        %wide = sext <24 x i2> %pairs to <24 x i8>
+        store <24 x i8> %wide, ptr %out, align 1
+        %bits = load i66, ptr %b, align 1
+        %mask = bitcast i66 %bits to <66 x i1>
+        %lanes = sext <66 x i1> %mask to <66 x i8>
+        store <66 x i8> %lanes, ptr %a, align 1",
+    );
+}
+
+#[test]
+fn floats_are_rounded_to_integers_and_pointers_masked() {
+    check(
+        "%inside = getelementptr i8, ptr %a, i32 7
+        %aligned = call ptr @llvm.ptrmask(ptr %inside, i64 -4)
+        %bytes = load <6 x i8>, ptr %aligned, align 4
+        %whole = sitofp <6 x i8> %bytes to <6 x float>
+        %halves = fmul <6 x float> %whole, splat (float 0.5)
+        %even = call <6 x i32> @llvm.lrint(<6 x float> %halves)
+        %away = call <6 x i64> @llvm.llround(<6 x float> %halves)
+        store <6 x i32> %even, ptr %out, align 1
+        store <6 x i64> %away, ptr %b, align 1",
+    );
+}
+
+#[test]
 fn vectors_that_are_interleaved_to_be_stored_may_be_stored_as_segments() {
     let list =
         |lanes: &mut dyn Iterator<Item = u32>| Vec::from_iter(lanes.map(|lane| format!("i32 {lane}"))).join(", ");

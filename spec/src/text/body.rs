@@ -1,11 +1,11 @@
 //! Reads the blocks of a function, their terminators, and operands.
 
 use super::Result;
-use super::hoisted::Hoisted;
+use super::hoisted::{Hoisted, is_hoisted};
 use super::locals::NewName;
 use super::parser::Parser;
 use super::token::Class;
-use crate::diagnostic::Position;
+use crate::diagnostic::{Fault, Position};
 use crate::ir::{Block, BlockId, Body, Constant, Operand, Signature, Terminator};
 use crate::types::{Element, Type};
 
@@ -75,9 +75,10 @@ impl<'a> Parser<'a> {
                 (Type::Void, None) => None,
                 (ty, name) => Some(self.define_value(name.as_ref(), ty, start)?),
             };
-            if let Some(instruction) = self.instructions.get_mut(place) {
-                (instruction.position, instruction.result) = (position, result);
-                self.locals.end_instruction(index, place);
+            if let [steps @ .., last] = &mut self.instructions[place..] {
+                steps.iter_mut().for_each(|step| step.position = position);
+                (last.position, last.result) = (position, result);
+                self.locals.end_instruction(index, place..self.instructions.len());
             }
         }
     }
@@ -131,10 +132,15 @@ impl<'a> Parser<'a> {
 
     #[inline(never)]
     fn constant_operand(&mut self, ty: &Type) -> Result<Operand> {
-        if self.sees_hoisted(ty) {
-            return self.hoisted_operand(ty);
+        let start = self.at;
+        match self.constant(ty) {
+            Ok(constant) => Ok(Operand::Constant(ty.clone(), constant)),
+            Err(refusal) if refusal.fault == Fault::Unsupported && is_hoisted(self.token(start)) => {
+                self.at = start;
+                self.hoisted_operand(ty)
+            }
+            Err(fault) => Err(fault),
         }
-        self.constant(ty).map(|constant| Operand::Constant(ty.clone(), constant))
     }
 
     #[inline(always)]

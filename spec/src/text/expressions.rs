@@ -93,12 +93,17 @@ impl Parser<'_> {
         assembled(ty, |index| folded(TypedOp { op, from, to }, flags, &at(index))).ok_or_else(unsupported)
     }
 
-    fn constant_address(&mut self, token: Token, pointer_bits: u32) -> Result<Constant> {
+    /// Those of a constant `getelementptr`.
+    pub fn skip_address_flags(&mut self) {
         while let Some(flag) = self.eat_any("inbounds nuw nusw inrange") {
             if flag.text == "inrange" {
                 self.skip_group("(");
             }
         }
+    }
+
+    fn constant_address(&mut self, token: Token, pointer_bits: u32) -> Result<Constant> {
+        self.skip_address_flags();
         self.expect("(")?;
         let pointee = Type::Array(u64::MAX, Box::new(self.memory_type()?));
         self.expect(",")?;

@@ -1,16 +1,25 @@
-//! Reads as instructions the constant expressions on scalable vectors, whose lanes no [`crate::ir::Constant`] can list.
+//! Reads as instructions the constant expressions that no [`crate::ir::Constant`] can stand for.
 //!
-//! The loop vectorizer writes them for a sum that starts at a number, or for an address in every lane. They cannot trap and
-//! need no value of the function, so they go to the start of its entry block.
+//! Front ends write them for the low bits of an address and for the distance from one, and the loop vectorizer for a scalable
+//! vector's lanes. They cannot trap and need no value of the function, so they go to the start of its entry block.
 
 use rustc_hash::FxHashMap;
 
-use super::Result;
-use super::parser::Parser;
+use super::instructions::flags_of;
+use super::parser::{Parser, among};
+use super::token::Token;
+use super::{Result, intrinsics};
 use crate::ir::{Instruction, Kind, Operand, ValueId};
 use crate::types::Type;
 
-const KEYWORDS: [&str; 3] = ["insertelement", "shufflevector", "bitcast"];
+/// Within its parentheses, each of these is written just as the instruction is.
+const AS_INSTRUCTIONS: &str = "insertelement shufflevector bitcast getelementptr ptrtoint inttoptr trunc zext sext";
+/// These give each operand a type.
+const BINARY: &str = "add sub mul and or xor shl lshr ashr";
+
+pub fn is_hoisted(keyword: Token) -> bool {
+    among(keyword.text, AS_INSTRUCTIONS) || among(keyword.text, BINARY)
+}
 
 /// Those of the function being read.
 #[derive(Default)]
@@ -22,19 +31,13 @@ pub struct Hoisted {
 }
 
 impl Parser<'_> {
-    pub fn sees_hoisted(&self, ty: &Type) -> bool {
-        ty.is_scalable() && KEYWORDS.iter().any(|keyword| self.sees(keyword))
-    }
-
-    /// Within its parentheses, such an expression is written just as the instruction is.
     pub fn hoisted_operand(&mut self, ty: &Type) -> Result<Operand> {
         self.survey_body();
         let (start, keyword) = (self.at, self.take());
-        let own = self.parenthesized(|parser| parser.instruction(keyword))?;
+        let (kind, own) = self.as_instruction(keyword)?;
         if own != *ty {
             return Err(keyword.invalid(format!("expected type `{ty}`, found `{own}`")));
         }
-        let kind = self.instructions.pop().expect("these instructions are never left out").kind;
         let hoisted = &self.hoisted.instructions;
         let is_constant = |operand: &Operand| match operand {
             Operand::Value(value) => hoisted.binary_search_by_key(&Some(*value), |it| it.result).is_ok(),
@@ -44,10 +47,21 @@ impl Parser<'_> {
             return Err(keyword.invalid("a constant cannot be made from a function's values"));
         }
         let value = *self.hoisted.known.entry((kind.clone(), own.clone())).or_insert_with(|| {
-            let (position, value) = (self.source.position(start), self.locals.nameless(own));
+            let (position, value) = (self.source.position(start), self.locals.nameless("constant", own));
             self.hoisted.instructions.push(Instruction { position, result: Some(value), kind });
             value
         });
         Ok(Operand::Value(value))
+    }
+
+    fn as_instruction(&mut self, keyword: Token) -> Result<(Kind, Type)> {
+        if let Some(op) = intrinsics::instruction(keyword.text).filter(|_| among(keyword.text, BINARY)) {
+            let flags = self.flags(flags_of(op));
+            let ((ty, first), (_, second)) = self.parenthesized(|it| Ok((it.typed_operand()?, it.next_operand()?)))?;
+            return Ok((Kind::Lanewise { op, flags, operands: vec![first, second] }, ty));
+        }
+        self.skip_address_flags();
+        let ty = self.parenthesized(|parser| parser.instruction(keyword))?;
+        Ok((self.instructions.pop().expect("these instructions are never left out").kind, ty))
     }
 }

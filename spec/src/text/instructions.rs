@@ -30,7 +30,7 @@ pub fn flags_of(op: Op) -> &'static [Flag] {
 }
 
 impl Parser<'_> {
-    /// Adds the instruction whose keyword has been read, unless it is a call that has no effect, and gives its type.
+    /// Adds the instruction whose keyword has been read, and gives its type. A call may come to none, or to several.
     #[inline]
     pub fn instruction(&mut self, token: Token) -> Result<Type> {
         match token.text {
@@ -312,7 +312,7 @@ impl Parser<'_> {
             }
         }
         let kind = match callee {
-            Err(intrinsic) => intrinsic.apply(token, flags, &signature, arguments)?,
+            Err(intrinsic) => intrinsic.apply(self, token, flags, &signature, arguments)?,
             Ok(callee) => {
                 if let Some(declared) = name.and_then(|name| self.callees.get(&*name)) {
                     inherit(&mut signature, declared.as_ref().map_err(Clone::clone)?);

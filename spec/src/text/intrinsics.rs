@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
+use super::expansions::Expansion;
 use super::instructions::FAST_MATH;
-use super::parser::among;
+use super::parser::{Parser, among};
 use super::token::Token;
 use super::{Result, across};
 use crate::ir::{self, Constant, Kind, Operand, Signature};
@@ -92,6 +93,7 @@ pub enum Intrinsic {
     Across(ir::Intrinsic, Option<u64>),
     /// Gives its first argument, and a hint.
     Expect,
+    Expanded(Expansion),
 }
 
 pub fn named(stem: &str, token: Token) -> Result<Intrinsic> {
@@ -110,16 +112,18 @@ pub fn named(stem: &str, token: Token) -> Result<Intrinsic> {
             // They differ from `roundeven` only under `strictfp`.
             "rint" | "nearbyint" => Some(Intrinsic::Lanewise(Op::Round(Rounding::NearestEven))),
             "ftrunc" => None,
-            _ => operation(stem).filter(|&op| !is_instruction(op)).map(Intrinsic::Lanewise),
+            _ => (Expansion::named(stem).map(Intrinsic::Expanded))
+                .or_else(|| operation(stem).filter(|&op| !is_instruction(op)).map(Intrinsic::Lanewise)),
         }
     };
     intrinsic.ok_or_else(|| token.unsupported(format_args!("the intrinsic `{}`", token.text)))
 }
 
 impl Intrinsic {
-    /// The instruction that a call stands for. Its types are left to the validator.
+    /// The instruction that a call stands for, or the last of several. Its types are left to the validator.
     pub fn apply(
         self,
+        parser: &mut Parser,
         token: Token,
         mut flags: Flags,
         signature: &Signature,
@@ -159,7 +163,7 @@ impl Intrinsic {
                     }
                     _ => {}
                 }
-                Intrinsic::Reduce(op).apply(token, flags, signature, arguments)
+                Intrinsic::Reduce(op).apply(parser, token, flags, signature, arguments)
             }
             Intrinsic::Deinterleave => {
                 arguments.pop().filter(|_| arguments.is_empty()).map(Kind::Deinterleave).ok_or_else(miscounted)
@@ -169,6 +173,7 @@ impl Intrinsic {
                 Ok(Kind::Intrinsic { intrinsic, name: token.name()?, flags, operands: arguments })
             }
             Intrinsic::Expect => arguments.into_iter().next().map(Kind::Bitcast).ok_or_else(miscounted),
+            Intrinsic::Expanded(expansion) => parser.expand(expansion, token, signature, &arguments),
         }
     }
 }

@@ -4,6 +4,7 @@
 
 use std::borrow::Cow;
 use std::collections::hash_map::Entry;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
@@ -26,6 +27,8 @@ pub struct Locals<'a> {
     /// A number for each name that does not fit in a key.
     long_names: FxHashMap<Cow<'a, str>, usize>,
     values: Vec<Value>,
+    /// The values that the text does not define, each with the stem of the name that it will get.
+    nameless: Vec<(ValueId, &'static str)>,
     /// In the order of their stand-ins.
     early: Vec<Early>,
     /// Whether a stand-in has been given out since the last instruction or terminator ended.
@@ -103,6 +106,7 @@ impl<'a> Locals<'a> {
         self.names.clear();
         self.long_names.clear();
         self.values.clear();
+        self.nameless.clear();
         self.early.clear();
         self.holders.clear();
         (self.has_stood_in, self.next_unnamed) = (false, 0);
@@ -130,14 +134,17 @@ impl<'a> Locals<'a> {
     }
 
     /// A value that the text does not define, and that is named when the function ends.
-    pub fn nameless(&mut self, ty: Type) -> ValueId {
+    pub fn nameless(&mut self, stem: &'static str, ty: Type) -> ValueId {
+        let value = ValueId::new(self.values.len());
         self.values.push(Value { name: String::new(), ty });
-        ValueId::new(self.values.len() - 1)
+        self.nameless.push((value, stem));
+        value
     }
 
-    fn name(&mut self, nameless: impl Iterator<Item = ValueId>) {
-        let mut names = (0..).map(|number| format!("constant.{number}"));
-        for value in nameless {
+    fn name(&mut self) {
+        let mut numbers = 0..;
+        for (value, stem) in std::mem::take(&mut self.nameless) {
+            let mut names = numbers.by_ref().map(|number| format!("{stem}.{number}"));
             let is_free = |name: &String| {
                 let key = self.key(name.clone().into());
                 !self.names.contains_key(&key)
@@ -146,10 +153,10 @@ impl<'a> Locals<'a> {
         }
     }
 
-    /// Notes that the names met last belong to the instruction at this place of this block.
-    pub fn end_instruction(&mut self, block: usize, place: usize) {
+    /// Notes that the names met last belong to the instructions at these places of this block.
+    pub fn end_instruction(&mut self, block: usize, places: Range<usize>) {
         if std::mem::take(&mut self.has_stood_in) {
-            self.holders.push((block, place));
+            self.holders.extend(places.map(|place| (block, place)));
         }
     }
 
@@ -316,7 +323,7 @@ impl<'a> Parser<'a> {
             return Err(token.invalid(format!("`%{}` is not defined", token.name()?)));
         }
         self.locals.settle(&mut blocks);
-        self.locals.name(self.hoisted.instructions.iter().filter_map(|instruction| instruction.result));
+        self.locals.name();
         blocks[0].instructions.splice(..0, self.hoisted.instructions.drain(..));
         Ok(Body { values: self.locals.values.split_off(0), blocks })
     }

@@ -12,6 +12,7 @@ mod body;
 mod constants;
 mod cursor;
 mod data_layout;
+mod expansions;
 mod expressions;
 mod floats;
 mod hoisted;

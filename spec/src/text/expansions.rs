@@ -1,0 +1,64 @@
+//! Reads an intrinsic that comes to a few casts and operations as those, so that it needs no meaning of its own.
+
+use super::Result;
+use super::parser::Parser;
+use super::token::Token;
+use crate::diagnostic::Position;
+use crate::ir::{Instruction, Kind, Operand, Signature};
+use crate::semantics::{Flags, Op};
+use crate::term::Rounding;
+use crate::types::Type;
+
+#[derive(Clone, Copy)]
+pub enum Expansion {
+    PointerMask,
+    /// `lrint` and its like. What the result cannot hold gives any one value.
+    ToInteger(Rounding),
+}
+
+impl Expansion {
+    pub fn named(stem: &str) -> Option<Expansion> {
+        match stem {
+            "ptrmask" => Some(Expansion::PointerMask),
+            "lrint" | "llrint" => Some(Expansion::ToInteger(Rounding::NearestEven)),
+            "lround" | "llround" => Some(Expansion::ToInteger(Rounding::NearestAway)),
+            _ => None,
+        }
+    }
+}
+
+fn lanewise(op: Op, operands: &[&Operand]) -> Kind {
+    Kind::Lanewise { op, flags: Flags::NONE, operands: operands.iter().copied().cloned().collect() }
+}
+
+impl Parser<'_> {
+    /// Adds all of a call's instructions but the last, and gives that. Their types are left to the validator.
+    pub fn expand(
+        &mut self,
+        call: Expansion,
+        token: Token,
+        signature: &Signature,
+        arguments: &[Operand],
+    ) -> Result<Kind> {
+        let (result, own) = (&signature.result.ty, |index: usize| &signature.parameters[index].ty);
+        match (call, arguments) {
+            (Expansion::PointerMask, [pointer, mask]) if result == own(0) => {
+                let number = self.step(lanewise(Op::PtrToInt, &[pointer]), own(1));
+                let masked = self.step(lanewise(Op::And, &[&number, mask]), own(1));
+                Ok(lanewise(Op::IntToPtr, &[&masked]))
+            }
+            (Expansion::ToInteger(rounding), [float]) if *result != Type::Void => {
+                let rounded = self.step(lanewise(Op::Round(rounding), &[float]), own(0));
+                let integer = self.step(lanewise(Op::FPToSI, &[&rounded]), result);
+                Ok(lanewise(Op::Freeze, &[&integer]))
+            }
+            _ => Err(token.invalid(format!("`{}` takes other arguments, or has another result", token.text))),
+        }
+    }
+
+    fn step(&mut self, kind: Kind, ty: &Type) -> Operand {
+        let value = self.locals.nameless("step", ty.clone());
+        self.instructions.push(Instruction { position: Position::default(), result: Some(value), kind });
+        Operand::Value(value)
+    }
+}
