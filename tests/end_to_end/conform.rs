@@ -92,6 +92,8 @@ fn a_flipped_lane_is_found_replayed_and_excused_by_a_baseline() {
         assert_eq!(replay(&run.folder, Some(&right(files))).1, 0, "{files}");
     }
     assert!(replay(&run.folder, Some(": {in} >{out}")).0.ends_with("the output cannot be built\n"));
+    let leaves = r#": {in}; printf '.globl kernel0\nkernel0: mov $60, %%eax; xor %%edi, %%edi; syscall\n' >{out}"#;
+    assert!(replay(&run.folder, Some(leaves)).0.ends_with("the code fails\n"));
 
     let baseline = run.folder.path().join("report.json");
     let flags = [&SUMS[..], &["--baseline", baseline.to_str().unwrap()]].concat();
@@ -120,6 +122,7 @@ fn a_compiler_or_its_code_that_does_not_behave_is_a_finding_and_the_run_goes_on(
         ("code-hang", after("1: jmp 1b")),
         ("code-crash", after("ud2")),
         ("bad-output", after("nonsense")),
+        ("bad-output", before("exec mkfifo {out}")),
     ];
     for (kind, compiler) in broken {
         let timeout = if kind.ends_with("hang") { "4" } else { "120" };

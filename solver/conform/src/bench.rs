@@ -211,6 +211,10 @@ impl<'p> Bench<'p> {
             Err(ending) => {
                 Err(Fault::of(&ending, "the compiler", [Kind::CompilerCrash, Kind::CompilerHang, Kind::CompilerFlood]))
             }
+            // To read a pipe could take for ever.
+            Ok(_) if !output.is_file() => {
+                Err(Fault::new(Kind::BadOutput, "", "the compiler wrote no file to {out}".into()))
+            }
             Ok(_) => fs::read_to_string(&output).map_err(|error| {
                 Fault::new(Kind::BadOutput, "", format!("the compiler wrote no text to {{out}}: {error}"))
             }),

@@ -1,4 +1,5 @@
-/* Calls a test's entry on each of its trials, and exits with 1 at the first byte that is not as expected. */
+/* Calls a test's entry on each of its trials, and exits with 1 at the first byte that is not as expected.
+   At the end it says so, since wrong code may exit with 0 too. */
 
 Entry conform_call;
 /* For each trial: a word that is 1, and `n`. Then for each buffer: a word that is its size, its bytes before and after
@@ -31,5 +32,6 @@ int serve(void) {
       for (unsigned at = 0; at < sizes[i]; at++)
         if ((buffers[i][at] ^ after[i][at]) & after[i][sizes[i] + at]) return 1;
   }
+  system_call(WRITE, 1, "passed", 6);
   return 0;
 }

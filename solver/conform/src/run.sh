@@ -49,8 +49,8 @@ outcome() {
     if sed -n 's/.*undefined symbol: //p' "$work/said" | grep -qvxFf "$work/owed"; then echo skipped; else echo "the output cannot be built"; fi
     return
   }
-  timeout -s KILL "$TIMEOUT" sh -c "$RUNNER \"\$1\"" sh "$work/program" </dev/null >/dev/null
-  case $? in 0) echo passed ;; 1) echo "wrong result" ;; *) echo "the code fails" ;; esac
+  timeout -s KILL "$TIMEOUT" sh -c "$RUNNER \"\$1\"" sh "$work/program" </dev/null >"$work/said"
+  case $?:$(grep -c passed "$work/said") in 0:1) echo passed ;; 1:*) echo "wrong result" ;; *) echo "the code fails" ;; esac
 }
 
 [ $# -gt 0 ] || set -- "$here"/*.ll "$here"/*.c
