@@ -55,6 +55,52 @@ fn a_mask_crosses_its_phi_in_whole_lanes() {
     assert!(legal.lines().all(|line| line.starts_with(';') || !line.contains("x i1>")), "{legal}");
 }
 
+/// Runs what llc makes of a module's `kernel` once it is legalized, against the semantics.
+fn runs_right_through_llc(source: &str, target: &str) {
+    let inputs = [Inputs { n: 3, ..Inputs::new(1) }];
+    let program = link(target, &[("kernel.s", &llc_assembly(target, &legalize(source, target)).unwrap())]);
+    let expected = inputs[0].expected(&lanelaw_spec::text::read(source, None).unwrap());
+    assert_same(&execute(&processor(target), &program, &inputs)[0], &expected, target);
+}
+
+#[test]
+fn loads_that_only_a_phi_reads_are_not_lost() {
+    let source = "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {
+      entry:
+        %beside = getelementptr i8, ptr %b, i32 128
+        br label %loop
+      loop:
+        %turn = phi i32 [ 0, %entry ], [ %next, %loop ]
+        %low = phi <32 x i32> [ zeroinitializer, %entry ], [ %first, %loop ]
+        %high = phi <32 x i32> [ zeroinitializer, %entry ], [ %second, %loop ]
+        %first = load <32 x i32>, ptr %b, align 128
+        %second = load <32 x i32>, ptr %beside, align 128
+        %next = add i32 %turn, 1
+        %again = icmp ult i32 %next, %n
+        br i1 %again, label %loop, label %end
+      end:
+        store <32 x i32> %low, ptr %out, align 128
+        store <32 x i32> %high, ptr %a, align 128
+        ret void
+    }";
+    runs_right_through_llc(source, "hexagon-v66");
+}
+
+#[test]
+fn a_modules_own_function_of_a_librarys_name_is_still_called() {
+    let source = "define float @fabsf(float %x) memory(none) { ret float 42.0 }
+    define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {
+        %x = load <3 x i5>, ptr %a, align 1
+        %lane = extractelement <3 x i5> %x, i32 1
+        %float = sitofp i5 %lane to float
+        %r = call float @fabsf(float %float) nobuiltin
+        store float %r, ptr %out
+        ret void
+    }";
+    assert_ne!(legalize(source, "x86-sse2"), source);
+    runs_right_through_llc(source, "x86-sse2");
+}
+
 #[test]
 fn a_funnel_shift_that_llc_gets_wrong_is_rewritten() {
     let source = "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {
@@ -64,10 +110,7 @@ fn a_funnel_shift_that_llc_gets_wrong_is_rewritten() {
         store <5 x i32> %r, ptr %out, align 1
         ret void
     }";
-    let (target, inputs) = ("x86-sse2", [Inputs::new(1)]);
-    let program = link(target, &[("kernel.s", &llc_assembly(target, &legalize(source, target)).unwrap())]);
-    let expected = inputs[0].expected(&lanelaw_spec::text::read(source, None).unwrap());
-    assert_same(&execute(&processor(target), &program, &inputs)[0], &expected, target);
+    runs_right_through_llc(source, "x86-sse2");
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! The instructions of Hexagon in LLVM IR. Whatever works on lanes is an intrinsic, whose operands are in the same order.
 
-use lanelaw_spec::ir::{Body, Instruction, Kind, Operand};
+use lanelaw_spec::ir::{Body, Instruction, Kind, Operand, ValueId};
 use lanelaw_spec::semantics::Op;
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::{Count, Element, Format, Type};
+use rustc_hash::FxHashMap;
 
 use super::registers::{P, Q, R, RR, V, VECTOR_BITS, VECTOR_BYTES, VV};
 use crate::instruction::Input;
@@ -88,18 +89,23 @@ fn is_slow(target: &Target, ty: &Type, how: Use) -> bool {
 }
 
 /// It gives a mask a bit for each byte wherever the mask's bits count, shifts a product that has not wrapped, makes a
-/// choice between two floats a minimum, and lets a conversion out of range spoil the next lane.
-fn is_miscompiled(_: &Target, body: &Body, instruction: &Instruction) -> bool {
+/// choice between two floats a minimum, lets a conversion out of range spoil the next lane, and loses loads that only
+/// the next turn of a loop reads.
+fn is_miscompiled(body: &Body) -> bool {
+    let makers = FxHashMap::from_iter(body.instructions().filter_map(|it| Some((it.result?, it))));
+    body.instructions().any(|instruction| is_wrong(body, &makers, instruction))
+}
+
+fn is_wrong(body: &Body, makers: &FxHashMap<ValueId, &Instruction>, instruction: &Instruction) -> bool {
     let operands = instruction.kind.operands();
     let result = instruction.result.map(|it| &body.values[it.index()].ty);
     let mut types = operands.iter().map(|operand| body.type_of(operand)).chain(result);
-    let made = |operand: &Operand| {
-        let mut all = body.instructions();
-        match &all.find(|it| it.result.map(Operand::Value).as_ref() == Some(operand))?.kind {
-            Kind::Lanewise { op, operands, .. } => Some((*op, operands)),
-            _ => None,
-        }
+    let maker = |operand: &Operand| if let Operand::Value(value) = operand { makers.get(value) } else { None };
+    let made = |operand: &Operand| match &maker(operand)?.kind {
+        Kind::Lanewise { op, operands, .. } => Some((*op, operands)),
+        _ => None,
     };
+    let is_later_load = |it: &&Instruction| matches!(it.kind, Kind::Load { .. }) && it.result > instruction.result;
     let is_vector = matches!(result, Some(Type::Vector(..)));
     match instruction.kind {
         Kind::Lanewise { op: Op::Select, .. } => {
@@ -109,6 +115,7 @@ fn is_miscompiled(_: &Target, body: &Body, instruction: &Instruction) -> bool {
         Kind::Lanewise { op: Op::FShl | Op::FShr, .. } => true,
         Kind::Lanewise { op: Op::FPToUI, .. } => is_vector,
         Kind::Lanewise { op, .. } if op != Op::Trunc => false,
+        Kind::Phi(_) if is_vector && operands.iter().filter_map(|it| maker(it)).any(is_later_load) => true,
         _ => types.any(|ty| matches!(ty, Type::Vector(_, Element::BOOL))),
     }
 }

@@ -35,9 +35,9 @@ pub fn is_miscompiled(target: &Target, body: &Body) -> bool {
         (Kind::Bitcast(_), Some(ty @ Type::Vector(_, Element::BOOL))) => !(target.llvm.is_legal)(target, ty),
         _ => false,
     };
-    let mut instructions = body.instructions();
     types(body).any(|ty| has(Format::BFloat, ty))
-        || instructions.any(|it| is_wrong(it) || (target.llvm.is_miscompiled)(target, body, it))
+        || body.instructions().any(is_wrong)
+        || (target.llvm.is_miscompiled)(body)
 }
 
 /// What is done with a value.

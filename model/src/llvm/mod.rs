@@ -10,7 +10,7 @@ mod value;
 mod view;
 mod writer;
 
-use lanelaw_spec::ir::{Body, Instruction as Source};
+use lanelaw_spec::ir::Body;
 use lanelaw_spec::types::{Count, Element, Format, Type};
 
 pub(crate) use faults::Use;
@@ -37,8 +37,8 @@ pub struct Dialect {
     pub is_legal: fn(&Target, &Type) -> bool,
     /// Whether llc 22 takes values of a type apart, or calls helpers for them, when they are used so.
     pub(crate) is_slow: fn(&Target, &Type, Use) -> bool,
-    /// Whether llc 22 is known to get this kind of instruction wrong here, or to fail on it.
-    pub(crate) is_miscompiled: fn(&Target, &Body, &Source) -> bool,
+    /// Whether llc 22 is known to get some instruction of a body wrong here, or to fail on it.
+    pub(crate) is_miscompiled: fn(&Body) -> bool,
     /// `None` leaves the instruction to its meaning.
     pub(crate) spell: fn(&mut Writer, &Step) -> Option<Value>,
 }

@@ -120,12 +120,15 @@ impl<'t> Writer<'t> {
 
     /// A register has the same bits for all its readers, and the rules count on that, but `undef` has not.
     /// So a line that may have some is frozen, unless just one line of its block computes from it.
+    ///
+    /// A vector load that a phi reads is frozen too. On Hexagon llc can lose one that nothing else reads.
     fn frozen(&self, used: &[(usize, &Line)]) -> Vec<bool> {
-        let mut readings = vec![0; self.lines.len()];
+        let (mut readings, mut is_carried_load) = (vec![0; self.lines.len()], vec![false; self.lines.len()]);
         for (_, reader) in used {
             for read in self.named_in(&reader.text) {
-                let is_kept = self.lines[read].block != reader.block || reader.text.starts_with("phi ");
-                readings[read] += 1 + usize::from(is_kept);
+                let (line, is_phi) = (&self.lines[read], reader.text.starts_with("phi "));
+                readings[read] += 1 + usize::from(is_phi || line.block != reader.block);
+                is_carried_load[read] |= is_phi && line.text.starts_with("load <");
             }
         }
         let mut is_open = vec![false; self.lines.len()];
@@ -133,7 +136,7 @@ impl<'t> Writer<'t> {
             let inherits = self.named_in(text).any(|read| is_open[read] && readings[read] == 1);
             is_open[number] = !has_effect && !text.starts_with("phi ") && (inherits || text.contains(" undef"));
         }
-        is_open.into_iter().zip(readings).map(|(is_open, readings)| is_open && readings > 1).collect()
+        (0..self.lines.len()).map(|line| is_open[line] && readings[line] > 1 || is_carried_load[line]).collect()
     }
 
     /// An instruction such as `add` or `icmp slt`, on values that are viewed at one type.

@@ -4,7 +4,7 @@ mod scalar;
 mod transfer;
 mod vector;
 
-use lanelaw_spec::ir::{Body, Instruction, Intrinsic, Kind, Transfer};
+use lanelaw_spec::ir::{Body, Intrinsic, Kind, Transfer};
 use lanelaw_spec::semantics::Op;
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::{Count, Element, Type};
@@ -64,14 +64,14 @@ fn is_slow(target: &Target, ty: &Type, _: Use) -> bool {
     is_half(ty) && !target.features.contains(&"zvfh") || has_odd_lanes(ty) || ty.is_scalable() && !is_legal(target, ty)
 }
 
-fn is_miscompiled(_: &Target, body: &Body, instruction: &Instruction) -> bool {
-    match instruction.kind {
+fn is_miscompiled(body: &Body) -> bool {
+    body.instructions().any(|instruction| match instruction.kind {
         Kind::Lanewise { op: Op::FPToSISat | Op::FPToUISat, .. } => {
             instruction.result.is_some_and(|it| parts(&body.values[it.index()].ty).1 == Element::BOOL)
         }
         Kind::Intrinsic { intrinsic: Intrinsic::Transfer(Transfer { is_packed, .. }), .. } => is_packed,
         _ => false,
-    }
+    })
 }
 
 /// What a `vsetvli` asked for.

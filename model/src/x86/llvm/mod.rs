@@ -4,7 +4,7 @@ mod float;
 mod integer;
 mod mask;
 
-use lanelaw_spec::ir::{Body, Constant, Instruction, Intrinsic, Kind, Operand};
+use lanelaw_spec::ir::{Body, Constant, Intrinsic, Kind, Operand};
 use lanelaw_spec::semantics::Op;
 use lanelaw_spec::term::Bits;
 use lanelaw_spec::types::{Count, Element, Type};
@@ -60,14 +60,14 @@ fn is_slow(target: &Target, ty: &Type, how: llvm::Use) -> bool {
 
 /// It picks the wrong last active lane. And a funnel shift by zeros gives all ones if some counts are open, as those that
 /// it pads an odd vector with are.
-fn is_miscompiled(_: &Target, _: &Body, instruction: &Instruction) -> bool {
-    match &instruction.kind {
+fn is_miscompiled(body: &Body) -> bool {
+    body.instructions().any(|instruction| match &instruction.kind {
         Kind::Lanewise { op: Op::FShl | Op::FShr, operands, .. } => {
             let Operand::Constant(_, Constant::List(counts)) = &operands[2] else { return false };
             !counts.len().is_power_of_two() || counts.iter().any(|it| matches!(it, Constant::Poison | Constant::Undef))
         }
         kind => matches!(kind, Kind::Intrinsic { intrinsic: Intrinsic::LastActive, .. }),
-    }
+    })
 }
 
 /// A vector instruction with no mask and no memory.

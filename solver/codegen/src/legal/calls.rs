@@ -160,9 +160,10 @@ impl Translator<'_> {
         let arguments = Vec::from_iter(signature.parameters.iter().zip(&arguments).map(argument)).join(", ");
         let types = signature.named.map_or(String::new(), |_| format!(" ({types})"));
         let place = subprogram.map_or(String::new(), |scope| format!(", !dbg !DILocation(line: 0, scope: {scope})"));
+        // The source's call may have been `nobuiltin`, to reach its own function of a library's name.
         let whole = self.writer.effect(
             &signature.result.ty,
-            format!("call {}{types} {callee}({arguments}){place}", spell_result(&signature)),
+            format!("call {}{types} {callee}({arguments}) nobuiltin{place}", spell_result(&signature)),
         );
         let whole = if *whole.ty() == self.writer.pointer() { self.hidden(&whole) } else { whole };
         let field = |(number, place): (usize, &Place)| {
