@@ -52,6 +52,12 @@ fn a_large_frame_is_written_to_in_every_page() {
     succeeds(&["verify", "-", "--target", "x86-sse2", "--mode", "fast"], &source);
 }
 
+#[test]
+fn the_probes_of_a_huge_frame_are_bounded() {
+    let source = "define void @f() {\n%p = alloca i8, i32 1000000000\nstore volatile i8 1, ptr %p\nret void\n}";
+    assert_eq!(lower_in("fast", source, "x86-sse2").matches("movq %rsp, (%rsp)").count(), (8 << 20) / 4096);
+}
+
 /// A chain of calls whose result every target passes in memory, and most their arguments too.
 fn chain(calls: usize) -> String {
     const TY: &str = "<9 x i64>";
