@@ -57,10 +57,78 @@ fn a_mask_crosses_its_phi_in_whole_lanes() {
 
 /// Runs what llc makes of a module's `kernel` once it is legalized, against the semantics.
 fn runs_right_through_llc(source: &str, target: &str) {
+    runs_right_as(&llc_assembly(target, &legalize(source, target)).unwrap(), source, target);
+}
+
+fn runs_right_as(code: &str, source: &str, target: &str) {
     let inputs = [Inputs { n: 3, ..Inputs::new(1) }];
-    let program = link(target, &[("kernel.s", &llc_assembly(target, &legalize(source, target)).unwrap())]);
+    let program = link(target, &[("kernel.s", code)]);
     let expected = inputs[0].expected(&lanelaw_spec::text::read(source, None).unwrap());
     assert_same(&execute(&processor(target), &program, &inputs)[0], &expected, target);
+}
+
+#[test]
+fn what_llc_compiles_rightly_stays_right_when_it_is_rewritten() {
+    let cases = [
+        (
+            "rvv",
+            "%y = load <vscale x 4 x i16>, ptr %b
+            %m = icmp slt <vscale x 4 x i16> %y, zeroinitializer
+            %v = call <vscale x 4 x i16> @llvm.masked.load(ptr align 2 %a, <vscale x 4 x i1> %m, <vscale x 4 x i16> %y)
+            %first = call <4 x i16> @llvm.vector.extract(<vscale x 4 x i16> %v, i64 0)
+            store <4 x i16> %first, ptr %out",
+        ),
+        (
+            "hexagon-v66",
+            "%from = getelementptr i8, ptr %a, i32 %n
+            %v = load <128 x i16>, ptr %from, align 1
+            %inside = getelementptr i8, ptr %from, i32 200
+            store <66 x i16> splat (i16 5), ptr %inside, align 1
+            store <128 x i16> %v, ptr %out, align 1",
+        ),
+        (
+            "hexagon-v66",
+            "%any = load <32 x i32>, ptr %b, align 128
+            %low = and <32 x i32> %any, splat (i32 63)
+            %each = getelementptr i8, ptr %a, <32 x i32> %low
+            %v = call <32 x i32> @llvm.masked.gather(<32 x ptr> align 1 %each, <32 x i1> splat (i1 true), <32 x i32> poison)
+            store <32 x i32> %v, ptr %out, align 128",
+        ),
+        (
+            "hexagon-v66",
+            "%slot = alloca <8 x i32>, align 32
+            %v = load <8 x i32>, ptr %a, align 4
+            store <8 x i32> %v, ptr %slot, align 32
+            store i32 3, ptr %slot, align 4
+            br i1 false, label %end, label %between
+            between: br label %end
+            end: call void @llvm.memcpy(ptr align 4 %out, ptr align 32 %slot, i32 32, i1 false)",
+        ),
+    ];
+    for (target, body) in cases {
+        let source = format!("define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {{\n{body}\nret void\n}}");
+        runs_right_as(&through_llc("fast", &source, target), &source, target);
+    }
+}
+
+#[test]
+fn a_frame_lasts_as_long_as_its_slots_are_used() {
+    let source = "define i8 @f(ptr %a, i32 %n, i1 %c) {
+      %slot = alloca <8 x i32>, align 32
+      %v = load <8 x i32>, ptr %a, align 4
+      store <8 x i32> %v, ptr %slot, align 32
+      br i1 %c, label %again, label %end
+    again:
+      %w = add <8 x i32> %v, %v
+      store <8 x i32> %w, ptr %slot, align 32
+      br label %end
+    end:
+      %place = getelementptr i8, ptr %slot, i32 %n
+      %r = load i8, ptr %place
+      ret i8 %r
+    }";
+    let code = through_llc("fast", source, "hexagon-v66");
+    assert!(code.contains("dealloc_return") && !code.contains("= deallocframe"), "{code}");
 }
 
 #[test]

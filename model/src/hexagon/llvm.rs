@@ -7,7 +7,7 @@ use lanelaw_spec::types::{Count, Element, Format, Type};
 use rustc_hash::FxHashMap;
 
 use super::registers::{P, Q, R, RR, V, VECTOR_BITS, VECTOR_BYTES, VV};
-use crate::instruction::Input;
+use crate::instruction::{Effect, Input};
 use crate::llvm::{Dialect, Step, Use, Value, Writer, element, float, int, is_half, mask, packed, parts, size, whole};
 use crate::register::ClassId;
 use crate::target::Target;
@@ -53,6 +53,7 @@ pub(super) fn dialect() -> Dialect {
         is_legal,
         is_slow,
         is_miscompiled,
+        frees_frame_early: true,
         spell,
     }
 }
@@ -135,6 +136,10 @@ fn spell(w: &mut Writer, step: &Step) -> Option<Value> {
         ["asl.", "lsr.", "asr."].iter().any(|it| name.starts_with(it)),
         matches!(kinds.last(), Some(Input::Immediate { .. })),
     );
+    // llc may put a scalar's store in the packet of an earlier vector's, which then wins.
+    if let Effect::Stores(access) = step.instruction.effect {
+        w.order_store(access.bytes >= VECTOR_BYTES);
+    }
     let intrinsic = match step.width(w.target) {
         VECTOR_BYTES.. if step.address().is_some() => return Some(transfer(w, name, x)),
         VECTOR_BYTES.. => {
@@ -161,7 +166,10 @@ fn spell(w: &mut Writer, step: &Step) -> Option<Value> {
         class.filter(|&class| class != P).map_or(int(32), |class| whole(w.target, class))
     };
     let operands = Vec::from_iter(kinds.iter().zip(x).map(|(kind, x)| w.view(x, &ty(w, kind.class()))));
-    Some(w.call(&format!("hexagon.{intrinsic}"), &ty(w, step.class()), &operands))
+    let result = w.call(&format!("hexagon.{intrinsic}"), &ty(w, step.class()), &operands);
+    // llc makes loads of many extractions, and forgets that a reader such as `valign` takes only the first eight registers.
+    let is_extraction = intrinsic.contains("extractw");
+    Some(if is_extraction { w.call("hexagon.A2.addi", &int(32), &[result, Value::number(32, 0)]) } else { result })
 }
 
 fn is_scalar_condition(w: &mut Writer, predicate: &Value) -> bool {
@@ -181,7 +189,11 @@ fn transfer(w: &mut Writer, name: &str, x: &[Value]) -> Value {
             let operands = [w.view(&x[0], &mask(VECTOR_BITS / 8)), w.view(&x[1], &w.pointer()), w.view(&x[2], vector)];
             w.transfer("hexagon.V6.vS32b.qpred.ai.128B", &Type::Void, &operands)
         }
-        _ if name.starts_with("load") => w.load(vector, &x[0]),
+        _ if name.starts_with("load") => {
+            // llc would realign neighbours together, and read their last block after a store to it.
+            w.access.volatile |= w.access.align < VECTOR_BYTES;
+            w.load(vector, &x[0])
+        }
         _ => w.store(vector, &x[1], &x[0]),
     }
 }

@@ -39,6 +39,8 @@ pub struct Dialect {
     pub(crate) is_slow: fn(&Target, &Type, Use) -> bool,
     /// Whether llc 22 is known to get some instruction of a body wrong here, or to fail on it.
     pub(crate) is_miscompiled: fn(&Body) -> bool,
+    /// Whether llc 22 gives a frame up after the last block that names a slot, though a later one has the slot's address.
+    pub frees_frame_early: bool,
     /// `None` leaves the instruction to its meaning.
     pub(crate) spell: fn(&mut Writer, &Step) -> Option<Value>,
 }

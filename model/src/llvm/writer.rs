@@ -24,6 +24,9 @@ pub struct Writer<'t> {
     lines: Vec<Line>,
     /// The line of the last label.
     block: usize,
+    has_stored_vector: bool,
+    /// The last block that has had a barrier since a vector was stored.
+    fenced: Option<usize>,
     shared: FxHashMap<String, usize>,
     /// The value that each unknown stands for, and the unknown of each name and width.
     pub(super) bound: FxHashMap<Term, Value>,
@@ -42,9 +45,22 @@ struct Line {
 impl<'t> Writer<'t> {
     /// No other name in the function may start with `prefix`. It must be used within one [`lanelaw_spec::term::scope`].
     pub fn new(target: &'t Target, prefix: &str) -> Writer<'t> {
-        let (access, lines, shared, bound, unknowns, written) = Default::default();
+        let (access, lines, has_stored_vector, fenced, shared, bound, unknowns, written) = Default::default();
         let prefix = format!("%{prefix}");
-        Writer { target, access, failure: None, prefix, lines, block: 0, shared, bound, unknowns, written }
+        Writer {
+            target,
+            access,
+            failure: None,
+            prefix,
+            lines,
+            block: 0,
+            has_stored_vector,
+            fenced,
+            shared,
+            bound,
+            unknowns,
+            written,
+        }
     }
 
     pub fn pointer(&self) -> Type {
@@ -182,6 +198,15 @@ impl<'t> Writer<'t> {
         let operands =
             Vec::from_iter(operands.iter().map(|operand| self.view(operand, ty)).chain(others.iter().cloned()));
         self.call(name, ty, &operands)
+    }
+
+    /// Comes before a store, and keeps one of a scalar behind all earlier ones of vectors.
+    pub(crate) fn order_store(&mut self, is_vector: bool) {
+        if is_vector {
+            (self.has_stored_vector, self.fenced) = (true, None);
+        } else if self.has_stored_vector && self.fenced.replace(self.block) != Some(self.block) {
+            self.effect(&Type::Void, r#"call void asm sideeffect "", "~{memory}"()"#.into());
+        }
     }
 
     /// An intrinsic that loads, or with no result one that stores.

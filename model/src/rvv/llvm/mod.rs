@@ -32,6 +32,7 @@ pub(super) fn dialect(extensions: Extensions) -> Dialect {
         is_legal,
         is_slow,
         is_miscompiled,
+        frees_frame_early: false,
         spell,
     }
 }

@@ -2,9 +2,11 @@
 
 use lanelaw_spec::types::{Element, Type};
 
-use super::vector::AGNOSTIC;
 use super::{Setting, field, put, scalable};
 use crate::llvm::{Value, Writer, int, size};
+
+/// The policy of a masked load. llc folds a later `vmerge` into the load and keeps this, so the lanes that are off must stay.
+const TAIL_AGNOSTIC: u64 = 1;
 
 /// The inputs are the address, then what scatters it, then what is stored, then the mask.
 pub(super) fn spell(w: &mut Writer, setting: &Setting, words: &[&str], x: &[Value]) -> Value {
@@ -39,7 +41,7 @@ pub(super) fn spell(w: &mut Writer, setting: &Setting, words: &[&str], x: &[Valu
         vec![if stores || fields.is_some() { first } else { Value::any(&ty) }, w.view(&x[0], &w.pointer())];
     operands.extend(scatter.into_iter().chain(is_masked.then(|| w.view(&x[x.len() - 1], &setting.of(Element::BOOL)))));
     operands.push(setting.length.clone());
-    operands.extend((is_masked && !stores).then(|| Value::number(64, AGNOSTIC)));
+    operands.extend((is_masked && !stores).then(|| Value::number(64, TAIL_AGNOSTIC)));
     operands.extend(fields.map(|_| Value::number(64, setting.sew.ilog2().into())));
     let name = format!(
         "riscv.{}{}",

@@ -11,7 +11,7 @@ use crate::rvv::registers::BITS_PER_VSCALE;
 /// The rounding mode that `frm` has.
 const DYNAMIC: u64 = 7;
 /// The policy under which the tail and the masked lanes may be anything.
-pub(super) const AGNOSTIC: u64 = 3;
+const AGNOSTIC: u64 = 3;
 
 const ROUNDED: [&str; 9] = ["vfadd", "vfsub", "vfrsub", "vfmul", "vfdiv", "vfrdiv", "vfmacc", "vfsqrt", "vfredosum"];
 

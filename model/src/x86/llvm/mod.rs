@@ -26,6 +26,7 @@ pub(super) fn dialect(level: Level) -> Dialect {
         is_legal,
         is_slow,
         is_miscompiled,
+        frees_frame_early: false,
         spell,
     }
 }

@@ -1,6 +1,6 @@
 //! Ties the registers and the stack slots of the ABI to the parameters of coerced signatures.
 
-use lanelaw_model::llvm::{Access, Value};
+use lanelaw_model::llvm::{Access, Value, int};
 use lanelaw_model::register::Register;
 use lanelaw_spec::abi::Place;
 use lanelaw_spec::ir::Parameter;
@@ -123,6 +123,12 @@ impl Translator<'_> {
         Coerced { signature, results: places, .. }: &Coerced,
         results: &[(ssa::Value, Register)],
     ) -> String {
+        if self.setting.target.llvm.frees_frame_early
+            && let Some(slot) = self.frame.get(&Base::Slot(ssa::SlotId::new(0))).cloned()
+        {
+            self.writer.access = Access { align: 1, volatile: true };
+            self.writer.load(&int(8), &slot);
+        }
         let whole = match &signature.result.ty {
             Type::Void => return "ret void".into(),
             ty @ Type::Struct { fields, .. } => {
