@@ -58,6 +58,10 @@ fn results_say_which_bits_are_certain() {
         ),
         ("%r = and i8 ptrtoint (ptr getelementptr (i8, ptr @table, i64 3) to i8), 1 | ret i8 %r", "1"),
         (
+            "%r = and <2 x i8> splat (i8 ptrtoint (ptr getelementptr (i8, ptr @table, i64 1) to i8)), <i8 0, i8 1> | ret <2 x i8> %r",
+            "0 1",
+        ),
+        (
             "%q = load ptr, ptr @link | %n = ptrtoint ptr %q to i64
              %r = add i64 %n, sub (i64 0, i64 ptrtoint (ptr @table to i64)) | ret i64 %r"
             ,"4",

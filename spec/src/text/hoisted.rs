@@ -9,8 +9,8 @@ use super::instructions::flags_of;
 use super::parser::{Parser, among};
 use super::token::Token;
 use super::{Result, intrinsics};
-use crate::ir::{Instruction, Kind, Operand, ValueId};
-use crate::types::Type;
+use crate::ir::{Constant, Instruction, Kind, Operand, ValueId};
+use crate::types::{Count, Element, Type};
 
 /// Within its parentheses, each of these is written just as the instruction is.
 const AS_INSTRUCTIONS: &str = "insertelement shufflevector bitcast getelementptr ptrtoint inttoptr trunc zext sext";
@@ -18,7 +18,7 @@ const AS_INSTRUCTIONS: &str = "insertelement shufflevector bitcast getelementptr
 const BINARY: &str = "add sub mul and or xor shl lshr ashr";
 
 pub fn is_hoisted(keyword: Token) -> bool {
-    among(keyword.text, AS_INSTRUCTIONS) || among(keyword.text, BINARY)
+    keyword.text == "splat" || among(keyword.text, AS_INSTRUCTIONS) || among(keyword.text, BINARY)
 }
 
 /// Those of the function being read.
@@ -33,11 +33,18 @@ pub struct Hoisted {
 impl Parser<'_> {
     pub fn hoisted_operand(&mut self, ty: &Type) -> Result<Operand> {
         self.survey_body();
-        let (start, keyword) = (self.at, self.take());
-        let (kind, own) = self.as_instruction(keyword)?;
+        let keyword = self.take();
+        let (kind, own) = match *ty {
+            Type::Vector(lanes, _) if keyword.text == "splat" => (self.as_shuffle(keyword, ty, lanes)?, ty.clone()),
+            _ => self.as_instruction(keyword)?,
+        };
         if own != *ty {
             return Err(keyword.invalid(format!("expected type `{ty}`, found `{own}`")));
         }
+        self.hoist(keyword, kind, own)
+    }
+
+    fn hoist(&mut self, keyword: Token, kind: Kind, ty: Type) -> Result<Operand> {
         let hoisted = &self.hoisted.instructions;
         let is_constant = |operand: &Operand| match operand {
             Operand::Value(value) => hoisted.binary_search_by_key(&Some(*value), |it| it.result).is_ok(),
@@ -46,12 +53,24 @@ impl Parser<'_> {
         if !kind.operands().into_iter().all(is_constant) {
             return Err(keyword.invalid("a constant cannot be made from a function's values"));
         }
-        let value = *self.hoisted.known.entry((kind.clone(), own.clone())).or_insert_with(|| {
-            let (position, value) = (self.source.position(start), self.locals.nameless("constant", own));
+        let value = *self.hoisted.known.entry((kind.clone(), ty.clone())).or_insert_with(|| {
+            let (position, value) = (keyword.position(), self.locals.nameless("constant", ty));
             self.hoisted.instructions.push(Instruction { position, result: Some(value), kind });
             value
         });
         Ok(Operand::Value(value))
+    }
+
+    fn as_shuffle(&mut self, splat: Token, ty: &Type, lanes: Count) -> Result<Kind> {
+        let (lane, poison) =
+            (self.parenthesized(Self::typed_operand)?.1, Operand::Constant(ty.clone(), Constant::Poison));
+        let index = Operand::Constant(Type::Scalar(Element::Int(32)), Constant::Bits(0));
+        let first = self.hoist(splat, Kind::InsertElement { vector: poison.clone(), lane, index }, ty.clone())?;
+        Ok(Kind::Shuffle {
+            first,
+            second: poison,
+            mask: vec![Some(0); if lanes.scalable { 1 } else { lanes.min as usize }],
+        })
     }
 
     fn as_instruction(&mut self, keyword: Token) -> Result<(Kind, Type)> {
