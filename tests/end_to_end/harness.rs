@@ -104,9 +104,13 @@ pub fn assert_same(found: &[Vec<u8>; 3], expected: &[Vec<u8>; 3], what: &str) {
     }
 }
 
-/// Runs the `kernel` of a module once, and compares what it leaves with what the semantics does.
 pub fn runs_right_in(mode: &str, source: &str, target: &str) {
+    runs_right_as(&lower_in(mode, source, target), source, target);
+}
+
+/// Runs the assembly of a module's `kernel` once, and compares what it leaves with what the semantics does.
+pub fn runs_right_as(code: &str, source: &str, target: &str) {
     let (module, inputs) = (lanelaw_spec::text::read(source, None).unwrap(), [Inputs { n: 7, ..Inputs::new(1) }]);
-    let program = link(target, &[("kernel.s", &lower_in(mode, source, target))]);
+    let program = link(target, &[("kernel.s", code)]);
     assert_same(&execute(&processor(target), &program, &inputs)[0], &inputs[0].expected(&module), target);
 }

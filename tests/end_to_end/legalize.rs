@@ -1,11 +1,10 @@
 //! `lanelaw legalize`: its IR goes through llc, and is run.
 
-use lanelaw_testing::random::Inputs;
 use lanelaw_testing::tools::{llc_assembly, optimized_ir};
 use rayon::prelude::*;
 
 use crate::conform::{conform, llc};
-use crate::harness::{assert_same, execute, lanelaw, link, processor, read, succeeds};
+use crate::harness::{lanelaw, read, runs_right_as, succeeds};
 
 const ODD: &str =
     "define <3 x float> @odd(<3 x float> %a) {\n  %b = fadd <3 x float> %a, %a\n  ret <3 x float> %b\n}\n";
@@ -58,13 +57,6 @@ fn a_mask_crosses_its_phi_in_whole_lanes() {
 /// Runs what llc makes of a module's `kernel` once it is legalized, against the semantics.
 fn runs_right_through_llc(source: &str, target: &str) {
     runs_right_as(&llc_assembly(target, &legalize(source, target)).unwrap(), source, target);
-}
-
-fn runs_right_as(code: &str, source: &str, target: &str) {
-    let inputs = [Inputs { n: 3, ..Inputs::new(1) }];
-    let program = link(target, &[("kernel.s", code)]);
-    let expected = inputs[0].expected(&lanelaw_spec::text::read(source, None).unwrap());
-    assert_same(&execute(&processor(target), &program, &inputs)[0], &expected, target);
 }
 
 #[test]
