@@ -47,6 +47,9 @@ pub struct Frame {
 
 /// Implicit state that many instructions read and few change, such as `vl` and `vtype`, and that is therefore kept from
 /// block to block. It may be invalid on entry to a function and after a call. Every setter makes it valid.
+///
+/// Its lowest [`crate::vectorwise::INDEX_BITS`] are a length. Setters that are asked for the same one, and whose greatest
+/// is the same, give the same.
 #[derive(Clone, Debug)]
 pub struct Configuration {
     pub class: ClassId,

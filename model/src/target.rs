@@ -40,6 +40,8 @@ pub struct Target {
     pub helpers: Vec<(TypedOp, &'static str)>,
     /// The formats in which `fma` is one instruction, so that `fmuladd` is fused.
     pub fused: &'static [Format],
+    /// Those in which `minnum` and `maxnum` are one instruction. In others a comparison serves where there is no NaN.
+    pub extremes: &'static [Format],
 }
 
 impl Target {

@@ -10,6 +10,7 @@ mod command;
 mod conform;
 mod explain;
 mod fast;
+mod floats;
 mod frames;
 mod front_ends;
 mod harness;

@@ -135,6 +135,73 @@ fn instructions_that_want_one_state_stand_together() {
     assert_eq!(setters(&code).0, 2, "{code}");
 }
 
+/// `$N` and `$M` are the last two operands of a `vp` operation on `%n` lanes of `$W`, and on half as many.
+fn limited(body: &str) -> String {
+    let ends = |length| format!("<vscale x 4 x i1> splat (i1 true), i32 {length}");
+    agrees(&format!(
+        "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {{
+           %m = lshr i32 %n, 1
+           {}
+           ret void
+         }}",
+        body.replace("$N", &ends("%n")).replace("$M", &ends("%m"))
+    ))
+}
+
+#[test]
+fn work_between_accesses_of_one_length_takes_that_length() {
+    let code = limited(
+        "%x = call $W @llvm.vp.load(ptr align 4 %a, $N)
+         %y = call $W @llvm.vp.load(ptr align 4 %b, $N)
+         %less = icmp slt $W %x, %y
+         %product = mul $W %x, %y
+         %r = select <vscale x 4 x i1> %less, $W %product, $W %y
+         call void @llvm.vp.store($W %r, ptr align 4 %out, $N)",
+    );
+    assert_eq!(setters(&code).0, 1, "{code}");
+}
+
+#[test]
+fn a_value_keeps_every_lane_that_some_reader_takes() {
+    let first = "%x = load $W, ptr %a
+        %r = mul $W %x, %x
+        %far = getelementptr i8, ptr %out, i32 256
+        call void @llvm.vp.store($W %r, ptr align 4 %out, $M)";
+    for second in [
+        "call void @llvm.vp.store($W %r, ptr align 4 %far, $N)",
+        "store $W %r, ptr %far",
+        "br label %next\nnext:\ncall void @llvm.vp.store($W %r, ptr align 4 %far, $N)",
+        "%back = call $W @llvm.vector.reverse($W %r)\ncall void @llvm.vp.store($W %back, ptr align 4 %far, $M)",
+        "%kept = call $W @llvm.vp.merge(<vscale x 4 x i1> splat (i1 true), $W %x, $W %r, i32 %m)
+         store $W %kept, ptr %far",
+        // The same length, of lanes that are twice as wide.
+        "%h = load <vscale x 4 x i16>, ptr %b
+         %square = mul <vscale x 4 x i16> %h, %h
+         %pairs = bitcast <vscale x 4 x i16> %square to <vscale x 2 x i32>
+         %wide = call $W @llvm.vector.insert($W poison, <vscale x 2 x i32> %pairs, i64 0)
+         call void @llvm.vp.store($W %wide, ptr align 4 %far, $M)",
+        // A length that is known only later.
+        "%s = add $W %x, %r
+         %lane = load volatile i32, ptr %b
+         %late = and i32 %lane, 7
+         call void @llvm.vp.store($W %s, ptr align 4 %far, <vscale x 4 x i1> splat (i1 true), i32 %late)",
+    ] {
+        limited(&format!("{first}\n{second}"));
+    }
+}
+
+#[test]
+fn a_gather_takes_its_base_apart_from_its_offsets() {
+    let code = limited(
+        "%x = call $W @llvm.vp.load(ptr align 4 %a, $N)
+         %few = and $W %x, splat (i32 31)
+         %pointers = getelementptr i32, ptr %b, $W %few
+         %r = call $W @llvm.vp.gather(<vscale x 4 x ptr> align 4 %pointers, $N)
+         call void @llvm.vp.store($W %r, ptr align 4 %out, $N)",
+    );
+    assert!(code.contains("(a2)") && !code.contains("vadd"), "{code}");
+}
+
 #[test]
 fn masks_and_memory_take_any_state_of_their_length() {
     let code = agrees(&kernel(

@@ -31,6 +31,7 @@ pub(crate) fn target() -> Target {
         permutes: permutes::scalar(&instructions),
         helpers: Vec::new(),
         fused: &[Format::Float],
+        extremes: &[],
         networks: Some(permutes::networks(&instructions)),
         instructions,
         llvm: llvm::dialect(),

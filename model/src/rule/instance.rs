@@ -1,7 +1,7 @@
 //! A rule with its parameters filled in.
 
 use lanelaw_spec::diagnostic::Position;
-use lanelaw_spec::semantics::{Flags, Lane, Op, TypedOp};
+use lanelaw_spec::semantics::{Flags, FloatPredicate, Lane, Op, TypedOp};
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::{Count, Element};
 
@@ -158,6 +158,18 @@ pub struct Promotion {
 }
 
 impl Pattern {
+    /// What may stand for `minnum` or `maxnum` where a NaN would make it poison.
+    pub fn by_comparison(op: TypedOp) -> Option<Pattern> {
+        let wins = match op.op {
+            Op::MinNum => FloatPredicate::Olt,
+            Op::MaxNum => FloatPredicate::Ogt,
+            _ => return None,
+        };
+        let [a, b] = [0, 1].map(Pattern::Operand);
+        let first = Pattern::Apply(TypedOp::on(Op::FCmp(wins), op.from), vec![a.clone(), b.clone()]);
+        Some(Pattern::Apply(TypedOp::on(Op::Select, op.from), vec![first, a, b]))
+    }
+
     /// The pattern's value on one lane, and whether the behaviour is undefined there. `choose` gives the choice of
     /// each operation that has one.
     pub fn eval(&self, operands: &[Lane], constants: &[Term], choose: &mut dyn FnMut(u32) -> Term) -> (Lane, Term) {

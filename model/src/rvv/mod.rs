@@ -51,5 +51,9 @@ pub(crate) fn target(extensions: Extensions) -> Target {
         networks: None,
         helpers: Vec::new(),
         fused: &[Format::Float, Format::Double],
+        extremes: match extensions.half {
+            Half::Computes => &[Format::Half, Format::Float, Format::Double],
+            Half::None | Half::Converts => &[Format::Float, Format::Double],
+        },
     }
 }

@@ -62,6 +62,7 @@ pub(crate) fn target(level: Level) -> Target {
         networks: None,
         rules: RULES,
         fused: if level >= Level::Avx2 { &[Format::Float, Format::Double] } else { &[] },
+        extremes: &[],
         helpers: Vec::from_iter(
             (level < Level::Avx2).then_some((TypedOp::on(Op::Fma, Element::Float(Format::Double)), "fma")),
         ),

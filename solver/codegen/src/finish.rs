@@ -11,7 +11,7 @@ use crate::facts::Facts;
 use crate::listing::{self, Listing};
 use crate::loops::Loops;
 use crate::schedule::{Strategy, can_group, schedule};
-use crate::{Error, allocate, broadcast, dead, emit, expand, fold, immediates, ssa};
+use crate::{Error, allocate, broadcast, dead, emit, expand, fold, immediates, lengths, ssa};
 
 /// No one order is best for every function, so each is carried through to the end and counted.
 const STRATEGIES: [Strategy; 3] = [Strategy::Backward, Strategy::Forward, Strategy::Given];
@@ -43,7 +43,10 @@ pub(crate) fn prepare<'a>(
     facts: &'a Facts<'a>,
 ) -> Result<(Context<'a>, Code<'a>), Error> {
     let loops = Loops::arrange(function)?;
-    let reads = dead::remove(function, facts.target);
+    let mut reads = dead::remove(function, facts.target);
+    if lengths::limit(function, &reads, facts) {
+        reads = dead::remove(function, facts.target);
+    }
     immediates::shorten(function, facts);
     immediates::untie(function, &loops, &reads, facts);
     expand::far_offsets(function, facts.target);

@@ -43,6 +43,7 @@ mod immediates;
 mod layout;
 #[doc(hidden)]
 pub mod legal;
+mod lengths;
 mod listing;
 mod liveness;
 mod loops;

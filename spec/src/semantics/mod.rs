@@ -97,6 +97,11 @@ impl TypedOp {
         }
     }
 
+    /// Whether a reduction by it may combine its lanes in any order and grouping.
+    pub fn reduces_in_any_order(self, flags: Flags) -> bool {
+        flags.has(Flag::Reassoc) || !matches!(self.op, Op::FAdd | Op::FMul)
+    }
+
     /// For an integer operation that reduces in any order, the operand that changes nothing.
     pub fn identity(self) -> Option<Term> {
         let width = self.to.bits();

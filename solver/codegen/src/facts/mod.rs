@@ -11,6 +11,7 @@ use lanelaw_model::target::Target;
 
 use crate::broadcast::LANES;
 use crate::constants::Making;
+use crate::lengths::Sight;
 use crate::ssa::{Constant, ValueInfo};
 use crate::units::{Numbering, UNITS, Unit, Units};
 use crate::usage::{ByUsage, Usage};
@@ -36,6 +37,7 @@ pub(crate) struct Facts<'t> {
     constants: Memo<ValueInfo, Making>,
     broadcasts: OnceLock<Vec<(u64, InstructionId)>>,
     twins: Memo<(InstructionId, usize, usize), Option<InstructionId>>,
+    sights: Memo<(InstructionId, InstructionId), Option<Sight>>,
 }
 
 /// The registers of a class that may be allocated.
@@ -89,6 +91,7 @@ impl<'t> Facts<'t> {
             constants: Memo::default(),
             broadcasts: OnceLock::new(),
             twins: Memo::default(),
+            sights: Memo::default(),
         }
     }
 
@@ -111,6 +114,11 @@ impl<'t> Facts<'t> {
     pub fn making(&self, info: &ValueInfo) -> Option<&Making> {
         let Some(Constant::Bytes(bytes)) = &info.constant else { return None };
         Some(self.constants.get(info, || Making::new(self, info.class, bytes)))
+    }
+
+    /// See [`Sight::new`].
+    pub fn sight(&self, id: InstructionId, setter: InstructionId) -> Option<&Sight> {
+        self.sights.get(&(id, setter), || Sight::new(self.target, id, setter)).as_ref()
     }
 
     /// See [`probe::plain_bytes`].

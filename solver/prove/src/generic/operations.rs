@@ -7,11 +7,11 @@ use lanelaw_spec::term::Term;
 use lanelaw_spec::types::{Element, Format};
 
 use super::WIDTHS;
-use crate::obligation::outcomes::alone;
+use crate::obligation::outcomes::{Applied, alone, any};
 use crate::obligation::{Obligation, refinement};
 use crate::sheet::{HeldLane, Sheet};
 
-pub(super) fn obligations() -> [Obligation<'static>; 3] {
+pub(super) fn obligations() -> [Obligation<'static>; 4] {
     let elements =
         || WIDTHS.map(Element::Int).chain(Format::ALL.map(Element::Float)).chain([32, 64].map(Element::Pointer));
     let mut flags = Obligation::generic("drop-flags");
@@ -30,7 +30,13 @@ pub(super) fn obligations() -> [Obligation<'static>; 3] {
         fused
             .add_case(format.name().into(), move |sheet| fmuladd(sheet, on(Op::FMulAdd), ("fma", &alone(on(Op::Fma)))));
     }
-    [flags, split, fused]
+    let mut compared = Obligation::generic("compare-extremes");
+    for op in Op::all().flat_map(|op| Format::ALL.map(|format| TypedOp::on(op, Element::Float(format)))) {
+        if let Some(pattern) = Pattern::by_comparison(op) {
+            compared.add_case(format!("{} {}", op.op, op.from), move |sheet| without_nan(sheet, op, &pattern));
+        }
+    }
+    [flags, split, fused, compared]
 }
 
 fn operands(sheet: &mut Sheet, op: TypedOp) -> Vec<HeldLane> {
@@ -51,6 +57,15 @@ fn drop_flags(sheet: &mut Sheet, op: TypedOp) {
         let same = !plain.poison & flagged.bits.equals(plain.bits) & plain.any_nan.implies(flagged.any_nan);
         sheet.claim(&[], flagged.poison | same, format_args!("dropping {name} changes the result"));
     }
+}
+
+/// With `nnan`, the operation allows whatever the pattern gives.
+pub(super) fn without_nan(sheet: &mut Sheet, op: TypedOp, pattern: &Pattern) {
+    let values: Vec<Lane> = operands(sheet, op).into_iter().map(HeldLane::value).collect();
+    let got = any(sheet, Applied { pattern, operands: &values, constants: &[] });
+    let allows = |own: Lane| own.poison | !got.poison & own.allows(op.to, got.bits);
+    let results = [Term::FALSE, Term::TRUE].map(|choice| op.apply(Flags::NONE.with(Flag::Nnan), &values, choice));
+    sheet.claim(&[], !got.undefined & Term::any(results.map(allows)), "the comparison gives another result");
 }
 
 fn fmuladd(sheet: &mut Sheet, op: TypedOp, replacement: (&str, &Pattern)) {

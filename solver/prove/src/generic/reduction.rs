@@ -1,18 +1,20 @@
-//! Integer reductions, which the search pads, splits and halves, and reductions of masks, which it turns into scalars.
+//! Reductions, which the search pads, splits and halves, and reductions of masks, which it turns into scalars.
 //!
 //! A reduction of `n` lanes is a left fold. Each way of regrouping it is an induction on the number of lanes folded so
 //! far, and what is proved is its step, for a symbolic count and an uninterpreted operation that obeys the laws. The
 //! laws are proved of each real operation at each width.
 
+use lanelaw_model::layout::Fill;
 use lanelaw_model::reshape::WIDTH;
+use lanelaw_model::rule::Pattern;
 use lanelaw_spec::semantics::{Flags, IntPredicate, Lane, Op, TypedOp};
 use lanelaw_spec::term::{Bits, Term};
-use lanelaw_spec::types::Element;
+use lanelaw_spec::types::{Element, Format};
 
 use super::function::Function;
 use super::lanes::{ELEMENT_BITS, Scheme, below, for_each_rewrite};
 use super::{Arithmetic, WIDTHS, number};
-use crate::obligation::Obligation;
+use crate::obligation::{Obligation, refinement};
 use crate::sheet::{Sheet, hex};
 
 pub(super) fn obligations(arithmetic: Arithmetic) -> Vec<Obligation<'static>> {
@@ -26,6 +28,13 @@ pub(super) fn obligations(arithmetic: Arithmetic) -> Vec<Obligation<'static>> {
         let mut obligation = Obligation::generic(format!("reduce.laws.{op}"));
         for typed in WIDTHS.map(|bits| TypedOp::on(op, Element::Int(bits))) {
             obligation.add_case(typed.from.to_string(), move |sheet| laws(sheet, arithmetic, typed));
+        }
+        all.push(obligation);
+    }
+    for op in [Op::MinNum, Op::MaxNum, Op::Minimum, Op::Maximum] {
+        let mut obligation = Obligation::generic(format!("reduce.laws.{op}"));
+        for typed in Format::ALL.map(|format| TypedOp::on(op, Element::Float(format))) {
+            obligation.add_case(typed.from.to_string(), move |sheet| float_laws(sheet, typed));
         }
         all.push(obligation);
     }
@@ -63,6 +72,22 @@ fn laws(sheet: &mut Sheet, arithmetic: Arithmetic, op: TypedOp) {
     sheet.claim(&[], same(of(a, padding), a), "a padding lane changes the result");
     sheet.claim(&[], same(of(a, b), of(b, a)), "the operation does not commute");
     sheet.claim(&[], same(of(of(a, b), c), of(a, of(b, c))), "the operation is not associative");
+}
+
+/// Order and grouping do not change which results are allowed, and meeting a lane twice adds none.
+pub(super) fn float_laws(sheet: &mut Sheet, op: TypedOp) {
+    let bits = op.to.bits();
+    let operands = ["a", "b", "c"].map(|name| sheet.operand(name, bits, (bits, Fill::Any)));
+    let ([a, b, c], of) =
+        ([0, 1, 2].map(Pattern::Operand), |x: &Pattern, y: &Pattern| Pattern::Apply(op, vec![x.clone(), y.clone()]));
+    // With the first law, the second gives its converse.
+    for (source, other) in [
+        (of(&a, &b), ("swapping", of(&b, &a))),
+        (of(&of(&a, &b), &c), ("regrouping", of(&a, &of(&b, &c)))),
+        (of(&a, &b), ("repeating", of(&of(&a, &a), &b))),
+    ] {
+        refinement(sheet, &operands, &[], ("the reduction", &source), (other.0, &other.1));
+    }
 }
 
 /// Folding the first `k` places of the registers, with padding set, gives the fold of the first `min(k, n)` lanes; and

@@ -1,10 +1,13 @@
 //! A plausible mistake in a generic rewrite is refuted by the obligation that guards against it.
 
 use lanelaw_model::reshape;
-use lanelaw_spec::semantics::Op;
+use lanelaw_model::rule::Pattern;
+use lanelaw_spec::semantics::{Op, TypedOp};
 use lanelaw_spec::term::Term;
+use lanelaw_spec::types::{Element, Format};
 
-use super::{Arithmetic, SEARCH, obligations};
+use super::{Arithmetic, SEARCH, obligations, operations, reduction};
+use crate::obligation::Obligation;
 use crate::{Verdict, prove};
 
 #[track_caller]
@@ -31,6 +34,18 @@ fn a_reduction_padded_with_zero() {
     let zero = Arithmetic { padding: |op| Some(Term::constant(op.to.bits(), 0)), ..SEARCH };
     let names = [Op::Mul, Op::And, Op::UMin, Op::SMax].map(|op| format!("reduce.laws.{op}"));
     assert_refuted(zero, &names.each_ref().map(String::as_str), "a padding lane changes the result");
+}
+
+#[test]
+fn floats_that_are_regrouped_or_compared_wrongly() {
+    let on = |op| TypedOp::on(op, Element::Float(Format::Half));
+    let [mut sum, mut least] = ["sum", "least"].map(Obligation::generic);
+    sum.add_case(String::new(), move |sheet| reduction::float_laws(sheet, on(Op::FAdd)));
+    let greatest = Pattern::by_comparison(on(Op::MaxNum)).unwrap();
+    least.add_case(String::new(), move |sheet| operations::without_nan(sheet, on(Op::MinNum), &greatest));
+    let outcomes = prove(&[sum, least], None, &|_| ()).outcomes;
+    let refuted = outcomes.iter().filter(|outcome| matches!(outcome.verdict, Verdict::Refuted(_)));
+    assert_eq!(Vec::from_iter(refuted.map(|outcome| &*outcome.name)), ["sum", "least"]);
 }
 
 #[test]

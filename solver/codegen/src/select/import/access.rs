@@ -3,7 +3,7 @@
 use crate::select::Id;
 use crate::ssa::{Memory, Slot};
 use lanelaw_model::rule::Across;
-use lanelaw_spec::semantics::{Access, Addressing, Op};
+use lanelaw_spec::semantics::{Access, Addressing, Op, TypedOp};
 use lanelaw_spec::types::Count;
 
 use super::memory::memory;
@@ -11,7 +11,7 @@ use super::objects::PASSING;
 use super::packing::{self, container};
 use super::scalable::Cut;
 use super::{Importer, Members, Outcome};
-use crate::select::{Kind, Ty, Values};
+use crate::select::{Kind, Pick, Ty, Values};
 
 /// The alignment of the widest element.
 pub const SCRATCH_ALIGNMENT: u64 = 8;
@@ -78,6 +78,20 @@ impl Importer<'_> {
             return Ok(());
         }
         self.access(request, stored, 1, &[value]).map(drop)
+    }
+
+    /// A vector of pointers as one pointer and an offset for each lane, if it is plainly their sum.
+    pub fn based(&self, pointers: Id) -> Option<(Id, Id)> {
+        let (Kind::Apply(TypedOp { op: Op::Add, .. }), &[first, offsets]) =
+            (&self.dag[pointers].kind, &self.dag[pointers].children[..])
+        else {
+            return None;
+        };
+        let (Kind::Shuffle(picks), &[base]) = (&self.dag[first].kind, &self.dag[first].children[..]) else {
+            return None;
+        };
+        let is_splat = self.ty(base).is_scalar() && picks.iter().all(|pick| matches!(pick, Pick::Lane { .. }));
+        is_splat.then_some((base, offsets))
     }
 
     /// Whether [`Self::access`] takes one field of this type, whatever the request.

@@ -1,8 +1,8 @@
-//! The source's instructions, as values. Flags are dropped, which only takes poison away.
+//! The source's instructions, as values. Flags are dropped, which only takes poison away, but for those of `floats`.
 
 use crate::select::Id;
 use lanelaw_spec::ir::{Constant, Kind, Operand};
-use lanelaw_spec::semantics::{Algebra, IntPredicate, Move, Op, TypedOp};
+use lanelaw_spec::semantics::{Algebra, Flags, IntPredicate, Move, Op, TypedOp};
 use lanelaw_spec::types::{Count, Element, Type};
 
 use super::frame::room;
@@ -28,7 +28,7 @@ impl Importer<'_> {
             return Ok(members);
         }
         let value = match kind {
-            Kind::Lanewise { op, operands, .. } => return self.lanewise(*op, operands, ty),
+            Kind::Lanewise { op, flags, operands } => return self.lanewise(*op, *flags, operands, ty),
             Kind::Bitcast(operand) => self.reinterpreted(operand, result)?,
             Kind::ExtractElement { vector, index } => self.extract_element(vector, index, result)?,
             Kind::InsertElement { vector, lane, index } => self.insert_element(vector, lane, index, result)?,
@@ -49,10 +49,10 @@ impl Importer<'_> {
                     self.or_loaded_splat(shuffled, first, mask)?
                 }
             }
-            Kind::Reduce { op, start, vector, .. } => {
+            Kind::Reduce { op, flags, start, vector } => {
                 let (start, vector) =
                     (start.as_ref().map(|start| self.single(start)).transpose()?, self.single(vector)?);
-                self.reduction(*op, start, vector, ty.element().expect("the validator saw a scalar"))?
+                self.reduction(*op, *flags, start, vector, ty.element().expect("the validator saw a scalar"))?
             }
             Kind::Deinterleave(operand) if result.lanes.scalable => {
                 return self.deinterleave_scalable(operand, result, count as u32);
@@ -99,7 +99,7 @@ impl Importer<'_> {
         Ok(only(value))
     }
 
-    pub fn lanewise(&mut self, op: Op, operands: &[Operand], ty: &Type) -> Outcome<Members> {
+    pub fn lanewise(&mut self, op: Op, flags: Flags, operands: &[Operand], ty: &Type) -> Outcome<Members> {
         let source = self.body.type_of(&operands[operands.len() - 1]);
         if op.can_trap() || wide(source).or(wide(ty)).is_some() {
             return Ok(only(self.by_formula(op, operands, source, ty)?));
@@ -134,7 +134,7 @@ impl Importer<'_> {
             }
             _ => match self.target.helpers.iter().find(|helper| helper.0 == TypedOp { op, from, to }) {
                 Some(helper) => self.math(helper.1, from, values)?,
-                None => self.apply(TypedOp { op, from, to }, values),
+                None => self.flagged(TypedOp { op, from, to }, flags, values),
             },
         }))
     }
@@ -151,7 +151,7 @@ impl Importer<'_> {
         Ok(self.pack(result))
     }
 
-    pub fn reduction(&mut self, op: Op, start: Option<Id>, vector: Id, element: Element) -> Outcome<Id> {
+    pub fn reduction(&mut self, op: Op, flags: Flags, start: Option<Id>, vector: Id, element: Element) -> Outcome<Id> {
         if self.ty(vector).lanes.scalable {
             // An extreme of floats has no identity, but is not changed by meeting a lane twice.
             let identity = TypedOp::on(op, element).identity().and_then(|identity| identity.value());
@@ -164,12 +164,7 @@ impl Importer<'_> {
             let reduced = reduce(&mut self.dag, op, vector);
             return Ok(start.map_or(reduced, |start| self.integer(op, &[start, reduced])));
         }
-        let mut sum = start;
-        for index in 0..self.ty(vector).lanes.min {
-            let lane = self.lane(vector, index);
-            sum = Some(sum.map_or(lane, |sum| self.apply(TypedOp::on(op, element), &[sum, lane])));
-        }
-        Ok(sum.unwrap_or(vector))
+        self.float_reduction(TypedOp::on(op, element), flags, start, vector)
     }
 
     fn extract_element(&mut self, vector: &Operand, index: &Operand, result: Ty) -> Outcome<Id> {

@@ -4,7 +4,7 @@ use crate::select::Id;
 use crate::ssa::Object;
 use lanelaw_model::rule::Across;
 use lanelaw_spec::ir::{Constant, Intrinsic, Offset, Operand, Transfer, configured_lanes};
-use lanelaw_spec::semantics::{Addressing, Compound, Move, Op, TypedOp};
+use lanelaw_spec::semantics::{Addressing, Compound, Flags, Move, Op, TypedOp};
 use lanelaw_spec::types::{Count, Element, Format, Type};
 use smallvec::smallvec;
 
@@ -113,7 +113,7 @@ impl Importer<'_> {
                 let divisor = self.enabled(Some(mask), Some(length), values[1], one)?;
                 self.integer(op, &[values[0], divisor])
             }
-            Intrinsic::Lanewise(op) => return self.lanewise(op, &operands[..op.arity()], result),
+            Intrinsic::Lanewise(op) => return self.lanewise(op, Flags::NONE, &operands[..op.arity()], result),
             Intrinsic::Compound(operation) => return self.compound(operation, operands, result),
             Intrinsic::LastActive => self.last_active(operands)?,
             Intrinsic::Compress if ty.lanes.scalable => {
@@ -213,7 +213,7 @@ impl Importer<'_> {
         let all = self.resize(all, ty.bits, Op::ZExt);
         let none = self.splat(all, ty);
         let candidates = self.integer(Op::Select, &[mask, numbers, none]);
-        self.reduction(Op::UMin, None, candidates, Element::Int(ty.bits))
+        self.reduction(Op::UMin, Flags::NONE, None, candidates, Element::Int(ty.bits))
     }
 
     fn last_active(&mut self, operands: &[Operand]) -> Outcome<Id> {
@@ -222,8 +222,9 @@ impl Importer<'_> {
         let counter = if ty.lanes.scalable { ty.with_bits(32) } else { counter(ty) };
         let choices = [mask, self.step(counter)?, self.constant(counter, &[0])];
         let numbers = self.integer(Op::Select, &choices);
-        let last = self.reduction(Op::UMax, None, numbers, Element::Int(counter.bits))?;
-        let choices = [self.reduction(Op::Or, None, mask, Element::BOOL)?, self.any_lane(vector, last)?, values[2]];
+        let last = self.reduction(Op::UMax, Flags::NONE, None, numbers, Element::Int(counter.bits))?;
+        let choices =
+            [self.reduction(Op::Or, Flags::NONE, None, mask, Element::BOOL)?, self.any_lane(vector, last)?, values[2]];
         Ok(self.integer(Op::Select, &choices))
     }
 
@@ -254,7 +255,7 @@ impl Importer<'_> {
             None => self.splat(values[0], ty),
         };
         let vector = self.predicated(operands, values[1], neutral)?;
-        self.reduction(op, Some(values[0]), vector, element)
+        self.reduction(op, Flags::NONE, Some(values[0]), vector, element)
     }
 
     fn transfer(&mut self, transfer: Transfer, operands: &[Operand], result: Ty) -> Outcome<Members> {
@@ -279,6 +280,9 @@ impl Importer<'_> {
         let loaded = if transfer.is_packed || !ty.lanes.scalable && !self.has_access(request, ty) {
             self.access_lanes(request, ty, stored.first().copied(), transfer.is_packed)?
         } else {
+            if let Some((base, offsets)) = self.based(address).filter(|_| transfer.addressing == Addressing::Indexed) {
+                (request.address, request.by) = (base, Some(offsets));
+            }
             // A strided store writes its lanes in any order, so it serves only where they cannot overlap.
             let is_apart =
                 |lanes: &crate::select::Lanes| (lanes.get(0) as i64).unsigned_abs() >= u64::from(ty.bits / 8);

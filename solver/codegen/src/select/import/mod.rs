@@ -2,6 +2,7 @@
 
 mod access;
 mod calls;
+mod floats;
 mod flow;
 mod formulas;
 mod frame;

@@ -171,6 +171,13 @@ impl Walk<'_> {
     }
 
     pub fn reduce(&mut self, op: TypedOp, flags: Flags, lanes: &[Lane]) -> Outcome<Lane> {
+        if op.identity().is_none() && op.reduces_in_any_order(flags) && !self.is_replay() {
+            // Some flags make poison in one order alone, and then any result is allowed.
+            let (first, rest) = lanes.split_at(usize::from(matches!(op.op, Op::FAdd | Op::FMul)));
+            if let Some(whole) = self.by_halves(op, flags, rest)? {
+                return first.iter().try_fold(whole, |whole, &start| self.apply(op, flags, &[start, whole]));
+            }
+        }
         let Some(identity) = op.identity().filter(|_| !self.is_replay()) else {
             return lanes[1..].iter().try_fold(lanes[0], |folded, &lane| self.apply(op, flags, &[folded, lane]));
         };
@@ -182,6 +189,30 @@ impl Walk<'_> {
         }
         let whole = open.into_iter().reduce(combine).unwrap_or(identity);
         Ok(Lane::exactly(self.same_as(whole)).poisoned_if(Term::any(lanes.iter().map(|lane| lane.is_poison()))))
+    }
+
+    /// Combines halves lane by lane, and the lanes past a power of two on their own, if the machine has done so.
+    fn by_halves(&mut self, op: TypedOp, flags: Flags, lanes: &[Lane]) -> Outcome<Option<Lane>> {
+        if lanes.len() < 2 {
+            return Ok(lanes.first().copied());
+        }
+        let (low, high) = lanes.split_at(lanes.len().next_power_of_two() / 2);
+        let pairs = if low.len() == high.len() {
+            Vec::from_iter(low.iter().zip(high).map(|(&a, &b)| [a, b]))
+        } else {
+            let (Some(a), Some(b)) = (self.by_halves(op, flags, low)?, self.by_halves(op, flags, high)?) else {
+                return Ok(None);
+            };
+            vec![[a, b]]
+        };
+        let mut combined = Vec::new();
+        for pair in pairs {
+            match self.apply(op, flags, &pair)? {
+                lane if is_plain(lane.bits) => combined.push(lane),
+                _ => return Ok(None),
+            }
+        }
+        self.by_halves(op, flags, &combined)
     }
 
     /// Whether an operation is proved to commute, to associate and to have this identity.
