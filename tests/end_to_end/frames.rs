@@ -4,6 +4,7 @@ use lanelaw_testing::random::Inputs;
 use rayon::prelude::*;
 
 use crate::harness::{MODES, execute, link, lower_in, processor, runs_right_in, succeeds};
+use crate::verify::verify;
 
 /// Runs each of `subjects` on a painted stack. For each it gives how deep it wrote, and its longest step down.
 const PAINTER: &str = r#"
@@ -50,6 +51,14 @@ fn a_large_frame_is_written_to_in_every_page() {
         }
     }
     succeeds(&["verify", "-", "--target", "x86-sse2", "--mode", "fast"], &source);
+}
+
+#[test]
+fn a_function_without_a_red_zone_keeps_nothing_below_the_stack_pointer() {
+    let source = "define i8 @f() noredzone {\n%p = alloca i8\nstore volatile i8 1, ptr %p\n%x = load volatile i8, ptr %p\nret i8 %x\n}";
+    let [own, usual] = [source, &source.replace("noredzone", "")].map(|source| lower_in("fast", source, "x86-sse2"));
+    assert!(own.contains("$8, %rsp") || own.contains("(%rsp), %rsp"), "{own}");
+    assert_eq!([&own, &usual].map(|code| verify(source, code, &["--target", "x86-sse2"]).code == 0), [true, false]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use super::Result;
 use super::parser::{Parser, among};
 use super::token::{Class, Token};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{ALLOCATION_SIZE, Extension, LEAST_VSCALE, Parameter};
+use crate::ir::{ALLOCATION_SIZE, Extension, LEAST_VSCALE, NO_RED_ZONE, Parameter};
 use crate::types::Type;
 
 const SKIPPED_ON_VALUES: &str = "noundef nocapture captures readonly readnone writeonly nonnull returned nofree immarg \
@@ -23,7 +23,7 @@ const SKIPPED_ON_FUNCTIONS: &str = "nounwind uwtable readnone readonly writeonly
     skipprofile nooutline nodivergencesource nocreateundeforpoison ssp sspstrong sspreq jumptable \
     disable_sanitizer_instrumentation nosanitize_bounds nosanitize_coverage sanitize_address sanitize_hwaddress \
     sanitize_memory sanitize_thread";
-const REFUSED_ON_FUNCTIONS: &str = "strictfp denormal_fpenv naked returns_twice alignstack noimplicitfloat noredzone \
+const REFUSED_ON_FUNCTIONS: &str = "strictfp denormal_fpenv naked returns_twice alignstack noimplicitfloat \
     safestack shadowcallstack speculative_load_hardening presplitcoroutine preallocated fn_ret_thunk_extern \
     sanitize_memtag";
 const REFUSED_STRINGS: &str = "interrupt no_caller_saved_registers no_callee_saved_registers split-stack stackrealign \
@@ -167,6 +167,9 @@ impl<'a> Parser<'a> {
             Class::Word if token.text == "allocsize" => {
                 self.skip_group("(");
                 attributes.strings.insert(ALLOCATION_SIZE.into(), String::new());
+            }
+            Class::Word if token.text == "noredzone" => {
+                _ = attributes.strings.insert(NO_RED_ZONE.into(), String::new())
             }
             Class::Word if among(token.text, SKIPPED_ON_FUNCTIONS) => _ = self.skip_group("("),
             Class::Word if among(token.text, REFUSED_ON_FUNCTIONS) => {

@@ -4,22 +4,25 @@ use super::Result;
 use super::parser::Parser;
 use super::token::Token;
 use crate::diagnostic::Position;
-use crate::ir::{Instruction, Kind, Operand, Signature};
+use crate::ir::{Constant, Instruction, Kind, Operand, Signature};
 use crate::semantics::{Flags, Op};
 use crate::term::Rounding;
-use crate::types::Type;
+use crate::types::{Element, Type};
 
 #[derive(Clone, Copy)]
 pub enum Expansion {
     PointerMask,
     /// `lrint` and its like. What the result cannot hold gives any one value.
     ToInteger(Rounding),
+    /// Nothing is inlined or folded first, so it holds only of a number that is written there.
+    IsConstant,
 }
 
 impl Expansion {
     pub fn named(stem: &str) -> Option<Expansion> {
         match stem {
             "ptrmask" => Some(Expansion::PointerMask),
+            "is.constant" => Some(Expansion::IsConstant),
             "lrint" | "llrint" => Some(Expansion::ToInteger(Rounding::NearestEven)),
             "lround" | "llround" => Some(Expansion::ToInteger(Rounding::NearestAway)),
             _ => None,
@@ -51,6 +54,10 @@ impl Parser<'_> {
                 let rounded = self.step(lanewise(Op::Round(rounding), &[float]), own(0));
                 let integer = self.step(lanewise(Op::FPToSI, &[&rounded]), result);
                 Ok(lanewise(Op::Freeze, &[&integer]))
+            }
+            (Expansion::IsConstant, [operand]) if *result == Type::Scalar(Element::BOOL) => {
+                let is_known = matches!(operand, Operand::Constant(_, constant) if constant.symbols().is_empty());
+                Ok(Kind::Bitcast(Operand::Constant(Type::Scalar(Element::BOOL), Constant::Bits(is_known.into()))))
             }
             _ => Err(token.invalid(format!("`{}` takes other arguments, or has another result", token.text))),
         }

@@ -134,6 +134,11 @@ impl Verifier {
         let refuse = |cause: String| Diagnostic::unsupported(function.position, cause);
         let body =
             function.body.as_ref().ok_or_else(|| refuse("it has no body".into()))?.as_ref().map_err(Clone::clone)?;
+        let mut plan = task::plan(module, abi, Some(&function.name), &function.signature)
+            .map_err(|refusal| refuse(refusal.cause))?;
+        if function.attribute(lanelaw_spec::ir::NO_RED_ZONE).is_some() {
+            plan.red_zone = 0;
+        }
         let (decoded, changes, alignments, crossings, trusted, is_bounded) = Default::default();
         Ok(Task {
             module,
@@ -143,8 +148,7 @@ impl Verifier {
             callees: function.calls().into_iter().map(|call| call.callee).collect(),
             target: self.target,
             abi,
-            plan: task::plan(module, abi, Some(&function.name), &function.signature)
-                .map_err(|refusal| refuse(refusal.cause))?,
+            plan,
             assembly: &self.assembly,
             entry: self.entry(&function.name).ok_or_else(|| refuse("the assembly does not define it".into()))?,
             decoder: &self.decoder,

@@ -7,7 +7,7 @@ use crate::select::Id;
 use crate::ssa::{Base, Object};
 use lanelaw_model::register::Register;
 use lanelaw_spec::abi::{Location, Piece, Place, Plan};
-use lanelaw_spec::ir::{Constant, Function, Operand, Signature};
+use lanelaw_spec::ir::{Constant, Function, NO_RED_ZONE, Operand, Signature};
 use smallvec::smallvec;
 
 use super::frame::room;
@@ -53,7 +53,7 @@ impl<'a> Importer<'a> {
     }
 
     /// Defines the parameters, at the start of the entry block.
-    pub fn enter(&mut self, Function { name, signature, .. }: &Function) -> Outcome<&'a Plan> {
+    pub fn enter(&mut self, function @ Function { name, signature, .. }: &Function) -> Outcome<&'a Plan> {
         let (plan, mut bound) = (self.plan(Some(name), signature)?, Vec::with_capacity(signature.parameters.len()));
         if let Location::Indirect(place) = &plan.result.location {
             self.result_address = Some(self.receive_pointer(place, &mut bound)?);
@@ -70,7 +70,7 @@ impl<'a> Importer<'a> {
             }
         }
         (self.skeleton.parameters, self.skeleton.preserved) = (bound, self.preserved(plan));
-        self.skeleton.red_zone = plan.red_zone;
+        self.skeleton.red_zone = if function.attribute(NO_RED_ZONE).is_some() { 0 } else { plan.red_zone };
         Ok(plan)
     }
 
