@@ -137,6 +137,42 @@ fn a_step_that_is_said_to_have_run_ahead_must_have() {
 }
 
 #[test]
+fn a_lane_that_is_loaded_by_its_index_must_be_the_right_one() {
+    let source = "define float @f(ptr %p, i32 %i, i32 %j) {
+        %x = load <16 x float>, ptr %p
+        %y = fadd <16 x float> %x, %x
+        %a = extractelement <16 x float> %y, i32 %i
+        %b = extractelement <16 x float> %y, i32 %j
+        %r = fsub float %a, %b
+        ret float %r
+    }";
+    for target in lanelaw_model::target_names() {
+        succeeds(&["verify", "-", "--target", target, "--no-cache"], source);
+    }
+    let code = lower(source, "x86-avx2");
+    for mask in ["$7,", "$14,", "$4095,"] {
+        assert_ne!(verify(source, &code.replacen("$15,", mask, 1), &["--target", "x86-avx2"]).code, 0, "{mask} {code}");
+    }
+}
+
+#[test]
+fn an_access_of_no_lanes_needs_no_alignment() {
+    let source = |align| {
+        let ends = "<vscale x 2 x i1> splat (i1 true), i32 %n";
+        format!(
+            "define void @f(ptr %p, i32 %n) {{
+               %x = call <vscale x 2 x float> @llvm.vp.load(ptr align {align} %p, {ends})
+               %y = fmul <vscale x 2 x float> %x, %x
+               call void @llvm.vp.store(<vscale x 2 x float> %y, ptr align {align} %p, {ends})
+               ret void
+             }}"
+        )
+    };
+    let code = lower(&source(4), "rvv");
+    assert_eq!([4, 1].map(|align| verify(&source(align), &code, &["--target", "rvv"]).code == 0), [true, false]);
+}
+
+#[test]
 fn a_masked_load_clears_the_lanes_that_are_off() {
     let source = "define <4 x i32> @f(ptr %p, i32 %m) {\n  %x = load <4 x i32>, ptr %p\n  ret <4 x i32> %x\n}";
     let assembly = "f: kmovw %esi, %k1; vmovdqu32 (%rdi), %xmm0 {%k1} {z}; ret";

@@ -73,7 +73,8 @@ pub struct Walk<'a> {
     pub library_calls: Vec<(String, Vec<Term>, Term)>,
     /// What the machine has counted on since the last meeting. The source may yet give the reasons.
     owed: Vec<(Term, Position, &'static str)>,
-    pub alignments: Vec<(Spot, u64, Position)>,
+    /// Likewise, each under a condition.
+    pub alignments: Vec<(Term, Spot, u64, Position)>,
     pub suppositions: Vec<Supposition>,
     /// What the caller is owed.
     pub saved: Vec<(Register, Bits)>,
@@ -252,10 +253,9 @@ impl<'a> Walk<'a> {
 
     pub fn settle_owed(&mut self) -> Outcome<()> {
         let alignments = std::mem::take(&mut self.alignments).into_iter();
-        let alignments = Vec::from_iter(
-            alignments
-                .map(|(spot, align, position)| (self.is_aligned(spot, align), position, "its address is not aligned")),
-        );
+        let alignments = Vec::from_iter(alignments.map(|(guard, spot, align, position)| {
+            (guard.implies(self.is_aligned(spot, align)), position, "its address is not aligned")
+        }));
         for (claim, position, fault) in std::mem::take(&mut self.owed).into_iter().chain(alignments) {
             let before = std::mem::replace(&mut self.position, position);
             self.require(claim, || fault.into())?;

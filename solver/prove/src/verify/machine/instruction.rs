@@ -32,6 +32,8 @@ impl Effects {
 struct Run<'w, 'a> {
     walk: &'w mut Walk<'a>,
     stores: Vec<(Term, Term, Bits)>,
+    /// Whether each load and store happens, and its address.
+    accesses: Vec<(Term, Term)>,
     trap: Term,
     taken: Term,
     halt: Option<Halt>,
@@ -47,6 +49,7 @@ impl Machine for Run<'_, '_> {
     }
 
     fn load_if(&mut self, enabled: Term, address: Term, bytes: u32) -> Bits {
+        self.accesses.push((enabled, address));
         let loaded = (enabled != Term::FALSE).then(|| self.walk.load(enabled, address, bytes));
         let loaded = loaded.and_then(|loaded| loaded.map_err(|halt| self.halt = Some(halt)).ok());
         let kept = |bits: Bits| bits.pieces().iter().map(|&piece| enabled.select(piece, piece.like(0))).collect();
@@ -54,6 +57,7 @@ impl Machine for Run<'_, '_> {
     }
 
     fn store_if(&mut self, enabled: Term, address: Term, bits: &Bits) {
+        self.accesses.push((enabled, address));
         self.stores.extend((enabled != Term::FALSE).then(|| (enabled, address, bits.clone())));
     }
 
@@ -113,7 +117,7 @@ impl Walk<'_> {
                 ),
                 (Operand::Address(address), Input::Register { memory: Some(access), .. }) => {
                     let address = self.address(address)?;
-                    self.owe_alignment(address, access.align)?;
+                    self.owe_alignment(Term::TRUE, address, access.align)?;
                     let loaded = self.load(Term::TRUE, address, access.bytes)?;
                     (viewed(&loaded, width, &mut self.run()), None)
                 }
@@ -125,13 +129,15 @@ impl Walk<'_> {
         Ok(inputs)
     }
 
-    fn owe_alignment(&mut self, address: Term, align: u32) -> Outcome<()> {
-        if align > 1 {
+    fn owe_alignment(&mut self, guard: Term, address: Term, align: u32) -> Outcome<()> {
+        if align > 1 && guard != Term::FALSE {
             match self.choice(address) {
-                Some([_, a, b]) => [a, b].into_iter().try_for_each(|address| self.owe_alignment(address, align))?,
+                Some([_, a, b]) => {
+                    [a, b].into_iter().try_for_each(|address| self.owe_alignment(guard, address, align))?
+                }
                 None => {
                     let spot = self.locate(address, None)?;
-                    self.alignments.push((spot, align.into(), self.position));
+                    self.alignments.push((guard, spot, align.into(), self.position));
                 }
             }
         }
@@ -154,7 +160,7 @@ impl Walk<'_> {
                 None => {
                     let mut run = self.run();
                     let output = (instruction.meaning)(&mut run, &inputs);
-                    let Run { stores, trap, taken, halt, .. } = run;
+                    let Run { stores, accesses, trap, taken, halt, .. } = run;
                     // This reading is for another configuration.
                     if trap == Term::TRUE && instruction.vectorwise.is_some() {
                         continue;
@@ -166,7 +172,12 @@ impl Walk<'_> {
                     if let (Some(index), Effect::Loads(access) | Effect::Stores(access)) =
                         (address, &instruction.effect)
                     {
-                        self.owe_alignment(inputs[index].term(), access.align)?;
+                        // Elements are aligned one by one, and only those that are moved.
+                        let moves = instruction.vectorwise.as_ref().map(|_| Term::any(accesses.iter().map(|it| it.0)));
+                        let whole = vec![(moves.unwrap_or(Term::TRUE), inputs[index].term())];
+                        for (guard, address) in if instruction.scatters { accesses } else { whole } {
+                            self.owe_alignment(guard, address, access.align)?;
+                        }
                     }
                     (output, None, taken)
                 }
@@ -236,6 +247,6 @@ impl Walk<'_> {
 
 impl<'a> Walk<'a> {
     fn run(&mut self) -> Run<'_, 'a> {
-        Run { walk: self, stores: Vec::new(), trap: Term::FALSE, taken: Term::FALSE, halt: None }
+        Run { walk: self, stores: Vec::new(), accesses: Vec::new(), trap: Term::FALSE, taken: Term::FALSE, halt: None }
     }
 }

@@ -4,6 +4,7 @@
 //! The others are the machine's own [`private`] memory, or the source's own objects.
 
 pub mod heap;
+mod indexed;
 pub mod private;
 
 use lanelaw_spec::term::{Bits, Node, Term};
@@ -139,6 +140,9 @@ impl Walk<'_> {
         if let Some([condition, a, b]) = self.choice(address) {
             let (a, b) = (self.load(guard & condition, a, bytes)?, self.load(guard & !condition, b, bytes)?);
             return Ok(a.lanes(8).into_iter().zip(b.lanes(8)).map(|(a, b)| condition.select(a, b)).collect());
+        }
+        if let Some(loaded) = self.load_indexed(guard, address, bytes)? {
+            return Ok(loaded);
         }
         let spot = self.locate(address, None)?;
         for spot in spot.span(bytes.into()) {

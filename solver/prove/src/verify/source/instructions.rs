@@ -66,7 +66,12 @@ impl Walk<'_> {
             }
             Kind::Bitcast(_) => unpack(scale, ty, &pack(scale, types[0], &values[0])),
             Kind::ExtractElement { .. } => {
-                vec![self.settled(lane_at(&values[0], values[1][0].bits).poisoned_if(values[1][0].is_poison()))]
+                // Past the end any bits will do, and those of a masked index are the likeliest to be the machine's.
+                let (index, all) = (values[1][0], values[0].len().next_power_of_two() as u128);
+                let own = lane_at(&values[0], index.bits).poisoned_if(index.is_poison());
+                let masked = index.bits & index.bits.like(all - 1);
+                let bits = if index.bits.value().is_some() { own.bits } else { lane_at(&values[0], masked).bits };
+                vec![self.settled(Lane { bits, ..own })]
             }
             Kind::InsertElement { .. } => {
                 let (index, new) = (values[2][0], values[1][0]);
