@@ -5,10 +5,11 @@ use rayon::prelude::*;
 
 use crate::harness::{MODES, assert_same, execute, link, lower_in, processor, runs_right_in};
 
-/// The type of `%x` and `%y`, which are loaded; code that makes `%r`; the type of that; and what each target's assembly has.
+/// The type of `%x` and `%y`, which are loaded; code that makes `%r`; the type of that; and what each target's
+/// assembly has, or after a `!` has not.
 type Idiom = (&'static str, &'static str, &'static str, &'static [(&'static str, &'static str)]);
 
-const IDIOMS: [Idiom; 7] = [
+const IDIOMS: [Idiom; 18] = [
     (
         "<8 x i16>",
         "%k = trunc i32 %n to i16
@@ -60,6 +61,115 @@ const IDIOMS: [Idiom; 7] = [
         &[("rvv", "vcpop.m")],
     ),
     ("<8 x i16>", "%r = call <8 x i16> @llvm.ctlz(<8 x i16> %x, i1 false)", "<8 x i16>", &[("rvv", "vfwcvt")]),
+    // The rest are in the forms that clang, rustc and LLVM's optimizer write.
+    (
+        "<64 x i16>",
+        "%low = call <64 x i16> @llvm.smax(<64 x i16> %x, <64 x i16> zeroinitializer)
+         %both = call <64 x i16> @llvm.umin(<64 x i16> %low, <64 x i16> splat (i16 255))
+         %r = trunc nuw <64 x i16> %both to <64 x i8>",
+        "<64 x i8>",
+        &[("x86-sse2", "!pmax"), ("x86-avx2", "!pmax"), ("hexagon-v66", "!vmax")],
+    ),
+    (
+        "<4 x i64>",
+        "%raised = shl <4 x i64> %x, splat (i64 32)
+         %p = ashr exact <4 x i64> %raised, splat (i64 32)
+         %other = shl <4 x i64> %y, splat (i64 32)
+         %q = ashr exact <4 x i64> %other, splat (i64 32)
+         %r = mul <4 x i64> %p, %q",
+        "<4 x i64>",
+        &[("x86-sse4", "!psll"), ("x86-avx512", "!psll")],
+    ),
+    (
+        "<4 x i8>",
+        "%p = sitofp <4 x i8> %x to <4 x float>
+         %q = uitofp <4 x i8> %y to <4 x float>
+         %minus = fneg <4 x float> %p
+         %less = call <4 x float> @llvm.fma(<4 x float> %q, <4 x float> %q, <4 x float> %minus)
+         %r = call <4 x float> @llvm.fma(<4 x float> %minus, <4 x float> %q, <4 x float> %less)",
+        "<4 x float>",
+        &[("x86-avx2", "vfmsub"), ("rvv", "vfmsac"), ("rvv", "vfnmsac")],
+    ),
+    (
+        "<4 x i32>",
+        "%byte = trunc i32 %n to i8
+         %eight = bitcast i8 %byte to <8 x i1>
+         %four = shufflevector <8 x i1> %eight, <8 x i1> poison, <4 x i32> <i32 2, i32 3, i32 4, i32 5>
+         %sum = add <4 x i32> %x, %y
+         %r = select <4 x i1> %four, <4 x i32> %sum, <4 x i32> %x",
+        "<4 x i32>",
+        &[("x86-avx512", "!ymm"), ("rvv", "!vslide")],
+    ),
+    (
+        "<4 x i32>",
+        "%four = icmp slt <4 x i32> %x, %y
+         %eight = shufflevector <4 x i1> %four, <4 x i1> zeroinitializer, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
+         %r = bitcast <8 x i1> %eight to i8",
+        "i8",
+        &[("x86-sse2", "!pack"), ("x86-avx2", "!ymm"), ("rvv", "!vmerge")],
+    ),
+    (
+        "<7 x i16>",
+        "%next = add i32 %n, 1
+         %p = extractelement <7 x i16> %x, i32 %n
+         %q = extractelement <7 x i16> %y, i32 %n
+         %s = extractelement <7 x i16> %x, i32 %next
+         %t = extractelement <7 x i16> %x, i32 %n
+         %far = shl i32 %n, 28
+         %none = extractelement <7 x i16> %y, i32 %far
+         %some = freeze i16 %none
+         %zero = and i16 %some, 0
+         %u = sub i16 %p, %q
+         %v = mul i16 %u, %s
+         %w = xor i16 %v, %t
+         %r = or i16 %w, %zero",
+        "i16",
+        &[("x86-sse2", "!pcmpeq"), ("x86-avx512", "!cmp"), ("rvv", "!vmseq"), ("hexagon-v66", "!cmp")],
+    ),
+    (
+        "<8 x i32>",
+        "%k = and <8 x i32> %y, splat (i32 63)
+         %fits = icmp ult <8 x i32> %k, splat (i32 32)
+         %shifted = shl <8 x i32> %x, %k
+         %r = select <8 x i1> %fits, <8 x i32> %shifted, <8 x i32> zeroinitializer",
+        "<8 x i32>",
+        &[("x86-avx2", "!cmp")],
+    ),
+    (
+        "<8 x i32>",
+        "%half = lshr <8 x i32> %x, splat (i32 1)
+         %r = uitofp nneg <8 x i32> %half to <8 x float>",
+        "<8 x float>",
+        &[("x86-avx2", "!addps")],
+    ),
+    (
+        "<8 x i16>",
+        "%p = lshr <8 x i16> %x, splat (i16 1)
+         %q = lshr <8 x i16> %y, splat (i16 1)
+         %more = icmp samesign ugt <8 x i16> %p, %q
+         %r = sext <8 x i1> %more to <8 x i16>",
+        "<8 x i16>",
+        &[("x86-sse4", "!pxor"), ("x86-sse4", "pcmpgtw")],
+    ),
+    (
+        "<8 x i16>",
+        "%more = icmp sgt <8 x i16> %x, %y
+         %one = zext <8 x i1> %more to <8 x i16>
+         %r = ashr <8 x i16> %x, %one",
+        "<8 x i16>",
+        &[("x86-sse2", "psraw $1")],
+    ),
+    (
+        "<8 x i16>",
+        "%p = sext <8 x i16> %x to <8 x i32>
+         %q = sext <8 x i16> %y to <8 x i32>
+         %first = mul <8 x i32> %p, splat (i32 77)
+         %second = mul <8 x i32> %q, splat (i32 150)
+         %rounded = add <8 x i32> %first, splat (i32 128)
+         %r = add <8 x i32> %rounded, %second",
+        "<8 x i32>",
+        &[("x86-sse2", "punpcklwd")],
+    ),
 ];
 
 /// A vectorizer's test for overlap is such a tree. Unchecked, De Morgan's law would square its spellings at each level.
@@ -97,7 +207,8 @@ fn idioms_are_found_and_run_right() {
         let expected = inputs[0].expected(&lanelaw_spec::text::read(&source, None).unwrap());
         for (&(target, wanted), mode) in targets.iter().flat_map(|target| MODES.map(|mode| (target, mode))) {
             let assembly = lower_in(mode, &source, target);
-            assert!(assembly.contains(wanted), "{mode}, with no `{wanted}`:\n{assembly}");
+            let has = assembly.contains(wanted.trim_start_matches('!'));
+            assert!(has != wanted.starts_with('!'), "{mode}, where `{wanted}` is wanted:\n{assembly}");
             let found = execute(&processor(target), &link(target, &[("kernel.s", &assembly)]), &inputs);
             assert_same(&found[0], &expected, &assembly);
         }

@@ -1,7 +1,7 @@
 //! A rule with its parameters filled in.
 
 use lanelaw_spec::diagnostic::Position;
-use lanelaw_spec::semantics::{Flags, FloatPredicate, Lane, Op, TypedOp};
+use lanelaw_spec::semantics::{Flag, Flags, FloatPredicate, IntPredicate, Lane, Op, TypedOp};
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::{Count, Element};
 
@@ -158,16 +158,26 @@ pub struct Promotion {
 }
 
 impl Pattern {
-    /// What may stand for `minnum` or `maxnum` where a NaN would make it poison.
-    pub fn by_comparison(op: TypedOp) -> Option<Pattern> {
-        let wins = match op.op {
-            Op::MinNum => FloatPredicate::Olt,
-            Op::MaxNum => FloatPredicate::Ogt,
-            _ => return None,
+    /// A flag, and what may stand for an operation that has it.
+    pub fn assuming(op: TypedOp) -> Option<(Flag, Pattern)> {
+        use IntPredicate::*;
+        let operands = || Vec::from_iter((0..op.op.arity()).map(Pattern::Operand));
+        let other = |other| Pattern::Apply(TypedOp { op: other, ..op }, operands());
+        let extreme = |wins| {
+            let first = Pattern::Apply(TypedOp::on(Op::FCmp(wins), op.from), operands());
+            Pattern::Apply(TypedOp::on(Op::Select, op.from), [vec![first], operands()].concat())
         };
-        let [a, b] = [0, 1].map(Pattern::Operand);
-        let first = Pattern::Apply(TypedOp::on(Op::FCmp(wins), op.from), vec![a.clone(), b.clone()]);
-        Some(Pattern::Apply(TypedOp::on(Op::Select, op.from), vec![first, a, b]))
+        Some(match op.op {
+            Op::MinNum => (Flag::Nnan, extreme(FloatPredicate::Olt)),
+            Op::MaxNum => (Flag::Nnan, extreme(FloatPredicate::Ogt)),
+            Op::UIToFP => (Flag::Nneg, other(Op::SIToFP)),
+            Op::ICmp(own) => {
+                let (_, signed) =
+                    [(Ugt, Sgt), (Uge, Sge), (Ult, Slt), (Ule, Sle)].into_iter().find(|it| it.0 == own)?;
+                (Flag::SameSign, other(Op::ICmp(signed)))
+            }
+            _ => return None,
+        })
     }
 
     /// The pattern's value on one lane, and whether the behaviour is undefined there. `choose` gives the choice of

@@ -95,10 +95,23 @@ fn arithmetic(table: &mut Table, sews: &'static [u32]) {
             family.cost(cost).lanewise(table, move |x| op(x[0], x[1]));
         }
     }
-    for (letter, source) in sources("vf", sews) {
-        let family = Family::new(format!("vfmacc.v{letter}"), &[SAME, source, SAME], SAME).on_floats(sews);
-        let family = family.spelled(format!("vfmacc.v{letter} {{out}}, {{1}}, {{2}}")).constrained(Constraint::Tied(0));
-        family.lanewise(table, |x| Term::float(FloatOp::Fma(format(x[0].width())), &[x[1], x[2], x[0]]));
+    // Each with whether it negates the product, and the addend.
+    let fused = [
+        ("vfmacc", "vf", [false; 2]),
+        ("vfmsac", "v", [false, true]),
+        ("vfnmsac", "v", [true, false]),
+        ("vfnmacc", "v", [true; 2]),
+    ];
+    for (name, letters, [product, addend]) in fused {
+        for (letter, source) in sources(letters, sews) {
+            let family = Family::new(format!("{name}.v{letter}"), &[SAME, source, SAME], SAME).on_floats(sews);
+            let family =
+                family.spelled(format!("{name}.v{letter} {{out}}, {{1}}, {{2}}")).constrained(Constraint::Tied(0));
+            let signed = |negated, term: Term| if negated { term.fneg() } else { term };
+            family.lanewise(table, move |x| {
+                Term::float(FloatOp::Fma(format(x[0].width())), &[signed(product, x[1]), x[2], signed(addend, x[0])])
+            });
+        }
     }
     let root = Family::new("vfsqrt.v", &[SAME], SAME).on_floats(sews).cost(6 * SIMPLE);
     root.lanewise(table, |x| Term::float(FloatOp::Sqrt(format(x[0].width())), x));

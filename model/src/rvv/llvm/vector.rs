@@ -13,7 +13,20 @@ const DYNAMIC: u64 = 7;
 /// The policy under which the tail and the masked lanes may be anything.
 const AGNOSTIC: u64 = 3;
 
-const ROUNDED: [&str; 9] = ["vfadd", "vfsub", "vfrsub", "vfmul", "vfdiv", "vfrdiv", "vfmacc", "vfsqrt", "vfredosum"];
+const ROUNDED: [&str; 12] = [
+    "vfadd",
+    "vfsub",
+    "vfrsub",
+    "vfmul",
+    "vfdiv",
+    "vfrdiv",
+    "vfmacc",
+    "vfmsac",
+    "vfnmsac",
+    "vfnmacc",
+    "vfsqrt",
+    "vfredosum",
+];
 
 fn lane(bits: u32, is_float: bool) -> Element {
     let format =
@@ -46,7 +59,7 @@ pub(super) fn spell(
     };
     let both = |w: &mut Writer| vec![source(w, 0, &x[0]), source(w, 1, &x[1])];
     let after_any = |ty: &Type, operands: Vec<Value>| (ty.clone(), [vec![Value::any(ty)], operands].concat());
-    let (mut name, accumulates) = (stem.to_owned(), stem.contains("macc") || ["vmadd", "vnmsac"].contains(&stem));
+    let (mut name, accumulates) = (stem.to_owned(), stem.contains("macc") || stem.contains("msac") || stem == "vmadd");
     let (result, mut operands) = match (stem, letters) {
         ("vmv", "x") | ("vfmv", "f") => {
             let vector = w.view(&x[0], if words.contains(&"first") { single } else { same });

@@ -22,8 +22,8 @@ use crate::context::{Context, spill_alignment};
 use crate::ssa::{Base, Slot};
 use crate::units::{Units, members};
 
-/// Offsets in a larger frame could overflow.
-const MOST_BYTES: u64 = 1 << 30;
+/// No frame has more bytes, so that every offset in one fits 32 bits.
+pub(crate) const LARGEST_FRAME: u64 = 1 << 30;
 
 pub(super) struct Frame {
     pointer: Register,
@@ -190,7 +190,7 @@ pub(super) fn pack(slots: &[Slot], start: u64) -> Result<(Vec<i64>, u64), Error>
         offsets[index] = offset.unwrap_or(0) as i64;
         end = offset.and_then(|offset| offset.checked_add(slots[index].bytes));
     }
-    let end = end.filter(|&end| end <= MOST_BYTES);
+    let end = end.filter(|&end| end <= LARGEST_FRAME);
     Ok((offsets, end.ok_or_else(|| Error::Unsupported("the frame would be larger than 1 GiB".into()))?))
 }
 

@@ -24,6 +24,7 @@ use crate::packet::{self, Touches};
 use crate::ssa::{self, Base, Constant, Exit, Function, Memory, Object, Value};
 use crate::touch::{Stem, Touch};
 use frame::Frame;
+pub(crate) use frame::LARGEST_FRAME;
 pub(crate) use narrow::is_wide;
 use ops::{Sum, Writer};
 

@@ -14,10 +14,13 @@ use crate::sheet::{HeldLane, Sheet};
 pub(super) fn obligations() -> [Obligation<'static>; 4] {
     let elements =
         || WIDTHS.map(Element::Int).chain(Format::ALL.map(Element::Float)).chain([32, 64].map(Element::Pointer));
-    let mut flags = Obligation::generic("drop-flags");
+    let [mut flags, mut used] = ["drop-flags", "use-flags"].map(Obligation::generic);
     for (op, from) in Op::all().flat_map(|op| elements().map(move |from| (op, from))) {
         for typed in elements().map(|to| TypedOp { op, from, to }).filter(|typed| typed.is_valid()) {
             flags.add_case(format!("{op} {from} to {}", typed.to), move |sheet| drop_flags(sheet, typed));
+            if let Some(other) = Pattern::assuming(typed) {
+                used.add_case(format!("{op} {from} to {}", typed.to), move |sheet| use_flag(sheet, typed, &other));
+            }
         }
     }
     let [mut split, mut fused] = ["split-fmuladd", "fuse-fmuladd"].map(Obligation::generic);
@@ -30,13 +33,7 @@ pub(super) fn obligations() -> [Obligation<'static>; 4] {
         fused
             .add_case(format.name().into(), move |sheet| fmuladd(sheet, on(Op::FMulAdd), ("fma", &alone(on(Op::Fma)))));
     }
-    let mut compared = Obligation::generic("compare-extremes");
-    for op in Op::all().flat_map(|op| Format::ALL.map(|format| TypedOp::on(op, Element::Float(format)))) {
-        if let Some(pattern) = Pattern::by_comparison(op) {
-            compared.add_case(format!("{} {}", op.op, op.from), move |sheet| without_nan(sheet, op, &pattern));
-        }
-    }
-    [flags, split, fused, compared]
+    [flags, used, split, fused]
 }
 
 fn operands(sheet: &mut Sheet, op: TypedOp) -> Vec<HeldLane> {
@@ -59,13 +56,13 @@ fn drop_flags(sheet: &mut Sheet, op: TypedOp) {
     }
 }
 
-/// With `nnan`, the operation allows whatever the pattern gives.
-pub(super) fn without_nan(sheet: &mut Sheet, op: TypedOp, pattern: &Pattern) {
+/// With the flag, the operation allows whatever the pattern gives.
+pub(super) fn use_flag(sheet: &mut Sheet, op: TypedOp, (flag, pattern): &(Flag, Pattern)) {
     let values: Vec<Lane> = operands(sheet, op).into_iter().map(HeldLane::value).collect();
     let got = any(sheet, Applied { pattern, operands: &values, constants: &[] });
     let allows = |own: Lane| own.poison | !got.poison & own.allows(op.to, got.bits);
-    let results = [Term::FALSE, Term::TRUE].map(|choice| op.apply(Flags::NONE.with(Flag::Nnan), &values, choice));
-    sheet.claim(&[], !got.undefined & Term::any(results.map(allows)), "the comparison gives another result");
+    let results = [Term::FALSE, Term::TRUE].map(|choice| op.apply(Flags::NONE.with(*flag), &values, choice));
+    sheet.claim(&[], !got.undefined & Term::any(results.map(allows)), "the flag does not allow the other result");
 }
 
 fn fmuladd(sheet: &mut Sheet, op: TypedOp, replacement: (&str, &Pattern)) {

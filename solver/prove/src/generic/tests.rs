@@ -41,8 +41,8 @@ fn floats_that_are_regrouped_or_compared_wrongly() {
     let on = |op| TypedOp::on(op, Element::Float(Format::Half));
     let [mut sum, mut least] = ["sum", "least"].map(Obligation::generic);
     sum.add_case(String::new(), move |sheet| reduction::float_laws(sheet, on(Op::FAdd)));
-    let greatest = Pattern::by_comparison(on(Op::MaxNum)).unwrap();
-    least.add_case(String::new(), move |sheet| operations::without_nan(sheet, on(Op::MinNum), &greatest));
+    let greatest = Pattern::assuming(on(Op::MaxNum)).unwrap();
+    least.add_case(String::new(), move |sheet| operations::use_flag(sheet, on(Op::MinNum), &greatest));
     let outcomes = prove(&[sum, least], None, &|_| ()).outcomes;
     let refuted = outcomes.iter().filter(|outcome| matches!(outcome.verdict, Verdict::Refuted(_)));
     assert_eq!(Vec::from_iter(refuted.map(|outcome| &*outcome.name)), ["sum", "least"]);

@@ -1,7 +1,8 @@
-//! Extremes and reductions of floats, which are shorter where the source promises no NaN or leaves the order open.
+//! What is shorter where the source's flags make a promise, or leave the order of a reduction open.
 
 use lanelaw_model::rule::{Across, Pattern};
-use lanelaw_spec::semantics::{Flag, Flags, Move, TypedOp};
+use lanelaw_spec::semantics::{Flags, Move, Op, TypedOp};
+use lanelaw_spec::types::Element;
 
 use super::{Importer, Outcome};
 use crate::select::{self, Id, Kind, Pick, Ty, Values};
@@ -12,15 +13,25 @@ const FEWEST_FOLDED: u32 = 4;
 impl Importer<'_> {
     /// An operation that has a rule, with the use of its flags.
     pub fn flagged(&mut self, op: TypedOp, flags: Flags, operands: &[Id]) -> Id {
-        let is_slow = |format| !self.target.extremes.contains(&format);
-        if flags.has(Flag::Nnan)
-            && op.from.format().is_some_and(is_slow)
-            && let Some(pattern) = Pattern::by_comparison(op)
+        if flags != Flags::NONE
+            && self.gains_by_flags(op, self.ty(operands[0]))
+            && let Some((flag, pattern)) = Pattern::assuming(op)
+            && flags.has(flag)
         {
             let lanes = self.ty(operands[0]).lanes;
             return select::build(&mut self.dag, &pattern, operands, &[], lanes);
         }
         self.apply(op, operands)
+    }
+
+    /// Lanes that have to be extended are cheaper without a sign.
+    fn gains_by_flags(&self, op: TypedOp, operand: Ty) -> bool {
+        match op.op {
+            Op::MinNum | Op::MaxNum => op.from.format().is_some_and(|format| !self.target.extremes.contains(&format)),
+            Op::UIToFP => matches!(operand.bits, 32 | 64),
+            Op::ICmp(_) => matches!(op.from, Element::Int(8 | 16 | 32 | 64)) && !operand.is_scalar(),
+            _ => false,
+        }
     }
 
     /// Of a fixed vector.

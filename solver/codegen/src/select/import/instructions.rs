@@ -1,4 +1,4 @@
-//! The source's instructions, as values. Flags are dropped, which only takes poison away, but for those of `floats`.
+//! The source's instructions, as values. Flags are dropped, which only takes poison away, but for those that `flags` has a use for.
 
 use crate::select::Id;
 use lanelaw_spec::ir::{Constant, Kind, Operand};
@@ -184,7 +184,7 @@ impl Importer<'_> {
 
     pub fn any_lane(&mut self, vector: Id, index: Id) -> Outcome<Id> {
         if !self.ty(vector).lanes.scalable {
-            return Ok(self.lane_at(vector, index));
+            return Ok(self.indexed_lane(vector, index)?.unwrap_or_else(|| self.lane_at(vector, index)));
         }
         let index = self.resize(index, u64::BITS, Op::ZExt);
         self.moved(Move::Lane, Count::ONE, &[vector], &[index])

@@ -2,7 +2,7 @@
 
 mod access;
 mod calls;
-mod floats;
+mod flags;
 mod flow;
 mod formulas;
 mod frame;

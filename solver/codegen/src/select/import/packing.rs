@@ -19,10 +19,27 @@ pub fn container(bits: u64) -> u32 {
     bits.next_power_of_two().max(8) as u32
 }
 
+/// Whether some register holds both types alike.
+pub fn is_free(graph: &Dag, from: Ty, to: Ty) -> bool {
+    from == to || from.lanes.scalable || same_bits(graph.target(), from, to).next().is_some()
+}
+
 pub fn bitcast(graph: &mut Dag, value: Id, to: Ty) -> Id {
-    let from = graph.ty(value);
-    let is_free = from == to || from.lanes.scalable || same_bits(graph.target(), from, to).next().is_some();
-    if is_free || graph.known(value).is_some() { reread(graph, value, to) } else { read(graph, &[(0, value)], 0, to) }
+    let is_direct = is_free(graph, graph.ty(value), to) || graph.known(value).is_some();
+    if is_direct { reread(graph, value, to) } else { read(graph, &[(0, value)], 0, to) }
+}
+
+/// A mask that was lengthened by zeros, as an integer: the cast of the short one, extended.
+pub fn padded_mask(graph: &mut Dag, value: Id, to: Ty) -> Option<Id> {
+    let (Kind::Shuffle(picks), &[mask]) = (&graph[value].kind, &graph[value].children[..]) else { return None };
+    let (short, word) = (graph.ty(mask), Ty::scalar(graph.ty(mask).lanes.min));
+    let (own, rest) = picks.split_at_checked(short.lanes.min as usize)?;
+    let is_padded = (0..).zip(own).all(|(lane, &pick)| pick == Pick::Lane { operand: 0, lane })
+        && rest.iter().all(|pick| matches!(pick, Pick::Constant(0) | Pick::Poison | Pick::Undef));
+    (short.bits == 1 && to.is_scalar() && is_padded && is_free(graph, short, word)).then(|| {
+        let bits = bitcast(graph, mask, word);
+        graph.resize(bits, to.bits, Op::ZExt)
+    })
 }
 
 fn reread(graph: &mut Dag, value: Id, to: Ty) -> Id {

@@ -1,11 +1,12 @@
-//! Other ways to evenly spaced lanes of a vector: loading just those, narrowing pairs of lanes, or picking before widening.
+//! Other ways to evenly spaced lanes of a vector: loading just those, narrowing pairs of lanes, picking before widening,
+//! or cutting the integer that a mask was cast from.
 
 use lanelaw_spec::semantics::{Op, TypedOp};
 use lanelaw_spec::types::Element;
 use smallvec::SmallVec;
 
 use super::Importer;
-use super::packing::bitcast;
+use super::packing::{bitcast, is_free};
 use crate::select::{Id, Kind, Pick, Ty, Values};
 
 /// How many operations back a choice of lanes is carried.
@@ -47,7 +48,7 @@ impl Importer<'_> {
         if matches!(self.dag[shuffled].kind, Kind::Shuffle(_)) {
             // Narrowing what was just widened only gives the search more to rule out.
             let picked = self.picked_first(whole, part, depth).or_else(|| self.narrowed(whole, part));
-            let others = [self.loaded(whole, part), picked];
+            let others = [self.loaded(whole, part), picked, self.cut(whole, part)];
             self.skeleton.equal.extend(others.into_iter().flatten().map(|other| (shuffled, other)));
         }
     }
@@ -59,6 +60,16 @@ impl Importer<'_> {
         let is_fresh = !memory.volatile && (node.block, state) == (self.dag.place.block, self.state);
         (is_fresh && step == 1 && ty.bits >= 8)
             .then(|| self.load_member(ty, address, memory, (first * ty.bits / 8).into()))
+    }
+
+    fn cut(&mut self, whole: Id, Spaced { first, step, count }: Spaced) -> Option<Id> {
+        let (Kind::Bitcast, &[word]) = (&self.dag[whole].kind, &self.dag[whole].children[..]) else { return None };
+        let (ty, is_of_word) = (Ty::vector(count, 1), self.ty(word) == Ty::scalar(self.ty(whole).lanes.min));
+        (step == 1 && is_of_word && is_free(&self.dag, Ty::scalar(count), ty)).then(|| {
+            let lowered = if first == 0 { word } else { self.with_number(Op::LShr, word, first.into()) };
+            let bits = self.resize(lowered, count, Op::ZExt);
+            bitcast(&mut self.dag, bits, ty)
+        })
     }
 
     /// Two lanes are read as one, whose halves are the even and the odd one.
