@@ -9,7 +9,7 @@ use crate::harness::{MODES, assert_same, execute, link, lower_in, processor, run
 /// assembly has, or after a `!` has not.
 type Idiom = (&'static str, &'static str, &'static str, &'static [(&'static str, &'static str)]);
 
-const IDIOMS: [Idiom; 18] = [
+const IDIOMS: [Idiom; 20] = [
     (
         "<8 x i16>",
         "%k = trunc i32 %n to i16
@@ -169,6 +169,27 @@ const IDIOMS: [Idiom; 18] = [
          %r = add <8 x i32> %rounded, %second",
         "<8 x i32>",
         &[("x86-sse2", "punpcklwd")],
+    ),
+    (
+        "<32 x i32>",
+        "%p = sext <32 x i32> %x to <32 x i64>
+         %q = sext <32 x i32> %y to <32 x i64>
+         %product = mul <32 x i64> %p, %q
+         %scaled = lshr <32 x i64> %product, splat (i64 31)
+         %short = trunc <32 x i64> %scaled to <32 x i32>
+         %r = sdiv <32 x i32> %short, splat (i32 7)",
+        "<32 x i32>",
+        &[("hexagon-v66", "!= mpy(")],
+    ),
+    (
+        "<4 x float>",
+        "%far = getelementptr float, ptr %b, i32 %n
+         %lane = load float, ptr %far
+         %sum = fneg <4 x float> %x
+         %both = insertelement <4 x float> %sum, float %lane, i32 2
+         %r = call <4 x float> @llvm.fabs(<4 x float> %both)",
+        "<4 x float>",
+        &[("x86-sse4", "!movd"), ("x86-avx512", "!movd")],
     ),
 ];
 

@@ -8,7 +8,7 @@ use lanelaw_spec::term::{Bits, FloatOp, Rounding, Term};
 use lanelaw_spec::types::Format;
 
 use super::Set;
-use super::forms::Operand::{Immediate, Low, Nibble, Whole, WholeOrMemory};
+use super::forms::Operand::{Immediate, Low, Short, Whole, WholeOrMemory};
 use super::forms::{Destination, Operand};
 use crate::define::pick;
 use crate::instruction::{Cost, Machine, SIMPLE};
@@ -118,7 +118,7 @@ fn arithmetic(set: &mut Set) {
     Family { computes: false, ..Family::binary("max") }.define(set, |f, x| x[1].less(f, x[0]).select(x[0], x[1]));
 
     // Under EVEX it has another name, and the upper bits of its immediate scale the result.
-    let (mnemonic, mode) = if set.level >= Avx512 { ("rndscale", Nibble) } else { ("round", Immediate) };
+    let (mnemonic, mode) = if set.level >= Avx512 { ("rndscale", Short(4)) } else { ("round", Immediate) };
     let operands = &[WholeOrMemory, mode];
     let round = Family { mnemonic, since: Sse4, operands, masks: false, costs: [15; 2], ..Family::unary("round") };
     round.define(set, |format, x| {

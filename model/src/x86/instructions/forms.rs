@@ -30,8 +30,8 @@ pub(super) enum Operand {
     /// A blend's mask, which only VEX can name.
     Selector,
     Immediate,
-    /// An immediate of four bits.
-    Nibble,
+    /// An immediate of so many bits.
+    Short(u32),
 }
 
 use Operand::*;
@@ -303,7 +303,7 @@ impl Forms<'_> {
             Low(class, bytes) => sized(class, bytes),
             General(_) => Input::register(GPR),
             Immediate => IMM8,
-            Nibble => Input::Immediate { bits: 4, signed: false },
+            Short(bits) => Input::Immediate { bits, signed: false },
         }
     }
 

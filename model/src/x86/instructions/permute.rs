@@ -5,7 +5,7 @@
 use lanelaw_spec::term::{Bits, Term};
 
 use super::forms::Destination;
-use super::forms::Operand::{Immediate, Low, Part, Selector, Whole, WholeOrMemory};
+use super::forms::Operand::{Immediate, Low, Part, Selector, Short, Whole, WholeOrMemory};
 use super::{LANES, Set};
 use crate::define::{pick, splat};
 use crate::instruction::Cost;
@@ -114,10 +114,15 @@ fn blends(set: &mut Set) {
         let merge = set.binary(name, name).only(XMM).takes([Whole, Whole]);
         merge.by_halves(move |x| x[1].slice(0, bits).then(x[0].slice(bits, 128 - bits)));
     }
-    set.binary("insertps", "insertps").since(Sse4).only(XMM).takes([Whole, Whole, Immediate]).by_halves(|x| {
-        let (cleared, place, new) = (x[2].lane(4, 0), x[2].lane(2, 2), pick(&x[1].lanes(32), x[2].lane(2, 3)));
+    let inserted = |x: &[Bits], new: Term| {
+        let (cleared, place) = (x[2].lane(4, 0), x[2].lane(2, 2));
         (0..4).map(|i| cleared.bit(i).select(new.like(0), place.is(i.into()).select(new, x[0].lane(32, i)))).collect()
-    });
+    };
+    let any = set.binary("insertps", "insertps").since(Sse4).only(XMM).takes([Whole, Whole, Immediate]);
+    any.by_halves(move |x| inserted(x, pick(&x[1].lanes(32), x[2].lane(2, 3))));
+    // Without the bits that pick a lane of its source, that may be memory.
+    let first = set.binary("insertps.first", "insertps").since(Sse4).only(XMM).takes([Whole, Low(XMM, 4), Short(6)]);
+    first.whole(move |_, x, _| inserted(x, x[1].lane(32, 0)));
 }
 
 /// The block of `bits` bits in `source` that the low bits of `index` name.
