@@ -9,7 +9,7 @@ use crate::harness::{MODES, assert_same, execute, link, lower_in, processor, run
 /// assembly has, or after a `!` has not.
 type Idiom = (&'static str, &'static str, &'static str, &'static [(&'static str, &'static str)]);
 
-const IDIOMS: [Idiom; 20] = [
+const IDIOMS: [Idiom; 22] = [
     (
         "<8 x i16>",
         "%k = trunc i32 %n to i16
@@ -169,6 +169,27 @@ const IDIOMS: [Idiom; 20] = [
          %r = add <8 x i32> %rounded, %second",
         "<8 x i32>",
         &[("x86-sse2", "punpcklwd")],
+    ),
+    (
+        "<8 x i16>",
+        "%p = zext <8 x i16> %x to <8 x i32>
+         %q = zext <8 x i16> %y to <8 x i32>
+         %apart = sub nsw <8 x i32> %p, %q
+         %size = call <8 x i32> @llvm.abs(<8 x i32> %apart, i1 true)
+         %r = trunc <8 x i32> %size to <8 x i16>",
+        "<8 x i16>",
+        &[("x86-sse2", "!pack")],
+    ),
+    (
+        "<32 x i32>",
+        "%p = zext <32 x i32> %x to <32 x i64>
+         %q = zext <32 x i32> %y to <32 x i64>
+         %up = add <32 x i64> %p, splat (i64 1)
+         %sum = add <32 x i64> %up, %q
+         %half = lshr <32 x i64> %sum, splat (i64 1)
+         %r = trunc <32 x i64> %half to <32 x i32>",
+        "<32 x i32>",
+        &[("x86-sse2", "!paddq"), ("hexagon-v66", "!memw")],
     ),
     (
         "<32 x i32>",
