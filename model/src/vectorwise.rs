@@ -146,7 +146,7 @@ impl Known<'_> {
         if count.value().is_none() {
             self.machine.trap_if(index(most).ult(count));
         }
-        (0..count.value().map_or(most, |count| count as u32)).map(index)
+        (0..count.value().map_or(most, |count| most.min(count as u32))).map(index)
     }
 
     fn is_enabled(&mut self, active: &Active, index: Term) -> Term {

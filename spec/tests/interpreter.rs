@@ -49,6 +49,8 @@ fn results_say_which_bits_are_certain() {
         ("%q = getelementptr <2 x i24>, ptr %p, i64 0, i64 1 | %r = load i8, ptr %q | ret i8 %r", "4"),
         ("%r = and i8 poison, 0 | ret i8 %r", "poison"),
         ("%r = call <2 x i8> @llvm.lrint(<2 x float> <float 2.5, float -3.5>) | ret <2 x i8> %r", "2 fc"),
+        ("%r = call half @llvm.vp.reduce.fmax(half 0xHFE01, <2 x half> zeroinitializer, <2 x i1> splat (i1 1), i32 0) | ret half %r", "nan"),
+        ("%r = call half @llvm.vp.reduce.fadd(half -0.0, <2 x half> zeroinitializer, <2 x i1> splat (i1 1), i32 0) | ret half %r", "8000"),
         ("%r = call i1 @llvm.is.constant.i32(i32 7) | ret i1 %r", "1"),
         ("%n = load i8, ptr %p | %r = call i1 @llvm.is.constant.i8(i8 %n) | ret i1 %r", "0"),
         ("%r = call <2 x i8> @llvm.llround(<2 x double> <double 2.5, double -0.5>) | ret <2 x i8> %r", "3 ff"),

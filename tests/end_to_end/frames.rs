@@ -62,6 +62,20 @@ fn a_function_without_a_red_zone_keeps_nothing_below_the_stack_pointer() {
 }
 
 #[test]
+fn a_vector_is_put_in_the_frame_once_and_only_for_a_lane_that_is_used() {
+    let source = "define i32 @f(<4 x i32> %x, <4 x i32> %y, i32 %i) {
+        %unused = extractelement <4 x i32> %y, i32 %i
+        %j = extractelement <4 x i32> %x, i32 %i
+        %r = extractelement <4 x i32> %x, i32 %j
+        ret i32 %r
+    }";
+    for code in MODES.map(|mode| lower_in(mode, source, "x86-sse2")) {
+        assert_eq!((code.matches("%xmm0").count(), code.matches("%xmm1").count()), (1, 0), "{code}");
+        assert_eq!(verify(source, &code, &["--target", "x86-sse2"]).code, 0, "{code}");
+    }
+}
+
+#[test]
 fn the_probes_of_a_huge_frame_are_bounded() {
     let source = "define void @f() {\n%p = alloca i8, i32 1000000000\nstore volatile i8 1, ptr %p\nret void\n}";
     assert_eq!(lower_in("fast", source, "x86-sse2").matches("movq %rsp, (%rsp)").count(), (8 << 20) / 4096);

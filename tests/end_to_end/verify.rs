@@ -173,6 +173,28 @@ fn an_access_of_no_lanes_needs_no_alignment() {
 }
 
 #[test]
+fn each_lane_of_a_gather_must_be_aligned() {
+    let source = |align| {
+        format!(
+            "define void @f(ptr %p) {{
+               %all = load <2 x ptr>, ptr %p
+               %x = call <2 x i32> @llvm.masked.gather(<2 x ptr> align {align} %all, <2 x i1> splat (i1 true), <2 x i32> poison)
+               store <2 x i32> %x, ptr %p
+               ret void
+             }}"
+        )
+    };
+    let code = lower(&source(4), "rvv");
+    assert_eq!([4, 1].map(|align| verify(&source(align), &code, &["--target", "rvv"]).code == 0), [true, false]);
+}
+
+#[test]
+fn a_store_under_no_configuration_is_not_proved() {
+    let code = ".globl f\nf:\naddi sp, sp, -16\nvse32.v v8, (sp)\naddi sp, sp, 16\nret\n";
+    assert_ne!(verify("define void @f(ptr %p) {\nret void\n}", code, &["--target", "rvv"]).code, 0);
+}
+
+#[test]
 fn a_masked_load_clears_the_lanes_that_are_off() {
     let source = "define <4 x i32> @f(ptr %p, i32 %m) {\n  %x = load <4 x i32>, ptr %p\n  ret <4 x i32> %x\n}";
     let assembly = "f: kmovw %esi, %k1; vmovdqu32 (%rdi), %xmm0 {%k1} {z}; ret";

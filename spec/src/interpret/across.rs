@@ -112,7 +112,12 @@ impl Interpreter<'_> {
                 for (&lane, &bit) in values[1].iter().zip(&values[2]).take(n) {
                     lanes.extend(self.steering(bit).map_or(Some(Lane::POISON), |bit| (bit == 1).then_some(lane)));
                 }
-                vec![self.reduce(TypedOp::on(op, element(result)), flags, &lanes)?]
+                let op = TypedOp::on(op, element(result));
+                // Lanes that are off count as neutral ones, which may still make one NaN of another.
+                if let (&[start], Some(_)) = (&lanes[..], op.to.format()) {
+                    lanes[0] = self.apply(TypedOp { op: Op::Minimum, ..op }, Flags::NONE, &[start, start])?;
+                }
+                vec![self.reduce(op, flags, &lanes)?]
             }
             Intrinsic::Lanewise(op) => {
                 let (operands, predicate) = values.split_at(op.arity());

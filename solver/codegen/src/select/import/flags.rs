@@ -7,8 +7,8 @@ use lanelaw_spec::types::Element;
 use super::{Importer, Outcome};
 use crate::select::{self, Id, Kind, Pick, Ty, Values};
 
-/// Fewer lanes than these are taken out one by one, though a rule could fold them.
-const FEWEST_FOLDED: u32 = 4;
+/// A rule that folds lanes pays only in the place of so many operations.
+const FEWEST_FOLDED: u32 = 3;
 
 impl Importer<'_> {
     /// An operation that has a rule, with the use of its flags.
@@ -24,12 +24,12 @@ impl Importer<'_> {
         self.apply(op, operands)
     }
 
-    /// Lanes that have to be extended are cheaper without a sign.
+    /// Lanes that have to be extended are cheaper without a sign, and so are those that are compared in halves.
     fn gains_by_flags(&self, op: TypedOp, operand: Ty) -> bool {
         match op.op {
             Op::MinNum | Op::MaxNum => op.from.format().is_some_and(|format| !self.target.extremes.contains(&format)),
             Op::UIToFP => matches!(operand.bits, 32 | 64),
-            Op::ICmp(_) => matches!(op.from, Element::Int(8 | 16 | 32 | 64)) && !operand.is_scalar(),
+            Op::ICmp(_) => matches!(op.from, Element::Int(8 | 16 | 32)) && !operand.is_scalar(),
             _ => false,
         }
     }
@@ -39,7 +39,8 @@ impl Importer<'_> {
         let (ty, goal) = (self.ty(vector), Across::Fold(op));
         let room = self.holding(ty.lanes);
         let fits = |goal| self.longest_cut(goal, ty.bits).is_some_and(|longest| room.min <= longest.min);
-        if ty.lanes.min >= FEWEST_FOLDED && fits(goal) && fits(Across::Move(Move::Resize)) {
+        let steps = if op.reduces_in_any_order(flags) { ty.lanes.min.ilog2() } else { ty.lanes.min - 1 };
+        if steps >= FEWEST_FOLDED && fits(goal) && fits(Across::Move(Move::Resize)) {
             // An extreme has no start, but is not changed by meeting a lane twice.
             let start = start.unwrap_or_else(|| self.lane(vector, 0));
             let operands = [start, self.resized(vector, room)?, self.count(ty.lanes)];

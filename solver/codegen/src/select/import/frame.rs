@@ -13,8 +13,6 @@ use crate::ssa::{Base, Slot, SlotId};
 pub struct Temporaries {
     free: FxHashMap<Slot, Vec<SlotId>>,
     taken: Vec<(Slot, SlotId)>,
-    /// Slots that keep what they have, each with the vector that was put there last and the block that did so.
-    tables: FxHashMap<Slot, (SlotId, (Id, usize))>,
 }
 
 impl Temporaries {
@@ -44,14 +42,6 @@ impl Importer<'_> {
         }
         self.skeleton.slots.push(slot);
         Ok(SlotId::new(self.skeleton.slots.len() - 1))
-    }
-
-    /// The address of memory for a vector, and whether it has that one already.
-    pub fn table(&mut self, slot: Slot, vector: Id) -> Outcome<(Id, bool)> {
-        let (old, contents) = (self.temporaries.tables.get(&slot).copied(), (vector, self.dag.place.block));
-        let id = old.map_or_else(|| self.slot(slot), |old| Ok(old.0))?;
-        self.temporaries.tables.insert(slot, (id, contents));
-        Ok((self.frame(Base::Slot(id), 0), old == Some((id, contents))))
     }
 
     /// The address of memory that is this instruction's alone. It is a new value, so no register keeps it for the next.

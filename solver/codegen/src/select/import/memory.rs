@@ -2,25 +2,24 @@
 
 use crate::broadcast;
 use crate::select::Id;
-use crate::ssa::{Memory, Object, Slot};
+use crate::ssa::{Memory, Object};
 use lanelaw_model::layout::Layout;
 use lanelaw_model::reshape::{self, PAGE_BYTES};
 use lanelaw_spec::ir::{self, Operand};
 use lanelaw_spec::semantics::Op;
 use lanelaw_spec::types::Type;
 
-use super::access::{Request, SCRATCH_ALIGNMENT};
-use super::objects::PASSING;
+use super::access::Request;
 use super::operands::narrow;
 use super::{Importer, Members, Outcome, only, packing};
-use crate::select::{Kind, Moves, Pick, Ty, Values};
+use crate::select::{Kind, Moves, Ty, Values};
 
 pub fn memory(object: Object, align: u64, volatile: bool) -> Memory {
     Memory { object, align: align.clamp(1, PAGE_BYTES.into()) as u32, volatile }
 }
 
 /// Whether rules load and store this type as it is. The others go through integers.
-fn is_plain(ty: Ty) -> bool {
+pub fn is_plain(ty: Ty) -> bool {
     ty.lanes.scalable || ty.bits == packing::container(ty.bits.into())
 }
 
@@ -88,28 +87,6 @@ impl Importer<'_> {
         }
         let value = self.single(operand)?;
         Ok(packing::padded_mask(&mut self.dag, value, ty).unwrap_or_else(|| packing::bitcast(&mut self.dag, value, ty)))
-    }
-
-    /// A lane of a fixed vector by way of the frame, unless its lanes are odd. The vector stays there for the next.
-    pub fn indexed_lane(&mut self, vector: Id, index: Id) -> Outcome<Option<Id>> {
-        let ty = self.ty(vector);
-        if !is_plain(ty) || ty.is_scalar() || self.known(index).is_some() {
-            return Ok(None);
-        }
-        let (lanes, bytes) = (ty.lanes.min.next_power_of_two(), u64::from(ty.bits / 8));
-        let slot = Slot { bytes: u64::from(lanes) * bytes, align: SCRATCH_ALIGNMENT, scalable: false };
-        let (table, is_filled) = self.table(slot, vector)?;
-        if !is_filled {
-            let padded = self.slice(vector, 0, lanes, Pick::Poison);
-            self.store_member(padded, table, memory(PASSING, SCRATCH_ALIGNMENT, false), 0);
-        }
-        // An index that is poison or out of range gives poison, and must not take the load out of the slot.
-        let index = self.resize(index, self.target.pointer_bits, Op::ZExt);
-        let index = self.integer(Op::Freeze, &[index]);
-        let index = self.with_number(Op::And, index, (lanes - 1).into());
-        let offset = self.times(index, bytes);
-        let address = self.integer(Op::Add, &[table, offset]);
-        Ok(Some(self.load_member(Ty::scalar(ty.bits), address, memory(PASSING, bytes, false), 0)))
     }
 
     pub fn load_member(&mut self, ty: Ty, address: Id, memory: Memory, offset: u64) -> Id {

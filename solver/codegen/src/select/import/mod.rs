@@ -6,6 +6,7 @@ mod flags;
 mod flow;
 mod formulas;
 mod frame;
+mod indexed;
 mod instructions;
 mod intrinsics;
 mod library;
@@ -76,6 +77,7 @@ struct Importer<'a> {
     /// The slot that disabled lanes are sent to.
     spare: Option<SlotId>,
     temporaries: frame::Temporaries,
+    tables: indexed::Tables,
     /// Those of the latest call under each plan.
     terms: FxHashMap<*const Plan, Arc<Terms>>,
     /// Of the block being read.
@@ -113,12 +115,14 @@ pub fn import(
         packed: FxHashMap::default(),
         spare: None,
         temporaries: frame::Temporaries::default(),
+        tables: indexed::Tables::default(),
         terms: FxHashMap::default(),
         may_repeat: false,
         phis: Vec::new(),
         calls: Vec::new(),
     };
     importer.function(function).map_err(|refusal| *refusal)?;
+    importer.keep_tables();
     Ok((importer.dag, importer.skeleton))
 }
 

@@ -120,6 +120,10 @@ impl Walk<'_> {
             Intrinsic::Reduce(op) => {
                 let (n, op, mut folded) =
                     (self.length(values.get(3), values[1].len())?, TypedOp::on(op, element(result)), values[0][0]);
+                // A NaN may come back as another, though no lane is on.
+                if let Some(format) = op.to.format().filter(|_| self.is_replay()) {
+                    folded = folded.poisoned_if(folded.bits.is_nan(format));
+                }
                 for (i, (&lane, &bit)) in values[1].iter().zip(values[2].iter()).enumerate() {
                     let next =
                         self.apply(op, flags, &[folded, lane])?.if_else(bit.bits, folded).poisoned_if(bit.is_poison());
