@@ -200,6 +200,25 @@ fn a_gather_takes_its_base_apart_from_its_offsets() {
          call void @llvm.vp.store($W %r, ptr align 4 %out, $N)",
     );
     assert!(code.contains("(a2)") && !code.contains("vadd"), "{code}");
+
+    // The lanes reach past what the base alone would, so the accesses keep their order.
+    limited(
+        "%slot = alloca [64 x i32], align 8
+         call void @llvm.memcpy(ptr %slot, ptr %b, i64 256, i1 false)
+         %x = call $W @llvm.vp.load(ptr align 4 %a, $N)
+         %few = and $W %x, splat (i32 1)
+         %far = or $W %few, splat (i32 62)
+         %pointers = getelementptr i32, ptr %slot, $W %far
+         %last = getelementptr i32, ptr %slot, i32 63
+         %before = call $W @llvm.vp.gather(<vscale x 4 x ptr> align 4 %pointers, $N)
+         store i32 7, ptr %last
+         %after = call $W @llvm.vp.gather(<vscale x 4 x ptr> align 4 %pointers, $N)
+         %r = sub $W %before, %after
+         call void @llvm.vp.scatter($W %r, <vscale x 4 x ptr> align 4 %pointers, $M)
+         %kept = load i32, ptr %last
+         store i32 %kept, ptr %b
+         call void @llvm.vp.store($W %r, ptr align 4 %out, $N)",
+    );
 }
 
 #[test]

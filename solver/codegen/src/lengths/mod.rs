@@ -110,7 +110,7 @@ impl Walk<'_> {
         instead
     }
 
-    /// An operand that takes another extent than the last is not counted, so the value is made whole.
+    /// An operand that takes another extent than the first that was noted is not counted, so the value is made whole.
     fn note(&mut self, input: Operand, extent: Extent, lanes: Taken) {
         let Operand::Register(value) = input else { return };
         let need = self.needs.entry(value).or_insert(Need { extent, lanes, operands: 0 });
