@@ -73,6 +73,15 @@ fn only_a_sum_that_may_be_reordered_is_halved() {
 }
 
 #[test]
+fn a_predicated_extreme_verifies() {
+    let source = "define float @f(<8 x float> %x, float %start) {
+        %r = call float @llvm.vp.reduce.fmin(float %start, <8 x float> %x, <8 x i1> splat (i1 true), i32 8)
+        ret float %r
+    }";
+    assert_eq!(verify(source, &lower_in("fast", source, "x86-avx2"), &["--target", "x86-avx2"]).code, 0);
+}
+
+#[test]
 fn an_extreme_without_nans_does_not_look_for_them() {
     let code =
         "%m = call nnan $V @llvm.minnum($V %x, $V %y)\n%r = call nnan $V @llvm.maxnum($V %m, $V splat (float -1.0))";

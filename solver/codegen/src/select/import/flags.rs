@@ -1,7 +1,7 @@
 //! What is shorter where the source's flags make a promise, or leave the order of a reduction open.
 
 use lanelaw_model::rule::{Across, Pattern};
-use lanelaw_spec::semantics::{Flags, Move, Op, TypedOp};
+use lanelaw_spec::semantics::{Flag, Flags, Move, Op, TypedOp};
 use lanelaw_spec::types::Element;
 
 use super::{Importer, Outcome};
@@ -39,14 +39,16 @@ impl Importer<'_> {
         let (ty, goal) = (self.ty(vector), Across::Fold(op));
         let room = self.holding(ty.lanes);
         let fits = |goal| self.longest_cut(goal, ty.bits).is_some_and(|longest| room.min <= longest.min);
-        let steps = if op.reduces_in_any_order(flags) { ty.lanes.min.ilog2() } else { ty.lanes.min - 1 };
+        // An extreme with a start is a `vp.reduce`, which `verify` follows only in lane order.
+        let is_halved = op.reduces_in_any_order(flags) && (start.is_none() || flags.has(Flag::Reassoc));
+        let steps = if is_halved { ty.lanes.min.ilog2() } else { ty.lanes.min - 1 };
         if steps >= FEWEST_FOLDED && fits(goal) && fits(Across::Move(Move::Resize)) {
             // An extreme has no start, but is not changed by meeting a lane twice.
             let start = start.unwrap_or_else(|| self.lane(vector, 0));
             let operands = [start, self.resized(vector, room)?, self.count(ty.lanes)];
             return Ok(self.node(Kind::Across(goal, None), Ty::scalar(ty.bits), &operands));
         }
-        let parts = match op.reduces_in_any_order(flags) {
+        let parts = match is_halved {
             true => vec![self.by_halves(op, flags, vector)],
             false => (0..ty.lanes.min).map(|lane| self.lane(vector, lane)).collect(),
         };
