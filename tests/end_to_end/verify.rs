@@ -155,6 +155,12 @@ fn a_lane_that_is_loaded_by_its_index_must_be_the_right_one() {
     }
 }
 
+/// The RVV code for a source that states an alignment of 4 is proved, and is not proved of one that states 1.
+fn counts_on_aligned_words(source: impl Fn(u32) -> String) {
+    let code = lower(&source(4), "rvv");
+    assert_eq!([4, 1].map(|align| verify(&source(align), &code, &["--target", "rvv"]).code == 0), [true, false]);
+}
+
 #[test]
 fn an_access_of_no_lanes_needs_no_alignment() {
     let source = |align| {
@@ -168,8 +174,7 @@ fn an_access_of_no_lanes_needs_no_alignment() {
              }}"
         )
     };
-    let code = lower(&source(4), "rvv");
-    assert_eq!([4, 1].map(|align| verify(&source(align), &code, &["--target", "rvv"]).code == 0), [true, false]);
+    counts_on_aligned_words(source);
 }
 
 #[test]
@@ -184,8 +189,7 @@ fn each_lane_of_a_gather_must_be_aligned() {
              }}"
         )
     };
-    let code = lower(&source(4), "rvv");
-    assert_eq!([4, 1].map(|align| verify(&source(align), &code, &["--target", "rvv"]).code == 0), [true, false]);
+    counts_on_aligned_words(source);
 }
 
 #[test]

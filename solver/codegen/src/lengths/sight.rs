@@ -81,7 +81,7 @@ impl Sight {
 /// If an instruction only puts its inputs side by side as fields, what is taken of each when this is of its output.
 pub(super) fn passed_on(target: &Target, id: InstructionId, taken: Taken) -> Option<Vec<(usize, Taken)>> {
     let (definition, wanted) = (target[id].vectorwise.as_ref()?, taken.field_bits?);
-    let action = scope(|| match definition(&mut Watch::new(target, id, Term::variable(1))) {
+    let mut passed = scope(|| match definition(&mut Watch::new(target, id, Term::variable(1))) {
         Action::Fields(each, fields) if each == wanted => {
             let source = |field: &Field| match *field {
                 Field::Whole(input) => Some((input, Taken { field_bits: None, ..taken })),
@@ -91,8 +91,7 @@ pub(super) fn passed_on(target: &Target, id: InstructionId, taken: Taken) -> Opt
             fields.iter().map(source).collect::<Option<Vec<_>>>()
         }
         _ => None,
-    });
-    let mut passed = action?;
+    })?;
     passed.sort_by_key(|it| it.0);
     passed.dedup();
     passed.is_sorted_by(|a, b| a.0 < b.0).then_some(passed)

@@ -21,7 +21,7 @@ use lanelaw_model::assembly::{Assembly, Decoder};
 use lanelaw_model::target::Target;
 use lanelaw_spec::abi::Abi;
 use lanelaw_spec::diagnostic::{Diagnostic, Position};
-use lanelaw_spec::ir::{Function, Module};
+use lanelaw_spec::ir::{Function, Module, NO_RED_ZONE};
 use lanelaw_spec::term::scope;
 
 use claims::Judge;
@@ -136,7 +136,7 @@ impl Verifier {
             function.body.as_ref().ok_or_else(|| refuse("it has no body".into()))?.as_ref().map_err(Clone::clone)?;
         let mut plan = task::plan(module, abi, Some(&function.name), &function.signature)
             .map_err(|refusal| refuse(refusal.cause))?;
-        if function.attribute(lanelaw_spec::ir::NO_RED_ZONE).is_some() {
+        if function.attribute(NO_RED_ZONE).is_some() {
             plan.red_zone = 0;
         }
         let (decoded, changes, alignments, crossings, trusted, is_bounded) = Default::default();
