@@ -29,6 +29,7 @@ mod processors;
 mod proofs;
 mod rvv;
 mod scalable_state;
+mod scalars;
 mod splats;
 mod verify;
 mod widths;

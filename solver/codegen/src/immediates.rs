@@ -2,11 +2,12 @@
 //!
 //! Instructions of one name and arity do the same, whether an operand is an immediate or a register. If only the form
 //! with a register leaves its inputs alone, as x86's `shlx` does, the immediate becomes a constant, which can leave a loop.
-//! And a rule that takes a count in a register may be given a constant that is small enough to need none.
+//! And a rule that takes a count, or a value to store, in a register may be given a constant that needs none.
 
-use lanelaw_model::instruction::{Constraint, Input, InstructionId};
+use lanelaw_model::instruction::{Constraint, Effect, Input, InstructionId};
 use lanelaw_model::register::ClassId;
 use lanelaw_model::target::Target;
+use lanelaw_spec::term::Term;
 use rustc_hash::FxHashMap;
 
 use crate::facts::Facts;
@@ -48,34 +49,55 @@ pub(crate) fn untie(function: &mut Function, loops: &Loops, reads: &[u32], facts
     function.blocks = blocks;
 }
 
-/// The form of an instruction that takes its one word as an immediate, with that operand's place and bits.
-pub(crate) fn shortened(target: &Target, id: InstructionId) -> Option<(InstructionId, usize, u32)> {
+/// The form of an instruction that takes its one word as an immediate.
+#[derive(Clone, Copy)]
+pub(crate) struct Short {
+    pub instruction: InstructionId,
+    /// Among its inputs.
+    pub place: usize,
+    pub bits: u32,
+    signed: bool,
+    /// How many of the word's bits the instruction reads.
+    read: u32,
+}
+
+impl Short {
+    /// The immediate that stands for a word of these bytes, if one does.
+    pub fn immediate(self, bytes: &[u8]) -> Option<u64> {
+        let word = Term::constant(self.read, bytes.iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte)));
+        let cut = word.trunc(self.bits);
+        let whole = if self.signed { cut.sext(self.read) } else { cut.zext(self.read) };
+        cut.value().filter(|_| whole == word).map(|number| number as u64)
+    }
+}
+
+pub(crate) fn shortened(target: &Target, id: InstructionId) -> Option<Short> {
     let (long, word) = (&target[id], Input::register(target.frame.word));
     let place = long.inputs.iter().position(|&input| input == word)?;
-    target.instructions_named(&(target.frame.configuration.as_ref()?.with_immediate)(&long.name)?).find_map(|short| {
-        let (mut inputs, output) = (target[short].inputs.clone(), target[short].output);
-        let Input::Immediate { bits, signed: false } = std::mem::replace(inputs.get_mut(place)?, word) else {
-            return None;
-        };
-        ((&inputs, output) == (&long.inputs, long.output)).then_some((short, place, bits))
+    let (name, read) = match (&long.effect, &target.frame.configuration) {
+        (Effect::Stores(access), None) => (long.name.clone(), 8 * access.bytes),
+        (_, configuration) => ((configuration.as_ref()?.with_immediate)(&long.name)?, target.pointer_bits),
+    };
+    target.instructions_named(&name).find_map(|instruction| {
+        let (mut inputs, output) = (target[instruction].inputs.clone(), target[instruction].output);
+        let Input::Immediate { bits, signed } = std::mem::replace(inputs.get_mut(place)?, word) else { return None };
+        let short = Short { instruction, place, bits, signed, read };
+        ((&inputs, output) == (&long.inputs, long.output)).then_some(short)
     })
 }
 
 pub(crate) fn shorten(function: &mut Function, facts: &Facts) {
-    if facts.target.frame.configuration.is_none() {
-        return;
-    }
-    let small = |operand: &Operand| match &function.values[operand.value()?.index()].constant {
-        Some(Constant::Bytes(bytes)) if bytes[1..].iter().all(|&byte| byte == 0) => Some(u64::from(bytes[0])),
+    let bytes = |operand: &Operand| match (operand, &function.values[operand.value()?.index()].constant) {
+        (Operand::Register(_), Some(Constant::Bytes(bytes))) => Some(bytes),
         _ => None,
     };
     for statement in function.blocks.iter_mut().flat_map(|block| &mut block.statements) {
         if let Statement::Run { instruction, inputs, .. } = statement
-            && inputs.iter().any(|input| small(input).is_some())
-            && let Some((short, place, bits)) = facts.shortened(*instruction)
-            && let Some(number) = small(&inputs[place]).filter(|number| number >> bits == 0)
+            && inputs.iter().any(|input| bytes(input).is_some())
+            && let Some(short) = facts.shortened(*instruction)
+            && let Some(number) = bytes(&inputs[short.place]).and_then(|bytes| short.immediate(bytes))
         {
-            (*instruction, inputs[place]) = (short, Operand::Immediate(number));
+            (*instruction, inputs[short.place]) = (short.instruction, Operand::Immediate(number));
         }
     }
 }

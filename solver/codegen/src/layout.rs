@@ -1,6 +1,6 @@
 //! Puts blocks in the order that runs the fewest jumps.
 //!
-//! Empty blocks vanish, a jump to a short return becomes that return, and blocks are chained along the edges where
+//! Empty blocks vanish, equal ones merge, a jump to a short return becomes that return, and blocks are chained along the edges where
 //! falling through saves most. A loop's latch that has code of its own thus comes before its header.
 
 use std::cmp::Reverse;
@@ -9,6 +9,8 @@ use lanelaw_model::instruction::InstructionId;
 use lanelaw_model::invariant::Invariant;
 use lanelaw_model::program::{Block, Label, Op, Operand};
 use lanelaw_model::target::Target;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::facts::Facts;
 use crate::packet;
@@ -48,6 +50,9 @@ impl Leave {
 
 /// The longest way out of a function that is repeated rather than jumped to.
 const SHORT_RETURN: usize = 4;
+
+/// How many of the blocks that jump to one place each further one is compared with.
+const COMPARED: usize = 4;
 
 /// In a function of more [`length`] than this a jump has a packet to itself, so that the assembler has room to extend
 /// its reach.
@@ -107,14 +112,32 @@ fn length(target: &Target, op: &Op) -> usize {
     }
 }
 
-/// Sends every edge past empty blocks, and ends a block that jumps to a short return with that return.
-fn shorten(pieces: &mut [Piece]) {
+/// For each block, the one to go to in its place: past it if it is empty, or an equal one. Edges that give a phi the
+/// same constant have equal blocks.
+fn landings(pieces: &mut [Piece]) -> Vec<usize> {
     let mut landing: Vec<usize> = (0..pieces.len()).collect();
+    let mut before = FxHashMap::<usize, SmallVec<[usize; COMPARED]>>::default();
     for block in (1..pieces.len()).rev() {
-        if let (Leave::Jump(to), [], None) = (&pieces[block].leave, &pieces[block].code[..], &pieces[block].invariant) {
-            landing[block] = landing[*to];
+        let Piece { leave: Leave::Jump(to), code, invariant: None, weight, .. } = &pieces[block] else { continue };
+        let (to, weight) = (landing[*to], *weight);
+        if code.is_empty() {
+            landing[block] = to;
+        } else if to > block {
+            let others = before.entry(to).or_default();
+            if let Some(&twin) = others.iter().find(|&&other| pieces[other].code == *code) {
+                landing[block] = twin;
+                pieces[twin].weight = pieces[twin].weight.saturating_add(weight);
+            } else if others.len() < COMPARED {
+                others.push(block);
+            }
         }
     }
+    landing
+}
+
+/// Sends every edge to its landing, and ends a block that jumps to a short return with that return.
+fn shorten(pieces: &mut [Piece]) {
+    let landing = landings(pieces);
     for block in 0..pieces.len() {
         match &mut pieces[block].leave {
             Leave::Function => {}

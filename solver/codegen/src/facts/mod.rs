@@ -149,7 +149,7 @@ impl<'t> Facts<'t> {
     }
 
     /// See [`immediates::shortened`].
-    pub fn shortened(&self, id: InstructionId) -> Option<(InstructionId, usize, u32)> {
+    pub fn shortened(&self, id: InstructionId) -> Option<immediates::Short> {
         *self.traits(id).found.shortened.get_or_init(|| immediates::shortened(self.target, id))
     }
 

@@ -32,7 +32,7 @@ pub(super) struct Found {
     pub spread_bytes: OnceLock<Option<u32>>,
     pub inverse: OnceLock<Option<InstructionId>>,
     pub untied: OnceLock<Option<(InstructionId, ClassId)>>,
-    pub shortened: OnceLock<Option<(InstructionId, usize, u32)>>,
+    pub shortened: OnceLock<Option<crate::immediates::Short>>,
     /// By input.
     pub twins: OnceLock<Box<[OnceLock<Twins>]>>,
 }

@@ -3,9 +3,9 @@
 use lanelaw_model::llvm::{Access, Value, int};
 use lanelaw_model::register::Register;
 use lanelaw_spec::abi::Place;
-use lanelaw_spec::ir::Parameter;
+use lanelaw_spec::ir::{Extension, Parameter};
 use lanelaw_spec::text::{spell_name, spell_parameter, spell_result};
-use lanelaw_spec::types::Type;
+use lanelaw_spec::types::{Element, Type};
 
 use super::body::{Setting, Translator};
 use super::signature::{Coerced, Side, coerce};
@@ -70,7 +70,7 @@ impl Translator<'_> {
             let value = Value::new(parameter.ty.clone(), format!("%{}", spell_name(name)));
             match (place, &parameter.byval) {
                 (None, _) => {}
-                (Some(Place::Register(name)), _) => given.push((self.register(name), value)),
+                (Some(Place::Register(name)), _) => given.push((self.register(name), self.extended(parameter, value))),
                 (Some(Place::Stack(offset)), Some(ty)) => {
                     let to = self.on_stack(Base::Incoming, *offset);
                     self.writer.effect(
@@ -85,6 +85,17 @@ impl Translator<'_> {
             }
         }
         self.receive(&self.function.parameters, &given)
+    }
+
+    /// A register's worth of what arrives, where an attribute says what the spare bits are.
+    fn extended(&mut self, parameter: &Parameter, value: Value) -> Value {
+        let word = self.setting.target.pointer_bits;
+        let op = match (parameter.extension, value.ty()) {
+            (Some(Extension::Sign), Type::Scalar(Element::Int(bits))) if *bits < word => "sext",
+            (Some(Extension::Zero), Type::Scalar(Element::Int(bits))) if *bits < word => "zext",
+            _ => return value,
+        };
+        self.writer.fresh(&int(word), format!("{op} {value} to i{word}"))
     }
 
     fn receive(
@@ -177,7 +188,7 @@ impl Translator<'_> {
                 Type::Struct { fields, .. } => {
                     self.writer.fresh(&fields[number], format!("extractvalue {whole}, {number}"))
                 }
-                _ => whole.clone(),
+                _ => self.extended(&signature.result, whole.clone()),
             };
             (self.register(&place.to_string()), value)
         };

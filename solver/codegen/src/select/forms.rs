@@ -65,7 +65,10 @@ impl Forms {
             let has_longer = |other: &Layout| other.lanes == Count { min: 2 * lanes.min, ..lanes };
             let is_splintered =
                 target[class].bits.scalable && layout.parts(ty.lanes) > 1 && widest.iter().any(has_longer);
-            (is_reached, is_reached && !is_crowded && !is_idle && !is_splintered)
+            // A scalar would need a vector length of its own, and a whole register's room in the frame at each call.
+            // An odd one has to stay, since rules extract it only from the first lane.
+            let is_alone = ty.is_scalar() && target[class].bits.scalable && ty.bits >= 8 && ty.bits.is_power_of_two();
+            (is_reached, is_reached && !is_crowded && !is_idle && !is_splintered && !is_alone)
         };
         let mut sorted = Vec::from_iter(layouts.iter().copied().map(key).zip(0..));
         sorted.sort_unstable();

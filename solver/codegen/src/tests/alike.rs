@@ -4,7 +4,7 @@ use lanelaw_model::instruction::{Input, InstructionId, Machine};
 use lanelaw_model::target::Target;
 use lanelaw_spec::term::{Bits, Term};
 
-use crate::immediates::{shortened, untied};
+use crate::immediates::{Short, shortened, untied};
 use crate::operands::tied_input;
 
 /// Notes all that an instruction does besides giving its output.
@@ -83,7 +83,7 @@ fn a_shortened_form_does_the_same() {
     let setters = configuration.same_length.iter().flatten().filter(|&&setter| target[setter].inputs.is_empty());
     let states = Vec::from_iter(setters.map(|&setter| Bits::from_bytes(&run(target, setter, &[]).0)));
     for long in (0..target.instructions.len()).map(InstructionId::new) {
-        let Some((short, place, bits)) = shortened(target, long) else { continue };
+        let Some(Short { instruction: short, place, bits, .. }) = shortened(target, long) else { continue };
         for (state, count) in states.iter().flat_map(|state| [0, 1, 5, (1 << bits) - 1].map(|count| (state, count))) {
             let any = |&input: &Input| match input.class() == Some(configuration.class) {
                 true => state.clone(),
@@ -99,6 +99,25 @@ fn a_shortened_form_does_the_same() {
         }
     }
     assert!(runs > 1000, "{runs}");
+}
+
+#[test]
+fn a_store_of_an_immediate_does_the_same() {
+    let (target, mut taken) = (lanelaw_model::target("x86-sse2").unwrap(), 0);
+    let words =
+        [0, 0x7f, 0x80, 0x8000, 0x7fff_ffff, 0x8000_0000, 0xffff_ffff, 1 << 32, !0x7fff_ffff, !0x8000_0000, !0u64];
+    for long in (0..target.instructions.len()).map(InstructionId::new) {
+        for (short, word) in shortened(target, long).into_iter().flat_map(|short| words.map(|word| (short, word))) {
+            let Some(immediate) = short.immediate(&word.to_le_bytes()) else { continue };
+            let [a, b] = [(long, word), (short.instruction, immediate)].map(|(id, value)| {
+                run(target, id, &[number(target, Input::Address, 8), number(target, target[id].inputs[1], value)])
+            });
+            assert_eq!(a, b, "{:?} of {word:#x}", target[long]);
+            taken += 1;
+        }
+    }
+    // Of 64 bits, four words are no extension of their low half.
+    assert_eq!(taken, 4 * words.len() - 4);
 }
 
 #[test]

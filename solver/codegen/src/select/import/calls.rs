@@ -63,7 +63,7 @@ impl<'a> Importer<'a> {
                 (Some(_), Location::Pieces(pieces)) => smallvec![self.byval_address(pieces, Base::Incoming)?],
                 (Some(_), Location::Nowhere) => smallvec![self.frame(Base::Incoming, 0)],
                 (Some(_), Location::Indirect(place)) => smallvec![self.receive_pointer(place, &mut bound)?],
-                (None, _) => self.receive(&parameter.ty, passing, &mut bound)?,
+                (None, _) => self.receive(parameter, passing, &mut bound)?,
             };
             if parameter.sret.is_some() {
                 self.result_address = Some(self.skeleton.values[index][0]);
@@ -162,7 +162,7 @@ impl<'a> Importer<'a> {
         self.advance();
         let members = match result_address {
             Some(address) => self.load(result, address, memory(PASSING, result.alignment(), false))?,
-            None => self.receive(result, &plan.result, &mut results)?,
+            None => self.receive(&signature.result, &plan.result, &mut results)?,
         };
         let terms = self.terms(signature, plan);
         self.calls.push(Call { order, callee, arguments, results, terms });

@@ -6,8 +6,8 @@ use crate::ssa::{Memory, Object};
 use lanelaw_model::layout::Layout;
 use lanelaw_model::reshape::{self, PAGE_BYTES};
 use lanelaw_spec::ir::{self, Operand};
-use lanelaw_spec::semantics::Op;
-use lanelaw_spec::types::Type;
+use lanelaw_spec::semantics::{Flag, Op};
+use lanelaw_spec::types::{Element, Type};
 
 use super::access::Request;
 use super::operands::narrow;
@@ -34,7 +34,7 @@ fn words(ty: Ty) -> Vec<(u64, u32)> {
     words
 }
 
-impl Importer<'_> {
+impl<'a> Importer<'a> {
     pub fn pointer(&self) -> Ty {
         Ty::scalar(self.target.pointer_bits)
     }
@@ -158,12 +158,25 @@ impl Importer<'_> {
         self.spread_value(number, like)
     }
 
+    /// An index as a value plus a number, as unrolled loops write it. A sum from another block may be all that lives
+    /// of its operand, as a loop's next count is.
+    fn displaced(&self, index: &Operand) -> Option<(&'a Operand, u64)> {
+        let Operand::Value(value) = index else { return None };
+        let ir::Kind::Lanewise { op, flags, operands } = &self.definition(index)?.kind else { return None };
+        let [term @ Operand::Value(_), number] = &operands[..] else { return None };
+        let is_sum = *op == Op::Add || *op == Op::Or && flags.has(Flag::Disjoint);
+        let is_whole = *self.body.type_of(index) == Type::Scalar(Element::Int(self.target.pointer_bits));
+        let is_here = self.origins[value.index()].made_in.0 as usize == self.dag.place.block;
+        Some((term, number.number().filter(|_| is_sum && is_whole && is_here)? as u64))
+    }
+
     /// `getelementptr`, as arithmetic on integers of type `result`. The constant part is added last, where an
     /// address can take it in.
     pub fn element_address(&mut self, ty: &Type, base: &Operand, indices: &[Operand], result: Ty) -> Outcome<Id> {
         let (mut sum, mut offset) = (self.spread(base, result)?, 0u64);
         let mut current = ty;
         for (depth, index) in indices.iter().enumerate() {
+            let (index, ahead) = self.displaced(index).filter(|_| !ty.is_scalable()).unwrap_or((index, 0));
             let index = self.planes(index)?.low;
             let index = self.spread_value(index, result);
             let index = self.resize(index, result.bits, Op::SExt);
@@ -194,6 +207,7 @@ impl Importer<'_> {
                 }
                 _ => current.alloc_size(),
             };
+            offset = offset.wrapping_add(ahead.wrapping_mul(stride));
             match number {
                 Some(0) => {}
                 _ if is_scaled => {

@@ -2,10 +2,10 @@
 
 use crate::select::Id;
 use crate::ssa::{Base, Object};
-use lanelaw_model::layout::Layout;
+use lanelaw_model::layout::{Fill, Layout};
 use lanelaw_model::register::{ClassKind, Register};
 use lanelaw_spec::abi::{Location, Passing, Piece, Place};
-use lanelaw_spec::ir::Extension;
+use lanelaw_spec::ir::{Extension, Parameter};
 use lanelaw_spec::semantics::Op;
 use lanelaw_spec::types::{Count, Element, Type};
 
@@ -127,7 +127,30 @@ impl Importer<'_> {
         Ok(carried)
     }
 
-    pub fn receive(&mut self, ty: &Type, passing: &Passing, bound: &mut Bound) -> Outcome<Members> {
+    /// An integer whose attribute has the sender extend it to its whole register, with its layout there. Senders on
+    /// x86 extend to half of one, which its documents do not promise.
+    fn filled(&self, parameter: &Parameter, passing: &Passing) -> Option<(Ty, Layout, Registers)> {
+        let (Type::Scalar(Element::Int(bits)), Location::Pieces(pieces)) = (&parameter.ty, &passing.location) else {
+            return None;
+        };
+        let [Piece { place: Place::Register(name), extension: Some((extension, lane_bits)), .. }] = &pieces[..] else {
+            return None;
+        };
+        let fill = match parameter.extension.filter(|asked| asked == extension)? {
+            Extension::Sign => Fill::Sign,
+            Extension::Zero => Fill::Zero,
+            Extension::Ones => return None,
+        };
+        let (word, registers) = self.word_in(Ty::scalar(*lane_bits), name).ok()?;
+        let is_whole = self.target[word.class].bits == Count::fixed(*lane_bits) && word.class == self.target.frame.word;
+        is_whole.then_some((Ty::scalar(*bits), Layout { fill, ..word }, registers))
+    }
+
+    pub fn receive(&mut self, parameter: &Parameter, passing: &Passing, bound: &mut Bound) -> Outcome<Members> {
+        if let Some((ty, layout, registers)) = self.filled(parameter, passing) {
+            return Ok(Members::from_slice(&[self.given(ty, layout, registers, bound)]));
+        }
+        let ty = &parameter.ty;
         let carried = self.carried(ty, passing)?;
         let mut values = match &passing.location {
             Location::Nowhere => Members::new(),
