@@ -1,4 +1,4 @@
-//! Masked loads and stores of fixed vectors, where x86 has instructions for them.
+//! Masked loads, stores, gathers and scatters of fixed vectors, where x86 has instructions for them.
 
 use fastrand::Rng;
 use lanelaw_testing::random::Inputs;
@@ -57,17 +57,62 @@ fn moved(rng: &mut Rng, i: u32) -> String {
     lines.join("\n")
 }
 
+/// Makes the pointers `%NAME`, which often meet, from indices of either sign and in one of the ways that front ends do.
+fn pointers(rng: &mut Rng, name: &str, lanes: u32, element: &str) -> String {
+    let (bits, [at, start]) = (8 << rng.u32(..4), [rng.u32(..3000), rng.u32(1100..1200)]);
+    let (own, wide, buffer) =
+        (format!("<{lanes} x i{bits}>"), format!("<{lanes} x i64>"), rng.choice(["%out", "%a"]).unwrap());
+    let (extend, small) = rng.choice([("sext", "ashr"), ("zext", "lshr")]).unwrap();
+    let (stepped, field) = rng.choice([(element, ""), (element, ""), ("i8", ""), ("[3 x i32]", ", i32 1")]).unwrap();
+    format!(
+        "%{name}.at = getelementptr i8, ptr %b, i32 {at}
+         %{name}.x = load {own}, ptr %{name}.at, align 1
+         %{name}.i = {small} {own} %{name}.x, splat (i{bits} {})
+         %{name}.w = {} {own} %{name}.i to {wide}
+         %{name}.base = getelementptr i8, ptr {buffer}, i32 {start}
+         %{name} = getelementptr {stepped}, ptr %{name}.base, {wide} %{name}.w{field}",
+        bits - 5,
+        if bits == 64 { "bitcast" } else { extend },
+    )
+}
+
+fn scattered(rng: &mut Rng, i: u32) -> String {
+    let lanes = if rng.bool() { 1 << rng.u32(1..6) } else { rng.u32(2..24) };
+    let element = rng.choice(["i16", "i32", "i64", "float", "double"]).unwrap();
+    let ty = format!("<{lanes} x {element}>");
+    let mut lines = vec![mask(rng, &format!("m{i}"), lanes), mask(rng, &format!("k{i}"), lanes)];
+    lines.extend(["from", "to"].map(|name| pointers(rng, &format!("{name}{i}"), lanes, element)));
+    let [m, k] = ["m", "k"].map(|name| if rng.u32(..3) == 0 { "splat (i1 1)".into() } else { format!("%{name}{i}") });
+    let passed = rng.choice(["zeroinitializer".into(), format!("%y{i}")]).unwrap();
+    let (places, mask) = (format!("<{lanes} x ptr> align 1"), format!("<{lanes} x i1>"));
+    lines.push(format!(
+        "%y{i} = load {ty}, ptr %b, align 1
+         %x{i} = call {ty} @llvm.masked.gather({places} %from{i}, {mask} {m}, {ty} {passed})
+         call void @llvm.masked.scatter({ty} %x{i}, {places} %to{i}, {mask} {k})"
+    ));
+    lines.join("\n")
+}
+
 #[test]
 fn every_length_and_mask_moves_just_its_lanes() {
+    move_just_their_lanes(moved, &["x86-avx2", "x86-avx512"]);
+}
+
+#[test]
+fn gathers_and_scatters_move_just_their_lanes() {
+    move_just_their_lanes(scattered, &["x86-avx512"]);
+}
+
+fn move_just_their_lanes(access: fn(&mut Rng, u32) -> String, targets: &[&str]) {
     (0..6u64).into_par_iter().for_each(|seed| {
         let mut rng = Rng::with_seed(seed);
-        let body = Vec::from_iter((0..5).map(|i| moved(&mut rng, i))).join("\n");
+        let body = Vec::from_iter((0..5).map(|i| access(&mut rng, i))).join("\n");
         let width = [512, 256, 128][seed as usize % 3];
         let source = format!(
             "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) \"prefer-vector-width\"=\"{width}\" {{\n{body}\nret void\n}}"
         );
         let (module, inputs) = (lanelaw_spec::text::read(&source, None).unwrap(), [1, 2, 3].map(Inputs::new));
-        for target in ["x86-avx2", "x86-avx512"] {
+        for &target in targets {
             let [optimal, fast] = MODES.map(|mode| lower_in(mode, &source, target));
             for code in [optimal, fast, through_llc("fast", &source, target)] {
                 let found = execute(&processor(target), &link(target, &[("kernel.s", &code)]), &inputs);
@@ -100,6 +145,26 @@ fn a_register_goes_in_one_access_and_is_proved() {
             let through = |base: &str| code.lines().filter(is_masked).filter(|line| line.contains(base)).count();
             assert_eq!([through("(%rdi)"), through("(%rsi)")], [loads, stores], "{code}");
             succeeds(&["verify", "-", "--target", target, "--mode", mode], &source);
+        }
+    }
+}
+
+#[test]
+fn a_table_is_read_by_one_gather_and_is_proved() {
+    for (index, wanted) in [("sext", "vpgatherdd (%rdi,%xmm0,4)"), ("zext", "vpgatherqd (%rdi,%ymm")] {
+        let source = format!(
+            "define <4 x float> @f(ptr %table, <4 x i32> %i, <4 x i32> %y) {{
+               %m = icmp slt <4 x i32> %y, zeroinitializer
+               %wide = {index} <4 x i32> %i to <4 x i64>
+               %p = getelementptr float, ptr %table, <4 x i64> %wide
+               %x = call <4 x float> @llvm.masked.gather(<4 x ptr> align 4 %p, <4 x i1> %m, <4 x float> poison)
+               ret <4 x float> %x
+             }}"
+        );
+        for mode in MODES {
+            let code = lower_in(mode, &source, "x86-avx512");
+            assert!(code.contains(wanted), "{code}");
+            succeeds(&["verify", "-", "--target", "x86-avx512", "--mode", mode], &source);
         }
     }
 }

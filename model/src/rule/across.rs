@@ -9,6 +9,7 @@ use lanelaw_spec::types::{Count, Element};
 use super::eval::{Evaluator, Outcome, error};
 use super::syntax::Expr;
 use super::{Held, MachineRule, Pattern};
+use crate::layout::Order;
 
 const NUMBER_BITS: u32 = 64;
 
@@ -28,8 +29,9 @@ pub enum Across {
     /// element, and those of a strided store differ. A load gives one field after another, with poison in the lanes
     /// that it does not read.
     ///
-    /// In fixed registers it is masked, of one field side by side, and has no `n`. Its address has any alignment, its
-    /// mask has no poison, and a load gives zeros in the lanes that it does not read.
+    /// In fixed registers it is masked, of one field side by side or indexed, and has no `n`. Its addresses have any
+    /// alignment, its mask has no poison, and a load gives zeros in the lanes that it does not read. Offsets that are
+    /// narrower than a pointer are signed, and count elements.
     Access(Access),
 }
 
@@ -75,15 +77,15 @@ impl Across {
 impl<'a> Evaluator<'a> {
     /// If a goal is an access in fixed registers, which of the operands that have been declared is its address.
     pub(super) fn fixed_address(&self, goal: Across) -> Option<usize> {
-        let Across::Access(Access { stores, addressing: Addressing::Unit, fields: 1, masked: true }) = goal else {
-            return None;
-        };
-        (self.draft.operands.len() + 1 == goal.roles().0.len()).then_some(stores.into())
+        let Across::Access(Access { stores, addressing, fields: 1, masked: true }) = goal else { return None };
+        let is_fixed = addressing != Addressing::Strided && self.draft.operands.len() + 1 == goal.roles().0.len();
+        is_fixed.then_some(stores.into())
     }
 
     /// Checks the values of such an access.
-    pub(super) fn check_fixed_access(&self, at: Position, rule: &MachineRule) -> Outcome<()> {
-        let (target, [stored @ .., place, mask]) = (self.context.target, &rule.operands[..]) else {
+    pub(super) fn check_fixed_access(&self, at: Position, rule: &MachineRule, address: usize) -> Outcome<()> {
+        let (target, (stored, [place, offsets @ .., mask])) = (self.context.target, rule.operands.split_at(address))
+        else {
             unreachable!("it has an address and a mask")
         };
         let [data] = Vec::from_iter(stored.iter().chain(&rule.result))[..] else {
@@ -94,12 +96,16 @@ impl<'a> Evaluator<'a> {
                 && !target.is_address(held.layout)
                 && held.layout.parts(held.lanes) == 1
         };
+        let is_whole =
+            |held: &Held| is_vector(held) && held.layout.lane_bits == held.element.bits() && held.layout.lane_bits >= 8;
+        let is_placed = place.layout.lanes == Count::ONE && target.is_address(place.layout) == offsets.is_empty();
         let fits = [
-            (data, is_vector(data) && data.layout.lane_bits == data.element.bits() && data.layout.lane_bits >= 8),
-            (place, target.is_address(place.layout) && place.element.bits() == target.pointer_bits),
+            (data, is_whole(data) && (offsets.is_empty() || data.layout.order == Order::InOrder)),
+            (place, is_placed && place.element.bits() == target.pointer_bits),
             (mask, is_vector(mask) && mask.element == Element::BOOL),
         ];
-        match fits.into_iter().find(|(_, fits)| !fits) {
+        let indices = offsets.iter().map(|held| (held, is_whole(held) && held.element.bits() <= target.pointer_bits));
+        match fits.into_iter().chain(indices).find(|(_, fits)| !fits) {
             Some((held, _)) => error(at, format!("`{}` cannot be held like this for this goal", held.name)),
             None => Ok(()),
         }

@@ -56,7 +56,7 @@ impl<'a> Evaluator<'a> {
         });
         let mut machine =
             MachineRule { goal, lanes, operands, result, sequence: Sequence::default(), takes_length: false };
-        fixed_address.map_or(Ok(()), |_| self.check_fixed_access(at, &machine))?;
+        fixed_address.map_or(Ok(()), |address| self.check_fixed_access(at, &machine, address))?;
         self.check_goal(at, &machine)?;
         self.body(rule)?;
         machine.sequence = self.right_side(&rule.right, machine.result.as_ref())?;

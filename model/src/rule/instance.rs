@@ -1,7 +1,7 @@
 //! A rule with its parameters filled in.
 
 use lanelaw_spec::diagnostic::Position;
-use lanelaw_spec::semantics::{Flag, Flags, FloatPredicate, IntPredicate, Lane, Op, TypedOp};
+use lanelaw_spec::semantics::{Addressing, Flag, Flags, FloatPredicate, IntPredicate, Lane, Op, TypedOp};
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::{Count, Element};
 
@@ -82,6 +82,12 @@ impl MachineRule {
     /// Whether it is a masked load or store in fixed registers.
     pub fn is_fixed_access(&self) -> bool {
         matches!(self.goal, Goal::Across(Across::Access(_))) && !self.lanes.scalable
+    }
+
+    /// Whether it is such an access with an offset for each lane.
+    pub fn is_scattered(&self) -> bool {
+        let is_indexed = matches!(self.goal, Goal::Across(Across::Access(it)) if it.addressing == Addressing::Indexed);
+        is_indexed && self.is_fixed_access()
     }
 
     /// Which operand is the address, if it is a plain access or a [masked one in fixed registers](Self::is_fixed_access).

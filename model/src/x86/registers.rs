@@ -10,7 +10,7 @@ pub(crate) const GENERAL: BankId = BankId::new(0);
 pub(crate) const VECTOR: BankId = BankId::new(1);
 pub(crate) const STATUS: BankId = BankId::new(2);
 /// Only from [`Level::Avx512`].
-const MASK: BankId = BankId::new(3);
+pub(crate) const MASK: BankId = BankId::new(3);
 
 pub(crate) const GPR: ClassId = ClassId::new(0);
 pub(crate) const FLAGS: ClassId = ClassId::new(1);

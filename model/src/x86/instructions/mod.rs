@@ -14,6 +14,7 @@ mod mask;
 mod memory;
 mod permute;
 mod scalar;
+mod scattered;
 mod transfer;
 
 use lanelaw_spec::term::{Bits, Term};
@@ -54,6 +55,7 @@ pub(super) fn all(level: Level) -> Vec<Instruction> {
     if level >= Level::Avx512 {
         mask::define(&mut set);
         evex::define(&mut set);
+        scattered::define(&mut set);
     }
     set.table.0
 }

@@ -143,7 +143,8 @@ fn shifts(set: &mut Set, size: Size) {
         binary(by_immediate, size, op);
         let by_register = if bmi2 && name.starts_with('s') {
             let draft = set.sized(name, size, &format!("{name}x# {{1:#}}, {{0:#}}, {{out:#}}"));
-            draft.takes([size.register_or_memory(), REGISTER]).gives(GPR)
+            // With a constant count in a register it must still cost more than the immediate form.
+            draft.takes([size.register_or_memory(), REGISTER]).gives(GPR).cost(if name == "shl" { 13 } else { SIMPLE })
         } else {
             let draft = set.sized(name, size, &format!("{name}# {{1:b}}, {{out:#}}"));
             in_place(draft).takes([REGISTER, fixed(GPR, RCX)]).clobbers([EFLAGS]).cost(15)

@@ -87,6 +87,32 @@ pub(super) fn store(w: &mut Writer, form @ &Form { x, .. }: &Form) -> Value {
     w.transfer("masked.store", &Type::Void, &operands)
 }
 
+/// A gather or a scatter. The generic intrinsics would need a vector of more pointers than a register holds.
+pub(super) fn scattered(w: &mut Writer, &Form { stem, ref elements, width, x, .. }: &Form) -> Value {
+    let [bits, index_bits] = [0, 1].map(|place| elements[place].bits());
+    let (lanes, is_narrow) = (width / bits.max(index_bits), index_bits == 32);
+    let vector = |bits: u32| packed(lanes * bits, Element::Int(bits));
+    let (base, indices) = (w.view(&x[0], &w.pointer()), w.view(&x[1], &vector(index_bits)));
+    let (enabled, scale) =
+        (w.view(&x[2], &mask(lanes)), Value::number(32, if is_narrow { bits / 8 } else { 1 }.into()));
+    let scale = w.view(&scale, &int(32));
+    let form = match width {
+        512 => format!(".{}p{}.512", letter(index_bits), if bits == 32 { 'i' } else { 'q' }),
+        _ => {
+            let [index, data] = [index_bits, bits].map(|bits| if bits == 32 { 's' } else { 'd' });
+            format!("{}{index}iv{}.{data}i", if stem == "gather" { "3" } else { "" }, width / bits)
+        }
+    };
+    let name = format!("x86.avx512.mask.{stem}{form}");
+    match x.get(3) {
+        Some(stored) => {
+            let stored = w.view(stored, &vector(bits));
+            w.transfer(&name, &Type::Void, &[base, enabled, indices, stored, scale])
+        }
+        None => w.transfer(&name, &vector(bits), &[Value::literal(&vector(bits), &[]), base, indices, enabled, scale]),
+    }
+}
+
 pub(super) fn store_by_sign(w: &mut Writer, form @ &Form { x, .. }: &Form) -> Value {
     let ty = form.vector(form.elements[0]);
     let (letter, width) = (letter(form.elements[0].bits()), if form.width == 256 { ".256" } else { "" });

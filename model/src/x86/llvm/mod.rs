@@ -112,6 +112,7 @@ fn spell(w: &mut Writer, step: &Step) -> Option<Value> {
     let form = Form { stem: words[0], words: &words[1..], elements, width, x: step.inputs, has_immediate };
     let mut inputs = step.inputs.to_vec();
     match (&step.instruction.effect, variant) {
+        _ if step.instruction.scatters => return Some(mask::scattered(w, &form)),
         (Effect::Stores(access), _) => return Some(store(w, &form, access.bytes, variant == "merge")),
         (Effect::Loads(_), "zero") => return Some(mask::load(w, &form)),
         (Effect::Loads(access), _)

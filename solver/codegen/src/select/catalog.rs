@@ -93,8 +93,8 @@ pub fn too_wide(target: &Target, bits: u32) -> Vec<ClassId> {
 }
 
 /// The goal of a masked load or store of lanes that lie side by side.
-pub fn masked_access(stores: bool) -> Across {
-    Across::Access(Access { stores, addressing: Addressing::Unit, fields: 1, masked: true })
+pub fn masked_access(stores: bool, addressing: Addressing) -> Across {
+    Across::Access(Access { stores, addressing, fields: 1, masked: true })
 }
 
 impl Catalog {
@@ -122,7 +122,7 @@ impl Catalog {
     /// The rules that load or store a fixed vector under a mask, at once or a whole register at a time, each with the
     /// type to which the vector must be padded for that.
     pub fn masked(&self, stores: bool, ty: Ty) -> impl Iterator<Item = (&Machine, Ty)> {
-        self.across(masked_access(stores), ty.bits).iter().filter_map(move |rule| {
+        self.across(masked_access(stores, Addressing::Unit), ty.bits).iter().filter_map(move |rule| {
             let MachineRule { lanes, operands, result, .. } = &rule.statement;
             let whole = Ty::vector(ty.lanes.min.next_multiple_of(lanes.min), ty.bits);
             let fits = |held: &Held| {
@@ -130,6 +130,16 @@ impl Catalog {
             };
             let mut vectors = operands.iter().chain(result).filter(|held| !self.target.is_address(held.layout));
             (rule.statement.is_fixed_access() && vectors.all(fits)).then_some((rule, whole))
+        })
+    }
+
+    /// The rules that gather or scatter elements of `bits` bits in fixed registers, at offsets of `offset_bits`.
+    pub fn scattered(&self, stores: bool, bits: u32, offset_bits: u32) -> impl Iterator<Item = &Machine> {
+        self.across(masked_access(stores, Addressing::Indexed), bits).iter().filter(move |rule| {
+            let MachineRule { operands, result, .. } = &rule.statement;
+            rule.statement.is_scattered()
+                && operands[operands.len() - 2].element.bits() == offset_bits
+                && operands.iter().chain(result).all(|held| !self.too_wide.contains(&held.layout.class))
         })
     }
 

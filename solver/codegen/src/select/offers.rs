@@ -3,6 +3,7 @@
 use lanelaw_model::layout::{Fill, Layout, Order};
 use lanelaw_model::rule::{Across, Goal, Held, MachineRule};
 use lanelaw_model::target::Target;
+use lanelaw_spec::semantics::Addressing;
 use lanelaw_spec::types::Count;
 
 use super::{Catalog, Forms, Kind, Machine, Method, Name, Pick, Ty};
@@ -89,6 +90,11 @@ fn in_any_width<'f>(
                     result.as_ref().is_none_or(|held| forms(ty).admits(held.layout))
                         && taken.iter().zip(operands).all(|(held, &ty)| forms(ty).reaches(held.layout))
                 };
+                if let (Addressing::Indexed, [.., offsets, _]) = (access.addressing, operands) {
+                    let rules = catalog.scattered(access.stores, ty.bits, offsets.bits);
+                    let fits = |rule: &&Machine| rule.statement.lanes == ty.lanes && is_possible(&rule.statement);
+                    return rules.filter(fits).map(offer).collect();
+                }
                 let ways = catalog.masked(access.stores, ty);
                 let ways = ways.filter(|&(rule, whole)| whole == ty && is_possible(&rule.statement));
                 return ways.map(|(rule, _)| offer(rule)).collect();

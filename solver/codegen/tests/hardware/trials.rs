@@ -123,8 +123,10 @@ impl<'a> Generator<'a> {
 fn scatter_within_window(trial: &mut Trial, rng: &mut Rng) {
     let (layout, instruction) = (trial.layout, trial.instruction().clone());
     let (Effect::Loads(access) | Effect::Stores(access)) = instruction.effect else { panic!("it has no access") };
-    let ([Operand::Address(Address::Sum { base, .. }), Operand::Register(by), ..], Some(class)) =
-        (&trial.stub.inputs[..], instruction.inputs[1].class())
+    let (
+        [Operand::Address(Address::Sum { base, .. }) | Operand::Register(base), Operand::Register(by), ..],
+        Some(class),
+    ) = (&trial.stub.inputs[..], instruction.inputs[1].class())
     else {
         panic!("{instruction:?} has no stride and no offsets")
     };
@@ -132,6 +134,11 @@ fn scatter_within_window(trial: &mut Trial, rng: &mut Rng) {
     let word = |value: i64| Term::constant(64, (value as u64).into());
     let value: Bits = if layout.target[class].bits.scalable {
         (0..layout.width(class) / 64).map(|_| word(rng.i64(-half / element..half / element) * element)).collect()
+    } else if class != layout.target.frame.word {
+        // The name ends with the type of the indices. Every other trial draws from few, so that lanes overlap.
+        let bits = instruction.name.rsplit_once(".i").and_then(|it| it.1.parse().ok()).expect("it names its indices");
+        let reach = if rng.bool() { 4 } else { half / 8 - 1 };
+        (0..layout.width(class) / bits).map(|_| word(rng.i64(-reach..reach)).trunc(bits)).collect()
     } else {
         let steps = rng.i64(1..=half / trial.accessed.len() as i64);
         word(if rng.bool() { steps } else { -steps } * element).into()

@@ -159,8 +159,8 @@ pub(super) fn pose(
 }
 
 /// Runs the sequence. An instruction whose address lacks the alignment that it declares traps.
-fn execute(
-    processor: &mut Processor,
+pub(super) fn execute(
+    processor: &mut dyn Machine,
     target: &Target,
     sequence: &Sequence,
     inputs: &[Bits],
@@ -187,7 +187,13 @@ pub(super) fn is_aligned(address: Term, align: u32) -> Term {
 }
 
 /// Adds an operand's registers to `inputs`, and gives its lanes.
-fn operand(sheet: &mut Sheet, target: &Target, vscale: u32, held: &Held, inputs: &mut Vec<Bits>) -> Vec<HeldLane> {
+pub(super) fn operand(
+    sheet: &mut Sheet,
+    target: &Target,
+    vscale: u32,
+    held: &Held,
+    inputs: &mut Vec<Bits>,
+) -> Vec<HeldLane> {
     let (place, layout, bits) = (Placement::new(target, vscale, held), held.layout, held.element.bits());
     let (mut parts, mut spare) = (Vec::new(), Vec::new());
     for part in 0..place.parts as u32 {

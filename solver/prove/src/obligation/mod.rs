@@ -5,6 +5,7 @@ mod lanewise;
 mod machine;
 pub(crate) mod outcomes;
 mod processor;
+mod scattered;
 
 use std::collections::BTreeSet;
 
@@ -106,7 +107,10 @@ impl<'a> Obligation<'a> {
                         let place = case.1.map_or(String::new(), |(block, skew)| format!(" address%{block}={skew}"));
                         self.add_case(format!("{label}{length}{place}"), move |sheet| {
                             let constants = guarded_constants(sheet, instance);
-                            machine::pose(sheet, target, case, rule, &constants);
+                            match rule.is_scattered() {
+                                true => scattered::pose(sheet, target, case.0, rule, &constants),
+                                false => machine::pose(sheet, target, case, rule, &constants),
+                            }
                         });
                     }
                 }

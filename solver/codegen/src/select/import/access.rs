@@ -3,7 +3,7 @@
 use crate::select::Id;
 use crate::ssa::{Memory, Slot};
 use lanelaw_model::rule::Across;
-use lanelaw_spec::semantics::{Access, Addressing, Op, TypedOp};
+use lanelaw_spec::semantics::{Access, Addressing, Op};
 use lanelaw_spec::types::Count;
 
 use super::memory::memory;
@@ -81,12 +81,15 @@ impl Importer<'_> {
     }
 
     /// A vector of pointers as one pointer and an offset for each lane, if it is plainly their sum.
-    pub fn based(&self, pointers: Id) -> Option<(Id, Id)> {
-        let (Kind::Apply(TypedOp { op: Op::Add, .. }), &[first, offsets]) =
-            (&self.dag[pointers].kind, &self.dag[pointers].children[..])
-        else {
-            return None;
-        };
+    pub fn based(&mut self, pointers: Id) -> Option<(Id, Id)> {
+        let (Op::Add, &[first, offsets]) = self.applied(pointers)? else { return None };
+        // The field of a struct comes last in an address.
+        if let Some(field) = self.splat_of(offsets)
+            && self.applied(first).is_some_and(|(_, sum)| sum.iter().all(|&term| self.known(term).is_none()))
+        {
+            let (base, offsets) = self.based(first)?;
+            return Some((self.with_number(Op::Add, base, field), offsets));
+        }
         let (Kind::Shuffle(picks), &[base]) = (&self.dag[first].kind, &self.dag[first].children[..]) else {
             return None;
         };

@@ -30,6 +30,9 @@ impl Importer<'_> {
         if !is_packed && let Some(whole) = self.ruled(request, ty, stored.is_some(), mask) {
             return Ok(self.access_by_rule(request, mask, [ty, whole], stored));
         }
+        if let Some(loaded) = self.scatter_by_rules(request, ty, mask, stored) {
+            return Ok(loaded);
+        }
         let (bytes, known) = (u64::from(ty.bits.div_ceil(8)), self.known(mask).cloned());
         let (spare, mut address, mut lanes) =
             (self.spare(bytes * u64::from(ty.lanes.min))?, request.address, Vec::new());
@@ -91,7 +94,7 @@ impl Importer<'_> {
         let mask = self.slice(mask, 0, whole.lanes.min, Pick::Constant(0));
         let operands = Vec::from_iter(data.into_iter().chain([self.materialized(request.address), mask]));
         let memory = Memory { align: 1, ..request.memory };
-        let kind = |state| Kind::Across(masked_access(stored.is_some()), Some((memory, state)));
+        let kind = |state| Kind::Across(masked_access(stored.is_some(), Addressing::Unit), Some((memory, state)));
         if stored.is_some() {
             self.effect(kind, whole, &operands);
             return Members::new();

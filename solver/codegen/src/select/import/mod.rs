@@ -18,6 +18,7 @@ mod packing;
 mod parts;
 mod passing;
 mod scalable;
+mod scattered;
 mod segments;
 mod symbols;
 mod wide;

@@ -327,7 +327,7 @@ impl<'c> Planner<'c> {
                     .apply(&rule.statement.sequence, Arguments { inputs: operands.of(0), constants, memory: None });
                 smallvec![made[0]; job.result?.parts(job.ty.lanes)]
             }
-            Method::Across(rule, memory) if rule.statement.is_fixed_access() => {
+            Method::Across(rule, memory) if rule.statement.is_fixed_access() && !rule.statement.is_scattered() => {
                 memory::masked(builder, rule, job.ty, *memory, operands)
             }
             Method::Across(rule, memory) => builder
