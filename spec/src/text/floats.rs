@@ -39,7 +39,7 @@ pub fn parse(text: &str, format: Format, inexact: Inexact) -> Result<u128, Strin
             }
             hex(&digits[2..], 64)?
         }
-        _ if inexact == Inexact::Round => return round(text, format).ok_or_else(malformed),
+        digits if inexact == Inexact::Round || is_printed(digits) => return round(text, format).ok_or_else(malformed),
         _ if text.contains(['.', 'p', 'P']) => round(text, Format::Double).ok_or_else(malformed)?,
         _ => return Err(format!("{}: a float needs a decimal point", malformed())),
     };
@@ -49,6 +49,11 @@ pub fn parse(text: &str, format: Format, inexact: Inexact) -> Result<u128, Strin
         return Err(format!("a `{}` cannot hold {text} exactly; the nearest is {nearest}", format.name()));
     }
     Ok(bits)
+}
+
+/// Whether a number is written as in `4.471500e-02`. LLVM's printer does so, and from version 23 means the nearest float.
+fn is_printed(digits: &str) -> bool {
+    matches!(digits.as_bytes(), [_, b'.', _, _, _, _, _, _, b'e', b'+' | b'-', _, _])
 }
 
 fn round(text: &str, format: Format) -> Option<u128> {

@@ -145,11 +145,7 @@ impl Parser<'_> {
     fn comparison(&mut self, token: Token) -> Result<Type> {
         let flags = self.flags(if token.text == "icmp" { &[Flag::SameSign] } else { FAST_MATH });
         let predicate = self.take_word();
-        let op = match token.text {
-            "icmp" => IntPredicate::named(predicate.text).map(Op::ICmp),
-            _ => FloatPredicate::named(predicate.text).map(Op::FCmp),
-        };
-        let op = op.ok_or_else(|| predicate.expected(format_args!("a predicate of `{}`", token.text)))?;
+        let op = compared(token.text, predicate)?;
         let (operands, ty) = self.operands_of_one_type(2)?;
         Ok(self.add(Kind::Lanewise { op, flags, operands }, ty.with_element(Element::BOOL)))
     }
@@ -276,7 +272,7 @@ impl Parser<'_> {
         }
         let new = stem.map(|stem| intrinsics::named(stem, token)).transpose()?;
         self.intrinsics.extend(new.map(|intrinsic| (token.text, intrinsic)));
-        let callee = match known.or(new) {
+        let mut callee = match known.or(new) {
             Some(intrinsic) => {
                 self.pass(token);
                 Err(intrinsic)
@@ -285,6 +281,13 @@ impl Parser<'_> {
         };
         let mut parameters = Vec::with_capacity(4);
         let arguments = self.list("(", |parser| {
+            if let (Err(intrinsics::Intrinsic::Comparison(keyword)), 2) = (&callee, parameters.len()) {
+                parser.expect("metadata")?;
+                parser.expect("!")?;
+                let op = compared(keyword, parser.take())?;
+                callee = Err(intrinsics::Intrinsic::Across(Intrinsic::Lanewise(op), Some(4)));
+                parser.expect(",")?;
+            }
             let parameter = parser.parameter()?;
             let argument = parser.operand(&parameter.ty);
             parameters.push(parameter);
@@ -327,6 +330,17 @@ impl Parser<'_> {
     pub fn type_or_ellipsis(&mut self) -> Result<Option<Type>> {
         (!self.eat("...")).then(|| self.ty()).transpose()
     }
+}
+
+/// The operation of `icmp` or `fcmp` with a predicate, which is quoted in a call.
+#[inline]
+fn compared(keyword: &str, predicate: Token) -> Result<Op> {
+    let name = if predicate.class == Class::String { predicate.text.trim_matches('"') } else { predicate.text };
+    let op = match keyword {
+        "icmp" => IntPredicate::named(name).map(Op::ICmp),
+        _ => FloatPredicate::named(name).map(Op::FCmp),
+    };
+    op.ok_or_else(|| predicate.expected(format_args!("a predicate of `{keyword}`")))
 }
 
 /// As in LLVM, the attributes that a callee declares hold at a direct call that does not repeat them.

@@ -94,6 +94,12 @@ pub enum Intrinsic {
     /// Gives its first argument, and a hint.
     Expect,
     Expanded(Expansion),
+    /// `stackrestore`, or else `stacksave`.
+    Stack {
+        restores: bool,
+    },
+    /// `vp.icmp` or `vp.fcmp`, whose predicate is an argument.
+    Comparison(&'static str),
 }
 
 pub fn named(stem: &str, token: Token) -> Result<Intrinsic> {
@@ -108,6 +114,9 @@ pub fn named(stem: &str, token: Token) -> Result<Intrinsic> {
     } else {
         match stem {
             "expect" | "expect.with.probability" => Some(Intrinsic::Expect),
+            "stacksave" | "stackrestore" => Some(Intrinsic::Stack { restores: stem == "stackrestore" }),
+            "vp.icmp" => Some(Intrinsic::Comparison("icmp")),
+            "vp.fcmp" => Some(Intrinsic::Comparison("fcmp")),
             "trunc" => Some(Intrinsic::Lanewise(Op::Round(Rounding::TowardZero))),
             // They differ from `roundeven` only under `strictfp`.
             "rint" | "nearbyint" => Some(Intrinsic::Lanewise(Op::Round(Rounding::NearestEven))),
@@ -173,6 +182,8 @@ impl Intrinsic {
                 Ok(Kind::Intrinsic { intrinsic, name: token.name()?, flags, operands: arguments })
             }
             Intrinsic::Expect => arguments.into_iter().next().map(Kind::Bitcast).ok_or_else(miscounted),
+            Intrinsic::Stack { restores } => parser.stack_mark(restores, token, signature, arguments),
+            Intrinsic::Comparison(_) => Err(token.invalid(format!("`{}` needs a predicate", token.text))),
             Intrinsic::Expanded(expansion) => parser.expand(expansion, token, signature, &arguments),
         }
     }

@@ -23,6 +23,7 @@ mod module;
 mod outline;
 mod parser;
 mod print;
+mod scopes;
 mod signatures;
 mod simple_type;
 mod source;

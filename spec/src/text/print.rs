@@ -244,6 +244,9 @@ impl Body {
                     Intrinsic::Bulk(Bulk { aligns, .. }) if aligns.get(index).is_some_and(|&align| align > 1) => {
                         format!("{} align {} {}", self.type_of(operand), aligns[index], self.bare(operand))
                     }
+                    Intrinsic::Lanewise(op @ (Op::ICmp(_) | Op::FCmp(_))) if index == 2 => {
+                        format!("metadata !\"{}\", {}", &op.to_string()["icmp.".len()..], self.typed(operand))
+                    }
                     _ => self.typed(operand),
                 };
                 let arguments = commas(operands.iter().enumerate().map(argument));

@@ -169,3 +169,8 @@ int main() { } ; here: found `int`
 @g = global %t zeroinitializer
 ; ---
 target triple = "x86_64 ; here: never closed
+; ---
+define <2 x i1> @f(<2 x i8> %a, <2 x i1> %m) {
+  %r = call <2 x i1> @llvm.vp.icmp(<2 x i8> %a, <2 x i8> %a, metadata !"olt", <2 x i1> %m, i32 2) ; here: a predicate of `icmp`
+  ret <2 x i1> %r
+}

@@ -93,3 +93,13 @@ define ptr @f(ptr %p) {
   %q = getelementptr { i32, i64 }, ptr %p, i32 0, i32 1 ; here: natural size and offsets
   ret ptr %q
 }
+; ---
+define ptr @f() {
+  %saved = call ptr @llvm.stacksave()
+  ret ptr %saved ; here: saved stack pointer
+}
+; ---
+define void @f(ptr %saved) {
+  call void @llvm.stackrestore(ptr %saved) ; here: saved stack pointer
+  ret void
+}
