@@ -9,7 +9,7 @@ use crate::harness::{MODES, assert_same, execute, link, lower_in, processor, run
 /// assembly has, or after a `!` has not.
 type Idiom = (&'static str, &'static str, &'static str, &'static [(&'static str, &'static str)]);
 
-const IDIOMS: [Idiom; 22] = [
+const IDIOMS: [Idiom; 23] = [
     (
         "<8 x i16>",
         "%k = trunc i32 %n to i16
@@ -61,6 +61,18 @@ const IDIOMS: [Idiom; 22] = [
         &[("rvv", "vcpop.m")],
     ),
     ("<8 x i16>", "%r = call <8 x i16> @llvm.ctlz(<8 x i16> %x, i1 false)", "<8 x i16>", &[("rvv", "vfwcvt")]),
+    (
+        "<8 x i16>",
+        "%sum = add <8 x i16> %x, %y
+         %p = sext <8 x i16> %sum to <8 x i32>
+         %q = sext <8 x i16> %y to <8 x i32>
+         %products = mul <8 x i32> %p, %q
+         %even = shufflevector <8 x i32> %products, <8 x i32> poison, <4 x i32> <i32 0, i32 2, i32 4, i32 6>
+         %odd = shufflevector <8 x i32> %products, <8 x i32> poison, <4 x i32> <i32 1, i32 3, i32 5, i32 7>
+         %r = add <4 x i32> %even, %odd",
+        "<4 x i32>",
+        &[("x86-sse2", "!shuf"), ("x86-avx2", "!shuf")],
+    ),
     // The rest are in the forms that clang, rustc and LLVM's optimizer write.
     (
         "<64 x i16>",

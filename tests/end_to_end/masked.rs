@@ -85,10 +85,17 @@ fn scattered(rng: &mut Rng, i: u32) -> String {
     let [m, k] = ["m", "k"].map(|name| if rng.u32(..3) == 0 { "splat (i1 1)".into() } else { format!("%{name}{i}") });
     let passed = rng.choice(["zeroinitializer".into(), format!("%y{i}")]).unwrap();
     let (places, mask) = (format!("<{lanes} x ptr> align 1"), format!("<{lanes} x i1>"));
+    let loads = [
+        format!("masked.gather({places} %from{i}"),
+        format!("masked.expandload(ptr %from{i}.base"),
+        format!("experimental.vector.compress({ty} %y{i}"),
+    ];
+    let stores = [format!("scatter({ty} %x{i}, {places} %to{i}"), format!("compressstore({ty} %x{i}, ptr %to{i}.base")];
+    let (load, store) = (&loads[rng.usize(..4) % 3], &stores[rng.usize(..3) % 2]);
     lines.push(format!(
         "%y{i} = load {ty}, ptr %b, align 1
-         %x{i} = call {ty} @llvm.masked.gather({places} %from{i}, {mask} {m}, {ty} {passed})
-         call void @llvm.masked.scatter({ty} %x{i}, {places} %to{i}, {mask} {k})"
+         %x{i} = call {ty} @llvm.{load}, {mask} {m}, {ty} {passed})
+         call void @llvm.masked.{store}, {mask} {k})"
     ));
     lines.join("\n")
 }
@@ -99,7 +106,7 @@ fn every_length_and_mask_moves_just_its_lanes() {
 }
 
 #[test]
-fn gathers_and_scatters_move_just_their_lanes() {
+fn scattered_and_packed_accesses_move_just_their_lanes() {
     move_just_their_lanes(scattered, &["x86-avx512"]);
 }
 

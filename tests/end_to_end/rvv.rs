@@ -184,6 +184,21 @@ fn fixed_vectors_take_masks_and_lengths() {
     );
 }
 
+#[test]
+fn a_predicated_comparison_masks_a_fixed_store_as_it_stands() {
+    let source = r#"define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {
+          %x = load <16 x i32>, ptr %b, align 4
+          %y = load <16 x i32>, ptr %a, align 4
+          %m = call <16 x i1> @llvm.vp.icmp(<16 x i32> %x, <16 x i32> %y, metadata !"ult", <16 x i1> splat (i1 1), i32 16)
+          call void @llvm.masked.store(<16 x i32> %x, ptr align 4 %out, <16 x i1> %m)
+          ret void
+        }"#;
+    let printed = lanelaw_spec::text::read(source, None).unwrap().to_string();
+    assert!(printed.contains(r#"%y, metadata !"ult", <16 x i1>"#), "{printed}");
+    assert!(!lower(source, "rvv").contains("vmerge"));
+    runs_right(source);
+}
+
 const HALVES: &str = "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) ATTRIBUTES {
       %x = load <16 x i16>, ptr %a, align 2
       %small = and <16 x i16> %x, splat (i16 -16385)

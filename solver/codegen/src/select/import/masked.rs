@@ -30,8 +30,12 @@ impl Importer<'_> {
         if !is_packed && let Some(whole) = self.ruled(request, ty, stored.is_some(), mask) {
             return Ok(self.access_by_rule(request, mask, [ty, whole], stored));
         }
-        if let Some(loaded) = self.scatter_by_rules(request, ty, mask, stored) {
-            return Ok(loaded);
+        let scattering = match is_packed {
+            true => self.packing(request.address, ty, stored.is_some(), mask),
+            false => self.scattering(request, ty, stored.is_some(), mask),
+        };
+        if let Some(scattering) = scattering {
+            return Ok(self.access_scattered(scattering, request.memory, mask, ty, stored));
         }
         let (bytes, known) = (u64::from(ty.bits.div_ceil(8)), self.known(mask).cloned());
         let (spare, mut address, mut lanes) =

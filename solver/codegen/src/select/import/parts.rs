@@ -47,7 +47,7 @@ impl Importer<'_> {
     fn offer_within(&mut self, shuffled: Id, whole: Id, part: Spaced, depth: u32) {
         if matches!(self.dag[shuffled].kind, Kind::Shuffle(_)) {
             // Narrowing what was just widened only gives the search more to rule out.
-            let picked = self.picked_first(whole, part, depth).or_else(|| self.narrowed(whole, part));
+            let picked = self.picked_first(whole, part, depth).or_else(|| self.narrowed(whole, part, depth == 0));
             let others = [self.loaded(whole, part), picked, self.cut(whole, part)];
             self.skeleton.equal.extend(others.into_iter().flatten().map(|other| (shuffled, other)));
         }
@@ -73,11 +73,11 @@ impl Importer<'_> {
     }
 
     /// Two lanes are read as one, whose halves are the even and the odd one.
-    fn narrowed(&mut self, whole: Id, Spaced { first, step, count }: Spaced) -> Option<Id> {
+    fn narrowed(&mut self, whole: Id, Spaced { first, step, count }: Spaced, is_widened: bool) -> Option<Id> {
         let bits = self.ty(whole).bits;
         // Registers that come in groups narrow anything well. Elsewhere it pays when the lanes are to be widened again.
         let pays = self.has_segments(Ty::vector(count, bits), 2)
-            || step == 2 && matches!(self.dag[whole].kind, Kind::Load { .. });
+            || step == 2 && (is_widened || matches!(self.dag[whole].kind, Kind::Load { .. }));
         let halve = |vector: Id, round: u32| {
             let pairs = Ty::vector(self.ty(vector).lanes.min / 2, 2 * bits);
             let pairs = bitcast(&mut self.dag, vector, pairs);

@@ -61,7 +61,7 @@ impl Importer<'_> {
     /// The runs that the rules for a goal take a type in.
     pub fn cuts(&self, goal: Across, ty: Ty) -> Outcome<Vec<Cut>> {
         let Some(longest) = self.longest_cut(goal, ty.bits) else {
-            return self.unsupported(&format!("this operation across the lanes of {ty} on {}", self.target.name));
+            return self.unsupported(&format!("this operation across {} lanes on {}", ty.lanes, self.target.name));
         };
         let (all, each) = (ty.lanes.min, longest.min.min(ty.lanes.min.next_power_of_two()));
         Ok((0..all.div_ceil(each))
@@ -157,14 +157,15 @@ impl Importer<'_> {
             let mask = self.below(lanes, numbers[0])?;
             return Ok(self.integer(Op::Select, &[mask, vectors[0], vectors[1]]));
         }
-        if from.bits != container(from.bits.into()) {
+        let (ty, room) = (Ty { lanes, ..from }, self.holding(from.lanes));
+        let has_rule = || self.longest_cut(goal, from.bits).is_some_and(|most| room.max(self.holding(lanes)) <= most);
+        if from.bits != container(from.bits.into()) && !has_rule() {
             let wide = Vec::from_iter(vectors.iter().map(|&vector| self.in_container(vector, Op::ZExt)));
             let moved = self.moved(way, lanes, &wide, numbers)?;
             return Ok(self.resize(moved, from.bits, Op::ZExt));
         }
-        let (ty, room) = (Ty { lanes, ..from }, self.holding(from.lanes));
         if way != Move::Resize && !from.lanes.scalable {
-            // A target without such rules refuses here, with the source's type in its message.
+            // A target without such rules refuses here, with the source's lanes in its message.
             self.cuts(goal, from)?;
             let scalable = vectors.iter().map(|&vector| self.resized(vector, room)).collect::<Outcome<Members>>()?;
             let moved = self.moved(way, room, &scalable, numbers)?;

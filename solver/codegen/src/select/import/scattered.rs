@@ -1,4 +1,4 @@
-//! Gathers and scatters of fixed vectors in fixed registers, a rule's lanes at a time.
+//! Gathers and scatters of fixed vectors in fixed registers, a rule's lanes at a time. They serve packed accesses too.
 
 use lanelaw_spec::semantics::{Addressing, Op};
 
@@ -14,42 +14,45 @@ const FEWEST_KNOWN: usize = 4;
 /// The width of the offsets that count elements.
 const INDEX_BITS: u32 = 32;
 
-impl Importer<'_> {
-    /// Stores a vector if it is given one, and otherwise loads one, where rules do so.
-    pub fn scatter_by_rules(&mut self, request: Request, ty: Ty, mask: Id, stored: Option<Id>) -> Option<Members> {
-        let (catalog, stores, lanes) = (self.catalog, stored.is_some(), ty.lanes.min);
-        let pointers = request.by.filter(|_| request.addressing == Addressing::Indexed && !ty.is_scalar())?;
-        let enabled = self.known(mask).map(|known| (0..lanes).filter(|&lane| known.get(lane) == 1).count());
-        (ty.bits <= u64::BITS && enabled.is_none_or(|count| count >= FEWEST_KNOWN)).then_some(())?;
-        let lanes_each = |offset_bits| {
-            let counts = catalog.scattered(stores, ty.bits, offset_bits).map(|rule| rule.statement.lanes.min);
-            counts.min_by_key(|&each| (lanes.div_ceil(each), each))
-        };
-        let wide = lanes_each(self.target.pointer_bits)?;
-        let (base, offsets) = self.based(pointers).unwrap_or_else(|| (self.constant(self.pointer(), &[0]), pointers));
-        let indexed = lanes_each(INDEX_BITS).and_then(|each| Some((each, self.indices(offsets, ty.bits / 8)?)));
-        let (each, offsets) = indexed.unwrap_or((wide, offsets));
+/// Where the lanes of an access lie, and how many of them a rule takes.
+pub struct Scattering {
+    base: Id,
+    offsets: Id,
+    each: u32,
+}
 
-        let (base, memory) = (self.materialized(base), Memory { align: 1, ..request.memory });
-        let kind = |state| Kind::Across(masked_access(stores, Addressing::Indexed), Some((memory, state)));
-        let (part, mut loaded) = (Ty::vector(each, ty.bits), Vec::new());
-        for first in (0..lanes).step_by(each as usize) {
-            let mut cut = |value, rest| {
-                let slice = self.slice(value, first, each, rest);
-                self.materialized(slice)
-            };
-            let data = stored.map(|vector| cut(vector, Pick::Poison));
-            let rest = [base, cut(offsets, Pick::Poison), cut(mask, Pick::Constant(0))];
-            let operands = Vec::from_iter(data.into_iter().chain(rest));
-            match stores {
-                true => _ = self.effect(kind, part, &operands),
-                false => loaded.push(self.node(kind(self.state), part, &operands)),
-            }
-        }
-        Some(Members::from_iter((!stores).then(|| {
-            let whole = self.concat(&loaded);
-            self.slice(whole, 0, lanes, Pick::Poison)
-        })))
+impl Importer<'_> {
+    /// Of a gather or a scatter, if rules do it.
+    pub fn scattering(&mut self, request: Request, ty: Ty, stores: bool, mask: Id) -> Option<Scattering> {
+        let pointers = request.by.filter(|_| request.addressing == Addressing::Indexed)?;
+        let enabled = self.known(mask).map(|known| (0..ty.lanes.min).filter(|&lane| known.get(lane) == 1).count());
+        enabled.is_none_or(|count| count >= FEWEST_KNOWN).then_some(())?;
+        let wide = self.lanes_each(ty, stores, self.target.pointer_bits)?;
+        let (base, offsets) = self.based(pointers).unwrap_or_else(|| (self.constant(self.pointer(), &[0]), pointers));
+        let narrow = self.lanes_each(ty, stores, INDEX_BITS);
+        let indexed = narrow.and_then(|each| Some((each, self.indices(offsets, ty.bits / 8)?)));
+        let (each, offsets) = indexed.unwrap_or((wide, offsets));
+        Some(Scattering { base, offsets, each })
+    }
+
+    /// Of an access whose enabled lanes lie side by side. Each lane's index is the count of those before it.
+    pub fn packing(&mut self, base: Id, ty: Ty, stores: bool, mask: Id) -> Option<Scattering> {
+        let each = self.lanes_each(ty, stores, INDEX_BITS).filter(|_| self.known(mask).is_none())?;
+        let (own, counts) = (self.resize(mask, INDEX_BITS, Op::ZExt), ty.with_bits(INDEX_BITS));
+        let sums = (0..ty.lanes.min.next_power_of_two().ilog2()).fold(own, |sums, round| {
+            let earlier = |lane: u32| lane.checked_sub(1 << round).map(|lane| Pick::Lane { operand: 0, lane });
+            let picks = Vec::from_iter((0..ty.lanes.min).map(|lane| earlier(lane).unwrap_or(Pick::Constant(0))));
+            let raised = self.shuffle(counts, &[sums], &picks);
+            self.integer(Op::Add, &[sums, raised])
+        });
+        Some(Scattering { base, offsets: self.integer(Op::Sub, &[sums, own]), each })
+    }
+
+    /// The lanes of the rule that takes a vector in the fewest accesses.
+    fn lanes_each(&self, ty: Ty, stores: bool, offset_bits: u32) -> Option<u32> {
+        (!ty.is_scalar() && ty.bits <= u64::BITS).then_some(())?;
+        let counts = self.catalog.scattered(stores, ty.bits, offset_bits).map(|rule| rule.statement.lanes.min);
+        counts.min_by_key(|&each| (ty.lanes.min.div_ceil(each), each))
     }
 
     /// Offsets as signed words that count elements of so many bytes, if they were made from such.
@@ -63,5 +66,36 @@ impl Importer<'_> {
     pub fn applied(&self, value: Id) -> Option<(Op, &[Id])> {
         let Kind::Apply(op) = self.dag[value].kind else { return None };
         Some((op.op, &self.dag[value].children))
+    }
+
+    /// Stores a vector if it is given one, and otherwise loads one.
+    pub fn access_scattered(
+        &mut self,
+        at: Scattering,
+        memory: Memory,
+        mask: Id,
+        ty: Ty,
+        stored: Option<Id>,
+    ) -> Members {
+        let (base, memory) = (self.materialized(at.base), Memory { align: 1, ..memory });
+        let kind = |state| Kind::Across(masked_access(stored.is_some(), Addressing::Indexed), Some((memory, state)));
+        let (part, mut loaded) = (Ty::vector(at.each, ty.bits), Vec::new());
+        for first in (0..ty.lanes.min).step_by(at.each as usize) {
+            let mut cut = |value, rest| {
+                let slice = self.slice(value, first, at.each, rest);
+                self.materialized(slice)
+            };
+            let data = stored.map(|vector| cut(vector, Pick::Poison));
+            let rest = [base, cut(at.offsets, Pick::Poison), cut(mask, Pick::Constant(0))];
+            let operands = Vec::from_iter(data.into_iter().chain(rest));
+            match stored {
+                Some(_) => _ = self.effect(kind, part, &operands),
+                None => loaded.push(self.node(kind(self.state), part, &operands)),
+            }
+        }
+        Members::from_iter(stored.is_none().then(|| {
+            let whole = self.concat(&loaded);
+            self.slice(whole, 0, ty.lanes.min, Pick::Poison)
+        }))
     }
 }
