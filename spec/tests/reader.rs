@@ -252,37 +252,6 @@ proptest! {
 }
 
 #[test]
-fn an_alloca_leaves_a_loop_only_if_each_round_gives_it_back() {
-    let is_moved = |[first, left, right]: [&str; 3]| {
-        let [first, left, right] =
-            [first, left, right].map(|it| it.replace("restore", "call void @llvm.stackrestore(ptr %saved)"));
-        let text = format!(
-            "define void @f(i1 %c) {{
-             entry:
-               br label %loop
-             loop:
-               %saved = call ptr @llvm.stacksave()
-               {first}
-               br i1 %c, label %left, label %right
-             left:
-               {left}
-             right:
-               {right}
-             }}"
-        );
-        assert_eq!(llvm_accepts(&text), Ok(()));
-        let module = read_fully(&text);
-        let entry = &module.functions[0].body.as_ref().unwrap().as_ref().unwrap().blocks[0];
-        matches!(entry.instructions.first().map(|it| &it.kind), Some(Kind::Alloca { .. }))
-    };
-    let (again, freed) = ("br label %loop", "restore\nbr label %loop");
-    assert!(is_moved(["%t = alloca i8\nrestore", again, again]));
-    assert!(is_moved(["%t = alloca i8", freed, "ret void"]));
-    assert!(!is_moved(["%t = alloca i8", freed, again]));
-    assert!(!is_moved(["restore\n%t = alloca i8", again, again]));
-}
-
-#[test]
 fn a_decimal_in_the_form_that_llvm_prints_is_the_nearest_float() {
     let [printed, exact] =
         ["4.471500e-02", "0x3FA6E4E260000000"].map(|it| read_fully(&format!("@g = global float {it}")));

@@ -3,7 +3,7 @@
 use lanelaw_testing::random::Inputs;
 use rayon::prelude::*;
 
-use crate::harness::{MODES, execute, link, lower_in, processor, runs_right_in, succeeds};
+use crate::harness::{MODES, execute, lanelaw, link, lower_in, processor, runs_right_in, succeeds};
 use crate::verify::verify;
 
 /// Runs each of `subjects` on a painted stack. For each it gives how deep it wrote, and its longest step down.
@@ -110,4 +110,46 @@ fn calls_share_the_memory_of_their_copies() {
             succeeds(&["verify", "-", "--target", name, "--mode", mode], &chain(3));
         }
     });
+}
+
+#[test]
+fn an_alloca_in_a_loop_has_one_slot_unless_its_address_outlasts_a_round() {
+    let source = |used: &str| {
+        format!(
+            "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {{
+             entry:
+               br label %loop
+             loop:
+               %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+               %old = phi ptr [ %b, %entry ], [ %kept, %loop ]
+               %saved = call ptr @llvm.stacksave()
+               %own = alloca [4 x i32]
+               %from = getelementptr i32, ptr %a, i32 %i
+               call void @llvm.memcpy(ptr %own, ptr %from, i32 16, i1 false)
+               %last = getelementptr i32, ptr %own, i32 3
+               %x = load i32, ptr %last
+               %y = load i32, ptr %old
+               %sum = add i32 %x, %y
+               %to = getelementptr i32, ptr %out, i32 %i
+               store i32 %sum, ptr %to
+               {used}
+               %next = add i32 %i, 1
+               %more = icmp ult i32 %next, %n
+               br i1 %more, label %loop, label %done
+             done:
+               call void @llvm.stackrestore(ptr %saved)
+               ret void
+             }}
+             declare void @keep(ptr)"
+        )
+    };
+    let plain = "%kept = getelementptr i32, ptr %old, i32 1";
+    MODES.iter().for_each(|mode| runs_right_in(mode, &source(plain), "x86-sse2"));
+    let verdict = lanelaw(&["verify", "-", "--target", "x86-sse2"], &source(plain));
+    assert!(verdict.code == 3 && verdict.stdout.contains("an `alloca` in a loop"), "{}", verdict.stdout);
+    let escapes = ["store ptr %last, ptr %b", "call void @keep(ptr %own)"].map(|it| format!("{it}\n{plain}"));
+    for used in escapes.iter().map(String::as_str).chain(["%kept = select i1 true, ptr %last, ptr %b"]) {
+        let answer = lanelaw(&["lower", "-", "--target", "x86-sse2"], &source(used));
+        assert!(answer.code == 3 && answer.stderr.contains("may outlast a round"), "{used}: {}", answer.stderr);
+    }
 }

@@ -15,7 +15,7 @@ impl<'a> Parser<'a> {
         self.locals.clear();
         self.instructions.clear();
         self.blocks.clear();
-        self.marks.clear();
+        self.stack_calls.clear();
         self.hoisted = Hoisted::default();
         for (parameter, name) in signature.parameters.iter().zip(names) {
             self.define_value(name.as_ref(), parameter.ty.clone(), brace)?;

@@ -182,7 +182,7 @@ impl Intrinsic {
                 Ok(Kind::Intrinsic { intrinsic, name: token.name()?, flags, operands: arguments })
             }
             Intrinsic::Expect => arguments.into_iter().next().map(Kind::Bitcast).ok_or_else(miscounted),
-            Intrinsic::Stack { restores } => parser.stack_mark(restores, token, signature, arguments),
+            Intrinsic::Stack { restores } => parser.stack_call(restores, token, signature, &arguments),
             Intrinsic::Comparison(_) => Err(token.invalid(format!("`{}` needs a predicate", token.text))),
             Intrinsic::Expanded(expansion) => parser.expand(expansion, token, signature, &arguments),
         }

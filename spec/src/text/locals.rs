@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::Result;
 use super::parser::Parser;
 use super::token::{Class, Token};
-use super::{scopes, spelling};
+use super::{spelling, stack};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Block, BlockId, Body, Kind, Operand, Terminator, Value, ValueId};
 use crate::limits;
@@ -324,8 +324,8 @@ impl<'a> Parser<'a> {
         }
         self.locals.settle(&mut blocks);
         self.locals.name();
-        if !self.marks.is_empty() {
-            scopes::remove(&mut blocks, &self.marks)?;
+        if !self.stack_calls.is_empty() {
+            stack::remove(&mut blocks, &self.stack_calls)?;
         }
         blocks[0].instructions.splice(..0, self.hoisted.instructions.drain(..));
         Ok(Body { values: self.locals.values.split_off(0), blocks })

@@ -11,7 +11,6 @@ use super::data_layout::DataLayout;
 use super::hoisted::Hoisted;
 use super::intrinsics::Intrinsic;
 use super::locals::Locals;
-use super::scopes::Mark;
 use super::source::Source;
 use super::spelling;
 use super::token::{Class, Token, closer};
@@ -42,8 +41,8 @@ pub struct Parser<'a> {
     pub intrinsics: FxHashMap<&'a str, Intrinsic>,
     pub locals: Locals<'a>,
     pub hoisted: Hoisted,
-    /// Where the body being read saves and restores the stack pointer, in order.
-    pub marks: Vec<Mark>,
+    /// Where the body being read saves and restores the stack pointer: a block, and a place there.
+    pub stack_calls: Vec<(usize, usize)>,
     /// Of the body and of the block being read, which get vectors of just the right size when they end.
     pub blocks: Vec<Block>,
     pub instructions: Vec<Instruction>,
@@ -67,7 +66,7 @@ impl<'a> Parser<'a> {
         let text = source.text;
         let at = outermost.first().map_or(text.len(), Token::start);
         let (unsurveyed, flaw, layout, types, groups, symbols, callees, intrinsics) = Default::default();
-        let (locals, hoisted, marks, blocks, instructions) = Default::default();
+        let (locals, hoisted, stack_calls, blocks, instructions) = Default::default();
         Parser {
             source,
             text,
@@ -83,7 +82,7 @@ impl<'a> Parser<'a> {
             intrinsics,
             locals,
             hoisted,
-            marks,
+            stack_calls,
             blocks,
             instructions,
         }

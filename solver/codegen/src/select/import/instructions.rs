@@ -76,7 +76,6 @@ impl Importer<'_> {
                 whole[first_member(ty, path)..][..member.len()].copy_from_slice(&member);
                 return Ok(whole);
             }
-            Kind::Alloca { .. } if self.may_repeat => return self.unsupported("an `alloca` that may be in a loop"),
             Kind::Alloca { ty, count, align } => {
                 let slot = self.slot(room(ty, *count, *align))?;
                 self.frame(Base::Slot(slot), 0)

@@ -17,6 +17,7 @@ mod operands;
 mod packing;
 mod parts;
 mod passing;
+mod repeated;
 mod scalable;
 mod scattered;
 mod segments;
@@ -81,6 +82,8 @@ struct Importer<'a> {
     tables: indexed::Tables,
     /// Those of the latest call under each plan.
     terms: FxHashMap<*const Plan, Arc<Terms>>,
+    /// Made when an `alloca` is met that may be in a loop.
+    pointers: Option<repeated::Pointers<'a>>,
     /// Of the block being read.
     may_repeat: bool,
     phis: Vec<Id>,
@@ -118,6 +121,7 @@ pub fn import(
         temporaries: frame::Temporaries::default(),
         tables: indexed::Tables::default(),
         terms: FxHashMap::default(),
+        pointers: None,
         may_repeat: false,
         phis: Vec::new(),
         calls: Vec::new(),
@@ -226,6 +230,15 @@ impl<'a> Importer<'a> {
             let ty = instruction.result.map_or(&Type::Void, |result| &self.body.values[result.index()].ty);
             if self.store_segments(instruction)? {
                 continue;
+            }
+            if let (ir::Kind::Alloca { .. }, Some(alloca), true) =
+                (&instruction.kind, instruction.result, self.may_repeat)
+            {
+                let pointers = self.pointers.get_or_insert_with(|| repeated::Pointers::new(self.body));
+                if !pointers.ends_with_its_round(alloca, node.source.index()) {
+                    return self
+                        .unsupported("an `alloca` that may be in a loop, and whose address may outlast a round");
+                }
             }
             let members = self.instruction(&instruction.kind, ty)?;
             if let Some(result) = instruction.result {

@@ -101,6 +101,11 @@ impl Walk<'_> {
                 aggregate
             }
             Kind::Alloca { ty: item, count, align } => {
+                // Code may give it the same memory each time, where the source has a new object.
+                let has_run = instruction.result.is_some_and(|result| self.values[result.index()].is_some());
+                if has_run || self.block.index() > 0 && body.cfg().loop_depth(self.block.index()) > 0 {
+                    return Err(self.unsupported("an `alloca` in a loop"));
+                }
                 let bytes = item.alloc_size() * count * scale.of(item);
                 vec![Lane::exactly(self.allocate(bytes, *align)?)]
             }
