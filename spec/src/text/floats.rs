@@ -39,21 +39,27 @@ pub fn parse(text: &str, format: Format, inexact: Inexact) -> Result<u128, Strin
             }
             hex(&digits[2..], 64)?
         }
-        digits if inexact == Inexact::Round || is_printed(digits) => return round(text, format).ok_or_else(malformed),
+        _ if inexact == Inexact::Round => return round(text, format).ok_or_else(malformed),
         _ if text.contains(['.', 'p', 'P']) => round(text, Format::Double).ok_or_else(malformed)?,
         _ => return Err(format!("{}: a float needs a decimal point", malformed())),
     };
     let bits = convert(double, Format::Double, format);
     if convert(bits, format, Format::Double) != double && inexact == Inexact::Refuse {
+        if let Some(nearest) = printed(text, format) {
+            return Ok(nearest);
+        }
         let nearest = literal(bits, format);
         return Err(format!("a `{}` cannot hold {text} exactly; the nearest is {nearest}", format.name()));
     }
     Ok(bits)
 }
 
-/// Whether a number is written as in `4.471500e-02`. LLVM's printer does so, and from version 23 means the nearest float.
-fn is_printed(digits: &str) -> bool {
-    matches!(digits.as_bytes(), [_, b'.', _, _, _, _, _, _, b'e', b'+' | b'-', _, _])
+/// The float whose first six digits these are, written as in `4.471500e-02`. LLVM prints that from version 23.
+fn printed(text: &str, format: Format) -> Option<u128> {
+    let digits = text.trim_start_matches('-').as_bytes();
+    let bits =
+        round(text, format).filter(|_| matches!(digits, [_, b'.', _, _, _, _, _, _, b'e', b'+' | b'-', _, _]))?;
+    (format!("{:.5e}", value(bits, format)) == format!("{:.5e}", text.parse::<f64>().ok()?)).then_some(bits)
 }
 
 fn round(text: &str, format: Format) -> Option<u128> {

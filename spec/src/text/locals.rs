@@ -323,10 +323,11 @@ impl<'a> Parser<'a> {
             return Err(token.invalid(format!("`%{}` is not defined", token.name()?)));
         }
         self.locals.settle(&mut blocks);
-        self.locals.name();
         if !self.stack_calls.is_empty() {
-            stack::remove(&mut blocks, &self.stack_calls)?;
+            let pointer = self.pointer();
+            stack::settle(&mut blocks, &self.stack_calls, || self.locals.nameless("step", pointer.clone()))?;
         }
+        self.locals.name();
         blocks[0].instructions.splice(..0, self.hoisted.instructions.drain(..));
         Ok(Body { values: self.locals.values.split_off(0), blocks })
     }

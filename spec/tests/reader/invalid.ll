@@ -174,3 +174,15 @@ define <2 x i1> @f(<2 x i8> %a, <2 x i1> %m) {
   %r = call <2 x i1> @llvm.vp.icmp(<2 x i8> %a, <2 x i8> %a, metadata !"olt", <2 x i1> %m, i32 2) ; here: a predicate of `icmp`
   ret <2 x i1> %r
 }
+; ---
+@g = global float 1.000000e+39 ; here: cannot hold
+; ---
+define void @f(i1 %c) {
+  br i1 %c, label %a, label %b
+a:
+  %saved = call ptr @llvm.stacksave()
+  br label %b
+b:
+  call void @llvm.stackrestore(ptr %saved) ; here: %saved
+  ret void
+}
