@@ -67,7 +67,14 @@ impl Crossing<'_> {
                 described(&plan, value)
             )
         });
-        differs.or_else(|| {
+        let extension = |passing: &Passing| match &passing.location {
+            Location::Pieces(pieces) => pieces[0].extension.map(|it| it.0),
+            _ => None,
+        };
+        let is_contrary = |(own, other)| extension(own).zip(extension(other)).is_some_and(|(own, other)| own != other);
+        let contrary = plan.values().zip(theirs.values()).position(is_contrary);
+        let contrary = contrary.map(|value| format!("llc extends {} of {whose} against the ABI", value_name(value)));
+        differs.or(contrary).or_else(|| {
             (plan.preserved != theirs.preserved)
                 .then(|| format!("llc has {whose} preserve other registers than the ABI does"))
         })

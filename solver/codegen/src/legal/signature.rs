@@ -149,7 +149,8 @@ impl Coercion<'_> {
         // llc would convert a `bfloat` on the way.
         let is_kept = matches!(carried, Type::Scalar(element) if element.bits() <= 64 && element.format() != Some(Format::BFloat));
         if is_kept && pieces.iter().all(|piece| piece.offset == 0) {
-            let asked = pieces[0].extension.map(|it| it.0).filter(|&it| sends && it != Extension::Ones);
+            let asked = pieces[0].extension.map(|it| it.0).filter(|&it| it != Extension::Ones);
+            let asked = asked.filter(|_| sends || parameter.extension.is_some());
             return Some(vec![(
                 Parameter { extension: asked.or(parameter.extension), ..parameter.clone() },
                 pieces[0].place.clone(),
