@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use lanelaw_testing::random::Inputs;
+use lanelaw_testing::tools::Processor;
 use rayon::prelude::*;
 
 use crate::harness::{MODES, assert_same, execute, link, lower_in, processor, succeeds};
@@ -121,7 +122,12 @@ fn move_just_their_lanes(access: fn(&mut Rng, u32) -> String, targets: &[&str]) 
         let (module, inputs) = (lanelaw_spec::text::read(&source, None).unwrap(), [1, 2, 3].map(Inputs::new));
         for &target in targets {
             let [optimal, fast] = MODES.map(|mode| lower_in(mode, &source, target));
-            for code in [optimal, fast, through_llc("fast", &source, target)] {
+            // llc may keep a gather's indices in the registers that Bochs refuses.
+            let is_refused = |code: &String| {
+                processor(target) == Processor::Bochs && (code.contains("gather") || code.contains("scatter"))
+            };
+            let by_llc = Some(through_llc("fast", &source, target)).filter(|code| !is_refused(code));
+            for code in [optimal, fast].into_iter().chain(by_llc) {
                 let found = execute(&processor(target), &link(target, &[("kernel.s", &code)]), &inputs);
                 for (found, inputs) in found.iter().zip(&inputs) {
                     assert_same(found, &inputs.expected(&module), &format!("{target}:\n{source}\n{code}"));

@@ -26,6 +26,36 @@ fn scalars_stay_out_of_scalable_registers() {
 }
 
 #[test]
+fn a_scalar_half_uses_the_vector_instructions_that_there_are() {
+    let source = "define float @f(half %a, half %b) {
+        %sum = fadd half %a, %b
+        %wide = fpext half %sum to float
+        ret float %wide
+      }";
+    for (mode, (feature, wanted)) in MODES.into_iter().zip([("+zvfh", "vfadd"), ("+zvfhmin", "vfncvt")]) {
+        let code = succeeds(&["lower", "-", "--target", "rvv", "--mode", mode, "--features", feature], source);
+        assert!(code.contains(wanted) && code.contains("vfwcvt") && !code.contains("fmul"), "{code}");
+    }
+}
+
+/// The document has a word sign-extended whatever its attribute says, and llc follows the attribute.
+#[test]
+fn legalize_has_both_sides_extend_a_word_alike() {
+    let source = "define i64 @widened(i32 zeroext %x) noinline {
+        %wide = zext i32 %x to i64
+        ret i64 %wide
+      }
+      define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {
+        store <3 x i24> zeroinitializer, ptr %a
+        %x = sub i32 0, %n
+        %wide = call i64 @widened(i32 zeroext %x)
+        store i64 %wide, ptr %out
+        ret void
+      }";
+    runs_right_as(&through_llc("fast", source, "rvv"), source, "rvv");
+}
+
+#[test]
 fn a_vector_of_one_lane_is_still_masked_and_gathered() {
     let source = "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {
         %i = load <1 x i8>, ptr %b
@@ -92,6 +122,8 @@ fn unrolled_indices_share_an_address() {
                %x = load i32, ptr %p
                %q = getelementptr i32, ptr %out, i64 %k
                store i32 %x, ptr %q
+               %r = getelementptr i32, ptr %b, i64 %j
+               store i32 %x, ptr %r
                ret void
              }}",
             if flag.is_empty() { 7 } else { 6 }

@@ -1,6 +1,6 @@
 //! The stack, the moves and the assembler of x86-64.
 
-use super::registers::{GENERAL, GPR, K, VECTOR, VEX_XMM, VEX_YMM, XMM, YMM, ZMM};
+use super::registers::{GENERAL, GPR, K, VECTOR, VEX_XMM, VEX_YMM, VEX_ZMM, XMM, YMM, ZMM};
 use super::{Level, syntax};
 use crate::frame::{ByReach, Catalog, Frame, Stack, Syntax};
 use crate::register::Register;
@@ -43,8 +43,8 @@ const SYNTAX: Syntax = Syntax {
 pub(super) fn frame(level: Level, catalog: Catalog) -> Frame {
     // A `ymm` or a `zmm` is moved unaligned, so that spilling one never realigns the stack.
     let mut moves = catalog.moves(&[(GPR, "8"), (XMM, "aligned.16"), (YMM, "32"), (ZMM, "64"), (K, "8")]);
-    moves.resize(VEX_YMM.index() + 1, Default::default());
-    for (few, all) in [(VEX_XMM, XMM), (VEX_YMM, YMM)] {
+    moves.resize(VEX_ZMM.index() + 1, Default::default());
+    for (few, all) in [(VEX_XMM, XMM), (VEX_YMM, YMM), (VEX_ZMM, ZMM)] {
         moves[few.index()] = moves[all.index()];
     }
     Frame {

@@ -24,6 +24,7 @@ pub(crate) const K: ClassId = ClassId::new(6);
 /// The first sixteen registers, which are all that an instruction with no EVEX form can name.
 pub(crate) const VEX_XMM: ClassId = ClassId::new(7);
 pub(crate) const VEX_YMM: ClassId = ClassId::new(8);
+pub(crate) const VEX_ZMM: ClassId = ClassId::new(9);
 
 /// In encoding order.
 const GENERAL_NAMES: [&str; 16] =
@@ -79,6 +80,7 @@ pub(super) fn classes(level: Level) -> Vec<Class> {
             class("k", ClassKind::Data, MASK, 64, (1..8).collect(), numbered("k", 8)),
             vex("vex-xmm", vector("xmm", 128)),
             vex("vex-ymm", vector("ymm", 256)),
+            vex("vex-zmm", vector("zmm", 512)),
         ]);
     }
     classes

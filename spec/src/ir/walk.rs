@@ -3,6 +3,9 @@
 use smallvec::SmallVec;
 
 use super::{BlockId, Body, Constant, Instruction, Kind, Operand, Terminator};
+use crate::semantics::{Flag, Op};
+use crate::term::Term;
+use crate::types::Type;
 
 /// Visits the operands of a `&Kind` or a `&mut Kind`, borrowed in the same way.
 macro_rules! visit {
@@ -59,6 +62,18 @@ impl Kind {
     #[inline(always)]
     pub fn for_each_operand<'a>(&'a self, mut visit: impl FnMut(&'a Operand)) {
         visit!(self, visit)
+    }
+
+    /// If it adds a small number to a scalar of so many bits, by `add` or by `or disjoint`: those two.
+    #[doc(hidden)]
+    pub fn displacement(&self, bits: u32) -> Option<(&Operand, i16)> {
+        let Kind::Lanewise { op, flags, operands } = self else { return None };
+        let [term @ Operand::Value(_), number @ Operand::Constant(Type::Scalar(element), _)] = &operands[..] else {
+            return None;
+        };
+        let is_sum = *op == Op::Add || *op == Op::Or && flags.has(Flag::Disjoint);
+        let number = Term::constant(bits, number.number().filter(|_| is_sum && element.bits() == bits)?);
+        Some((term, number.signed_value()?.try_into().ok()?))
     }
 }
 

@@ -10,7 +10,8 @@ const REGISTER: Input = Input::register(X);
 const TWELVE_BITS: Input = Input::Immediate { bits: 12, signed: true };
 
 const MULTIPLY: Cost = 20;
-const DIVIDE: Cost = 200;
+/// As on a vector, or a scalar would be divided in one.
+pub(super) const DIVIDE: Cost = 8 * SIMPLE;
 
 pub(super) fn define(table: &mut Table) {
     for width in [WHOLE, Width { bits: 32, suffix: "w" }] {

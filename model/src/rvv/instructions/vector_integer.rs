@@ -63,7 +63,8 @@ fn arithmetic(table: &mut Table) {
         ("vrem", false, "vx", |a, b| b.is(0).select(a, a.srem(b))),
     ];
     for (name, commutes, letters, op) in operations {
-        let cost = if name.starts_with("vdiv") || name.starts_with("vrem") { 8 * SIMPLE } else { SIMPLE };
+        let cost =
+            if name.starts_with("vdiv") || name.starts_with("vrem") { super::scalar_integer::DIVIDE } else { SIMPLE };
         for (letter, source) in sources(letters) {
             let family = Family::new(format!("{name}.v{letter}"), &[SAME, source], SAME).commutes_if(commutes);
             family.cost(cost).lanewise(table, move |x| op(x[0], x[1]));

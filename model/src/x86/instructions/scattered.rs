@@ -8,7 +8,7 @@ use lanelaw_spec::term::{Bits, Term};
 use super::{LANES, Set};
 use crate::instruction::{Access, Constraint, Effect, Input, SIMPLE};
 use crate::register::{ClassId, Register};
-use crate::x86::registers::{GPR, K, MASK, XMM, YMM, ZMM};
+use crate::x86::registers::{GPR, K, MASK, VEX_XMM, VEX_YMM, VEX_ZMM, XMM, YMM, ZMM};
 
 const COPY: Register = Register { bank: MASK, unit: 7 };
 
@@ -21,16 +21,20 @@ pub(super) fn define(set: &mut Set) {
     }
 }
 
-fn holder(bits: u32) -> ClassId {
-    [XMM, YMM, ZMM][(bits / 128).ilog2() as usize]
+/// Bochs 2.7 takes an index past the first sixteen registers for an illegal instruction.
+const INDICES: [ClassId; 3] = [VEX_XMM, VEX_YMM, VEX_ZMM];
+
+fn holder(classes: [ClassId; 3], bits: u32) -> ClassId {
+    classes[(bits / 128).ilog2() as usize]
 }
 
 fn pair(set: &mut Set, (bits, letter): (u32, char), (index_bits, index_letter): (u32, char), count: u32) {
-    let (bytes, class) = (bits / 8, holder(count * bits));
+    let (bytes, class) = (bits / 8, holder([XMM, YMM, ZMM], count * bits));
     let scale = if index_bits == 32 { bytes } else { 1 };
     let address =
         move |x: &[Bits], i: u32| -> Term { x[0].term() + x[1].lane(index_bits, i).sext(64) * u128::from(scale) };
-    let (inputs, access) = ([GPR, holder(count * index_bits), K].map(Input::register), Access { bytes, align: 1 });
+    let (inputs, access) =
+        ([GPR, holder(INDICES, count * index_bits), K].map(Input::register), Access { bytes, align: 1 });
     let (place, cost) = (format!("({{0}},{{1}},{scale})"), (3 + count / 2) * SIMPLE);
 
     let gather = format!(r"vpgather{index_letter}{letter} {place}, {{out}} \{{%k7}}");

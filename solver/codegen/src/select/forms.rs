@@ -66,8 +66,8 @@ impl Forms {
             let is_splintered =
                 target[class].bits.scalable && layout.parts(ty.lanes) > 1 && widest.iter().any(has_longer);
             // A scalar would need a vector length of its own, and a whole register's room in the frame at each call.
-            // An odd one has to stay, since rules extract it only from the first lane.
-            let is_alone = ty.is_scalar() && target[class].bits.scalable && ty.bits >= 8 && ty.bits.is_power_of_two();
+            // Rules extract an odd one only from the first lane, and only vectors may have instructions for `half`.
+            let is_alone = ty.is_scalar() && target[class].bits.scalable && matches!(ty.bits, 8 | 32 | 64);
             (is_reached, is_reached && !is_crowded && !is_idle && !is_splintered && !is_alone)
         };
         let mut sorted = Vec::from_iter(layouts.iter().copied().map(key).zip(0..));

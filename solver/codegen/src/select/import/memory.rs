@@ -6,8 +6,8 @@ use crate::ssa::{Memory, Object};
 use lanelaw_model::layout::Layout;
 use lanelaw_model::reshape::{self, PAGE_BYTES};
 use lanelaw_spec::ir::{self, Operand};
-use lanelaw_spec::semantics::{Flag, Op};
-use lanelaw_spec::types::{Element, Type};
+use lanelaw_spec::semantics::Op;
+use lanelaw_spec::types::Type;
 
 use super::access::Request;
 use super::operands::narrow;
@@ -162,12 +162,8 @@ impl<'a> Importer<'a> {
     /// of its operand, as a loop's next count is.
     fn displaced(&self, index: &Operand) -> Option<(&'a Operand, u64)> {
         let Operand::Value(value) = index else { return None };
-        let ir::Kind::Lanewise { op, flags, operands } = &self.definition(index)?.kind else { return None };
-        let [term @ Operand::Value(_), number] = &operands[..] else { return None };
-        let is_sum = *op == Op::Add || *op == Op::Or && flags.has(Flag::Disjoint);
-        let is_whole = *self.body.type_of(index) == Type::Scalar(Element::Int(self.target.pointer_bits));
-        let is_here = self.origins[value.index()].made_in.0 as usize == self.dag.place.block;
-        Some((term, number.number().filter(|_| is_sum && is_whole && is_here)? as u64))
+        let (term, number) = self.definition(index)?.kind.displacement(self.target.pointer_bits)?;
+        (self.origins[value.index()].made_in.0 as usize == self.dag.place.block).then_some((term, number as u64))
     }
 
     /// `getelementptr`, as arithmetic on integers of type `result`. The constant part is added last, where an

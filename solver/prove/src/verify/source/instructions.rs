@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use lanelaw_spec::ir::{Constant, Instruction, Intrinsic, Kind, Operand};
-use lanelaw_spec::semantics::TypedOp;
+use lanelaw_spec::semantics::{Op, TypedOp};
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::{Element, Type};
 
@@ -118,7 +118,12 @@ impl Walk<'_> {
                 Vec::new()
             }
             Kind::GetElementPtr { ty: pointee, .. } => {
-                (0..count).map(|lane| self.element_address(pointee, &at(lane))).collect()
+                let sums = operands.iter().map(|index| self.as_sum(index)).collect::<Outcome<Vec<_>>>()?;
+                let terms = |lane| {
+                    let term = |(own, sum): (Lane, &Option<Term>)| Lane { bits: sum.unwrap_or(own.bits), ..own };
+                    Vec::from_iter(at(lane).into_iter().zip(&sums).map(term))
+                };
+                (0..count).map(|lane| self.element_address(pointee, &terms(lane))).collect()
             }
             Kind::Call { .. } | Kind::Phi(_) => unreachable!("calls and phis belong to control flow"),
         })
@@ -144,6 +149,18 @@ impl Walk<'_> {
             ty = ty.member(index.into()).expect("the validator followed this path");
         }
         start..start + self.scale().lanes(ty)
+    }
+
+    /// An index that this block made by `or disjoint`, as the sum that it is unless it is poison. Code adds it so.
+    fn as_sum(&mut self, index: &Operand) -> Outcome<Option<Term>> {
+        let (&Operand::Value(index), task) = (index, self.world.task) else { return Ok(None) };
+        let mut earlier = task.body.blocks[self.block.index()].instructions[..self.index].iter().rev();
+        let made = earlier.find(|it| it.result == Some(index)).map(|it| &it.kind);
+        let made = made.filter(|kind| matches!(kind, Kind::Lanewise { op: Op::Or, .. }));
+        let Some((term, number)) = made.and_then(|kind| kind.displacement(task.target.pointer_bits)) else {
+            return Ok(None);
+        };
+        Ok(Some(self.operand(term)?[0].bits + number as u128))
     }
 
     /// One lane of a `getelementptr`. Leaving out the poison of `inbounds` only holds the machine to more.
