@@ -30,6 +30,11 @@ pub fn crossings(function: &Function) -> Vec<Crossing<'_>> {
     [own].into_iter().chain(direct).chain(indirect).collect()
 }
 
+/// How the sender extends a value, if it does.
+fn extension(passing: &Passing) -> Option<Extension> {
+    if let Location::Pieces(pieces) = &passing.location { pieces[0].extension.map(|it| it.0) } else { None }
+}
+
 impl Crossing<'_> {
     fn abi(&self, abi: Abi) -> Abi {
         self.name.as_ref().map_or(abi, |name| abi.named(name))
@@ -67,10 +72,6 @@ impl Crossing<'_> {
                 described(&plan, value)
             )
         });
-        let extension = |passing: &Passing| match &passing.location {
-            Location::Pieces(pieces) => pieces[0].extension.map(|it| it.0),
-            _ => None,
-        };
         let is_contrary = |(own, other)| extension(own).zip(extension(other)).is_some_and(|(own, other)| own != other);
         let contrary = plan.values().zip(theirs.values()).position(is_contrary);
         let contrary = contrary.map(|value| format!("llc extends {} of {whose} against the ABI", value_name(value)));
@@ -83,7 +84,7 @@ impl Crossing<'_> {
     /// Whether the ABI has this side extend an integer that llc would not.
     pub fn lacks_extension(&self, abi: Abi) -> bool {
         let Ok(plan) = self.abi(abi).plan(&self.signature) else { return false };
-        let extends = |passing: &Passing| matches!(&passing.location, Location::Pieces(it) if it[0].extension.is_some_and(|it| it.0 != Extension::Ones));
+        let extends = |passing| extension(passing).is_some_and(|it| it != Extension::Ones);
         let mut values =
             [&self.signature.result].into_iter().chain(&self.signature.parameters).zip(plan.values()).enumerate();
         values.any(|(index, (parameter, passing))| {

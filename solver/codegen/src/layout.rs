@@ -1,7 +1,7 @@
 //! Puts blocks in the order that runs the fewest jumps.
 //!
-//! Empty blocks vanish, equal ones merge, a jump to a short return becomes that return, and blocks are chained along the edges where
-//! falling through saves most. A loop's latch that has code of its own thus comes before its header.
+//! Empty blocks vanish, equal ones merge, a jump to a short return becomes that return, and blocks are chained
+//! along the edges where falling through saves most. A loop's latch that has code of its own thus comes before its header.
 
 use std::cmp::Reverse;
 

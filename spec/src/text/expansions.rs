@@ -16,6 +16,8 @@ pub enum Expansion {
     ToInteger(Rounding),
     /// Nothing is inlined or folded first, so it holds only of a number that is written there.
     IsConstant,
+    StackSave,
+    StackRestore,
 }
 
 impl Expansion {
@@ -23,6 +25,8 @@ impl Expansion {
         match stem {
             "ptrmask" => Some(Expansion::PointerMask),
             "is.constant" => Some(Expansion::IsConstant),
+            "stacksave" => Some(Expansion::StackSave),
+            "stackrestore" => Some(Expansion::StackRestore),
             "lrint" | "llrint" => Some(Expansion::ToInteger(Rounding::NearestEven)),
             "lround" | "llround" => Some(Expansion::ToInteger(Rounding::NearestAway)),
             _ => None,
@@ -58,6 +62,12 @@ impl Parser<'_> {
             (Expansion::IsConstant, [operand]) if *result == Type::Scalar(Element::BOOL) => {
                 let is_known = matches!(operand, Operand::Constant(_, constant) if constant.symbols().is_empty());
                 Ok(Kind::Bitcast(Operand::Constant(Type::Scalar(Element::BOOL), Constant::Bits(is_known.into()))))
+            }
+            (Expansion::StackSave, []) if *result == self.pointer() => {
+                Ok(self.stack_call(Operand::Constant(result.clone(), Constant::Zero)))
+            }
+            (Expansion::StackRestore, [saved]) if *result == Type::Void && *own(0) == self.pointer() => {
+                Ok(self.stack_call(saved.clone()))
             }
             _ => Err(token.invalid(format!("`{}` takes other arguments, or has another result", token.text))),
         }

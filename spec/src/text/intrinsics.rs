@@ -94,10 +94,6 @@ pub enum Intrinsic {
     /// Gives its first argument, and a hint.
     Expect,
     Expanded(Expansion),
-    /// `stackrestore`, or else `stacksave`.
-    Stack {
-        restores: bool,
-    },
     /// `vp.icmp` or `vp.fcmp`, whose predicate is an argument.
     Comparison(&'static str),
 }
@@ -114,7 +110,6 @@ pub fn named(stem: &str, token: Token) -> Result<Intrinsic> {
     } else {
         match stem {
             "expect" | "expect.with.probability" => Some(Intrinsic::Expect),
-            "stacksave" | "stackrestore" => Some(Intrinsic::Stack { restores: stem == "stackrestore" }),
             "vp.icmp" => Some(Intrinsic::Comparison("icmp")),
             "vp.fcmp" => Some(Intrinsic::Comparison("fcmp")),
             "trunc" => Some(Intrinsic::Lanewise(Op::Round(Rounding::TowardZero))),
@@ -182,7 +177,6 @@ impl Intrinsic {
                 Ok(Kind::Intrinsic { intrinsic, name: token.name()?, flags, operands: arguments })
             }
             Intrinsic::Expect => arguments.into_iter().next().map(Kind::Bitcast).ok_or_else(miscounted),
-            Intrinsic::Stack { restores } => parser.stack_call(restores, token, signature, &arguments),
             Intrinsic::Comparison(_) => Err(token.invalid(format!("`{}` needs a predicate", token.text))),
             Intrinsic::Expanded(expansion) => parser.expand(expansion, token, signature, &arguments),
         }

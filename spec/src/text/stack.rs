@@ -4,22 +4,14 @@ use rustc_hash::FxHashSet;
 
 use super::Result;
 use super::parser::Parser;
-use super::token::Token;
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Block, Constant, Instruction, Kind, Operand, Signature, ValueId};
-use crate::types::Type;
+use crate::ir::{Block, Instruction, Kind, Operand, ValueId};
 
 impl Parser<'_> {
     /// A call stands as a `bitcast`: of null, or of its argument and until the body ends with no result.
-    pub fn stack_call(&mut self, restores: bool, token: Token, call: &Signature, given: &[Operand]) -> Result<Kind> {
-        let pointer = self.pointer();
-        let operand = match (restores, given) {
-            (false, []) if call.result.ty == pointer => Operand::Constant(pointer, Constant::Zero),
-            (true, [saved]) if call.result.ty == Type::Void && call.parameters[0].ty == pointer => saved.clone(),
-            _ => return Err(token.invalid(format!("`{}` takes other arguments, or has another result", token.text))),
-        };
+    pub fn stack_call(&mut self, operand: Operand) -> Kind {
         self.stack_calls.push((self.blocks.len(), self.instructions.len()));
-        Ok(Kind::Bitcast(operand))
+        Kind::Bitcast(operand)
     }
 }
 

@@ -92,7 +92,7 @@ pub fn too_wide(target: &Target, bits: u32) -> Vec<ClassId> {
     (0..target.classes.len()).map(ClassId::new).filter(|&class| target.is_wider_than(class, bits)).collect()
 }
 
-/// The goal of a masked load or store of lanes that lie side by side.
+/// The goal of a masked load or store of one field.
 pub fn masked_access(stores: bool, addressing: Addressing) -> Across {
     Across::Access(Access { stores, addressing, fields: 1, masked: true })
 }

@@ -4,7 +4,7 @@ use lanelaw_model::reshape::Reshape;
 use lanelaw_spec::semantics::{IntPredicate, Op, TypedOp};
 use lanelaw_spec::types::Element;
 
-use super::values::run;
+use super::values::{made_by, run};
 use super::{Kind, Pick, Ty, Values, has_mask_words};
 
 /// The most mask lanes that are tested as one integer.
@@ -68,14 +68,6 @@ fn pair<V: Values>(graph: &mut V, op: Op, vector: V::Id, ty: Ty) -> Option<V::Id
     });
     let sums = graph.integer(Op::Add, &products);
     Some(reduce(graph, op, sums))
-}
-
-/// The one of these operations that makes a value, with its operands.
-fn made_by<V: Values>(graph: &V, value: V::Id, ops: &[Op]) -> Option<(Op, Vec<V::Id>)> {
-    graph.makers(value).find_map(|node| match node.kind {
-        Kind::Apply(own) if ops.contains(&own.op) => Some((own.op, node.children.into())),
-        _ => None,
-    })
 }
 
 /// The 16-bit lanes that a value is the sign extension of, if it is plainly one.

@@ -214,6 +214,14 @@ pub trait Values {
     }
 }
 
+/// The one of these operations that makes a value, with its operands.
+pub(super) fn made_by<V: Values>(graph: &V, value: V::Id, ops: &[Op]) -> Option<(Op, Vec<V::Id>)> {
+    graph.makers(value).find_map(|node| match node.kind {
+        Kind::Apply(own) if ops.contains(&own.op) => Some((own.op, node.children.into())),
+        _ => None,
+    })
+}
+
 /// The picks of a [`Values::slice`] of a value of this type.
 pub(super) fn run(ty: Ty, from: u32, count: u32, beyond: Pick) -> Vec<Pick> {
     let pick = |lane| if lane < ty.lanes.min { Pick::Lane { operand: 0, lane } } else { beyond };

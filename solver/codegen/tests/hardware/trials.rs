@@ -135,7 +135,7 @@ fn scatter_within_window(trial: &mut Trial, rng: &mut Rng) {
     let value: Bits = if layout.target[class].bits.scalable {
         (0..layout.width(class) / 64).map(|_| word(rng.i64(-half / element..half / element) * element)).collect()
     } else if class != layout.target.frame.word {
-        // The name ends with the type of the indices. Every other trial draws from few, so that lanes overlap.
+        // The name ends with the type of the indices. Half of the trials draw from few, so that lanes overlap.
         let bits = instruction.name.rsplit_once(".i").and_then(|it| it.1.parse().ok()).expect("it names its indices");
         let reach = if rng.bool() { 4 } else { half / 8 - 1 };
         (0..layout.width(class) / bits).map(|_| word(rng.i64(-reach..reach)).trunc(bits)).collect()

@@ -11,6 +11,7 @@ use super::objects::PASSING;
 use super::packing::{self, container};
 use super::scalable::Cut;
 use super::{Importer, Members, Outcome};
+use crate::select::values::made_by;
 use crate::select::{Kind, Pick, Ty, Values};
 
 /// The alignment of the widest element.
@@ -82,10 +83,11 @@ impl Importer<'_> {
 
     /// A vector of pointers as one pointer and an offset for each lane, if it is plainly their sum.
     pub fn based(&mut self, pointers: Id) -> Option<(Id, Id)> {
-        let (Op::Add, &[first, offsets]) = self.applied(pointers)? else { return None };
+        let [first, offsets] = made_by(self, pointers, &[Op::Add])?.1[..] else { return None };
         // The field of a struct comes last in an address.
         if let Some(field) = self.splat_of(offsets)
-            && self.applied(first).is_some_and(|(_, sum)| sum.iter().all(|&term| self.known(term).is_none()))
+            && made_by(self, first, &[Op::Add])
+                .is_some_and(|(_, sum)| sum.iter().all(|&term| self.known(term).is_none()))
         {
             let (base, offsets) = self.based(first)?;
             return Some((self.with_number(Op::Add, base, field), offsets));

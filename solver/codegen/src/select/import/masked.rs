@@ -10,7 +10,7 @@ use super::frame::room;
 use super::memory::memory;
 use super::objects::PASSING;
 use super::packing::container;
-use super::{Importer, Members, Outcome, only};
+use super::{Importer, Members, Outcome};
 use crate::select::catalog::masked_access;
 use crate::select::{Id, Kind, Lanes, Pick, Ty, Values};
 use crate::ssa::{Base, Memory, Slot};
@@ -96,15 +96,27 @@ impl Importer<'_> {
     fn access_by_rule(&mut self, request: Request, mask: Id, [ty, whole]: [Ty; 2], stored: Option<Id>) -> Members {
         let data = stored.map(|vector| self.slice(vector, 0, whole.lanes.min, Pick::Poison));
         let mask = self.slice(mask, 0, whole.lanes.min, Pick::Constant(0));
-        let operands = Vec::from_iter(data.into_iter().chain([self.materialized(request.address), mask]));
-        let memory = Memory { align: 1, ..request.memory };
-        let kind = |state| Kind::Across(masked_access(stored.is_some(), Addressing::Unit), Some((memory, state)));
+        let rest = [self.materialized(request.address), mask];
+        let loaded = self.masked_node(Addressing::Unit, request.memory, whole, data, &rest);
+        Members::from_iter(loaded.map(|loaded| self.slice(loaded, 0, ty.lanes.min, Pick::Poison)))
+    }
+
+    /// An access that rules do, with the operands that follow what it stores. If it stores nothing, gives what it loads.
+    pub fn masked_node(
+        &mut self,
+        how: Addressing,
+        memory: Memory,
+        ty: Ty,
+        stored: Option<Id>,
+        rest: &[Id],
+    ) -> Option<Id> {
+        let (operands, memory) = ([stored.as_slice(), rest].concat(), Memory { align: 1, ..memory });
+        let kind = |state| Kind::Across(masked_access(stored.is_some(), how), Some((memory, state)));
         if stored.is_some() {
-            self.effect(kind, whole, &operands);
-            return Members::new();
+            self.effect(kind, ty, &operands);
+            return None;
         }
-        let loaded = self.node(kind(self.state), whole, &operands);
-        only(self.slice(loaded, 0, ty.lanes.min, Pick::Poison))
+        Some(self.node(kind(self.state), ty, &operands))
     }
 
     /// Memory of at least so many bytes, whose contents never matter.

@@ -14,7 +14,7 @@ use super::memory::memory;
 use super::objects::PASSING;
 use super::packing::{self, container};
 use super::wide::wide;
-use super::{Importer, Members, Outcome};
+use super::{Importer, Members, Outcome, only};
 use crate::select::skeleton::{Bound, Registers};
 use crate::select::{Kind, Pick, Ty, Values};
 
@@ -148,7 +148,7 @@ impl Importer<'_> {
 
     pub fn receive(&mut self, parameter: &Parameter, passing: &Passing, bound: &mut Bound) -> Outcome<Members> {
         if let Some((ty, layout, registers)) = self.filled(parameter, passing) {
-            return Ok(Members::from_slice(&[self.given(ty, layout, registers, bound)]));
+            return Ok(only(self.given(ty, layout, registers, bound)));
         }
         let ty = &parameter.ty;
         let carried = self.carried(ty, passing)?;

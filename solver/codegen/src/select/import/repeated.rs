@@ -4,7 +4,7 @@ use lanelaw_spec::ir::{Body, Cfg, Instruction, Intrinsic, Kind, Operand, ValueId
 use lanelaw_spec::semantics::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// How many uses are followed in one function. Any `alloca` that is asked about later has to differ.
+/// How many uses are followed in one function. Past that, any address is taken to outlast its round.
 const MOST_VISITS: usize = 1 << 20;
 
 pub struct Pointers<'a> {

@@ -158,7 +158,8 @@ impl Importer<'_> {
             return Ok(self.integer(Op::Select, &[mask, vectors[0], vectors[1]]));
         }
         let (ty, room) = (Ty { lanes, ..from }, self.holding(from.lanes));
-        let has_rule = || self.longest_cut(goal, from.bits).is_some_and(|most| room.max(self.holding(lanes)) <= most);
+        let longer = room.max(self.holding(lanes));
+        let has_rule = || self.longest_cut(goal, from.bits).is_some_and(|most| longer <= most);
         if from.bits != container(from.bits.into()) && !has_rule() {
             let wide = Vec::from_iter(vectors.iter().map(|&vector| self.in_container(vector, Op::ZExt)));
             let moved = self.moved(way, lanes, &wide, numbers)?;
@@ -171,7 +172,7 @@ impl Importer<'_> {
             let moved = self.moved(way, room, &scalable, numbers)?;
             return self.resized(moved, lanes);
         }
-        let cuts = self.cuts(goal, Ty { lanes: room.max(self.holding(lanes)), ..from })?;
+        let cuts = self.cuts(goal, Ty { lanes: longer, ..from })?;
         if cuts.len() == 1 {
             return Ok(self.node(Kind::Across(goal, None), ty, &[vectors, numbers].concat()));
         }

@@ -4,8 +4,8 @@ use lanelaw_spec::semantics::{Addressing, Op};
 
 use super::access::Request;
 use super::{Importer, Members};
-use crate::select::catalog::masked_access;
-use crate::select::{Id, Kind, Pick, Ty, Values};
+use crate::select::values::made_by;
+use crate::select::{Id, Pick, Ty, Values};
 use crate::ssa::Memory;
 
 /// Fewer lanes that are known to be enabled are quicker one by one.
@@ -57,15 +57,10 @@ impl Importer<'_> {
 
     /// Offsets as signed words that count elements of so many bytes, if they were made from such.
     fn indices(&mut self, offsets: Id, bytes: u32) -> Option<Id> {
-        let (Op::Shl, &[extended, count]) = self.applied(offsets)? else { return None };
-        let (extend @ (Op::SExt | Op::ZExt), &[index]) = self.applied(extended)? else { return None };
+        let [extended, count] = made_by(self, offsets, &[Op::Shl])?.1[..] else { return None };
+        let (extend, index) = made_by(self, extended, &[Op::SExt, Op::ZExt]).map(|(op, operands)| (op, operands[0]))?;
         let fits = self.ty(index).bits + u32::from(extend == Op::ZExt) <= INDEX_BITS;
         (fits && self.splat_of(count) == Some(bytes.ilog2().into())).then(|| self.resize(index, INDEX_BITS, extend))
-    }
-
-    pub fn applied(&self, value: Id) -> Option<(Op, &[Id])> {
-        let Kind::Apply(op) = self.dag[value].kind else { return None };
-        Some((op.op, &self.dag[value].children))
     }
 
     /// Stores a vector if it is given one, and otherwise loads one.
@@ -77,9 +72,7 @@ impl Importer<'_> {
         ty: Ty,
         stored: Option<Id>,
     ) -> Members {
-        let (base, memory) = (self.materialized(at.base), Memory { align: 1, ..memory });
-        let kind = |state| Kind::Across(masked_access(stored.is_some(), Addressing::Indexed), Some((memory, state)));
-        let (part, mut loaded) = (Ty::vector(at.each, ty.bits), Vec::new());
+        let (base, part, mut loaded) = (self.materialized(at.base), Ty::vector(at.each, ty.bits), Vec::new());
         for first in (0..ty.lanes.min).step_by(at.each as usize) {
             let mut cut = |value, rest| {
                 let slice = self.slice(value, first, at.each, rest);
@@ -87,11 +80,7 @@ impl Importer<'_> {
             };
             let data = stored.map(|vector| cut(vector, Pick::Poison));
             let rest = [base, cut(at.offsets, Pick::Poison), cut(mask, Pick::Constant(0))];
-            let operands = Vec::from_iter(data.into_iter().chain(rest));
-            match stored {
-                Some(_) => _ = self.effect(kind, part, &operands),
-                None => loaded.push(self.node(kind(self.state), part, &operands)),
-            }
+            loaded.extend(self.masked_node(Addressing::Indexed, memory, part, data, &rest));
         }
         Members::from_iter(stored.is_none().then(|| {
             let whole = self.concat(&loaded);
