@@ -19,14 +19,16 @@ pub enum Shape {
     Nest,
     /// A row of blocks that is entered at both ends, in which each may go to either neighbour.
     Ladder,
+    /// Each sum goes into a lane of the vector that is summed next. Every one expands to a dozen values.
+    Reductions,
 }
 
 const CARRIED: usize = 40;
 
 impl Shape {
-    pub const ALL: [Shape; 9] = {
+    pub const ALL: [Shape; 10] = {
         use Shape::*;
-        [OneBlock, Branches, Loops, Spills, Masks, Exits, Ring, Nest, Ladder]
+        [OneBlock, Branches, Loops, Spills, Masks, Exits, Ring, Nest, Ladder, Reductions]
     };
 }
 
@@ -44,6 +46,7 @@ pub fn function(shape: Shape, instructions: usize) -> String {
         Shape::Ring => ring(instructions),
         Shape::Nest => nest(instructions / 6),
         Shape::Ladder => ladder(instructions / 5),
+        Shape::Reductions => reductions(instructions / 2),
     };
     format!("define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {{\nb0:\n{body}ret void\n}}\n")
 }
@@ -98,6 +101,18 @@ fn masks(count: usize) -> String {
         %s# = sub <8 x i16> %x@, %y\n%x# = select <8 x i1> %d#, <8 x i16> %y, <8 x i16> %s#\n";
     let stages = repeat(stage, 1..=count);
     format!("%x0 = load <8 x i16>, ptr %a\n%y = load <8 x i16>, ptr %b\n{stages}store <8 x i16> %x{count}, ptr %out\n")
+}
+
+fn reductions(count: usize) -> String {
+    let stage = |number: usize| {
+        let (last, lane) = (number - 1, number % 8);
+        format!(
+            "%r{number} = call i32 @llvm.vector.reduce.add.v8i32(<8 x i32> %x{last})\n\
+            %x{number} = insertelement <8 x i32> %x{last}, i32 %r{number}, i32 {lane}\n"
+        )
+    };
+    let stages = String::from_iter((1..=count).map(stage));
+    format!("{START}{stages}store <8 x i32> %x{count}, ptr %out\n")
 }
 
 fn exits(count: usize) -> String {

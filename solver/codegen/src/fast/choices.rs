@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::menu::Way;
 use super::survey::{Survey, room, within};
-use crate::select::{Id, Values};
+use crate::select::{Id, Kind, Values};
 
 index_type!(
     /// Among those of one [`Choices`], in the order in which they were made.
@@ -88,7 +88,8 @@ impl Made<'_> {
     pub fn each_operand(&self, survey: &Survey, mut visit: impl FnMut(Demand)) {
         let candidate = &survey.candidates[self.choice.candidate as usize];
         let Some((menu, way)) = candidate.menu.zip(self.choice.way) else { return };
-        let incoming = survey.values[self.value.index()].phi.map(|phi| &survey.dag.phis[phi as usize]);
+        let incoming =
+            if let Kind::Phi(phi) = survey.dag[self.value].kind { Some(&survey.dag.phis[phi as usize]) } else { None };
         let own = survey.dag.places[self.value.index()].block;
         for (index, &value) in within(&survey.ids, &candidate.operands).iter().enumerate() {
             let (layout, block) =

@@ -44,7 +44,7 @@ impl Conversions {
     pub fn find(&mut self, survey: &Survey, choices: &Choices, made: &Made, policy: Policy) -> Option<Total> {
         self.steps.clear();
         self.needs.clear();
-        let Some((space, way)) = survey.values[made.value.index()].space.zip(made.choice.way) else { return Some(0.0) };
+        let Some((space, way)) = survey.space(made.value).zip(made.choice.way) else { return Some(0.0) };
         let home = space.home.filter(|_| policy == Policy::NodeByNode);
         for (id, demand) in choices.demands(made.value).filter(|it| it.1.by == Demander::Operand) {
             let (block, layout) = (demand.block as usize, usize::from(demand.layout));

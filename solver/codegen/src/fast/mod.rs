@@ -14,6 +14,7 @@ mod convert;
 mod costs;
 mod credit;
 mod equals;
+mod ledger;
 mod lineage;
 mod menu;
 mod offered;

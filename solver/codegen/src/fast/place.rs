@@ -33,7 +33,7 @@ impl<'s, 'a> Placer<'s, 'a> {
             operands: Vec::with_capacity(2 * count),
             sources: Vec::with_capacity(2 * count),
             constants: Vec::with_capacity(count / 4),
-            made: vec![None; survey.values.len()],
+            made: vec![None; survey.dag.ids().len()],
         };
         self.taken.reserve(2 * count);
         let mut met = vec![0; choices.demand_count()];
@@ -63,7 +63,7 @@ impl<'s, 'a> Placer<'s, 'a> {
         let (survey, plan, id) = (self.survey, &mut self.plan, made.value);
         let (candidate, node, own) =
             (&survey.candidates[made.choice.candidate as usize], &survey.dag[id], plan.steps.len());
-        let ((menu, way), space) = (candidate.menu.zip(made.choice.way)?, survey.values[id.index()].space);
+        let ((menu, way), space) = (candidate.menu.zip(made.choice.way)?, survey.space(id));
         let ((method, listed), numbers) = (menu.recipe(way), plan.constants.len());
         let order = listed.map(|(order, proviso)| {
             append(&mut plan.constants, within(&survey.constants, &candidate.constants));
@@ -79,7 +79,7 @@ impl<'s, 'a> Placer<'s, 'a> {
         for index in 0..order.map_or(operands.len(), <[u8]>::len) {
             let (Demand { value, block, layout, .. }, demand) = operands[order.map_or(index, |it| it[index].into())];
             let (ty, constant) = (survey.dag.ty(value), survey.dag.known(value).cloned());
-            let space = survey.values[value.index()].space.unwrap_or_else(|| survey.menus.space(ty));
+            let space = survey.space(value).unwrap_or_else(|| survey.menus.space(ty));
             self.taken.extend(demand.map(|demand| (plan.operands.len() as u32, demand)));
             plan.operands.push(Held { ty, layout: space.forms.layouts[usize::from(layout)], constant });
             plan.sources.push(Source { step: 0, block: block as usize });

@@ -4,6 +4,7 @@
 
 use super::choices::Choice;
 use super::costs::{self, Amount, MOST_LAYOUTS, NEVER, Window, least, relax, scale, update};
+use super::ledger::Account;
 use super::lineage::Lineage;
 use super::menu::{Menu, Way};
 use super::space::{Claim, Space};
@@ -29,14 +30,6 @@ impl Sharing {
 /// Once a value has some layout, a user pays for another alone, unless more uses than these are still to be chosen.
 const FEW_USES: u32 = 4;
 
-/// Those of all of a function's values. The first are zeros, and stand for a constant, which every user makes for itself.
-#[derive(Default)]
-pub struct Costs {
-    /// There is a whole window past those in use.
-    all: Vec<Amount>,
-    used: usize,
-}
-
 /// What it costs to have an operand in each layout, and how much of that falls on one user.
 type Share<'a> = (&'a Window, Amount);
 
@@ -48,34 +41,6 @@ pub struct Terms<'a> {
     first: [Share<'a>; 3],
     rest: Vec<Share<'a>>,
     menu: &'a Menu,
-}
-
-impl Costs {
-    /// With room for so many values. A long function gets more, as untouched room is free, and growing leaves a copy behind.
-    pub fn new(values: usize) -> Costs {
-        let mut all = Vec::with_capacity(2 * MOST_LAYOUTS + 128 * values + 384 * values.saturating_sub(1 << 12));
-        all.resize(2 * MOST_LAYOUTS, 0.0);
-        Costs { all, used: MOST_LAYOUTS }
-    }
-
-    /// Where the costs of a new value start.
-    pub fn add(&mut self, space: &Space) -> u32 {
-        self.used += 2 * space.padded;
-        if self.all.len() < self.used + MOST_LAYOUTS {
-            self.all.resize(self.used + 4 * MOST_LAYOUTS, 0.0);
-        }
-        (self.used - 2 * space.padded) as u32
-    }
-
-    /// What it costs to have a value in each layout of its space, and to make it there.
-    fn of(&mut self, value: &Value, space: &Space) -> (&mut [Amount], &mut [Amount]) {
-        self.all[value.had as usize..][..2 * space.padded].split_at_mut(space.padded)
-    }
-
-    #[inline(always)]
-    fn window(&self, start: u32) -> &Window {
-        self.all[start as usize..].first_chunk().expect("a window follows the last list")
-    }
 }
 
 impl Terms<'_> {
@@ -124,14 +89,17 @@ impl Survey<'_> {
             {
                 let cheapest = ways.first().map(|&way| Way { cost: spread.cheapest, ..way });
                 let own = cheapest.map_or(NEVER, |way| self.terms(value, (only, menu), &mut None).total(&way));
-                let both = &mut self.costs.all[value.had as usize..][..spread.both.len()];
+                let value = &mut self.values[id.index()];
+                let both = self.ledger.list(&mut value.account);
                 scale(both, if own < NEVER { 0.0 } else { NEVER }, value.weight, &spread.both);
                 if own < NEVER { own } else { 0.0 }
             }
             _ => self.price_each_way(id, space),
         };
-        self.values[id.index()].own = own;
-        if self.values[id.index()].lineage != Lineage::IMPORTED {
+        let value = &mut self.values[id.index()];
+        value.own = own;
+        self.ledger.settle(&mut value.account);
+        if value.lineage != Lineage::IMPORTED {
             self.values[id.index()].whole = self.whole(id);
         }
     }
@@ -146,7 +114,7 @@ impl Survey<'_> {
         let is_plain =
             |choice: &Choice| choice.way.is_some() && self.candidates[choice.candidate as usize].spared.is_empty();
         value.settled = cheapest.map(|it| (Claim::digest(&[home]), it.choice)).filter(|it| is_plain(&it.1));
-        let (had, made) = self.costs.of(value, space);
+        let (had, made) = self.ledger.halves(&mut value.account);
         made[home.layout] = own.map_or(NEVER, |_| 0.0);
         scale(had, made[home.layout], value.weight, space.from(home.layout));
         own.unwrap_or(0.0)
@@ -181,7 +149,7 @@ impl Survey<'_> {
             value.rank = (0..made.len()).filter(|&at| made[at] < NEVER).map(|at| space.rank(at)).max().unwrap_or(0);
             (0..made.len()).filter(|&at| space.rank(at) < value.rank).for_each(|at| made[at] = NEVER);
         }
-        let (had, made) = self.costs.of(value, space);
+        let (had, made) = self.ledger.halves(&mut value.account);
         update(made, &*best, |_, cost| cost);
         self.best = Some(best);
         space.spread(had, made, value.weight)
@@ -222,7 +190,7 @@ impl Survey<'_> {
     pub fn reprice(&mut self, id: Id, change: impl FnOnce(&mut [Amount])) {
         let value = &mut self.values[id.index()];
         let Some(space) = value.space.filter(|_| !value.is_fixed) else { return };
-        let (had, made) = self.costs.of(value, space);
+        let (had, made) = self.ledger.halves(&mut value.account);
         change(made);
         space.spread(had, made, value.weight);
         value.has_changed = true;
@@ -237,9 +205,9 @@ impl Survey<'_> {
 
     /// Makes a layout free for all users, if it is converted to in the value's own block.
     pub fn grant(&mut self, id: Id, Claim { layout, weight }: Claim) {
-        let value = &self.values[id.index()];
+        let value = &mut self.values[id.index()];
         if let Some(space) = value.space.filter(|_| weight == value.weight && !value.is_fixed) {
-            relax(self.costs.of(value, space).0, 0.0, weight, space.from(layout));
+            relax(self.ledger.halves(&mut value.account).0, 0.0, weight, space.from(layout));
         }
     }
 
@@ -251,8 +219,7 @@ impl Survey<'_> {
 
     /// What it costs to make a value in each layout.
     pub fn made(&self, id: Id) -> &[Amount] {
-        let value = &self.values[id.index()];
-        value.space.map_or(&[], |space| &self.costs.all[value.had as usize + space.padded..][..space.padded])
+        self.ledger.made(self.values[id.index()].account)
     }
 
     /// For a user that runs so often.
@@ -261,7 +228,7 @@ impl Survey<'_> {
         let value = &self.values[id.index()];
         let part = if weight < value.weight || value.home.is_some() { weight / value.weight } else { 1.0 };
         if value.uses <= 1 || value.home.is_some() {
-            return (self.costs.window(value.had), part);
+            return (self.ledger.had(value.account), part);
         }
         let others = if value.is_wanted || value.expected.is_some() {
             value.uses.saturating_sub(value.chosen_uses + FEW_USES) as Amount
@@ -269,7 +236,7 @@ impl Survey<'_> {
             let Sharing { apart, joined } = self.sharing;
             (value.uses - 1 - value.joined_uses) as Amount * apart + value.joined_uses as Amount * joined
         };
-        (self.costs.window(value.had), part / (1.0 + others))
+        (self.ledger.had(value.account), part / (1.0 + others))
     }
 
     /// `sums` is room for what a phi is handed.
@@ -280,7 +247,7 @@ impl Survey<'_> {
         (candidate, menu): (&Candidate, &'s Menu),
         sums: &'s mut Option<Window>,
     ) -> Terms<'s> {
-        let (share, nothing) = (|id| self.share(id, value.weight), (self.costs.window(0), 0.0));
+        let (share, nothing) = (|id| self.share(id, value.weight), (self.ledger.had(Account::default()), 0.0));
         let (first, rest) = match *within(&self.ids, &candidate.operands) {
             _ if value.phi.is_some() => ([(self.handed(value, sums), 1.0), nothing, nothing], Vec::new()),
             [] => ([nothing; 3], Vec::new()),

@@ -12,7 +12,7 @@ use super::costs::{Amount, NEVER};
 use super::lineage::Lineage;
 use super::menu::Way;
 use super::place::Placer;
-use super::price::{Costs, Sharing};
+use super::price::Sharing;
 use super::space::Claim;
 use super::survey::{Survey, within};
 use super::value::Stage;
@@ -21,10 +21,9 @@ use crate::select::{Dag, Id, Kind, Plan, Policy};
 /// The shares of a function's cost that the first round's surprises must come to for a third round, and for a fourth.
 const WORTH_A_ROUND: [Amount; 2] = [0.005, 0.03];
 
-/// Each stage frees what the next does not need, as a long function's lists are large.
 pub fn plan(mut survey: Survey<'_>, policy: Policy) -> Result<(Plan<'_>, Dag), Diagnostic> {
     let choices = choices(&mut survey, policy)?;
-    survey.costs = Costs::default();
+    survey.close();
     let plan = Placer::new(&survey, &choices, policy).plan()?;
     Ok((plan, survey.dag))
 }

@@ -7,9 +7,11 @@ use lanelaw_spec::term::Term;
 
 use super::choices::Choice;
 use super::costs::{Amount, MOST_LAYOUTS, NEVER, Window};
+use super::ledger::Ledger;
 use super::lineage::Lineage;
 use super::menu::{Menu, Menus, Operands, Order, Shortlist};
-use super::price::{Costs, Sharing};
+use super::price::Sharing;
+use super::space::Space;
 use super::tables::traits;
 use super::value::{Stage, Value};
 use crate::select::{Dag, Id, Kind, Maker, Match, Purpose, Skeleton, Used, Widths};
@@ -29,7 +31,9 @@ pub struct Survey<'a> {
     pub skeleton: &'a Skeleton,
     pub purpose: Purpose,
     widths: Widths,
+    /// Empty once all is chosen, when `spaces` has what is still needed of them.
     pub values: Vec<Value<'a>>,
+    spaces: Vec<Option<&'a Space>>,
     /// The values that have been surveyed, each after those that its candidates take, but for a phi's.
     pub sequence: Vec<Id>,
     pub candidates: Vec<Candidate<'a>>,
@@ -37,7 +41,7 @@ pub struct Survey<'a> {
     pub equal: Vec<Id>,
     pub ids: Vec<Id>,
     pub constants: Vec<Term>,
-    pub costs: Costs,
+    pub ledger: Ledger,
     /// Room for the value that is being priced, and for that being matched.
     pub best: Option<Box<Window>>,
     pub found: Match<Id>,
@@ -106,12 +110,13 @@ impl<'a> Survey<'a> {
             skeleton,
             purpose,
             values: Vec::with_capacity(2 * count),
+            spaces: Vec::new(),
             sequence: Vec::with_capacity(2 * count),
             candidates: Vec::with_capacity(4 * count),
             ids: Vec::with_capacity(12 * count),
             equal: Vec::with_capacity(count),
             constants: Vec::with_capacity(count),
-            costs: Costs::new(count),
+            ledger: Ledger::new(count),
             best: Some(Box::new([NEVER; MOST_LAYOUTS])),
             found: Match::default(),
             batches: 0,
@@ -135,6 +140,7 @@ impl<'a> Survey<'a> {
             }
             survey.allowance += value.index() % 2;
         }
+        survey.dag.seal();
         survey.is_complete = true;
         survey
     }
@@ -170,6 +176,18 @@ impl<'a> Survey<'a> {
     /// again, and synthesize an underrated shuffle in other layouts. In a long one those would take much of the time.
     pub fn is_short(&self) -> bool {
         self.sequence.len() <= SHORT
+    }
+
+    /// Frees what only choosing needs, as a long function's lists are large.
+    pub fn close(&mut self) {
+        self.spaces = self.values.iter().map(|value| value.space).collect();
+        (self.values, self.ledger) = Default::default();
+    }
+
+    /// [`Value::space`], whether or not the survey is closed.
+    #[inline]
+    pub fn space(&self, id: Id) -> Option<&'a Space> {
+        self.values.get(id.index()).map_or_else(|| self.spaces[id.index()], |value| value.space)
     }
 
     /// The value that takes over under a choice that has no way.
@@ -223,7 +241,7 @@ impl<'a> Survey<'a> {
         let value = &mut self.values[id.index()];
         (value.equals, value.candidates) = (first_equal..self.equal.len() as u32, first..self.candidates.len() as u32);
         value.space = (!is_effect).then(|| &**shortlist.map_or_else(|| self.menus.space(ty), |it| &it.space));
-        value.had = value.space.map_or(0, |space| self.costs.add(space));
+        value.account = value.space.map(|space| self.ledger.open(space.padded)).unwrap_or_default();
         self.price(id);
         self.values[id.index()].stage = Stage::Done;
         self.sequence.push(id);

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::choices::Choice;
 use super::costs::Amount;
+use super::ledger::Account;
 use super::lineage::{Batches, Lineage};
 use super::space::{Claim, Space};
 use crate::select::Id;
@@ -19,8 +20,7 @@ pub struct Value<'a> {
     pub settled: Option<(u64, Choice<'a>)>,
     /// Its number, if it is one.
     pub phi: Option<u32>,
-    /// Where among the costs those of having it in each layout start. Those of making it follow.
-    pub had: u32,
+    pub account: Account,
     /// What the cheapest layout costs.
     pub own: Amount,
     /// The same with its part of what it is made from: of its own batch, and of all but the imported values.

@@ -30,6 +30,11 @@ impl Dag {
         Dag { target, nodes, shared, places, place: Place::default(), phis: Vec::new() }
     }
 
+    /// Frees what finds equal nodes. None is to be added after this.
+    pub fn seal(&mut self) {
+        self.shared = HashTable::new();
+    }
+
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = Id> + ExactSizeIterator + use<> {
         (0..self.places.len()).map(Id::new)
     }
