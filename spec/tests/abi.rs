@@ -173,6 +173,27 @@ fn corners_of_the_fixed_length_variant_and_of_vectorcall_are_the_compilers() {
     }
 }
 
+/// As llc 22 places them.
+#[test]
+fn odd_vectors_crowded_registers_and_kernels_follow_llc() {
+    let full = "<16 x i64>, <16 x i64>";
+    for (signature, setting, places) in [
+        ("<3 x i8> (i32, <3 x i8>, <3 x i16>)", "hexagon", "r0 r0;r1;r2+r3"),
+        ("void (i32, <3 x i32>, i32)", "hexagon", "void r0;r2+r3+r4;r5"),
+        ("<24 x i32> (<24 x i32>, <200 x i8>)", "hexagon", "v0 v0;v2+v3"),
+        (
+            &format!("void ({full}, <4 x i32>, i32)"),
+            "lp64d",
+            "void v8+v9+v10+v11+v12+v13+v14+v15;v16+v17+v18+v19+v20+v21+v22+v23;ref:a0;a1",
+        ),
+        ("spir_kernel void (ptr, <4 x float>)", "lp64d", "void a0;v8"),
+    ] {
+        assert_eq!(spell(&plan(signature, setting, Llvm).unwrap()), places, "{signature}");
+    }
+    let crowded = plan(&format!("void ({full}, [8 x i64], <2 x i8>, <2 x i16>, i32)"), "lp64d", Llvm).unwrap();
+    assert!(spell(&crowded).ends_with(";stack+0;stack+2;stack+8"), "{}", spell(&crowded));
+}
+
 #[test]
 fn a_refusal_names_what_is_refused() {
     for (signature, setting, authority, cause) in [

@@ -115,7 +115,9 @@ impl Hexagon {
                 _ if is_packed && (is_hvx(leaf) || is_c_type(leaf) && bytes >= 64) => bytes.min(2 * VECTOR_BYTES),
                 _ if is_packed && is_c_type(leaf) && bytes >= 4 => bytes.min(8),
                 _ if is_c_type(leaf) || !is_packed => lane.min(8),
-                _ => return Err("how llc widens this vector is not modelled"),
+                // An odd vector is widened if that fills one register or a pair, and else is taken apart.
+                _ if matches!(leaf.alloc_size(), 4 | 8) || is_hvx(leaf) => bytes,
+                _ => lane,
             };
             // What is cut into several parts starts at an even register.
             if step < bytes && step <= 8 && in_registers {

@@ -139,6 +139,7 @@ impl Convention {
         let vlen = || keyword.strip_prefix("riscv_vls_cc(")?.strip_suffix(')')?.parse::<u32>().ok();
         let named = match keyword {
             "fastcc" if matches!(self, Convention::SystemV | Convention::Hexagon) => Some(self),
+            "spir_kernel" => Some(self),
             _ => vlen().filter(|vlen| vlen.is_power_of_two() && (32..=65536).contains(vlen)).map(Convention::RiscVVls),
         };
         let named = named.or(Convention::ALL.into_iter().find(|it| it.keyword() == Some(keyword)));
@@ -170,11 +171,11 @@ impl Abi {
     /// Where the result and the arguments of `signature` go.
     pub fn plan(self, signature: &Signature) -> Result<Plan, Refusal> {
         signature.unsupported.clone().map_or(Ok(()), Err)?;
-        // On x86-64 and Hexagon llc treats `fastcc` as it treats C, and no document describes it.
-        let is_fast = signature.convention.as_deref() == Some("fastcc") && self.authority != Authority::Strict;
+        // No document describes these. Where they are taken, llc treats them as it treats C.
+        let is_llcs = matches!(signature.convention.as_deref(), Some("fastcc" | "spir_kernel"));
         let abi = Abi {
             convention: self.convention.of(signature)?,
-            ..if is_fast { self.under(Authority::Llvm) } else { self }
+            ..if is_llcs && self.authority != Authority::Strict { self.under(Authority::Llvm) } else { self }
         };
         if abi.authority != Authority::Llvm {
             return abi.assign(signature);

@@ -129,6 +129,15 @@ impl RiscV {
                 _ => match self.vectors.raw(leaf, features.vector_bytes.into())? {
                     Some(pieces) => Location::Pieces(pieces),
                     None if leaf == ty && ty.is_scalable() => return Ok(self.without_room()),
+                    None if leaf == ty && is_c_type(ty) && Vectors::fits_a_group(ty, features.vector_bytes.into()) => {
+                        let clause =
+                            custom("llc: with no group left, a vector goes by reference, or else on the stack");
+                        let lane = ty.element().map_or(1, |element| element.bits() / 8);
+                        return Ok(match self.integers.is_empty() {
+                            true => self.stack.unpadded(ty.store_size(), lane.into()).with_all_of(ty).by(clause),
+                            false => Location::Indirect(self.integer()).by(clause),
+                        });
+                    }
                     None => return Err("llc has too few vector registers left for it"),
                 },
             };

@@ -92,6 +92,11 @@ impl Vectors {
         Some(Location::of((first..).step_by(each as usize).zip(leaves).map(piece).collect()).by(documented(clause)))
     }
 
+    /// Whether llc leaves a fixed vector in one piece.
+    pub fn fits_a_group(ty: &Type, bytes: u64) -> bool {
+        registers(ty, bytes).is_some_and(|size| size <= GROUP)
+    }
+
     /// llc's registers for one vector, where the least VLEN has `bytes`. It cuts a long one into groups of eight.
     pub fn raw(&mut self, ty: &Type, bytes: u64) -> Result<Option<Vec<Piece>>, &'static str> {
         let bytes = if ty.is_scalable() { SCALABLE_BYTES } else { bytes };

@@ -37,7 +37,7 @@ impl<'a> Importer<'a> {
 
     pub fn register(&self, name: &str) -> Outcome<Register> {
         let found = self.catalog.registers.get(name).map(|found| found.0);
-        found.map_or_else(|| self.unsupported(&format!("a value in {name}")), Ok)
+        found.map_or_else(|| self.unsupported(&format!("a value that goes in {name}, which is not modelled")), Ok)
     }
 
     fn preserved(&self, plan: &Plan) -> Vec<Register> {
