@@ -9,7 +9,25 @@ use crate::harness::{MODES, assert_same, execute, link, lower_in, processor, run
 /// assembly has, or after a `!` has not.
 type Idiom = (&'static str, &'static str, &'static str, &'static [(&'static str, &'static str)]);
 
-const IDIOMS: [Idiom; 23] = [
+const IDIOMS: [Idiom; 28] = [
+    ("<4 x i64>", "%r = uitofp <4 x i64> %x to <4 x double>", "<4 x double>", &[("x86-sse2", "!cvtsi2sd")]),
+    (
+        "<4 x i64>",
+        "%sum = add <4 x i64> %x, %y
+         %r = sitofp <4 x i64> %sum to <4 x double>",
+        "<4 x double>",
+        &[("x86-avx2", "!cvtsi2sd")],
+    ),
+    ("<4 x i64>", "%r = call <4 x i64> @llvm.ctlz(<4 x i64> %x, i1 false)", "<4 x i64>", &[("rvv", "vfcvt")]),
+    ("<4 x i64>", "%r = call <4 x i64> @llvm.cttz(<4 x i64> %x, i1 false)", "<4 x i64>", &[("rvv", "vfcvt")]),
+    (
+        "i64",
+        "%p = sext i64 %x to i128
+         %q = sext i64 %y to i128
+         %r = mul i128 %p, %q",
+        "i128",
+        &[("x86-sse2", "!sar"), ("rvv", "mulh ")],
+    ),
     (
         "<8 x i16>",
         "%k = trunc i32 %n to i16
