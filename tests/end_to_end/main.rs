@@ -21,6 +21,7 @@ mod kernels;
 mod legalize;
 mod library;
 mod masked;
+mod math;
 mod mutants;
 mod overlap;
 mod own_rules;

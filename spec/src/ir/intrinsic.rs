@@ -4,9 +4,9 @@ use super::Operand;
 use crate::semantics::{Addressing, Compound, Op};
 use crate::types::Count;
 
-pub(crate) const MATH: [&str; 16] = [
-    "pow", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "exp", "exp2", "log", "log2",
-    "log10",
+pub(crate) const MATH: [&str; 17] = [
+    "pow", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "exp", "exp2", "exp10", "log",
+    "log2", "log10",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

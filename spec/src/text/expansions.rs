@@ -1,6 +1,7 @@
 //! Reads an intrinsic that comes to a few casts and operations as those, so that it needs no meaning of its own.
 
 use super::Result;
+use super::math::{Math, Steps};
 use super::parser::Parser;
 use super::token::Token;
 use crate::diagnostic::Position;
@@ -18,6 +19,7 @@ pub enum Expansion {
     IsConstant,
     StackSave,
     StackRestore,
+    Math(Math),
 }
 
 impl Expansion {
@@ -29,7 +31,7 @@ impl Expansion {
             "stackrestore" => Some(Expansion::StackRestore),
             "lrint" | "llrint" => Some(Expansion::ToInteger(Rounding::NearestEven)),
             "lround" | "llround" => Some(Expansion::ToInteger(Rounding::NearestAway)),
-            _ => None,
+            _ => Math::named(stem).map(Expansion::Math),
         }
     }
 }
@@ -48,7 +50,12 @@ impl Parser<'_> {
         arguments: &[Operand],
     ) -> Result<Kind> {
         let (result, own) = (&signature.result.ty, |index: usize| &signature.parameters[index].ty);
+        let misfit = || token.invalid(format!("`{}` takes other arguments, or has another result", token.text));
         match (call, arguments) {
+            (Expansion::Math(math), [_, ..]) => {
+                let typed = Vec::from_iter(arguments.iter().zip((0..).map(own)));
+                Steps::new(self, own(0)).and_then(|steps| steps.call(math, &typed, result)).ok_or_else(misfit)
+            }
             (Expansion::PointerMask, [pointer, mask]) if result == own(0) => {
                 let number = self.step(lanewise(Op::PtrToInt, &[pointer]), own(1));
                 let masked = self.step(lanewise(Op::And, &[&number, mask]), own(1));
@@ -69,11 +76,11 @@ impl Parser<'_> {
             (Expansion::StackRestore, [saved]) if *result == Type::Void && *own(0) == self.pointer() => {
                 Ok(self.stack_call(saved.clone()))
             }
-            _ => Err(token.invalid(format!("`{}` takes other arguments, or has another result", token.text))),
+            _ => Err(misfit()),
         }
     }
 
-    fn step(&mut self, kind: Kind, ty: &Type) -> Operand {
+    pub fn step(&mut self, kind: Kind, ty: &Type) -> Operand {
         let value = self.locals.nameless("step", ty.clone());
         self.instructions.push(Instruction { position: Position::default(), result: Some(value), kind });
         Operand::Value(value)

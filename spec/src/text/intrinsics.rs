@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::expansions::Expansion;
 use super::instructions::FAST_MATH;
+use super::math::Steps;
 use super::parser::{Parser, among};
 use super::token::Token;
 use super::{Result, across};
@@ -174,6 +175,15 @@ impl Intrinsic {
             }
             Intrinsic::Across(intrinsic, count) => {
                 let intrinsic = across::completed(token, intrinsic, count, signature, &mut arguments)?;
+                let ty = &signature.result.ty;
+                let is_short = |_: &Steps| {
+                    ty.element().is_some_and(|it| it.bits() < 32) && signature.parameters.iter().all(|it| it.ty == *ty)
+                };
+                if let ir::Intrinsic::Math(name) = intrinsic
+                    && let Some(steps) = Steps::new(parser, ty).filter(is_short)
+                {
+                    return Ok(steps.call_library(name, arguments));
+                }
                 Ok(Kind::Intrinsic { intrinsic, name: token.name()?, flags, operands: arguments })
             }
             Intrinsic::Expect => arguments.into_iter().next().map(Kind::Bitcast).ok_or_else(miscounted),

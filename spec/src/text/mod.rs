@@ -19,6 +19,7 @@ mod hoisted;
 mod instructions;
 mod intrinsics;
 mod locals;
+mod math;
 mod module;
 mod outline;
 mod parser;

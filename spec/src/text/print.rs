@@ -157,7 +157,7 @@ pub fn constant(ty: &Type, value: &Constant) -> String {
 }
 
 /// A type as it ends the name of an intrinsic.
-fn mangled(ty: &Type) -> String {
+pub(super) fn mangled(ty: &Type) -> String {
     let element = match ty.element() {
         Some(Element::Float(crate::types::Format::BFloat)) => "bf16".into(),
         Some(Element::Float(format)) => format!("f{}", format.bits()),
