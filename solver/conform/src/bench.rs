@@ -354,5 +354,13 @@ fn has_bochs_flaw(code: &str) -> bool {
     // All the parts of one of these in a line.
     let flaws =
         ["vcvtps2ph", "vcvtudq2ps", "vcvtusi2ss", "vcvttpd2uqq", "kshift $15", "vpmovzx ( {%k", "vpmovsx ( {%k"];
-    code.lines().any(|line| flaws.iter().any(|flaw| flaw.split(' ').all(|part| line.contains(part))))
+    // It runs no gather or scatter whose indices are past the sixteenth register.
+    let has_high_indices = |line: &str| {
+        line.split_once('(').is_some_and(|(_, rest)| {
+            let address = rest.split(')').next().unwrap_or(rest);
+            (16..32).any(|number| address.contains(&format!("mm{number}")))
+        })
+    };
+    let is_listed = |line: &str| flaws.iter().any(|flaw| flaw.split(' ').all(|part| line.contains(part)));
+    code.lines().any(|line| is_listed(line) || has_high_indices(line))
 }

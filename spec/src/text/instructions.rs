@@ -284,7 +284,11 @@ impl Parser<'_> {
             if let (Err(intrinsics::Intrinsic::Comparison(keyword)), 2) = (&callee, parameters.len()) {
                 parser.expect("metadata")?;
                 parser.expect("!")?;
-                let op = compared(keyword, parser.take())?;
+                let predicate = parser.take();
+                if predicate.class != Class::String {
+                    return Err(predicate.expected("a quoted predicate"));
+                }
+                let op = compared(keyword, predicate)?;
                 callee = Err(intrinsics::Intrinsic::Across(Intrinsic::Lanewise(op), Some(4)));
                 parser.expect(",")?;
             }
