@@ -225,3 +225,56 @@ fn a_poison_mask_makes_no_divisor_zero() {
          store <4 x i32> zeroinitializer, ptr %out",
     );
 }
+
+/// Lane `i` of `%v3` is read from, and then lane `i` of its double is written to, the element that `places[i]` names.
+/// `between` comes before the last read and before the last write, with a number of its own for each `#`.
+fn lane_by_lane(places: [u32; 4], between: &str) -> String {
+    let each = |line: &dyn Fn(usize, u32) -> String, number: &str| {
+        let mut lines = Vec::from_iter(places.into_iter().enumerate().map(|(lane, place)| line(lane, place)));
+        lines.insert(3, between.replace('#', number));
+        lines.join("\n")
+    };
+    let read = |lane: usize, place| {
+        let before = lane.checked_sub(1).map_or("poison".into(), |before| format!("%v{before}"));
+        format!(
+            "%p{lane} = getelementptr i32, ptr %a, i32 {place}
+             %x{lane} = load i32, ptr %p{lane}
+             %v{lane} = insertelement <4 x i32> {before}, i32 %x{lane}, i32 {lane}"
+        )
+    };
+    let write =
+        |lane, _| format!("%y{lane} = extractelement <4 x i32> %w, i32 {lane}\nstore i32 %y{lane}, ptr %p{lane}");
+    format!("{}\n%w = add <4 x i32> %v3, %v3\n{}", each(&read, "0"), each(&write, "1"))
+}
+
+#[test]
+fn lanes_that_lie_side_by_side_are_read_and_written_together() {
+    let whole = lane_by_lane([1, 2, 3, 4], "");
+    let code = lower_in("fast", &format!("define void @f(ptr %a) {{\n{whole}\nret void\n}}"), "x86-avx2");
+    assert_eq!(code.matches("(%rdi)").count(), 2, "{code}");
+    check(&whole);
+    check(&lane_by_lane([1, 2, 4, 3], ""));
+    check(&lane_by_lane([1, 2, 3, 5], ""));
+    check(&lane_by_lane([1, 2, 3, 4], "store i32 #, ptr %p0"));
+}
+
+#[test]
+fn a_read_between_the_pieces_of_a_vector_finds_the_earlier_ones() {
+    check(&(lane_by_lane([0, 1, 2, 3], "%seen# = load i32, ptr %p1") + "\nstore i32 %seen1, ptr %out"));
+}
+
+#[test]
+fn halves_that_lie_side_by_side_are_read_and_written_together() {
+    let body = "%p = getelementptr i8, ptr %a, i32 8
+        %low = load <4 x i16>, ptr %a, align 2
+        %high = load <4 x i16>, ptr %p, align 2
+        %v = shufflevector <4 x i16> %low, <4 x i16> %high, <6 x i32> <i32 1, i32 2, i32 3, i32 4, i32 5, i32 6>
+        %w = mul <6 x i16> %v, %v
+        %last = shufflevector <6 x i16> %w, <6 x i16> poison, <2 x i32> <i32 4, i32 5>
+        %first = shufflevector <6 x i16> %w, <6 x i16> poison, <4 x i32> <i32 0, i32 1, i32 2, i32 3>
+        store <2 x i16> %last, ptr %p, align 2
+        store <4 x i16> %first, ptr %a, align 2";
+    let code = lower_in("fast", &format!("define void @f(ptr %a) {{\n{body}\nret void\n}}"), "rvv");
+    assert_eq!((code.matches("vle16").count(), code.matches("vse16").count()), (1, 1), "{code}");
+    check(body);
+}

@@ -45,6 +45,7 @@ impl Importer<'_> {
                 if result.lanes.scalable {
                     self.splat(shuffled, result)
                 } else {
+                    let shuffled = self.or_one_load(shuffled);
                     let shuffled = self.or_field(shuffled, first, mask)?;
                     self.or_loaded_splat(shuffled, first, mask)?
                 }
@@ -87,7 +88,8 @@ impl Importer<'_> {
             Kind::Store { value, address, align, volatile } => {
                 let (members, pointer) = (self.operand(value)?, self.single(address)?);
                 let memory = memory(self.objects.of(address), *align, *volatile);
-                return self.store(self.body.type_of(value), &members, pointer, memory).map(|()| Members::new());
+                self.store(self.body.type_of(value), &members, pointer, memory)?;
+                return self.join_stores(value, pointer, memory).map(|()| Members::new());
             }
             Kind::GetElementPtr { ty, base, indices, .. } => self.element_address(ty, base, indices, result)?,
             Kind::Call { callee, signature, arguments } => return self.call(callee, signature, arguments),
@@ -227,7 +229,8 @@ impl Importer<'_> {
             if u64::from(i) == at { self.pick(lane, 0, &mut operands) } else { self.pick(vector, i, &mut operands) }
         };
         let picks = picks(ty.lanes.min, pick)?;
-        Ok(self.shuffle(ty, &operands, &picks))
+        let shuffled = self.shuffle(ty, &operands, &picks);
+        Ok(self.or_one_load(shuffled))
     }
 
     /// The mask that is set in lane `index` of `ty` alone. An index out of range gives poison, so any mask will do.

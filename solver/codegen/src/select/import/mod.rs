@@ -1,6 +1,7 @@
 //! Reads a function into a graph of values and a skeleton of blocks and effects.
 
 mod access;
+mod adjacent;
 mod calls;
 mod flags;
 mod flow;
@@ -80,6 +81,7 @@ struct Importer<'a> {
     spare: Option<SlotId>,
     temporaries: frame::Temporaries,
     tables: indexed::Tables,
+    pieces: Option<adjacent::Pieces>,
     /// Those of the latest call under each plan.
     terms: FxHashMap<*const Plan, Arc<Terms>>,
     /// Made when an `alloca` is met that may be in a loop.
@@ -120,6 +122,7 @@ pub fn import(
         spare: None,
         temporaries: frame::Temporaries::default(),
         tables: indexed::Tables::default(),
+        pieces: None,
         terms: FxHashMap::default(),
         pointers: None,
         may_repeat: false,

@@ -1,0 +1,128 @@
+//! A vector that is put together from loads that lie side by side is loaded whole, and one that is stored piece by
+//! piece is stored whole. No byte is touched that the source does not touch.
+
+use lanelaw_spec::ir::{self, Operand};
+use lanelaw_spec::semantics::Op;
+
+use super::memory::is_plain;
+use super::operands::narrow;
+use super::parts::Spaced;
+use super::{Importer, Outcome};
+use crate::select::{Id, Kind, Pick, Ty, Values};
+use crate::ssa::Memory;
+
+/// The most lanes of such a vector, and the most shuffles and sums that are looked through.
+const MOST: u32 = u64::BITS;
+
+/// Tells where a vector's first lane lies: a value, and what stands for a number of bytes past it.
+type Start = (Id, u64);
+
+/// The latest writes, each of which stored some lanes of one vector in their place.
+#[derive(Clone, Copy)]
+pub struct Pieces {
+    vector: Id,
+    start: Start,
+    /// The block, and the state of memory after the last.
+    after: (usize, u32),
+    /// A bit for each lane.
+    lanes: u64,
+    stores: usize,
+    /// How the first lane was stored, once it has been.
+    first: Option<(Id, Memory)>,
+}
+
+fn suits(ty: Ty) -> bool {
+    !ty.lanes.scalable && (2..=MOST).contains(&ty.lanes.min) && is_plain(ty)
+}
+
+impl<'a> Importer<'a> {
+    /// Of a vector of this type, if its lane is at that address.
+    fn start(&self, mut address: Id, ty: Ty, lane: i64) -> Start {
+        let mut offset = (-lane * i64::from(ty.bits / 8)) as u64;
+        for _ in 0..MOST {
+            let node = &self.dag[address];
+            let (Kind::Apply(op), &[base, term]) = (&node.kind, &node.children[..]) else { break };
+            let Some(number) = self.splat_of(term).filter(|_| op.op == Op::Add) else { break };
+            (address, offset) = (base, offset.wrapping_add(number));
+        }
+        // Offsets wrap at the pointer's width, so what is above that is shifted out.
+        (address, offset << (u64::BITS - self.target.pointer_bits))
+    }
+
+    /// The load that a lane comes from, if memory is still as it was, and which of its lanes it is.
+    fn loaded_lane(&self, mut value: Id, mut lane: u32) -> Option<(Id, Memory, u32)> {
+        for _ in 0..MOST {
+            let node = &self.dag[value];
+            match node.kind {
+                _ if node.ty.lanes.scalable => break,
+                Kind::Shuffle(ref picks) => {
+                    let Pick::Lane { operand, lane: from } = picks[lane as usize] else { break };
+                    (value, lane) = (node.children[operand as usize], from);
+                }
+                Kind::Load { memory, state } if (node.block, state) == (self.dag.place.block, self.state) => {
+                    return (!memory.volatile).then(|| (node.children[0], memory, lane));
+                }
+                _ => break,
+            }
+        }
+        None
+    }
+
+    /// One load in place of a shuffle of several, if that has the same lanes.
+    #[inline]
+    pub fn or_one_load(&mut self, shuffled: Id) -> Id {
+        let node = &self.dag[shuffled];
+        let is_joined = matches!(node.kind, Kind::Shuffle(_)) && node.children.len() > 1 && suits(node.ty);
+        if is_joined { self.one_load(shuffled, node.ty).unwrap_or(shuffled) } else { shuffled }
+    }
+
+    fn one_load(&mut self, shuffled: Id, ty: Ty) -> Option<Id> {
+        let (address, memory, first) = self.loaded_lane(shuffled, 0)?;
+        let start = self.start(address, ty, -i64::from(first));
+        let follows = |lane: u32| {
+            let found = self.loaded_lane(shuffled, lane);
+            found.is_some_and(|(address, _, from)| self.start(address, ty, i64::from(lane) - i64::from(from)) == start)
+        };
+        let is_whole = (1..ty.lanes.min).rev().all(follows);
+        is_whole.then(|| self.load_member(ty, address, memory, (first * ty.bits / 8).into()))
+    }
+
+    /// The vector that a value is a run of the lanes of, with the first of those and their count.
+    fn piece_of(&self, value: &Operand) -> Option<(&'a Operand, Ty, u32, u32)> {
+        let own = |vector| narrow(self.body.type_of(vector)).filter(|&ty| suits(ty));
+        match &self.definition(value)?.kind {
+            ir::Kind::ExtractElement { vector, index } => {
+                let (ty, lane) = (own(vector)?, index.number()?);
+                (lane < ty.lanes.min.into()).then_some((vector, ty, lane as u32, 1))
+            }
+            ir::Kind::Shuffle { first: vector, mask, .. } => {
+                let ty = own(vector)?;
+                Spaced::of(mask, ty.lanes.min).filter(|run| run.step == 1).map(|run| (vector, ty, run.first, run.count))
+            }
+            _ => None,
+        }
+    }
+
+    /// Follows the store of a value. If that was the last piece of a vector, one store takes the place of them all.
+    pub fn join_stores(&mut self, value: &Operand, address: Id, memory: Memory) -> Outcome<()> {
+        let Some((vector, ty, lane, count)) = self.piece_of(value).filter(|_| !memory.volatile) else { return Ok(()) };
+        let (vector, start, block) = (self.single(vector)?, self.start(address, ty, lane.into()), self.dag.place.block);
+        let own = u64::MAX >> (u64::BITS - count) << lane;
+        let goes_on = |it: &Pieces| (it.vector, it.start, it.after) == (vector, start, (block, self.state - 1));
+        let (lanes, stores, first) =
+            self.pieces.filter(goes_on).map_or((0, 0, None), |it| (it.lanes, it.stores, it.first));
+        let (lanes, stores, first) = (lanes | own, stores + 1, first.or((lane == 0).then_some((address, memory))));
+        self.pieces = Some(Pieces { vector, start, after: (block, self.state), lanes, stores, first });
+
+        let Some((address, memory)) = first.filter(|_| lanes.count_ones() == ty.lanes.min) else { return Ok(()) };
+        self.pieces = None;
+        let kept = self.skeleton.roots.len() - stores;
+        // What is read between the pieces must find the earlier ones there.
+        let reads = |id: Id| matches!(self.dag[id].kind, Kind::Load { .. } | Kind::Across(_, Some(_)));
+        if !(self.skeleton.roots[kept].index()..self.dag.ids().len()).map(Id::new).any(reads) {
+            self.skeleton.roots.truncate(kept);
+            self.store_member(vector, address, memory, 0);
+        }
+        Ok(())
+    }
+}
