@@ -24,6 +24,8 @@ pub mod reshape;
 pub mod rule;
 mod rvv;
 pub mod sequence;
+#[doc(hidden)]
+pub mod shortcuts;
 pub mod target;
 pub mod vectorwise;
 pub mod wide;

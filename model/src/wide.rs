@@ -6,32 +6,11 @@ use lanelaw_spec::semantics::{Algebra, FloatPredicate, TypedOp};
 use lanelaw_spec::term::low_bits;
 use lanelaw_spec::types::{Element, Format};
 
+pub use crate::shortcuts::SHORTCUTS;
+
 /// The widest element that a register holds.
 pub const WORD: u32 = 64;
 const BOTH: u32 = 2 * WORD;
-
-/// Constant halves leave steps that do nothing. Each entry is an operation, one of its operands, a number there, and
-/// the operand that may then stand for the result.
-pub const SHORTCUTS: &[(Op, usize, u64, usize)] = &[
-    (Add, 0, 0, 1),
-    (Add, 1, 0, 0),
-    (Sub, 1, 0, 0),
-    (Or, 0, 0, 1),
-    (Or, 1, 0, 0),
-    (Xor, 0, 0, 1),
-    (Xor, 1, 0, 0),
-    (And, 0, 0, 0),
-    (And, 1, 0, 1),
-    (Mul, 0, 0, 0),
-    (Mul, 1, 0, 1),
-    (Shl, 1, 0, 0),
-    (LShr, 1, 0, 0),
-    (AShr, 1, 0, 0),
-    (FShl, 2, 0, 0),
-    (FShr, 2, 0, 1),
-    (Select, 0, 0, 2),
-    (Select, 0, 1, 1),
-];
 
 pub trait Halves: Algebra {
     /// The low word of a wide value, and the bits above it.

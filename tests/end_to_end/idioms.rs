@@ -9,7 +9,40 @@ use crate::harness::{MODES, assert_same, execute, link, lower_in, processor, run
 /// assembly has, or after a `!` has not.
 type Idiom = (&'static str, &'static str, &'static str, &'static [(&'static str, &'static str)]);
 
-const IDIOMS: [Idiom; 28] = [
+const IDIOMS: [Idiom; 32] = [
+    (
+        "<16 x i8>",
+        "%p = zext <16 x i8> %x to <16 x i32>
+         %q = zext <16 x i8> %y to <16 x i32>
+         %sum = add <16 x i32> %p, %q
+         %r = trunc <16 x i32> %sum to <16 x i8>",
+        "<16 x i8>",
+        &[("x86-sse2", "paddb")],
+    ),
+    (
+        "<16 x i8>",
+        "%more = icmp ugt <16 x i8> %x, %y
+         %rest = sub <16 x i8> %x, %y
+         %r = select <16 x i1> %more, <16 x i8> %rest, <16 x i8> zeroinitializer",
+        "<16 x i8>",
+        &[("x86-avx2", "!vpsubb"), ("rvv", "vssubu")],
+    ),
+    (
+        "<16 x i8>",
+        "%sum = add <16 x i8> %x, %y
+         %wraps = icmp ult <16 x i8> %sum, %x
+         %r = select <16 x i1> %wraps, <16 x i8> splat (i8 -1), <16 x i8> %sum",
+        "<16 x i8>",
+        &[("x86-sse2", "paddusb")],
+    ),
+    (
+        "<4 x i32>",
+        "%less = icmp slt <4 x i32> %x, zeroinitializer
+         %negated = sub <4 x i32> zeroinitializer, %x
+         %r = select <4 x i1> %less, <4 x i32> %negated, <4 x i32> %x",
+        "<4 x i32>",
+        &[("x86-sse4", "pabsd")],
+    ),
     ("<4 x i64>", "%r = uitofp <4 x i64> %x to <4 x double>", "<4 x double>", &[("x86-sse2", "!cvtsi2sd")]),
     (
         "<4 x i64>",

@@ -4,8 +4,12 @@ use lanelaw_testing::random::Inputs;
 
 use crate::harness::{MODES, assert_same, execute, link, lower_in, processor};
 
+fn kernel(body: &str) -> String {
+    format!("define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {{\n{body}\nret void\n}}")
+}
+
 fn check(body: &str) {
-    let source = format!("define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {{\n{body}\nret void\n}}");
+    let source = kernel(body);
     let (module, inputs) = (lanelaw_spec::text::read(&source, Some(64)).unwrap(), [0, 1].map(Inputs::new));
     for (target, mode) in lanelaw_model::target_names().flat_map(|it| MODES.map(|mode| (it, mode))) {
         let code = lower_in(mode, &source, target);
@@ -250,8 +254,8 @@ fn lane_by_lane(places: [u32; 4], between: &str) -> String {
 #[test]
 fn lanes_that_lie_side_by_side_are_read_and_written_together() {
     let whole = lane_by_lane([1, 2, 3, 4], "");
-    let code = lower_in("fast", &format!("define void @f(ptr %a) {{\n{whole}\nret void\n}}"), "x86-avx2");
-    assert_eq!(code.matches("(%rdi)").count(), 2, "{code}");
+    let code = lower_in("fast", &kernel(&whole), "x86-avx2");
+    assert_eq!(code.matches("(%rsi)").count(), 2, "{code}");
     check(&whole);
     check(&lane_by_lane([1, 2, 4, 3], ""));
     check(&lane_by_lane([1, 2, 3, 5], ""));
@@ -274,7 +278,49 @@ fn halves_that_lie_side_by_side_are_read_and_written_together() {
         %first = shufflevector <6 x i16> %w, <6 x i16> poison, <4 x i32> <i32 0, i32 1, i32 2, i32 3>
         store <2 x i16> %last, ptr %p, align 2
         store <4 x i16> %first, ptr %a, align 2";
-    let code = lower_in("fast", &format!("define void @f(ptr %a) {{\n{body}\nret void\n}}"), "rvv");
+    let code = lower_in("fast", &kernel(body), "rvv");
     assert_eq!((code.matches("vle16").count(), code.matches("vse16").count()), (1, 1), "{code}");
     check(body);
+}
+
+#[test]
+fn lanes_that_are_moved_one_by_one_take_one_shuffle() {
+    let step = |(lane, (name, from)): (usize, (&str, u32))| {
+        let [vector, array] =
+            ["v", "t"].map(|it| lane.checked_sub(1).map_or("poison".into(), |at| format!("%{it}{at}")));
+        format!(
+            "%e{lane} = extractelement <4 x i32> %{name}, i32 {from}
+             %v{lane} = insertelement <4 x i32> {vector}, i32 %e{lane}, i32 {lane}
+             %t{lane} = insertvalue [4 x i32] {array}, i32 %e{lane}, {lane}\n"
+        )
+    };
+    let steps = String::from_iter([("x", 0), ("y", 0), ("x", 1), ("y", 1)].into_iter().enumerate().map(step));
+    let loads = "%x = load <4 x i32>, ptr %a, align 4\n%y = load <4 x i32>, ptr %b, align 4";
+    for end in ["%r = mul <4 x i32> %v3, %v3\nstore <4 x i32> %r, ptr %out", "store [4 x i32] %t3, ptr %out"] {
+        let body = format!("{loads}\n{steps}{end}");
+        for mode in MODES {
+            let code = lower_in(mode, &kernel(&body), "x86-avx2");
+            assert!(!code.contains("extr") && !code.contains("ins"), "{code}");
+        }
+        check(&body);
+    }
+}
+
+#[test]
+fn steps_that_do_nothing_leave_no_code() {
+    let reversed = "<4 x i16> poison, <4 x i32> <i32 3, i32 2, i32 1, i32 0>";
+    let body = format!(
+        "%x = load <4 x i16>, ptr %a
+         %once = mul <4 x i16> splat (i16 1), %x
+         %all = and <4 x i16> %once, splat (i16 -1)
+         %wide = sext <4 x i16> %all to <4 x i64>
+         %back = trunc <4 x i64> %wide to <4 x i16>
+         %there = shufflevector <4 x i16> %back, {reversed}
+         %again = shufflevector <4 x i16> %there, {reversed}
+         %r = select i1 true, <4 x i16> %again, <4 x i16> zeroinitializer
+         store <4 x i16> %r, ptr %out"
+    );
+    let plain = kernel("%x = load <4 x i16>, ptr %a\nstore <4 x i16> %x, ptr %out");
+    assert_eq!(lower_in("fast", &kernel(&body), "x86-sse2"), lower_in("fast", &plain, "x86-sse2"));
+    check(&body);
 }

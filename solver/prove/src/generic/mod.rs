@@ -8,6 +8,7 @@ mod lanes;
 mod memory;
 mod operations;
 mod reduction;
+mod undo;
 mod wide;
 
 use lanelaw_model::reshape;
@@ -56,6 +57,7 @@ fn obligations(arithmetic: Arithmetic) -> Vec<Obligation<'static>> {
     all.extend(operations::obligations());
     all.extend(wide::obligations());
     all.extend(divide::obligations());
+    all.push(undo::obligation());
     all.sort_by(|a, b| a.name().cmp(b.name()));
     all
 }

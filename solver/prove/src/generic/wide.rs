@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use lanelaw_model::wide::{self, SHORTCUTS, WORD};
+use lanelaw_model::shortcuts::SHORTCUTS;
+use lanelaw_model::wide::{self, WORD};
 use lanelaw_spec::semantics::{Algebra, Lane, Op, TypedOp};
 use lanelaw_spec::term::{MAX_WIDTH, Term};
 use lanelaw_spec::types::{Element, Format};

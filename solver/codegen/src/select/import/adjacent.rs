@@ -7,12 +7,10 @@ use lanelaw_spec::semantics::Op;
 use super::memory::is_plain;
 use super::operands::narrow;
 use super::parts::Spaced;
+use super::shortcuts::MOST_FOLLOWED;
 use super::{Importer, Outcome};
 use crate::select::{Id, Kind, Pick, Ty, Values};
 use crate::ssa::Memory;
-
-/// The most lanes of such a vector, and the most shuffles and sums that are looked through.
-const MOST: u32 = u64::BITS;
 
 /// Tells where a vector's first lane lies: a value, and what stands for a number of bytes past it.
 type Start = (Id, u64);
@@ -32,14 +30,14 @@ pub struct Pieces {
 }
 
 fn suits(ty: Ty) -> bool {
-    !ty.lanes.scalable && (2..=MOST).contains(&ty.lanes.min) && is_plain(ty)
+    !ty.lanes.scalable && (2..=MOST_FOLLOWED).contains(&ty.lanes.min) && is_plain(ty)
 }
 
 impl<'a> Importer<'a> {
     /// Of a vector of this type, if its lane is at that address.
     fn start(&self, mut address: Id, ty: Ty, lane: i64) -> Start {
         let mut offset = (-lane * i64::from(ty.bits / 8)) as u64;
-        for _ in 0..MOST {
+        for _ in 0..MOST_FOLLOWED {
             let node = &self.dag[address];
             let (Kind::Apply(op), &[base, term]) = (&node.kind, &node.children[..]) else { break };
             let Some(number) = self.splat_of(term).filter(|_| op.op == Op::Add) else { break };
@@ -50,33 +48,17 @@ impl<'a> Importer<'a> {
     }
 
     /// The load that a lane comes from, if memory is still as it was, and which of its lanes it is.
-    fn loaded_lane(&self, mut value: Id, mut lane: u32) -> Option<(Id, Memory, u32)> {
-        for _ in 0..MOST {
-            let node = &self.dag[value];
-            match node.kind {
-                _ if node.ty.lanes.scalable => break,
-                Kind::Shuffle(ref picks) => {
-                    let Pick::Lane { operand, lane: from } = picks[lane as usize] else { break };
-                    (value, lane) = (node.children[operand as usize], from);
-                }
-                Kind::Load { memory, state } if (node.block, state) == (self.dag.place.block, self.state) => {
-                    return (!memory.volatile).then(|| (node.children[0], memory, lane));
-                }
-                _ => break,
-            }
-        }
-        None
+    fn loaded_lane(&self, value: Id, lane: u32) -> Option<(Id, Memory, u32)> {
+        let (source, Pick::Lane { lane, .. }) = self.source(value, lane) else { return None };
+        let node = &self.dag[source];
+        let Kind::Load { memory, state } = node.kind else { return None };
+        let is_fresh = !memory.volatile && (node.block, state) == (self.dag.place.block, self.state);
+        is_fresh.then(|| (node.children[0], memory, lane))
     }
 
-    /// One load in place of a shuffle of several, if that has the same lanes.
-    #[inline]
-    pub fn or_one_load(&mut self, shuffled: Id) -> Id {
-        let node = &self.dag[shuffled];
-        let is_joined = matches!(node.kind, Kind::Shuffle(_)) && node.children.len() > 1 && suits(node.ty);
-        if is_joined { self.one_load(shuffled, node.ty).unwrap_or(shuffled) } else { shuffled }
-    }
-
-    fn one_load(&mut self, shuffled: Id, ty: Ty) -> Option<Id> {
+    /// One load that has the lanes of a shuffle of several.
+    pub fn one_load(&mut self, shuffled: Id) -> Option<Id> {
+        let ty = Some(self.ty(shuffled)).filter(|&ty| suits(ty) && self.dag[shuffled].children.len() > 1)?;
         let (address, memory, first) = self.loaded_lane(shuffled, 0)?;
         let start = self.start(address, ty, -i64::from(first));
         let follows = |lane: u32| {
@@ -85,6 +67,14 @@ impl<'a> Importer<'a> {
         };
         let is_whole = (1..ty.lanes.min).rev().all(follows);
         is_whole.then(|| self.load_member(ty, address, memory, (first * ty.bits / 8).into()))
+    }
+
+    /// The vector that has the bytes of an aggregate, if its members were all taken out of vectors.
+    pub fn as_vector(&mut self, layout: &[(u64, Ty)], members: &[Id]) -> Option<Id> {
+        let ty = Some(Ty::vector(members.len() as u32, layout.first()?.1.bits)).filter(|&ty| suits(ty))?;
+        let lanes = (0..).map(|lane| (lane * u64::from(ty.bits / 8), Ty::scalar(ty.bits)));
+        layout.iter().copied().eq(lanes.take(members.len())).then_some(())?;
+        self.one_shuffle(ty, |lane| (members[lane as usize], 0))
     }
 
     /// The vector that a value is a run of the lanes of, with the first of those and their count.

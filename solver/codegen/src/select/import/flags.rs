@@ -4,6 +4,7 @@ use lanelaw_model::rule::{Across, Pattern};
 use lanelaw_spec::semantics::{Flag, Flags, Move, Op, TypedOp};
 use lanelaw_spec::types::Element;
 
+use super::shortcuts::shortcut;
 use super::{Importer, Outcome};
 use crate::select::{self, Id, Kind, Pick, Ty, Values};
 
@@ -13,6 +14,9 @@ const FEWEST_FOLDED: u32 = 3;
 impl Importer<'_> {
     /// An operation that has a rule, with the use of its flags.
     pub fn flagged(&mut self, op: TypedOp, flags: Flags, operands: &[Id]) -> Id {
+        if let Some(value) = shortcut(&self.dag, op, operands) {
+            return value;
+        }
         if flags != Flags::NONE
             && self.gains_by_flags(op, self.ty(operands[0]))
             && let Some((flag, pattern)) = Pattern::assuming(op)

@@ -2,12 +2,13 @@
 //! compound operations.
 
 use lanelaw_model::divide::{self, Method};
-use lanelaw_model::wide::{self, Halves, SHORTCUTS, WORD};
+use lanelaw_model::wide::{self, Halves, WORD};
 use lanelaw_spec::semantics::{Algebra, Op, TypedOp};
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::Count;
 
 use super::packing::container;
+use super::shortcuts::shortcut;
 use crate::select::{Dag, Id, Ty, Values};
 
 /// A value, or if its elements are wide, their low words and their other bits.
@@ -53,12 +54,12 @@ impl Algebra for Builder<'_> {
         if wide::is_wide(op) {
             return wide::narrowed(self, op, operands);
         }
-        let has = |place: usize, number| self.dag.splat_of(operands[place].low) == Some(number);
-        if let Some(shortcut) = SHORTCUTS.iter().find(|it| it.0 == op.op && has(it.1, it.2)) {
-            return operands[shortcut.3];
+        let values = Vec::from_iter(operands.iter().map(|operand| operand.low));
+        if let Some(value) = shortcut(self.dag, op, &values) {
+            return value.into();
         }
         let divided = op.op.can_trap().then(|| self.by_reciprocal(op.op, operands[0], operands[1])).flatten();
-        divided.unwrap_or_else(|| self.dag.apply(op, &Vec::from_iter(operands.iter().map(|it| it.low))).into())
+        divided.unwrap_or_else(|| self.dag.apply(op, &values).into())
     }
 }
 

@@ -45,7 +45,6 @@ impl Importer<'_> {
                 if result.lanes.scalable {
                     self.splat(shuffled, result)
                 } else {
-                    let shuffled = self.or_one_load(shuffled);
                     let shuffled = self.or_field(shuffled, first, mask)?;
                     self.or_loaded_splat(shuffled, first, mask)?
                 }
@@ -111,8 +110,9 @@ impl Importer<'_> {
         if let (Op::Select, [condition, yes, no]) = (op, operands) {
             let (condition, mut members, no) = (self.single(condition)?, self.operand(yes)?, self.operand(no)?);
             for (yes, &no) in members.iter_mut().zip(&no) {
-                let condition = self.spread_value(condition, self.ty(*yes));
-                *yes = self.integer(op, &[condition, *yes, no]);
+                let ty = self.ty(*yes);
+                let operands = [self.spread_value(condition, ty), *yes, no];
+                *yes = self.flagged(TypedOp::on(op, Element::Int(ty.bits)), Flags::NONE, &operands);
             }
             return Ok(members);
         }
@@ -229,8 +229,7 @@ impl Importer<'_> {
             if u64::from(i) == at { self.pick(lane, 0, &mut operands) } else { self.pick(vector, i, &mut operands) }
         };
         let picks = picks(ty.lanes.min, pick)?;
-        let shuffled = self.shuffle(ty, &operands, &picks);
-        Ok(self.or_one_load(shuffled))
+        Ok(self.shuffle(ty, &operands, &picks))
     }
 
     /// The mask that is set in lane `index` of `ty` alone. An index out of range gives poison, so any mask will do.

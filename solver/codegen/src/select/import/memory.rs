@@ -123,7 +123,12 @@ impl<'a> Importer<'a> {
     }
 
     pub fn store(&mut self, ty: &Type, members: &[Id], address: Id, memory: Memory) -> Outcome<()> {
-        for (&(offset, ty), &member) in self.members(ty)?.iter().zip(members) {
+        let layout = self.members(ty)?;
+        if let Some(vector) = (!memory.volatile).then(|| self.as_vector(&layout, members)).flatten() {
+            self.store_member(vector, address, memory, 0);
+            return Ok(());
+        }
+        for (&(offset, ty), &member) in layout.iter().zip(members) {
             if ty.lanes.scalable {
                 let request = self.scalable_member(address, memory, offset);
                 self.write_whole(request, member)?;

@@ -22,6 +22,7 @@ mod repeated;
 mod scalable;
 mod scattered;
 mod segments;
+mod shortcuts;
 mod symbols;
 mod wide;
 
@@ -243,8 +244,11 @@ impl<'a> Importer<'a> {
                         .unsupported("an `alloca` that may be in a loop, and whose address may outlast a round");
                 }
             }
-            let members = self.instruction(&instruction.kind, ty)?;
+            let mut members = self.instruction(&instruction.kind, ty)?;
             if let Some(result) = instruction.result {
+                if let ir::Kind::InsertElement { .. } | ir::Kind::Shuffle { .. } = instruction.kind {
+                    members[0] = self.tidied(members[0], &instruction.kind, result);
+                }
                 self.skeleton.values[result.index()] = members;
                 self.origins[result.index()].made_in = (index as u32, self.state);
             }

@@ -121,6 +121,10 @@ impl<'a> Importer<'a> {
         self.origin(operand).uses == 1
     }
 
+    pub fn only_user(&self, operand: &Operand) -> Option<&'a Instruction> {
+        Some(self.origin(operand)).filter(|origin| origin.uses == 1)?.user
+    }
+
     /// The instruction that made a value, if memory is still as it was then.
     pub fn fresh(&self, operand: &Operand) -> Option<&'a Instruction> {
         let origin = self.origin(operand);
