@@ -272,7 +272,7 @@ fn halves_that_lie_side_by_side_are_read_and_written_together() {
     let body = "%p = getelementptr i8, ptr %a, i32 8
         %low = load <4 x i16>, ptr %a, align 2
         %high = load <4 x i16>, ptr %p, align 2
-        %v = shufflevector <4 x i16> %low, <4 x i16> %high, <6 x i32> <i32 1, i32 2, i32 3, i32 4, i32 5, i32 6>
+        %v = shufflevector <4 x i16> %low, <4 x i16> %high, <6 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5>
         %w = mul <6 x i16> %v, %v
         %last = shufflevector <6 x i16> %w, <6 x i16> poison, <2 x i32> <i32 4, i32 5>
         %first = shufflevector <6 x i16> %w, <6 x i16> poison, <4 x i32> <i32 0, i32 1, i32 2, i32 3>

@@ -59,14 +59,15 @@ impl<'a> Importer<'a> {
     /// One load that has the lanes of a shuffle of several.
     pub fn one_load(&mut self, shuffled: Id) -> Option<Id> {
         let ty = Some(self.ty(shuffled)).filter(|&ty| suits(ty) && self.dag[shuffled].children.len() > 1)?;
-        let (address, memory, first) = self.loaded_lane(shuffled, 0)?;
-        let start = self.start(address, ty, -i64::from(first));
+        // From within a load it would be less aligned, which can cost more than the shuffle.
+        let (address, memory, 0) = self.loaded_lane(shuffled, 0)? else { return None };
+        let start = self.start(address, ty, 0);
         let follows = |lane: u32| {
             let found = self.loaded_lane(shuffled, lane);
             found.is_some_and(|(address, _, from)| self.start(address, ty, i64::from(lane) - i64::from(from)) == start)
         };
         let is_whole = (1..ty.lanes.min).rev().all(follows);
-        is_whole.then(|| self.load_member(ty, address, memory, (first * ty.bits / 8).into()))
+        is_whole.then(|| self.load_member(ty, address, memory, 0))
     }
 
     /// The vector that has the bytes of an aggregate, if its members were all taken out of vectors.
