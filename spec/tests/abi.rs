@@ -201,6 +201,7 @@ fn a_refusal_names_what_is_refused() {
         ("void (<9 x i1>)", "", Strict, "defines no such argument"),
         ("<vscale x 2 x i32> ()", "", Platform, "the result"),
         ("ghccc void ()", "", Platform, "`ghccc`"),
+        ("spir_kernel void ()", "win64", Llvm, "`spir_kernel`"),
         ("win64cc void ()", "lp64d", Llvm, "`win64cc`"),
         ("void (i32, ...)", "vectorcall", Platform, "variadic"),
         ("void ()", "lp64d", Gcc, "not known"),

@@ -139,7 +139,10 @@ impl Convention {
         let vlen = || keyword.strip_prefix("riscv_vls_cc(")?.strip_suffix(')')?.parse::<u32>().ok();
         let named = match keyword {
             "fastcc" if matches!(self, Convention::SystemV | Convention::Hexagon) => Some(self),
-            "spir_kernel" => Some(self),
+            // On Windows llc gives such a function no home area.
+            "spir_kernel" if matches!(self, Convention::SystemV | Convention::Hexagon | Convention::Lp64d) => {
+                Some(self)
+            }
             _ => vlen().filter(|vlen| vlen.is_power_of_two() && (32..=65536).contains(vlen)).map(Convention::RiscVVls),
         };
         let named = named.or(Convention::ALL.into_iter().find(|it| it.keyword() == Some(keyword)));
