@@ -88,10 +88,26 @@ fn a_call_of_the_wrong_types_is_invalid() {
         "{i32, i32} @llvm.sincos(i32 1)",
         "float @llvm.ldexp(float 1.0, <2 x i32> zeroinitializer)",
         "float @llvm.powi(float 1.0, float 2.0)",
+        "[2 x float] @llvm.modf(float 1.0)",
         "float @llvm.powi()",
         "half @llvm.sin(float 1.0)",
     ] {
         let answer = lanelaw(&["lower", "-", "-t", "rvv"], &format!("define void @f() {{\ncall {call}\nret void }}"));
         assert!(answer.code == 2 && answer.stderr.contains(":2:"), "{call}: {}", answer.stderr);
+    }
+}
+
+#[test]
+fn what_no_call_of_the_library_serves_is_unsupported() {
+    for (name, call, code) in [
+        ("pow", "double @llvm.powi(double %x, i32 %n)", 3),
+        ("pow", "double @llvm.powi(double %x, i128 -3)", 0),
+        ("cos", "{double, double} @llvm.sincos(double %x)", 3),
+        ("f", "double @llvm.powi(double %x, i64 %long)", 3),
+        ("f", "<vscale x 2 x float> @llvm.powi(<vscale x 2 x float> undef, i32 %n)", 3),
+    ] {
+        let source = format!("define void @{name}(double %x, i32 %n, i64 %long) {{\ncall {call}\nret void }}");
+        let answer = lanelaw(&["lower", "-", "-t", "rvv", "--mode", "fast"], &source);
+        assert_eq!(answer.code, code, "{call}: {}", answer.stderr);
     }
 }

@@ -5,7 +5,7 @@ use super::math::{Math, Steps};
 use super::parser::Parser;
 use super::token::Token;
 use crate::diagnostic::Position;
-use crate::ir::{Constant, Instruction, Kind, Operand, Signature};
+use crate::ir::{Constant, Instruction, Kind, Operand, Parameter, Signature};
 use crate::semantics::{Flags, Op};
 use crate::term::Rounding;
 use crate::types::{Element, Type};
@@ -52,7 +52,17 @@ impl Parser<'_> {
         let (result, own) = (&signature.result.ty, |index: usize| &signature.parameters[index].ty);
         let misfit = || token.invalid(format!("`{}` takes other arguments, or has another result", token.text));
         match (call, arguments) {
-            (Expansion::Math(math), [_, ..]) => {
+            (Expansion::Math(math), [_, rest @ ..]) => {
+                let calls_library = rest.iter().all(|power| power.number().is_none());
+                if calls_library && self.served == Some(math) {
+                    return Err(token.unsupported(format_args!("`{}` in the function that it would call", token.text)));
+                }
+                let is_long = |power: &Parameter| matches!(power.ty, Type::Scalar(Element::Int(33..)));
+                if calls_library && math == Math::Powi && signature.parameters.iter().any(is_long) {
+                    return Err(
+                        token.unsupported(format_args!("`{}` with a variable power of over 32 bits", token.text))
+                    );
+                }
                 let typed = Vec::from_iter(arguments.iter().zip((0..).map(own)));
                 Steps::new(self, own(0)).and_then(|steps| steps.call(math, &typed, result)).ok_or_else(misfit)
             }

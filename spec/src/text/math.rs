@@ -11,7 +11,7 @@ use crate::semantics::{Algebra, Flags, Op, TypedOp};
 use crate::term::{Rounding, low_bits};
 use crate::types::{Element, Format, Type};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Math {
     Modf,
     Frexp,
@@ -44,6 +44,15 @@ impl Math {
         use Math::*;
         let all = [("modf", Modf), ("frexp", Frexp), ("ldexp", Ldexp), ("powi", Powi), ("sincos", Sincos)];
         all.into_iter().find(|it| it.0 == stem).map(|it| it.1)
+    }
+
+    /// The one that is read as a call of a function of this name.
+    pub fn served_by(name: &str) -> Option<Math> {
+        match name {
+            "pow" => Some(Math::Powi),
+            "sin" | "cos" | "sinf" | "cosf" => Some(Math::Sincos),
+            _ => None,
+        }
     }
 }
 
@@ -80,14 +89,17 @@ impl<'p, 'a> Steps<'p, 'a> {
         let integer = |other: &Type| other.element().filter(|element| matches!(element, Element::Int(_)));
         // It is read several times, and an `undef` could differ at each.
         let x = self.add(Kind::Lanewise { op: Freeze, flags: Flags::NONE, operands: vec![first.0.clone()] }, float);
-        let second = result.member(1).filter(|_| result.member_count() == 2 && result.member(0) == Some(ty));
+        let second = match result {
+            Type::Struct { fields, packed: false } if fields.len() == 2 && fields[0] == *ty => Some(&fields[1]),
+            _ => None,
+        };
         let (pair, second) = match (math, rest, second) {
             (Math::Ldexp, &[(power, own)], _) if result == ty && is_alike(own) => {
                 let power = self.keep(power.clone(), integer(own)?);
                 let scaled = self.scaled(x, power);
                 return Some(Kind::Bitcast(self.read(scaled, float)));
             }
-            (Math::Powi, &[(power, Type::Scalar(Element::Int(bits @ ..=32)))], _) if result == ty => {
+            (Math::Powi, &[(power, Type::Scalar(Element::Int(bits)))], _) if result == ty => {
                 let raised = match power.number() {
                     Some(power) => self.raised(x, power, *bits),
                     None => self.raised_by_library(x, power),
@@ -227,7 +239,8 @@ impl<'p, 'a> Steps<'p, 'a> {
     /// LLVM leaves the order of the products open. This is llc's: the squares that the power's bits name, from the lowest.
     fn raised(&mut self, x: Value, power: u128, bits: u32) -> Value {
         let (is_negative, one) = (power >> (bits - 1) == 1, self.two_to(0));
-        let (mut rest, mut square, mut product) = (if is_negative { (1 << bits) - power } else { power }, x, None);
+        let (mut rest, mut square, mut product) =
+            (if is_negative { power.wrapping_neg() & low_bits(bits) } else { power }, x, None);
         while rest > 0 {
             if rest % 2 == 1 {
                 product = Some(product.map_or(square, |product| self.float(FMul, [product, square])));
@@ -255,6 +268,13 @@ impl<'p, 'a> Steps<'p, 'a> {
         let vector = Operand::Constant(ty.clone(), Constant::Poison);
         let index = Operand::Constant(Type::Scalar(Element::Int(32)), Constant::Zero);
         let first = self.parser.step(Kind::InsertElement { vector: vector.clone(), lane, index }, &ty);
-        self.add(Kind::Shuffle { first, second: vector, mask: vec![Some(0); lanes.min as usize] }, element)
+        self.add(
+            Kind::Shuffle {
+                first,
+                second: vector,
+                mask: vec![Some(0); if lanes.scalable { 1 } else { lanes.min as usize }],
+            },
+            element,
+        )
     }
 }

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::Result;
 use super::data_layout::DataLayout;
+use super::math::Math;
 use super::parser::{Parser, among, contain};
 use super::symbols::Header;
 use super::token::{Class, Token};
@@ -115,6 +116,7 @@ impl<'a> Parser<'a> {
     /// Gives a function the body whose `{` is at `brace` and has been passed, or what spoils it.
     fn fill(&mut self, brace: usize, header: &mut Header<'a>, refused: &Refused) -> Result<()> {
         let (start, Some(readable)) = (self.at, header.body.take()) else { return Ok(()) };
+        self.served = Math::served_by(&header.function.name);
         let body = readable.and_then(|()| self.body(brace, &header.function.signature, &header.parameters));
         let body = contain(body.and_then(|body| check_uses(body, refused)))?;
         if body.is_err() {

@@ -11,6 +11,7 @@ use super::data_layout::DataLayout;
 use super::hoisted::Hoisted;
 use super::intrinsics::Intrinsic;
 use super::locals::Locals;
+use super::math::Math;
 use super::source::Source;
 use super::spelling;
 use super::token::{Class, Token, closer};
@@ -41,6 +42,8 @@ pub struct Parser<'a> {
     pub intrinsics: FxHashMap<&'a str, Intrinsic>,
     pub locals: Locals<'a>,
     pub hoisted: Hoisted,
+    /// The intrinsic that is read as a call of the function being read, if there is one.
+    pub served: Option<Math>,
     /// Where the body being read saves and restores the stack pointer: a block, and a place there.
     pub stack_calls: Vec<(usize, usize)>,
     /// Of the body and of the block being read, which get vectors of just the right size when they end.
@@ -82,6 +85,7 @@ impl<'a> Parser<'a> {
             intrinsics,
             locals,
             hoisted,
+            served: None,
             stack_calls,
             blocks,
             instructions,
