@@ -257,6 +257,10 @@ fn lanes_that_lie_side_by_side_are_read_and_written_together() {
     let code = lower_in("fast", &kernel(&whole), "x86-avx2");
     assert_eq!(code.matches("(%rsi)").count(), 2, "{code}");
     check(&whole);
+    // Hexagon moves bytes one by one where it knows of no alignment, which the other lanes show here.
+    let unaligned = whole.replace("ptr %p0\n", "ptr %p0, align 1\n");
+    assert_ne!(unaligned, whole);
+    assert_eq!(lower_in("fast", &kernel(&unaligned), "hexagon-v66"), lower_in("fast", &kernel(&whole), "hexagon-v66"));
     check(&lane_by_lane([1, 2, 4, 3], ""));
     check(&lane_by_lane([1, 2, 3, 5], ""));
     check(&lane_by_lane([1, 2, 3, 4], "store i32 #, ptr %p0"));

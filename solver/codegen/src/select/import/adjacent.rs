@@ -1,6 +1,7 @@
 //! A vector that is put together from loads that lie side by side is loaded whole, and one that is stored piece by
 //! piece is stored whole. No byte is touched that the source does not touch.
 
+use lanelaw_model::reshape;
 use lanelaw_spec::ir::{self, Operand};
 use lanelaw_spec::semantics::Op;
 
@@ -25,12 +26,19 @@ pub struct Pieces {
     /// A bit for each lane.
     lanes: u64,
     stores: usize,
+    /// Of the first lane.
+    align: u32,
     /// How the first lane was stored, once it has been.
     first: Option<(Id, Memory)>,
 }
 
 fn suits(ty: Ty) -> bool {
     !ty.lanes.scalable && (2..=MOST_FOLLOWED).contains(&ty.lanes.min) && is_plain(ty)
+}
+
+/// What the access of one lane shows of the first lane's alignment. A distance keeps the same of it either way.
+fn first_alignment(memory: Memory, ty: Ty, lane: i64) -> u32 {
+    reshape::run(reshape::alignment_at, [memory.align, lane.unsigned_abs() as u32 * (ty.bits / 8)])
 }
 
 impl<'a> Importer<'a> {
@@ -62,12 +70,13 @@ impl<'a> Importer<'a> {
         // From within a load it would be less aligned, which can cost more than the shuffle.
         let (address, memory, 0) = self.loaded_lane(shuffled, 0)? else { return None };
         let start = self.start(address, ty, 0);
-        let follows = |lane: u32| {
-            let found = self.loaded_lane(shuffled, lane);
-            found.is_some_and(|(address, _, from)| self.start(address, ty, i64::from(lane) - i64::from(from)) == start)
+        let follows = |align: u32, lane: u32| {
+            let (address, own, from) = self.loaded_lane(shuffled, lane)?;
+            let place = i64::from(lane) - i64::from(from);
+            (self.start(address, ty, place) == start).then(|| align.max(first_alignment(own, ty, place)))
         };
-        let is_whole = (1..ty.lanes.min).rev().all(follows);
-        is_whole.then(|| self.load_member(ty, address, memory, 0))
+        let align = (1..ty.lanes.min).rev().try_fold(memory.align, follows)?;
+        Some(self.load_member(ty, address, Memory { align, ..memory }, 0))
     }
 
     /// The vector that has the bytes of an aggregate, if its members were all taken out of vectors.
@@ -100,10 +109,11 @@ impl<'a> Importer<'a> {
         let (vector, start, block) = (self.single(vector)?, self.start(address, ty, lane.into()), self.dag.place.block);
         let own = u64::MAX >> (u64::BITS - count) << lane;
         let goes_on = |it: &Pieces| (it.vector, it.start, it.after) == (vector, start, (block, self.state - 1));
-        let (lanes, stores, first) =
-            self.pieces.filter(goes_on).map_or((0, 0, None), |it| (it.lanes, it.stores, it.first));
+        let (lanes, stores, align, first) =
+            self.pieces.filter(goes_on).map_or((0, 0, 1, None), |it| (it.lanes, it.stores, it.align, it.first));
         let (lanes, stores, first) = (lanes | own, stores + 1, first.or((lane == 0).then_some((address, memory))));
-        self.pieces = Some(Pieces { vector, start, after: (block, self.state), lanes, stores, first });
+        let align = align.max(first_alignment(memory, ty, lane.into()));
+        self.pieces = Some(Pieces { vector, start, after: (block, self.state), lanes, stores, align, first });
 
         let Some((address, memory)) = first.filter(|_| lanes.count_ones() == ty.lanes.min) else { return Ok(()) };
         self.pieces = None;
@@ -112,7 +122,7 @@ impl<'a> Importer<'a> {
         let reads = |id: Id| matches!(self.dag[id].kind, Kind::Load { .. } | Kind::Across(_, Some(_)));
         if !(self.skeleton.roots[kept].index()..self.dag.ids().len()).map(Id::new).any(reads) {
             self.skeleton.roots.truncate(kept);
-            self.store_member(vector, address, memory, 0);
+            self.store_member(vector, address, Memory { align, ..memory }, 0);
         }
         Ok(())
     }

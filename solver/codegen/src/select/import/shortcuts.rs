@@ -51,7 +51,7 @@ impl Importer<'_> {
         let user = self.only_user(&Operand::Value(result)).map(|user| &user.kind);
         if !is_followed
             || !matches!(self.dag[shuffled].kind, Kind::Shuffle(_))
-            || matches!(user, Some(ir::Kind::InsertElement { .. }))
+            || matches!(user, Some(ir::Kind::InsertElement { .. } | ir::Kind::ExtractElement { .. }))
         {
             return shuffled;
         }
