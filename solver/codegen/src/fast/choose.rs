@@ -11,7 +11,7 @@ use super::menu::Menu;
 use super::space::Claim;
 use super::surprises::{Surprise, Surprises};
 use super::survey::{Survey, room, within};
-use super::value::Value;
+use super::value::{Settled, Value};
 use crate::select::{self, Id, Values};
 
 /// How far a phi's users trust that it will take the layout foreseen for it.
@@ -52,7 +52,7 @@ impl<'a> Chooser<'_, 'a> {
             return Ok(());
         }
         let mut involved = [phi].into_iter().chain(later.iter().map(|it| it.0));
-        let expected = involved.find_map(|id| survey.values[id.index()].expected);
+        let expected = involved.find_map(|id| survey.values[id.index()].expected());
         let Cheapest { layout, .. } = survey.cheapest(phi, expected.as_slice()).ok_or_else(|| self.refusal(phi))?;
         let mut often = 0.0;
         for (value, block) in later {
@@ -95,8 +95,7 @@ impl<'a> Chooser<'_, 'a> {
 
     fn decide(&mut self, id: Id) -> Result<(), Diagnostic> {
         let wanted = self.wanted(id);
-        let digest = Claim::digest(&wanted);
-        if let Some((_, choice)) = self.survey.values[id.index()].settled.filter(|settled| settled.0 == digest) {
+        if let Some(choice) = self.survey.values[id.index()].settled.and_then(|settled| settled.meeting(&wanted)) {
             self.choices.take(self.survey, id, choice).for_each(|number| self.heed(number));
             return Ok(());
         }
@@ -106,7 +105,7 @@ impl<'a> Chooser<'_, 'a> {
         {
             self.surprises.add(id, Surprise::Outdated, cost - own - self.survey.charge(id, claim));
         }
-        self.survey.values[id.index()].settled = Some((digest, choice));
+        self.survey.values[id.index()].settled = Some(Settled::new(&wanted, choice));
         self.choices.take(self.survey, id, choice).for_each(|number| self.heed(number));
 
         // A phi that is still to choose must see where the value really is. What it foresaw may be why that is dear.

@@ -9,7 +9,7 @@ use super::lineage::Lineage;
 use super::menu::{Menu, Way};
 use super::space::{Claim, Space};
 use super::survey::{Candidate, Survey, within};
-use super::value::{Stage, Value};
+use super::value::{Settled, Stage, Value};
 use crate::select::{Id, Kind, Purpose};
 
 /// How likely each further user of a value is taken to be to want it in the same layout.
@@ -113,7 +113,7 @@ impl Survey<'_> {
         // What its users choose could make a candidate that spares values less good.
         let is_plain =
             |choice: &Choice| choice.way.is_some() && self.candidates[choice.candidate as usize].spared.is_empty();
-        value.settled = cheapest.map(|it| (Claim::digest(&[home]), it.choice)).filter(|it| is_plain(&it.1));
+        value.settled = cheapest.map(|it| it.choice).filter(is_plain).map(|choice| Settled::new(&[home], choice));
         let (had, made) = self.ledger.halves(&mut value.account);
         made[home.layout] = own.map_or(NEVER, |_| 0.0);
         scale(had, made[home.layout], value.weight, space.from(home.layout));

@@ -93,7 +93,7 @@ fn reopen(survey: &mut Survey, policy: Policy, expected: &[(Id, Claim)]) -> bool
     }
     for &(id, claim) in expected {
         let value = &mut survey.values[id.index()];
-        (value.expected, value.is_repriced) = (Some(claim), true);
+        (value.expected, value.is_repriced) = (Some((claim.layout as u8, claim.weight)), true);
     }
     for index in 0..survey.sequence.len() {
         let id = survey.sequence[index];
@@ -107,7 +107,7 @@ fn reopen(survey: &mut Survey, policy: Policy, expected: &[(Id, Claim)]) -> bool
             survey.price(id);
             has_priced = true;
         }
-        if let Some(claim) = survey.values[id.index()].expected {
+        if let Some(claim) = survey.values[id.index()].expected() {
             survey.discount(id, claim);
         }
         let value = &mut survey.values[id.index()];

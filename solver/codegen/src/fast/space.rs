@@ -1,12 +1,10 @@
 //! The layouts of one type, and the cheapest routes between them, each found when it is first wanted.
 
-use std::hash::BuildHasher;
 use std::hint::select_unpredictable;
 use std::sync::OnceLock;
 
 use lanelaw_model::instruction::{Cost, SIMPLE};
 use lanelaw_model::target::Target;
-use rustc_hash::FxBuildHasher;
 
 use super::costs::{
     Amount, CHUNK, MOST_LAYOUTS, NEVER, dense, least, lower, lowest, padded, passing, relax, scale, update,
@@ -20,14 +18,6 @@ use crate::units::members;
 pub struct Claim {
     pub layout: usize,
     pub weight: Amount,
-}
-
-impl Claim {
-    /// A clash only makes a choice dearer than it need be.
-    #[inline]
-    pub fn digest(claims: &[Claim]) -> u64 {
-        claims.iter().fold(0, |before, claim| FxBuildHasher.hash_one((before, claim.layout, claim.weight.to_bits())))
-    }
 }
 
 pub struct Space {

@@ -1,11 +1,16 @@
 //! What is known of one value while a function's ways are chosen.
 
+use std::hash::BuildHasher;
+use std::num::NonZeroU32;
 use std::ops::Range;
+
+use rustc_hash::FxBuildHasher;
 
 use super::choices::Choice;
 use super::costs::Amount;
 use super::ledger::Account;
 use super::lineage::{Batches, Lineage};
+use super::menu::Way;
 use super::space::{Claim, Space};
 use crate::select::Id;
 
@@ -16,8 +21,8 @@ pub struct Value<'a> {
     pub space: Option<&'a Space>,
     /// The layout that the policy keeps it in between operations, if there is one.
     pub home: Option<u8>,
-    /// The choice that it has been found to need since it was last priced, after the [`Claim::digest`] of what was wanted.
-    pub settled: Option<(u64, Choice<'a>)>,
+    /// The choice that it has been found to need since it was last priced.
+    pub settled: Option<Settled<'a>>,
     /// Its number, if it is one.
     pub phi: Option<u32>,
     pub account: Account,
@@ -64,8 +69,8 @@ pub struct Value<'a> {
     pub chosen_uses: u32,
     /// Whether its users have been told of a choice.
     pub has_changed: bool,
-    /// Where its users are to count on it in this round.
-    pub expected: Option<Claim>,
+    /// The layout and the weight of the [`Claim`] that its users are to count on in this round.
+    pub expected: Option<(u8, Amount)>,
     pub traits: u64,
     /// The values that equal it, and those that equal them.
     pub equals: Range<u32>,
@@ -74,7 +79,39 @@ pub struct Value<'a> {
     pub replaces: Option<(Id, Range<u32>)>,
 }
 
+/// A [`Choice`], with a digest of the claims that it was made for where that has spare room. A clash only makes a
+/// choice dearer than it need be.
+#[derive(Clone, Copy)]
+pub struct Settled<'a> {
+    digest: NonZeroU32,
+    candidate: u32,
+    way: Option<&'a Way>,
+}
+
+impl<'a> Settled<'a> {
+    #[inline]
+    pub fn new(claims: &[Claim], Choice { candidate, way }: Choice<'a>) -> Settled<'a> {
+        Settled { digest: digest(claims), candidate, way }
+    }
+
+    /// The choice, if it was made for these claims.
+    #[inline]
+    pub fn meeting(self, claims: &[Claim]) -> Option<Choice<'a>> {
+        (self.digest == digest(claims)).then_some(Choice { candidate: self.candidate, way: self.way })
+    }
+}
+
+#[inline]
+fn digest(claims: &[Claim]) -> NonZeroU32 {
+    let add = |before, claim: &Claim| FxBuildHasher.hash_one((before, claim.layout, claim.weight.to_bits()));
+    NonZeroU32::MIN | claims.iter().fold(0, add) as u32
+}
+
 impl Value<'_> {
+    pub fn expected(&self) -> Option<Claim> {
+        self.expected.map(|(layout, weight)| Claim { layout: layout.into(), weight })
+    }
+
     /// How many users its cost is divided among.
     #[inline]
     pub fn payers(&self) -> Amount {
