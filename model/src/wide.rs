@@ -248,7 +248,7 @@ fn to_int<A: Halves>(x: &mut A, signed: bool, format: Format, a: A::Value) -> A:
         let value = negated_by(x, sign, size);
         return x.int(Select, [is_great, limit, value]);
     }
-    let (word, bias) = (x.resized(a, WORD, ZExt), low_bits(format.exponent_bits() - 1));
+    let (word, bias) = (x.resized(a, WORD, ZExt), format.bias());
     let (raised, field) = (x.with(Shl, word, (63 - fraction).into()), x.with(LShr, word, fraction.into()));
     let (top, highest, zero) = (x.with(Or, raised, 1 << 63), x.number(WORD, bias + 127), x.number(WORD, 0));
     let places = x.int(Sub, [highest, field]);

@@ -46,6 +46,18 @@ impl Format {
         self.infinity() | 1 << (self.fraction_bits() - 1)
     }
 
+    /// What the exponent's field holds for the number one.
+    #[doc(hidden)]
+    pub const fn bias(self) -> u128 {
+        (1 << (self.exponent_bits() - 1)) - 1
+    }
+
+    /// The bits of that number.
+    #[doc(hidden)]
+    pub const fn one(self) -> u128 {
+        self.bias() << self.fraction_bits()
+    }
+
     pub const fn name(self) -> &'static str {
         match self {
             Format::Half => "half",

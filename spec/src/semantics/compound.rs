@@ -205,7 +205,7 @@ fn remainder<A: Algebra>(x: &mut A, format: Format, a: A::Value, b: A::Value) ->
 
     let (rest, exponent) = (x.resized(rest, bits, ZExt), x.resized(exponent, bits, ZExt));
     let whole = x.apply(TypedOp { op: UIToFP, from: Element::Int(bits), to: element }, &[rest]);
-    let one = format.infinity() >> 1 & format.infinity();
+    let one = format.one();
     let last_place = x.number(bits, one - (u128::from(fraction) << fraction));
     let significand = x.apply(TypedOp::on(FMul, element), &[whole, last_place]);
     let field = x.with(Add, exponent, 1);

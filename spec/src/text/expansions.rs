@@ -36,8 +36,20 @@ impl Expansion {
     }
 }
 
-fn lanewise(op: Op, operands: &[&Operand]) -> Kind {
+pub fn lanewise(op: Op, operands: &[&Operand]) -> Kind {
     Kind::Lanewise { op, flags: Flags::NONE, operands: operands.iter().copied().cloned().collect() }
+}
+
+/// The first step of a splat, which puts a scalar in the first lane.
+pub fn in_first_lane(lane: Operand, ty: &Type) -> Kind {
+    let index = Operand::Constant(Type::Scalar(Element::Int(32)), Constant::Bits(0));
+    Kind::InsertElement { vector: Operand::Constant(ty.clone(), Constant::Poison), lane, index }
+}
+
+/// The second, which repeats that lane.
+pub fn repeated(first: Operand, ty: &Type) -> Kind {
+    let entries = ty.lanes().filter(|lanes| !lanes.scalable).map_or(1, |lanes| lanes.min as usize);
+    Kind::Shuffle { first, second: Operand::Constant(ty.clone(), Constant::Poison), mask: vec![Some(0); entries] }
 }
 
 impl Parser<'_> {

@@ -5,12 +5,13 @@
 
 use rustc_hash::FxHashMap;
 
+use super::expansions::{in_first_lane, repeated};
 use super::instructions::flags_of;
 use super::parser::{Parser, among};
 use super::token::Token;
 use super::{Result, intrinsics};
-use crate::ir::{Constant, Instruction, Kind, Operand, ValueId};
-use crate::types::{Count, Element, Type};
+use crate::ir::{Instruction, Kind, Operand, ValueId};
+use crate::types::Type;
 
 /// Within its parentheses, each of these is written just as the instruction is.
 const AS_INSTRUCTIONS: &str = "insertelement shufflevector bitcast getelementptr ptrtoint inttoptr trunc zext sext";
@@ -35,7 +36,7 @@ impl Parser<'_> {
         self.survey_body();
         let keyword = self.take();
         let (kind, own) = match *ty {
-            Type::Vector(lanes, _) if keyword.text == "splat" => (self.as_shuffle(keyword, ty, lanes)?, ty.clone()),
+            Type::Vector(..) if keyword.text == "splat" => (self.as_shuffle(keyword, ty)?, ty.clone()),
             _ => self.as_instruction(keyword)?,
         };
         if own != *ty {
@@ -61,16 +62,9 @@ impl Parser<'_> {
         Ok(Operand::Value(value))
     }
 
-    fn as_shuffle(&mut self, splat: Token, ty: &Type, lanes: Count) -> Result<Kind> {
-        let (lane, poison) =
-            (self.parenthesized(Self::typed_operand)?.1, Operand::Constant(ty.clone(), Constant::Poison));
-        let index = Operand::Constant(Type::Scalar(Element::Int(32)), Constant::Bits(0));
-        let first = self.hoist(splat, Kind::InsertElement { vector: poison.clone(), lane, index }, ty.clone())?;
-        Ok(Kind::Shuffle {
-            first,
-            second: poison,
-            mask: vec![Some(0); if lanes.scalable { 1 } else { lanes.min as usize }],
-        })
+    fn as_shuffle(&mut self, splat: Token, ty: &Type) -> Result<Kind> {
+        let lane = self.parenthesized(Self::typed_operand)?.1;
+        Ok(repeated(self.hoist(splat, in_first_lane(lane, ty), ty.clone())?, ty))
     }
 
     fn as_instruction(&mut self, keyword: Token) -> Result<(Kind, Type)> {

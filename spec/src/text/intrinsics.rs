@@ -158,7 +158,7 @@ impl Intrinsic {
                 match &mut arguments[..] {
                     [start, _] if is_fast => {
                         let format = signature.result.ty.element().and_then(Element::format).ok_or_else(miscounted)?;
-                        let one = format.infinity() >> 1 & format.infinity();
+                        let one = format.one();
                         let neutral = if op == Op::FMul { one } else { 1 << (format.bits() - 1) };
                         *start = Operand::Constant(signature.result.ty.clone(), Constant::Bits(neutral));
                     }

@@ -2,6 +2,7 @@
 //!
 //! The first three are exact, so their steps give the library's results, and work on whole vectors.
 
+use super::expansions::{in_first_lane, lanewise, repeated};
 use super::parser::Parser;
 use super::print::mangled;
 use crate::ir::{Constant, Intrinsic, Kind, Operand};
@@ -88,7 +89,7 @@ impl<'p, 'a> Steps<'p, 'a> {
         let is_alike = |other: &Type| other.element().is_some_and(|element| *other == ty.with_element(element));
         let integer = |other: &Type| other.element().filter(|element| matches!(element, Element::Int(_)));
         // It is read several times, and an `undef` could differ at each.
-        let x = self.add(Kind::Lanewise { op: Freeze, flags: Flags::NONE, operands: vec![first.0.clone()] }, float);
+        let x = self.add(lanewise(Freeze, &[first.0]), float);
         let second = match result {
             Type::Struct { fields, packed: false } if fields.len() == 2 && fields[0] == *ty => Some(&fields[1]),
             _ => None,
@@ -167,13 +168,9 @@ impl<'p, 'a> Steps<'p, 'a> {
         }
     }
 
-    fn bias(&self) -> u128 {
-        low_bits(self.format.exponent_bits() - 1)
-    }
-
     /// Two to a power that leaves it normal.
     fn two_to(&mut self, power: u128) -> Value {
-        self.number(self.format.bits(), (self.bias() + power) << self.format.fraction_bits())
+        self.number(self.format.bits(), (self.format.bias() + power) << self.format.fraction_bits())
     }
 
     fn clamped(&mut self, value: Value, below: u128, above: u128) -> Value {
@@ -207,7 +204,7 @@ impl<'p, 'a> Steps<'p, 'a> {
     /// A size from a half up to one, and the power of two that takes it to the number. What has none stays, with the power 0.
     fn normalized(&mut self, x: Value) -> [Value; 2] {
         let (infinity, places, half) =
-            (self.format.infinity(), u128::from(self.format.fraction_bits()), self.bias() - 1);
+            (self.format.infinity(), u128::from(self.format.fraction_bits()), self.format.bias() - 1);
         let (size, lift) = (self.float(FAbs, [x]), self.two_to(places));
         let (is_small, lifted) = (self.test(Ult, size, 1 << places), self.float(FMul, [x, lift]));
         let (normal, usual) = (self.int(Select, [is_small, lifted, x]), self.number(self.format.bits(), half));
@@ -221,7 +218,7 @@ impl<'p, 'a> Steps<'p, 'a> {
 
     /// The power is applied in two halves. Each is a normal float, and so is the first product, so only the second rounds.
     fn scaled(&mut self, x: Value, power: Value) -> Value {
-        let (bias, places) = (self.bias(), u128::from(self.format.fraction_bits()));
+        let (bias, places) = (self.format.bias(), u128::from(self.format.fraction_bits()));
         let (power, [fraction, own]) = (self.int(Freeze, [power]), self.normalized(x));
         let power = self.resized(power, self.bits(power).max(16), SExt);
         let power = self.clamped(power, FAR, FAR);
@@ -254,8 +251,7 @@ impl<'p, 'a> Steps<'p, 'a> {
     /// In doubles, which hold every power, so that an odd one stays odd.
     fn raised_by_library(&mut self, x: Value, power: &Operand) -> Value {
         let double = Element::Float(Format::Double);
-        let converted = Kind::Lanewise { op: SIToFP, flags: Flags::NONE, operands: vec![power.clone()] };
-        let power = self.parser.step(converted, &Type::Scalar(double));
+        let power = self.parser.step(lanewise(SIToFP, &[power]), &Type::Scalar(double));
         let power = self.splat(power, double);
         let base = self.converted(x, self.format, Format::Double);
         let raised = self.library_in(Format::Double, "pow", &[base, power]);
@@ -263,18 +259,8 @@ impl<'p, 'a> Steps<'p, 'a> {
     }
 
     fn splat(&mut self, lane: Operand, element: Element) -> Value {
-        let Type::Vector(lanes, _) = *self.ty else { return self.keep(lane, element) };
-        let ty = self.ty.with_element(element);
-        let vector = Operand::Constant(ty.clone(), Constant::Poison);
-        let index = Operand::Constant(Type::Scalar(Element::Int(32)), Constant::Zero);
-        let first = self.parser.step(Kind::InsertElement { vector: vector.clone(), lane, index }, &ty);
-        self.add(
-            Kind::Shuffle {
-                first,
-                second: vector,
-                mask: vec![Some(0); if lanes.scalable { 1 } else { lanes.min as usize }],
-            },
-            element,
-        )
+        let ty @ Type::Vector(..) = self.ty.with_element(element) else { return self.keep(lane, element) };
+        let first = self.parser.step(in_first_lane(lane, &ty), &ty);
+        self.add(repeated(first, &ty), element)
     }
 }

@@ -22,8 +22,7 @@ fn reduction(op: Op) -> Option<String> {
 
 /// The bits of two to the power `exponent`, or of the largest such power that the format holds.
 fn power_of_two(format: Format, exponent: u32) -> u128 {
-    let bias = (1 << (format.exponent_bits() - 1)) - 1;
-    u128::from(bias + exponent.min(bias)) << format.fraction_bits()
+    (format.bias() + format.bias().min(exponent.into())) << format.fraction_bits()
 }
 
 pub fn is_vector(ty: &Type) -> bool {

@@ -93,7 +93,7 @@ fn accesses(module: &Module, entry: &str) -> Vec<Option<Access>> {
 /// Beyond the edge values, floats come with few digits or very small, which is what shows a second rounding.
 fn lane(rng: &mut Rng, element: Element) -> u128 {
     let Some(format) = element.format().filter(|_| rng.bool()) else { return interesting(rng, element) };
-    let (fraction, one) = (format.fraction_bits(), format.infinity() >> 1 & format.infinity());
+    let (fraction, one) = (format.fraction_bits(), format.one());
     let magnitude = match rng.u8(..3) {
         0 => one + (rng.u128(..16) << (fraction - 2)),
         1 => one + rng.u128(..4 << fraction),

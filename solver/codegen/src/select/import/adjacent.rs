@@ -10,6 +10,7 @@ use super::operands::narrow;
 use super::parts::Spaced;
 use super::shortcuts::MOST_FOLLOWED;
 use super::{Importer, Outcome};
+use crate::select::values::made_by;
 use crate::select::{Id, Kind, Pick, Ty, Values};
 use crate::ssa::Memory;
 
@@ -46,10 +47,9 @@ impl<'a> Importer<'a> {
     fn start(&self, mut address: Id, ty: Ty, lane: i64) -> Start {
         let mut offset = (-lane * i64::from(ty.bits / 8)) as u64;
         for _ in 0..MOST_FOLLOWED {
-            let node = &self.dag[address];
-            let (Kind::Apply(op), &[base, term]) = (&node.kind, &node.children[..]) else { break };
-            let Some(number) = self.splat_of(term).filter(|_| op.op == Op::Add) else { break };
-            (address, offset) = (base, offset.wrapping_add(number));
+            let Some((_, terms)) = made_by(self, address, &[Op::Add]) else { break };
+            let Some(number) = self.splat_of(terms[1]) else { break };
+            (address, offset) = (terms[0], offset.wrapping_add(number));
         }
         // Offsets wrap at the pointer's width, so what is above that is shifted out.
         (address, offset << (u64::BITS - self.target.pointer_bits))
@@ -58,10 +58,7 @@ impl<'a> Importer<'a> {
     /// The load that a lane comes from, if memory is still as it was, and which of its lanes it is.
     fn loaded_lane(&self, value: Id, lane: u32) -> Option<(Id, Memory, u32)> {
         let (source, Pick::Lane { lane, .. }) = self.source(value, lane) else { return None };
-        let node = &self.dag[source];
-        let Kind::Load { memory, state } = node.kind else { return None };
-        let is_fresh = !memory.volatile && (node.block, state) == (self.dag.place.block, self.state);
-        is_fresh.then(|| (node.children[0], memory, lane))
+        self.fresh_load(source).map(|(address, memory)| (address, memory, lane))
     }
 
     /// One load that has the lanes of a shuffle of several.
@@ -107,14 +104,17 @@ impl<'a> Importer<'a> {
     pub fn join_stores(&mut self, value: &Operand, address: Id, memory: Memory) -> Outcome<()> {
         let Some((vector, ty, lane, count)) = self.piece_of(value).filter(|_| !memory.volatile) else { return Ok(()) };
         let (vector, start, block) = (self.single(vector)?, self.start(address, ty, lane.into()), self.dag.place.block);
-        let own = u64::MAX >> (u64::BITS - count) << lane;
-        let goes_on = |it: &Pieces| (it.vector, it.start, it.after) == (vector, start, (block, self.state - 1));
-        let (lanes, stores, align, first) =
-            self.pieces.filter(goes_on).map_or((0, 0, 1, None), |it| (it.lanes, it.stores, it.align, it.first));
-        let (lanes, stores, first) = (lanes | own, stores + 1, first.or((lane == 0).then_some((address, memory))));
-        let align = align.max(first_alignment(memory, ty, lane.into()));
-        self.pieces = Some(Pieces { vector, start, after: (block, self.state), lanes, stores, align, first });
+        let after = (block, self.state - 1);
+        let earlier = self.pieces.filter(|it| (it.vector, it.start, it.after) == (vector, start, after));
+        let mut pieces = earlier.unwrap_or(Pieces { vector, start, after, lanes: 0, stores: 0, align: 1, first: None });
+        pieces.after = (block, self.state);
+        pieces.lanes |= u64::MAX >> (u64::BITS - count) << lane;
+        pieces.stores += 1;
+        pieces.align = pieces.align.max(first_alignment(memory, ty, lane.into()));
+        pieces.first = pieces.first.or((lane == 0).then_some((address, memory)));
+        self.pieces = Some(pieces);
 
+        let Pieces { lanes, stores, align, first, .. } = pieces;
         let Some((address, memory)) = first.filter(|_| lanes.count_ones() == ty.lanes.min) else { return Ok(()) };
         self.pieces = None;
         let kept = self.skeleton.roots.len() - stores;

@@ -12,7 +12,7 @@ use crate::select::{self, Id, Kind, Pick, Ty, Values};
 const FEWEST_FOLDED: u32 = 3;
 
 impl Importer<'_> {
-    /// An operation that has a rule, with the use of its flags.
+    /// An operation that has a rule, with the use of its flags, unless it does nothing.
     pub fn flagged(&mut self, op: TypedOp, flags: Flags, operands: &[Id]) -> Id {
         if let Some(value) = shortcut(&self.dag, op, operands) {
             return value;

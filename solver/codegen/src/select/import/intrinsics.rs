@@ -246,7 +246,7 @@ impl Importer<'_> {
         let ty = self.ty(values[1]);
         let identity = match (op, element.format()) {
             (Op::FAdd, _) => Some(1 << (ty.bits - 1)),
-            (Op::FMul, Some(format)) => Some(format.infinity() >> 1 & format.infinity()),
+            (Op::FMul, Some(format)) => Some(format.one()),
             _ => TypedOp::on(op, element).identity().and_then(|identity| identity.value()),
         };
         // An extreme of floats has no identity, but is not changed by meeting its start again.

@@ -101,6 +101,14 @@ impl<'a> Importer<'a> {
         if memory.volatile { self.effect(load, ty, &[address]) } else { self.node(load(self.state), ty, &[address]) }
     }
 
+    /// The address that a value was loaded from, and how, if it could be loaded again here.
+    pub fn fresh_load(&self, value: Id) -> Option<(Id, Memory)> {
+        let node = &self.dag[value];
+        let Kind::Load { memory, state } = node.kind else { return None };
+        (!memory.volatile && (node.block, state) == (self.dag.place.block, self.state))
+            .then(|| (node.children[0], memory))
+    }
+
     /// A shuffle of one fixed vector. If it repeats a lane of what was just loaded, that lane can be loaded by itself.
     pub fn or_loaded_splat(&mut self, shuffled: Id, operand: &Operand, mask: &[Option<u32>]) -> Outcome<Id> {
         let (ty, whole) = (self.ty(shuffled), self.plain(self.body.type_of(operand))?);

@@ -54,12 +54,8 @@ impl Importer<'_> {
     }
 
     fn loaded(&mut self, whole: Id, Spaced { first, step, count }: Spaced) -> Option<Id> {
-        let node = &self.dag[whole];
-        let Kind::Load { memory, state } = node.kind else { return None };
-        let (ty, address) = (Ty::vector(count, node.ty.bits), node.children[0]);
-        let is_fresh = !memory.volatile && (node.block, state) == (self.dag.place.block, self.state);
-        (is_fresh && step == 1 && ty.bits >= 8)
-            .then(|| self.load_member(ty, address, memory, (first * ty.bits / 8).into()))
+        let ((address, memory), ty) = (self.fresh_load(whole)?, Ty::vector(count, self.ty(whole).bits));
+        (step == 1 && ty.bits >= 8).then(|| self.load_member(ty, address, memory, (first * ty.bits / 8).into()))
     }
 
     fn cut(&mut self, whole: Id, Spaced { first, step, count }: Spaced) -> Option<Id> {

@@ -55,14 +55,14 @@ impl Importer<'_> {
         {
             return shuffled;
         }
+        if let Some(loaded) = self.one_load(shuffled) {
+            return loaded;
+        }
         let mut has_steps = false;
         kind.for_each_operand(|operand| {
             let made = self.definition(operand).filter(|_| self.is_used_once(operand)).map(|made| &made.kind);
             has_steps |= matches!(made, Some(ir::Kind::InsertElement { .. } | ir::Kind::Shuffle { .. }));
         });
-        if let Some(loaded) = self.one_load(shuffled) {
-            return loaded;
-        }
         match has_steps.then(|| self.one_shuffle(ty, |lane| (shuffled, lane))).flatten() {
             Some(direct) if direct > shuffled && matches!(self.dag[direct].kind, Kind::Shuffle(_)) => {
                 self.skeleton.equal.push((shuffled, direct));
