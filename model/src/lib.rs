@@ -84,6 +84,12 @@ pub fn with_foreign(target: &'static Target) -> &'static Target {
     })
 }
 
+/// DWARF's bytes for saying that the caller's stack pointer is so many bytes and scalable units above the present one.
+#[doc(hidden)]
+pub fn scalable_frame_top(target: &Target, bytes: u32, units: u32) -> Option<Vec<u8>> {
+    (target.name == "rvv").then(|| rvv::frame_top(bytes, units))
+}
+
 fn rvv_with(extensions: Extensions) -> &'static Target {
     static BUILT: [OnceLock<Target>; 5] = [const { OnceLock::new() }; 5];
     match Extensions::all().skip(1).position(|other| other == extensions) {

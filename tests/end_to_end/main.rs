@@ -32,5 +32,6 @@ mod rvv;
 mod scalable_state;
 mod scalars;
 mod splats;
+mod unwind;
 mod verify;
 mod widths;

@@ -128,6 +128,17 @@ fn scalable(catalog: Catalog) -> Scalable {
     }
 }
 
+/// `DW_CFA_def_cfa_expression` for `sp + bytes + units * vlenb`. The psABI numbers `vlenb` 7202.
+pub(crate) fn frame_top(bytes: u32, units: u32) -> Vec<u8> {
+    const SP: &[u8] = &[0x72, 0];
+    const VLENB: &[u8] = &[0x92, 0xa2, 0x38, 0];
+    const PLUS: &[u8] = &[0x22];
+    const TIMES: &[u8] = &[0x1e];
+    let number = |number: u32| [&[0x0c][..], &number.to_le_bytes()].concat();
+    let expression = [SP, &number(bytes), PLUS, &number(units), VLENB, TIMES, PLUS].concat();
+    [&[0x0f, expression.len() as u8][..], &expression].concat()
+}
+
 /// A vector instruction, whose mnemonic starts with a `v`, takes no offset.
 fn encodes(instruction: &Instruction, scale: Option<u8>, offset: i64) -> bool {
     let offsets = if instruction.syntax.starts_with('v') { 0..1 } else { -2048..2048 };

@@ -19,6 +19,7 @@ use crate::frame::Catalog;
 use crate::rule::library;
 use crate::target::Target;
 use extensions::{Extensions, Half};
+pub(crate) use frame::frame_top;
 
 pub(crate) fn target(extensions: Extensions) -> Target {
     let (instructions, least) = (instructions::all(extensions), extensions.least_vscale());

@@ -64,6 +64,7 @@ pub mod ssa;
 mod tests;
 mod touch;
 mod units;
+mod unwind;
 mod usage;
 
 pub use error::Error;

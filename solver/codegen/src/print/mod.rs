@@ -1,6 +1,7 @@
 //! Prints a program as GNU assembly for position-independent ELF. Names stay text, whatever is in them.
 
 mod file;
+mod tables;
 mod template;
 mod text;
 
@@ -10,15 +11,16 @@ use lanelaw_model::frame::{ByReach, Syntax};
 use lanelaw_model::instruction::{Input, InstructionId};
 use lanelaw_model::invariant::{AHEAD, BEGUN, Invariant};
 use lanelaw_model::program::{
-    Address, Callee, Data, Function, Label, LiteralId, Located, Mark, Op, Operand, Program, Symbol,
+    Address, Block, Callee, Data, Function, Label, LiteralId, Located, Mark, Op, Operand, Program, Symbol,
 };
-use lanelaw_model::register::Register;
+use lanelaw_model::register::{ClassId, Register};
 use lanelaw_model::target::Target;
 use lanelaw_spec::ir::Linkage;
 use rustc_hash::FxHashSet;
 
 use crate::far::Distances;
 use crate::packet;
+use crate::unwind::Follower;
 pub use file::AssemblyFile;
 use template::{Field, Part, Registers, Templates};
 use text::Text;
@@ -148,7 +150,7 @@ impl<'a> Printer<'a> {
                 is_target[to.index()] = true;
             }
         }
-        let distances = Distances::new(self.syntax, &function.blocks);
+        let (distances, mut entry) = (Distances::new(self.syntax, &function.blocks), self.start_tables(function));
         for (index, block) in function.blocks.iter().enumerate() {
             let goes_far =
                 matches!((&distances, block.code.last()), (Some(it), Some(&Op::Jump(to))) if it.is_far(index, to));
@@ -164,19 +166,48 @@ impl<'a> Printer<'a> {
                 self.text.push("\n");
             }
             block.invariant.iter().for_each(|invariant| self.invariant(templates, invariant));
-            if let Some(reader) = packets {
-                let (begun, mut first) = (block.invariant.as_ref().map_or(&[][..], |it| &it.begun), 0);
-                for packet in packet::split(&block.code) {
-                    self.packet(templates, reader, packet, |member| begun.contains(&(first + 2 * member)));
-                    first += packet.len();
-                }
+            if index == 0 {
+                self.block(templates, packets, block, Some(&mut entry));
+            } else if entry.has_frame() && matches!(block.code.last(), Some(Op::Return)) {
+                self.line(".cfi_remember_state");
+                self.block(templates, packets, block, Some(&mut entry.later()));
+                self.line(".cfi_restore_state");
             } else {
-                for op in &block.code {
-                    self.op(templates, op, None);
-                }
+                self.block(templates, packets, block, None);
             }
         }
-        self.text.extend(["\t.size ", &name, ", .-", &name, "\n"]);
+        self.text.extend(["\t.cfi_endproc\n\t.size ", &name, ", .-", &name, "\n"]);
+    }
+
+    /// With the follower of a block that makes or unmakes the frame.
+    fn block(
+        &mut self,
+        templates: &mut Templates<'a>,
+        packets: Option<&packet::Reader<'a>>,
+        block: &Block,
+        mut follower: Option<&mut Follower>,
+    ) {
+        let mut follow = |printer: &mut Self, steps: &[Op]| {
+            if let Some(follower) = &mut follower {
+                follower.follow(steps, &mut |change| printer.change(change));
+            }
+        };
+        if let Some(reader) = packets {
+            let (begun, mut first) = (block.invariant.as_ref().map_or(&[][..], |it| &it.begun), 0);
+            for packet in packet::split(&block.code) {
+                // An unwinder looks a call up within its packet, all of which has run by then.
+                let calls = packet.iter().any(|op| matches!(op, Op::Call(_)));
+                follow(self, if calls { packet } else { &[] });
+                self.packet(templates, reader, packet, |member| begun.contains(&(first + 2 * member)));
+                follow(self, if calls { &[] } else { packet });
+                first += packet.len();
+            }
+        } else {
+            for op in &block.code {
+                self.op(templates, op, None);
+                follow(self, std::slice::from_ref(op));
+            }
+        }
     }
 
     #[inline(never)]
@@ -282,11 +313,13 @@ impl<'a> Printer<'a> {
             ("label", Op::Call(Callee::Direct(symbol)) | Op::Locate(Located::Symbol(symbol), _)) => {
                 printer.text.push(&printer.symbol(&symbol.name));
             }
-            _ => {
-                let spelling = printer.registers.spelling(printer.target, printer.target.frame.word, None);
-                printer.registers.print(&mut printer.text, printer.target, &spelling, register.expect(NAMED));
-            }
+            _ => printer.register(printer.target.frame.word, register.expect(NAMED)),
         });
+    }
+
+    fn register(&mut self, class: ClassId, register: Register) {
+        let spelling = self.registers.spelling(self.target, class, None);
+        self.registers.print(&mut self.text, self.target, &spelling, register);
     }
 
     /// Prints a template, with `spell` given the name of each field.
@@ -394,14 +427,18 @@ impl<'a> Printer<'a> {
         let zeros = bytes.iter().rev().take_while(|&&byte| byte == 0).count();
         let zeros = if zeros == bytes.len() || zeros >= 4 * BYTES_A_LINE { zeros } else { 0 };
         for line in bytes[..bytes.len() - zeros].chunks(BYTES_A_LINE) {
-            for (index, &byte) in line.iter().enumerate() {
-                self.text.push(if index == 0 { "\t.byte " } else { "," });
-                self.text.decimal(byte);
-            }
-            self.text.push("\n");
+            self.numbers("\t.byte ", line);
         }
         if zeros > 0 {
             self.line(&format!(".zero {zeros}"));
         }
+    }
+
+    fn numbers(&mut self, start: &str, bytes: &[u8]) {
+        for (index, &byte) in bytes.iter().enumerate() {
+            self.text.push(if index == 0 { start } else { "," });
+            self.text.decimal(byte);
+        }
+        self.text.push("\n");
     }
 }
