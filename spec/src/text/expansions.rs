@@ -1,14 +1,17 @@
 //! Reads an intrinsic that comes to a few casts and operations as those, so that it needs no meaning of its own.
 
 use super::Result;
-use super::math::{Math, Steps};
+use super::fixed_point::FixedPoint;
+use super::math::Math;
 use super::parser::Parser;
+use super::print::mangled;
+use super::steps::Steps;
 use super::token::Token;
 use crate::diagnostic::Position;
-use crate::ir::{Constant, Instruction, Kind, Operand, Parameter, Signature};
-use crate::semantics::{Flags, Op};
+use crate::ir::{Constant, Instruction, Intrinsic, Kind, Operand, Parameter, Signature};
+use crate::semantics::{Algebra, Flags, Op};
 use crate::term::Rounding;
-use crate::types::{Element, Type};
+use crate::types::{Count, Element, Type};
 
 #[derive(Clone, Copy)]
 pub enum Expansion {
@@ -20,6 +23,15 @@ pub enum Expansion {
     StackSave,
     StackRestore,
     Math(Math),
+    FixedPoint(FixedPoint),
+    /// Subnormals are kept, so it only quiets a NaN, as a product with one does.
+    Canonicalize,
+    /// `vector.partial.reduce.add` or `fadd`.
+    PartialSum(Op),
+    /// A promise, whose result serves only to end it.
+    InvariantStart,
+    /// `ubsantrap`, whose number is for a debugger.
+    NumberedTrap,
 }
 
 impl Expansion {
@@ -31,13 +43,24 @@ impl Expansion {
             "stackrestore" => Some(Expansion::StackRestore),
             "lrint" | "llrint" => Some(Expansion::ToInteger(Rounding::NearestEven)),
             "lround" | "llround" => Some(Expansion::ToInteger(Rounding::NearestAway)),
-            _ => Math::named(stem).map(Expansion::Math),
+            "canonicalize" => Some(Expansion::Canonicalize),
+            "vector.partial.reduce.add" => Some(Expansion::PartialSum(Op::Add)),
+            "vector.partial.reduce.fadd" => Some(Expansion::PartialSum(Op::FAdd)),
+            "invariant.start" => Some(Expansion::InvariantStart),
+            "ubsantrap" => Some(Expansion::NumberedTrap),
+            _ => Math::named(stem).map(Expansion::Math).or_else(|| FixedPoint::named(stem).map(Expansion::FixedPoint)),
         }
     }
 }
 
 pub fn lanewise(op: Op, operands: &[&Operand]) -> Kind {
     Kind::Lanewise { op, flags: Flags::NONE, operands: operands.iter().copied().cloned().collect() }
+}
+
+/// A call, whose name ends in these types.
+pub fn intrinsic(intrinsic: Intrinsic, stem: &str, types: &[&Type], operands: Vec<Operand>) -> Kind {
+    let name = types.iter().fold(format!("llvm.{stem}"), |name, ty| name + "." + &mangled(ty));
+    Kind::Intrinsic { intrinsic, name, flags: Flags::NONE, operands }
 }
 
 /// The first step of a splat, which puts a scalar in the first lane.
@@ -76,8 +99,31 @@ impl Parser<'_> {
                     );
                 }
                 let typed = Vec::from_iter(arguments.iter().zip((0..).map(own)));
-                Steps::new(self, own(0)).and_then(|steps| steps.call(math, &typed, result)).ok_or_else(misfit)
+                Steps::on_floats(self, own(0)).and_then(|steps| steps.call(math, &typed, result)).ok_or_else(misfit)
             }
+            (Expansion::FixedPoint(operation), [a, b, scale]) if [own(0), own(1)] == [result; 2] => {
+                let Some(element @ Element::Int(bits)) = result.element() else { return Err(misfit()) };
+                if bits > u64::BITS {
+                    return Err(token.unsupported(format_args!("`{}` on over 64 bits", token.text)));
+                }
+                let mut steps = Steps::new(self, result);
+                let operands = [a, b].map(|operand| steps.keep(operand.clone(), element));
+                let value = scale.number().and_then(|scale| operation.apply(&mut steps, operands, scale));
+                Ok(steps.last(value.ok_or_else(misfit)?, element))
+            }
+            (Expansion::Canonicalize, [float]) if result == own(0) => {
+                let element = result.element().ok_or_else(misfit)?;
+                let (one, mut steps) = (element.format().ok_or_else(misfit)?.one(), Steps::new(self, result));
+                let one = steps.number(element.bits(), one);
+                Ok(lanewise(Op::FMul, &[float, &steps.read(one, element)]))
+            }
+            (Expansion::PartialSum(op), [start, terms]) if result == own(0) => {
+                self.partial_sum(op, (start, result), (terms, own(1))).ok_or_else(misfit)
+            }
+            (Expansion::InvariantStart, [_, _]) if *result == self.pointer() => {
+                Ok(Kind::Bitcast(Operand::Constant(result.clone(), Constant::Zero)))
+            }
+            (Expansion::NumberedTrap, [_]) => Ok(intrinsic(Intrinsic::Trap, "trap", &[], Vec::new())),
             (Expansion::PointerMask, [pointer, mask]) if result == own(0) => {
                 let number = self.step(lanewise(Op::PtrToInt, &[pointer]), own(1));
                 let masked = self.step(lanewise(Op::And, &[&number, mask]), own(1));
@@ -100,6 +146,30 @@ impl Parser<'_> {
             }
             _ => Err(misfit()),
         }
+    }
+
+    /// LLVM leaves open which lane a term goes to. Here, as under llc, it is the term's number modulo the lanes.
+    fn partial_sum(&mut self, op: Op, start: (&Operand, &Type), terms: (&Operand, &Type)) -> Option<Kind> {
+        let (&Type::Vector(few, element), &Type::Vector(many, own)) = (start.1, terms.1) else { return None };
+        (own == element && few.scalable == many.scalable && many.min.is_multiple_of(few.min)).then_some(())?;
+        let ty = |runs: u32| Type::Vector(Count { min: runs * few.min, ..few }, element);
+        let (mut sum, mut terms, mut runs) = (start.0.clone(), terms.0.clone(), many.min / few.min);
+        while runs > 1 {
+            let part = |parser: &mut Self, first: u32, count: u32| {
+                let first = Operand::Constant(Type::Scalar(Element::Int(64)), Constant::Bits((first * few.min).into()));
+                let types = [&ty(count), &ty(runs)];
+                parser
+                    .step(intrinsic(Intrinsic::Extract, "vector.extract", &types, vec![terms.clone(), first]), types[0])
+            };
+            if runs % 2 == 1 {
+                let odd = part(self, runs - 1, 1);
+                sum = self.step(lanewise(op, &[&sum, &odd]), start.1);
+            }
+            let [low, high] = [0, runs / 2].map(|first| part(self, first, runs / 2));
+            runs /= 2;
+            terms = self.step(lanewise(op, &[&low, &high]), &ty(runs));
+        }
+        Some(lanewise(op, &[&sum, &terms]))
     }
 
     pub fn step(&mut self, kind: Kind, ty: &Type) -> Operand {

@@ -10,7 +10,7 @@ use crate::ir::{Constant, Instruction, Intrinsic, Kind, Operand, Signature};
 use crate::semantics::{Compound, Flag, Flags, FloatPredicate, IntPredicate, Op};
 use crate::types::{Element, Type};
 
-const UNSUPPORTED: &str = "addrspacecast ptrtoaddr fence cmpxchg atomicrmw va_arg invoke callbr indirectbr resume \
+const UNSUPPORTED: &str = "addrspacecast fence cmpxchg atomicrmw va_arg invoke callbr indirectbr resume \
     landingpad catchswitch catchpad catchret cleanuppad cleanupret musttail";
 
 pub const FAST_MATH: &[Flag] =
@@ -300,10 +300,6 @@ impl Parser<'_> {
         let mut attributes = FunctionAttributes::default();
         while self.function_attribute(&mut attributes)? {}
         attributes.refusal.map_or(Ok(()), Err)?;
-        let is_trap = matches!(callee, Err(intrinsics::Intrinsic::Across(Intrinsic::Trap, _)));
-        if is_trap && attributes.strings.contains_key("trap-func-name") {
-            return Err(token.unsupported("a trap with `trap-func-name`"));
-        }
         if self.sees("[") {
             return Err(self.peek().unsupported("an operand bundle"));
         }
@@ -328,6 +324,11 @@ impl Parser<'_> {
                 Kind::Call { callee, signature: Box::new(signature), arguments: fitted(arguments) }
             }
         };
+        if matches!(kind, Kind::Intrinsic { intrinsic: Intrinsic::Trap, .. })
+            && attributes.strings.contains_key("trap-func-name")
+        {
+            return Err(token.unsupported("a trap with `trap-func-name`"));
+        }
         Ok(self.add(kind, ty))
     }
 

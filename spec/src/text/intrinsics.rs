@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use super::expansions::Expansion;
+use super::expansions::{self, Expansion};
 use super::instructions::FAST_MATH;
-use super::math::Steps;
 use super::parser::{Parser, among};
+use super::steps::Steps;
 use super::token::Token;
 use super::{Result, across};
 use crate::ir::{self, Constant, Kind, Operand, Signature};
@@ -51,7 +51,9 @@ pub fn operation(name: &str) -> Option<Op> {
 /// The operation that an instruction's keyword stands for.
 #[inline]
 pub fn instruction(keyword: &str) -> Option<Op> {
-    Op::plainly_named(keyword).or_else(|| operation(keyword)).filter(|&op| is_instruction(op))
+    // With one address space, a pointer is just its address.
+    let rare = || if keyword == "ptrtoaddr" { Some(Op::PtrToInt) } else { operation(keyword) };
+    Op::plainly_named(keyword).or_else(rare).filter(|&op| is_instruction(op))
 }
 
 /// The flag that an intrinsic takes as its last argument.
@@ -79,7 +81,7 @@ pub fn stem(name: &str) -> Option<&str> {
 /// Whether code that leaves the call out is still right.
 pub fn has_no_effect(stem: &str) -> bool {
     stem.starts_with("dbg.")
-        || matches!(stem, "lifetime.start" | "lifetime.end" | "assume" | "noalias.scope.decl")
+        || matches!(stem, "lifetime.start" | "lifetime.end" | "invariant.end" | "assume" | "noalias.scope.decl")
         || matches!(stem, "donothing" | "sideeffect" | "prefetch" | "fake.use")
 }
 
@@ -95,6 +97,8 @@ pub enum Intrinsic {
     /// Gives its first argument, and a hint.
     Expect,
     Expanded(Expansion),
+    /// A `vp` operation that is read as the one of this stem, and a `vp.select` of that or poison.
+    Predicated(&'static str),
     /// `vp.icmp` or `vp.fcmp`, whose predicate is an argument.
     Comparison(&'static str),
 }
@@ -110,7 +114,14 @@ pub fn named(stem: &str, token: Token) -> Result<Intrinsic> {
         Some(Intrinsic::Across(intrinsic, count))
     } else {
         match stem {
-            "expect" | "expect.with.probability" => Some(Intrinsic::Expect),
+            "expect" | "expect.with.probability" | "ssa.copy" | "arithmetic.fence" => Some(Intrinsic::Expect),
+            "launder.invariant.group" | "strip.invariant.group" => Some(Intrinsic::Expect),
+            "vp.roundtozero" => Some(Intrinsic::Predicated("trunc")),
+            "vp.rint" | "vp.nearbyint" => Some(Intrinsic::Predicated("rint")),
+            "vp.lrint" | "vp.llrint" => Some(Intrinsic::Predicated("lrint")),
+            "vp.abs" => Some(Intrinsic::Predicated("abs")),
+            "vp.ctlz" => Some(Intrinsic::Predicated("ctlz")),
+            "vp.cttz" => Some(Intrinsic::Predicated("cttz")),
             "vp.icmp" => Some(Intrinsic::Comparison("icmp")),
             "vp.fcmp" => Some(Intrinsic::Comparison("fcmp")),
             "trunc" => Some(Intrinsic::Lanewise(Op::Round(Rounding::TowardZero))),
@@ -180,11 +191,22 @@ impl Intrinsic {
                     ty.element().is_some_and(|it| it.bits() < 32) && signature.parameters.iter().all(|it| it.ty == *ty)
                 };
                 if let ir::Intrinsic::Math(name) = intrinsic
-                    && let Some(steps) = Steps::new(parser, ty).filter(is_short)
+                    && let Some(steps) = Steps::on_floats(parser, ty).filter(is_short)
                 {
                     return Ok(steps.call_library(name, arguments));
                 }
                 Ok(Kind::Intrinsic { intrinsic, name: token.name()?, flags, operands: arguments })
+            }
+            Intrinsic::Predicated(stem) => {
+                let count = arguments.len().checked_sub(2).ok_or_else(miscounted)?;
+                let ([mask, length], ty) = ([0, 1].map(|_| arguments.remove(count)), &signature.result.ty);
+                if !matches!(ty, Type::Vector(..)) {
+                    return Err(token.invalid(format!("`{}` gives a vector", token.text)));
+                }
+                let plain = named(stem, token)?.apply(parser, token, flags, signature, arguments)?;
+                let operands =
+                    vec![mask, parser.step(plain, ty), Operand::Constant(ty.clone(), Constant::Poison), length];
+                Ok(expansions::intrinsic(ir::Intrinsic::Select, "vp.select", &[ty], operands))
             }
             Intrinsic::Expect => arguments.into_iter().next().map(Kind::Bitcast).ok_or_else(miscounted),
             Intrinsic::Comparison(_) => Err(token.invalid(format!("`{}` needs a predicate", token.text))),

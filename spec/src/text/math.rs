@@ -2,13 +2,13 @@
 //!
 //! The first three are exact, so their steps give the library's results, and work on whole vectors.
 
-use super::expansions::{in_first_lane, lanewise, repeated};
+use super::expansions::{in_first_lane, intrinsic, lanewise, repeated};
 use super::parser::Parser;
-use super::print::mangled;
+use super::steps::{Steps, Value};
 use crate::ir::{Constant, Intrinsic, Kind, Operand};
 use crate::semantics::IntPredicate::{Eq, Ult};
 use crate::semantics::Op::*;
-use crate::semantics::{Algebra, Flags, Op, TypedOp};
+use crate::semantics::{Algebra, Op, TypedOp};
 use crate::term::{Rounding, low_bits};
 use crate::types::{Element, Format, Type};
 
@@ -23,22 +23,6 @@ pub enum Math {
 
 /// Any finite number that is scaled by this power of two overflows, and by its inverse vanishes.
 const FAR: u128 = 1 << 12;
-
-#[derive(Clone, Copy)]
-pub enum Value {
-    /// It is written as whatever type its user takes.
-    Number { bits: u32, number: u128 },
-    /// In [`Steps::operands`].
-    Operand(usize),
-}
-
-/// Adds instructions on values that have the lanes of one float type.
-pub struct Steps<'p, 'a> {
-    parser: &'p mut Parser<'a>,
-    ty: &'p Type,
-    format: Format,
-    operands: Vec<(Operand, Element)>,
-}
 
 impl Math {
     pub fn named(stem: &str) -> Option<Math> {
@@ -57,35 +41,19 @@ impl Math {
     }
 }
 
-impl Algebra for Steps<'_, '_> {
-    type Value = Value;
-
-    fn bits(&self, value: Value) -> u32 {
-        match value {
-            Value::Number { bits, .. } => bits,
-            Value::Operand(index) => self.operands[index].1.bits(),
-        }
-    }
-
-    fn number(&mut self, bits: u32, number: u128) -> Value {
-        Value::Number { bits, number: number & low_bits(bits) }
-    }
-
-    fn apply(&mut self, op: TypedOp, values: &[Value]) -> Value {
-        let operands = values.iter().enumerate().map(|(index, &value)| self.read(value, op.operand(index))).collect();
-        self.add(Kind::Lanewise { op: op.op, flags: Flags::NONE, operands }, op.to)
-    }
-}
-
 impl<'p, 'a> Steps<'p, 'a> {
-    /// `None` unless the type has floats.
-    pub fn new(parser: &'p mut Parser<'a>, ty: &'p Type) -> Option<Steps<'p, 'a>> {
-        Some(Steps { parser, ty, format: ty.element()?.format()?, operands: Vec::new() })
+    /// `None` unless the type has floats, as all that follows needs.
+    pub fn on_floats(parser: &'p mut Parser<'a>, ty: &'p Type) -> Option<Steps<'p, 'a>> {
+        ty.element()?.format().map(|_| Steps::new(parser, ty))
+    }
+
+    fn format(&self) -> Format {
+        self.ty.element().and_then(Element::format).expect("the steps are on floats")
     }
 
     /// The last instruction of a call whose first argument has the steps' type. `None` if its other types do not suit.
     pub fn call(mut self, math: Math, arguments: &[(&Operand, &Type)], result: &Type) -> Option<Kind> {
-        let (float, ty, (first, rest)) = (Element::Float(self.format), self.ty, arguments.split_first()?);
+        let (float, ty, (first, rest)) = (Element::Float(self.format()), self.ty, arguments.split_first()?);
         let is_alike = |other: &Type| other.element().is_some_and(|element| *other == ty.with_element(element));
         let integer = |other: &Type| other.element().filter(|element| matches!(element, Element::Int(_)));
         // It is read several times, and an `undef` could differ at each.
@@ -98,14 +66,14 @@ impl<'p, 'a> Steps<'p, 'a> {
             (Math::Ldexp, &[(power, own)], _) if result == ty && is_alike(own) => {
                 let power = self.keep(power.clone(), integer(own)?);
                 let scaled = self.scaled(x, power);
-                return Some(Kind::Bitcast(self.read(scaled, float)));
+                return Some(self.last(scaled, float));
             }
             (Math::Powi, &[(power, Type::Scalar(Element::Int(bits)))], _) if result == ty => {
                 let raised = match power.number() {
                     Some(power) => self.raised(x, power, *bits),
                     None => self.raised_by_library(x, power),
                 };
-                return Some(Kind::Bitcast(self.read(raised, float)));
+                return Some(self.last(raised, float));
             }
             (Math::Modf, [], Some(second)) if second == ty => (self.parted(x), float),
             (Math::Sincos, [], Some(second)) if second == ty => {
@@ -125,38 +93,14 @@ impl<'p, 'a> Steps<'p, 'a> {
 
     /// The last instruction of a call of the C library, whose arguments have the steps' type.
     pub fn call_library(mut self, name: &'static str, arguments: Vec<Operand>) -> Kind {
-        let float = Element::Float(self.format);
+        let float = Element::Float(self.format());
         let arguments = Vec::from_iter(arguments.into_iter().map(|argument| self.keep(argument, float)));
         let result = self.library(name, &arguments);
-        Kind::Bitcast(self.read(result, float))
-    }
-
-    fn keep(&mut self, operand: Operand, element: Element) -> Value {
-        self.operands.push((operand, element));
-        Value::Operand(self.operands.len() - 1)
-    }
-
-    fn add(&mut self, kind: Kind, element: Element) -> Value {
-        let operand = self.parser.step(kind, &self.ty.with_element(element));
-        self.keep(operand, element)
-    }
-
-    fn read(&mut self, value: Value, element: Element) -> Operand {
-        let ty = self.ty.with_element(element);
-        match value {
-            Value::Number { number, .. } if matches!(ty, Type::Scalar(_)) => {
-                Operand::Constant(ty, Constant::Bits(number))
-            }
-            Value::Number { number, .. } => Operand::Constant(ty, Constant::Splat(Constant::Bits(number).into())),
-            Value::Operand(index) => match self.operands[index].clone() {
-                (operand, own) if own == element => operand,
-                (operand, _) => self.parser.step(Kind::Bitcast(operand), &ty),
-            },
-        }
+        self.last(result, float)
     }
 
     fn float<const N: usize>(&mut self, op: Op, values: [Value; N]) -> Value {
-        self.apply(TypedOp::on(op, Element::Float(self.format)), &values)
+        self.apply(TypedOp::on(op, Element::Float(self.format())), &values)
     }
 
     fn converted(&mut self, value: Value, from: Format, to: Format) -> Value {
@@ -170,7 +114,7 @@ impl<'p, 'a> Steps<'p, 'a> {
 
     /// Two to a power that leaves it normal.
     fn two_to(&mut self, power: u128) -> Value {
-        self.number(self.format.bits(), (self.format.bias() + power) << self.format.fraction_bits())
+        self.number(self.format().bits(), (self.format().bias() + power) << self.format().fraction_bits())
     }
 
     fn clamped(&mut self, value: Value, below: u128, above: u128) -> Value {
@@ -180,7 +124,7 @@ impl<'p, 'a> Steps<'p, 'a> {
 
     /// The library has no functions of short floats, so those go through `float`, as under llc.
     fn library(&mut self, name: &'static str, values: &[Value]) -> Value {
-        let (own, wide) = (self.format, if self.format.bits() < 32 { Format::Float } else { self.format });
+        let (own, wide) = (self.format(), if self.format().bits() < 32 { Format::Float } else { self.format() });
         let values = Vec::from_iter(values.iter().map(|&value| self.converted(value, own, wide)));
         let result = self.library_in(wide, name, &values);
         self.converted(result, wide, own)
@@ -188,15 +132,14 @@ impl<'p, 'a> Steps<'p, 'a> {
 
     fn library_in(&mut self, format: Format, stem: &'static str, values: &[Value]) -> Value {
         let element = Element::Float(format);
-        let name = format!("llvm.{stem}.{}", mangled(&self.ty.with_element(element)));
         let operands = values.iter().map(|&value| self.read(value, element)).collect();
-        self.add(Kind::Intrinsic { intrinsic: Intrinsic::Math(stem), name, flags: Flags::NONE, operands }, element)
+        self.add(intrinsic(Intrinsic::Math(stem), stem, &[&self.ty.with_element(element)], operands), element)
     }
 
     /// The fraction and the whole part, each with the number's sign.
     fn parted(&mut self, x: Value) -> [Value; 2] {
         let (whole, size) = (self.float(Round(Rounding::TowardZero), [x]), self.float(FAbs, [x]));
-        let (is_infinite, rest) = (self.test(Eq, size, self.format.infinity()), self.float(FSub, [x, whole]));
+        let (is_infinite, rest) = (self.test(Eq, size, self.format().infinity()), self.float(FSub, [x, whole]));
         let fraction = self.number_if(is_infinite, 0, rest);
         [self.float(CopySign, [fraction, x]), whole]
     }
@@ -204,25 +147,25 @@ impl<'p, 'a> Steps<'p, 'a> {
     /// A size from a half up to one, and the power of two that takes it to the number. What has none stays, with the power 0.
     fn normalized(&mut self, x: Value) -> [Value; 2] {
         let (infinity, places, half) =
-            (self.format.infinity(), u128::from(self.format.fraction_bits()), self.format.bias() - 1);
+            (self.format().infinity(), u128::from(self.format().fraction_bits()), self.format().bias() - 1);
         let (size, lift) = (self.float(FAbs, [x]), self.two_to(places));
         let (is_small, lifted) = (self.test(Ult, size, 1 << places), self.float(FMul, [x, lift]));
-        let (normal, usual) = (self.int(Select, [is_small, lifted, x]), self.number(self.format.bits(), half));
+        let (normal, usual) = (self.int(Select, [is_small, lifted, x]), self.number(self.format().bits(), half));
         let (field, rest) = (self.with(And, normal, infinity), self.with(And, normal, !infinity));
         let terms = [self.with(LShr, field, places), self.number_if(is_small, half + places, usual)];
         let (fraction, power) = (self.with(Or, rest, half << places), self.int(Sub, terms));
-        let (less, zero) = (self.with(Sub, size, 1), self.number(self.format.bits(), 0));
+        let (less, zero) = (self.with(Sub, size, 1), self.number(self.format().bits(), 0));
         let has_power = self.test(Ult, less, infinity - 1);
         [self.int(Select, [has_power, fraction, x]), self.int(Select, [has_power, power, zero])]
     }
 
     /// The power is applied in two halves. Each is a normal float, and so is the first product, so only the second rounds.
     fn scaled(&mut self, x: Value, power: Value) -> Value {
-        let (bias, places) = (self.format.bias(), u128::from(self.format.fraction_bits()));
+        let (bias, places) = (self.format().bias(), u128::from(self.format().fraction_bits()));
         let (power, [fraction, own]) = (self.int(Freeze, [power]), self.normalized(x));
         let power = self.resized(power, self.bits(power).max(16), SExt);
         let power = self.clamped(power, FAR, FAR);
-        let power = self.resized(power, self.format.bits(), SExt);
+        let power = self.resized(power, self.format().bits(), SExt);
         let total = self.int(Add, [own, power]);
         let total = self.clamped(total, bias + places, bias + 2);
         let last = self.with(AShr, total, 1);
@@ -253,9 +196,9 @@ impl<'p, 'a> Steps<'p, 'a> {
         let double = Element::Float(Format::Double);
         let power = self.parser.step(lanewise(SIToFP, &[power]), &Type::Scalar(double));
         let power = self.splat(power, double);
-        let base = self.converted(x, self.format, Format::Double);
+        let base = self.converted(x, self.format(), Format::Double);
         let raised = self.library_in(Format::Double, "pow", &[base, power]);
-        self.converted(raised, Format::Double, self.format)
+        self.converted(raised, Format::Double, self.format())
     }
 
     fn splat(&mut self, lane: Operand, element: Element) -> Value {
