@@ -364,3 +364,12 @@ fn has_bochs_flaw(code: &str) -> bool {
     let is_listed = |line: &str| flaws.iter().any(|flaw| flaw.split(' ').all(|part| line.contains(part)));
     code.lines().any(|line| is_listed(line) || has_high_indices(line))
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_gather_by_a_high_register_is_put_down_to_bochs() {
+        let lines = ["vpgatherdd (%rdi,%zmm16,4), %zmm0 {%k1}", "vpgatherdd (%rdi,%zmm1,4), %zmm16 {%k1}"];
+        assert_eq!(lines.map(super::has_bochs_flaw), [true, false]);
+    }
+}

@@ -8,6 +8,8 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process_group};
+
 use super::{Error, find};
 
 /// How much of standard error is kept.
@@ -56,7 +58,7 @@ impl fmt::Display for Ending {
     }
 }
 
-/// The standard output of a command that succeeds. `timeout` ends every process that the command has started.
+/// The standard output of a command that succeeds. No process that it has started outlasts it.
 pub(crate) fn bounded(command: &str, input: &[u8], limits: Limits) -> Result<Result<Vec<u8>, Ending>, Error> {
     let [mut stdin, mut stdout, mut stderr] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
     stdin.write_all(input).and_then(|()| stdin.rewind())?;
@@ -66,7 +68,10 @@ pub(crate) fn bounded(command: &str, input: &[u8], limits: Limits) -> Result<Res
     shell.args(["-s", "KILL", &limits.time.as_secs_f64().to_string(), "sh", "-c", &script]);
     // Naming the frames of a crash takes LLVM far longer than a test does.
     shell.env("LLVM_DISABLE_SYMBOLIZATION", "1").stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    let (start, status) = (Instant::now(), shell.status()?);
+    let (start, mut child) = (Instant::now(), shell.spawn()?);
+    let status = child.wait()?;
+    // `timeout` leads a group of its own, which is mostly empty by now.
+    _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
 
     let code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default());
     let is_full = |file: &File| file.metadata().is_ok_and(|file| file.len() >= limits.file_bytes);
@@ -89,4 +94,19 @@ pub(crate) fn bounded(command: &str, input: &[u8], limits: Limits) -> Result<Res
 /// As one word of the shell.
 pub(crate) fn quoted(word: impl AsRef<Path>) -> String {
     shlex::try_quote(&word.as_ref().to_string_lossy()).expect("no path has a zero byte").into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_command_leaves_running_is_ended() {
+        let folder = tempfile::tempdir().unwrap();
+        let start = format!("cd {} && mkfifo pipe && exec 9>lock && flock 9 && {{ cat pipe & }}", quoted(&folder));
+        assert_eq!(bounded(&start, &[], Limits::GENEROUS).unwrap(), Ok(Vec::new()));
+        // `cat` would hold the lock for ever.
+        let wait = format!("flock -w 60 {} true", quoted(folder.path().join("lock")));
+        assert_eq!(bounded(&wait, &[], Limits::GENEROUS).unwrap(), Ok(Vec::new()));
+    }
 }
