@@ -21,6 +21,7 @@ mod imports;
 mod kernels;
 mod legalize;
 mod library;
+mod lookups;
 mod masked;
 mod math;
 mod mutants;

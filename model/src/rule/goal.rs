@@ -187,10 +187,14 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Only the prover of unknown lengths covers `live-lanes` and `gather`.
+    /// Only the prover of unknown lengths covers `live-lanes`, and a `gather` of promoted lanes.
     fn check_length(&self, at: Position, rule: &MachineRule) -> Outcome<()> {
         let is_covered = !rule.lanes.scalable && rule.is_vectorwise(self.context.target);
         let is_scalar = |&operand: &usize| rule.operands[operand].layout.lanes == Count::ONE;
+        let is_whole = |Held { layout, lanes, element, .. }: &Held| {
+            !self.context.target[layout.class].bits.scalable
+                && (layout.lanes, layout.lane_bits) == (*lanes, element.bits())
+        };
         let may_broadcast = matches!(rule.goal, Goal::Compute(Pattern::Apply(..)));
         match rule.goal {
             _ if !self.draft.broadcasts.iter().all(|operand| may_broadcast && is_scalar(operand)) => {
@@ -202,7 +206,9 @@ impl<'a> Evaluator<'a> {
             Goal::Across(_) if !rule.is_fixed_access() && !rule.is_vectorwise(self.context.target) => {
                 error(at, "this goal takes only instructions that are defined for every vector length")
             }
-            Goal::Gather if !is_covered => error(at, "a `gather` is of fixed lanes in one scalable register"),
+            Goal::Gather if !is_covered && !rule.operands.iter().chain(&rule.result).all(is_whole) => {
+                error(at, "a `gather` is of fixed lanes in one scalable register, or of whole lanes that fill another")
+            }
             _ if rule.takes_length && !is_covered => {
                 error(at, "`live-lanes` counts fixed lanes in one scalable register")
             }

@@ -17,7 +17,7 @@ use crate::rule::{Library, library};
 use crate::target::Target;
 
 const RULES: Library = library!(
-    "x86/rules": "scalar", "condition", "memory", "convert", "lane",
+    "x86/rules": "scalar", "condition", "memory", "convert", "lane", "lookup",
     "integer", "shift", "mask", "narrow", "float", "cast", "half",
     "avx512-mask", "avx512-masked", "avx512-integer", "avx512-float", "avx512-move",
 );

@@ -19,6 +19,7 @@ fn quoted(text: &str) -> String {
 fn operation(kind: &Kind) -> String {
     match kind {
         Kind::Apply(typed) => typed.op.to_string(),
+        Kind::Lookup => "look up".into(),
         Kind::Reduce(op) => format!("reduce {op}"),
         _ => format!("{kind:?}").chars().take_while(char::is_ascii_alphabetic).collect::<String>().to_lowercase(),
     }

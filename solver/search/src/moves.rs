@@ -49,7 +49,8 @@ pub fn index(target: &Target, bits: u32, rules: &[Machine]) -> Moves {
         (is_scalable && rule.lanes == from.lanes.min(to.lanes)).then_some((from, to))
     };
     let within = |rule: &MachineRule, data: usize| {
-        ends(rule).map(|ends| ends.1).filter(|&to| rule.operands[data..].iter().all(|held| held.layout == to))
+        let to = rule.result.as_ref()?.layout;
+        (rule.lanes == to.lanes && rule.operands[data..].iter().all(|held| held.layout == to)).then_some(to)
     };
     let select = Pattern::Apply(TypedOp::on(Op::Select, Element::Int(bits)), (0..3).map(Pattern::Operand).collect());
     // A scalar is alone in its layout. What writes a register serves any count of lanes, so must be proved for all.
@@ -74,7 +75,9 @@ pub fn index(target: &Target, bits: u32, rules: &[Machine]) -> Moves {
         gathers: by(&having(|goal| *goal == Goal::Gather), |rule| within(rule, 0), cheapest),
         selects: by(
             rules,
-            |rule| matches!(&rule.goal, Goal::Compute(own) if *own == select).then(|| within(rule, 1))?,
+            |rule| {
+                matches!(&rule.goal, Goal::Compute(own) if *own == select).then(|| ends(rule).and(within(rule, 1)))?
+            },
             cheapest,
         ),
         reshapes: by(&having(is_conversion), ends, cheapest),

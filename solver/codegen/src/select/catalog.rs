@@ -59,8 +59,9 @@ pub struct Moves {
     /// By the layout of the vector, then that of the scalar.
     pub extracts: Shelf<(Layout, Layout), LaneRules>,
     pub inserts: Shelf<(Layout, Layout), LaneRules>,
-    /// The cheapest rule for one scalable register of each layout.
+    /// The cheapest rule for one register of each layout.
     pub gathers: Shelf<Layout, Machine>,
+    /// Likewise, but only for scalable ones.
     pub selects: Shelf<Layout, Machine>,
     /// The cheapest rule from one register to another, of which one is scalable.
     pub reshapes: Shelf<(Layout, Layout), Machine>,
@@ -141,6 +142,12 @@ impl Catalog {
                 && operands[operands.len() - 2].element.bits() == offset_bits
                 && operands.iter().chain(result).all(|held| !self.too_wide.contains(&held.layout.class))
         })
+    }
+
+    /// The layouts in which a rule looks up whole lanes of `bits` bits.
+    pub fn lookups(&self, bits: u32) -> impl Iterator<Item = Layout> {
+        let suits = move |layout: &Layout| layout.lane_bits == bits && !self.too_wide.contains(&layout.class);
+        self.moves(bits).gathers.keys().copied().filter(suits)
     }
 
     /// The rules for a goal whose result, or else whose first operand, has elements of `bits` bits.

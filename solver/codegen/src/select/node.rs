@@ -120,6 +120,8 @@ pub enum Kind {
     /// Also extracts and inserts lanes, since its operands and result may have any lane counts. Every operand is
     /// used, and none is constant.
     Shuffle(Arc<[Pick]>),
+    /// The lanes of its first operand that its second names, or poison where there is no such lane.
+    Lookup,
     Reduce(Op),
     /// Of its operand, an address, after this many writes.
     Load {
@@ -179,7 +181,7 @@ impl Kind {
             Kind::Apply(op) => format!("do `{}` on {} lanes of {}", op.op, ty.lanes, op.from),
             Kind::Load { .. } => format!("load {ty}"),
             Kind::Store { .. } => format!("store {ty}"),
-            Kind::Shuffle(_) => format!("move the lanes of {ty}"),
+            Kind::Shuffle(_) | Kind::Lookup => format!("move the lanes of {ty}"),
             Kind::Across(..) | Kind::Piece { .. } | Kind::Join(_) => {
                 "work across the lanes of a scalable vector".into()
             }

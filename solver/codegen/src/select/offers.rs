@@ -132,6 +132,11 @@ fn in_any_width<'f>(
             }
             offers
         }
+        Kind::Lookup => {
+            let rule = |layout| Some(Method::Across(catalog.moves(ty.bits).gathers.get(&layout)?.clone(), None));
+            let layouts = catalog.lookups(ty.bits).filter(|layout| layout.lanes == ty.lanes);
+            layouts.filter_map(|layout| Some((Some(layout), rule(layout)?, vec![layout; 2]))).collect()
+        }
         Kind::Reduce(op) => {
             let rules = catalog.moves(ty.bits).reductions.get(&operands[0].lanes.min).into_iter().flatten();
             let offer = |rule: &Machine| {

@@ -135,6 +135,18 @@ pub(super) fn pose(
                 run.claim_lane(sheet, &select, &[is_on, on, off], index, got, (bits, Fill::Any));
             }
         }
+        (Goal::Gather, _) => {
+            // The lanes are whole, so one that is poison has nothing to keep, and moves as any other does.
+            for (index, (named, &got)) in operands[1].iter().zip(&got).enumerate() {
+                let is_right = |(place, lane): (u128, &HeldLane)| !named.raw.zext(64).is(place) | got.equals(lane.raw);
+                let holds = Term::all((0..).zip(&operands[0]).map(is_right));
+                let wanted = named.raw.value().and_then(|place| operands[0].get(place as usize));
+                sheet.show("expected", || wanted.map_or("-".into(), |lane| hex(lane.raw)));
+                sheet.show("got", || hex(got));
+                sheet.claim(&[], holds, format_args!("lane {index} is not the one that its index names"));
+            }
+            sheet.claim(&[], !trap, "it traps");
+        }
         (Goal::Reduce(op), Some(held)) => run.claim_reduced(sheet, *op, &operands[0], got[0], held.layout.fill),
         (goal, Some(held)) => {
             let loaded = before.into_iter().collect::<Bits>().lanes(held.element.bits());

@@ -15,8 +15,22 @@ use crate::ssa::{Base, Slot, SlotId};
 pub struct Tables {
     /// One slot serves all vectors of a size.
     slots: FxHashMap<Slot, Table>,
-    /// For each load of a lane, the store that it reads. That is made only if such a load is.
-    stores: FxHashMap<Id, Id>,
+    /// By the load of a lane.
+    reads: FxHashMap<Id, Read>,
+}
+
+struct Read {
+    vector: Id,
+    index: Id,
+    /// It is made only if a load that reads it is.
+    store: Id,
+}
+
+impl Tables {
+    /// The vector that a scalar was taken from, and the index.
+    pub fn taken(&self, lane: Id) -> Option<(Id, Id)> {
+        self.reads.get(&lane).map(|read| (read.vector, read.index))
+    }
 }
 
 /// A slot, and what was put there last.
@@ -37,6 +51,7 @@ impl Importer<'_> {
         }
         let (lanes, bytes) = (ty.lanes.min.next_power_of_two(), u64::from(ty.bits / 8));
         let Table { slot, store, .. } = self.table(vector, Ty::vector(lanes, ty.bits))?;
+        let read = Read { vector, index, store };
         // An index that is poison or out of range gives poison, and must not take the load out of the slot.
         let index = self.resize(index, self.target.pointer_bits, Op::ZExt);
         let index = self.integer(Op::Freeze, &[index]);
@@ -44,7 +59,7 @@ impl Importer<'_> {
         let terms = [self.frame(Base::Slot(slot), 0), self.times(index, bytes)];
         let address = self.integer(Op::Add, &terms);
         let lane = self.load_member(Ty::scalar(ty.bits), address, memory(PASSING, bytes, false), 0);
-        self.tables.stores.insert(lane, store);
+        self.tables.reads.insert(lane, read);
         Ok(Some(lane))
     }
 
@@ -66,20 +81,20 @@ impl Importer<'_> {
 
     /// Once all is read, adds to the roots the stores that those need.
     pub fn keep_tables(&mut self) {
-        if self.tables.stores.is_empty() {
+        if self.tables.reads.is_empty() {
             return;
         }
         let (mut pending, mut is_needed) = (self.skeleton.roots.clone(), vec![false; self.dag.ids().len()]);
         while let Some(id) = pending.pop() {
             if !std::mem::replace(&mut is_needed[id.index()], true) {
-                pending.extend(self.dag[id].children.iter().chain(self.tables.stores.get(&id)));
+                pending.extend(self.dag[id].children.iter().chain(self.tables.reads.get(&id).map(|read| &read.store)));
                 if let Kind::Phi(phi) = self.dag[id].kind {
                     pending.extend(self.dag.phis[phi as usize].iter().map(|incoming| incoming.0));
                 }
             }
         }
         let roots = &mut self.skeleton.roots;
-        roots.extend(self.tables.stores.values().filter(|store| is_needed[store.index()]));
+        roots.extend(self.tables.reads.values().map(|read| read.store).filter(|store| is_needed[store.index()]));
         roots.sort_unstable();
         roots.dedup();
     }

@@ -11,6 +11,7 @@ mod indexed;
 mod instructions;
 mod intrinsics;
 mod library;
+mod lookups;
 mod masked;
 mod memory;
 mod objects;

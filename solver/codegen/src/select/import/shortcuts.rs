@@ -55,8 +55,8 @@ impl Importer<'_> {
         {
             return shuffled;
         }
-        if let Some(loaded) = self.one_load(shuffled) {
-            return loaded;
+        if let Some(whole) = self.one_load(shuffled).or_else(|| self.one_lookup(shuffled)) {
+            return whole;
         }
         let mut has_steps = false;
         kind.for_each_operand(|operand| {

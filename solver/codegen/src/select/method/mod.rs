@@ -330,12 +330,12 @@ impl<'c> Planner<'c> {
             Method::Across(rule, memory) if rule.statement.is_fixed_access() && !rule.statement.is_scattered() => {
                 memory::masked(builder, rule, job.ty, *memory, operands)
             }
-            Method::Across(rule, memory) => builder
-                .apply(
-                    &rule.statement.sequence,
-                    Arguments { inputs: &operands.joined(), constants: &[], memory: *memory },
-                )
-                .into(),
+            Method::Across(rule, memory) => {
+                let live_lanes = rule.statement.takes_length.then(|| index(job.ty.lanes.min));
+                let arguments =
+                    Arguments { inputs: &operands.joined(), constants: live_lanes.as_slice(), memory: *memory };
+                builder.apply(&rule.statement.sequence, arguments).into()
+            }
             Method::Piece(index) => smallvec![operands.of(0)[*index as usize]],
             Method::Join => operands.joined(),
             Method::Regroup => self.regroup(builder, &job.operands[0], job.result?, operands.of(0))?,
