@@ -1,12 +1,12 @@
 //! `lanelaw lower`: LLVM IR in, GNU assembly out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use lanelaw_codegen::{AssemblyFile, Marks};
 use lanelaw_model::program;
-use lanelaw_spec::ir::Linkage;
+use lanelaw_spec::ir::{Function, Linkage, SECTION};
 
 use crate::compilation::{self, Compilation};
 use crate::failure::Failure;
@@ -35,7 +35,7 @@ pub fn lower(arguments: &Arguments) -> Result<(), Failure> {
     ManuallyDrop::new(compilation).conclusion()
 }
 
-pub fn assembly(compilation: &Compilation) -> Result<String, Failure> {
+pub fn assembly<'c>(compilation: &'c Compilation) -> Result<String, Failure> {
     let data = data(compilation)?;
     let (module, functions) = (&compilation.module, compilation.checked_functions()?);
     let mut targets = Vec::from_iter(functions.iter().map(|&(_, (target, _))| target));
@@ -45,9 +45,14 @@ pub fn assembly(compilation: &Compilation) -> Result<String, Failure> {
     let names = functions.iter().map(|(function, _)| &*function.name).chain(data.iter().map(|data| &*data.name));
     let (mut file, marks) = (AssemblyFile::new(&targets, names), Marks::new(module));
     let mut marked = BTreeSet::from_iter(marks.in_data(&data));
+    let section = |function: &'c Function| Some((&*function.name, function.attribute(SECTION)?));
+    let sections = BTreeMap::from_iter(module.functions.iter().filter_map(section));
     compilation.lower(functions, |target, function| {
         marked.extend(marks.in_function(&function));
-        file.add(target, &function);
+        match sections.get(&*function.name) {
+            Some(section) => file.add_in(section, target, &function),
+            None => file.add(target, &function),
+        }
     })?;
 
     let authority = compilation.authority.name();

@@ -188,3 +188,21 @@ fn a_reserved_register_is_refused_and_not_used() {
         lower(&with("+-"), target);
     }
 }
+
+#[test]
+fn a_function_stays_in_its_section_of_code() {
+    let source = |section: &str| {
+        format!(
+            "@llvm.global_ctors = appending global [0 x {{ i32, ptr, ptr }}] zeroinitializer
+             define i32 @cold() section \"{section}\" {{ ret i32 1 }}\ndefine i32 @warm() {{ ret i32 2 }}"
+        )
+    };
+    let code = succeeds(&["lower", "-", "-t", "rvv", "--verify"], &source(".text.my code"));
+    let order = [".section \".text.my code\",\"ax\"", "cold:", "\t.text\n\n\t.globl warm"].map(|part| code.find(part));
+    assert!(order[0].is_some() && order.is_sorted(), "{code}");
+    for refused in [source(".data"), source(".text").replace("[0 x", "[1 x")] {
+        assert_eq!(lanelaw(&["lower", "-", "-t", "rvv"], &refused).code, 3, "{refused}");
+    }
+    let module = lanelaw_spec::text::read(&source(".text.cold"), None).unwrap();
+    assert!(lanelaw_codegen::Compiler::new(lanelaw_model::target("rvv").unwrap()).program(&module).is_err());
+}

@@ -81,6 +81,9 @@ pub const ALLOCATION_SIZE: &str = "has-allocsize";
 /// That of a function which is `private` and not just `internal`, so that its name means nothing to other code.
 #[doc(hidden)]
 pub const PRIVATE: &str = "is-private";
+/// That of a function which names its section, with that name.
+#[doc(hidden)]
+pub const SECTION: &str = "has-section";
 /// That of a function which has `noredzone`, and so keeps nothing below the stack pointer.
 #[doc(hidden)]
 pub const NO_RED_ZONE: &str = "has-noredzone";

@@ -6,7 +6,7 @@ use super::instructions::is_inherited;
 use super::locals::NewName;
 use super::parser::{Parser, contain, fitted};
 use super::token::{Class, Token};
-use crate::ir::{Constant, Function, Global, Linkage, PRIVATE, Signature, Visibility};
+use crate::ir::{Constant, Function, Global, Linkage, PRIVATE, SECTION, Signature, Visibility};
 use crate::types::Type;
 
 /// Every function starts on a boundary of this many bytes, on every target.
@@ -198,6 +198,10 @@ impl<'a> Parser<'a> {
                 "addrspace" => {
                     refuse();
                     self.skip_group("(");
+                }
+                // Assemblers and linkers take these for code, and give other names meanings of their own.
+                "section" if self.peek().text == "\".text\"" || self.peek().text.starts_with("\".text.") => {
+                    attributes.strings.insert(SECTION.into(), self.take().name()?);
                 }
                 "section" | "partition" | "gc" => {
                     refuse();

@@ -32,7 +32,7 @@ use lanelaw_model::program::{self, Program};
 use lanelaw_model::target::Target;
 use lanelaw_spec::abi::Abi;
 use lanelaw_spec::diagnostic::Diagnostic;
-use lanelaw_spec::ir::{Function, Module};
+use lanelaw_spec::ir::{Function, Module, SECTION};
 
 use crate::calls::Calls;
 use crate::select::{self, Dag, Plan, Policy, Purpose, Skeleton};
@@ -92,7 +92,7 @@ impl Compiler {
         let calls = Calls::new(module, &symbols.plans, &abi_of);
         let lower = |function| {
             let abi = self.abi(module, function);
-            calls.check(function, abi, |_| {})?;
+            calls.check(function, abi, |_| {}).and(has_no_section(function))?;
             self.lower(&symbols, function, abi)
         };
         let data = module.globals.iter().filter_map(|global| define(global).transpose()).collect::<Result<_, _>>()?;
@@ -142,6 +142,7 @@ impl Compiler {
     /// A file of GNU assembly that defines the function and nothing else. If it uses an internal symbol, only a
     /// [`Compiler::program`] will link.
     pub fn assembly(&self, symbols: &Symbols, function: &Function, abi: Abi) -> Result<String, Diagnostic> {
+        has_no_section(function)?;
         let program = marked(symbols, vec![self.lower(symbols, function, abi)?], Vec::new());
         Ok(crate::print(&program, self.menus.catalog.target))
     }
@@ -183,4 +184,10 @@ impl Compiler {
         // A shuffle whose cost was only guessed may turn out to have no code, and a layout no route to a later user.
         lanelaw_spec::term::scope(|| attempt(Purpose::Estimate).or_else(|_| attempt(Purpose::Price)))
     }
+}
+
+/// A [`Program`] cannot say where a function goes.
+fn has_no_section(function: &Function) -> Result<(), Diagnostic> {
+    let refusal = |_| Err(Diagnostic::unsupported(function.position, "`section` is not supported"));
+    function.attribute(SECTION).map_or(Ok(()), refusal)
 }

@@ -87,6 +87,13 @@ impl<'a> AssemblyFile<'a> {
         self.scalable_callees.extend(function.scalable_callees.iter().cloned());
     }
 
+    /// Puts a function in a section of code with this name.
+    pub fn add_in(&mut self, section: &str, target: &'a Target, function: &Function) {
+        self.printer.text.push(&format!("\n\t.section {},\"ax\",@progbits\n", self.printer.symbol(section)));
+        self.add(target, function);
+        self.printer.line(".text");
+    }
+
     /// Those that have functions, in order, or else the first that was named.
     pub fn targets(&self) -> &[&'a Target] {
         if self.targets.is_empty() { std::slice::from_ref(&self.printer.target) } else { &self.targets }
