@@ -69,7 +69,10 @@ impl Survey<'_> {
             let operand = self.replaced(id, lineage).map_or(id, |it| it.0);
             let is_needed = staying.iter().any(|&user| self.dag[user].children.contains(&operand));
             let mut equalities = spared[..index].iter().filter_map(|&user| self.replaced(user, lineage));
-            if !is_needed && !equalities.any(|it| within(&self.ids, &it.1).contains(&id)) {
+            // A pattern that repeats a part lists all of that again.
+            let is_repeat = spared[..index].iter().filter(|&&other| other == id).count() as Amount
+                >= self.values[id.index()].payers();
+            if !is_needed && !is_repeat && !equalities.any(|it| within(&self.ids, &it.1).contains(&id)) {
                 sum += self.saving(id, lineage, depth);
             }
             if is_needed || self.part(operand) == 0.0 {
