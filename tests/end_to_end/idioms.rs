@@ -9,7 +9,107 @@ use crate::harness::{MODES, assert_same, execute, link, lower_in, processor, run
 /// assembly has, or after a `!` has not.
 type Idiom = (&'static str, &'static str, &'static str, &'static [(&'static str, &'static str)]);
 
-const IDIOMS: [Idiom; 32] = [
+const IDIOMS: [Idiom; 42] = [
+    (
+        "<16 x i8>",
+        "%p = zext <16 x i8> %x to <16 x i32>
+         %q = zext <16 x i8> %y to <16 x i32>
+         %d = sub <16 x i32> %p, %q
+         %e = call <16 x i32> @llvm.abs(<16 x i32> %d, i1 true)
+         %r = call i32 @llvm.vector.reduce.add(<16 x i32> %e)",
+        "i32",
+        &[("x86-sse2", "psadbw"), ("x86-avx512", "psadbw"), ("hexagon-v66", "vrmpy")],
+    ),
+    (
+        "<32 x i8>",
+        "%p = sext <32 x i8> %x to <32 x i16>
+         %q = sext <32 x i8> %y to <32 x i16>
+         %d = sub <32 x i16> %p, %q
+         %e = call <32 x i16> @llvm.abs(<32 x i16> %d, i1 true)
+         %z = zext <32 x i16> %e to <32 x i32>
+         %r = call i32 @llvm.vector.reduce.add(<32 x i32> %z)",
+        "i32",
+        &[("x86-avx2", "psadbw")],
+    ),
+    (
+        "<16 x i8>",
+        "%m = icmp slt <16 x i8> %x, %y
+         %z = zext <16 x i1> %m to <16 x i32>
+         %r = call i32 @llvm.vector.reduce.add(<16 x i32> %z)",
+        "i32",
+        &[("x86-sse2", "psadbw"), ("x86-avx2", "popcnt"), ("rvv", "vcpop")],
+    ),
+    (
+        "<16 x i16>",
+        "%r = call i16 @llvm.vector.reduce.smax(<16 x i16> %x)",
+        "i16",
+        &[("x86-sse4", "phminposuw"), ("x86-avx512", "phminposuw")],
+    ),
+    (
+        "<16 x i8>",
+        "%r = call i8 @llvm.vector.reduce.umin(<16 x i8> %x)",
+        "i8",
+        &[("x86-avx2", "phminposuw")],
+    ),
+    (
+        "<16 x i8>",
+        "%xe = shufflevector <16 x i8> %x, <16 x i8> poison,
+           <8 x i32> <i32 0, i32 2, i32 4, i32 6, i32 8, i32 10, i32 12, i32 14>
+         %xo = shufflevector <16 x i8> %x, <16 x i8> poison,
+           <8 x i32> <i32 1, i32 3, i32 5, i32 7, i32 9, i32 11, i32 13, i32 15>
+         %ye = shufflevector <16 x i8> %y, <16 x i8> poison,
+           <8 x i32> <i32 0, i32 2, i32 4, i32 6, i32 8, i32 10, i32 12, i32 14>
+         %yo = shufflevector <16 x i8> %y, <16 x i8> poison,
+           <8 x i32> <i32 1, i32 3, i32 5, i32 7, i32 9, i32 11, i32 13, i32 15>
+         %xew = zext <8 x i8> %xe to <8 x i32>
+         %xow = zext <8 x i8> %xo to <8 x i32>
+         %yew = sext <8 x i8> %ye to <8 x i32>
+         %yow = sext <8 x i8> %yo to <8 x i32>
+         %e = mul <8 x i32> %xew, %yew
+         %o = mul <8 x i32> %xow, %yow
+         %s = add <8 x i32> %o, %e
+         %l = call <8 x i32> @llvm.smax(<8 x i32> %s, <8 x i32> splat (i32 -32768))
+         %h = call <8 x i32> @llvm.smin(<8 x i32> %l, <8 x i32> splat (i32 32767))
+         %r = trunc <8 x i32> %h to <8 x i16>",
+        "<8 x i16>",
+        &[("x86-sse4", "pmaddubsw")],
+    ),
+    (
+        "<4 x i32>",
+        "%p = sext <4 x i32> %x to <4 x i64>
+         %q = sext <4 x i32> %y to <4 x i64>
+         %d = shl <4 x i64> %p, splat (i64 1)
+         %r = mul <4 x i64> %d, %q",
+        "<4 x i64>",
+        &[("x86-avx2", "vpmuldq")],
+    ),
+    (
+        "<8 x i16>",
+        "%f = sitofp <8 x i16> %x to <8 x float>
+         %g = fmul <8 x float> %f, splat (float 0.375)
+         %t = call <8 x float> @llvm.trunc(<8 x float> %g)
+         %r = fptosi <8 x float> %t to <8 x i32>",
+        "<8 x i32>",
+        &[("x86-avx2", "!round")],
+    ),
+    (
+        "<8 x i16>",
+        "%z = shufflevector <8 x i16> %x, <8 x i16> %y, <8 x i32> <i32 12, i32 4, i32 13, i32 5, i32 14, i32 6, i32 15, i32 7>
+         %r = add <8 x i16> %z, %x",
+        "<8 x i16>",
+        &[("rvv", "vwmaccu")],
+    ),
+    (
+        "i32",
+        "%v = insertelement <2 x i32> poison, i32 %y, i32 0
+         %w = insertelement <2 x i32> %v, i32 %n, i32 1
+         %l = extractelement <2 x i32> %w, i32 1
+         %r = extractelement <2 x i32> %w, i32 0
+         %p = getelementptr i32, ptr %out, i32 1
+         store i32 %l, ptr %p",
+        "i32",
+        &[("rvv", "!vset")],
+    ),
     (
         "<16 x i8>",
         "%p = zext <16 x i8> %x to <16 x i32>
@@ -294,6 +394,29 @@ fn a_tree_of_negated_comparisons_saturates() {
          }}"
     );
     runs_right_in("optimal", &source, "x86-sse2");
+}
+
+#[test]
+fn sums_of_narrow_lanes_are_right_at_every_width() {
+    let mut body = String::new();
+    let widths = [(8, 8), (8, 9), (8, 16), (8, 64), (1, 3), (1, 32), (5, 7), (5, 32)];
+    for (index, (lanes, (from, to))) in
+        [4, 8, 24, 64, 512].into_iter().flat_map(|n| widths.map(|it| (n, it))).enumerate()
+    {
+        let [narrow, wide] = [from, to].map(|bits| format!("<{lanes} x i{bits}>"));
+        let cast = |op, from: &str, to: &str| if from == to { "bitcast" } else { op };
+        let bytes = format!("<{lanes} x i8>");
+        let lines = format!(
+            "%x# = load {bytes}, ptr %a\n%y# = {} {bytes} %x# to {narrow}\n%z# = {} {narrow} %y# to {wide}
+             %s# = call i{to} @llvm.vector.reduce.add({wide} %z#)\n%t# = zext i{to} %s# to i128
+             %p# = getelementptr i128, ptr %out, i32 #\nstore i128 %t#, ptr %p#\n",
+            cast("trunc", &bytes, &narrow),
+            cast("zext", &narrow, &wide)
+        );
+        body += &lines.replace('#', &index.to_string());
+    }
+    let source = format!("define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {{\n{body}ret void\n}}");
+    Vec::from_iter(lanelaw_model::target_names()).par_iter().for_each(|target| runs_right_in("fast", &source, target));
 }
 
 #[test]

@@ -13,8 +13,15 @@ const WORD_LANES: u32 = 64;
 /// Builds a value that equals the reduction of a fixed vector of this type, if it applies.
 pub type Reducer<V> = fn(&mut V, Op, <V as Values>::Id, Ty) -> Option<<V as Values>::Id>;
 
-pub fn reducers<V: Values>() -> [(&'static str, Reducer<V>); 4] {
-    [(Reshape::Widen.name(), halve), (Reshape::Split.name(), part), ("mask-test", test), ("neighbours", pair)]
+pub fn reducers<V: Values>() -> [(&'static str, Reducer<V>); 6] {
+    [
+        (Reshape::Widen.name(), halve),
+        (Reshape::Split.name(), part),
+        ("mask-test", test),
+        ("neighbours", pair),
+        ("mask-count", count),
+        ("byte-sums", sum_bytes),
+    ]
 }
 
 pub fn reduce<V: Values>(graph: &mut V, op: Op, vector: V::Id) -> V::Id {
@@ -68,6 +75,39 @@ fn pair<V: Values>(graph: &mut V, op: Op, vector: V::Id, ty: Ty) -> Option<V::Id
     });
     let sums = graph.integer(Op::Add, &products);
     Some(reduce(graph, op, sums))
+}
+
+/// The lanes of at most so many bits that a value is the zero extension of.
+fn before_extension<V: Values>(graph: &V, value: V::Id, bits: u32) -> Option<V::Id> {
+    made_by(graph, value, &[Op::ZExt]).map(|(_, operands)| operands[0]).filter(|&narrow| graph.ty(narrow).bits <= bits)
+}
+
+/// Adds the bytes of each word first, which one instruction may do. The rules know this formula as `byte-sum`.
+pub fn sum_bytes<V: Values>(graph: &mut V, op: Op, vector: V::Id, ty: Ty) -> Option<V::Id> {
+    let word = graph.target().pointer_bits;
+    (op == Op::Add && ty.lanes.min >= word / 8 && ty.lanes.min.is_power_of_two()).then_some(())?;
+    let bytes = if ty.bits == 8 { vector } else { before_extension(graph, vector, 8)? };
+    let bytes = graph.resize(bytes, 8, Op::ZExt);
+    let words = graph.node(Kind::Bitcast, Ty::vector(ty.lanes.min * 8 / word, word), &[bytes]);
+    let halves = [words, graph.with_number(Op::LShr, words, 8)];
+    let halves = halves.map(|half| graph.with_number(Op::And, half, u64::MAX / 0x101));
+    let mut sums = graph.integer(Op::Add, &halves);
+    for places in [16, 32].into_iter().filter(|&places| places < word) {
+        let upper = graph.with_number(Op::LShr, sums, places.into());
+        sums = graph.integer(Op::Add, &[sums, upper]);
+    }
+    let sums = graph.with_number(Op::And, sums, 0xffff);
+    let sum = reduce(graph, op, sums);
+    Some(graph.resize(sum, ty.bits, Op::ZExt))
+}
+
+/// Counts a mask's lanes as the bits of an integer.
+fn count<V: Values>(graph: &mut V, op: Op, vector: V::Id, ty: Ty) -> Option<V::Id> {
+    (op == Op::Add && ty.lanes.min <= WORD_LANES).then_some(())?;
+    let mask = before_extension(graph, vector, 1).filter(|_| has_mask_words(graph.target()))?;
+    let word = graph.node(Kind::Bitcast, Ty::scalar(ty.lanes.min), &[mask]);
+    let count = graph.integer(Op::Ctpop, &[word]);
+    Some(graph.resize(count, ty.bits, Op::ZExt))
 }
 
 /// The 16-bit lanes that a value is the sign extension of, if it is plainly one.

@@ -120,7 +120,11 @@ impl<'a> Importer<'a> {
         let kept = self.skeleton.roots.len() - stores;
         // What is read between the pieces must find the earlier ones there.
         let reads = |id: Id| matches!(self.dag[id].kind, Kind::Load { .. } | Kind::Across(_, Some(_)));
-        if !(self.skeleton.roots[kept].index()..self.dag.ids().len()).map(Id::new).any(reads) {
+        // Scalars that are only stored need not be put into a vector first.
+        let is_scalar =
+            |lane| matches!(self.source(vector, lane), (source, Pick::Lane { .. }) if self.ty(source).is_scalar());
+        let is_built = stores == ty.lanes.min as usize && (0..ty.lanes.min).all(is_scalar);
+        if !is_built && !(self.skeleton.roots[kept].index()..self.dag.ids().len()).map(Id::new).any(reads) {
             self.skeleton.roots.truncate(kept);
             self.store_member(vector, address, Memory { align, ..memory }, 0);
         }

@@ -45,6 +45,7 @@ impl Importer<'_> {
                 if result.lanes.scalable {
                     self.splat(shuffled, result)
                 } else {
+                    self.offer_pairs(shuffled);
                     let shuffled = self.or_field(shuffled, first, mask)?;
                     self.or_loaded_splat(shuffled, first, mask)?
                 }

@@ -1,5 +1,5 @@
 //! Other ways to evenly spaced lanes of a vector: loading just those, narrowing pairs of lanes, picking before widening,
-//! or cutting the integer that a mask was cast from.
+//! or cutting the integer that a mask was cast from. And another way to take lanes in turns from two runs: widening them.
 
 use lanelaw_spec::semantics::{Op, TypedOp};
 use lanelaw_spec::types::Element;
@@ -51,6 +51,31 @@ impl Importer<'_> {
             let others = [self.loaded(whole, part), picked, self.cut(whole, part)];
             self.skeleton.equal.extend(others.into_iter().flatten().map(|other| (shuffled, other)));
         }
+    }
+
+    /// Where registers come in groups, a shuffle that takes turns between two runs may make each pair as one wider lane.
+    pub fn offer_pairs(&mut self, shuffled: Id) {
+        let ty = self.ty(shuffled);
+        let Kind::Shuffle(picks) = &self.dag[shuffled].kind else { return };
+        let half = Ty::vector(ty.lanes.min / 2, ty.bits);
+        let goes_on = |three: &[Pick]| match (three[0], three[2]) {
+            (Pick::Lane { operand, lane }, next) => next == Pick::Lane { operand, lane: lane + 1 },
+            _ => false,
+        };
+        let is_even = ty.lanes.min >= 4 && ty.lanes.min.is_multiple_of(2) && matches!(ty.bits, 8 | 16 | 32);
+        if !(is_even && picks.windows(3).all(goes_on) && self.has_segments(half, 2)) {
+            return;
+        }
+        let (picks, operands) = (picks.clone(), self.dag[shuffled].children.clone());
+        let [low, high] = [0, 1].map(|turn| {
+            let run = self.shuffle(half, &operands, &Vec::from_iter(picks.iter().copied().skip(turn).step_by(2)));
+            // Poison must not spread to the other half of a lane.
+            let run = self.integer(Op::Freeze, &[run]);
+            self.resize(run, 2 * ty.bits, Op::ZExt)
+        });
+        let high = self.with_number(Op::Shl, high, ty.bits.into());
+        let pairs = self.integer(Op::Or, &[low, high]);
+        self.skeleton.equal.push((shuffled, bitcast(&mut self.dag, pairs, ty)));
     }
 
     fn loaded(&mut self, whole: Id, Spaced { first, step, count }: Spaced) -> Option<Id> {
