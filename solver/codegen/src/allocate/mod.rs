@@ -41,13 +41,17 @@ use survey::{Outlook, Survey, UseId};
 /// where those fall, so each is tried.
 const SLACKS: [i32; 3] = [1, 0, 2];
 
+/// So many statements, run once, mostly lose more packets by saving registers than they gain by having them.
+const SHORT: usize = 72;
+
 /// The allocations that are worth comparing. There is one at least, and no more than `most`.
 pub(crate) fn allocations(context: &Context, code: &Code, most: usize) -> Vec<Result<Allocated, Error>> {
     let liveness = &Liveness::new(code, &context.reach);
     let survey = &Survey::new(context, code, liveness);
     let (function, blocks, mut results) = (code.function, code.function.blocks.len(), Vec::with_capacity(1));
     // With packets, more registers to rotate through can pay for saving them.
-    let lavish = context.target.frame.packets.iter().map(|_| (SLACKS[0], true));
+    let may_pay = most > 1 || context.loops.exist() || code.statements.len() > SHORT;
+    let lavish = context.target.frame.packets.iter().filter(|_| may_pay).map(|_| (SLACKS[0], true));
     for (slack, is_lavish) in lavish.chain(SLACKS.map(|slack| (slack, false))).take(most) {
         let holding = |((info, outlook), life): ((&Info, &Outlook), &Life)| Holding {
             span: info.span,
