@@ -140,7 +140,7 @@ fn move_just_their_lanes(access: fn(&mut Rng, u32) -> String, targets: &[&str]) 
 #[test]
 fn a_register_goes_in_one_access_and_is_proved() {
     for (target, lanes, loads, stores) in
-        [("x86-avx512", 3, 1, 1), ("x86-avx512", 16, 1, 1), ("x86-avx512", 20, 2, 2), ("x86-avx2", 8, 0, 1)]
+        [("x86-avx512", 3, 1, 1), ("x86-avx512", 16, 1, 1), ("x86-avx512", 20, 2, 2), ("x86-avx2", 8, 1, 1)]
     {
         let (ty, mask) = (format!("<{lanes} x i32>"), format!("<{lanes} x i1> %m"));
         let source = format!(

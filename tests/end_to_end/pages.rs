@@ -78,8 +78,9 @@ fn odd_vectors_and_disabled_lanes_touch_no_other_page() {
         (0..).zip(&bodies).map(|(number, (size, _))| Inputs { n: size << 8 | number, ..Inputs::new(number.into()) }),
     );
     let semantics = lanelaw_spec::text::read(&module("kernel", &bodies), None).unwrap();
-    // Bochs runs no process, and so has no pages to unmap.
-    let targets = Vec::from_iter(lanelaw_model::target_names().filter(|target| processor(target) != Processor::Bochs));
+    // Bochs runs no process, and so has no pages to unmap. QEMU reads the lanes that `vpmaskmov` leaves out.
+    let can_tell = |&target: &&str| !target.starts_with("x86-avx") || processor(target) == Processor::Host;
+    let targets = Vec::from_iter(lanelaw_model::target_names().filter(can_tell));
     targets.par_iter().for_each(|target| {
         for mode in MODES {
             let program = link(

@@ -17,7 +17,7 @@ pub(super) fn define(set: &mut Set) {
         broadcast_loads(set);
     }
     if set.level == Level::Avx2 {
-        masked_stores(set);
+        masked_by_sign(set);
     }
 }
 
@@ -89,10 +89,22 @@ fn halves(set: &mut Set) {
     }
 }
 
-/// They take an address, a mask and a vector. A lane is written if the mask's has its top bit set, and else cannot fault.
-fn masked_stores(set: &mut Set) {
+/// A store takes an address, a mask and a vector, and a load a mask and an address. A lane moves if the mask's has its top
+/// bit set, and else cannot fault.
+fn masked_by_sign(set: &mut Set) {
     for &(class, width) in set.vectors() {
         for &(bits, letter) in &LANES[2..] {
+            set.either(format!("pmaskmov.i{bits}.zero"), &format!("pmaskmov{letter} {{1}}, {{0}}, {{out}}"))
+                .takes([Input::register(class), Input::Address])
+                .gives(class)
+                .effect(Effect::Loads(unaligned(width / 8)))
+                .cost(20)
+                .means(move |machine, x| {
+                    let place = |i: u32| x[1].term() + u128::from(i * bits / 8);
+                    (0..width / bits)
+                        .map(|i| machine.load_if(x[0].lane(bits, i).sign(), place(i), bits / 8).term())
+                        .collect()
+                });
             set.either(format!("pmaskmov.i{bits}"), &format!("pmaskmov{letter} {{2}}, {{1}}, {{0}}"))
                 .takes([Input::Address, Input::register(class), Input::register(class)])
                 .effect(Effect::Stores(unaligned(width / 8)))

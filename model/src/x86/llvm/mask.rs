@@ -113,11 +113,14 @@ pub(super) fn scattered(w: &mut Writer, &Form { stem, ref elements, width, x, ..
     }
 }
 
-pub(super) fn store_by_sign(w: &mut Writer, form @ &Form { x, .. }: &Form) -> Value {
+/// A store if there is something to store, and else a load.
+pub(super) fn by_sign(w: &mut Writer, form: &Form, address: &Value, mask: &Value, stored: Option<&Value>) -> Value {
     let ty = form.vector(form.elements[0]);
     let (letter, width) = (letter(form.elements[0].bits()), if form.width == 256 { ".256" } else { "" });
-    let operands = [w.view(&x[0], &w.pointer()), w.view(&x[1], &ty), w.view(&x[2], &ty)];
-    w.transfer(&format!("x86.avx2.maskstore.{letter}{width}"), &Type::Void, &operands)
+    let mut operands = vec![w.view(address, &w.pointer()), w.view(mask, &ty)];
+    operands.extend(stored.map(|stored| w.view(stored, &ty)));
+    let (verb, result) = if stored.is_some() { ("store", &Type::Void) } else { ("load", &ty) };
+    w.transfer(&format!("x86.avx2.mask{verb}.{letter}{width}"), result, &operands)
 }
 
 pub(super) fn narrowing_store(w: &mut Writer, form @ &Form { x, width, .. }: &Form, is_masked: bool) -> Value {

@@ -114,6 +114,9 @@ fn spell(w: &mut Writer, step: &Step) -> Option<Value> {
     match (&step.instruction.effect, variant) {
         _ if step.instruction.scatters => return Some(mask::scattered(w, &form)),
         (Effect::Stores(access), _) => return Some(store(w, &form, access.bytes, variant == "merge")),
+        (Effect::Loads(_), _) if form.stem == "pmaskmov" => {
+            return Some(mask::by_sign(w, &form, &inputs[1], &inputs[0], None));
+        }
         (Effect::Loads(_), "zero") => return Some(mask::load(w, &form)),
         (Effect::Loads(access), _)
             if variant == "broadcast" && form.stem != "load"
@@ -207,7 +210,7 @@ fn extracted(w: &mut Writer, lane: Element, vector: &Value, index: u64) -> Value
 fn store(w: &mut Writer, form @ &Form { stem, x, .. }: &Form, bytes: u32, is_masked: bool) -> Value {
     let value = match stem {
         "pmov" => return mask::narrowing_store(w, form, is_masked),
-        "pmaskmov" => return mask::store_by_sign(w, form),
+        "pmaskmov" => return mask::by_sign(w, form, &x[0], &x[1], Some(&x[2])),
         _ if is_masked => return mask::store(w, form),
         "movhps" => extracted(w, Element::Int(64), &x[1], 1),
         "pextr" => extracted(w, form.elements[0], &x[1], x[2].known()),
