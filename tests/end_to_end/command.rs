@@ -192,17 +192,41 @@ fn a_reserved_register_is_refused_and_not_used() {
 #[test]
 fn a_function_stays_in_its_section_of_code() {
     let source = |section: &str| {
-        format!(
-            "@llvm.global_ctors = appending global [0 x {{ i32, ptr, ptr }}] zeroinitializer
-             define i32 @cold() section \"{section}\" {{ ret i32 1 }}\ndefine i32 @warm() {{ ret i32 2 }}"
-        )
+        format!("define i32 @cold() section \"{section}\" {{ ret i32 1 }}\ndefine i32 @warm() {{ ret i32 2 }}")
     };
     let code = succeeds(&["lower", "-", "-t", "rvv", "--verify"], &source(".text.my code"));
     let order = [".section \".text.my code\",\"ax\"", "cold:", "\t.text\n\n\t.globl warm"].map(|part| code.find(part));
     assert!(order[0].is_some() && order.is_sorted(), "{code}");
-    for refused in [source(".data"), source(".text").replace("[0 x", "[1 x")] {
-        assert_eq!(lanelaw(&["lower", "-", "-t", "rvv"], &refused).code, 3, "{refused}");
-    }
+    assert_eq!(lanelaw(&["lower", "-", "-t", "rvv"], &source(".data")).code, 3);
     let module = lanelaw_spec::text::read(&source(".text.cold"), None).unwrap();
     assert!(lanelaw_codegen::Compiler::new(lanelaw_model::target("rvv").unwrap()).program(&module).is_err());
+}
+
+#[test]
+fn constructors_and_destructors_run_in_the_order_of_their_priorities() {
+    let mut source = "declare i32 @putchar(i32)\n".to_owned();
+    for name in ["a", "b", "c", "main", "x", "y"] {
+        let letter = name.as_bytes()[0];
+        source += &format!("define i32 @{name}() {{\ncall i32 @putchar(i32 {letter})\nret i32 0 }}\n");
+    }
+    for (list, entries) in
+        [("ctors", &[(65535, "c"), (1000, "b"), (200, "a")][..]), ("dtors", &[(200, "y"), (65535, "x")])]
+    {
+        let entry =
+            |(priority, name): &(u32, &str)| format!("{{ i32, ptr, ptr }} {{ i32 {priority}, ptr @{name}, ptr null }}");
+        let (count, entries) = (entries.len(), Vec::from_iter(entries.iter().map(entry)).join(", "));
+        source += &format!("@llvm.global_{list} = appending global [{count} x {{ i32, ptr, ptr }}] [{entries}]\n");
+    }
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.s"), succeeds(&["lower", "-", "-t", "x86-sse2", "--verify"], &source))
+        .unwrap();
+    let output = std::process::Command::new("sh").args(["-c", "gcc a.s && ./a.out"]).current_dir(&folder).output();
+    assert_eq!(String::from_utf8(output.unwrap().stdout).unwrap(), "abcmxy");
+
+    let list = |ty: &str| format!("@llvm.global_ctors = appending global {ty} zeroinitializer");
+    assert!(!succeeds(&["lower", "-", "-t", "rvv"], &list("[0 x { i32, ptr, ptr }]")).contains("ctors"));
+    assert_eq!(lanelaw(&["lower", "-", "-t", "rvv"], &list("[1 x { i32, ptr }]")).code, 3);
+    assert_eq!(lanelaw(&["lower", "-", "-t", "rvv"], &source.replace("ptr null", "ptr @a")).code, 3);
+    let module = lanelaw_spec::text::read(&source, None).unwrap();
+    assert_eq!(lanelaw_spec::text::read(&module.to_string(), None).unwrap().to_string(), module.to_string());
 }

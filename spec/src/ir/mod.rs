@@ -81,7 +81,11 @@ pub const ALLOCATION_SIZE: &str = "has-allocsize";
 /// That of a function which is `private` and not just `internal`, so that its name means nothing to other code.
 #[doc(hidden)]
 pub const PRIVATE: &str = "is-private";
-/// That of a function which names its section, with that name.
+/// The globals that list what runs at a program's start and at its end, each with the section that ELF has for that.
+/// An entry has a priority, a function and one more pointer.
+#[doc(hidden)]
+pub const CALL_LISTS: [(&str, &str); 2] = [("llvm.global_ctors", "init_array"), ("llvm.global_dtors", "fini_array")];
+/// The attribute of a function which names its section, with that name.
 #[doc(hidden)]
 pub const SECTION: &str = "has-section";
 /// That of a function which has `noredzone`, and so keeps nothing below the stack pointer.

@@ -65,12 +65,6 @@ pub fn items<'a>(mut outermost: &'a [Token<'a>]) -> Result<Vec<Item<'a>>> {
 }
 
 impl<'a> Parser<'a> {
-    /// Whether the global that starts here lists no constructors or no destructors.
-    fn is_empty_list(&self, start: usize) -> bool {
-        among(self.token(start).text, "@llvm.global_ctors @llvm.global_dtors")
-            && (2..).zip(["appending", "global", "[", "0"]).all(|(index, text)| self.nth(start, index).text == text)
-    }
-
     /// Reads and validates it.
     pub fn module(mut self, pointer_bits: Option<u32>) -> Result<Module> {
         let items = items(self.outermost)?;
@@ -84,7 +78,6 @@ impl<'a> Parser<'a> {
                 Class::Local => contain(self.named_type(token)).map(drop)?,
                 // These only keep other globals from being deleted, and none is.
                 Class::Global if among(token.text, "@llvm.used @llvm.compiler.used") => {}
-                Class::Global if self.is_empty_list(item.start()) => {}
                 Class::Global => match contain(self.whole(item, Self::global))? {
                     Ok(global) => module.globals.push(global),
                     Err(refusal) => {

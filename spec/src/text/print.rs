@@ -7,8 +7,8 @@ use std::fmt::{self, Display, Formatter};
 use super::floats;
 use super::intrinsics::{REDUCTIONS, flag_argument, is_instruction};
 use crate::ir::{
-    BlockId, Body, Bulk, Constant, Extension, Function, Global, Instruction, Intrinsic, Kind, Linkage, Module, Operand,
-    Parameter, Signature, Terminator, Transfer, Visibility,
+    BlockId, Body, Bulk, CALL_LISTS, Constant, Extension, Function, Global, Instruction, Intrinsic, Kind, Linkage,
+    Module, Operand, Parameter, Signature, Terminator, Transfer, Visibility,
 };
 use crate::semantics::{Compound, Flag, Flags, Op};
 use crate::term::{Rounding, Term};
@@ -31,7 +31,8 @@ impl Display for Global {
         let prefix = prefix(self.linkage, self.visibility, initializer.is_some());
         let kind = if self.read_only { "constant" } else { "global" };
         let initializer = initializer.as_ref().map_or(String::new(), |value| format!(" {}", constant(ty, value)));
-        write!(f, "@{} = {external}{prefix}{kind} {ty}{initializer}, align {align}", name(&self.name))
+        let appending = when(CALL_LISTS.iter().any(|list| list.0 == self.name), "appending ");
+        write!(f, "@{} = {external}{prefix}{appending}{kind} {ty}{initializer}, align {align}", name(&self.name))
     }
 }
 

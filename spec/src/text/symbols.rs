@@ -6,8 +6,8 @@ use super::instructions::is_inherited;
 use super::locals::NewName;
 use super::parser::{Parser, contain, fitted};
 use super::token::{Class, Token};
-use crate::ir::{Constant, Function, Global, Linkage, PRIVATE, SECTION, Signature, Visibility};
-use crate::types::Type;
+use crate::ir::{CALL_LISTS, Constant, Function, Global, Linkage, PRIVATE, SECTION, Signature, Visibility};
+use crate::types::{Element, Type};
 
 /// Every function starts on a boundary of this many bytes, on every target.
 const FUNCTION_ALIGNMENT: u64 = 4;
@@ -72,6 +72,11 @@ impl<'a> Parser<'a> {
         let has_initializer = !self.sees("external") && !self.sees("extern_weak");
         let Prefix { mut linkage, visibility, elsewhere } = self.prefix()?;
         self.address_space()?;
+        let name = token.name()?;
+        let is_list = CALL_LISTS.iter().any(|list| list.0 == name);
+        if is_list {
+            self.expect("appending")?;
+        }
         if let Some(word) = self.eat_any("thread_local appending alias ifunc") {
             return Err(word.unsupported(format_args!("`{}`", word.text)));
         }
@@ -87,7 +92,19 @@ impl<'a> Parser<'a> {
             }
             Err(refusal) => return Err(refusal),
         };
+        let entry = || Type::Struct {
+            fields: vec![Type::Scalar(Element::Int(32)), self.pointer(), self.pointer()],
+            packed: false,
+        };
+        if is_list && !matches!(&ty, Type::Array(_, item) if **item == entry()) {
+            return Err(token.unsupported(format_args!("`{}` whose entries are not `{}`", token.text, entry())));
+        }
         let initializer = has_initializer.then(|| self.constant(&ty)).transpose()?.filter(|_| !elsewhere);
+        // Such an entry must be dropped with a comdat, and weak symbols stand in for those.
+        let is_tied = |entry: &Constant| !entry.part(2).symbols().is_empty();
+        if is_list && matches!(&initializer, Some(Constant::List(entries)) if entries.iter().any(is_tied)) {
+            return Err(token.unsupported(format_args!("an entry of `{}` that is tied to other data", token.text)));
+        }
         let mut align = self.layout.alignment(&ty).max(if elsewhere { 1 } else { ty.alignment() });
         if initializer.is_some() {
             // The choice is the compiler's, and x86-64's psABI (3.1.2) lets other code count on 16 for an array.
@@ -108,7 +125,7 @@ impl<'a> Parser<'a> {
         self.skip_attachments()?;
         let mut attributes = FunctionAttributes::default();
         while self.function_attribute(&mut attributes)? {}
-        let (name, position, read_only) = (token.name()?, token.position(), kind.text == "constant");
+        let (position, read_only) = (token.position(), kind.text == "constant");
         let placed = initializer.as_ref().filter(|_| !attributes.strings.is_empty());
         let section = placed.map(|initializer| section_attribute(read_only, initializer));
         if let Some(section) = section.filter(|&section| attributes.strings.contains_key(section)) {

@@ -15,8 +15,8 @@ use lanelaw_model::program::{
 };
 use lanelaw_model::register::{ClassId, Register};
 use lanelaw_model::target::Target;
-use lanelaw_spec::ir::Linkage;
-use rustc_hash::FxHashSet;
+use lanelaw_spec::ir::{CALL_LISTS, Linkage};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::far::Distances;
 use crate::packet;
@@ -400,7 +400,25 @@ impl<'a> Printer<'a> {
         }
     }
 
+    /// Has the loader call the functions of a list.
+    fn calls(&mut self, list: &Data, section: &str) {
+        const LAST: u32 = 65535;
+        let word = self.target.pointer_bits as usize / 8;
+        let functions = FxHashMap::from_iter(list.addresses.iter().map(|(offset, name, _)| (*offset as usize, name)));
+        for (index, entry) in list.bytes.chunks_exact(3 * word).enumerate() {
+            let Some(function) = functions.get(&((3 * index + 1) * word)) else { break };
+            let priority = u32::from_le_bytes([0, 1, 2, 3].map(|at| entry[at]));
+            let suffix = if priority < LAST { format!(".{priority:05}") } else { String::new() };
+            self.line(&format!(".section .{section}{suffix},\"aw\",@{section}"));
+            self.line(&format!(".p2align {}", word.ilog2()));
+            self.line(&format!(".{word}byte {}", self.symbol(function)));
+        }
+    }
+
     fn data(&mut self, data: &Data) {
+        if let Some((_, section)) = CALL_LISTS.into_iter().find(|list| list.0 == data.name) {
+            return self.calls(data, section);
+        }
         let name = self.symbol(&data.name);
         let is_blank = data.addresses.is_empty() && data.bytes.iter().all(|&byte| byte == 0);
         self.text.push("\n");
