@@ -4,6 +4,7 @@ use lanelaw_testing::random::Inputs;
 use rayon::prelude::*;
 
 use crate::harness::{MODES, assert_same, execute, link, lower_in, processor, runs_right_in};
+use crate::verify::verify;
 
 /// The type of `%x` and `%y`, which are loaded; code that makes `%r`; the type of that; and what each target's
 /// assembly has, or after a `!` has not.
@@ -417,6 +418,30 @@ fn sums_of_narrow_lanes_are_right_at_every_width() {
     }
     let source = format!("define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {{\n{body}ret void\n}}");
     Vec::from_iter(lanelaw_model::target_names()).par_iter().for_each(|target| runs_right_in("fast", &source, target));
+}
+
+#[test]
+fn a_sum_of_distances_is_proved_and_a_wrong_one_is_not() {
+    let source = "define i32 @f(ptr %a, ptr %b) {
+        %x = load <64 x i8>, ptr %a, align 128
+        %y = load <64 x i8>, ptr %b, align 128
+        %p = zext <64 x i8> %x to <64 x i32>
+        %q = zext <64 x i8> %y to <64 x i32>
+        %d = sub <64 x i32> %p, %q
+        %e = call <64 x i32> @llvm.abs(<64 x i32> %d, i1 true)
+        %r = call i32 @llvm.vector.reduce.add(<64 x i32> %e)
+        ret i32 %r
+      }";
+    for target in ["x86-avx2", "hexagon-v66"] {
+        let (code, flags) = (lower_in("fast", source, target), ["--target", target]);
+        assert_eq!(verify(source, &code, &flags).code, 0, "{code}");
+        // Its low bytes are the same.
+        let more = source.replace(
+            "%r = call i32 @llvm.vector.reduce.add(<64 x i32> %e)",
+            "%m = or <64 x i32> %e, splat (i32 256)\n%r = call i32 @llvm.vector.reduce.add(<64 x i32> %m)",
+        );
+        assert_eq!(verify(&more, &code, &flags).code, 1, "{code}");
+    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod memory;
 mod operations;
 mod origins;
 mod products;
+mod sums;
 
 use std::rc::Rc;
 

@@ -184,6 +184,7 @@ impl Walk<'_> {
         let combine = |a, b| op.apply(Flags::NONE, &exact(&[a, b]), Term::FALSE).bits;
         let mut open = Vec::from_iter(lanes.iter().map(|lane| lane.bits));
         if op.to.bits() > 1 && self.reorders(identity, combine) {
+            open = (op.op == Op::Add).then(|| self.word_sums(&open)).flatten().unwrap_or(open);
             open.retain(|&lane| lane != identity);
             self.pair_off(&mut open, identity, combine);
         }
