@@ -111,6 +111,19 @@ fn hints_give_their_operand() {
 }
 
 #[test]
+fn canonicalize_quiets_a_nan_even_through_llc() {
+    let lines = "%s = or <3 x i32> %x, splat (i32 2139095041)
+        %t = and <3 x i32> %s, splat (i32 -4194305)
+        %f = bitcast <3 x i32> %t to <3 x float>
+        %r = call <3 x float> @llvm.canonicalize(<3 x float> %f)";
+    let source = kernel(&[("<3 x i32>".into(), lines.into(), "<3 x float>".into())]);
+    for code in [lower_in("fast", &source, "x86-avx2"), through_llc("fast", &source, "x86-avx2")] {
+        let found = execute(&processor("x86-avx2"), &link("x86-avx2", &[("kernel.s", &code)]), &[Inputs::new(0)]);
+        assert!(found[0][0][..12].chunks(4).all(|lane| lane[2] & 0xc0 == 0xc0), "{code}");
+    }
+}
+
+#[test]
 fn a_call_that_does_not_fit_its_name_is_refused() {
     for (call, code) in [
         ("i8 @llvm.smul.fix(i8 1, i8 1, i32 8)", 2),
@@ -118,6 +131,7 @@ fn a_call_that_does_not_fit_its_name_is_refused() {
         ("i8 @llvm.umul.fix(i8 1, i8 1, i32 %n)", 2),
         ("i8 @llvm.udiv.fix(i8 1, i16 1, i32 1)", 2),
         ("i65 @llvm.umul.fix(i65 1, i65 1, i32 1)", 3),
+        ("<vscale x 1 x i64> @llvm.umul.fix(<vscale x 1 x i64> undef, <vscale x 1 x i64> undef, i32 1)", 3),
         ("i8 @llvm.canonicalize(i8 1)", 2),
         ("<2 x i8> @llvm.vector.partial.reduce.add(<2 x i8> undef, <3 x i8> undef)", 2),
         ("<2 x i8> @llvm.vector.partial.reduce.fadd(<2 x i8> undef, <4 x i8> undef)", 2),

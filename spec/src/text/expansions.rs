@@ -9,7 +9,7 @@ use super::steps::Steps;
 use super::token::Token;
 use crate::diagnostic::Position;
 use crate::ir::{Constant, Instruction, Intrinsic, Kind, Operand, Parameter, Signature};
-use crate::semantics::{Algebra, Flags, Op};
+use crate::semantics::{Flags, Op};
 use crate::term::Rounding;
 use crate::types::{Count, Element, Type};
 
@@ -24,7 +24,7 @@ pub enum Expansion {
     StackRestore,
     Math(Math),
     FixedPoint(FixedPoint),
-    /// Subnormals are kept, so it only quiets a NaN, as a product with one does.
+    /// Subnormals are kept, so it only quiets a NaN.
     Canonicalize,
     /// `vector.partial.reduce.add` or `fadd`.
     PartialSum(Op),
@@ -103,8 +103,9 @@ impl Parser<'_> {
             }
             (Expansion::FixedPoint(operation), [a, b, scale]) if [own(0), own(1)] == [result; 2] => {
                 let Some(element @ Element::Int(bits)) = result.element() else { return Err(misfit()) };
-                if bits > u64::BITS {
-                    return Err(token.unsupported(format_args!("`{}` on over 64 bits", token.text)));
+                let most = if result.is_scalable() { u32::BITS } else { u64::BITS };
+                if bits > most {
+                    return Err(token.unsupported(format_args!("`{}` on over {most} bits", token.text)));
                 }
                 let mut steps = Steps::new(self, result);
                 let operands = [a, b].map(|operand| steps.keep(operand.clone(), element));
@@ -112,10 +113,7 @@ impl Parser<'_> {
                 Ok(steps.last(value.ok_or_else(misfit)?, element))
             }
             (Expansion::Canonicalize, [float]) if result == own(0) => {
-                let element = result.element().ok_or_else(misfit)?;
-                let (one, mut steps) = (element.format().ok_or_else(misfit)?.one(), Steps::new(self, result));
-                let one = steps.number(element.bits(), one);
-                Ok(lanewise(Op::FMul, &[float, &steps.read(one, element)]))
+                Steps::on_floats(self, result).map(|steps| steps.canonical(float)).ok_or_else(misfit)
             }
             (Expansion::PartialSum(op), [start, terms]) if result == own(0) => {
                 self.partial_sum(op, (start, result), (terms, own(1))).ok_or_else(misfit)

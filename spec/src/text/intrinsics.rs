@@ -114,7 +114,7 @@ pub fn named(stem: &str, token: Token) -> Result<Intrinsic> {
         Some(Intrinsic::Across(intrinsic, count))
     } else {
         match stem {
-            "expect" | "expect.with.probability" | "ssa.copy" | "arithmetic.fence" => Some(Intrinsic::Expect),
+            "expect" | "expect.with.probability" | "arithmetic.fence" => Some(Intrinsic::Expect),
             "launder.invariant.group" | "strip.invariant.group" => Some(Intrinsic::Expect),
             "vp.roundtozero" => Some(Intrinsic::Predicated("trunc")),
             "vp.rint" | "vp.nearbyint" => Some(Intrinsic::Predicated("rint")),

@@ -1,4 +1,4 @@
-//! Reads `modf`, `frexp`, `ldexp`, `powi` and `sincos`, and the C library's functions on short floats, as other operations.
+//! Reads `modf`, `frexp`, `ldexp`, `powi`, `sincos` and `canonicalize`, and the C library's functions on short floats, as other operations.
 //!
 //! The first three are exact, so their steps give the library's results, and work on whole vectors.
 
@@ -6,6 +6,7 @@ use super::expansions::{in_first_lane, intrinsic, lanewise, repeated};
 use super::parser::Parser;
 use super::steps::{Steps, Value};
 use crate::ir::{Constant, Intrinsic, Kind, Operand};
+use crate::semantics::FloatPredicate::Uno;
 use crate::semantics::IntPredicate::{Eq, Ult};
 use crate::semantics::Op::*;
 use crate::semantics::{Algebra, Op, TypedOp};
@@ -89,6 +90,18 @@ impl<'p, 'a> Steps<'p, 'a> {
         let members = [self.read(pair[0], float), self.read(pair[1], second)];
         let begun = insert(Operand::Constant(result.clone(), Constant::Poison), members[0].clone(), 0);
         Some(insert(self.parser.step(begun, result), members[1].clone(), 1))
+    }
+
+    /// The last instruction of `canonicalize`. The product may be any NaN, and llc may leave it out, so that is made quiet.
+    pub fn canonical(mut self, x: &Operand) -> Kind {
+        let float = Element::Float(self.format());
+        let factors = [self.keep(x.clone(), float), self.two_to(0)];
+        let product = self.float(FMul, factors);
+        let product = self.float(Freeze, [product]);
+        let is_nan = self.apply(TypedOp { op: FCmp(Uno), from: float, to: Element::BOOL }, &[product; 2]);
+        let quiet = self.with(Or, product, 1 << (self.format().fraction_bits() - 1));
+        let result = self.int(Select, [is_nan, quiet, product]);
+        self.last(result, float)
     }
 
     /// The last instruction of a call of the C library, whose arguments have the steps' type.
