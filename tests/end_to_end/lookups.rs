@@ -69,6 +69,10 @@ fn a_table_that_fits_a_register_stays_out_of_the_frame() {
             }
         }
     });
+    // Lanes that are needed one by one are not looked up again.
+    let stores = String::from_iter((0..4).map(|lane| format!("store volatile i32 %x{lane}, ptr %a\n")));
+    let shared = kernel((32, 4, 4, 32), 0).replace("ret void", &(stores + "ret void"));
+    assert!(!lower_in("fast", &shared, "rvv").contains("vrgather"));
     for target in ["x86-avx2", "rvv"] {
         succeeds(&["verify", "-", "--target", target, "--mode", "fast"], &kernel((32, 8, 8, 32), 0));
     }

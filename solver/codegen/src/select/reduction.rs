@@ -86,6 +86,8 @@ fn before_extension<V: Values>(graph: &V, value: V::Id, bits: u32) -> Option<V::
 pub fn sum_bytes<V: Values>(graph: &mut V, op: Op, vector: V::Id, ty: Ty) -> Option<V::Id> {
     let word = graph.target().pointer_bits;
     (op == Op::Add && ty.lanes.min >= word / 8 && ty.lanes.min.is_power_of_two()).then_some(())?;
+    // Registers that come in groups widen and reduce in few instructions as it is.
+    graph.target().frame.scalable.is_none().then_some(())?;
     let bytes = if ty.bits == 8 { vector } else { before_extension(graph, vector, 8)? };
     let bytes = graph.resize(bytes, 8, Op::ZExt);
     let words = graph.node(Kind::Bitcast, Ty::vector(ty.lanes.min * 8 / word, word), &[bytes]);

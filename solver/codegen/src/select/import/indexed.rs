@@ -19,17 +19,24 @@ pub struct Tables {
     reads: FxHashMap<Id, Read>,
 }
 
-struct Read {
-    vector: Id,
-    index: Id,
+#[derive(Clone, Copy)]
+pub struct Read {
+    pub vector: Id,
+    pub index: Id,
     /// It is made only if a load that reads it is.
     store: Id,
+    /// Whether the source has several users for the lane.
+    pub is_shared: bool,
 }
 
 impl Tables {
-    /// The vector that a scalar was taken from, and the index.
-    pub fn taken(&self, lane: Id) -> Option<(Id, Id)> {
-        self.reads.get(&lane).map(|read| (read.vector, read.index))
+    pub fn share(&mut self, lane: Id) {
+        self.reads.get_mut(&lane).into_iter().for_each(|read| read.is_shared = true);
+    }
+
+    /// How a scalar was taken from a vector.
+    pub fn taken(&self, lane: Id) -> Option<Read> {
+        self.reads.get(&lane).copied()
     }
 }
 
@@ -51,7 +58,7 @@ impl Importer<'_> {
         }
         let (lanes, bytes) = (ty.lanes.min.next_power_of_two(), u64::from(ty.bits / 8));
         let Table { slot, store, .. } = self.table(vector, Ty::vector(lanes, ty.bits))?;
-        let read = Read { vector, index, store };
+        let read = Read { vector, index, store, is_shared: false };
         // An index that is poison or out of range gives poison, and must not take the load out of the slot.
         let index = self.resize(index, self.target.pointer_bits, Op::ZExt);
         let index = self.integer(Op::Freeze, &[index]);

@@ -15,8 +15,11 @@ impl Importer<'_> {
             (scalar, Pick::Lane { .. }) => self.tables.taken(scalar),
             _ => None,
         };
-        let (table, _) = taken(0)?;
-        let index = |lane| taken(lane).filter(|it| it.0 == table).map(|it| self.behind_casts(it.1, ty.bits));
+        let table = taken(0)?.vector;
+        // Those with other users are taken one by one anyway.
+        let shared = (0..ty.lanes.min).filter_map(taken).filter(|read| read.is_shared).count();
+        (2 * shared <= ty.lanes.min as usize).then_some(())?;
+        let index = |lane| taken(lane).filter(|it| it.vector == table).map(|it| self.behind_casts(it.index, ty.bits));
         let (indices, masks): (Vec<Id>, Vec<u64>) = (0..ty.lanes.min).map(index).collect::<Option<_>>()?;
 
         let counts = Vec::from_iter(self.catalog.lookups(ty.bits).map(|layout| layout.lanes.min));

@@ -247,8 +247,14 @@ impl<'a> Importer<'a> {
             }
             let mut members = self.instruction(&instruction.kind, ty)?;
             if let Some(result) = instruction.result {
-                if let ir::Kind::InsertElement { .. } | ir::Kind::Shuffle { .. } = instruction.kind {
-                    members[0] = self.tidied(members[0], &instruction.kind, result);
+                match instruction.kind {
+                    ir::Kind::InsertElement { .. } | ir::Kind::Shuffle { .. } => {
+                        members[0] = self.tidied(members[0], &instruction.kind, result);
+                    }
+                    ir::Kind::ExtractElement { .. } if !self.is_used_once(&ir::Operand::Value(result)) => {
+                        self.tables.share(members[0]);
+                    }
+                    _ => {}
                 }
                 self.skeleton.values[result.index()] = members;
                 self.origins[result.index()].made_in = (index as u32, self.state);
