@@ -71,7 +71,7 @@ impl Survey<'_> {
             let mut equalities = spared[..index].iter().filter_map(|&user| self.replaced(user, lineage));
             // A pattern that repeats a part lists all of that again.
             let is_repeat = spared[..index].iter().filter(|&&other| other == id).count() as Amount
-                >= self.values[id.index()].payers();
+                >= self.values[operand.index()].payers();
             if !is_needed && !is_repeat && !equalities.any(|it| within(&self.ids, &it.1).contains(&id)) {
                 sum += self.saving(id, lineage, depth);
             }
