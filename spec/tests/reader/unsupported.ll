@@ -68,7 +68,7 @@ define void @f() {
 }
 ; ---
 define float @f(float %x) {
-  %y = call float @llvm.canonicalize.f32(float %x) ; here: `@llvm.canonicalize.f32`
+  %y = call float @llvm.nvvm.rcp.rn.f(float %x) ; here: `@llvm.nvvm.rcp.rn.f`
   ret float %y
 }
 ; ---
