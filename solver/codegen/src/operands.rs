@@ -1,10 +1,17 @@
 //! What the statements of [`crate::ssa`] read and write.
 
-use lanelaw_model::instruction::{Constraint, Instruction};
+use lanelaw_model::instruction::{Constraint, Input, Instruction};
 use lanelaw_model::register::ClassId;
 use smallvec::SmallVec;
 
 use crate::ssa::{Address, Base, BlockId, Callee, Constant, Exit, Function, Operand, Statement, Value, ValueInfo};
+
+/// The number that an immediate stands for, if its input reads it with a sign.
+#[inline]
+pub(crate) fn signed_immediate(input: Input, value: u64) -> Option<i64> {
+    let Input::Immediate { bits, signed: true } = input else { return None };
+    Some((value as i64) << (64 - bits) >> (64 - bits))
+}
 
 impl Operand {
     pub(crate) fn values(self) -> impl Iterator<Item = Value> {

@@ -3,11 +3,13 @@
 //! A frame is made in the first block and unmade in each that returns, so every other block starts as the first one ends.
 //! A register that must be preserved is saved before anything writes it, so its first store there is its save.
 
-use lanelaw_model::instruction::{Input, InstructionId};
+use lanelaw_model::instruction::InstructionId;
 use lanelaw_model::program::{Address, Op, Operand};
 use lanelaw_model::register::Register;
 use lanelaw_model::target::Target;
 use smallvec::SmallVec;
+
+use crate::operands::signed_immediate;
 
 /// So many bytes and units of the scalable bank.
 #[derive(Clone, Copy, PartialEq)]
@@ -140,13 +142,13 @@ impl<'a> Follower<'a> {
 
     fn result(&self, instruction: InstructionId, inputs: &[Operand]) -> Option<Sum> {
         let frame = &self.target.frame;
-        let input = |index: usize| match (inputs.get(index)?, self.target[instruction].inputs[index]) {
-            (&Operand::Register(register), _) => self.sum(register),
-            (&Operand::Immediate(value), Input::Immediate { bits, signed }) => {
-                let spare = if signed { u64::BITS - bits } else { 0 };
-                Some(Sum::number((value as i64) << spare >> spare))
+        let input = |index: usize| match *inputs.get(index)? {
+            Operand::Register(register) => self.sum(register),
+            Operand::Immediate(value) => {
+                let signed = signed_immediate(self.target[instruction].inputs[index], value);
+                Some(Sum::number(signed.unwrap_or(value as i64)))
             }
-            _ => None,
+            Operand::Address(_) => None,
         };
         if instruction == frame.add || instruction == frame.add_immediate {
             return Some(input(0)?.plus(input(1)?, 1));

@@ -98,8 +98,8 @@ impl<'p, 'a> Steps<'p, 'a> {
         let factors = [self.keep(x.clone(), float), self.two_to(0)];
         let product = self.float(FMul, factors);
         let product = self.float(Freeze, [product]);
-        let is_nan = self.apply(TypedOp { op: FCmp(Uno), from: float, to: Element::BOOL }, &[product; 2]);
-        let quiet = self.with(Or, product, 1 << (self.format().fraction_bits() - 1));
+        let is_nan = self.float(FCmp(Uno), [product; 2]);
+        let quiet = self.with(Or, product, self.format().quiet_nan());
         let result = self.int(Select, [is_nan, quiet, product]);
         self.last(result, float)
     }

@@ -75,11 +75,9 @@ impl Survey<'_> {
             return Vec::new();
         };
         let (ty, mut equals) = (self.dag.ty(vector), Vec::new());
-        // Distances show that they are bytes only through an equality.
         let spellings = SmallVec::<[Id; 8]>::from(within(&self.equal, &self.values[vector.index()].equals));
-        let others = spellings.into_iter().map(|equal| (select::sum_bytes as select::Reducer<_>, equal));
-        let steps =
-            select::reducers().into_iter().map(|(_, step)| (step, vector)).chain(others.filter(|_| ty.bits > 8));
+        let others = spellings.into_iter().flat_map(|equal| select::reducers_of_equals().map(|step| (step, equal)));
+        let steps = select::reducers().into_iter().map(|(_, step)| (step, vector)).chain(others);
         for (step, spelling) in steps.filter(|_| !ty.lanes.scalable) {
             if let Some(other) = step(&mut self.dag, op, spelling, ty) {
                 let bypassed = self.bypassed(vector, other);

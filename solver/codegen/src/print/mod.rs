@@ -19,6 +19,7 @@ use lanelaw_spec::ir::{CALL_LISTS, Linkage};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::far::Distances;
+use crate::operands::signed_immediate;
 use crate::packet;
 use crate::unwind::Follower;
 pub use file::AssemblyFile;
@@ -168,7 +169,7 @@ impl<'a> Printer<'a> {
             block.invariant.iter().for_each(|invariant| self.invariant(templates, invariant));
             if index == 0 {
                 self.block(templates, packets, block, Some(&mut entry));
-            } else if entry.has_frame() && matches!(block.code.last(), Some(Op::Return)) {
+            } else if matches!(block.code.last(), Some(Op::Return)) && entry.has_frame() {
                 self.line(".cfi_remember_state");
                 self.block(templates, packets, block, Some(&mut entry.later()));
                 self.line(".cfi_restore_state");
@@ -367,8 +368,10 @@ impl<'a> Printer<'a> {
     #[inline(never)]
     fn immediate(&mut self, input: Input, value: u64) {
         self.text.push(self.syntax.immediate);
-        let Input::Immediate { bits, signed: true } = input else { return self.text.decimal(value) };
-        self.text.decimal((value as i64) << (64 - bits) >> (64 - bits));
+        match signed_immediate(input, value) {
+            Some(number) => self.text.decimal(number),
+            None => self.text.decimal(value),
+        }
     }
 
     #[inline(never)]

@@ -31,7 +31,7 @@ pub use offers::{Offer, Widths, has_mask_words, offers, same_bits};
 pub use pattern::{Matcher, Proviso, build, promoted};
 pub use plan::{Plan, Source, Step};
 pub use recognizer::{Match, Recognizer, Used};
-pub use reduction::{Reducer, reduce, reducers, sum_bytes};
+pub use reduction::{reduce, reducers, reducers_of_equals};
 pub use row::{Equation, Reach, Row};
 pub use skeleton::Skeleton;
 pub use stored::{BUILT_IN, Bytes, Root, Shelf, Stored, encode};

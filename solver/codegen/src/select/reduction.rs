@@ -24,6 +24,12 @@ pub fn reducers<V: Values>() -> [(&'static str, Reducer<V>); 6] {
     ]
 }
 
+/// Those to try on a vector's equals too, where [`Values::makers`] does not show them. Only an equality tells that
+/// distances are bytes.
+pub fn reducers_of_equals<V: Values>() -> [Reducer<V>; 1] {
+    [|graph, op, vector, ty| if ty.bits > 8 { sum_bytes(graph, op, vector, ty) } else { None }]
+}
+
 pub fn reduce<V: Values>(graph: &mut V, op: Op, vector: V::Id) -> V::Id {
     let ty = graph.ty(vector);
     let vector = graph.materialized(vector);
@@ -83,7 +89,7 @@ fn before_extension<V: Values>(graph: &V, value: V::Id, bits: u32) -> Option<V::
 }
 
 /// Adds the bytes of each word first, which one instruction may do. The rules know this formula as `byte-sum`.
-pub fn sum_bytes<V: Values>(graph: &mut V, op: Op, vector: V::Id, ty: Ty) -> Option<V::Id> {
+fn sum_bytes<V: Values>(graph: &mut V, op: Op, vector: V::Id, ty: Ty) -> Option<V::Id> {
     let word = graph.target().pointer_bits;
     (op == Op::Add && ty.lanes.min >= word / 8 && ty.lanes.min.is_power_of_two()).then_some(())?;
     // Registers that come in groups widen and reduce in few instructions as it is.

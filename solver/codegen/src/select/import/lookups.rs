@@ -15,12 +15,13 @@ impl Importer<'_> {
             (scalar, Pick::Lane { .. }) => self.tables.taken(scalar),
             _ => None,
         };
-        let table = taken(0)?.vector;
+        let reads = (0..ty.lanes.min).map(taken).collect::<Option<Vec<_>>>()?;
+        let table = reads[0].vector;
         // Those with other users are taken one by one anyway.
-        let shared = (0..ty.lanes.min).filter_map(taken).filter(|read| read.is_shared).count();
-        (2 * shared <= ty.lanes.min as usize).then_some(())?;
-        let index = |lane| taken(lane).filter(|it| it.vector == table).map(|it| self.behind_casts(it.index, ty.bits));
-        let (indices, masks): (Vec<Id>, Vec<u64>) = (0..ty.lanes.min).map(index).collect::<Option<_>>()?;
+        let shared = reads.iter().filter(|read| read.is_shared).count();
+        (2 * shared <= reads.len() && reads.iter().all(|read| read.vector == table)).then_some(())?;
+        let (indices, masks): (Vec<Id>, Vec<u64>) =
+            reads.iter().map(|read| self.behind_casts(read.index, ty.bits)).unzip();
 
         let counts = Vec::from_iter(self.catalog.lookups(ty.bits).map(|layout| layout.lanes.min));
         let suited = || counts.iter().copied().filter(|&count| count >= self.ty(table).lanes.min);

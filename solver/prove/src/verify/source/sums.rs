@@ -5,7 +5,6 @@ use lanelaw_spec::term::Term;
 use crate::verify::Walk;
 use crate::verify::adopt::Wanted;
 use crate::verify::claims::Need;
-use crate::verify::names::is_plain;
 
 fn sum(bytes: &[Term], width: u32) -> Term {
     bytes.iter().fold(Term::constant(width, 0), |sum, byte| sum + byte.resize(width))
@@ -25,9 +24,7 @@ impl Walk<'_> {
         let law = own(&any).resize(width).equals(sum(&any, width));
         (self.world.task.judge.decide(law, Need::Obligation).0 == Some(true)).then_some(())?;
         let byte = |(&term, byte): (&Term, Term)| {
-            self.always(term.equals(byte.resize(width)), Term::TRUE).then_some(())?;
-            let theirs = if is_plain(byte) { None } else { self.adopt(byte, Term::FALSE, |lane| lane.equals(byte)) };
-            Some(theirs.unwrap_or(byte))
+            self.always(term.equals(byte.resize(width)), Term::TRUE).then(|| self.same_as(byte))
         };
         let bytes: Vec<Term> = terms.iter().zip(bytes).map(byte).collect::<Option<_>>()?;
         let word = |sum: Term| Some(self.adopt(sum, Term::FALSE, |lane| lane.equals(sum))?.resize(width));
