@@ -7,6 +7,7 @@ use lanelaw_model::register::ClassId;
 use lanelaw_model::sequence::{Number, Sequence, Source, Step};
 use lanelaw_model::target::Target;
 use lanelaw_spec::term::{Bits, low_bits, scope};
+use lanelaw_spec::types::Count;
 
 use crate::Error;
 use crate::code::{Code, Info};
@@ -39,20 +40,25 @@ const CHECKED_LENGTHS: usize = 2;
 
 /// Whether the sequence leaves exactly `bytes`. Its input is the address of those bytes.
 fn makes(target: &Target, sequence: &Sequence, class: ClassId, bytes: &[u8]) -> bool {
+    makes_lowest(target, sequence, class, bytes, target[class].bits)
+}
+
+/// The same, where only so many of the register's bits matter.
+pub(crate) fn makes_lowest(target: &Target, sequence: &Sequence, class: ClassId, bytes: &[u8], bits: Count) -> bool {
     let scales =
         target[class].bits.scalable || sequence.steps.iter().any(|step| target.scales(&target[step.instruction]));
     let reads_memory = sequence.steps.iter().any(|step| matches!(target[step.instruction].effect, Effect::Loads(_)));
     target.vscales.iter().take(if scales { CHECKED_LENGTHS } else { 1 }).all(|&vscale| {
-        let (size, width) = (target[class].bits, target[class].bits.at(vscale));
-        let is_prefix = size.scalable && 8 * bytes.len() > size.min as usize;
-        let expected = if is_prefix || 8 * bytes.len() == width as usize {
+        let (size, given) = (target[class].bits, 8 * bytes.len() as u32);
+        let is_prefix = size.scalable && given > size.min;
+        let (unit, width) = if is_prefix { (given, bits.at(vscale).min(given)) } else { (size.min, bits.at(vscale)) };
+        let expected = if width == given {
             Cow::Borrowed(bytes)
         } else {
-            let repeated = std::iter::repeat_n(Bits::from_bytes(bytes).resize(size.min), (width / size.min) as usize);
-            Cow::Owned(repeated.collect::<Bits>().to_bytes().expect("it is made of bytes"))
+            let repeated = std::iter::repeat_n(Bits::from_bytes(bytes).resize(unit), width.div_ceil(unit) as usize);
+            Cow::Owned(repeated.collect::<Bits>().resize(width).to_bytes().expect("it is made of bytes"))
         };
-        let matters =
-            |made: &Bits| if is_prefix { made.resize(8 * bytes.len() as u32).to_bytes() } else { made.to_bytes() };
+        let matters = |made: &Bits| if size.scalable { made.resize(width).to_bytes() } else { made.to_bytes() };
         scope(|| {
             let mut probe = Probe::new(vscale, if reads_memory { Bits::from_bytes(bytes) } else { Bits::default() });
             let made = sequence.run(target, &mut probe, &[Bits::zeros(target.pointer_bits)], &[]);
@@ -65,6 +71,11 @@ fn one_step(instruction: InstructionId, input: Option<Source>) -> Sequence {
     Sequence { steps: vec![Step { instruction, inputs: input.into_iter().collect() }], results: vec![Source::Step(0)] }
 }
 
+/// The first eight bytes, as a number.
+pub(crate) fn low_word(bytes: &[u8]) -> u64 {
+    bytes.iter().take(8).rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+}
+
 /// The instructions that make a value of a class from nothing or from one immediate, the cheapest first.
 pub(crate) fn sources(target: &Target, class: ClassId) -> Vec<InstructionId> {
     let general = target.general(class);
@@ -73,7 +84,7 @@ pub(crate) fn sources(target: &Target, class: ClassId) -> Vec<InstructionId> {
 
 /// The single instructions that make `bytes` without memory, the cheapest first.
 pub(crate) fn idioms<'a>(facts: &'a Facts, class: ClassId, bytes: &'a [u8]) -> impl Iterator<Item = Maker> + 'a {
-    let (target, low) = (facts.target, bytes.iter().take(8).rev().fold(0, |word, &byte| word << 8 | u64::from(byte)));
+    let (target, low) = (facts.target, low_word(bytes));
     facts.sources(class).iter().filter_map(move |&id| {
         let immediate = match target[id].inputs[..] {
             [Input::Immediate { bits, .. }] => Some(low & low_bits(bits) as u64),

@@ -10,6 +10,7 @@ use lanelaw_spec::term::low_bits;
 use crate::code::Code;
 use crate::constants::Makings;
 use crate::facts::Facts;
+use crate::lengths::fills;
 use crate::liveness::{Liveness, Pressure, Reach, peak};
 use crate::loops::Loops;
 use crate::ssa::{Address, Base, Constant, Function, Operand, Statement, Value};
@@ -96,6 +97,7 @@ pub(crate) fn long_constants<'f>(function: &mut Function, loops: &Loops, facts: 
     let is_large = |class: ClassId| is_scarce(class) && target[class].span > 1;
     let is_measured = loops.exist() && makings.long().any(|value| is_large(function.class_of(value)));
     let mut room = if is_measured { room(function, loops, facts) } else { Pressure::default() };
+    let fills = fills::all(function, &makings, facts);
     let (mut stand_ins, mut early) = (vec![StandIns::default(); function.values.len()], Vec::new());
     let mut stand_in = |function: &mut Function, value, recipe, block: u32, code: &mut Vec<Statement>| {
         let (class, StandIns { hoisted, latest }) = (function.class_of(value), &mut stand_ins[Value::index(value)]);
@@ -122,7 +124,10 @@ pub(crate) fn long_constants<'f>(function: &mut Function, loops: &Loops, facts: 
             *value = stand_in(function, *value, recipe, number, &mut made);
             places.resize(made.len(), place);
         };
-        let recipe = |value: Value| makings.of(value).and_then(|making| making.recipe.as_ref());
+        let recipe = |value: Value| {
+            let whole = makings.of(value)?.recipe.as_ref()?;
+            Some(fills.get(&value).copied().unwrap_or(whole))
+        };
         let end = block.statements.len();
         for (place, statement) in block.statements.iter_mut().enumerate() {
             statement.each_read_mut(

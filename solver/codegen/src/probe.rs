@@ -8,7 +8,7 @@ use lanelaw_spec::term::{Bits, Term, scope};
 pub(crate) struct Probe {
     vscale: u32,
     memory: Bits,
-    /// Whether what ran stored, or may have trapped or jumped.
+    /// Whether what ran stored, loaded from elsewhere, or may have trapped or jumped.
     pub disturbed: bool,
 }
 
@@ -22,7 +22,10 @@ impl Machine for Probe {
     fn load(&mut self, address: Term, bytes: u32) -> Bits {
         match address.value().and_then(|address| u16::try_from(address).ok()).map(u32::from) {
             Some(start) if (start + bytes) * 8 <= self.memory.width() => self.memory.slice(start * 8, bytes * 8),
-            _ => Bits::filled(bytes * 8, Term::variable),
+            _ => {
+                self.disturbed = true;
+                Bits::filled(bytes * 8, Term::variable)
+            }
         }
     }
 

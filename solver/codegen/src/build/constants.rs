@@ -10,6 +10,7 @@ use lanelaw_spec::types::Count;
 use rustc_hash::FxBuildHasher;
 
 use super::Builder;
+use crate::constants::low_word;
 use crate::ssa::{Constant, Operand, Value, ValueInfo};
 
 impl Builder {
@@ -49,8 +50,7 @@ impl Builder {
         } else if let unit = (lane_bits as usize * count).min(64)
             && bytes.chunks(8).all(|word| word == &bytes[..word.len()])
         {
-            let word = bytes.iter().take(8).rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
-            bytes = packed(unit as u32, [word].into_iter(), (width.min as usize).div_ceil(unit), width);
+            bytes = packed(unit as u32, [low_word(&bytes)].into_iter(), (width.min as usize).div_ceil(unit), width);
         }
         self.constant(class, Constant::Bytes(bytes))
     }

@@ -7,11 +7,12 @@ use std::sync::OnceLock;
 
 use lanelaw_model::instruction::{Effect, InstructionId};
 use lanelaw_model::register::{ClassId, ClassKind, Register};
+use lanelaw_model::sequence::Sequence;
 use lanelaw_model::target::Target;
 
 use crate::broadcast::LANES;
 use crate::constants::Making;
-use crate::lengths::Sight;
+use crate::lengths::{Sight, fills};
 use crate::ssa::{Constant, ValueInfo};
 use crate::units::{Numbering, UNITS, Unit, Units};
 use crate::usage::{ByUsage, Usage};
@@ -35,6 +36,9 @@ pub(crate) struct Facts<'t> {
     /// By class.
     sources: Vec<OnceLock<Vec<InstructionId>>>,
     constants: Memo<ValueInfo, Making>,
+    /// By class.
+    fillers: Vec<OnceLock<Vec<InstructionId>>>,
+    fills: Memo<(usize, fills::Reading), Option<Sequence>>,
     broadcasts: OnceLock<Vec<(u64, InstructionId)>>,
     twins: Memo<(InstructionId, usize, usize), Option<InstructionId>>,
     sights: Memo<(InstructionId, InstructionId), Option<Sight>>,
@@ -89,6 +93,8 @@ impl<'t> Facts<'t> {
             traits: target.instructions.iter().map(|_| OnceLock::new()).collect(),
             sources: target.classes.iter().map(|_| OnceLock::new()).collect(),
             constants: Memo::default(),
+            fillers: target.classes.iter().map(|_| OnceLock::new()).collect(),
+            fills: Memo::default(),
             broadcasts: OnceLock::new(),
             twins: Memo::default(),
             sights: Memo::default(),
@@ -114,6 +120,18 @@ impl<'t> Facts<'t> {
     pub fn making(&self, info: &ValueInfo) -> Option<&Making> {
         let Some(Constant::Bytes(bytes)) = &info.constant else { return None };
         Some(self.constants.get(info, || Making::new(self, info.class, bytes)))
+    }
+
+    /// See [`fills::fill`].
+    pub fn fill(&self, info: &ValueInfo, reading: fills::Reading) -> Option<&Sequence> {
+        let (making, Some(Constant::Bytes(bytes))) = (self.making(info)?, &info.constant) else { return None };
+        let find = || fills::fill(self, info.class, bytes, reading);
+        self.fills.get(&(std::ptr::from_ref(making).addr(), reading), find).as_ref()
+    }
+
+    /// See [`fills::fillers`].
+    pub fn fillers(&self, class: ClassId) -> &[InstructionId] {
+        self.fillers[class.index()].get_or_init(|| fills::fillers(self.target, class))
     }
 
     /// See [`Sight::new`].

@@ -3,6 +3,7 @@
 //! A loop with an explicit length loads and stores that many lanes, and computes on whole vectors. With one length
 //! for both, it changes the configuration less often, and does no work on the rest.
 
+pub(crate) mod fills;
 mod sight;
 
 use lanelaw_model::instruction::InstructionId;
@@ -99,13 +100,13 @@ impl Walk<'_> {
             Some(asked) => (asked, None),
             None => {
                 let Need { extent: Extent { asked, most }, lanes, .. } = need?;
-                let is_enough = most == sight.most && lanes.field_bits.is_none() && lanes.bits <= sight.made_bits?;
+                let is_enough = Some(most) == sight.most && lanes.field_bits.is_none() && lanes.bits <= sight.made_bits?;
                 (is_enough && !self.later.contains(&asked)).then_some(())?;
                 (asked, Some((sight.with_length?, asked)))
             }
         };
         for &(input, lanes) in &sight.taken {
-            self.note(inputs[input], Extent { asked, most: sight.most }, lanes);
+            self.note(inputs[input], Extent { asked, most: sight.most? }, lanes);
         }
         instead
     }

@@ -17,8 +17,8 @@ pub(crate) struct Taken {
 
 /// Of an instruction after a setter.
 pub(crate) struct Sight {
-    /// The greatest length that the setter gives at the least `vscale`.
-    pub most: u32,
+    /// The greatest length that the setter gives at the least `vscale`, unless processors may differ in that.
+    pub most: Option<u32>,
     /// The setter that is like it, and takes a length.
     pub with_length: Option<InstructionId>,
     /// The inputs of which it reads no lane from the length on.
@@ -46,11 +46,10 @@ struct Watch<'a> {
 type Place = (usize, Option<(Taken, u32, Term)>);
 
 /// The state that a setter gives when all lanes are asked for.
-fn longest(target: &Target, setter: InstructionId) -> Option<Term> {
+fn longest(target: &Target, setter: InstructionId) -> Term {
     let all = |&input: &Input| Bits::from(!Term::constant(target.input_bits(input).min, 0));
     let inputs = Vec::from_iter(target[setter].inputs.iter().map(all));
-    let state = (target[setter].meaning)(&mut Probe::new(target.vscales[0], Bits::default()), &inputs).term();
-    state.value().map(|_| state)
+    (target[setter].meaning)(&mut Probe::new(target.vscales[0], Bits::default()), &inputs).term()
 }
 
 impl Sight {
@@ -58,9 +57,9 @@ impl Sight {
     pub fn new(target: &Target, id: InstructionId, setter: InstructionId) -> Option<Sight> {
         let definition = target[id].vectorwise.as_ref()?;
         scope(|| {
-            let (state, word) = (longest(target, setter)?, [Input::register(target.frame.word)]);
+            let (state, word) = (longest(target, setter), [Input::register(target.frame.word)]);
             let is_like =
-                |&other: &InstructionId| target[other].inputs == word && longest(target, other) == Some(state);
+                |&other: &InstructionId| target[other].inputs == word && longest(target, other) == state;
             let mut watch = Watch::new(target, id, state.high(state.width() - INDEX_BITS));
             let mut run = || {
                 (watch.length, watch.is_below) = (Term::variable(INDEX_BITS), false);
@@ -69,7 +68,7 @@ impl Sight {
             };
             let (made, again) = (run()?, run()?);
             Some(Sight {
-                most: state.trunc(INDEX_BITS).value()? as u32,
+                most: state.trunc(INDEX_BITS).value().map(|most| most as u32),
                 with_length: target.instructions_named(&target[setter].name).find(is_like),
                 taken: (0..target[id].inputs.len()).filter_map(|input| Some((input, watch.taken(input)?))).collect(),
                 made_bits: made.filter(|_| made == again && target[id].effect == Effect::None).map(|it| it.0.width()),
