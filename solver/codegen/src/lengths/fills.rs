@@ -29,7 +29,9 @@ impl Reading {
         let (state, class) = (inputs.last()?.value()?, facts.target.frame.configuration.as_ref()?.class);
         (function.class_of(state) == class).then_some(())?;
         let (setter, given) = statements.iter().rev().find_map(|statement| match statement {
-            Statement::Run { instruction, inputs, output, .. } if *output == Some(state) => Some((*instruction, inputs)),
+            Statement::Run { instruction, inputs, output, .. } if *output == Some(state) => {
+                Some((*instruction, inputs))
+            }
             _ => None,
         })?;
         let asked = match given[..] {
@@ -60,24 +62,25 @@ impl Reading {
 /// The steps for each constant that has a recipe, and can be made so instead.
 pub(crate) fn all<'f>(function: &Function, makings: &Makings, facts: &'f Facts) -> FxHashMap<Value, &'f Sequence> {
     let mut readings = FxHashMap::<Value, Option<Reading>>::default();
-    let is_long = |value: Value| makings.of(value).is_some_and(|making| making.recipe.is_some());
-    let mut note = |value: Value, reading: Option<Reading>| {
-        let all = readings.entry(value).or_insert(reading);
-        *all = all.zip(reading).and_then(|(all, own)| all.wider(own, facts.target.vscales[0]));
+    let mut note = |value: Value, reading: &dyn Fn() -> Option<Reading>| {
+        if makings.of(value).is_some_and(|making| making.recipe.is_some()) {
+            let reading = reading();
+            let all = readings.entry(value).or_insert(reading);
+            *all = all.zip(reading).and_then(|(all, own)| all.wider(own, facts.target.vscales[0]));
+        }
     };
     for block in function.blocks.iter().filter(|_| facts.target.frame.configuration.is_some()) {
         for (at, statement) in block.statements.iter().enumerate() {
             let Statement::Run { inputs, .. } = statement else {
-                statement.each_read(|value| is_long(value).then(|| note(value, None)).unwrap_or(()));
+                statement.each_read(|value| note(value, &|| None));
                 continue;
             };
             for (input, operand) in inputs.iter().enumerate() {
-                for value in operand.values().filter(|&value| is_long(value)) {
-                    note(value, Reading::of(function, &block.statements[..=at], input, facts));
-                }
+                let reading = || Reading::of(function, &block.statements[..=at], input, facts);
+                operand.values().for_each(|value| note(value, &reading));
             }
         }
-        block.exit.each_read(|value| is_long(value).then(|| note(value, None)).unwrap_or(()));
+        block.exit.each_read(|value| note(value, &|| None));
     }
     let fill = |(value, reading): (Value, Option<Reading>)| {
         Some((value, facts.fill(&function.values[value.index()], reading?)?))
@@ -108,7 +111,9 @@ pub(crate) fn fillers(target: &Target, class: ClassId) -> Vec<InstructionId> {
 pub(crate) fn fill(facts: &Facts, class: ClassId, bytes: &[u8], reading: Reading) -> Option<Sequence> {
     let (target, Reading { setter, asked, bits }) = (facts.target, reading);
     let number = |input: &Input, number: u64| match *input {
-        Input::Register { class, .. } => Source::Constant { class, lane_bits: 64, lanes: vec![Number::Literal(number)] },
+        Input::Register { class, .. } => {
+            Source::Constant { class, lane_bits: 64, lanes: vec![Number::Literal(number)] }
+        }
         Input::Address => Source::Input(0),
         _ => Source::Immediate(Number::Literal(number)),
     };
@@ -117,7 +122,8 @@ pub(crate) fn fill(facts: &Facts, class: ClassId, bytes: &[u8], reading: Reading
     let mut words = Vec::from([56, 48, 32, 0].map(|spare| ((low_word(bytes) << spare) as i64 >> spare) as u64));
     words.dedup();
     // The check runs at two lengths. That speaks for all only if a lane does not depend on how many there are.
-    let suits = |&&id: &&InstructionId| !bits.scalable || facts.sight(id, setter).is_some_and(|it| it.made_bits.is_some());
+    let suits =
+        |&&id: &&InstructionId| !bits.scalable || facts.sight(id, setter).is_some_and(|it| it.made_bits.is_some());
     facts.fillers(class).iter().filter(suits).find_map(|&instruction| {
         let given = target[instruction].inputs.split_last()?.1;
         let tried = if matches!(given, [Input::Register { .. }]) { &words[..] } else { &words[..1] };

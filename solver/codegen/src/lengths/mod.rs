@@ -100,7 +100,8 @@ impl Walk<'_> {
             Some(asked) => (asked, None),
             None => {
                 let Need { extent: Extent { asked, most }, lanes, .. } = need?;
-                let is_enough = Some(most) == sight.most && lanes.field_bits.is_none() && lanes.bits <= sight.made_bits?;
+                let is_enough =
+                    Some(most) == sight.most && lanes.field_bits.is_none() && lanes.bits <= sight.made_bits?;
                 (is_enough && !self.later.contains(&asked)).then_some(())?;
                 (asked, Some((sight.with_length?, asked)))
             }

@@ -58,8 +58,7 @@ impl Sight {
         let definition = target[id].vectorwise.as_ref()?;
         scope(|| {
             let (state, word) = (longest(target, setter), [Input::register(target.frame.word)]);
-            let is_like =
-                |&other: &InstructionId| target[other].inputs == word && longest(target, other) == state;
+            let is_like = |&other: &InstructionId| target[other].inputs == word && longest(target, other) == state;
             let mut watch = Watch::new(target, id, state.high(state.width() - INDEX_BITS));
             let mut run = || {
                 (watch.length, watch.is_below) = (Term::variable(INDEX_BITS), false);
