@@ -29,7 +29,8 @@ pub(super) struct Node {
     /// In [`Graph::reads`]: each local once.
     pub reads: Span,
     pub output: Option<LocalId>,
-    /// The locals of which the node overwrites one, unless it is given a copy. There is a second only after a first.
+    /// The locals of which the node overwrites one, or keeps a part in place, unless it is given a copy. There is a
+    /// second only after a first.
     pub overwrites: [Option<LocalId>; 2],
     /// The loop parameter whose register the output would best take.
     pub replaces: Option<LocalId>,
@@ -221,6 +222,9 @@ impl<'a> Builder<'a> {
             overwrites =
                 if overwrites[0].is_none() { [self.number(value), None] } else { [overwrites[0], self.number(value)] }
         });
+        if run.form.projects.is_some() {
+            overwrites[0] = self.number(inputs[0]);
+        }
         let (mut need, mut held) = (1, 0);
         for maker in &self.makers {
             self.graph.before.push(maker.node);
