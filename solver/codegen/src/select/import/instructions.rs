@@ -230,7 +230,9 @@ impl Importer<'_> {
             if u64::from(i) == at { self.pick(lane, 0, &mut operands) } else { self.pick(vector, i, &mut operands) }
         };
         let picks = picks(ty.lanes.min, pick)?;
-        Ok(self.shuffle(ty, &operands, &picks))
+        let inserted = self.shuffle(ty, &operands, &picks);
+        self.offer_insert(inserted);
+        Ok(inserted)
     }
 
     /// The mask that is set in lane `index` of `ty` alone. An index out of range gives poison, so any mask will do.

@@ -78,6 +78,25 @@ impl Importer<'_> {
         self.skeleton.equal.push((shuffled, bitcast(&mut self.dag, pairs, ty)));
     }
 
+    /// One scalar among constants may also be inserted into a register of them.
+    pub fn offer_insert(&mut self, shuffled: Id) -> Option<()> {
+        let (node, ty) = (&self.dag[shuffled], self.ty(shuffled));
+        let (Kind::Shuffle(picks), &[scalar]) = (&node.kind, &node.children[..]) else { return None };
+        let number = |pick: &Pick| if let Pick::Constant(number) = *pick { Some(number) } else { None };
+        let mut numbers = Vec::from_iter(picks.iter().map_while(number));
+        let at = numbers.len() as u32;
+        numbers.push(picks.iter().find_map(number).filter(|_| self.ty(scalar).is_scalar())?);
+        numbers.extend(picks[numbers.len()..].iter().map_while(number));
+        (numbers.len() == picks.len()).then_some(())?;
+
+        let rest = self.constant(ty, &numbers);
+        let operands = [self.materialized(rest), scalar];
+        let pick = |lane| if lane == at { Pick::Lane { operand: 1, lane: 0 } } else { Pick::Lane { operand: 0, lane } };
+        let inserted = self.node(Kind::Shuffle((0..ty.lanes.min).map(pick).collect()), ty, &operands);
+        self.skeleton.equal.push((shuffled, inserted));
+        Some(())
+    }
+
     fn loaded(&mut self, whole: Id, Spaced { first, step, count }: Spaced) -> Option<Id> {
         let ((address, memory), ty) = (self.fresh_load(whole)?, Ty::vector(count, self.ty(whole).bits));
         (step == 1 && ty.bits >= 8).then(|| self.load_member(ty, address, memory, (first * ty.bits / 8).into()))
