@@ -19,6 +19,7 @@ mod hexagon;
 mod idioms;
 mod imports;
 mod kernels;
+mod lanes;
 mod legalize;
 mod library;
 mod lookups;

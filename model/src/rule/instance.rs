@@ -100,15 +100,19 @@ impl MachineRule {
         }
     }
 
-    /// Whether the rule can be proved with `vscale` unknown: each value takes one register, and each instruction that
-    /// scales or touches memory has a [definition for every length](crate::vectorwise).
+    /// Whether the rule can be proved with `vscale` unknown: each value takes one register or is converted from
+    /// scalars, and each instruction that scales or touches memory has a [definition for every length](crate::vectorwise).
     pub fn is_vectorwise(&self, target: &Target) -> bool {
         let instructions = || self.sequence.steps.iter().map(|step| &target[step.instruction]);
         let is_plain = |instruction: &Instruction| instruction.effect == Effect::None && !target.scales(instruction);
         let values = || self.operands.iter().chain(&self.result);
+        let is_whole = |held: &Held| held.layout.parts(held.lanes) == 1;
+        let collects = matches!(self.goal, Goal::Compute(Pattern::Operand(_)))
+            && self.operands[0].layout.lanes == Count::ONE
+            && self.lanes.min.is_power_of_two();
         instructions().all(|instruction| instruction.vectorwise.is_some() || is_plain(instruction))
             && (matches!(self.goal, Goal::Across(_)) && !self.is_fixed_access()
-                || values().all(|held| held.layout.parts(held.lanes) == 1)
+                || values().skip(usize::from(collects)).all(is_whole)
                     && values().any(|held| target[held.layout.class].bits.scalable)
                     && !matches!(self.goal, Goal::Branch(_)))
     }

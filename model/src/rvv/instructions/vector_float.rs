@@ -113,6 +113,9 @@ fn arithmetic(table: &mut Table, sews: &'static [u32]) {
             });
         }
     }
+    let over_factor = Family::new("vfmadd.vv", &[SAME; 3], SAME).on_floats(sews).commutes_if(true);
+    let over_factor = over_factor.spelled("vfmadd.vv {out}, {1}, {2}").constrained(Constraint::Tied(0));
+    over_factor.lanewise(table, |x| Term::float(FloatOp::Fma(format(x[0].width())), x));
     let root = Family::new("vfsqrt.v", &[SAME], SAME).on_floats(sews).cost(6 * SIMPLE);
     root.lanewise(table, |x| Term::float(FloatOp::Sqrt(format(x[0].width())), x));
 }

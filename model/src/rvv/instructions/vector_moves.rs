@@ -63,6 +63,13 @@ fn permutes(table: &mut Table) {
         Family::new("vmv.v.v", &[Larger(span)], SAME).lanewise(table, |x| x[0]);
         Family::new("vmv.v.v", &[SAME], Larger(span)).lanewise(table, |x| x[0]);
     }
+    for (name, new, sews) in [("vslide1down.vx", Integer, &[8, 16, 32, 64][..]), ("vfslide1down.vf", Float, &[32, 64])]
+    {
+        Family::new(name, &[SAME, new], SAME).at(sews).each_lane(table, move |lanes, state, i| {
+            let is_last = (i + 1).equals(state.vl);
+            is_last.select(new.read(lanes, 1, state.sew, i), lanes.lane_if(!is_last, 0, state.sew, i + 1))
+        });
+    }
     for (letter, count) in [('x', Word), ('i', Unsigned)] {
         Family::new(format!("vslidedown.v{letter}"), &[SAME, count], SAME).each_lane(table, |lanes, state, i| {
             let from = i.zext(65) + lanes.word(1).zext(65);
@@ -116,12 +123,6 @@ pub(super) fn define_foreign(table: &mut Table) {
         gather.each_lane(table, |lanes, state, _| {
             let from = lanes.word(1);
             picked(lanes, state, from)
-        });
-    }
-    for (name, new, sews) in [("vslide1down.vx", Integer, &[8, 16, 32, 64][..]), ("vfslide1down.vf", Float, &[32, 64])]
-    {
-        Family::new(name, &[SAME, new], SAME).at(sews).each_lane(table, move |lanes, state, i| {
-            (i + 1).equals(state.vl).select(new.read(lanes, 1, state.sew, i), lanes.lane(0, state.sew, i + 1))
         });
     }
 }

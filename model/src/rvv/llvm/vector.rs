@@ -13,7 +13,7 @@ const DYNAMIC: u64 = 7;
 /// The policy under which the tail and the masked lanes may be anything.
 const AGNOSTIC: u64 = 3;
 
-const ROUNDED: [&str; 12] = [
+const ROUNDED: [&str; 13] = [
     "vfadd",
     "vfsub",
     "vfrsub",
@@ -21,6 +21,7 @@ const ROUNDED: [&str; 12] = [
     "vfdiv",
     "vfrdiv",
     "vfmacc",
+    "vfmadd",
     "vfmsac",
     "vfnmsac",
     "vfnmacc",
@@ -59,7 +60,8 @@ pub(super) fn spell(
     };
     let both = |w: &mut Writer| vec![source(w, 0, &x[0]), source(w, 1, &x[1])];
     let after_any = |ty: &Type, operands: Vec<Value>| (ty.clone(), [vec![Value::any(ty)], operands].concat());
-    let (mut name, accumulates) = (stem.to_owned(), stem.contains("macc") || stem.contains("msac") || stem == "vmadd");
+    let (mut name, accumulates) =
+        (stem.to_owned(), stem.contains("macc") || stem.contains("msac") || stem.ends_with("madd"));
     let (result, mut operands) = match (stem, letters) {
         ("vmv", "x") | ("vfmv", "f") => {
             let vector = w.view(&x[0], if words.contains(&"first") { single } else { same });
@@ -99,6 +101,7 @@ pub(super) fn spell(
             name = if letters == "vvm" { "vmerge" } else { stem }.into();
             after_any(same, [both(w), vec![w.view(&x[2], mask)]].concat())
         }
+        ("vslide1down", _) => after_any(same, vec![w.view(&x[0], same), w.view(&x[1], scalar)]),
         ("vslideup", _) if x.len() == 3 => {
             (same.clone(), vec![w.view(&x[0], same), w.view(&x[1], same), w.view(&x[2], index)])
         }
@@ -122,7 +125,7 @@ pub(super) fn spell(
     };
     operands.extend(ROUNDED.contains(&stem).then(|| Value::number(64, DYNAMIC)));
     operands.push(setting.length.clone());
-    operands.extend((accumulates || stem.starts_with("vslide")).then(|| Value::number(64, AGNOSTIC)));
+    operands.extend((accumulates || ["vslideup", "vslidedown"].contains(&stem)).then(|| Value::number(64, AGNOSTIC)));
     Some(w.call(&format!("riscv.{name}"), &result, &operands))
 }
 

@@ -85,7 +85,9 @@ impl Planner<'_> {
         // Constants can be what the first run is appended to.
         let is_prefix = |run: &Run| work == result && constants[run.at as usize..].iter().all(Option::is_none);
         let may_join = whole.map_or(runs.len() > 1, |_| runs.first().is_some_and(is_prefix));
-        if may_join && runs.len() <= most {
+        // A short mask is an immediate, so lanes that are in their places are merged.
+        let is_blend = lanes.min <= work.lane_bits.min(u8::BITS) && runs.iter().all(|run| run.from == run.at);
+        if may_join && runs.len() <= most && !is_blend {
             let joined = self.joined(builder, whole, &runs, [source, work], lanes.min)?;
             return self.reshaped(builder, joined, work, result, lanes);
         }

@@ -69,9 +69,12 @@ pub(super) fn pose(sheet: &mut Sheet, target: &Target, rule: &MachineRule, const
     let constants = &[constants, &[live]].concat();
     let at = up_to(registers.sheet, live - 1);
 
-    let mut operands = Vec::new();
+    let (mut operands, mut given, mut made) = (Vec::new(), Vec::new(), Vec::new());
     for held in &rule.operands {
-        let register = any_register(&mut registers, target, held);
+        let any = |_| any_register(&mut registers, target, held);
+        let parts = Vec::from_iter((0..held.layout.parts(held.lanes)).map(any));
+        let register = if let [only] = parts[..] { only } else { registers.row(&parts, held.layout.lane_bits) };
+        given.extend(parts);
         operands.push(Operand { held, register, poison: registers.sheet.unknown(1) });
     }
 
@@ -94,7 +97,6 @@ pub(super) fn pose(sheet: &mut Sheet, target: &Target, rule: &MachineRule, const
         registers.base = address(registers.sheet, sources[sources.len() - 1], align);
     }
 
-    let (given, mut made): (Vec<Register>, _) = (operands.iter().map(|operand| operand.register).collect(), Vec::new());
     for step in &rule.sequence.steps {
         made.push(registers.run(step, &given, &made, constants));
     }

@@ -27,7 +27,7 @@ enum Content {
     },
     Repeated(Vec<Term>),
     Made(Stretch, Rc<[Register]>),
-    /// Fields of so many bits for each `vscale`, which can only be read as such.
+    /// Fields of so many bits for each `vscale`. Only the first can be read as lanes of the whole.
     Fields(u32, Vec<Register>),
     /// What the proof cannot follow. Needing it leaves the rule undecided.
     Lost,
@@ -121,6 +121,12 @@ impl<'a> Registers<'a> {
         self.add(Content::Unknown { bits, reads: Vec::new() })
     }
 
+    /// Scalar registers, a power of two of them, as the lanes of one.
+    pub fn row(&mut self, scalars: &[Register], bits: u32) -> Register {
+        let lanes = scalars.iter().map(|&scalar| self.scalar(scalar, bits)).collect();
+        self.add(Content::Repeated(lanes))
+    }
+
     pub fn count(&self, count: Count) -> Term {
         if count.scalable { self.vscale * u128::from(count.min) } else { index(count.min) }
     }
@@ -143,6 +149,7 @@ impl<'a> Registers<'a> {
     fn field(&mut self, register: Register, each: u32, number: u32) -> Register {
         match &self.contents[register] {
             Content::Fields(own, fields) if *own == each && (number as usize) < fields.len() => fields[number as usize],
+            _ if number == 0 => self.add(Content::Fields(each, vec![register])),
             _ => self.add(Content::Lost),
         }
     }
@@ -153,7 +160,12 @@ impl<'a> Registers<'a> {
             Content::Word(word) => word.width(),
             Content::Repeated(lanes) => lanes[0].width(),
             Content::Unknown { bits, .. } | Content::Made(Stretch { bits, .. }, _) => *bits,
-            Content::Fields(..) | Content::Lost => {
+            Content::Fields(each, fields) => {
+                let (first, room) = (fields[0], self.count(Count::scalable(*each)) >> u128::from(bits.ilog2()));
+                self.defined.push(needed.implies(at.ult(room)));
+                return self.lane(needed, first, bits, at);
+            }
+            Content::Lost => {
                 self.defined.push(!needed);
                 return self.sheet.unknown(bits);
             }
