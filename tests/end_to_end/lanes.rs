@@ -56,7 +56,7 @@ fn scalars_go_to_their_lanes() {
 fn rvv_sets_its_configuration_once_for_constants_and_single_lanes() {
     let functions = [
         ("<4 x i32>", "i32 %x", "%r = insertelement <4 x i32> <i32 poison, i32 0, i32 0, i32 0>, i32 %x, i32 0", 4),
-        ("<16 x i8>", "i8 %x", "%r = insertelement <16 x i8> undef, i8 %x, i32 0", 2),
+        ("<16 x i8>", "i8 %x", "%r = insertelement <16 x i8> undef, i8 %x, i32 0", 5),
         (
             "<2 x i64>",
             "i64 %x, i64 %y",
@@ -89,4 +89,14 @@ fn a_lane_past_the_lowest_registers_is_not_taken_as_kept() {
         .unwrap();
     let answer = lanelaw(&["prove", "--no-cache", path.to_str().unwrap()], "");
     assert!(answer.code != 0 && answer.stdout.contains("0 proved"), "{}", answer.stdout);
+}
+
+#[test]
+fn constant_offsets_keep_their_width_through_llc() {
+    let source = "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {
+        %old = load <2 x i16>, ptr %b\n%on = icmp ne <2 x i16> %old, <i16 3, i16 5>
+        %each = getelementptr i16, ptr %a, <2 x i64> <i64 59, i64 3>
+        %new = call <2 x i16> @llvm.masked.gather(<2 x ptr> align 2 %each, <2 x i1> %on, <2 x i16> %old)
+        store <2 x i16> %new, ptr %out\nret void\n}";
+    runs_right_as(&through_llc("fast", source, "rvv"), source, "rvv");
 }

@@ -3,7 +3,7 @@
 use lanelaw_spec::types::{Element, Type};
 
 use super::{Setting, field, put, scalable};
-use crate::llvm::{Value, Writer, int, size};
+use crate::llvm::{Value, Writer, element, int, size};
 
 /// The policy of a masked load. llc folds a later `vmerge` into the load and keeps this, so the lanes that are off must stay.
 const TAIL_AGNOSTIC: u64 = 1;
@@ -16,7 +16,9 @@ pub(super) fn spell(w: &mut Writer, setting: &Setting, words: &[&str], x: &[Valu
             Vec::from_iter(x.get(1).map(|it| w.view(it, &mask)).into_iter().chain([address, setting.length.clone()]));
         return w.transfer(&format!("riscv.{}", words[0]), if x.len() == 1 { &mask } else { &Type::Void }, &operands);
     }
-    let (stem, lanes, is_masked) = (words[0], setting.ints(setting.sew), words.contains(&"masked"));
+    // The name gives the width of the elements in memory, which need not be SEW.
+    let bits = element(words[1]).expect("an access names its element").bits();
+    let (stem, lanes, is_masked) = (words[0], setting.ints(bits), words.contains(&"masked"));
     let fields: Option<u32> = stem[2..].strip_prefix("seg").and_then(|rest| rest[..1].parse().ok());
     let ty = fields.and_then(|fields| Type::tuple(fields.into(), size(&lanes).min / 8)).unwrap_or(lanes.clone());
     let scatter = match &stem[2..] {
@@ -42,7 +44,7 @@ pub(super) fn spell(w: &mut Writer, setting: &Setting, words: &[&str], x: &[Valu
     operands.extend(scatter.into_iter().chain(is_masked.then(|| w.view(&x[x.len() - 1], &setting.of(Element::BOOL)))));
     operands.push(setting.length.clone());
     operands.extend((is_masked && !stores).then(|| Value::number(64, TAIL_AGNOSTIC)));
-    operands.extend(fields.map(|_| Value::number(64, setting.sew.ilog2().into())));
+    operands.extend(fields.map(|_| Value::number(64, bits.ilog2().into())));
     let name = format!(
         "riscv.{}{}",
         if fields.is_some() { &stem[..stem.len() - 1] } else { stem },
