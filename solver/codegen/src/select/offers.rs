@@ -204,7 +204,7 @@ fn lane_moves(catalog: &Catalog, forms: &Forms, picks: &[Pick], operands: &[Ty])
             }
         }
     }
-    let is_scalars = |pick: &Pick| !matches!(pick, Pick::Constant(_));
+    let is_scalars = |pick: &Pick| matches!(pick, Pick::Lane { .. } | Pick::Poison);
     if matches!(operands, [only] if only.is_scalar()) && picks.iter().all(is_scalars) {
         for rule in &moves.splats {
             let vector = rule.statement.result.as_ref().map(|held| held.layout);
@@ -215,7 +215,7 @@ fn lane_moves(catalog: &Catalog, forms: &Forms, picks: &[Pick], operands: &[Ty])
     }
     let moved = |&(index, pick): &(u32, &Pick)| match *pick {
         Pick::Lane { operand, lane } => lane != index || operands[operand as usize] != ty,
-        other => matches!(other, Pick::Constant(_)),
+        other => other != Pick::Poison,
     };
     let changed: Vec<(u32, &Pick)> = (0..).zip(picks).filter(moved).collect();
     if let [(lane, &Pick::Lane { operand, .. })] = changed[..]
@@ -223,9 +223,7 @@ fn lane_moves(catalog: &Catalog, forms: &Forms, picks: &[Pick], operands: &[Ty])
         && operands.len() <= 2
         && !ty.lanes.scalable
     {
-        let suits =
-            |vector: Layout| forms.admits(vector) && (vector.fill == Fill::Any || !picks.contains(&Pick::Undef));
-        for pair @ &(vector, scalar) in moves.inserts.keys().filter(|(vector, _)| suits(*vector)) {
+        for pair @ &(vector, scalar) in moves.inserts.keys().filter(|(vector, _)| forms.admits(*vector)) {
             if let Some(rule) = moves.inserts.get(pair).and_then(|rules| rules.get(vector, lane, operands.len() == 1)) {
                 let layouts =
                     (0..operands.len()).map(|i| if i == operand as usize { scalar } else { vector }).collect();

@@ -131,7 +131,11 @@ pub trait Values {
     /// A value of type `ty` whose lanes are `picks` of `operands`. A scalable one is a splat, with one pick.
     fn shuffle(&mut self, ty: Ty, operands: &[Self::Id], picks: &[Pick]) -> Self::Id {
         // Looking through an inner shuffle can only help when one lane is all that is wanted of it.
-        let traced = |pick: Pick| trace(self, resolve(self, operands, pick));
+        let traced = |pick: Pick| {
+            let (own, is_fixed) = (resolve(self, operands, pick), |source| !self.ty(source).lanes.scalable);
+            // Only a scalar can be taken from a scalable vector.
+            Some(trace(self, own)).filter(|inner| ty.is_scalar() || inner.1.is_none_or(is_fixed)).unwrap_or(own)
+        };
         let runs = picks.chunk_by(|a, b| a == b);
         let mut wanted = runs.map(|run| traced(run[0])).filter(|pick| pick.1.is_some());
         let first = wanted.next();

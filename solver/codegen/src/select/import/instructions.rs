@@ -229,7 +229,11 @@ impl Importer<'_> {
         let pick = |i: u32| {
             if u64::from(i) == at { self.pick(lane, 0, &mut operands) } else { self.pick(vector, i, &mut operands) }
         };
-        let picks = picks(ty.lanes.min, pick)?;
+        let mut picks = picks(ty.lanes.min, pick)?;
+        // In a scalable register such a lane is made zero anyway.
+        for pick in picks.iter_mut().filter(|pick| **pick == Pick::Undef && self.target.frame.scalable.is_some()) {
+            *pick = Pick::Constant(0);
+        }
         let inserted = self.shuffle(ty, &operands, &picks);
         self.offer_insert(inserted);
         Ok(inserted)
