@@ -19,6 +19,7 @@ mod hexagon;
 mod idioms;
 mod imports;
 mod kernels;
+mod lane_tests;
 mod lanes;
 mod legalize;
 mod library;

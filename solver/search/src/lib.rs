@@ -31,7 +31,8 @@ use lanelaw_model::rule::Rule;
 use lanelaw_model::target::Target;
 use lanelaw_spec::abi::Abi;
 use lanelaw_spec::diagnostic::Diagnostic;
-use lanelaw_spec::ir::{Function, Module};
+use lanelaw_spec::ir::{Function, Kind, Module};
+use lanelaw_spec::types::Element;
 
 pub use derive::derive;
 pub use extract::DEFAULT_BUDGET;
@@ -118,6 +119,12 @@ pub fn widths(module: &Module) -> Vec<u32> {
     let mut widths = BTreeSet::from([1, 8, 16, 32, 64]);
     for body in module.functions.iter().filter_map(|function| function.body.as_ref()?.as_ref().ok()) {
         body.values.iter().for_each(|value| select::add_widths(&value.ty, &mut widths));
+        // A comparison of a reduction may become a mask.
+        for instruction in body.instructions() {
+            if let Kind::Reduce { vector, .. } = &instruction.kind {
+                select::add_widths(&body.type_of(vector).with_element(Element::BOOL), &mut widths);
+            }
+        }
         for block in &body.blocks {
             let operands = block.instructions.iter().flat_map(|instruction| instruction.kind.operands());
             operands.chain(block.terminator.operand()).for_each(|it| select::add_widths(body.type_of(it), &mut widths));

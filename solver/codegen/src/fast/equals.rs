@@ -25,9 +25,13 @@ impl Survey<'_> {
     #[inline]
     pub fn equals(&mut self, id: Id, shortlist: Option<&Shortlist>) -> Equals {
         self.dag.place = self.dag.places[id.index()];
-        let mut equals = match (&self.dag[id].kind, shortlist) {
+        let node = &self.dag[id];
+        let mut equals = match (&node.kind, shortlist) {
             (Kind::Reduce(_), _) => self.by_reducing(id),
             (Kind::Shuffle(_), _) => self.as_imported(id),
+            (Kind::Apply(_), Some(it)) if matches!(self.dag[node.children[0]].kind, Kind::Reduce(_)) => {
+                [self.by_equations(id, &it.equations), self.as_imported(id)].concat()
+            }
             (_, Some(it)) if !it.equations.is_empty() && !self.is_spared_equations(id, it) => {
                 self.by_equations(id, &it.equations)
             }

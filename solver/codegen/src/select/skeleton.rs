@@ -27,7 +27,7 @@ pub struct Skeleton {
     pub roots: Vec<Id>,
     /// The members of each of the source's values.
     pub values: Vec<Members>,
-    /// Values that the second of each pair could stand in for, in order.
+    /// Values that the second of each pair could stand in for, in order. Each is a shuffle, or takes a reduction first.
     pub equal: Vec<(Id, Id)>,
 }
 

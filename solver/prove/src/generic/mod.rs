@@ -4,6 +4,7 @@ mod bitcast;
 mod divide;
 mod formula;
 mod function;
+mod lane_test;
 mod lanes;
 mod memory;
 mod operations;
@@ -57,7 +58,7 @@ fn obligations(arithmetic: Arithmetic) -> Vec<Obligation<'static>> {
     all.extend(operations::obligations());
     all.extend(wide::obligations());
     all.extend(divide::obligations());
-    all.push(undo::obligation());
+    all.extend([undo::obligation(), lane_test::obligation()]);
     all.sort_by(|a, b| a.name().cmp(b.name()));
     all
 }

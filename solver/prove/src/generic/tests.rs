@@ -2,11 +2,11 @@
 
 use lanelaw_model::reshape;
 use lanelaw_model::rule::Pattern;
-use lanelaw_spec::semantics::{Op, TypedOp};
+use lanelaw_spec::semantics::{IntPredicate, Op, TypedOp};
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::{Element, Format};
 
-use super::{Arithmetic, SEARCH, obligations, operations, reduction};
+use super::{Arithmetic, SEARCH, lane_test, obligations, operations, reduction};
 use crate::obligation::Obligation;
 use crate::{Verdict, prove};
 
@@ -46,6 +46,12 @@ fn floats_that_are_regrouped_or_compared_wrongly() {
     let outcomes = prove(&[sum, least], None, &|_| ()).outcomes;
     let refuted = outcomes.iter().filter(|outcome| matches!(outcome.verdict, Verdict::Refuted(_)));
     assert_eq!(Vec::from_iter(refuted.map(|outcome| &*outcome.name)), ["sum", "least"]);
+}
+
+#[test]
+fn an_or_of_all_ones_taken_to_need_such_a_lane() {
+    let wrong = lane_test::of(&[(Op::Or, IntPredicate::Eq, Some(u64::MAX), Op::Or)]);
+    assert!(matches!(prove(&[wrong], None, &|_| ()).outcomes[0].verdict, Verdict::Refuted(_)));
 }
 
 #[test]

@@ -25,7 +25,11 @@ impl Importer<'_> {
             let lanes = self.ty(operands[0]).lanes;
             return select::build(&mut self.dag, &pattern, operands, &[], lanes);
         }
-        self.apply(op, operands)
+        let value = self.apply(op, operands);
+        if matches!(op.op, Op::ICmp(_)) {
+            self.offer_lane_test(value);
+        }
+        value
     }
 
     /// Lanes that have to be extended are cheaper without a sign, and so are those that are compared in halves.

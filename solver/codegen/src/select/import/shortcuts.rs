@@ -1,13 +1,13 @@
 //! What an optimizer would have tidied: steps that do nothing, and lanes that pass through one shuffle after another.
 
-use lanelaw_model::shortcuts::{SHORTCUTS, undoes};
+use lanelaw_model::shortcuts::{LANE_TESTS, SHORTCUTS, undoes};
 use lanelaw_spec::ir::{self, Operand};
-use lanelaw_spec::semantics::TypedOp;
+use lanelaw_spec::semantics::{Op, TypedOp};
 use lanelaw_spec::term::low_bits;
 use smallvec::SmallVec;
 
 use super::Importer;
-use crate::select::{Dag, Id, Kind, Pick, Ty, Values};
+use crate::select::{Dag, Id, Kind, Pick, Ty, Values, reduce};
 
 /// The most shuffles that a lane is followed through, and the most lanes that are followed.
 pub const MOST_FOLLOWED: u32 = u64::BITS;
@@ -28,6 +28,21 @@ pub fn shortcut(dag: &Dag, op: TypedOp, operands: &[Id]) -> Option<Id> {
 }
 
 impl Importer<'_> {
+    /// A comparison of a reduction with a constant may also compare each lane, and test the mask.
+    pub fn offer_lane_test(&mut self, compared: Id) -> Option<()> {
+        let node = &self.dag[compared];
+        let (&Kind::Apply(op), &[reduced, constant]) = (&node.kind, &node.children[..]) else { return None };
+        let (&Kind::Reduce(reduction), bits @ 2..) = (&self.dag[reduced].kind, op.from.bits()) else { return None };
+        let (vector, number) = (self.dag[reduced].children[0], self.splat_of(constant)?);
+        let is_number = |wanted: u64| wanted & low_bits(bits) as u64 == number;
+        let test =
+            LANE_TESTS.iter().find(|it| (it.0, Op::ICmp(it.1)) == (reduction, op.op) && it.2.is_none_or(is_number))?;
+        let mask = self.with_number(op.op, vector, number);
+        let tested = reduce(&mut self.dag, test.3, mask);
+        self.skeleton.equal.push((compared, tested));
+        Some(())
+    }
+
     /// Where a lane of a fixed vector comes from, behind the shuffles that it has passed. The value is of no meaning
     /// unless the pick is of a lane.
     pub fn source(&self, mut value: Id, mut lane: u32) -> (Id, Pick) {
