@@ -3,7 +3,7 @@
 use lanelaw_testing::random::Inputs;
 use rayon::prelude::*;
 
-use crate::harness::{MODES, assert_same, execute, link, lower_in, processor};
+use crate::harness::{MODES, assert_same, execute, link, lower_in, processor, succeeds};
 use crate::verify::verify;
 
 /// `code` makes `%r` from `%x` and `%y`. Their lanes are 1 or 2 with a sign, so sums and products are exact in any order.
@@ -97,4 +97,39 @@ fn an_extreme_without_nans_does_not_look_for_them() {
     }";
     let (assembly, flags) = (lower_in("fast", flagged, "x86-sse2"), ["--target", "x86-sse2"]);
     assert_eq!([flagged, &flagged.replace("nnan", "")].map(|source| verify(source, &assembly, &flags).code), [0, 1]);
+}
+
+#[test]
+fn a_negated_term_is_subtracted_where_nothing_fuses() {
+    for operands in ["$V %x, $V %y, $V %m", "$V %m, $V %y, $V %x", "$V %y, $V %m, $V %x"] {
+        let code = format!("%m = fneg $V %x\n%r = call $V @llvm.fmuladd({operands})");
+        let source = kernel(4, "float", &code, "<4 x float>");
+        for mode in MODES {
+            let assembly = lower_in(mode, &source, "x86-sse2");
+            assert!(assembly.contains("subps") && !assembly.contains("addps"), "{assembly}");
+            agrees(&source, &assembly, "x86-sse2");
+        }
+    }
+}
+
+#[test]
+fn a_multiply_add_in_a_loop_needs_no_copy_and_no_load_of_its_own() {
+    // What is carried is a factor, and then the addend.
+    for operands in ["$V %s, $V %y, $V %l", "$V %y, $V %s, $V %l", "$V %l, $V %y, $V %s", "$V %y, $V %l, $V %s"] {
+        let code = format!(
+            "store $V %x, ptr %out\nbr label %first\nfirst:\nbr label %loop
+             loop:\n%s = phi $V [%x, %first], [%r, %loop]\n%i = phi i32 [0, %first], [%j, %loop]
+             %l = load $V, ptr %out\n%r = call $V @llvm.fma({operands})
+             %j = add i32 %i, 1\n%c = icmp eq i32 %j, 5\nbr i1 %c, label %end, label %loop\nend:"
+        );
+        let source = kernel(8, "float", &code, "<8 x float>");
+        for (target, mode, most) in [("x86-avx2", "fast", 1), ("x86-avx512", "optimal", 1), ("rvv", "fast", 2)] {
+            let assembly = lower_in(mode, &source, target);
+            let round = assembly.split("invariant of loop").nth(1).unwrap().lines().map(str::trim);
+            let round = round.take_while(|line| !line.starts_with(['j', 'b']));
+            assert!(round.filter(|line| line.starts_with('v')).count() <= most, "{assembly}");
+            agrees(&source, &assembly, target);
+            succeeds(&["verify", "-", "--target", target, "--mode", mode], &source);
+        }
+    }
 }

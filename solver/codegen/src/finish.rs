@@ -11,7 +11,7 @@ use crate::facts::Facts;
 use crate::listing::{self, Listing};
 use crate::loops::Loops;
 use crate::schedule::{Strategy, can_group, schedule};
-use crate::{Error, allocate, broadcast, dead, emit, expand, fold, immediates, lengths, ssa};
+use crate::{Error, accumulate, allocate, broadcast, dead, emit, expand, fold, immediates, lengths, ssa};
 
 /// No one order is best for every function, so each is carried through to the end and counted.
 const STRATEGIES: [Strategy; 3] = [Strategy::Backward, Strategy::Forward, Strategy::Given];
@@ -47,6 +47,7 @@ pub(crate) fn prepare<'a>(
     if lengths::limit(function, &reads, facts) {
         reads = dead::remove(function, facts.target);
     }
+    accumulate::choose(function, &reads, facts);
     immediates::shorten(function, facts);
     immediates::untie(function, &loops, &reads, facts);
     expand::far_offsets(function, facts.target);

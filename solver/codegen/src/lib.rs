@@ -16,6 +16,7 @@
 //! A [`Finisher`] allocates registers for instructions that were selected elsewhere. Machine code names instructions
 //! by their numbers in one target, and means nothing with any other.
 
+mod accumulate;
 #[doc(hidden)]
 pub mod agreement;
 mod allocate;

@@ -5,16 +5,24 @@ use lanelaw_model::target::Target;
 use lanelaw_spec::term::{Bits, Term, scope};
 
 /// A machine whose memory holds known bits at address 0. It is used within a [`scope`].
+#[derive(Clone)]
 pub(crate) struct Probe {
     vscale: u32,
     memory: Bits,
+    /// If there is one, all that is unspecified is made of it.
+    unknown: Option<Term>,
     /// Whether what ran stored, loaded from elsewhere, or may have trapped or jumped.
     pub disturbed: bool,
 }
 
 impl Probe {
     pub fn new(vscale: u32, memory: Bits) -> Probe {
-        Probe { vscale, memory, disturbed: false }
+        Probe { vscale, memory, unknown: None, disturbed: false }
+    }
+
+    /// It leaves the same wherever bits are unspecified, so that two runs can be compared.
+    pub fn repeating(self) -> Probe {
+        Probe { unknown: Some(Term::variable(u128::BITS)), ..self }
     }
 }
 
@@ -34,7 +42,7 @@ impl Machine for Probe {
     }
 
     fn unspecified(&mut self, width: u32) -> Term {
-        Term::variable(width)
+        self.unknown.map_or_else(|| Term::variable(width), |unknown| unknown.trunc(width))
     }
 
     fn trap_if(&mut self, condition: Term) {

@@ -120,7 +120,7 @@ pub(super) struct Family {
     inputs: Vec<Operand>,
     result: Operand,
     sews: &'static [u32],
-    commutes: bool,
+    commutes: Option<(usize, usize)>,
     scatters: bool,
     apart: bool,
     keeps_masked: bool,
@@ -144,7 +144,7 @@ impl Family {
             inputs,
             result,
             sews: &ELEMENTS,
-            commutes: false,
+            commutes: None,
             scatters: false,
             apart: false,
             keeps_masked: false,
@@ -170,7 +170,12 @@ impl Family {
 
     /// Its first two inputs may change places, if they are of one kind.
     pub fn commutes_if(self, commutes: bool) -> Family {
-        Family { commutes: commutes && self.inputs[0] == self.inputs[1], ..self }
+        if commutes { self.commuting(0, 1) } else { self }
+    }
+
+    /// Likewise these two.
+    pub fn commuting(self, one: usize, other: usize) -> Family {
+        Family { commutes: (self.inputs[one] == self.inputs[other]).then_some((one, other)), ..self }
     }
 
     pub fn scatters_if(self, scatters: bool) -> Family {
@@ -274,7 +279,7 @@ impl Family {
             let draft = draft
                 .takes(family.inputs.iter().zip(&member.spans).map(input))
                 .takes([Input::register(VCONFIG)])
-                .commutes(family.commutes.then_some((0, 1)))
+                .commutes(family.commutes)
                 .effect(family.effect(widest))
                 .scatters(family.scatters)
                 .apart(is_apart);

@@ -37,7 +37,7 @@ struct Family<'a> {
     since: Level,
     operands: &'a [Operand],
     destination: Destination,
-    commutes: bool,
+    commutes: Option<(usize, usize)>,
     /// Whether a NaN result is a new one, rather than a copy of an input or a mask.
     computes: bool,
     vex_only: bool,
@@ -54,7 +54,7 @@ impl<'a> Family<'a> {
             since: Sse2,
             operands: &[Whole, WholeOrMemory],
             destination: Destination::First,
-            commutes: false,
+            commutes: None,
             computes: true,
             vex_only: false,
             masks: true,
@@ -78,7 +78,7 @@ impl<'a> Family<'a> {
             for kind in ['p', 's'] {
                 let name = format!("{stem}{kind}{predicate}.{}", format.name());
                 let forms = set.binary(name, format!("{}{kind}{letter}", self.mnemonic));
-                let forms = forms.since(self.since).commutes_if(self.commutes).vex_only_if(self.vex_only).cost(cost);
+                let forms = forms.since(self.since).commuting(self.commutes).vex_only_if(self.vex_only).cost(cost);
                 if kind == 'p' {
                     let forms = if self.masks { forms.masks(format.bits()) } else { forms }.broadcasts(format.bits());
                     forms.takes(self.operands).writes(self.destination).whole(move |machine, x, width| {
@@ -107,9 +107,9 @@ pub(super) fn define(set: &mut Set) {
 }
 
 fn arithmetic(set: &mut Set) {
-    Family { commutes: true, ..Family::binary("add") }.define(set, |f, x| Term::float(FloatOp::Add(f), x));
+    Family { commutes: Some((0, 1)), ..Family::binary("add") }.define(set, |f, x| Term::float(FloatOp::Add(f), x));
     Family::binary("sub").define(set, |f, x| Term::float(FloatOp::Add(f), &[x[0], x[1].fneg()]));
-    Family { commutes: true, ..Family::binary("mul") }.define(set, |f, x| Term::float(FloatOp::Mul(f), x));
+    Family { commutes: Some((0, 1)), ..Family::binary("mul") }.define(set, |f, x| Term::float(FloatOp::Mul(f), x));
     Family { costs: [50, 80], ..Family::binary("div") }.define(set, |f, x| Term::float(FloatOp::Div(f), x));
     Family { costs: [60, 100], ..Family::unary("sqrt") }.define(set, |f, x| Term::float(FloatOp::Sqrt(f), x));
 
@@ -143,7 +143,7 @@ fn fused(set: &mut Set) {
                 since: Avx2,
                 operands: &[Whole, Whole, WholeOrMemory],
                 destination: Destination::Accumulator,
-                commutes: a == 0,
+                commutes: Some((a, b)),
                 masks: false,
                 ..Family::binary(name)
             };
@@ -178,7 +178,7 @@ fn comparisons(set: &mut Set) {
             name: ("cmp", &format!(".{name}")),
             mnemonic: &format!("cmp{name}"),
             since,
-            commutes: matches!(predicate, Oeq | Une | Ueq | One | Ord | Uno),
+            commutes: matches!(predicate, Oeq | Une | Ueq | One | Ord | Uno).then_some((0, 1)),
             computes: false,
             vex_only: true,
             ..Family::binary("cmp")
@@ -186,7 +186,7 @@ fn comparisons(set: &mut Set) {
         family.define(set, move |format, x| predicate.holds(format, x[0], x[1]).sext(format.bits()));
         for (format, letter) in FORMATS {
             let rule = format!("kcmp.{}.{}", format!("{predicate:?}").to_lowercase(), format.name());
-            let forms = set.binary(rule, format!("cmp{name}p{letter}")).since(Avx512).commutes_if(family.commutes);
+            let forms = set.binary(rule, format!("cmp{name}p{letter}")).since(Avx512).commuting(family.commutes);
             forms.compares(format.bits(), move |a, b| predicate.holds(format, a, b));
         }
     }

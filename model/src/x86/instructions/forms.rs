@@ -189,7 +189,11 @@ impl Forms<'_> {
     }
 
     pub fn commutes_if(self, commutes: bool) -> Self {
-        Forms { commutes: commutes.then_some((0, 1)), ..self }
+        self.commuting(commutes.then_some((0, 1)))
+    }
+
+    pub fn commuting(self, commutes: Option<(usize, usize)>) -> Self {
+        Forms { commutes, ..self }
     }
 
     pub fn cost(self, cost: Cost) -> Self {

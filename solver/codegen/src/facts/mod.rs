@@ -10,6 +10,7 @@ use lanelaw_model::register::{ClassId, ClassKind, Register};
 use lanelaw_model::sequence::Sequence;
 use lanelaw_model::target::Target;
 
+use crate::accumulate;
 use crate::broadcast::LANES;
 use crate::constants::Making;
 use crate::lengths::{Sight, fills};
@@ -41,6 +42,7 @@ pub(crate) struct Facts<'t> {
     fills: Memo<(usize, fills::Reading), Option<Sequence>>,
     broadcasts: OnceLock<Vec<(u64, InstructionId)>>,
     twins: Memo<(InstructionId, usize, usize), Option<InstructionId>>,
+    over_factors: Memo<(InstructionId, Option<InstructionId>), Option<InstructionId>>,
     sights: Memo<(InstructionId, InstructionId), Option<Sight>>,
 }
 
@@ -97,6 +99,7 @@ impl<'t> Facts<'t> {
             fills: Memo::default(),
             broadcasts: OnceLock::new(),
             twins: Memo::default(),
+            over_factors: Memo::default(),
             sights: Memo::default(),
         }
     }
@@ -132,6 +135,11 @@ impl<'t> Facts<'t> {
     /// See [`fills::fillers`].
     pub fn fillers(&self, class: ClassId) -> &[InstructionId] {
         self.fillers[class.index()].get_or_init(|| fills::fillers(self.target, class))
+    }
+
+    /// See [`accumulate::over_factor`].
+    pub fn over_factor(&self, id: InstructionId, setter: Option<InstructionId>) -> Option<InstructionId> {
+        *self.over_factors.get(&(id, setter), || accumulate::over_factor(self.target, id, setter))
     }
 
     /// See [`Sight::new`].

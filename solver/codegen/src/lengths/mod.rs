@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::facts::Facts;
 use crate::ssa::{Function, Operand, Statement, Value};
-pub(crate) use sight::{Sight, Taken};
+pub(crate) use sight::{Sight, Taken, longest};
 
 /// The lanes below the length that a setter gives.
 #[derive(Clone, Copy, PartialEq)]

@@ -46,7 +46,7 @@ struct Watch<'a> {
 type Place = (usize, Option<(Taken, u32, Term)>);
 
 /// The state that a setter gives when all lanes are asked for.
-fn longest(target: &Target, setter: InstructionId) -> Term {
+pub(crate) fn longest(target: &Target, setter: InstructionId) -> Term {
     let all = |&input: &Input| Bits::from(!Term::constant(target.input_bits(input).min, 0));
     let inputs = Vec::from_iter(target[setter].inputs.iter().map(all));
     (target[setter].meaning)(&mut Probe::new(target.vscales[0], Bits::default()), &inputs).term()
