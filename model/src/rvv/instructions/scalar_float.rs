@@ -138,7 +138,7 @@ impl Precision {
 }
 
 /// What is out of range is clamped, and a NaN gives the greatest integer.
-fn to_int(float: Term, format: Format, rounding: Rounding, signed: bool, bits: u32) -> Term {
+pub(super) fn to_int(float: Term, format: Format, rounding: Rounding, signed: bool, bits: u32) -> Term {
     let whole = match rounding {
         Rounding::TowardZero => float,
         _ => Term::float(FloatOp::Round(format, rounding), &[float]),

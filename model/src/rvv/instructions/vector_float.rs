@@ -1,9 +1,10 @@
 //! Floats in vector registers. A NaN that arithmetic makes is always the canonical one.
 
-use lanelaw_spec::term::{FloatOp, Term};
+use lanelaw_spec::term::{FloatOp, Rounding, Term};
 
 use super::family::Operand::{self, Float, Mask, Selector};
 use super::family::{Family, SAME, WIDE, format};
+use super::scalar_float::to_int;
 use super::vector_moves::reduction;
 use crate::define::{Binary, Table};
 use crate::instruction::{Constraint, SIMPLE};
@@ -149,11 +150,11 @@ fn conversions(table: &mut Table) {
     for (kind, suffix, from, to, float_from, float_to) in kinds {
         let width = move |a: Term| to.bits(a.width() * 8 / from.bits(8));
         for (signed, letters) in [(true, "x"), (false, "xu")] {
-            let family = Family::new(format!("vf{kind}cvt.rtz.{letters}.f.{suffix}"), &[from], to).at(float_from);
-            family.lanewise(table, move |x| {
-                let (format, ones) = (format(x[0].width()), !Term::constant(width(x[0]), 0));
-                x[0].is_nan(format).select(ones >> u128::from(signed), x[0].to_int(format, signed, ones.width()).0)
-            });
+            let nearest = (from == to).then_some(("", Rounding::NearestEven));
+            for (mode, rounding) in [(".rtz", Rounding::TowardZero)].into_iter().chain(nearest) {
+                let family = Family::new(format!("vf{kind}cvt{mode}.{letters}.f.{suffix}"), &[from], to).at(float_from);
+                family.lanewise(table, move |x| to_int(x[0], format(x[0].width()), rounding, signed, width(x[0])));
+            }
             let family = Family::new(format!("vf{kind}cvt.f.{letters}.{suffix}"), &[from], to).at(float_to);
             family.lanewise(table, move |x| x[0].to_float(signed, format(width(x[0]))));
         }
