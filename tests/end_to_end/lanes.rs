@@ -100,3 +100,28 @@ fn constant_offsets_keep_their_width_through_llc() {
         store <2 x i16> %new, ptr %out\nret void\n}";
     runs_right_as(&through_llc("fast", source, "rvv"), source, "rvv");
 }
+
+#[test]
+fn a_loop_asks_for_its_length_and_sets_it_in_one_step() {
+    // The last works on lanes at another ratio of SEW to LMUL, which need a setter of their own.
+    for (lanes, element, setters) in [(4, "i32", 1), (8, "i8", 1), (8, "i16", 2)] {
+        let (ty, asked) = (format!("<vscale x {lanes} x {element}>"), lanes / setters);
+        let all = format!("<vscale x {lanes} x i1> splat (i1 true), i32 %length");
+        let source = format!(
+            "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {{\nentry:\nbr label %loop\nloop:
+             %done = phi i64 [0, %entry], [%next, %loop]\n%left = sub i64 96, %done
+             %length = call i32 @llvm.experimental.get.vector.length(i64 %left, i32 {asked}, i1 true)
+             %from = getelementptr {element}, ptr %a, i64 %done\n%to = getelementptr {element}, ptr %out, i64 %done
+             %x = call {ty} @llvm.vp.load(ptr %from, {all})\n%y = mul {ty} %x, %x
+             call void @llvm.vp.store({ty} %y, ptr %to, {all})
+             %step = zext i32 %length to i64\n%next = add i64 %done, %step\n%is_over = icmp eq i64 %next, 96
+             br i1 %is_over, label %end, label %loop\nend:\nret void\n}}"
+        );
+        for mode in MODES {
+            let code = lower_in(mode, &source, "rvv");
+            assert_eq!(code.matches("vsetvli").count(), setters, "{code}");
+            runs_right_as(&code, &source, "rvv");
+        }
+        succeeds(&["verify", "-", "--target", "rvv", "--mode", "fast"], &source);
+    }
+}

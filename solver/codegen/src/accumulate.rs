@@ -92,11 +92,11 @@ fn better_factor(
     let is_loaded =
         |input: usize| matches!(ending(input), Some(Origin::Fresh(id)) if target[id].effect != Effect::None);
     let factor = |origin: Origin| [1, 2].into_iter().find(|&factor| ending(factor) == Some(origin));
-    // A loaded factor is an operand in memory as it is.
-    let computed = || factor(Origin::Computed).filter(|_| !is_loaded(1) && !is_loaded(2));
     match origin(0) {
-        None => factor(Origin::Parameter).or_else(computed),
-        Some(Origin::Fresh(_)) => factor(Origin::Parameter).or_else(|| computed().filter(|_| is_loaded(0))),
+        None => factor(Origin::Parameter).or_else(|| [1, 2].into_iter().find(|&factor| ending(factor).is_some())),
+        // Only one load can be an operand in memory.
+        Some(Origin::Fresh(_)) => factor(Origin::Parameter)
+            .or_else(|| factor(Origin::Computed).filter(|_| is_loaded(0) && !is_loaded(1) && !is_loaded(2))),
         Some(Origin::Parameter | Origin::Computed) => None,
     }
 }

@@ -21,6 +21,7 @@ mod accumulate;
 pub mod agreement;
 mod allocate;
 mod allocated;
+mod asking;
 mod broadcast;
 #[doc(hidden)]
 pub mod build;

@@ -18,6 +18,7 @@ use lanelaw_model::target::Target;
 use lanelaw_spec::ir::{CALL_LISTS, Linkage};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::asking;
 use crate::far::Distances;
 use crate::operands::signed_immediate;
 use crate::packet;
@@ -204,11 +205,29 @@ impl<'a> Printer<'a> {
                 first += packet.len();
             }
         } else {
-            for op in &block.code {
+            let mut steps = block.code.iter();
+            while let Some(op) = steps.next() {
+                if let Some(syntax) = steps.as_slice().first().and_then(|next| asking::joined(self.target, op, next)) {
+                    self.joined(&syntax, op);
+                    steps.next();
+                    continue;
+                }
                 self.op(templates, op, None);
                 follow(self, std::slice::from_ref(op));
             }
         }
+    }
+
+    /// A step from one word to another, in the syntax that also does the next.
+    #[cold]
+    fn joined(&mut self, syntax: &str, op: &Op) {
+        let Op::Run { inputs, output: Some(output), .. } = op else { unreachable!("it gives a length") };
+        let [Operand::Register(input)] = inputs[..] else { unreachable!("it asks for a length") };
+        if let Some(starts) = &mut self.starts {
+            starts.push((self.text.len(), op.clone()));
+        }
+        let word = self.target.frame.word;
+        self.fill(syntax, |printer, field| printer.register(word, if field == "out" { *output } else { input }));
     }
 
     #[inline(never)]

@@ -17,10 +17,10 @@ use lanelaw_model::program::{Op, Operand};
 use lanelaw_model::register::Register;
 use lanelaw_model::target::Target;
 
-use crate::Error;
 use crate::facts::Facts;
 use crate::layout::{Leave, Piece};
 use crate::loops::Loops;
+use crate::{Error, asking};
 use flow::{Flow, Known, Role};
 
 /// What placing has done to an instruction.
@@ -50,6 +50,7 @@ pub(super) fn place(facts: &Facts, loops: &Loops, pieces: &mut [Piece]) -> Resul
         let mut fates = fates.iter();
         piece.code.retain(|_| fates.next() != Some(&Fate::Dropped));
     }
+    pieces.iter_mut().for_each(|piece| asking::bring_together(facts.target, &mut piece.code));
     Ok(())
 }
 
