@@ -101,14 +101,24 @@ fn an_extreme_without_nans_does_not_look_for_them() {
 
 #[test]
 fn a_negated_term_is_subtracted_where_nothing_fuses() {
-    for operands in ["$V %x, $V %y, $V %m", "$V %m, $V %y, $V %x", "$V %y, $V %m, $V %x"] {
-        let code = format!("%m = fneg $V %x\n%r = call $V @llvm.fmuladd({operands})");
+    for sum in ["call $V @llvm.fmuladd($V %x, $V %y, $V %m)", "fadd $V %m, %y"] {
+        let code = format!("%m = fneg $V %x\n%r = {sum}");
         let source = kernel(4, "float", &code, "<4 x float>");
         for mode in MODES {
             let assembly = lower_in(mode, &source, "x86-sse2");
             assert!(assembly.contains("subps") && !assembly.contains("addps"), "{assembly}");
             agrees(&source, &assembly, "x86-sse2");
+            succeeds(&["verify", "-", "--target", "x86-sse2", "--mode", mode], &source);
         }
+    }
+}
+
+#[test]
+fn a_negated_factor_verifies() {
+    let source = "define float @f(ptr %p, float %b, float %c) {\n%a = load float, ptr %p\n%m = fneg float %a
+                  %r = call float @llvm.fmuladd(float %m, float %b, float %c)\nret float %r\n}";
+    for target in ["x86-sse2", "x86-avx2"] {
+        succeeds(&["verify", "-", "--target", target, "--mode", "fast"], source);
     }
 }
 

@@ -105,8 +105,8 @@ fn arithmetic(table: &mut Table, sews: &'static [u32]) {
     ];
     for (name, letters, [product, addend]) in fused {
         for (letter, source) in sources(letters, sews) {
-            let family =
-                Family::new(format!("{name}.v{letter}"), &[SAME, source, SAME], SAME).on_floats(sews).commuting(1, 2);
+            let family = Family::new(format!("{name}.v{letter}"), &[SAME, source, SAME], SAME).on_floats(sews);
+            let family = if product { family } else { family.commuting(1, 2) };
             let family =
                 family.spelled(format!("{name}.v{letter} {{out}}, {{1}}, {{2}}")).constrained(Constraint::Tied(0));
             let signed = |negated, term: Term| if negated { term.fneg() } else { term };

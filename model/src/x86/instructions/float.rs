@@ -143,7 +143,8 @@ fn fused(set: &mut Set) {
                 since: Avx2,
                 operands: &[Whole, Whole, WholeOrMemory],
                 destination: Destination::Accumulator,
-                commutes: Some((a, b)),
+                // `verify` cannot move a sign from one factor to the other.
+                commutes: (!product).then_some((a, b)),
                 masks: false,
                 ..Family::binary(name)
             };

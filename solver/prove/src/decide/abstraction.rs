@@ -93,12 +93,6 @@ impl Abstraction {
         {
             return result;
         }
-        if let Node::Float(FloatOp::Mul(format), _) = node
-            && let Some(&(_, product)) = self.calls.iter().find(|(other, _)| has_negated_factor(node, *other))
-        {
-            self.lemmas.push(Lemma::NegatedFactor(format));
-            return lemma::negated(format, product);
-        }
         let mut result = Term::variable(term.width());
         if self.depth != Depth::Comparisons {
             if let Node::Float(op, operands) = node {
@@ -122,14 +116,6 @@ impl Abstraction {
         }
         nan.select(result.like(to.quiet_nan()), result)
     }
-}
-
-/// Whether two products plainly differ only in the sign of one factor.
-fn has_negated_factor(one: Node, other: Node) -> bool {
-    let (Node::Float(op, [a, b, _]), Node::Float(same, [c, d, _])) = (one, other) else { return false };
-    let is_negated = |x: Term, y: Term| x == y.fneg() || y == x.fneg();
-    let differs = |(c, d): (Term, Term)| is_negated(a, c) && b == d || a == c && is_negated(b, d);
-    op == same && [(c, d), (d, c)].into_iter().any(differs)
 }
 
 /// Whether two steps are one operation on the same operands. No float primitive can tell two NaNs apart.

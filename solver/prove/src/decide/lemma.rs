@@ -15,8 +15,6 @@ pub(crate) enum Lemma {
     Division,
     /// The operation gives a NaN if an operand is one.
     KeepsNan(FloatOp),
-    /// Negating a factor negates the product, unless that is a NaN.
-    NegatedFactor(Format),
     /// Doing this operation on halves or bfloats in float, and rounding again, changes nothing.
     ThroughFloat(FloatOp),
     /// `fma` is the exact product plus the addend, rounded to odd in a wider format and then to its own.
@@ -90,11 +88,6 @@ pub(crate) fn widened(op: FloatOp, operands: &[Term], mut step: impl FnMut(Float
     op.result_format().map_or(result, |to| step(FloatOp::Convert { from: wide, to }, &[result]))
 }
 
-/// What [`Lemma::NegatedFactor`] says becomes of a product.
-pub(super) fn negated(format: Format, product: Term) -> Term {
-    product.is_nan(format).select(product, product.fneg())
-}
-
 /// With `x = q d + r`, and a numerator `m` for which `m d` exceeds the denominator `p` by `e`. The second claim is for
 /// the magnitude of a negative dividend. What holds of real numbers holds of integers.
 fn reciprocal_queries() -> Vec<Query> {
@@ -127,7 +120,6 @@ impl Lemma {
         [Lemma::Division, Lemma::Reciprocal]
             .into_iter()
             .chain(ops.map(Lemma::KeepsNan))
-            .chain(Format::ALL.map(Lemma::NegatedFactor))
             .chain(through_float)
             .chain(odd_sums)
     }
@@ -146,7 +138,6 @@ impl Lemma {
         let op = match self {
             Lemma::Division => return vec![integer::division_lemma()],
             Lemma::Reciprocal => return reciprocal_queries(),
-            Lemma::NegatedFactor(format) => FloatOp::Mul(format),
             Lemma::OddSum(format) => FloatOp::Fma(format),
             Lemma::KeepsNan(op) | Lemma::ThroughFloat(op) => op,
         };
@@ -160,13 +151,6 @@ impl Lemma {
                 Term::float(op, &operands).is(to.quiet_nan())
             };
             (0..op.arity()).map(with_nan).collect()
-        } else if let Lemma::NegatedFactor(format) = self {
-            let with_negated = |index: usize| {
-                let mut others = operands.clone();
-                others[index] = others[index].fneg();
-                Term::float(op, &others).equals(negated(format, Term::float(op, &operands)))
-            };
-            (0..op.arity()).map(with_negated).collect()
         } else {
             vec![Term::float(op, &operands).equals(widened(op, &operands, Term::float))]
         };
@@ -180,7 +164,6 @@ impl fmt::Display for Lemma {
             Lemma::Division => return f.write_str("division-bounds"),
             Lemma::Reciprocal => return f.write_str("reciprocal-bounds"),
             Lemma::OddSum(format) => ("odd-sum", FloatOp::Fma(format)),
-            Lemma::NegatedFactor(format) => ("negated-factor", FloatOp::Mul(format)),
             Lemma::KeepsNan(op) => ("keeps-nan", op),
             Lemma::ThroughFloat(op) => ("through-float", op),
         };
