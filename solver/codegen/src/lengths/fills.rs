@@ -23,17 +23,13 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
-    /// Of the last of these statements, if that is known while compiling.
-    fn of(function: &Function, statements: &[Statement], input: usize, facts: &Facts) -> Option<Reading> {
-        let Statement::Run { instruction, inputs, .. } = statements.last()? else { return None };
-        let (state, class) = (inputs.last()?.value()?, facts.target.frame.configuration.as_ref()?.class);
-        (function.class_of(state) == class).then_some(())?;
-        let (setter, given) = statements.iter().rev().find_map(|statement| match statement {
-            Statement::Run { instruction, inputs, output, .. } if *output == Some(state) => {
-                Some((*instruction, inputs))
-            }
-            _ => None,
-        })?;
+    /// Of an input of an instruction after a setter with these operands, if that is known while compiling.
+    fn of(
+        function: &Function,
+        (instruction, input): (InstructionId, usize),
+        (setter, given): (InstructionId, &[Operand]),
+        facts: &Facts,
+    ) -> Option<Reading> {
         let asked = match given[..] {
             [] => None,
             [Operand::Immediate(length)] => Some(length),
@@ -43,7 +39,7 @@ impl Reading {
             },
             _ => return None,
         };
-        let (asked, sight) = (asked.map(u32::try_from).transpose().ok()?, facts.sight(*instruction, setter)?);
+        let (asked, sight) = (asked.map(u32::try_from).transpose().ok()?, facts.sight(instruction, setter)?);
         let (_, taken) = sight.taken.iter().find(|(place, taken)| *place == input && taken.field_bits.is_none())?;
         let bits = match asked {
             Some(length) => Count::fixed(length.checked_mul(taken.bits)?),
@@ -61,7 +57,8 @@ impl Reading {
 
 /// The steps for each constant that has a recipe, and can be made so instead.
 pub(crate) fn all<'f>(function: &Function, makings: &Makings, facts: &'f Facts) -> FxHashMap<Value, &'f Sequence> {
-    let mut readings = FxHashMap::<Value, Option<Reading>>::default();
+    let Some(configuration) = &facts.target.frame.configuration else { return FxHashMap::default() };
+    let (mut readings, mut setters) = (FxHashMap::<Value, Option<Reading>>::default(), FxHashMap::default());
     let mut note = |value: Value, reading: &dyn Fn() -> Option<Reading>| {
         if makings.of(value).is_some_and(|making| making.recipe.is_some()) {
             let reading = reading();
@@ -69,14 +66,17 @@ pub(crate) fn all<'f>(function: &Function, makings: &Makings, facts: &'f Facts) 
             *all = all.zip(reading).and_then(|(all, own)| all.wider(own, facts.target.vscales[0]));
         }
     };
-    for block in function.blocks.iter().filter(|_| facts.target.frame.configuration.is_some()) {
-        for (at, statement) in block.statements.iter().enumerate() {
-            let Statement::Run { inputs, .. } = statement else {
+    for block in &function.blocks {
+        for statement in &block.statements {
+            let Statement::Run { instruction, inputs, output, .. } = statement else {
                 statement.each_read(|value| note(value, &|| None));
                 continue;
             };
+            let state = output.filter(|&output| function.class_of(output) == configuration.class);
+            setters.extend(state.map(|state| (state, (*instruction, &inputs[..]))));
+            let setter = || setters.get(&inputs.last()?.value()?).copied();
             for (input, operand) in inputs.iter().enumerate() {
-                let reading = || Reading::of(function, &block.statements[..=at], input, facts);
+                let reading = || Reading::of(function, (*instruction, input), setter()?, facts);
                 operand.values().for_each(|value| note(value, &reading));
             }
         }
