@@ -1,6 +1,6 @@
 ; A poison lane may break its layout's fill, so it cannot stand for the `undef` lanes beside it.
 ; Targets: all
-; IN: 286b6e4e
+; IN: 286b6e4e000000000000000000000000
 ; OUT: 00000000
 define void @test(ptr %in, ptr %out) {
   %huge = load float, ptr %in

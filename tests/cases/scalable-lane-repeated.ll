@@ -1,6 +1,6 @@
 ; The first lane of a scalable vector is the only one that a fixed vector is made of.
 ; Targets: rvv
-; IN: 0700000009000000
+; IN: 0700000009000000000000000000000000000000000000000000000000000000
 ; OUT: 0800000008000000
 define void @test(ptr %in, ptr %out) {
   %long = load <vscale x 2 x i32>, ptr %in
