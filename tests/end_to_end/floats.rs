@@ -3,7 +3,7 @@
 use lanelaw_testing::random::Inputs;
 use rayon::prelude::*;
 
-use crate::harness::{MODES, assert_same, execute, link, lower_in, processor, succeeds};
+use crate::harness::{MODES, assert_same, execute, link, lower_in, processor};
 use crate::verify::verify;
 
 /// `code` makes `%r` from `%x` and `%y`. Their lanes are 1 or 2 with a sign, so sums and products are exact in any order.
@@ -108,7 +108,7 @@ fn a_negated_term_is_subtracted_where_nothing_fuses() {
             let assembly = lower_in(mode, &source, "x86-sse2");
             assert!(assembly.contains("subps") && !assembly.contains("addps"), "{assembly}");
             agrees(&source, &assembly, "x86-sse2");
-            succeeds(&["verify", "-", "--target", "x86-sse2", "--mode", mode], &source);
+            assert_eq!(verify(&source, &assembly, &["--target", "x86-sse2"]).code, 0, "{assembly}");
         }
     }
 }
@@ -118,7 +118,7 @@ fn a_negated_factor_verifies() {
     let source = "define float @f(ptr %p, float %b, float %c) {\n%a = load float, ptr %p\n%m = fneg float %a
                   %r = call float @llvm.fmuladd(float %m, float %b, float %c)\nret float %r\n}";
     for target in ["x86-sse2", "x86-avx2"] {
-        succeeds(&["verify", "-", "--target", target, "--mode", "fast"], source);
+        assert_eq!(verify(source, &lower_in("fast", source, target), &["--target", target]).code, 0, "{target}");
     }
 }
 
@@ -139,7 +139,7 @@ fn a_multiply_add_in_a_loop_needs_no_copy_and_no_load_of_its_own() {
             let round = round.take_while(|line| !line.starts_with(['j', 'b']));
             assert!(round.filter(|line| line.starts_with('v')).count() <= most, "{assembly}");
             agrees(&source, &assembly, target);
-            succeeds(&["verify", "-", "--target", target, "--mode", mode], &source);
+            assert_eq!(verify(&source, &assembly, &["--target", target]).code, 0, "{assembly}");
         }
     }
 }

@@ -164,9 +164,13 @@ impl<'f> Makings<'f> {
         self.0[value.index()]
     }
 
-    /// The values that have a recipe.
+    /// Whether a value has a recipe.
+    #[inline]
+    pub fn is_long(&self, value: Value) -> bool {
+        self.of(value).is_some_and(|making| making.recipe.is_some())
+    }
+
     pub fn long(&self) -> impl Iterator<Item = Value> {
-        let is_long = |making: &Option<&Making>| making.is_some_and(|making| making.recipe.is_some());
-        self.0.iter().enumerate().filter(move |it| is_long(it.1)).map(|(value, _)| Value::new(value))
+        (0..self.0.len()).map(Value::new).filter(|&value| self.is_long(value))
     }
 }

@@ -60,7 +60,7 @@ pub(crate) fn all<'f>(function: &Function, makings: &Makings, facts: &'f Facts) 
     let Some(configuration) = &facts.target.frame.configuration else { return FxHashMap::default() };
     let (mut readings, mut setters) = (FxHashMap::<Value, Option<Reading>>::default(), FxHashMap::default());
     let mut note = |value: Value, reading: &dyn Fn() -> Option<Reading>| {
-        if makings.of(value).is_some_and(|making| making.recipe.is_some()) {
+        if makings.is_long(value) {
             let reading = reading();
             let all = readings.entry(value).or_insert(reading);
             *all = all.zip(reading).and_then(|(all, own)| all.wider(own, facts.target.vscales[0]));

@@ -1,5 +1,6 @@
 //! Other ways to evenly spaced lanes of a vector: loading just those, narrowing pairs of lanes, picking before widening,
 //! or cutting the integer that a mask was cast from. And another way to take lanes in turns from two runs: widening them.
+//! And another to a scalar among constants: inserting it.
 
 use lanelaw_spec::semantics::{Op, TypedOp};
 use lanelaw_spec::types::Element;
@@ -82,14 +83,13 @@ impl Importer<'_> {
     pub fn offer_insert(&mut self, shuffled: Id) -> Option<()> {
         let (node, ty) = (&self.dag[shuffled], self.ty(shuffled));
         let (Kind::Shuffle(picks), &[scalar]) = (&node.kind, &node.children[..]) else { return None };
-        let number = |pick: &Pick| if let Pick::Constant(number) = *pick { Some(number) } else { None };
-        let mut numbers = Vec::from_iter(picks.iter().map_while(number));
-        let at = numbers.len() as u32;
-        numbers.push(picks.iter().find_map(number).filter(|_| self.ty(scalar).is_scalar())?);
-        numbers.extend(picks[numbers.len()..].iter().map_while(number));
-        (numbers.len() == picks.len()).then_some(())?;
+        let mut others = (0u32..).zip(picks.iter()).filter(|(_, pick)| !matches!(pick, Pick::Constant(_)));
+        let (Some((at, _)), None) = (others.next(), others.next()) else { return None };
+        (!ty.is_scalar() && self.ty(scalar).is_scalar()).then_some(())?;
 
-        let rest = self.constant(ty, &numbers);
+        let mut constants = picks.to_vec();
+        constants[at as usize] = Pick::Poison;
+        let rest = self.shuffle(ty, &[], &constants);
         let operands = [self.materialized(rest), scalar];
         let pick = |lane| if lane == at { Pick::Lane { operand: 1, lane: 0 } } else { Pick::Lane { operand: 0, lane } };
         let inserted = self.node(Kind::Shuffle((0..ty.lanes.min).map(pick).collect()), ty, &operands);
