@@ -25,7 +25,7 @@ mod rules;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use lanelaw_codegen::select::{self, Dag};
+use lanelaw_codegen::select;
 use lanelaw_codegen::ssa;
 use lanelaw_model::rule::Rule;
 use lanelaw_model::target::Target;
@@ -78,14 +78,14 @@ impl Search {
 
     /// Selects instructions for a function of the module that `symbols` describes.
     pub fn lower(&self, symbols: &Symbols, function: &Function, options: Options) -> Result<ssa::Function, Diagnostic> {
-        self.decide(symbols, function, options, |decision, dag| {
-            plan::plan(&decision).assemble(&self.rules.catalog, function, dag, decision.skeleton)
+        self.decide(symbols, function, options, |decision| {
+            plan::plan(&decision).assemble(&self.rules.catalog, function, decision.skeleton)
         })
     }
 
     /// Says what [`Search::lower`] would choose.
     pub fn explain(&self, symbols: &Symbols, function: &Function, options: Options) -> Result<Explanation, Diagnostic> {
-        self.decide(symbols, function, options, |decision, _| {
+        self.decide(symbols, function, options, |decision| {
             let decision @ &Decision { graph, skeleton, choices, .. } = &decision.priced();
             let node_by_node = Decision::new(graph, skeleton, choices, Policy::NodeByNode, options.budget);
             Ok(explain::explain(function, decision, node_by_node.ok().as_ref()))
@@ -94,7 +94,7 @@ impl Search {
 
     /// The e-graph, and that choice, for Graphviz.
     pub fn dot(&self, symbols: &Symbols, function: &Function, options: Options) -> Result<String, Diagnostic> {
-        self.decide(symbols, function, options, |decision, _| Ok(dot::dot(&function.name, &decision.priced())))
+        self.decide(symbols, function, options, |decision| Ok(dot::dot(&function.name, &decision.priced())))
     }
 
     fn decide<T>(
@@ -102,14 +102,14 @@ impl Search {
         symbols: &Symbols,
         function: &Function,
         options: Options,
-        then: impl FnOnce(Decision, &Dag) -> Result<T, Diagnostic>,
+        then: impl FnOnce(Decision) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
         lanelaw_spec::term::scope(|| {
             let (dag, skeleton) = select::import(&self.rules.catalog, options.abi, symbols, function)?;
             let mut graph = graph::new(&self.rules, &dag, &skeleton);
             rewrite::saturate(&mut graph);
             let choices = Choices::new(&graph, &skeleton);
-            then(Decision::new(&graph, &skeleton, &choices, options.policy, options.budget)?, &dag)
+            then(Decision::new(&graph, &skeleton, &choices, options.policy, options.budget)?)
         })
     }
 }

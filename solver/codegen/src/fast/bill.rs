@@ -48,8 +48,8 @@ impl<'s, 'a> Bill<'s, 'a> {
         if made.choice.way.is_none() {
             return Some(0.0);
         }
-        let (first, plan) = (self.placer.add(made)? as usize, self.placer.so_far());
+        let plan = self.placer.alone(made)?;
         let price = |step| Some(plan.price(&self.survey.menus.catalog, self.survey.skeleton, step)? as Total);
-        plan.steps[first..].iter().map(price).sum()
+        plan.steps.iter().map(price).sum()
     }
 }

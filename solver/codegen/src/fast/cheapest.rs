@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 use super::choices::Choice;
 use super::costs::{Amount, NEVER, least};
 use super::space::{Claim, Space};
-use super::survey::{Survey, within};
-use crate::select::Id;
+use super::survey::Survey;
+use crate::select::{Id, within};
 
 /// With more layouts demanded than this, each is taken to be converted to on its own.
 pub const CHAINED: usize = 4;

@@ -6,8 +6,8 @@ use lanelaw_spec::index_type;
 use smallvec::SmallVec;
 
 use super::menu::Way;
-use super::survey::{Survey, room, within};
-use crate::select::{Id, Kind, Values};
+use super::survey::{Survey, room};
+use crate::select::{Id, Kind, Values, within};
 
 index_type!(
     /// Among those of one [`Choices`], in the order in which they were made.

@@ -10,9 +10,9 @@ use super::costs::{Amount, NEVER, least, lowest, update};
 use super::menu::Menu;
 use super::space::Claim;
 use super::surprises::{Surprise, Surprises};
-use super::survey::{Survey, room, within};
+use super::survey::{Survey, room};
 use super::value::{Settled, Value};
-use crate::select::{self, Id, Values};
+use crate::select::{self, Id, Values, within};
 
 /// How far a phi's users trust that it will take the layout foreseen for it.
 const FORESIGHT: Amount = 0.5;

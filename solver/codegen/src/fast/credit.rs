@@ -9,9 +9,9 @@ use smallvec::SmallVec;
 
 use super::costs::Amount;
 use super::lineage::Lineage;
-use super::survey::{Candidate, Survey, within};
+use super::survey::{Candidate, Survey};
 use super::value::Value;
-use crate::select::Id;
+use crate::select::{Id, within};
 
 /// Through how many equalities in a row a pattern is credited. They may go round in a circle.
 const CREDITED_EQUALITIES: u32 = 4;

@@ -6,10 +6,10 @@ use smallvec::SmallVec;
 
 use super::lineage::Lineage;
 use super::menu::Shortlist;
-use super::survey::{Seen, Survey, append, within};
+use super::survey::{Seen, Survey};
 use super::tables::Equation;
 use super::value::{Stage, Value};
-use crate::select::{self, Id, Kind, Purpose, Values};
+use crate::select::{self, Id, Kind, Purpose, Values, append, within};
 
 /// How many values are looked through for those that a reduction does without.
 const MOST_BYPASSED: usize = 8;

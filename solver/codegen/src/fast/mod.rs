@@ -35,7 +35,7 @@ use lanelaw_spec::diagnostic::Diagnostic;
 use lanelaw_spec::ir::{Function, Module, SECTION};
 
 use crate::calls::Calls;
-use crate::select::{self, Dag, Plan, Policy, Purpose, Skeleton};
+use crate::select::{self, Plan, Policy, Purpose, Skeleton};
 use crate::{Explanation, Finisher, Symbols, define, ssa};
 use menu::Menus;
 use survey::Survey;
@@ -103,8 +103,8 @@ impl Compiler {
     /// The layout and the rule that each value gets, and what node-by-node choice from the same tables would cost.
     pub fn explain(&self, symbols: &Symbols, function: &Function, abi: Abi) -> Result<Explanation, Diagnostic> {
         let explain = |policy| {
-            self.decide(symbols, (function, abi), policy, |plan, dag, skeleton| {
-                plan.assemble(&self.menus.catalog, function, dag, skeleton)?;
+            self.decide(symbols, (function, abi), policy, |plan, skeleton| {
+                plan.assemble(&self.menus.catalog, function, skeleton)?;
                 Ok(plan.explain(&self.menus.catalog, function, skeleton, |_| Vec::new()))
             })
         };
@@ -118,8 +118,8 @@ impl Compiler {
 
     /// Machine instructions over virtual registers, for a compiler that has an allocator of its own.
     pub fn select(&self, symbols: &Symbols, function: &Function, abi: Abi) -> Result<ssa::Function, Diagnostic> {
-        self.decide(symbols, (function, abi), self.policy, |plan, dag, skeleton| {
-            plan.assemble(&self.menus.catalog, function, dag, skeleton)
+        self.decide(symbols, (function, abi), self.policy, |plan, skeleton| {
+            plan.assemble(&self.menus.catalog, function, skeleton)
         })
     }
 
@@ -174,12 +174,12 @@ impl Compiler {
         symbols: &Symbols,
         (function, abi): (&Function, Abi),
         policy: Policy,
-        then: impl Fn(&Plan, &Dag, &Skeleton) -> Result<T, Diagnostic>,
+        then: impl Fn(&Plan, &Skeleton) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
         let attempt = |purpose| {
             let (dag, skeleton) = select::import(&self.menus.catalog, abi, symbols, function)?;
-            let (plan, dag) = rounds::plan(Survey::new(&self.menus, dag, &skeleton, purpose), policy)?;
-            then(&plan, &dag, &skeleton)
+            let plan = rounds::plan(Survey::new(&self.menus, dag, &skeleton, purpose), policy)?;
+            then(&plan, &skeleton)
         };
         // A shuffle whose cost was only guessed may turn out to have no code, and a layout no route to a later user.
         lanelaw_spec::term::scope(|| attempt(Purpose::Estimate).or_else(|_| attempt(Purpose::Price)))

@@ -8,9 +8,9 @@ use super::ledger::Account;
 use super::lineage::Lineage;
 use super::menu::{Menu, Way};
 use super::space::{Claim, Space};
-use super::survey::{Candidate, Survey, within};
+use super::survey::{Candidate, Survey};
 use super::value::{Settled, Stage, Value};
-use crate::select::{Id, Kind, Purpose};
+use crate::select::{Id, Kind, Purpose, within};
 
 /// How likely each further user of a value is taken to be to want it in the same layout.
 #[derive(Clone, Copy)]

@@ -14,18 +14,17 @@ use super::menu::Way;
 use super::place::Placer;
 use super::price::Sharing;
 use super::space::Claim;
-use super::survey::{Survey, within};
+use super::survey::Survey;
 use super::value::Stage;
-use crate::select::{Dag, Id, Kind, Plan, Policy};
+use crate::select::{Id, Kind, Plan, Policy, within};
 
 /// The shares of a function's cost that the first round's surprises must come to for a third round, and for a fourth.
 const WORTH_A_ROUND: [Amount; 2] = [0.005, 0.03];
 
-pub fn plan(mut survey: Survey<'_>, policy: Policy) -> Result<(Plan<'_>, Dag), Diagnostic> {
+pub fn plan(mut survey: Survey<'_>, policy: Policy) -> Result<Plan<'_>, Diagnostic> {
     let choices = choices(&mut survey, policy)?;
     survey.close();
-    let plan = Placer::new(&survey, &choices, policy).plan()?;
-    Ok((plan, survey.dag))
+    Placer::new(&survey, &choices, policy).plan()
 }
 
 fn choices<'a>(survey: &mut Survey<'a>, policy: Policy) -> Result<Choices<'a>, Diagnostic> {

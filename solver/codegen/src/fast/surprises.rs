@@ -4,8 +4,8 @@ use super::choices::Choices;
 use super::costs::Amount;
 use super::lineage::Lineage;
 use super::space::Claim;
-use super::survey::{Survey, within};
-use crate::select::Id;
+use super::survey::Survey;
+use crate::select::{Id, within};
 
 #[derive(Clone, Copy)]
 pub enum Surprise {

@@ -14,7 +14,7 @@ use super::price::Sharing;
 use super::space::Space;
 use super::tables::traits;
 use super::value::{Stage, Value};
-use crate::select::{Dag, Id, Kind, Maker, Match, Purpose, Skeleton, Used, Widths};
+use crate::select::{Dag, Id, Kind, Maker, Match, Purpose, Skeleton, Used, Widths, append, within};
 
 /// Patterns see so many of a value's equals. Along a chain of shifts, each would have twice as many as the last.
 const MOST_EQUALS: usize = 6;
@@ -73,23 +73,10 @@ pub struct Seen<'s> {
     pub lineage: Lineage,
 }
 
-#[inline(always)]
-pub fn within<'a, T>(list: &'a [T], range: &Range<u32>) -> &'a [T] {
-    &list[range.start as usize..range.end as usize]
-}
-
 /// For how many values lists are made. All small functions get the same, so the allocator hands each the memory that the
 /// last one left in the cache.
 pub fn room(values: usize) -> usize {
     values.max(80)
-}
-
-/// They are too few for a block copy to pay.
-#[inline(always)]
-pub fn append<T: Copy>(list: &mut Vec<T>, items: &[T]) -> Range<u32> {
-    let start = list.len() as u32;
-    items.iter().for_each(|&item| list.push(item));
-    start..list.len() as u32
 }
 
 fn described(dag: &Dag, operands: &[Id]) -> Operands {

@@ -39,9 +39,14 @@ impl Dag {
         (0..self.places.len()).map(Id::new)
     }
 
+    /// Whether a value that is no constant is made in the block where nodes are being added.
+    pub fn is_here(&self, value: Id) -> bool {
+        self.places[value.index()].block == self.place.block
+    }
+
     #[inline]
     pub fn maker(&self, value: Id) -> Maker<'_, Id> {
-        let Node { kind, ty, children, .. } = &self[value];
+        let Node { kind, ty, children } = &self[value];
         Maker { kind, ty: *ty, children }
     }
 }
@@ -77,17 +82,19 @@ impl Values for Dag {
     }
 
     fn node(&mut self, kind: Kind, ty: Ty, children: &[Id]) -> Id {
+        // Equal operations in different blocks stay apart, so that every value has one place.
         let (block, new) =
-            (if matches!(kind, Kind::Constant(_)) { 0 } else { self.place.block }, Id::new(self.nodes.len()));
+            ((!matches!(kind, Kind::Constant(_))).then_some(self.place.block), Id::new(self.nodes.len()));
         // These have a number that no other has.
         if !matches!(kind, Kind::Given(..) | Kind::Pass(..) | Kind::Phi(_) | Kind::Store { .. }) {
             // The table looks at both ends of a hash.
             let (hash, doubled) =
-                (hash(&kind, ty, block, children), |hash: u32| u64::from(hash) << 32 | u64::from(hash));
+                (hash(&kind, ty, block.unwrap_or(0), children), |hash: u32| u64::from(hash) << 32 | u64::from(hash));
             let is_same = |&(id, other): &(Id, u32)| {
                 other == hash && {
                     let node = &self.nodes[id.index()];
-                    (node.ty, node.block, &node.kind) == (ty, block, &kind) && node.children[..] == *children
+                    (node.ty, &node.kind, &node.children[..]) == (ty, &kind, children)
+                        && block.is_none_or(|block| block == self.places[id.index()].block)
                 }
             };
             match self.shared.entry(doubled(hash), is_same, |entry| doubled(entry.1)) {
@@ -105,7 +112,7 @@ impl Values for Dag {
             [a, b] => SmallVec::from_buf_and_len([a, b, b, b], 2),
             _ => SmallVec::from_slice(children),
         };
-        self.nodes.push(Node { kind, ty, block, children });
+        self.nodes.push(Node { kind, ty, children });
         self.places.push(self.place);
         new
     }

@@ -97,11 +97,11 @@ impl Plan<'_> {
         for (step, &cost) in self.steps.iter().zip(&costs).filter(|(_, cost)| **cost > 0) {
             if let Some((made, to)) = step.converts.zip(layout(step)) {
                 let block = blocks[step.place.block].name.clone();
-                conversions[made as usize].push(ExplainedConversion { to, block, cost: instructions(cost) });
+                conversions[made.index()].push(ExplainedConversion { to, block, cost: instructions(cost) });
             }
         }
         let made = |node: Id| {
-            let index = self.made[node.index()]? as usize;
+            let index = self.made[node.index()]?.index();
             let (step, cost, conversions) =
                 (&self.steps[index], instructions(costs[index]), conversions[index].clone());
             Some(Made {
@@ -126,7 +126,7 @@ impl Plan<'_> {
 
     fn scalarized(&self) -> Vec<(Position, String)> {
         let is_scalarized = |step: &&Step| {
-            let layout = step.result.or(self.job(step).operands.first().map(|held| held.layout));
+            let layout = step.result.or_else(|| self.operands(step).next().map(|held| held.layout));
             step.converts.is_none() && !step.ty.is_scalar() && layout.is_some_and(|layout| layout.lanes == Count::ONE)
         };
         let warning = |step: &Step| {

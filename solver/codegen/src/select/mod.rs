@@ -2,6 +2,7 @@
 //!
 //! It is public for `lanelaw-search` alone, and may change in any release.
 
+mod assemble;
 mod catalog;
 mod dag;
 pub(crate) mod data;
@@ -16,6 +17,7 @@ mod plan;
 mod recognizer;
 mod reduction;
 mod row;
+mod runs;
 mod skeleton;
 mod stored;
 mod values;
@@ -29,10 +31,11 @@ pub use method::{Held, Job, Method, Planner, Purpose, are_neighbours, moved, nee
 pub use node::{Head, Id, Kind, Lanes, Node, Pick, Place, Ty};
 pub use offers::{Offer, Widths, has_mask_words, offers, same_bits};
 pub use pattern::{Matcher, Proviso, build, promoted};
-pub use plan::{Plan, Source, Step};
+pub use plan::{MethodId, Origin, Plan, Source, Step, StepId};
 pub use recognizer::{Match, Recognizer, Used};
 pub use reduction::{reduce, reducers, reducers_of_equals};
 pub use row::{Equation, Reach, Row};
+pub use runs::{append, within};
 pub use skeleton::Skeleton;
 pub use stored::{BUILT_IN, Bytes, Root, Shelf, Stored, encode};
 pub use values::{Maker, Values, bitwise};

@@ -151,8 +151,6 @@ pub enum Kind {
 pub struct Node {
     pub kind: Kind,
     pub ty: Ty,
-    /// Equal operations in different blocks stay apart, so that every value has one place.
-    pub block: usize,
     pub children: SmallVec<[Id; 4]>,
 }
 

@@ -4,14 +4,22 @@ use std::sync::Arc;
 
 use crate::select::Id;
 use crate::ssa::{Slot, Symbol};
-use lanelaw_model::register::Register;
+use lanelaw_model::register::{ClassId, Register};
 use lanelaw_spec::ir::Signature;
 use smallvec::SmallVec;
 
 use super::import::Members;
 
-/// Values that the ABI puts in registers: each a given or passed node, with a register for each of its parts.
-pub type Bound = Vec<(Id, Registers)>;
+/// Values that the ABI puts in registers.
+pub type Bound = Vec<Binding>;
+
+pub struct Binding {
+    /// A given or a passed one.
+    pub node: Id,
+    pub class: ClassId,
+    /// One for each of its parts.
+    pub registers: Registers,
+}
 
 pub type Registers = SmallVec<[Register; 2]>;
 

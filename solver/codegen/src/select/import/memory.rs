@@ -105,8 +105,7 @@ impl<'a> Importer<'a> {
     pub fn fresh_load(&self, value: Id) -> Option<(Id, Memory)> {
         let node = &self.dag[value];
         let Kind::Load { memory, state } = node.kind else { return None };
-        (!memory.volatile && (node.block, state) == (self.dag.place.block, self.state))
-            .then(|| (node.children[0], memory))
+        (!memory.volatile && state == self.state && self.dag.is_here(value)).then(|| (node.children[0], memory))
     }
 
     /// A shuffle of one fixed vector. If it repeats a lane of what was just loaded, that lane can be loaded by itself.

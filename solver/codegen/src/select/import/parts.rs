@@ -154,6 +154,6 @@ impl Importer<'_> {
         };
         let below = || node.children.iter().any(|&child| self.widens(child, depth - 1).is_some());
         let fits = matches!(op.op, Op::ZExt | Op::SExt) || matches!(op.op, Op::Add | Op::Sub | Op::Mul) && below();
-        (fits && node.block == self.dag.place.block).then_some(op)
+        (fits && self.dag.is_here(value)).then_some(op)
     }
 }

@@ -15,7 +15,7 @@ use super::objects::PASSING;
 use super::packing::{self, container};
 use super::wide::wide;
 use super::{Importer, Members, Outcome, only};
-use crate::select::skeleton::{Bound, Registers};
+use crate::select::skeleton::{Binding, Bound, Registers};
 use crate::select::{Kind, Pick, Ty, Values};
 
 /// A callee may read a copy as a whole register of this size, and count on as much alignment.
@@ -55,9 +55,13 @@ impl Importer<'_> {
 
     fn given(&mut self, ty: Ty, layout: Layout, registers: Registers, bound: &mut Bound) -> Id {
         let number = self.advance();
-        let value = self.node(Kind::Given(number, layout), ty, &[]);
-        bound.push((value, registers));
-        value
+        let node = self.node(Kind::Given(number, layout), ty, &[]);
+        bound.push(Binding { node, class: layout.class, registers });
+        node
+    }
+
+    fn pass_in(&mut self, value: Id, (layout, registers): (Layout, Registers), bound: &mut Bound) {
+        bound.push(Binding { node: self.pass(value, layout), class: layout.class, registers });
     }
 
     pub fn pass(&mut self, value: Id, layout: Layout) -> Id {
@@ -97,9 +101,8 @@ impl Importer<'_> {
     pub fn send_word(&mut self, word: Id, place: &Place, bound: &mut Bound) -> Outcome<()> {
         match place {
             Place::Register(name) => {
-                let ty = self.ty(word);
-                let (layout, registers) = self.word_in(ty, name)?;
-                bound.push((self.pass(word, layout), registers));
+                let home = self.word_in(self.ty(word), name)?;
+                self.pass_in(word, home, bound);
             }
             Place::Stack(offset) => {
                 let base = self.frame(Base::Outgoing, 0);
@@ -253,8 +256,8 @@ impl Importer<'_> {
             if let Some(Piece { place, extension: Some((extension, bits)), .. }) = own {
                 let word = self.extended(value, *extension, *bits);
                 self.send_word(word, place, bound)?;
-            } else if let Some((layout, registers)) = whole {
-                bound.push((self.pass(value, layout), registers));
+            } else if let Some(home) = whole {
+                self.pass_in(value, home, bound);
             } else if let Some(place) = on_stack(pieces, members[index]) {
                 self.send_word(value, &place, bound)?;
             } else if let Some(piece) = referenced(pieces, members[index]) {
