@@ -16,6 +16,11 @@ use lanelaw_testing::random::{self, BUFFER_ALIGNMENT, BUFFER_BYTES, Inputs};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
+fn searching(target: &'static Target) -> Search {
+    let widths: Vec<u32> = (1..=64).collect();
+    Search::new(target, rule::builtin(target).iter().flat_map(|file| file.instantiate(target, &widths).unwrap()))
+}
+
 fn lowered(search: &Search, target: &Target, module: &Module, options: Options) -> Result<Program, String> {
     let function = module.function("kernel").unwrap();
     let selected = search.lower(&Symbols::new(module), function, options).map_err(|error| error.to_string())?;
@@ -56,9 +61,7 @@ fn agrees_on(target: &'static Target, mix: random::Options, cases: u32) {
 }
 
 fn made_by(generator: fn(u64, &random::Options) -> String, target: &'static Target, mix: random::Options, cases: u32) {
-    let widths: Vec<u32> = (1..=64).collect();
-    let search =
-        Search::new(target, rule::builtin(target).iter().flat_map(|file| file.instantiate(target, &widths).unwrap()));
+    let search = searching(target);
     let [global, node_by_node] = [Policy::Global, Policy::NodeByNode].map(|it| Compiler::new(target).with_policy(it));
     // The machine interpreter has no C library.
     let without_helpers =
@@ -163,4 +166,17 @@ fn rvv_with_every_extension() {
     agrees_on(target, random::Options::default(), 150);
     agrees_on(target, random::Options { lanes: vec![1, 2, 2, 3, 5], ..random::Options::unusual() }, 30);
     agrees_on(target, random::Options::scalable(), 20);
+}
+
+/// The two use one rule on a constant, at different widths, and a rule is priced once.
+#[test]
+fn a_search_does_not_depend_on_those_before_it() {
+    let target = lanelaw_model::target("x86-sse2").unwrap();
+    let modules = [29, 35].map(|seed| lanelaw_spec::text::read(&random::function(seed), None).unwrap());
+    let last_of = |modules: &[Module]| {
+        let (search, options) = (searching(target), Options::new(target));
+        let programs = Vec::from_iter(modules.iter().map(|module| lowered(&search, target, module, options).unwrap()));
+        lanelaw_codegen::print(programs.last().unwrap(), target)
+    };
+    assert_eq!(last_of(&modules), last_of(&modules[1..]));
 }

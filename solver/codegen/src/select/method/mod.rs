@@ -15,6 +15,7 @@ use crate::build::{Arguments, Builder, Operands};
 use crate::ssa::{Address, Base, Constant, Memory, Operand, Symbol};
 use lanelaw_model::instruction::{Cost, SIMPLE};
 use lanelaw_model::layout::Layout;
+use lanelaw_model::rule;
 use lanelaw_model::target::Target;
 use lanelaw_model::vectorwise::index;
 use lanelaw_spec::term::Term;
@@ -210,11 +211,12 @@ impl<'c> Planner<'c> {
             Method::Phi(_) => Some(self.spills(job.ty, job.result?)),
             Method::Rule { rule, .. } => {
                 let (lanes, group) = (job.ty.lanes.min, rule.statement.lanes.min);
-                let cost = |lanes| if lanes == 0 { Some(0) } else { self.group_cost(job, rule, lanes) };
+                let constant = job.operands.iter().rfold(0, |all, held| all << 1 | u64::from(held.constant.is_some()));
+                let cost = |lanes| if lanes == 0 { Some(0) } else { self.group_cost(rule, lanes, constant) };
                 Some(lanes / group * cost(group * u32::from(lanes >= group))? + cost(lanes % group)?)
             }
             Method::Load(_) | Method::Store(_) => self.access_cost(job),
-            _ => self.try_out(job),
+            _ => self.built_cost(job),
         }
     }
 
@@ -224,12 +226,12 @@ impl<'c> Planner<'c> {
         let is_even = !lanes.scalable && lanes.min.is_multiple_of(each) && (each * job.ty.bits).is_multiple_of(8);
         let varies = |held: &Held| matches!(held.constant, Some(Lanes::Each(_)));
         if !is_even || lanes.min / each <= 4 || job.operands.iter().any(varies) {
-            return self.try_out(job);
+            return self.built_cost(job);
         }
         let cost = |parts: u32| {
             let (ty, mut operands) = (Ty::vector(parts * each, job.ty.bits), job.operands.to_vec());
             operands.iter_mut().rev().skip(1).for_each(|stored| stored.ty = ty);
-            self.try_out(Job { ty, operands: &operands, ..job })
+            self.built_cost(Job { ty, operands: &operands, ..job })
         };
         let (two, three) = (cost(2)?, cost(3)?);
         Some(two + (lanes.min / each - 2) * three.saturating_sub(two))
@@ -248,26 +250,39 @@ impl<'c> Planner<'c> {
         each * layout.parts(ty.lanes).saturating_sub(self.target[layout.class].allocatable.len()) as Cost
     }
 
-    /// A rule's price does not depend on the values of constants.
-    fn group_cost(&self, job: Job, rule: &Machine, lanes: u32) -> Option<Cost> {
-        let constant = (0..).zip(job.operands).map(|(index, held)| u64::from(held.constant.is_some()) << index).sum();
+    /// The cost on so many lanes, with a bit set for each operand that is constant. It is kept for every later job, so it
+    /// is found at the rule's own types and with typical constants, and not with those of the job that asks first.
+    fn group_cost(&self, rule: &Machine, lanes: u32, constant: u64) -> Option<Cost> {
+        let statement = &rule.statement;
         let price = || {
-            let shorter = |ty: Ty| Ty { lanes: Count { min: lanes, ..ty.lanes }, ..ty };
-            let typical = |(held, index): (&Held, u8)| {
-                Held::typical(shorter(held.ty), held.layout, held.constant.as_ref().map(|_| index))
+            let ty = |held: &rule::Held| Ty { lanes: Count { min: lanes, ..held.lanes }, bits: held.element.bits() };
+            let typical = |(held, index): (&rule::Held, u8)| {
+                Held::typical(ty(held), held.layout, (constant >> index & 1 == 1).then_some(index))
             };
-            let operands = &Vec::from_iter(job.operands.iter().zip(0..).map(typical));
+            let operands = &Vec::from_iter(statement.operands.iter().zip(0..).map(typical));
             let constants =
                 &Vec::from_iter((0..rule.constants).map(|index| Term::constant(u64::BITS, 3 + 2 * index as u128)));
-            self.try_out(Job { ty: shorter(job.ty), operands, constants, ..job })
+            self.try_out(operands, |builder, operands, results| {
+                let lanes = Count { min: lanes, ..statement.lanes };
+                self.prepared(rule).repeat(builder, lanes, operands, constants, results);
+                Some(())
+            })
         };
-        *self.catalog.prices.get(&(std::ptr::from_ref(&rule.statement).addr(), lanes, constant), price)
+        *self.catalog.prices.get(&(std::ptr::from_ref(statement).addr(), lanes, constant), price)
     }
 
-    fn try_out(&self, job: Job) -> Option<Cost> {
+    fn built_cost(&self, job: Job) -> Option<Cost> {
+        self.try_out(job.operands, |builder, operands, results| self.build(builder, &job, operands, results))
+    }
+
+    fn try_out(
+        &self,
+        operands: &[Held],
+        build: impl FnOnce(&mut Builder, Operands, &mut Vec<Operand>) -> Option<()>,
+    ) -> Option<Cost> {
         Builder::with(self.target, |builder| {
             let (mut parts, mut runs, mut results) = (Vec::with_capacity(8), SmallVec::<[_; 4]>::new(), Vec::new());
-            for &Held { ty, layout, constant: ref lanes } in job.operands {
+            for &Held { ty, layout, constant: ref lanes } in operands {
                 let start = parts.len();
                 match lanes {
                     Some(lanes) => constant(builder, lanes, ty, layout, &mut parts),
@@ -279,7 +294,7 @@ impl<'c> Planner<'c> {
                 }
                 runs.push(start..parts.len());
             }
-            self.build(builder, &job, Operands { parts: &parts, runs: &runs }, &mut results)?;
+            build(builder, Operands { parts: &parts, runs: &runs }, &mut results)?;
             Some(builder.cost(&results))
         })
     }
