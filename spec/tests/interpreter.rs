@@ -246,3 +246,19 @@ fn random_functions_agree_with_llvms_code() {
         assert_eq!(mismatch, None, "seed {seed} differs at this byte of the three buffers\n{text}");
     }
 }
+
+/// At both ends of each class, by the bit that `llvm.is.fpclass` has for it.
+#[test]
+fn every_set_of_classes_holds_just_its_floats() {
+    let positive = [(6, 0), (7, 1), (7, 0x3ff), (8, 0x400), (8, 0x7bff), (9, 0x7c00)];
+    let nans = [(0, 0x7c01), (0, 0x7dff), (1, 0x7e00), (1, 0x7fff)];
+    let negative = [positive.map(|(class, bits)| (11 - class, bits)).to_vec(), nans.to_vec()].concat();
+    let floats = [&positive[..], &nans, &Vec::from_iter(negative.iter().map(|it| (it.0, it.1 | 0x8000)))].concat();
+    let lanes = Vec::from_iter(floats.iter().map(|(_, bits)| format!("half 0xH{bits:04X}"))).join(", ");
+    for classes in 0..1024 {
+        let body =
+            format!("%r = call <20 x i1> @llvm.is.fpclass(<20 x half> <{lanes}>, i32 {classes}) | ret <20 x i1> %r");
+        let expected = Vec::from_iter(floats.iter().map(|(class, _)| Lane::exactly(classes >> class & 1)));
+        assert_eq!(run(&body).result.unwrap(), expected, "classes {classes:#b}");
+    }
+}

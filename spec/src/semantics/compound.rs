@@ -157,27 +157,39 @@ fn long_product_overflows<A: Algebra>(x: &mut A, signed: bool, a: A::Value, b: A
     causes[1..].iter().fold(causes[0], |any, &cause| x.int(Or, [any, cause]))
 }
 
-/// Each class is a range of bit patterns, or with either sign, of magnitudes.
+/// Each class is a range of bit patterns, or with either sign, of magnitudes. Neighbouring ones are tested as one.
 fn is_in<A: Algebra>(x: &mut A, format: Format, classes: u16, a: A::Value) -> A::Value {
     let (sign, infinity, normal) = (1 << (format.bits() - 1), format.infinity(), 1 << format.fraction_bits());
     let ranges = [
+        ([6, 5], 0..1),
+        ([7, 4], 1..normal),
+        ([8, 3], normal..infinity),
+        ([9, 2], infinity..infinity + 1),
         ([0, 0], infinity + 1..format.quiet_nan()),
         ([1, 1], format.quiet_nan()..sign),
-        ([9, 2], infinity..infinity + 1),
-        ([8, 3], normal..infinity),
-        ([7, 4], 1..normal),
-        ([6, 5], 0..1),
     ];
+    let ranges = ranges.map(|(places, range)| (places.map(|place| classes >> place & 1 == 1), range));
     let (size, mut found) = (x.with(And, a, sign - 1), None);
-    for (places, range) in ranges {
-        let (value, start) = match places.map(|place| classes >> place & 1 == 1) {
-            [true, true] => (size, range.start),
-            [true, false] => (a, range.start),
-            [false, true] => (a, range.start | sign),
+    for alike in ranges.chunk_by(|a, b| a.0 == b.0) {
+        let (start, end) = (alike[0].1.start, alike[alike.len() - 1].1.end);
+        let (value, first) = match alike[0].0 {
+            [true, true] => (size, start),
+            [true, false] => (a, start),
+            [false, true] => (a, start | sign),
             [false, false] => continue,
         };
-        let past = x.with(Sub, value, start);
-        let is_within = x.test(Ult, past, range.end - range.start);
+        let is_within = match alike[0].0 {
+            _ if end - start == 1 => x.test(Eq, value, first),
+            [true, true] if (start, end) == (infinity + 1, sign) => {
+                x.apply(TypedOp::on(FCmp(FloatPredicate::Uno), Element::Float(format)), &[a, a])
+            }
+            [true, true] if end == sign => x.test(Sge, size, start),
+            [_, true] if start == 0 => x.test(Slt, value, first + end),
+            _ => {
+                let past = x.with(Sub, value, first);
+                x.test(Ult, past, end - start)
+            }
+        };
         found = Some(found.map_or(is_within, |other| x.int(Or, [other, is_within])));
     }
     found.unwrap_or_else(|| x.number(1, 0))
