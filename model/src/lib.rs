@@ -3,6 +3,8 @@
 //! Everything outside the targets' own folders is generic and never asks which target it has.
 
 pub mod assembly;
+#[doc(hidden)]
+pub mod bound;
 mod define;
 pub mod divide;
 pub mod frame;

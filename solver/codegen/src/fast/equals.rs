@@ -29,7 +29,7 @@ impl Survey<'_> {
         let mut equals = match (&node.kind, shortlist) {
             (Kind::Reduce(_), _) => self.by_reducing(id),
             (Kind::Shuffle(_), _) => self.as_imported(id),
-            (Kind::Apply(_), Some(it)) if matches!(self.dag[node.children[0]].kind, Kind::Reduce(_)) => {
+            (Kind::Apply(_), Some(it)) if self.skeleton.equals(id).next().is_some() => {
                 [self.by_equations(id, &it.equations), self.as_imported(id)].concat()
             }
             (_, Some(it)) if !it.equations.is_empty() && !self.is_spared_equations(id, it) => {
@@ -92,9 +92,7 @@ impl Survey<'_> {
     }
 
     fn as_imported(&mut self, id: Id) -> Equals {
-        let pairs = &self.skeleton.equal[self.skeleton.equal.partition_point(|pair| pair.0 < id)..];
-        let own = pairs.iter().take_while(|pair| pair.0 == id);
-        own.map(|pair| (pair.1, append(&mut self.ids, &self.dag[id].children))).collect()
+        self.skeleton.equals(id).map(|other| (other, append(&mut self.ids, &self.dag[id].children))).collect()
     }
 
     /// Surveys those that can be made in time, and leaves out the others.

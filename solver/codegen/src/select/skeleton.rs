@@ -35,8 +35,17 @@ pub struct Skeleton {
     pub roots: Vec<Id>,
     /// The members of each of the source's values.
     pub values: Vec<Members>,
-    /// Values that the second of each pair could stand in for, in order. Each is a shuffle, or takes a reduction first.
+    /// Values that the second of each pair could stand in for, in order.
     pub equal: Vec<(Id, Id)>,
+}
+
+impl Skeleton {
+    /// Those that could stand in for a value.
+    #[inline]
+    pub fn equals(&self, value: Id) -> impl Iterator<Item = Id> {
+        let pairs = &self.equal[self.equal.partition_point(|pair| pair.0 < value)..];
+        pairs.iter().take_while(move |pair| pair.0 == value).map(|pair| pair.1)
+    }
 }
 
 pub struct Block {

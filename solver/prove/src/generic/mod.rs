@@ -1,6 +1,7 @@
 //! The obligations of what the search does on every target, apart from applying rules.
 
 mod bitcast;
+mod bound;
 mod divide;
 mod formula;
 mod function;
@@ -58,7 +59,7 @@ fn obligations(arithmetic: Arithmetic) -> Vec<Obligation<'static>> {
     all.extend(operations::obligations());
     all.extend(wide::obligations());
     all.extend(divide::obligations());
-    all.extend([undo::obligation(), lane_test::obligation()]);
+    all.extend([bound::obligation(), undo::obligation(), lane_test::obligation()]);
     all.sort_by(|a, b| a.name().cmp(b.name()));
     all
 }

@@ -1,12 +1,13 @@
 //! A plausible mistake in a generic rewrite is refuted by the obligation that guards against it.
 
+use lanelaw_model::bound::Bound;
 use lanelaw_model::reshape;
 use lanelaw_model::rule::Pattern;
 use lanelaw_spec::semantics::{IntPredicate, Op, TypedOp};
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::{Element, Format};
 
-use super::{Arithmetic, SEARCH, lane_test, obligations, operations, reduction};
+use super::{Arithmetic, SEARCH, bound, lane_test, obligations, operations, reduction};
 use crate::obligation::Obligation;
 use crate::{Verdict, prove};
 
@@ -51,6 +52,16 @@ fn floats_that_are_regrouped_or_compared_wrongly() {
 #[test]
 fn an_or_of_all_ones_taken_to_need_such_a_lane() {
     let wrong = lane_test::of(&[(Op::Or, IntPredicate::Eq, Some(u64::MAX), Op::Or)]);
+    assert!(matches!(prove(&[wrong], None, &|_| ()).outcomes[0].verdict, Verdict::Refuted(_)));
+}
+
+#[test]
+fn a_strict_comparison_with_either_zero() {
+    let mut wrong = Obligation::generic("wrong");
+    let greatest = Bound { format: Format::Float, is_greatest: true, keeps_nan: true, is_strict: true };
+    wrong.add_case(String::new(), move |sheet| {
+        bound::holds(sheet, greatest, |it, constant| !constant.is_nan(it.format))
+    });
     assert!(matches!(prove(&[wrong], None, &|_| ()).outcomes[0].verdict, Verdict::Refuted(_)));
 }
 

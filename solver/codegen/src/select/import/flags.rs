@@ -25,7 +25,12 @@ impl Importer<'_> {
             let lanes = self.ty(operands[0]).lanes;
             return select::build(&mut self.dag, &pattern, operands, &[], lanes);
         }
-        let value = self.apply(op, operands);
+        let other = match (op.op, operands) {
+            (Op::Mul, &[a, b]) => self.widening_product(op, [a, b]),
+            (Op::Minimum | Op::Maximum, &[a, b]) => self.builder(self.ty(a).lanes).bounded(op, true, [a, b]),
+            _ => None,
+        };
+        let value = other.unwrap_or_else(|| self.apply(op, operands));
         if matches!(op.op, Op::ICmp(_)) {
             self.offer_lane_test(value);
         }

@@ -1,6 +1,7 @@
-//! Builds the values of the formulas that the semantics and the model define: wide integers, division by constants and
-//! compound operations.
+//! Builds the values of the formulas that the semantics and the model define: wide integers, division by constants,
+//! extremes with constants and compound operations.
 
+use lanelaw_model::bound::Bound;
 use lanelaw_model::divide::{self, Method};
 use lanelaw_model::wide::{self, Halves, WORD};
 use lanelaw_spec::semantics::{Algebra, Op, TypedOp};
@@ -81,6 +82,20 @@ impl Builder<'_> {
             self.dag.constant(Ty { lanes: self.lanes, bits }, &words)
         };
         Planes { low: plane(bits.min(WORD), 0), high: (bits > WORD).then(|| plane(bits - WORD, WORD)) }
+    }
+
+    /// `minimum` or `maximum` as a comparison, if an operand is a constant that allows it.
+    pub fn bounded(&mut self, op: TypedOp, keeps_nan: bool, [a, b]: [Id; 2]) -> Option<Id> {
+        let [a, constant] = if self.dag.known(a).is_some() { [b, a] } else { [a, b] };
+        let (known, format) = (self.dag.known(constant)?, op.from.format()?);
+        let lanes = 0..known.splat().map_or(self.lanes.min, |_| 1);
+        let admits = |bound: &Bound| {
+            lanes.clone().all(|lane| bound.admits(Term::constant(format.bits(), known.get(lane).into())) == Term::TRUE)
+        };
+        let bounds =
+            [true, false].map(|is_strict| Bound { format, is_greatest: op.op == Op::Maximum, keeps_nan, is_strict });
+        let bound = bounds.into_iter().find(admits)?;
+        Some(bound.apply(self, a.into(), constant.into()).low)
     }
 
     /// A quotient or a remainder without a division, if the divisor is constant and the rules have no shift for it.

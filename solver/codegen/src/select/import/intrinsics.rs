@@ -237,7 +237,13 @@ impl Importer<'_> {
         }
         let planes =
             operands[..operation.arity()].iter().map(|operand| self.planes(operand)).collect::<Outcome<Vec<_>>>()?;
-        let results = operation.apply(&mut self.builder(self.ty(planes[0].low).lanes), from, to.bits(), &planes);
+        let mut builder = self.builder(self.ty(planes[0].low).lanes);
+        if let Compound::NumberExtreme(op) = operation
+            && let Some(bounded) = builder.bounded(TypedOp::on(op, from), false, [planes[0].low, planes[1].low])
+        {
+            return Ok(smallvec![bounded]);
+        }
+        let results = operation.apply(&mut builder, from, to.bits(), &planes);
         Ok(results.into_iter().map(|planes| self.pack(planes)).collect())
     }
 

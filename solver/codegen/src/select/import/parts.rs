@@ -1,6 +1,6 @@
 //! Other ways to evenly spaced lanes of a vector: loading just those, narrowing pairs of lanes, picking before widening,
 //! or cutting the integer that a mask was cast from. And another way to take lanes in turns from two runs: widening them.
-//! And another to a scalar among constants: inserting it.
+//! And another to a scalar among constants: inserting it. And another to a product with a constant.
 
 use lanelaw_spec::semantics::{Op, TypedOp};
 use lanelaw_spec::types::Element;
@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::Importer;
 use super::packing::{bitcast, is_free};
-use crate::select::{Id, Kind, Pick, Ty, Values};
+use crate::select::{Id, Kind, Lanes, Pick, Ty, Values};
 
 /// How many operations back a choice of lanes is carried.
 const DEPTH: u32 = 3;
@@ -95,6 +95,32 @@ impl Importer<'_> {
         let inserted = self.node(Kind::Shuffle((0..ty.lanes.min).map(pick).collect()), ty, &operands);
         self.skeleton.equal.push((shuffled, inserted));
         Some(())
+    }
+
+    /// The product of an extension and a constant whose lanes differ, if those could be extended from as few bits. Patterns
+    /// know only constants with one number, so it is spelled with a second extension, and the plain product is its equal.
+    #[inline]
+    pub fn widening_product(&mut self, op: TypedOp, [a, b]: [Id; 2]) -> Option<Id> {
+        let [factor, constant] = if self.known(a).is_some() { [b, a] } else { [a, b] };
+        let lanes @ Lanes::Each(_) = self.known(constant)?.clone() else { return None };
+        let Kind::Apply(own @ TypedOp { op: Op::ZExt | Op::SExt, from: Element::Int(least @ (8 | 16 | 32)), .. }) =
+            self.dag[factor].kind
+        else {
+            return None;
+        };
+        let widths = [least, 2 * least].into_iter().filter(|&bits| bits < op.to.bits());
+        let (extension, short) =
+            widths.flat_map(|bits| [(bits, own.op), (bits, Op::SExt)]).find_map(|(bits, extend)| {
+                let short = self.resize(constant, bits, extend);
+                let back = self.resize(short, op.to.bits(), extend);
+                (self.known(back) == Some(&lanes))
+                    .then_some((TypedOp { op: extend, from: Element::Int(bits), ..op }, short))
+            })?;
+        let ty = self.ty(constant);
+        let extended = self.node(Kind::Apply(extension), ty, &[short]);
+        let [product, plain] = [extended, constant].map(|other| self.apply(op, &[factor, other]));
+        self.skeleton.equal.push((product, plain));
+        Some(product)
     }
 
     fn loaded(&mut self, whole: Id, Spaced { first, step, count }: Spaced) -> Option<Id> {
