@@ -8,6 +8,7 @@ mod cases;
 mod check;
 mod command;
 mod conform;
+mod constants;
 mod expansions;
 mod explain;
 mod fast;

@@ -5,7 +5,7 @@ use lanelaw_spec::term::{Bits, Term};
 use super::Unit::*;
 use super::{PAIR, REGISTER, VECTOR, unsigned};
 use crate::define::{Table, splat, zip};
-use crate::hexagon::registers::{R, RR, V, VECTOR_BITS};
+use crate::hexagon::registers::{R, RR, V, VECTOR_BITS, VV};
 
 type Extend = fn(Term, u32) -> Term;
 
@@ -17,6 +17,16 @@ pub(super) fn define(table: &mut Table) {
 /// `sum` with `more` added to each lane of `bits` bits.
 fn accumulated(bits: u32, sum: &Bits, more: &Bits) -> Bits {
     zip(bits, sum, more, |a, b| a + b)
+}
+
+/// A pair in which each word of the upper vector and the same word of the lower are one number. `op` is given the
+/// number in `old`, and a word of each of two vectors.
+pub(super) fn long_lanes(old: &Bits, a: &Bits, b: &Bits, op: fn(Term, Term, Term) -> Term) -> Bits {
+    let count = VECTOR_BITS / 32;
+    let made = Vec::from_iter(
+        (0..count).map(|i| op(old.lane(32, count + i).concat(old.lane(32, i)), a.lane(32, i), b.lane(32, i))),
+    );
+    made.iter().map(|long| long.trunc(32)).chain(made.iter().map(|long| long.high(32))).collect()
 }
 
 fn scalars(table: &mut Table) {
@@ -72,6 +82,17 @@ fn vectors(table: &mut Table) {
     let accumulate =
         table.update("vmpyie.add", "{out}.w += vmpyie({1}.w,{2}.uh)", MultiplyDouble, V).takes([VECTOR; 2]);
     accumulate.whole(move |x| accumulated(32, &x[0], &zip(32, &x[1], &x[2], even)));
+
+    let even = table.op("vmpye.long", "{out} = vmpye({0}.w,{1}.uh)", MultiplyDouble, VV).takes([VECTOR; 2]);
+    even.whole(|x| {
+        long_lanes(&Bits::zeros(2 * VECTOR_BITS), &x[0], &x[1], |_, a, b| (a.sext(64) * b.trunc(16).zext(64)) << 16)
+    });
+    let odd = table.update("vmpyo.long", "{out} += vmpyo({1}.w,{2}.h)", MultiplyDouble, VV).takes([VECTOR; 2]);
+    odd.whole(|x| {
+        long_lanes(&x[0], &x[1], &x[2], |old, a, b| {
+            (a.sext(48) * b.high(16).sext(48) + old.high(32).sext(48)).concat(old.extract(16, 16))
+        })
+    });
 
     let dot = table.op("vrmpy", "{out}.uw = vrmpy({0}.ub,{1}.ub)", Multiply, V).takes([VECTOR, REGISTER]);
     dot.whole(|x| {

@@ -107,6 +107,7 @@ impl Walk<'_> {
         let bits = Vec::from_iter(operands.iter().map(|lane| lane.bits));
         let found =
             self.in_steps(op, &bits).or_else(|| self.by_reciprocal(op, &bits)).or_else(|| self.long_product(op, &bits));
+        let found = found.or_else(|| self.by_unsigned_product(op, &bits));
         let found =
             found.or_else(|| self.computed(op, Flags::NONE, &exact(&bits))).or_else(|| self.negated_product(op, &bits));
         let found = found.or_else(|| self.chosen(op, &bits));

@@ -1,7 +1,7 @@
 //! Other ways to the result of a product or a quotient, which z3 could not find by itself.
 
 use lanelaw_model::divide::{self, Method};
-use lanelaw_spec::semantics::{Flags, Op, TypedOp};
+use lanelaw_spec::semantics::{Algebra, Flags, Op, TypedOp};
 use lanelaw_spec::term::Term;
 
 use super::Lane;
@@ -18,7 +18,12 @@ impl Walk<'_> {
         let number = divisor
             .value()
             .filter(|number| op.can_trap() && [8, 16, 32, 64].contains(&bits) && number.count_ones() > 1)?;
-        let found = [false, true].into_iter().find_map(|is_long| {
+        // One lane that needs the long method gives it to all, and z3 is slow to find that the other agrees.
+        let long = Method { bits, signed, is_long: true }.reciprocal(number as u64)?;
+        let product =
+            Formulas(self, None).int(if signed { Op::SMulH } else { Op::UMulH }, [a, long.factor].map(Lane::exactly));
+        let is_long = is_plain(product.bits);
+        let found = [is_long, !is_long].into_iter().find_map(|is_long| {
             let (method, mut x) = (Method { bits, signed, is_long }, Formulas(self, None));
             let numbers = method.numbers(method.reciprocal(number as u64)?).map(Lane::exactly);
             let negative = (signed && divisor.sign() == Term::TRUE).then(|| Lane::exactly(a.like(u128::MAX)));
@@ -30,6 +35,23 @@ impl Walk<'_> {
         })?;
         self.trust("the obligations `divide.quotient` and `divide.remainder`, which `lanelaw prove` proves".into());
         Some(found)
+    }
+
+    /// The high half of a signed product, if the machine has that of the unsigned one.
+    pub(super) fn by_unsigned_product(&mut self, op: TypedOp, operands: &[Term]) -> Option<Term> {
+        let (Op::SMulH, &[a, b]) = (op.op, operands) else { return None };
+        let unsigned = TypedOp { op: Op::UMulH, ..op };
+        let high = self.computed(unsigned, Flags::NONE, &exact(operands))?;
+        let corrected =
+            |high: Term, [a, b]: [Term; 2]| high - a.sign().select(b, b.like(0)) - b.sign().select(a, a.like(0));
+        // z3 is far quicker with each pair of signs on its own.
+        let holds = |signs: [bool; 2]| {
+            let any = signs.map(|sign| Term::from(sign).concat(Term::variable(a.width() - 1)));
+            let [own, other] = [op, unsigned].map(|op| op.apply(Flags::NONE, &exact(&any), Term::FALSE).bits);
+            self.world.task.judge.decide(own.equals(corrected(other, any)), Need::Obligation).0 == Some(true)
+        };
+        let is_proved = [[false, false], [false, true], [true, false], [true, true]].into_iter().all(holds);
+        is_proved.then(|| self.same_as(corrected(high, [a, b])))
     }
 
     /// A product of two extended numbers, in terms of the machine's own extensions.
