@@ -97,6 +97,7 @@ fn the_short_code_is_chosen_and_proved() {
         ("hexagon-v66", "<32 x i32>", seventh, 14),
         ("x86-avx2", "<16 x i8>", "%r = call T @llvm.ctlz(T %x, i1 false)", 9),
         ("rvv", "i64", single_bit, 4),
+        ("rvv", "<32 x i8>", "%r = udiv T splat (i8 7), %x", 8),
     ];
     cases.par_iter().for_each(|(target, ty, code, most)| {
         let source = format!("define T @f(T %x, T %y) {{\n{code}\nret T %r\n}}").replace('T', ty);

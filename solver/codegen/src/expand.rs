@@ -6,9 +6,10 @@ use lanelaw_model::register::ClassId;
 use lanelaw_model::sequence::{Sequence, Source, repeated};
 use lanelaw_model::target::Target;
 use lanelaw_spec::term::low_bits;
+use rustc_hash::FxHashMap;
 
 use crate::code::Code;
-use crate::constants::Makings;
+use crate::constants::{Makings, low_word};
 use crate::facts::Facts;
 use crate::lengths::fills;
 use crate::liveness::{Liveness, Pressure, Reach, peak};
@@ -98,6 +99,7 @@ pub(crate) fn long_constants<'f>(function: &mut Function, loops: &Loops, facts: 
     let is_measured = loops.exist() && makings.long().any(|value| is_large(function.class_of(value)));
     let mut room = if is_measured { room(function, loops, facts) } else { Pressure::default() };
     let fills = fills::all(function, &makings, facts);
+    let numbers = if fills.is_empty() { Numbers::default() } else { numbers(function, &makings, target.frame.word) };
     let (mut stand_ins, mut early) = (vec![StandIns::default(); function.values.len()], Vec::new());
     let mut stand_in = |function: &mut Function, value, recipe, block: u32, code: &mut Vec<Statement>| {
         let (class, StandIns { hoisted, latest }) = (function.class_of(value), &mut stand_ins[Value::index(value)]);
@@ -111,9 +113,9 @@ pub(crate) fn long_constants<'f>(function: &mut Function, loops: &Loops, facts: 
         };
         let is_repeated = loops.around(block as usize).is_some();
         if is_repeated && (!is_scarce(class) || hoisted.is_some() || latest.is_none() && finds_room()) {
-            *hoisted.get_or_insert_with(|| instantiate(function, target, recipe, value, &mut early))
+            *hoisted.get_or_insert_with(|| instantiate(function, target, recipe, (value, &numbers), &mut early))
         } else {
-            latest.get_or_insert_with(|| (instantiate(function, target, recipe, value, code), block)).0
+            latest.get_or_insert_with(|| (instantiate(function, target, recipe, (value, &numbers), code), block)).0
         }
     };
     let mut blocks = std::mem::take(&mut function.blocks);
@@ -151,11 +153,24 @@ pub(crate) fn long_constants<'f>(function: &mut Function, loops: &Loops, facts: 
     makings
 }
 
+/// Constants of one class that need no recipe. Two setters are seen to be alike only if they ask with the same one.
+type Numbers = FxHashMap<(ClassId, u64), Value>;
+
+fn numbers(function: &Function, makings: &Makings, class: ClassId) -> Numbers {
+    let number = |value: Value| match function.constant_of(value)? {
+        Constant::Bytes(bytes) if function.class_of(value) == class && !makings.is_long(value) => {
+            Some(((class, low_word(bytes)), value))
+        }
+        _ => None,
+    };
+    (0..function.values.len()).map(Value::new).filter_map(number).collect()
+}
+
 fn instantiate(
     function: &mut Function,
     target: &Target,
     recipe: &Sequence,
-    constant: Value,
+    (constant, numbers): (Value, &Numbers),
     code: &mut Vec<Statement>,
 ) -> Value {
     let mut outputs = smallvec::SmallVec::<[Value; 8]>::new();
@@ -168,7 +183,8 @@ fn instantiate(
             }
             Source::Constant { class, lane_bits: bits @ (32 | 64), lanes } if *bits == target[*class].bits.min => {
                 let bytes = lanes[0].value(&[]).to_le_bytes()[..*bits as usize / 8].to_vec();
-                Operand::Register(function.fresh(*class, Some(Constant::Bytes(bytes))))
+                let known = numbers.get(&(*class, low_word(&bytes))).copied();
+                Operand::Register(known.unwrap_or_else(|| function.fresh(*class, Some(Constant::Bytes(bytes)))))
             }
             Source::Constant { class, lane_bits, lanes } => {
                 let bytes = repeated(lanes, *lane_bits, &[], target[*class].bits.min).to_bytes();
