@@ -42,6 +42,17 @@ fn extremes_keep_their_zeros_and_their_nans() {
 }
 
 #[test]
+fn floats_round_to_integers_and_saturate() {
+    let rounded = |op| format!("%w# = call <8 x float> @llvm.{op}(<8 x float> %f#)\n%r# = fptosi <8 x float> %w# to T");
+    let saturated = |op| format!("%n# = call <8 x i8> @llvm.{op}.sat(<8 x float> %f#)\n%r# = sext <8 x i8> %n# to T");
+    let pieces = [&["floor", "ceil", "round"].map(rounded)[..], &["fptosi", "fptoui"].map(saturated)].concat();
+    let scaled = |piece| format!("%g# = sitofp T %x to <8 x float>\n%f# = fmul <8 x float> %g#, C\n{piece}");
+    let factors = ["1.0", "0.5", "-0.25"].map(|factor| format!("splat (float {factor})"));
+    let input = list("i32", [0, -1, 1, 255, -257, 511, (1 << 24) - 1, -(1 << 30)]);
+    runs_right_everywhere(&kernel("i32", &input, &Vec::from_iter(pieces.iter().map(scaled)), &factors));
+}
+
+#[test]
 fn words_are_right_at_their_limits() {
     let overflow = |name| {
         format!(
@@ -85,6 +96,7 @@ fn the_short_code_is_chosen_and_proved() {
         list("i32", [9, -8, 700, 6, 5, -4000, 3, 2])
     );
     let single_bit = "%n = call T @llvm.ctpop(T %x)\n%c = icmp eq T %n, 1\n%r = zext i1 %c to T";
+    let floor = "%w = call T @llvm.floor(T %x)\n%i = fptosi T %w to <4 x i32>\n%r = bitcast <4 x i32> %i to T";
     // With the most instructions that each may take, its return among them.
     let cases = [
         ("x86-avx2", "<8 x float>", relu, 4),
@@ -97,6 +109,7 @@ fn the_short_code_is_chosen_and_proved() {
         ("hexagon-v66", "<32 x i32>", seventh, 14),
         ("x86-avx2", "<16 x i8>", "%r = call T @llvm.ctlz(T %x, i1 false)", 9),
         ("rvv", "i64", single_bit, 4),
+        ("x86-sse2", "<4 x float>", floor, 8),
         ("rvv", "<32 x i8>", "%r = udiv T splat (i8 7), %x", 8),
     ];
     cases.par_iter().for_each(|(target, ty, code, most)| {
@@ -108,4 +121,13 @@ fn the_short_code_is_chosen_and_proved() {
             assert_eq!(verify(&source, &assembly, &["--target", target]).code, 0, "{mode}:\n{assembly}");
         }
     });
+}
+
+/// A vector store has no offset, so each further one would take a sum too.
+#[test]
+fn a_block_is_filled_by_one_store() {
+    let source = "define void @f(ptr %p) {\nstore <64 x i8> zeroinitializer, ptr %p\nret void\n}";
+    for assembly in MODES.map(|mode| lower_in(mode, source, "rvv")) {
+        assert_eq!(assembly.matches("vse8.v").count(), 1, "{assembly}");
+    }
 }

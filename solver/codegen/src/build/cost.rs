@@ -5,7 +5,7 @@ use lanelaw_model::register::{Class, ClassId};
 use smallvec::SmallVec;
 
 use super::Builder;
-use crate::ssa::{Operand, Statement};
+use crate::ssa::{Address, Operand, Statement};
 
 /// What using a constant adds to an instruction: it is mostly hoisted, or read from memory in passing.
 const CONSTANT: Cost = 2;
@@ -19,7 +19,7 @@ impl Builder {
     }
 
     /// The cost of the block's statements that have an effect or lead to `results`, with the copies that
-    /// two-address instructions are sure to need.
+    /// two-address instructions are sure to need, and the sums for offsets that cannot be encoded.
     pub fn cost(&self, results: &[Operand]) -> Cost {
         let (mut live, mut cost) = (SmallVec::<[bool; 64]>::from_elem(false, self.values.len()), self.pretended.0);
         let live = &mut live[..];
@@ -49,7 +49,14 @@ impl Builder {
             let is_constant =
                 |input: &Operand| input.value().is_some_and(|v| self.values[v.index()].constant.is_some());
             let needs_register = in_memory == Some(1) && instruction.commutes.is_none() && is_constant(&inputs[0]);
-            cost += instruction.cost + Cost::from(needs_register);
+            let is_far = |input: &Operand| match *input {
+                Operand::Address(Address { index, offset, .. }) => {
+                    !(self.target.frame.encodes)(instruction, index.map(|it| it.1), offset)
+                }
+                _ => false,
+            };
+            let sum = if inputs.iter().any(is_far) { self.target[self.target.frame.add_immediate].cost } else { 0 };
+            cost += instruction.cost + Cost::from(needs_register) + sum;
             read(live, inputs);
         }
         // A scalable register has to be filled, and a group of them leaves fewer for other values.
