@@ -95,6 +95,10 @@ fn the_short_code_is_chosen_and_proved() {
          %h = lshr <8 x i32> %m, splat (i32 16)\n%r = trunc <8 x i32> %h to T",
         list("i32", [9, -8, 700, 6, 5, -4000, 3, 2])
     );
+    let tap = format!(
+        "%n = trunc T %x to <8 x i8>\n%w = zext <8 x i8> %n to T\n%r = mul T %w, {}",
+        list("i32", [9, -8, 70, 6, 5, -40, 3, 2])
+    );
     let single_bit = "%n = call T @llvm.ctpop(T %x)\n%c = icmp eq T %n, 1\n%r = zext i1 %c to T";
     let floor = "%w = call T @llvm.floor(T %x)\n%i = fptosi T %w to <4 x i32>\n%r = bitcast <4 x i32> %i to T";
     // With the most instructions that each may take, its return among them.
@@ -104,11 +108,13 @@ fn the_short_code_is_chosen_and_proved() {
         ("rvv", "float", "%r = call T @llvm.minimumnum(T %x, T %y)", 2),
         ("x86-avx2", "<8 x i32>", "%r = call T @llvm.sadd.sat(T %x, T splat (i32 9))", 3),
         ("x86-sse2", "<8 x i16>", &scaled, 2),
+        ("x86-sse2", "<8 x i32>", &tap, 12),
         ("x86-sse2", "<4 x i32>", seventh, 19),
         ("x86-sse2", "<4 x i32>", "%r = sdiv T %x, <i32 3, i32 5, i32 6, i32 7>", 26),
         ("hexagon-v66", "<32 x i32>", seventh, 14),
         ("x86-avx2", "<16 x i8>", "%r = call T @llvm.ctlz(T %x, i1 false)", 9),
         ("rvv", "i64", single_bit, 4),
+        ("hexagon-v66", "<32 x float>", "%r = call T @llvm.minimum(T %x, T splat (float 0x7FF0000000000000))", 30),
         ("x86-sse2", "<4 x float>", floor, 8),
         ("rvv", "<32 x i8>", "%r = udiv T splat (i8 7), %x", 8),
     ];

@@ -13,12 +13,13 @@ fn with_rules(command: &str, target: &str, rules: &str, source: &str) -> Answer 
 #[test]
 fn a_users_rule_is_used_only_once_it_is_proved() {
     let arguments = |rules| ["lower", "-", "--target", "x86-sse2", "--no-cache", "--rules", rules];
-    assert!(lower(ADD, "x86-sse2").contains("pmuludq"));
-    assert!(!succeeds(&arguments("examples/rules/triple.rules"), ADD).contains("pmuludq"));
+    let source = "define <16 x i8> @f(<16 x i8> %a) { %b = mul <16 x i8> %a, splat (i8 3) ret <16 x i8> %b }";
+    assert!(lower(source, "x86-sse2").contains("pmullw"));
+    assert!(!succeeds(&arguments("examples/rules/triple.rules"), source).contains("pmullw"));
 
     let wrong = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&wrong, read("examples/rules/triple.rules").replace("padd.i32 a a", "padd.i16 a a")).unwrap();
-    let answer = lanelaw(&arguments(wrong.path().to_str().unwrap()), ADD);
+    std::fs::write(&wrong, read("examples/rules/triple.rules").replace("padd.i8 a a", "padd.i16 a a")).unwrap();
+    let answer = lanelaw(&arguments(wrong.path().to_str().unwrap()), source);
     assert_eq!((answer.code, &*answer.stdout), (1, ""));
     assert!(answer.stderr.contains("refuted"), "{}", answer.stderr);
 }
