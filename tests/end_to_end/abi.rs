@@ -3,7 +3,7 @@
 use lanelaw_testing::random::Inputs;
 use serde_json::Value;
 
-use crate::harness::{execute, lanelaw, link, lower, processor, read, succeeds};
+use crate::harness::{execute, instruction_lines, lanelaw, link, lower, processor, read, succeeds};
 
 fn answer(arguments: &[&str], input: &str) -> Value {
     serde_json::from_str(&succeeds(&[&["abi", "--format=json"], arguments].concat(), input)).unwrap()
@@ -71,7 +71,7 @@ fn a_vector_goes_into_general_registers_a_word_at_a_time() {
     for (target, ty, most) in cases {
         let source = format!("define {ty} @f({ty} %a, {ty} %b) {{ %sum = add {ty} %a, %b ret {ty} %sum }}");
         let code = succeeds(&["lower", "-", "--target", target, "--verify", "--no-cache"], &source);
-        let instructions = code.lines().filter(|line| line.starts_with('\t') && !line.starts_with("\t."));
+        let instructions = instruction_lines(&code);
         assert!(instructions.count() <= most, "{code}");
     }
 }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::harness::{MODES, lower_in, runs_right_in};
+use crate::harness::{MODES, instruction_lines, lower_in, runs_right_in};
 use crate::verify::verify;
 
 const WORDS: [i64; 8] = [0, -1, 1, i32::MIN as i64, i32::MAX as i64, 1 << 20, i32::MAX as i64 - 7, i32::MIN as i64 + 6];
@@ -122,8 +122,7 @@ fn the_short_code_is_chosen_and_proved() {
         let source = format!("define T @f(T %x, T %y) {{\n{code}\nret T %r\n}}").replace('T', ty);
         for mode in MODES {
             let assembly = lower_in(mode, &source, target);
-            let is_instruction = |line: &&str| line.starts_with('\t') && !line.starts_with("\t.");
-            assert!(assembly.lines().filter(is_instruction).count() <= *most, "{mode}:\n{assembly}");
+            assert!(instruction_lines(&assembly).count() <= *most, "{mode}:\n{assembly}");
             assert_eq!(verify(&source, &assembly, &["--target", target]).code, 0, "{mode}:\n{assembly}");
         }
     });

@@ -43,6 +43,11 @@ pub fn lower_in(mode: &str, source: &str, target: &str) -> String {
     succeeds(&["lower", "-", "--target", target, "--mode", mode], source)
 }
 
+/// The lines of assembly that are neither labels nor directives.
+pub fn instruction_lines(assembly: &str) -> impl Iterator<Item = &str> {
+    assembly.lines().filter(|line| line.starts_with('\t') && !line.starts_with("\t."))
+}
+
 pub fn read(path: impl AsRef<Path>) -> String {
     std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
 }

@@ -5,7 +5,9 @@ use lanelaw_testing::random::{self, Inputs};
 use lanelaw_testing::tools::Processor;
 use rayon::prelude::*;
 
-use crate::harness::{MODES, assert_same, execute, link, lower, lower_in, read, runs_right_in, succeeds};
+use crate::harness::{
+    MODES, assert_same, execute, instruction_lines, link, lower, lower_in, read, runs_right_in, succeeds,
+};
 
 const TARGET: &str = "hexagon-v66";
 const ORIGINS: &str = "examples/problems/one-mask-type-three-origins.ll";
@@ -41,8 +43,7 @@ fn one_mask_type_takes_the_form_of_each_origin() {
 
     for (function, most) in [("from_words", 3), ("from_halfwords", 11), ("from_floats", 20)] {
         let code = succeeds(&["lower", ORIGINS, "--function", function], "");
-        let is_instruction = |line: &&str| line.starts_with('\t') && !line.starts_with("\t.");
-        assert!(code.lines().filter(is_instruction).count() <= most, "{code}");
+        assert!(instruction_lines(&code).count() <= most, "{code}");
     }
 }
 

@@ -1,7 +1,7 @@
 //! Turns into statements whatever would need a spare register after allocation: a constant that takes several
 //! instructions, and an offset that cannot be encoded, unless a scratch register serves as well.
 
-use lanelaw_model::instruction::{Input, InstructionId};
+use lanelaw_model::instruction::Input;
 use lanelaw_model::register::ClassId;
 use lanelaw_model::sequence::{Sequence, Source, repeated};
 use lanelaw_model::target::Target;
@@ -22,12 +22,9 @@ pub(crate) fn far_offsets(function: &mut Function, target: &Target) {
     if frame.scratch.is_some() && frame.packets.is_none() {
         return;
     }
-    let encodes = |id: InstructionId, address: &Address| {
-        (frame.encodes)(&target[id], address.index.map(|it| it.1), address.offset)
-    };
     let is_far = |statement: &Statement| {
         let Statement::Run { instruction, inputs, .. } = statement else { return false };
-        inputs.iter().any(|input| matches!(input, Operand::Address(address) if !encodes(*instruction, address)))
+        inputs.iter().any(|input| input.is_far(target, &target[*instruction]))
     };
     for block in 0..function.blocks.len() {
         if !function.blocks[block].statements.iter().any(is_far) {
@@ -35,10 +32,10 @@ pub(crate) fn far_offsets(function: &mut Function, target: &Target) {
         }
         for mut statement in std::mem::take(&mut function.blocks[block].statements) {
             if let Statement::Run { instruction, inputs, .. } = &mut statement {
-                for input in inputs {
-                    let Operand::Address(address) = input else { continue };
-                    let Base::Register(base) = address.base else { continue };
-                    if !encodes(*instruction, address) {
+                for input in inputs.iter_mut().filter(|input| input.is_far(target, &target[*instruction])) {
+                    if let Operand::Address(address) = input
+                        && let Base::Register(base) = address.base
+                    {
                         let (instruction, inputs) =
                             if target.input_bits(target[frame.add_immediate].inputs[1]).min == target.pointer_bits {
                                 let offset = address.offset as u64 & low_bits(target.pointer_bits) as u64;

@@ -2,6 +2,7 @@
 
 use lanelaw_model::instruction::{Constraint, Input, Instruction};
 use lanelaw_model::register::ClassId;
+use lanelaw_model::target::Target;
 use smallvec::SmallVec;
 
 use crate::ssa::{Address, Base, BlockId, Callee, Constant, Exit, Function, Operand, Statement, Value, ValueInfo};
@@ -14,6 +15,13 @@ pub(crate) fn signed_immediate(input: Input, value: u64) -> Option<i64> {
 }
 
 impl Operand {
+    /// Whether it is an address that the instruction cannot encode.
+    #[inline]
+    pub(crate) fn is_far(&self, target: &Target, instruction: &Instruction) -> bool {
+        let Operand::Address(address) = self else { return false };
+        !(target.frame.encodes)(instruction, address.index.map(|it| it.1), address.offset)
+    }
+
     pub(crate) fn values(self) -> impl Iterator<Item = Value> {
         let (first, second) = match self {
             Operand::Register(value) => (Some(value), None),

@@ -5,7 +5,7 @@ use lanelaw_model::register::{Class, ClassId};
 use smallvec::SmallVec;
 
 use super::Builder;
-use crate::ssa::{Address, Operand, Statement};
+use crate::ssa::{Operand, Statement};
 
 /// What using a constant adds to an instruction: it is mostly hoisted, or read from memory in passing.
 const CONSTANT: Cost = 2;
@@ -49,13 +49,8 @@ impl Builder {
             let is_constant =
                 |input: &Operand| input.value().is_some_and(|v| self.values[v.index()].constant.is_some());
             let needs_register = in_memory == Some(1) && instruction.commutes.is_none() && is_constant(&inputs[0]);
-            let is_far = |input: &Operand| match *input {
-                Operand::Address(Address { index, offset, .. }) => {
-                    !(self.target.frame.encodes)(instruction, index.map(|it| it.1), offset)
-                }
-                _ => false,
-            };
-            let sum = if inputs.iter().any(is_far) { self.target[self.target.frame.add_immediate].cost } else { 0 };
+            let is_far = inputs.iter().any(|input| input.is_far(self.target, instruction));
+            let sum = if is_far { self.target[self.target.frame.add_immediate].cost } else { 0 };
             cost += instruction.cost + Cost::from(needs_register) + sum;
             read(live, inputs);
         }

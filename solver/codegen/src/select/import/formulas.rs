@@ -84,13 +84,18 @@ impl Builder<'_> {
         Planes { low: plane(bits.min(WORD), 0), high: (bits > WORD).then(|| plane(bits - WORD, WORD)) }
     }
 
+    /// The one number of a constant, or that of each lane.
+    fn numbers_of(&self, value: Id) -> Option<Vec<u64>> {
+        let known = self.dag.known(value)?;
+        Some((0..known.splat().map_or(self.lanes.min, |_| 1)).map(|lane| known.get(lane)).collect())
+    }
+
     /// `minimum` or `maximum` as a comparison, if an operand is a constant that allows it.
     pub fn bounded(&mut self, op: TypedOp, keeps_nan: bool, [a, b]: [Id; 2]) -> Option<Id> {
         let [a, constant] = if self.dag.known(a).is_some() { [b, a] } else { [a, b] };
-        let (known, format) = (self.dag.known(constant)?, op.from.format()?);
-        let lanes = 0..known.splat().map_or(self.lanes.min, |_| 1);
+        let (numbers, format) = (self.numbers_of(constant)?, op.from.format()?);
         let admits = |bound: &Bound| {
-            lanes.clone().all(|lane| bound.admits(Term::constant(format.bits(), known.get(lane).into())) == Term::TRUE)
+            numbers.iter().all(|&number| bound.admits(Term::constant(format.bits(), number.into())) == Term::TRUE)
         };
         let bounds =
             [true, false].map(|is_strict| Bound { format, is_greatest: op.op == Op::Maximum, keeps_nan, is_strict });
@@ -104,8 +109,7 @@ impl Builder<'_> {
         let (bits, extend) = (container(own.into()), if signed { Op::SExt } else { Op::ZExt });
         self.dag.known(divisor.low).filter(|_| self.dag.known(a.low).is_none())?;
         let [a, divisor] = [a, divisor].map(|operand| self.resized(operand, bits, extend));
-        let known = self.dag.known(divisor.low)?.clone();
-        let divisors = Vec::from_iter((0..known.splat().map_or(self.lanes.min, |_| 1)).map(|lane| known.get(lane)));
+        let divisors = self.numbers_of(divisor.low)?;
         let is_negative = |divisor: u64| signed && divisor >> (bits - 1) == 1;
         if matches!(divisors[..], [only] if only.is_power_of_two() && only > signed.into() && !is_negative(only)) {
             let result = self.dag.integer(op, &[a.low, divisor.low]);
