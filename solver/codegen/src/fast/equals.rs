@@ -11,7 +11,7 @@ use super::tables::Equation;
 use super::value::{Stage, Value};
 use crate::select::{self, Id, Kind, Purpose, Values, append, within};
 
-/// How many values are looked through for those that a reduction does without.
+/// How many values are looked through for those that a reduction or one of the importer's equals does without.
 const MOST_BYPASSED: usize = 8;
 
 /// After so many equalities in a row, a value is rewritten only to another operation.
@@ -84,7 +84,7 @@ impl Survey<'_> {
         let steps = select::reducers().into_iter().map(|(_, step)| (step, vector)).chain(others);
         for (step, spelling) in steps.filter(|_| !ty.lanes.scalable) {
             if let Some(other) = step(&mut self.dag, op, spelling, ty) {
-                let bypassed = self.bypassed(vector, other);
+                let bypassed = self.bypassed(&[vector], vector, other);
                 equals.push((other, append(&mut self.ids, &bypassed)));
             }
         }
@@ -92,7 +92,12 @@ impl Survey<'_> {
     }
 
     fn as_imported(&mut self, id: Id) -> Equals {
-        self.skeleton.equals(id).map(|other| (other, append(&mut self.ids, &self.dag[id].children))).collect()
+        let others = self.skeleton.equals(id);
+        let with_bypassed = |other| {
+            let bypassed = self.bypassed(&self.dag[id].children, id, other);
+            (other, append(&mut self.ids, &bypassed))
+        };
+        others.map(with_bypassed).collect()
     }
 
     /// Surveys those that can be made in time, and leaves out the others.
@@ -137,18 +142,20 @@ impl Survey<'_> {
         }
     }
 
-    /// A value and what only it is made from, once for each use, as far as `other` does without them.
-    fn bypassed(&self, value: Id, other: Id) -> SmallVec<[Id; 4]> {
+    /// Some values and what only they are made from, once for each use, as far as `other` does without them. What was
+    /// built for `other` is later than `last`.
+    fn bypassed(&self, values: &[Id], last: Id, other: Id) -> SmallVec<[Id; 4]> {
         let (mut read, mut next) = (SmallVec::<[Id; 32]>::from_elem(other, 1), 0);
         while let Some(&id) = read.get(next) {
-            read.extend(self.dag[id].children.iter().copied().filter(|_| id > value));
+            read.extend(self.dag[id].children.iter().copied().filter(|_| id > last || id == other));
             next += 1;
         }
-        let (mut bypassed, mut next) = (SmallVec::<[Id; 4]>::from_iter(Some(value).filter(|id| !read.contains(id))), 0);
+        let is_bypassed = |id: &Id| !read.contains(id) && self.dag.known(*id).is_none();
+        let (mut bypassed, mut next) = (SmallVec::<[Id; 4]>::from_iter(values.iter().copied().filter(is_bypassed)), 0);
         while let Some(&id) = bypassed.get(next).filter(|_| next < MOST_BYPASSED) {
             next += 1;
             if bypassed[..next].iter().filter(|&&other| other == id).count() == self.values[id.index()].uses as usize {
-                bypassed.extend(self.dag[id].children.iter().copied().filter(|child| !read.contains(child)));
+                bypassed.extend(self.dag[id].children.iter().copied().filter(is_bypassed));
             }
         }
         bypassed
