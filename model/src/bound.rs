@@ -17,11 +17,10 @@ pub struct Bound {
 }
 
 impl Bound {
-    /// An infinity would be right too, but `verify` does not always follow that on Hexagon.
     pub fn admits(self, constant: Term) -> Term {
         let tie_gives_constant = self.is_strict != self.keeps_nan;
         let wrong_zero = u128::from(self.is_greatest == tie_gives_constant) << (self.format.bits() - 1);
-        !constant.is_nan(self.format) & !constant.is_infinite(self.format) & !constant.is(wrong_zero)
+        !constant.is_nan(self.format) & !constant.is(wrong_zero)
     }
 
     pub fn apply<A: Algebra>(self, x: &mut A, a: A::Value, constant: A::Value) -> A::Value {

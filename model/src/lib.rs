@@ -16,6 +16,8 @@ pub mod layout;
 pub mod library;
 #[doc(hidden)]
 pub mod llvm;
+#[doc(hidden)]
+pub mod multiple;
 pub mod network;
 pub mod packet;
 pub mod permute;

@@ -74,6 +74,25 @@ fn words_are_right_at_their_limits() {
     runs_right_everywhere(&kernel("i32", &list("i32", WORDS), &pieces, &constants));
 }
 
+/// The dividends are the multiples at both ends of the range, their neighbours, and the multiples that wrap round.
+#[test]
+fn multiples_are_told_from_other_numbers() {
+    let tested = |(op, predicate)| {
+        format!("%m# = {op} T %x, C\n%c# = icmp {predicate} T %m#, zeroinitializer\n%r# = sext <8 x i1> %c# to T")
+    };
+    let exact = |(op, rest)| format!("%m# = {rest} T %x, C\n%e# = sub T %x, %m#\n%r# = {op} exact T %e#, C");
+    let tests = [("urem", "eq"), ("srem", "eq"), ("srem", "ne")].map(tested);
+    let pieces = [&tests[..], &[("udiv", "urem"), ("sdiv", "srem")].map(exact)].concat();
+    for (element, bits) in [("i32", 32), ("i13", 13)] {
+        let (half, all) = (1i64 << (bits - 1), 1i64 << bits);
+        let (signed, unsigned) = (half / 12 * 12, all / 12 * 12 - all);
+        let input = [0, signed, -signed, signed + 12 - all, all - signed - 12, unsigned, unsigned + 12, -half];
+        let mut constants = Vec::from([12, 3, 4, -12].map(|number| format!("splat ({element} {number})")));
+        constants.push(list(element, [5, 6, 1, 8, 7, 12, 2, 2048]));
+        runs_right_everywhere(&kernel(element, &list(element, input), &pieces, &constants));
+    }
+}
+
 /// Each list only just fits, or only just fails to fit, some narrower type.
 #[test]
 fn a_factor_is_narrowed_only_if_every_lane_fits() {
@@ -101,6 +120,10 @@ fn the_short_code_is_chosen_and_proved() {
     );
     let single_bit = "%n = call T @llvm.ctpop(T %x)\n%c = icmp eq T %n, 1\n%r = zext i1 %c to T";
     let floor = "%w = call T @llvm.floor(T %x)\n%i = fptosi T %w to <4 x i32>\n%r = bitcast <4 x i32> %i to T";
+    let multiple = "%m = srem T %x, splat (i32 3)\n%c = icmp eq T %m, zeroinitializer\n%r = sext <16 x i1> %c to T";
+    let even = "%m = srem T %x, 2\n%c = icmp eq T %m, 0\n%r = zext i1 %c to T";
+    let checked = "%s = call {T, i1} @llvm.sadd.with.overflow(T %x, T %y)\n%o = extractvalue {T, i1} %s, 1
+                   %v = extractvalue {T, i1} %s, 0\n%r = select i1 %o, T %y, T %v";
     // With the most instructions that each may take, its return among them.
     let cases = [
         ("x86-avx2", "<8 x float>", relu, 4),
@@ -114,7 +137,14 @@ fn the_short_code_is_chosen_and_proved() {
         ("hexagon-v66", "<32 x i32>", seventh, 14),
         ("x86-avx2", "<16 x i8>", "%r = call T @llvm.ctlz(T %x, i1 false)", 9),
         ("rvv", "i64", single_bit, 4),
-        ("hexagon-v66", "<32 x float>", "%r = call T @llvm.minimum(T %x, T splat (float 0x7FF0000000000000))", 30),
+        ("hexagon-v66", "<32 x float>", "%r = call T @llvm.minimum(T %x, T splat (float 0x7FF0000000000000))", 9),
+        ("x86-sse2", "<16 x half>", "%r = call T @llvm.maximum(T %x, T splat (half 0xH7C00))", 27),
+        ("x86-avx512", "<16 x i32>", multiple, 5),
+        ("rvv", "i64", &even.replace(", 2", ", 3"), 9),
+        ("x86-avx2", "<8 x i32>", "%r = sdiv exact T %x, splat (i32 12)", 3),
+        ("rvv", "i64", even, 3),
+        ("x86-sse2", "i64", checked, 5),
+        ("x86-sse2", "i64", "%r = call T @llvm.fshl(T %x, T %y, T 5)", 3),
         ("x86-sse2", "<4 x float>", floor, 8),
         ("rvv", "<32 x i8>", "%r = udiv T splat (i8 7), %x", 8),
     ];

@@ -28,6 +28,7 @@ pub(super) fn define(set: &mut Set) {
     for size in [LONG, QUAD] {
         moves(set, size);
         arithmetic(set, size);
+        funnel_shifts(set, size);
         bit_counts(set, size);
         wide(set, size);
     }
@@ -150,6 +151,22 @@ fn shifts(set: &mut Set, size: Size) {
             in_place(draft).takes([REGISTER, fixed(GPR, RCX)]).clobbers([EFLAGS]).cost(15)
         };
         binary(by_register, size, op);
+    }
+}
+
+/// The first input moves, and the second's bits follow it in.
+fn funnel_shifts(set: &mut Set, size: Size) {
+    for (name, goes_left) in [("shld", true), ("shrd", false)] {
+        for (count, field) in [(IMM8, "{2}"), (fixed(GPR, RCX), "{2:b}")] {
+            let draft = set.sized(name, size, &format!("{name}# {field}, {{1:#}}, {{out:#}}"));
+            let draft = in_place(draft).takes([REGISTER, REGISTER, count]).clobbers([EFLAGS]);
+            draft.cost(if count == IMM8 { 20 } else { 25 }).means(move |machine, x| {
+                let (a, b) = (size.read(&x[0]), size.read(&x[1]));
+                let near = x[2].lane(size.bits.ilog2(), 0).zext(size.bits);
+                let far = a.like(size.bits.into()) - near;
+                written(machine, if goes_left { a << near | b >> far } else { a >> near | b << far })
+            });
+        }
     }
 }
 

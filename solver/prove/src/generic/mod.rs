@@ -8,6 +8,7 @@ mod function;
 mod lane_test;
 mod lanes;
 mod memory;
+mod multiple;
 mod operations;
 mod reduction;
 mod undo;
@@ -59,7 +60,7 @@ fn obligations(arithmetic: Arithmetic) -> Vec<Obligation<'static>> {
     all.extend(operations::obligations());
     all.extend(wide::obligations());
     all.extend(divide::obligations());
-    all.extend([bound::obligation(), undo::obligation(), lane_test::obligation()]);
+    all.extend([bound::obligation(), multiple::obligation(), undo::obligation(), lane_test::obligation()]);
     all.sort_by(|a, b| a.name().cmp(b.name()));
     all
 }

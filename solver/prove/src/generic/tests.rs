@@ -7,7 +7,7 @@ use lanelaw_spec::semantics::{IntPredicate, Op, TypedOp};
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::{Element, Format};
 
-use super::{Arithmetic, SEARCH, bound, lane_test, obligations, operations, reduction};
+use super::{Arithmetic, SEARCH, bound, lane_test, multiple, obligations, operations, reduction};
 use crate::obligation::Obligation;
 use crate::{Verdict, prove};
 
@@ -62,6 +62,13 @@ fn a_strict_comparison_with_either_zero() {
     wrong.add_case(String::new(), move |sheet| {
         bound::holds(sheet, greatest, |it, constant| !constant.is_nan(it.format))
     });
+    assert!(matches!(prove(&[wrong], None, &|_| ()).outcomes[0].verdict, Verdict::Refuted(_)));
+}
+
+#[test]
+fn an_inverse_of_a_divisor_that_ends_in_other_bits() {
+    let mut wrong = Obligation::generic("wrong");
+    wrong.add_case(String::new(), |sheet| multiple::holds(sheet, 8, false, 2, |it, divisor| it.suits(divisor & 0xfc)));
     assert!(matches!(prove(&[wrong], None, &|_| ()).outcomes[0].verdict, Verdict::Refuted(_)));
 }
 

@@ -1,14 +1,12 @@
-//! Builds the values of the formulas that the semantics and the model define: wide integers, division by constants,
-//! extremes with constants and compound operations.
+//! Builds the values of the formulas that the semantics and the model define: wide integers, extremes with
+//! constants and compound operations.
 
 use lanelaw_model::bound::Bound;
-use lanelaw_model::divide::{self, Method};
 use lanelaw_model::wide::{self, Halves, WORD};
 use lanelaw_spec::semantics::{Algebra, Op, TypedOp};
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::Count;
 
-use super::packing::container;
 use super::shortcuts::shortcut;
 use crate::select::{Dag, Id, Ty, Values};
 
@@ -85,7 +83,7 @@ impl Builder<'_> {
     }
 
     /// The one number of a constant, or that of each lane.
-    fn numbers_of(&self, value: Id) -> Option<Vec<u64>> {
+    pub fn numbers_of(&self, value: Id) -> Option<Vec<u64>> {
         let known = self.dag.known(value)?;
         Some((0..known.splat().map_or(self.lanes.min, |_| 1)).map(|lane| known.get(lane)).collect())
     }
@@ -101,35 +99,5 @@ impl Builder<'_> {
             [true, false].map(|is_strict| Bound { format, is_greatest: op.op == Op::Maximum, keeps_nan, is_strict });
         let bound = bounds.into_iter().find(admits)?;
         Some(bound.apply(self, a.into(), constant.into()).low)
-    }
-
-    /// A quotient or a remainder without a division, if the divisor is constant and the rules have no shift for it.
-    fn by_reciprocal(&mut self, op: Op, a: Planes, divisor: Planes) -> Option<Planes> {
-        let (own, signed) = (self.bits(a), matches!(op, Op::SDiv | Op::SRem));
-        let (bits, extend) = (container(own.into()), if signed { Op::SExt } else { Op::ZExt });
-        self.dag.known(divisor.low).filter(|_| self.dag.known(a.low).is_none())?;
-        let [a, divisor] = [a, divisor].map(|operand| self.resized(operand, bits, extend));
-        let divisors = self.numbers_of(divisor.low)?;
-        let is_negative = |divisor: u64| signed && divisor >> (bits - 1) == 1;
-        if matches!(divisors[..], [only] if only.is_power_of_two() && only > signed.into() && !is_negative(only)) {
-            let result = self.dag.integer(op, &[a.low, divisor.low]);
-            return Some(self.resized(result.into(), own, extend));
-        }
-
-        let (method, numbers) = [false, true].into_iter().find_map(|is_long| {
-            let method = Method { bits, signed, is_long };
-            // A zero is undefined behaviour, or stands for a lane that is `undef`.
-            let numbers = divisors.iter().map(|&divisor| Some(method.numbers(method.reciprocal(divisor.max(1))?)));
-            Some((method, numbers.collect::<Option<Vec<[Term; 3]>>>()?))
-        })?;
-        let numbers =
-            [0, 1, 2].map(|i| self.numbers(bits, &Vec::from_iter(numbers.iter().filter_map(|lane| lane[i].value()))));
-        let negative =
-            divisors.iter().copied().any(is_negative).then(|| self.with(Op::AShr, divisor, (bits - 1).into()));
-        let mut result = method.quotient(self, a, numbers, negative);
-        if matches!(op, Op::URem | Op::SRem) {
-            result = divide::remainder(self, [a, divisor, result]);
-        }
-        Some(self.resized(result, own, extend))
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::select::Id;
 use lanelaw_spec::ir::{Constant, Kind, Operand};
-use lanelaw_spec::semantics::{Algebra, Flags, IntPredicate, Move, Op, TypedOp};
+use lanelaw_spec::semantics::{Algebra, Flag, Flags, IntPredicate, Move, Op, TypedOp};
 use lanelaw_spec::types::{Count, Element, Type};
 
 use super::frame::room;
@@ -103,7 +103,7 @@ impl Importer<'_> {
     pub fn lanewise(&mut self, op: Op, flags: Flags, operands: &[Operand], ty: &Type) -> Outcome<Members> {
         let source = self.body.type_of(&operands[operands.len() - 1]);
         if op.can_trap() || wide(source).or(wide(ty)).is_some() {
-            return Ok(only(self.by_formula(op, operands, source, ty)?));
+            return Ok(only(self.by_formula(op, flags, operands, source, ty)?));
         }
         if let (Op::Freeze, [operand]) = (op, operands) {
             return Ok(self.operand(operand)?.iter().map(|&member| self.integer(op, &[member])).collect());
@@ -134,6 +134,11 @@ impl Importer<'_> {
                 let product = self.apply(TypedOp::on(Op::FMul, from), &values[..2]);
                 self.apply(TypedOp::on(Op::FAdd, from), &[product, values[2]])
             }
+            Op::ICmp(predicate @ (IntPredicate::Eq | IntPredicate::Ne)) => {
+                let compared = self.flagged(TypedOp { op, from, to }, flags, values);
+                self.offer_multiple_test(compared, predicate, operands);
+                compared
+            }
             _ => match self.target.helpers.iter().find(|helper| helper.0 == TypedOp { op, from, to }) {
                 Some(helper) => self.math(helper.1, from, values)?,
                 None => self.flagged(TypedOp { op, from, to }, flags, values),
@@ -141,15 +146,18 @@ impl Importer<'_> {
         }))
     }
 
-    fn by_formula(&mut self, op: Op, operands: &[Operand], source: &Type, ty: &Type) -> Outcome<Id> {
+    fn by_formula(&mut self, op: Op, flags: Flags, operands: &[Operand], source: &Type, ty: &Type) -> Outcome<Id> {
         let [from, to] = [source, ty].map(|ty| ty.element().expect("the validator saw scalars or vectors"));
         let mut planes = operands.iter().map(|operand| self.planes(operand)).collect::<Outcome<Vec<_>>>()?;
         let like = self.ty(planes[planes.len() - 1].low);
         planes[0] = planes[0].map(|condition| self.spread_value(condition, like));
-        let result = match op {
-            Op::PtrToInt | Op::IntToPtr => self.builder(like.lanes).resized(planes[0], to.bits(), Op::ZExt),
-            _ => self.builder(like.lanes).apply(TypedOp { op, from, to }, &planes),
+        let mut x = self.builder(like.lanes);
+        let shorter = match op {
+            Op::PtrToInt | Op::IntToPtr => Some(x.resized(planes[0], to.bits(), Op::ZExt)),
+            Op::UDiv | Op::SDiv if flags.has(Flag::Exact) => x.by_inverse(op, planes[0], planes[1]),
+            _ => None,
         };
+        let result = shorter.unwrap_or_else(|| x.apply(TypedOp { op, from, to }, &planes));
         Ok(self.pack(result))
     }
 

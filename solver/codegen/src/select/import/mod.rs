@@ -3,6 +3,7 @@
 mod access;
 mod adjacent;
 mod calls;
+mod division;
 mod factors;
 mod flags;
 mod flow;

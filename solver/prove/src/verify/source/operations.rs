@@ -105,12 +105,12 @@ impl Walk<'_> {
             _ => own.bits.like(0),
         };
         let bits = Vec::from_iter(operands.iter().map(|lane| lane.bits));
-        let found =
-            self.in_steps(op, &bits).or_else(|| self.by_reciprocal(op, &bits)).or_else(|| self.long_product(op, &bits));
+        let found = self.in_steps(op, &bits).or_else(|| self.by_inverse(op.op, flags, &bits));
+        let found = found.or_else(|| self.by_reciprocal(op, &bits)).or_else(|| self.long_product(op, &bits));
         let found = found.or_else(|| self.by_unsigned_product(op, &bits));
         let found =
             found.or_else(|| self.computed(op, Flags::NONE, &exact(&bits))).or_else(|| self.negated_product(op, &bits));
-        let found = found.or_else(|| self.chosen(op, &bits));
+        let found = found.or_else(|| self.chosen(op, &bits)).or_else(|| self.passing_nan(op, &bits));
         let is_weaker = flags != Flags::NONE || op.op == Op::Select && own.poison != Term::FALSE;
         let found = found.or_else(|| is_weaker.then(|| self.computed(op, flags, &given)).flatten());
         Ok(Lane { undef, ..Lane::exactly(found.unwrap_or(own.bits)) }.poisoned_if(own.poison))
@@ -120,6 +120,16 @@ impl Walk<'_> {
     fn chosen(&self, op: TypedOp, operands: &[Term]) -> Option<Term> {
         let (Op::Select, &[condition, a, b]) = (op.op, operands) else { return None };
         [(condition, a), (!condition, b)].into_iter().find(|arm| self.holds(arm.0, Need::Guess)).map(|arm| arm.1)
+    }
+
+    /// An extreme with a constant, in which a NaN stays as it came. With an infinity the machine's lanes all look alike,
+    /// or it has made none.
+    fn passing_nan(&self, op: TypedOp, operands: &[Term]) -> Option<Term> {
+        let (Op::Minimum | Op::Maximum, &[a, b]) = (op.op, operands) else { return None };
+        let other = if a.value().is_some() { b } else { b.value().and(Some(a))? };
+        let own = op.apply(Flags::NONE, &exact(operands), Term::FALSE);
+        let result = other.is_nan(op.to.format()?).select(other, own.bits);
+        self.always(own.allows(op.to, result), Term::TRUE).then_some(result)
     }
 
     /// A result that is plain already, or that the machine has.

@@ -1,23 +1,27 @@
 //! Other ways to the result of a product or a quotient, which z3 could not find by itself.
 
 use lanelaw_model::divide::{self, Method};
-use lanelaw_spec::semantics::{Algebra, Flags, Op, TypedOp};
-use lanelaw_spec::term::Term;
+use lanelaw_model::multiple::{self, Inverse};
+use lanelaw_spec::semantics::IntPredicate::{Eq, Ne};
+use lanelaw_spec::semantics::{Algebra, Flag, Flags, Op, TypedOp};
+use lanelaw_spec::term::{BinaryOp, Node, Term};
 
 use super::Lane;
 use super::operations::{Formulas, exact};
 use crate::verify::Walk;
 use crate::verify::claims::Need;
-use crate::verify::names::is_plain;
+use crate::verify::names::{is_plain, stripped};
+
+/// Those at which the obligations about division are proved.
+const LANE_WIDTHS: [u32; 4] = [8, 16, 32, 64];
 
 impl Walk<'_> {
     /// A quotient or a remainder by a constant, if the machine has it by way of a reciprocal.
     pub(super) fn by_reciprocal(&mut self, TypedOp { op, to, .. }: TypedOp, operands: &[Term]) -> Option<Term> {
         let (bits, signed) = (to.bits(), matches!(op, Op::SDiv | Op::SRem));
         let &[a, divisor] = operands else { return None };
-        let number = divisor
-            .value()
-            .filter(|number| op.can_trap() && [8, 16, 32, 64].contains(&bits) && number.count_ones() > 1)?;
+        let number =
+            divisor.value().filter(|number| op.can_trap() && LANE_WIDTHS.contains(&bits) && number.count_ones() > 1)?;
         // One lane that needs the long method gives it to all, and z3 is slow to find that the other agrees.
         let long = Method { bits, signed, is_long: true }.reciprocal(number as u64)?;
         let product =
@@ -35,6 +39,32 @@ impl Walk<'_> {
         })?;
         self.trust("the obligations `divide.quotient` and `divide.remainder`, which `lanelaw prove` proves".into());
         Some(found)
+    }
+
+    /// An exact quotient by a constant, or a remainder's comparison with zero, if the machine has it by way of an inverse.
+    pub(super) fn by_inverse(&mut self, op: Op, flags: Flags, operands: &[Term]) -> Option<Term> {
+        let &[first, second] = operands else { return None };
+        let (a, divisor, signed) = match (op, first.node()) {
+            (Op::UDiv | Op::SDiv, _) if flags.has(Flag::Exact) => (first, second, op == Op::SDiv),
+            (Op::ICmp(Eq | Ne), Node::Binary(rest @ (BinaryOp::URem | BinaryOp::SRem), a, divisor))
+                if second.value() == Some(0) =>
+            {
+                (a, divisor, rest == BinaryOp::SRem)
+            }
+            _ => return None,
+        };
+        let inverse = Inverse::of(divisor, signed).filter(|_| LANE_WIDTHS.contains(&a.width()))?;
+        let (mut x, a, numbers) = (Formulas(self, None), Lane::exactly(a), inverse.numbers().map(Lane::exactly));
+        let found = match op {
+            Op::ICmp(predicate) => {
+                let (rank, _) = stripped(multiple::rank(&mut x, a, numbers).bits);
+                is_plain(rank).then(|| multiple::test(&mut x, predicate, a, numbers))
+            }
+            _ => Some(multiple::quotient(&mut x, signed, a, numbers)).filter(|quotient| is_plain(quotient.bits)),
+        };
+        let found = found.filter(|_| x.1.is_none())?;
+        self.trust("the obligation `divide.multiple`, which `lanelaw prove` proves".into());
+        Some(found.bits)
     }
 
     /// The high half of a signed product, if the machine has that of the unsigned one.
