@@ -173,6 +173,15 @@ pub(crate) fn zip(bits: u32, a: &Bits, b: &Bits, mut op: impl FnMut(Term, Term) 
     a.lanes(bits).into_iter().zip(b.lanes(bits)).map(|(a, b)| op(a, b)).collect()
 }
 
+/// The number of the lane that a mask enables after `rank` others, or else the count of its lanes.
+pub(crate) fn enabled_lane(mask: &[Term], rank: Term) -> Term {
+    let mut so_far = rank.like(0);
+    mask.iter().fold(rank.like(0), |passed, is_on| {
+        so_far = so_far + is_on.zext(rank.width());
+        passed + so_far.ule(rank).zext(rank.width())
+    })
+}
+
 /// The one of `lanes` that the low bits of `index` name. There are a power of two of them.
 pub(crate) fn pick(lanes: &[Term], index: Term) -> Term {
     match (index.value(), lanes) {

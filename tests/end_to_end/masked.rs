@@ -1,11 +1,11 @@
-//! Masked loads, stores, gathers and scatters of fixed vectors, where x86 has instructions for them.
+//! Masked, scattered and packed accesses of fixed vectors, where a target has instructions for them.
 
 use fastrand::Rng;
 use lanelaw_testing::random::Inputs;
 use lanelaw_testing::tools::Processor;
 use rayon::prelude::*;
 
-use crate::harness::{MODES, assert_same, execute, link, lower_in, processor, succeeds};
+use crate::harness::{MODES, assert_same, execute, instruction_lines, link, lower_in, processor, succeeds};
 use crate::legalize::through_llc;
 
 /// Makes `%NAME`, in one of the ways that put a mask in different layouts.
@@ -108,7 +108,7 @@ fn every_length_and_mask_moves_just_its_lanes() {
 
 #[test]
 fn scattered_and_packed_accesses_move_just_their_lanes() {
-    move_just_their_lanes(scattered, &["x86-avx512"]);
+    move_just_their_lanes(scattered, &["x86-avx2", "x86-avx512", "rvv"]);
 }
 
 fn move_just_their_lanes(access: fn(&mut Rng, u32) -> String, targets: &[&str]) {
@@ -135,6 +135,20 @@ fn move_just_their_lanes(access: fn(&mut Rng, u32) -> String, targets: &[&str]) 
             }
         }
     });
+}
+
+#[test]
+fn a_packed_store_takes_no_step_for_each_lane() {
+    let source = "define void @f(ptr %p, ptr %q) {
+        %x = load <8 x i32>, ptr %p
+        %m = icmp sgt <8 x i32> %x, zeroinitializer
+        call void @llvm.masked.compressstore(<8 x i32> %x, ptr %q, <8 x i1> %m)
+        ret void\n}";
+    for (target, most) in [("x86-avx2", 18), ("x86-avx512", 10), ("rvv", 9)] {
+        for code in MODES.map(|mode| lower_in(mode, source, target)) {
+            assert!(instruction_lines(&code).count() <= most, "{code}");
+        }
+    }
 }
 
 #[test]

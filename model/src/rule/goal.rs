@@ -97,7 +97,7 @@ impl<'a> Evaluator<'a> {
         let pointer = Some(Element::Int(self.context.target.pointer_bits));
         let (goal, declared) = match (name, arguments) {
             ("branch", [condition]) => return Ok(Goal::Branch(self.left_side(condition, Some(Element::BOOL))?.0)),
-            ("gather", [vector, indices]) => (Goal::Gather, vec![(vector, element), (indices, element)]),
+            ("gather", [vector, indices]) => (Goal::Gather, vec![(vector, element), (indices, None)]),
             ("convert", [value]) => (Goal::Compute(Pattern::Operand(0)), vec![(value, element)]),
             ("extract", [lane, vector]) => (Goal::Extract(self.lane_index(lane)?), vec![(vector, element)]),
             ("insert", [lane, values @ ..]) if matches!(values.len(), 1 | 2) => {
@@ -179,6 +179,11 @@ impl<'a> Evaluator<'a> {
             {
                 error(at, "the vector must fit one register")
             }
+            Goal::Gather
+                if !rule.compresses() && rule.operands[0].element.bits() != rule.operands[1].element.bits() =>
+            {
+                error(at, "lanes are named by a mask, or by indices of their own width")
+            }
             Goal::Load { .. } | Goal::Store { .. } if !takes_address => {
                 error(at, "the last operand must be held as an address")
             }
@@ -192,8 +197,8 @@ impl<'a> Evaluator<'a> {
         let is_covered = !rule.lanes.scalable && rule.is_vectorwise(self.context.target);
         let is_scalar = |&operand: &usize| rule.operands[operand].layout.lanes == Count::ONE;
         let is_whole = |Held { layout, lanes, element, .. }: &Held| {
-            !self.context.target[layout.class].bits.scalable
-                && (layout.lanes, layout.lane_bits) == (*lanes, element.bits())
+            let is_filled = layout.lane_bits == element.bits() || rule.compresses() && *element == Element::BOOL;
+            !self.context.target[layout.class].bits.scalable && layout.lanes == *lanes && is_filled
         };
         let may_broadcast = matches!(rule.goal, Goal::Compute(Pattern::Apply(..)));
         match rule.goal {
@@ -205,6 +210,9 @@ impl<'a> Evaluator<'a> {
             }
             Goal::Across(_) if !rule.is_fixed_access() && !rule.is_vectorwise(self.context.target) => {
                 error(at, "this goal takes only instructions that are defined for every vector length")
+            }
+            Goal::Gather if rule.compresses() && rule.takes_length => {
+                error(at, "a `gather` by a mask has no `live-lanes`")
             }
             Goal::Gather if !is_covered && !rule.operands.iter().chain(&rule.result).all(is_whole) => {
                 error(at, "a `gather` is of fixed lanes in one scalable register, or of whole lanes that fill another")

@@ -100,6 +100,11 @@ impl MachineRule {
         }
     }
 
+    /// Whether it is a [gather](Goal::Gather) by a mask.
+    pub fn compresses(&self) -> bool {
+        self.goal == Goal::Gather && self.operands.iter().map(|held| held.element == Element::BOOL).eq([false, true])
+    }
+
     /// Whether the rule can be proved with `vscale` unknown: each value takes one register or is converted from
     /// scalars, and each instruction that scales or touches memory has a [definition for every length](crate::vectorwise).
     pub fn is_vectorwise(&self, target: &Target) -> bool {
@@ -137,6 +142,8 @@ pub enum Goal {
     /// The first operand is stored at the second, an address with this alignment. No other byte is touched.
     Store { align: u32 },
     /// Each lane is the one of the first operand that the second names, or poison if the rule has no such lane.
+    ///
+    /// Of wider elements, the second may instead be a mask. It names the lanes that it enables, or none if any is poison.
     Gather,
     /// Lanes are counted at run time.
     Across(Across),

@@ -304,7 +304,7 @@ impl Family {
 
     /// Whether its first group of sources may have other elements than a later one.
     fn mixes_widths(&self) -> bool {
-        let mut groups = self.inputs.iter().filter(|operand| matches!(operand, Scaled(_) | Sized(_)));
+        let mut groups = self.inputs.iter().filter(|operand| matches!(operand, Scaled(_) | Sized(_) | Mask));
         let Some(first) = groups.next() else { return false };
         groups.any(|other| self.sews.iter().any(|&sew| other.bits(sew) != first.bits(sew)))
     }

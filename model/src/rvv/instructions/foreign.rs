@@ -14,8 +14,8 @@ use crate::target::Target;
 use crate::vectorwise::{Action, Active, Lanes, Stretch};
 
 /// How the names start of those that have no masked form, or one whose mask does more than disable lanes of the result.
-const UNMASKED: [&str; 10] =
-    ["vcpop", "vmv.", "vfmv.", "vred", "vfred", "vslideup", "vl", "vmerge", "vfmerge", "vfirst"];
+const UNMASKED: [&str; 11] =
+    ["vcpop", "vmv.", "vfmv.", "vred", "vfred", "vslideup", "vl", "vmerge", "vfmerge", "vfirst", "vcompress"];
 
 pub(in crate::rvv) fn all(target: &Target) -> Vec<Instruction> {
     let mut table = Table::default();

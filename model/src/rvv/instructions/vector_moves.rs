@@ -7,7 +7,7 @@ use lanelaw_spec::term::{Bits, Term};
 use super::configuration::Configuration;
 use super::family::Operand::{self, First, Float, Integer, Larger, Mask, Signed, Sized, Unsigned, Word};
 use super::family::{Family, SAME};
-use crate::define::{Binary, Table};
+use crate::define::{Binary, Table, enabled_lane};
 use crate::instruction::{Constraint, SIMPLE};
 use crate::vectorwise::{Action, Active, INDEX_BITS, Lanes, Stretch, index};
 
@@ -89,6 +89,22 @@ fn permutes(table: &mut Table) {
     });
     gather(table, "vrgather.vv", SAME, &[8, 16, 32, 64]);
     gather(table, "vrgatherei16.vv", Sized(16), &[8]);
+    compress(table);
+}
+
+/// The model covers a `vl` that is a constant.
+fn compress(table: &mut Table) {
+    let family = Family::new("vcompress.vm", &[SAME, Mask], SAME).constrained(Constraint::EarlyClobber);
+    family.cost(2 * SIMPLE).define(table, |lanes, state| {
+        let Some(count) = state.vl.value() else { return Action::Trap };
+        let mask = Vec::from_iter((0..count as u32).map(|i| lanes.lane(1, 1, index(i))));
+        let bits = u128::BITS - (count | 1).leading_zeros();
+        let length = mask.iter().fold(Term::constant(bits, 0), |sum, is_on| sum + is_on.zext(bits)).zext(INDEX_BITS);
+        let lane = move |lanes: &mut dyn Lanes, i: Term| {
+            lanes.lane(0, state.sew, enabled_lane(&mask, i.trunc(bits)).zext(INDEX_BITS))
+        };
+        Action::Vector(Stretch { bits: state.sew, active: Active::below(length), lane: Rc::new(lane) })
+    });
 }
 
 fn gather(table: &mut Table, name: &str, indices: Operand, sews: &'static [u32]) {

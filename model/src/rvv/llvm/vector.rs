@@ -89,6 +89,7 @@ pub(super) fn spell(
         }
         ("vid" | "vfsqrt", _) => after_any(same, Vec::from_iter(x.iter().map(|x| w.view(x, same)))),
         ("vfirst" | "vcpop", _) => (int(64), vec![w.view(&x[0], mask)]),
+        ("vcompress", _) => after_any(same, vec![w.view(&x[0], same), w.view(&x[1], mask)]),
         (_, "mm") => (mask.clone(), vec![w.view(&x[0], mask), w.view(&x[1], mask)]),
         (_, "vs") => after_any(single, vec![w.view(&x[0], same), w.view(&x[1], single)]),
         ("vzext" | "vsext", _) => {

@@ -6,7 +6,7 @@ use super::forms::Destination;
 use super::forms::Operand::{General, Immediate, Whole, WholeOrMemory};
 use super::permute::{CROSSING, block};
 use super::{LANES, Set};
-use crate::define::{Binary, pick, splat};
+use crate::define::{Binary, enabled_lane, pick, splat};
 use crate::instruction::{Access, Effect, Input};
 use crate::x86::registers::{K, ZMM};
 
@@ -16,6 +16,7 @@ type Resize = fn(Term, u32) -> Term;
 pub(super) fn define(set: &mut Set) {
     bitwise(set);
     permutes(set);
+    compressions(set);
     narrowings(set);
     masked_memory(set);
 }
@@ -76,6 +77,24 @@ fn permutes(set: &mut Set) {
     // Two blocks of the first input, and then two of the second.
     let blocks = set.binary("shufi.i64", "shufi64x2").only(ZMM).cost(CROSSING).with_immediate();
     blocks.whole(|_, x, _| (0..4).map(|i| block(&x[i as usize / 2], 128, x[2].lane(2, i))).collect());
+}
+
+/// The lanes that a mask enables, and then zeros.
+fn compressions(set: &mut Set) {
+    for &(bits, letter) in &LANES[2..] {
+        for &(class, width) in set.vectors() {
+            let (count, syntax) = (width / bits, format!(r"pcompress{letter} {{0}}, {{out}} \{{{{1}}}} \{{z}}"));
+            let draft = set.either(format!("pcompress.i{bits}"), &syntax).takes([class, K].map(Input::register));
+            draft.gives(class).cost(2 * CROSSING).means(move |_, x| {
+                let (lanes, mask) = (x[0].lanes(bits), x[1].slice(0, count).lanes(1));
+                let lane = |rank: u32| {
+                    let from = enabled_lane(&mask, Term::constant(count.ilog2() + 1, rank.into()));
+                    from.sign().select(Term::constant(bits, 0), pick(&lanes, from))
+                };
+                (0..count).map(lane).collect()
+            });
+        }
+    }
 }
 
 /// Each lane width with each narrower one, and the letters of both.

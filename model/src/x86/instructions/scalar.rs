@@ -113,6 +113,12 @@ fn arithmetic(set: &mut Set, size: Size) {
     if set.level >= Level::Avx2 {
         let draft = set.sized("andn", size, "andn# {1:#}, {0:#}, {out:#}").takes([REGISTER, size.register_or_memory()]);
         binary(draft.gives(GPR).clobbers([EFLAGS]), size, |a, b| !a & b);
+        // The bits of the first input that the second enables, side by side.
+        let draft = set.sized("pext", size, "pext# {1:#}, {0:#}, {out:#}").takes([REGISTER, size.register_or_memory()]);
+        binary(draft.gives(GPR).cost(15), size, |a, mask| {
+            let below = |rest: Term, i| mask.bit(i).select(rest.trunc(rest.width() - 1).concat(a.bit(i)), rest);
+            (0..a.width()).rev().fold(a.like(0), below)
+        });
     }
 }
 

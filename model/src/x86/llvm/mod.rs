@@ -154,6 +154,7 @@ fn scalar(w: &mut Writer, words: &[&str], x: &[Value]) -> Option<Value> {
         "bswap" => w.lanewise("bswap", ty, x, &[]),
         "tzcnt" | "bsf" => w.lanewise("cttz", ty, x, &[Value::number(1, 0)]),
         "lzcnt" => w.lanewise("ctlz", ty, x, &[Value::number(1, 0)]),
+        "pext" => w.lanewise(&format!("x86.bmi.pext.{}", size(ty).min), ty, x, &[]),
         "bsr" => {
             let zeros = w.lanewise("ctlz", ty, x, &[Value::number(1, 0)]);
             w.binary("xor", ty, &zeros, &Value::number(64, (size(ty).min - 1).into()))

@@ -61,6 +61,7 @@ pub struct Moves {
     pub inserts: Shelf<(Layout, Layout), LaneRules>,
     /// The cheapest rule for one register of each layout.
     pub gathers: Shelf<Layout, Machine>,
+    pub compressors: Shelf<Layout, Machine>,
     /// Likewise, but only for scalable ones.
     pub selects: Shelf<Layout, Machine>,
     /// The cheapest rule from one register to another, of which one is scalable.
@@ -146,8 +147,16 @@ impl Catalog {
 
     /// The layouts in which a rule looks up whole lanes of `bits` bits.
     pub fn lookups(&self, bits: u32) -> impl Iterator<Item = Layout> {
-        let suits = move |layout: &Layout| layout.lane_bits == bits && !self.too_wide.contains(&layout.class);
-        self.moves(bits).gathers.keys().copied().filter(suits)
+        self.whole_lanes(&self.moves(bits).gathers, bits)
+    }
+
+    /// And those in which one compresses them.
+    pub fn compressors(&self, bits: u32) -> impl Iterator<Item = Layout> {
+        self.whole_lanes(&self.moves(bits).compressors, bits)
+    }
+
+    fn whole_lanes(&self, rules: &Shelf<Layout, Machine>, bits: u32) -> impl Iterator<Item = Layout> {
+        rules.keys().copied().filter(move |layout| layout.lane_bits == bits && !self.too_wide.contains(&layout.class))
     }
 
     /// The rules for a goal whose result, or else whose first operand, has elements of `bits` bits.

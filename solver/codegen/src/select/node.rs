@@ -122,6 +122,8 @@ pub enum Kind {
     Shuffle(Arc<[Pick]>),
     /// The lanes of its first operand that its second names, or poison where there is no such lane.
     Lookup,
+    /// The lanes of its first operand that its second enables, and then poison. A poison lane of that mask spoils all.
+    Compress,
     Reduce(Op),
     /// Of its operand, an address, after this many writes.
     Load {
@@ -179,7 +181,7 @@ impl Kind {
             Kind::Apply(op) => format!("do `{}` on {} lanes of {}", op.op, ty.lanes, op.from),
             Kind::Load { .. } => format!("load {ty}"),
             Kind::Store { .. } => format!("store {ty}"),
-            Kind::Shuffle(_) | Kind::Lookup => format!("move the lanes of {ty}"),
+            Kind::Shuffle(_) | Kind::Lookup | Kind::Compress => format!("move the lanes of {ty}"),
             Kind::Across(..) | Kind::Piece { .. } | Kind::Join(_) => {
                 "work across the lanes of a scalable vector".into()
             }

@@ -137,6 +137,14 @@ fn in_any_width<'f>(
             let layouts = catalog.lookups(ty.bits).filter(|layout| layout.lanes == ty.lanes);
             layouts.filter_map(|layout| Some((Some(layout), rule(layout)?, vec![layout; 2]))).collect()
         }
+        Kind::Compress => {
+            let layouts = catalog.compressors(ty.bits).filter(|layout| layout.lanes == ty.lanes);
+            let offer = |rule: &Machine| {
+                let layouts = Vec::from_iter(rule.statement.operands.iter().map(|held| held.layout));
+                (Some(layouts[0]), Method::Across(rule.clone(), None), layouts)
+            };
+            layouts.filter_map(|layout| catalog.moves(ty.bits).compressors.get(&layout)).map(offer).collect()
+        }
         Kind::Reduce(op) => {
             let rules = catalog.moves(ty.bits).reductions.get(&operands[0].lanes.min).into_iter().flatten();
             let offer = |rule: &Machine| {

@@ -135,6 +135,18 @@ pub(super) fn pose(
                 run.claim_lane(sheet, &select, &[is_on, on, off], index, got, (bits, Fill::Any));
             }
         }
+        (Goal::Gather, _) if rule.compresses() => {
+            sheet.claim(&[], !trap, "it traps");
+            sheet.assume(Term::all(operands[1].iter().map(|lane| !lane.poison & lane.is_sound())));
+            for (index, (lane, is_on)) in operands[0].iter().zip(&operands[1]).enumerate() {
+                let rank = count_enabled(&operands[1][..index]);
+                let is_there =
+                    Term::all((0..).zip(&got).map(|(place, got)| rank.is(place).implies(got.equals(lane.raw))));
+                sheet.show("got", || hex(got[index]));
+                let holds = is_on.value().bits.implies(is_there);
+                sheet.claim(&[], holds, format_args!("lane {index} is not where it belongs"));
+            }
+        }
         (Goal::Gather, _) => {
             // The lanes are whole, so one that is poison has nothing to keep, and moves as any other does.
             for (index, (named, &got)) in operands[1].iter().zip(&got).enumerate() {
@@ -329,4 +341,11 @@ impl Run<'_> {
             sheet.claim(&[], spare.is(0), "the bits that round the value up to a byte are not zero");
         }
     }
+}
+
+/// Wide enough for the lanes of any rule.
+const COUNT_BITS: u32 = 11;
+
+pub(super) fn count_enabled(mask: &[HeldLane]) -> Term {
+    mask.iter().fold(Term::constant(COUNT_BITS, 0), |count, lane| count + lane.value().bits.zext(COUNT_BITS))
 }

@@ -48,7 +48,7 @@ impl Importer<'_> {
     }
 
     /// `a` in the lanes that a mask and a length enable, and `b` in the others.
-    fn enabled(&mut self, mask: Option<Id>, length: Option<Id>, a: Id, b: Id) -> Outcome<Id> {
+    pub fn enabled(&mut self, mask: Option<Id>, length: Option<Id>, a: Id, b: Id) -> Outcome<Id> {
         let mask = mask.filter(|&mask| self.splat_of(mask) != Some(1));
         let (chosen, lanes) = (mask.map_or(a, |mask| self.integer(Op::Select, &[mask, a, b])), self.ty(a).lanes);
         length.map_or(Ok(chosen), |length| self.moved(Move::Merge, lanes, &[chosen, b], &[length]))
@@ -121,7 +121,8 @@ impl Importer<'_> {
             }
             Intrinsic::Compress => {
                 let values = self.singles(operands)?;
-                self.compressed(values[0], values[1], values[2])?
+                let is_open = matches!(operands[2], Operand::Constant(_, Constant::Poison));
+                self.compressed(values[0], values[1], (!is_open).then_some(values[2]))?
             }
             Intrinsic::Bulk(bulk) => return self.bulk(bulk, operands).map(|()| Members::new()),
             Intrinsic::Math(name) => {
@@ -283,8 +284,10 @@ impl Importer<'_> {
             let stride = self.single(stride)?;
             request.by = Some(self.resize(stride, NUMBER.bits, Op::SExt));
         }
-        let loaded = if transfer.is_packed || !ty.lanes.scalable && !self.has_access(request, ty) {
-            self.access_lanes(request, ty, stored.first().copied(), transfer.is_packed)?
+        let loaded = if transfer.is_packed {
+            self.access_packed(request, ty, stored.first().copied())?
+        } else if !ty.lanes.scalable && !self.has_access(request, ty) {
+            self.access_lanes(request, ty, stored.first().copied(), false)?
         } else {
             if let Some((base, offsets)) = self.based(address).filter(|_| transfer.addressing == Addressing::Indexed) {
                 (request.address, request.by) = (base, Some(offsets));

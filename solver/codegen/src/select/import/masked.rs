@@ -3,13 +3,8 @@
 //! There a lane that is not enabled is given an address in the frame instead of its own, so its bytes are never touched.
 
 use lanelaw_spec::semantics::{Addressing, Op};
-use lanelaw_spec::types::{Element, Type};
 
 use super::access::{Request, SCRATCH_ALIGNMENT};
-use super::frame::room;
-use super::memory::memory;
-use super::objects::PASSING;
-use super::packing::container;
 use super::{Importer, Members, Outcome};
 use crate::select::catalog::masked_access;
 use crate::select::{Id, Kind, Lanes, Pick, Ty, Values};
@@ -23,18 +18,19 @@ impl Importer<'_> {
         }
         let mut mask = request.mask.unwrap_or_else(|| self.constant(ty.with_bits(1), &[1]));
         if let Some(length) = request.length {
-            // Past the length the mask may be poison.
-            let masks = [self.integer(Op::Freeze, &[mask]), self.below(ty.lanes, length)?];
-            mask = self.integer(Op::And, &masks);
+            let first = self.below(ty.lanes, length)?;
+            mask = if self.splat_of(mask) == Some(1) {
+                first
+            } else {
+                // Past the length the mask may be poison.
+                let frozen = self.integer(Op::Freeze, &[mask]);
+                self.integer(Op::And, &[frozen, first])
+            };
         }
         if !is_packed && let Some(whole) = self.ruled(request, ty, stored.is_some(), mask) {
             return Ok(self.access_by_rule(request, mask, [ty, whole], stored));
         }
-        let scattering = match is_packed {
-            true => self.packing(request.address, ty, stored.is_some(), mask),
-            false => self.scattering(request, ty, stored.is_some(), mask),
-        };
-        if let Some(scattering) = scattering {
+        if let Some(scattering) = self.scattering(request, ty, stored.is_some(), mask) {
             return Ok(self.access_scattered(scattering, request.memory, mask, ty, stored));
         }
         let (bytes, known) = (u64::from(ty.bits.div_ceil(8)), self.known(mask).cloned());
@@ -127,20 +123,5 @@ impl Importer<'_> {
         let room = &mut self.skeleton.slots[slot.index()].bytes;
         *room = bytes.max(*room);
         Ok(self.frame(Base::Slot(slot), 0))
-    }
-
-    /// The enabled lanes of a vector, and after them those of `rest`.
-    pub fn compressed(&mut self, vector: Id, mask: Id, rest: Id) -> Outcome<Id> {
-        // The mask steps an address, which a poison lane must not take out of the slot.
-        let (own, mask) = (self.ty(vector), self.integer(Op::Freeze, &[mask]));
-        let ([vector, rest], ty) =
-            ([vector, rest].map(|it| self.in_container(it, Op::ZExt)), own.with_bits(container(own.bits.into())));
-        let slot =
-            self.temporary(room(&Type::Scalar(Element::Int(ty.bits)), ty.lanes.min.into(), SCRATCH_ALIGNMENT))?;
-        let request = Request::whole(slot, memory(PASSING, SCRATCH_ALIGNMENT, false));
-        self.store_member(rest, slot, request.memory, 0);
-        self.access_lanes(Request { mask: Some(mask), ..request }, ty, Some(vector), true)?;
-        let loaded = self.load_member(ty, slot, request.memory, 0);
-        Ok(self.resize(loaded, own.bits, Op::ZExt))
     }
 }

@@ -18,6 +18,7 @@ mod masked;
 mod memory;
 mod objects;
 mod operands;
+mod packed;
 mod packing;
 mod parts;
 mod passing;

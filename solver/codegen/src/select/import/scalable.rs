@@ -117,8 +117,12 @@ impl Importer<'_> {
         Ok(self.resize(whole, ty.bits, Op::ZExt))
     }
 
-    /// The mask of the first `length` lanes, which are no more than all.
+    /// The mask of the first `length` lanes, which are no more than all. Some targets compare only signed lanes.
     pub fn below(&mut self, lanes: Count, length: Id) -> Outcome<Id> {
+        self.lanes_before(lanes, IntPredicate::Slt, length)
+    }
+
+    fn lanes_before(&mut self, lanes: Count, order: IntPredicate, length: Id) -> Outcome<Id> {
         if lanes.scalable {
             let ends = [1, 0].map(|bit| self.constant(Ty { lanes, bits: 8 }, &[bit]));
             let bytes = self.moved(Move::Merge, lanes, &ends, &[length])?;
@@ -126,7 +130,7 @@ impl Importer<'_> {
         }
         let (ty, length) = (Ty { lanes, bits: 32 }, self.resize(length, 32, Op::ZExt));
         let sides = [self.step(ty)?, self.splat(length, ty)];
-        Ok(self.integer(Op::ICmp(IntPredicate::Ult), &sides))
+        Ok(self.integer(Op::ICmp(order), &sides))
     }
 
     /// The scalable lanes that are sure to hold so many.
@@ -154,7 +158,7 @@ impl Importer<'_> {
     pub fn moved(&mut self, way: Move, lanes: Count, vectors: &[Id], numbers: &[Id]) -> Outcome<Id> {
         let (from, goal) = (self.ty(vectors[0]), Across::Move(way));
         if way == Move::Merge && !lanes.scalable {
-            let mask = self.below(lanes, numbers[0])?;
+            let mask = self.lanes_before(lanes, IntPredicate::Ult, numbers[0])?;
             return Ok(self.integer(Op::Select, &[mask, vectors[0], vectors[1]]));
         }
         let (ty, room) = (Ty { lanes, ..from }, self.holding(from.lanes));

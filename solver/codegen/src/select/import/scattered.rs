@@ -1,4 +1,4 @@
-//! Gathers and scatters of fixed vectors in fixed registers, a rule's lanes at a time. They serve packed accesses too.
+//! Gathers and scatters of fixed vectors in fixed registers, a rule's lanes at a time.
 
 use lanelaw_spec::semantics::{Addressing, Op};
 
@@ -33,19 +33,6 @@ impl Importer<'_> {
         let indexed = narrow.and_then(|each| Some((each, self.indices(offsets, ty.bits / 8)?)));
         let (each, offsets) = indexed.unwrap_or((wide, offsets));
         Some(Scattering { base, offsets, each })
-    }
-
-    /// Of an access whose enabled lanes lie side by side. Each lane's index is the count of those before it.
-    pub fn packing(&mut self, base: Id, ty: Ty, stores: bool, mask: Id) -> Option<Scattering> {
-        let each = self.lanes_each(ty, stores, INDEX_BITS).filter(|_| self.known(mask).is_none())?;
-        let (own, counts) = (self.resize(mask, INDEX_BITS, Op::ZExt), ty.with_bits(INDEX_BITS));
-        let sums = (0..ty.lanes.min.next_power_of_two().ilog2()).fold(own, |sums, round| {
-            let earlier = |lane: u32| lane.checked_sub(1 << round).map(|lane| Pick::Lane { operand: 0, lane });
-            let picks = Vec::from_iter((0..ty.lanes.min).map(|lane| earlier(lane).unwrap_or(Pick::Constant(0))));
-            let raised = self.shuffle(counts, &[sums], &picks);
-            self.integer(Op::Add, &[sums, raised])
-        });
-        Some(Scattering { base, offsets: self.integer(Op::Sub, &[sums, own]), each })
     }
 
     /// The lanes of the rule that takes a vector in the fewest accesses.

@@ -13,7 +13,7 @@ use lanelaw_model::vectorwise::{INDEX_BITS, index};
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::Count;
 
-use super::machine::{Run, address, is_aligned};
+use super::machine::{Run, address, count_enabled, is_aligned};
 use crate::sheet::{HeldLane, Sheet};
 use registers::{Access, Register, Registers};
 
@@ -83,12 +83,13 @@ pub(super) fn pose(sheet: &mut Sheet, target: &Target, rule: &MachineRule, const
     let places: Vec<(&Operand, Term)> = match rule.goal {
         Goal::Reduce(_) => (0..rule.lanes.min).map(|lane| (&operands[0], index(lane))).collect(),
         Goal::Extract(lane) => vec![(&operands[0], index(lane))],
+        Goal::Gather if rule.compresses() => (0..rule.lanes.min).map(|lane| (&operands[1], index(lane))).collect(),
         Goal::Gather => vec![(&operands[1], at)],
         _ => operands.iter().map(|operand| (operand, if is_scalar(operand) { index(0) } else { at })).collect(),
     };
     let mut sources: Vec<HeldLane> =
         places.iter().map(|(operand, at)| operand.lane(&mut registers, target, *at)).collect();
-    if rule.goal == Goal::Gather {
+    if rule.goal == Goal::Gather && !rule.compresses() {
         let (indices, from) = (sources[0], sources[0].value().bits.zext(64));
         registers.sheet.assume(!indices.poison & indices.is_sound() & from.ult(all.zext(64)));
         sources = vec![operands[0].lane(&mut registers, target, from.trunc(INDEX_BITS))];
@@ -114,6 +115,11 @@ pub(super) fn pose(sheet: &mut Sheet, target: &Target, rule: &MachineRule, const
     let held = (layout.lane_bits, layout.fill);
     match (&rule.goal, result) {
         (Goal::Compute(pattern), Some(result)) => claim(&mut registers, pattern, &sources, result, at, held),
+        (Goal::Gather, Some(result)) if rule.compresses() => {
+            registers.sheet.claim(&[], !run.trap, "it traps");
+            let (lane, rank) = (operands[0].lane(&mut registers, target, at), rank(registers.sheet, &sources, at));
+            claim(&mut registers, copy, &[lane], result, rank, held);
+        }
         (Goal::Splat | Goal::Gather, Some(result)) => claim(&mut registers, copy, &sources, result, at, held),
         (Goal::Extract(_), Some(result)) => claim(&mut registers, copy, &sources, result, index(0), held),
         (Goal::Insert(lane), Some(result)) => {
@@ -143,6 +149,15 @@ pub(super) fn pose(sheet: &mut Sheet, target: &Target, rule: &MachineRule, const
         _ => registers.sheet.claim_unless(&[], Term::FALSE, Term::TRUE, "its goal is not covered"),
     }
     claim_defined(&mut registers);
+}
+
+/// Assumes that a mask enables a lane, and gives how many it enables before that one.
+fn rank(sheet: &mut Sheet, mask: &[HeldLane], at: Term) -> Term {
+    let places = || (0..).zip(mask).map(|(place, lane)| (place as usize, at.equals(index(place)), lane));
+    sheet.assume(Term::all(mask.iter().map(|lane| !lane.poison & lane.is_sound())));
+    sheet.assume(Term::any(places().map(|(_, is_here, lane)| is_here & lane.value().bits)));
+    let before = |other, (place, is_here, _): (usize, Term, _)| is_here.select(count_enabled(&mask[..place]), other);
+    places().fold(count_enabled(&[]), before).zext(INDEX_BITS)
 }
 
 /// A lane that is read and not defined need not spoil the result, so only the claim about the result can refute.
