@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use crate::harness::{MODES, assert_same, execute, instruction_lines, link, lower_in, processor, succeeds};
 use crate::legalize::through_llc;
+use crate::verify::verify;
 
 /// Makes `%NAME`, in one of the ways that put a mask in different layouts.
 fn mask(rng: &mut Rng, name: &str, lanes: u32) -> String {
@@ -138,17 +139,27 @@ fn move_just_their_lanes(access: fn(&mut Rng, u32) -> String, targets: &[&str]) 
 }
 
 #[test]
-fn a_packed_store_takes_no_step_for_each_lane() {
+fn packed_lanes_take_no_step_each_and_are_proved() {
     let source = "define void @f(ptr %p, ptr %q) {
         %x = load <8 x i32>, ptr %p
         %m = icmp sgt <8 x i32> %x, zeroinitializer
         call void @llvm.masked.compressstore(<8 x i32> %x, ptr %q, <8 x i1> %m)
         ret void\n}";
-    for (target, most) in [("x86-avx2", 18), ("x86-avx512", 10), ("rvv", 9)] {
-        for code in MODES.map(|mode| lower_in(mode, source, target)) {
-            assert!(instruction_lines(&code).count() <= most, "{code}");
+    let [expanded, compressed] =
+        ["masked.expandload(ptr %q", "experimental.vector.compress(<8 x i32> %x"].map(|call| {
+            let call =
+                format!("%y = call <8 x i32> @llvm.{call}, <8 x i1> %m, <8 x i32> %x)\nstore <8 x i32> %y, ptr %p");
+            source.replace("call void @llvm.masked.compressstore(<8 x i32> %x, ptr %q, <8 x i1> %m)", &call)
+        });
+    let cases = [("x86-avx2", [18, 24, 20]), ("x86-avx512", [10, 20, 11]), ("rvv", [9, 24, 11])];
+    cases.par_iter().for_each(|(target, most)| {
+        for (source, most) in [source, &expanded, &compressed].into_iter().zip(most) {
+            let codes = MODES.map(|mode| lower_in(mode, source, target));
+            assert!(codes.iter().all(|code| instruction_lines(code).count() <= *most), "{codes:#?}");
+            let answer = |source: &str| verify(source, &codes[0], &["--target", target]).code;
+            assert_eq!([answer(source), answer(&source.replace("sgt", "sge"))], [0, 1], "{}", codes[0]);
         }
-    }
+    });
 }
 
 #[test]

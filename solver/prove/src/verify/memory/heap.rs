@@ -173,6 +173,17 @@ impl Walk<'_> {
         self.heap.partial.insert(spot, (cases, byte));
     }
 
+    /// How many bytes in a row from an address, up to `most`, the machine may have stored or else loaded.
+    pub fn touched(&mut self, address: Term, stores: bool, most: u64) -> u64 {
+        let Some(first) = self.find(address).filter(|_| !self.is_replay()) else { return 0 };
+        let runs = self.heap.spaces.values().flat_map(|space| &space.machine).filter(|run| run.base == first.base);
+        let offsets: FxHashSet<i64> = match stores {
+            true => runs.flat_map(|run| run.bytes.keys().copied()).collect(),
+            false => self.heap.reads.iter().filter(|it| it.0.base == first.base).map(|it| it.0.offset).collect(),
+        };
+        first.span(most).take_while(|spot| offsets.contains(&spot.offset)).count() as u64
+    }
+
     pub fn is_readable(&self, spot: Spot) -> bool {
         self.heap.readable.contains_key(&spot)
     }

@@ -7,7 +7,7 @@ use lanelaw_spec::types::{Count, Element, Format, Type};
 
 use super::instructions::{element, is_number, lane_at};
 use super::operations::Formulas;
-use super::{Lane, Value};
+use super::{Lane, Value, packed};
 use crate::verify::claims::Need;
 use crate::verify::{Outcome, Walk};
 
@@ -148,6 +148,11 @@ impl Walk<'_> {
                     .zip(values[1].iter())
                     .fold(values[2][0], |earlier, (lane, bit)| lane.if_else(bit.bits, earlier));
                 vec![last.poisoned_if(any_poison(&values[1]))]
+            }
+            Intrinsic::Compress if count <= packed::MOST_LANES => {
+                let mask = Vec::from_iter(values[1].iter().map(|bit| bit.bits));
+                let lanes = packed::compressed(&values[0], &mask, &values[2]).into_iter();
+                lanes.map(|lane| lane.poisoned_if(any_poison(&values[1]))).collect()
             }
             Intrinsic::Bulk(bulk) => return self.bulk(bulk, call).map(|()| Vec::new()),
             Intrinsic::Math(name) => return (0..count).map(|i| self.math(name, element(result), values, i)).collect(),

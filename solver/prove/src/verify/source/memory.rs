@@ -157,11 +157,13 @@ impl Walk<'_> {
         let (bytes, count, width) = (scalar.store_size(), roles.mask.0.len(), element(&scalar).bits());
         if addressing == Addressing::Unit && !width.is_multiple_of(8) {
             return Err(self.unsupported(&format!("a masked access to lanes of `{scalar}`")));
+        } else if is_packed {
+            return self.packed_transfer(transfer, call, &scalar);
         }
         let (zero, access) = (roles.address.0[0].bits.like(0), Access { stores, addressing, fields: 1, masked: true });
         let stride = roles.stride.map_or(Ok(zero), |stride| self.decisive(stride.0[0]))?;
         let by = stride.sext(stride.width().max(zero.width())).trunc(zero.width());
-        let (n, mut next) = (self.length(roles.length.map(|length| length.0), count)?, roles.address.0[0].bits);
+        let n = self.length(roles.length.map(|length| length.0), count)?;
         let mut lanes = roles.passed.map_or(vec![Lane::poison(width); count], |passed| passed.0.to_vec());
         for (i, lane) in lanes.iter_mut().enumerate() {
             let (bit, base) = (roles.mask.0[i], roles.address.0[i % roles.address.0.len()]);
@@ -170,11 +172,7 @@ impl Walk<'_> {
             if guard == Term::FALSE {
                 continue;
             }
-            let address = if is_packed { next } else { access.address(base.bits, by, index(i), 0, bytes as u32) };
-            if is_packed {
-                let (sum, offset) = crate::verify::names::stripped(next);
-                next = self.same_as(sum + guard.zext(zero.width()) * u128::from(bytes)) + offset as u128;
-            }
+            let address = access.address(base.bits, by, index(i), 0, bytes as u32);
             // Only the first of consecutive lanes need have more than an element's alignment.
             let align =
                 if addressing == Addressing::Unit && i > 0 { align.min(1 << bytes.trailing_zeros()) } else { align };

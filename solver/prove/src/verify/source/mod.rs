@@ -6,6 +6,7 @@ mod lane;
 mod memory;
 mod operations;
 mod origins;
+mod packed;
 mod products;
 mod sums;
 
