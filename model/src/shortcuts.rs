@@ -12,6 +12,7 @@ pub const SHORTCUTS: &[(Op, usize, u64, usize)] = &[
     (Add, 0, 0, 1),
     (Add, 1, 0, 0),
     (Sub, 1, 0, 0),
+    (USubSat, 1, 0, 0),
     (Or, 0, 0, 1),
     (Or, 1, 0, 0),
     (Xor, 0, 0, 1),

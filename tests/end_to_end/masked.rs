@@ -5,7 +5,9 @@ use lanelaw_testing::random::Inputs;
 use lanelaw_testing::tools::Processor;
 use rayon::prelude::*;
 
-use crate::harness::{MODES, assert_same, execute, instruction_lines, link, lower_in, processor, succeeds};
+use crate::harness::{
+    MODES, assert_same, execute, instruction_lines, link, lower_in, processor, runs_right_as, succeeds,
+};
 use crate::legalize::through_llc;
 use crate::verify::verify;
 
@@ -136,6 +138,35 @@ fn move_just_their_lanes(access: fn(&mut Rng, u32) -> String, targets: &[&str]) 
             }
         }
     });
+}
+
+#[test]
+fn misaligned_lanes_up_to_a_length_move_as_bytes() {
+    let source = "define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {
+        %from = getelementptr i8, ptr %a, i32 1
+        %x = call <12 x i32> @llvm.vp.load(ptr align 1 %from, <12 x i1> splat (i1 1), i32 %n)
+        call void @llvm.vp.store(<12 x i32> %x, ptr align 2 %out, <12 x i1> splat (i1 1), i32 %n)
+        ret void\n}";
+    for code in MODES.map(|mode| lower_in(mode, source, "rvv")) {
+        assert!(instruction_lines(&code).count() <= 10, "{code}");
+        runs_right_as(&code, source, "rvv");
+    }
+}
+
+#[test]
+fn a_gather_by_lanes_scales_each_index_in_its_load() {
+    let source = "define <4 x i32> @f(ptr %p, <4 x i32> %i) {
+        %g = getelementptr i32, ptr %p, <4 x i32> %i
+        %x = call <4 x i32> @llvm.masked.gather(<4 x ptr> align 4 %g, <4 x i1> splat (i1 1), <4 x i32> poison)
+        ret <4 x i32> %x\n}";
+    for code in MODES.map(|mode| lower_in(mode, source, "x86-avx2")) {
+        assert_eq!(
+            instruction_lines(&code).filter(|line| line.contains(",4)") && !line.contains("lea")).count(),
+            4,
+            "{code}"
+        );
+        assert_eq!(verify(source, &code, &["--target", "x86-avx2"]).code, 0, "{code}");
+    }
 }
 
 #[test]

@@ -86,7 +86,8 @@ impl Importer<'_> {
             }
             Intrinsic::ActiveLanes => {
                 let ends = [self.unsigned(&operands[1])?, self.unsigned(&operands[0])?];
-                let both = [self.integer(Op::USubSat, &ends), self.count(ty.lanes)];
+                let left = self.flagged(TypedOp::on(Op::USubSat, Element::Int(NUMBER.bits)), Flags::NONE, &ends);
+                let both = [left, self.count(ty.lanes)];
                 let length = self.integer(Op::UMin, &both);
                 self.below(ty.lanes, length)?
             }
@@ -287,7 +288,7 @@ impl Importer<'_> {
         let loaded = if transfer.is_packed {
             self.access_packed(request, ty, stored.first().copied())?
         } else if !ty.lanes.scalable && !self.has_access(request, ty) {
-            self.access_lanes(request, ty, stored.first().copied(), false)?
+            self.access_otherwise(request, ty, stored.first().copied())?
         } else {
             if let Some((base, offsets)) = self.based(address).filter(|_| transfer.addressing == Addressing::Indexed) {
                 (request.address, request.by) = (base, Some(offsets));

@@ -5,12 +5,33 @@
 use lanelaw_spec::semantics::{Addressing, Op};
 
 use super::access::{Request, SCRATCH_ALIGNMENT};
+use super::packing::{bitcast, container};
 use super::{Importer, Members, Outcome};
 use crate::select::catalog::masked_access;
+use crate::select::values::made_by;
 use crate::select::{Id, Kind, Lanes, Pick, Ty, Values};
 use crate::ssa::{Base, Memory, Slot};
 
 impl Importer<'_> {
+    /// An access to a fixed vector that the rules for scalable ones do not take as it is. If only a length limits it,
+    /// they may take its bytes, which need no alignment.
+    pub fn access_otherwise(&mut self, request: Request, ty: Ty, stored: Option<Id>) -> Outcome<Members> {
+        let is_run =
+            request.addressing == Addressing::Unit && request.mask.is_none_or(|it| self.splat_of(it) == Some(1));
+        if !is_run
+            || request.length.is_none()
+            || ty.bits != container(ty.bits.into())
+            || !self.has_access(request, ty.with_bits(8))
+        {
+            return self.access_lanes(request, ty, stored, false);
+        }
+        let bytes = Ty::vector(ty.lanes.min * ty.bits / 8, 8);
+        let length = request.length.map(|length| self.times(length, (ty.bits / 8).into()));
+        let stored = stored.map(|vector| bitcast(&mut self.dag, vector, bytes));
+        let loaded = self.access(Request { mask: None, length, ..request }, bytes, 1, stored.as_slice())?;
+        Ok(loaded.into_iter().map(|vector| bitcast(&mut self.dag, vector, ty)).collect())
+    }
+
     /// Stores a vector if it is given one, and otherwise loads one. With `is_packed`, enabled lanes lie side by side.
     pub fn access_lanes(&mut self, request: Request, ty: Ty, stored: Option<Id>, is_packed: bool) -> Outcome<Members> {
         if ty.lanes.scalable || request.addressing == Addressing::Unit && !ty.bits.is_multiple_of(8) {
@@ -46,6 +67,7 @@ impl Importer<'_> {
             });
             let (run, is_enabled) = (Ty::vector(alike.unwrap_or(1), ty.bits), self.lane(mask, first));
             let (own, offset) = match (request.addressing, request.by) {
+                (Addressing::Indexed, Some(pointers)) if known.is_some() => (self.pointer_at(pointers, first), 0),
                 (Addressing::Indexed, Some(pointers)) => (self.lane(pointers, first), 0),
                 (_, Some(stride)) => {
                     let stride = self.resize(stride, self.target.pointer_bits, Op::SExt);
@@ -74,6 +96,16 @@ impl Importer<'_> {
             first += run.lanes.min;
         }
         Ok(Members::from_iter(stored.is_none().then(|| self.concat(&lanes))))
+    }
+
+    /// A lane of a vector of pointers. Summed as scalars, its terms can be those of an address.
+    fn pointer_at(&mut self, pointers: Id, lane: u32) -> Id {
+        let Some((base, offsets)) = self.based(pointers) else { return self.lane(pointers, lane) };
+        let scaled = made_by(self, offsets, &[Op::Shl]).and_then(|(_, it)| Some((it[0], self.splat_of(it[1])?)));
+        let (indices, shift) = scaled.unwrap_or((offsets, 0));
+        let index = self.lane(indices, lane);
+        let offset = if shift == 0 { index } else { self.with_number(Op::Shl, index, shift) };
+        self.integer(Op::Add, &[base, offset])
     }
 
     /// The padded type that rules move in the fewest accesses, if any do. A known run of lanes needs no mask.

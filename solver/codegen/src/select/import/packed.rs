@@ -7,7 +7,7 @@ use super::access::{Request, SCRATCH_ALIGNMENT};
 use super::frame::room;
 use super::memory::memory;
 use super::objects::PASSING;
-use super::packing::{bitcast, container};
+use super::packing::container;
 use super::{Importer, Members, Outcome};
 use crate::select::{Id, Kind, Pick, Ty, Values, reduce};
 use crate::ssa::Memory;
@@ -73,17 +73,10 @@ impl Importer<'_> {
     }
 
     fn access_first_lanes(&mut self, request: Request, ty: Ty, stored: Option<Id>) -> Outcome<Members> {
-        if self.has_access(request, ty) {
-            return self.access(request, ty, 1, stored.as_slice());
-        } else if !self.has_access(request, ty.with_bits(8)) {
-            return self.access_lanes(request, ty, stored, false);
+        match self.has_access(request, ty) {
+            true => self.access(request, ty, 1, stored.as_slice()),
+            false => self.access_otherwise(request, ty, stored),
         }
-        // Elements that may be misaligned go as bytes.
-        let bytes = Ty::vector(ty.lanes.min * ty.bits / 8, 8);
-        let length = request.length.map(|length| self.times(length, (ty.bits / 8).into()));
-        let stored = stored.map(|vector| bitcast(&mut self.dag, vector, bytes));
-        let loaded = self.access(Request { length, ..request }, bytes, 1, stored.as_slice())?;
-        Ok(loaded.into_iter().map(|vector| bitcast(&mut self.dag, vector, ty)).collect())
     }
 
     /// The type that a rule compresses in the fewest steps. Its lanes may be wider.
