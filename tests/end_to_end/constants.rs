@@ -83,7 +83,7 @@ fn multiples_are_told_from_other_numbers() {
     let exact = |(op, rest)| format!("%m# = {rest} T %x, C\n%e# = sub T %x, %m#\n%r# = {op} exact T %e#, C");
     let tests = [("urem", "eq"), ("srem", "eq"), ("srem", "ne")].map(tested);
     let pieces = [&tests[..], &[("udiv", "urem"), ("sdiv", "srem")].map(exact)].concat();
-    for (element, bits) in [("i32", 32), ("i13", 13)] {
+    for (element, bits) in [("i32", 32), ("i16", 16)] {
         let (half, all) = (1i64 << (bits - 1), 1i64 << bits);
         let (signed, unsigned) = (half / 12 * 12, all / 12 * 12 - all);
         let input = [0, signed, -signed, signed + 12 - all, all - signed - 12, unsigned, unsigned + 12, -half];

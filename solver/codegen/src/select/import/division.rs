@@ -48,7 +48,12 @@ impl Builder<'_> {
         std::array::from_fn(|i| self.numbers(lanes[0][i].width(), &numbers(i)))
     }
 
-    fn inverse(&mut self, division: &Division) -> Option<[Planes; 4]> {
+    /// The numbers of a divisor's inverse. Only whole lanes have them, as the proof covers no other width.
+    fn inverse(&mut self, op: Op, a: Planes, divisor: Planes) -> Option<[Planes; 4]> {
+        let own = self.bits(a);
+        let division = self.division(op, a, divisor).filter(|it| it.bits == own)?;
+        // A remainder by a power of two is a mask.
+        (matches!(op, Op::UDiv | Op::SDiv) || !division.is_shift()).then_some(())?;
         let numbers = |&divisor: &u64| {
             Some(Inverse::of(Term::constant(division.bits, divisor.into()), division.signed)?.numbers())
         };
@@ -57,10 +62,8 @@ impl Builder<'_> {
 
     /// A quotient that is promised to be exact.
     pub fn by_inverse(&mut self, op: Op, a: Planes, divisor: Planes) -> Option<Planes> {
-        let division = self.division(op, a, divisor)?;
-        let numbers = self.inverse(&division)?;
-        let quotient = multiple::quotient(self, division.signed, division.a, numbers);
-        Some(self.resized(quotient, self.bits(a), Op::Trunc))
+        let numbers = self.inverse(op, a, divisor)?;
+        Some(multiple::quotient(self, op == Op::SDiv, a, numbers))
     }
 
     /// A quotient or a remainder.
@@ -103,9 +106,8 @@ impl Importer<'_> {
         (self.splat_of(other) == Some(0) && self.is_used_once(&operands[0])).then_some(())?;
         let (a, divisor) = (self.planes(&divided[0]).ok()?, self.planes(&divided[1]).ok()?);
         let mut x = self.builder(self.ty(compared).lanes);
-        let division = x.division(*op, a, divisor).filter(|it| !it.is_shift())?;
-        let numbers = x.inverse(&division)?;
-        let tested = multiple::test(&mut x, predicate, division.a, numbers);
+        let numbers = x.inverse(*op, a, divisor)?;
+        let tested = multiple::test(&mut x, predicate, a, numbers);
         self.skeleton.equal.push((compared, tested.low));
         Some(())
     }

@@ -16,6 +16,13 @@ impl Importer<'_> {
     /// The enabled lanes of a vector, and after them those of `rest`.
     pub fn compressed(&mut self, vector: Id, mask: Id, rest: Option<Id>) -> Outcome<Id> {
         let own = self.ty(vector);
+        if let Some(known) = self.known(mask) {
+            let enabled = (0..own.lanes.min).filter(|&lane| known.get(lane) == 1);
+            let mut picks = Vec::from_iter(enabled.map(|lane| Pick::Lane { operand: 0, lane }));
+            let others = picks.len() as u32..own.lanes.min;
+            picks.extend(others.map(|lane| rest.map_or(Pick::Poison, |_| Pick::Lane { operand: 1, lane })));
+            return Ok(self.shuffle(own, &[vector, rest.unwrap_or(vector)], &picks));
+        }
         if let Some(each) = self.compressor(own).filter(|each| each.lanes >= own.lanes) {
             let packed = self.compressed_once(vector, mask, each);
             let Some(rest) = rest else { return Ok(packed) };
