@@ -182,7 +182,7 @@ fn packed_lanes_take_no_step_each_and_are_proved() {
                 format!("%y = call <8 x i32> @llvm.{call}, <8 x i1> %m, <8 x i32> %x)\nstore <8 x i32> %y, ptr %p");
             source.replace("call void @llvm.masked.compressstore(<8 x i32> %x, ptr %q, <8 x i1> %m)", &call)
         });
-    let cases = [("x86-avx2", [18, 24, 20]), ("x86-avx512", [10, 20, 11]), ("rvv", [9, 24, 11])];
+    let cases = [("x86-avx2", [18, 24, 20]), ("x86-avx512", [10, 12, 11]), ("rvv", [9, 24, 11])];
     cases.par_iter().for_each(|(target, most)| {
         for (source, most) in [source, &expanded, &compressed].into_iter().zip(most) {
             let codes = MODES.map(|mode| lower_in(mode, source, target));

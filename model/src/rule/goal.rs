@@ -9,7 +9,7 @@ use super::eval::{Evaluator, Outcome, Stop, error};
 use super::statement::Place;
 use super::syntax::{Expr, Form, Template};
 use super::value::Value;
-use super::{Across, Goal, Held, MachineRule, Pattern};
+use super::{Across, Goal, Held, MachineRule, Packing, Pattern};
 use crate::instruction::{Effect, Input};
 use crate::sequence::{Sequence, Source};
 
@@ -97,7 +97,7 @@ impl<'a> Evaluator<'a> {
         let pointer = Some(Element::Int(self.context.target.pointer_bits));
         let (goal, declared) = match (name, arguments) {
             ("branch", [condition]) => return Ok(Goal::Branch(self.left_side(condition, Some(Element::BOOL))?.0)),
-            ("gather", [vector, indices]) => (Goal::Gather, vec![(vector, element), (indices, None)]),
+            ("gather", [vector, indices]) => (Goal::Gather, vec![(vector, None), (indices, None)]),
             ("convert", [value]) => (Goal::Compute(Pattern::Operand(0)), vec![(value, element)]),
             ("extract", [lane, vector]) => (Goal::Extract(self.lane_index(lane)?), vec![(vector, element)]),
             ("insert", [lane, values @ ..]) if matches!(values.len(), 1 | 2) => {
@@ -166,6 +166,7 @@ impl<'a> Evaluator<'a> {
 
     fn check_goal(&self, at: Position, rule: &MachineRule) -> Outcome<()> {
         let values = || rule.operands.iter().chain(&rule.result);
+        let data = || rule.operands.iter().filter(|held| rule.packing().is_none() || held.element != Element::BOOL);
         let layout = |held: Option<&Held>| held.map(|held| held.layout);
         let unchanged = layout(rule.operands.first()) == layout(rule.result.as_ref());
         let takes_address = layout(rule.operands.last()).is_some_and(|last| self.context.target.is_address(last));
@@ -180,7 +181,8 @@ impl<'a> Evaluator<'a> {
                 error(at, "the vector must fit one register")
             }
             Goal::Gather
-                if !rule.compresses() && rule.operands[0].element.bits() != rule.operands[1].element.bits() =>
+                if !data()
+                    .all(|held| Some(held.element.bits()) == rule.result.as_ref().map(|it| it.element.bits())) =>
             {
                 error(at, "lanes are named by a mask, or by indices of their own width")
             }
@@ -197,7 +199,7 @@ impl<'a> Evaluator<'a> {
         let is_covered = !rule.lanes.scalable && rule.is_vectorwise(self.context.target);
         let is_scalar = |&operand: &usize| rule.operands[operand].layout.lanes == Count::ONE;
         let is_whole = |Held { layout, lanes, element, .. }: &Held| {
-            let is_filled = layout.lane_bits == element.bits() || rule.compresses() && *element == Element::BOOL;
+            let is_filled = layout.lane_bits == element.bits() || rule.packing().is_some() && *element == Element::BOOL;
             !self.context.target[layout.class].bits.scalable && layout.lanes == *lanes && is_filled
         };
         let may_broadcast = matches!(rule.goal, Goal::Compute(Pattern::Apply(..)));
@@ -211,8 +213,11 @@ impl<'a> Evaluator<'a> {
             Goal::Across(_) if !rule.is_fixed_access() && !rule.is_vectorwise(self.context.target) => {
                 error(at, "this goal takes only instructions that are defined for every vector length")
             }
-            Goal::Gather if rule.compresses() && rule.takes_length => {
+            Goal::Gather if rule.packing().is_some() && rule.takes_length => {
                 error(at, "a `gather` by a mask has no `live-lanes`")
+            }
+            Goal::Gather if is_covered && rule.packing() == Some(Packing::Expand) => {
+                error(at, "a `gather` with its mask first is of fixed registers")
             }
             Goal::Gather if !is_covered && !rule.operands.iter().chain(&rule.result).all(is_whole) => {
                 error(at, "a `gather` is of fixed lanes in one scalable register, or of whole lanes that fill another")

@@ -100,9 +100,14 @@ impl MachineRule {
         }
     }
 
-    /// Whether it is a [gather](Goal::Gather) by a mask.
-    pub fn compresses(&self) -> bool {
-        self.goal == Goal::Gather && self.operands.iter().map(|held| held.element == Element::BOOL).eq([false, true])
+    /// If it is a [gather](Goal::Gather) by a mask, which way it goes.
+    pub fn packing(&self) -> Option<Packing> {
+        let (Goal::Gather, [first, second]) = (&self.goal, &self.operands[..]) else { return None };
+        match [first, second].map(|held| held.element == Element::BOOL) {
+            [false, true] => Some(Packing::Compress),
+            [true, false] => Some(Packing::Expand),
+            _ => None,
+        }
     }
 
     /// Whether the rule can be proved with `vscale` unknown: each value takes one register or is converted from
@@ -143,12 +148,28 @@ pub enum Goal {
     Store { align: u32 },
     /// Each lane is the one of the first operand that the second names, or poison if the rule has no such lane.
     ///
-    /// Of wider elements, the second may instead be a mask. It names the lanes that it enables, or none if any is poison.
+    /// Of wider elements, one operand may instead be a mask: see [`Packing`].
     Gather,
     /// Lanes are counted at run time.
     Across(Across),
     /// The last step branches exactly when the pattern, a scalar `i1`, is true.
     Branch(Pattern),
+}
+
+/// How a mask moves lanes. The result's other lanes are poison, and all are if any of the mask is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+pub enum Packing {
+    /// `vector, mask`: the enabled lanes of the vector become the first of the result.
+    Compress,
+    /// `mask, vector`: the first lanes of the vector become the enabled ones of the result.
+    Expand,
+}
+
+impl Packing {
+    /// The vector and the mask, from the operands, or the other way round.
+    pub fn arrange<T>(self, [first, second]: [T; 2]) -> [T; 2] {
+        if self == Packing::Compress { [first, second] } else { [second, first] }
+    }
 }
 
 /// Two patterns that allow the same results, poison included.

@@ -21,4 +21,4 @@ mod value;
 pub use across::Across;
 pub(crate) use file::library;
 pub use file::{Embedded, Library, RuleFile, builtin};
-pub use instance::{Equality, Goal, Held, Instance, MachineRule, Pattern, Promotion, Rule, Statement};
+pub use instance::{Equality, Goal, Held, Instance, MachineRule, Packing, Pattern, Promotion, Rule, Statement};

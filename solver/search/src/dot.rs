@@ -20,7 +20,7 @@ fn operation(kind: &Kind) -> String {
     match kind {
         Kind::Apply(typed) => typed.op.to_string(),
         Kind::Lookup => "look up".into(),
-        Kind::Compress => "compress".into(),
+        Kind::Pack(way) => format!("{way:?}").to_lowercase(),
         Kind::Reduce(op) => format!("reduce {op}"),
         _ => format!("{kind:?}").chars().take_while(char::is_ascii_alphabetic).collect::<String>().to_lowercase(),
     }

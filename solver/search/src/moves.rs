@@ -64,12 +64,12 @@ pub fn index(target: &Target, bits: u32, rules: &[Machine]) -> Moves {
     let lanes = |rule: &MachineRule| Some((rule.operands.last()?.layout, rule.result.as_ref()?.layout));
     let extracted = |rule: &MachineRule| lanes(rule).filter(|(_, scalar)| scalar.lanes == Count::ONE);
     let inserted = |rule: &MachineRule| lanes(rule).filter(|_| is_whole(rule)).map(|(scalar, vector)| (vector, scalar));
-    let in_place = |rule: &MachineRule| {
-        let to = rule.result.as_ref()?.layout;
-        ((rule.lanes, rule.operands[0].layout) == (to.lanes, to)).then_some(to)
+    let packed = |rule: &MachineRule| {
+        let (way, to) = (rule.packing()?, rule.result.as_ref()?.layout);
+        let [vector, _] = way.arrange([&rule.operands[0], &rule.operands[1]]);
+        ((rule.lanes, vector.layout) == (to.lanes, to)).then_some((way, to))
     };
-    let (compressors, gathers): (Vec<Machine>, Vec<Machine>) =
-        having(|goal| *goal == Goal::Gather).into_iter().partition(|rule| rule.statement.compresses());
+    let gathers = having(|goal| *goal == Goal::Gather);
     Moves {
         loads: accesses(target, bits, &having(|goal| matches!(goal, Goal::Load { .. }))),
         stores: accesses(target, bits, &having(|goal| matches!(goal, Goal::Store { .. }))),
@@ -78,8 +78,8 @@ pub fn index(target: &Target, bits: u32, rules: &[Machine]) -> Moves {
         across: by(rules, |rule| if let Goal::Across(goal) = rule.goal { Some(goal) } else { None }, |rules| rules),
         extracts: by(&having(|goal| matches!(goal, Goal::Extract(_))), extracted, by_lane),
         inserts: by(&having(|goal| matches!(goal, Goal::Insert(_))), inserted, by_lane),
-        gathers: by(&gathers, |rule| within(rule, 0), cheapest),
-        compressors: by(&compressors, in_place, cheapest),
+        gathers: by(&gathers, |rule| within(rule, 0).filter(|_| rule.packing().is_none()), cheapest),
+        packers: by(&gathers, packed, cheapest),
         selects: by(
             rules,
             |rule| {

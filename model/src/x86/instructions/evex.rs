@@ -16,7 +16,7 @@ type Resize = fn(Term, u32) -> Term;
 pub(super) fn define(set: &mut Set) {
     bitwise(set);
     permutes(set);
-    compressions(set);
+    packings(set);
     narrowings(set);
     masked_memory(set);
 }
@@ -79,20 +79,29 @@ fn permutes(set: &mut Set) {
     blocks.whole(|_, x, _| (0..4).map(|i| block(&x[i as usize / 2], 128, x[2].lane(2, i))).collect());
 }
 
-/// The lanes that a mask enables, and then zeros.
-fn compressions(set: &mut Set) {
-    for &(bits, letter) in &LANES[2..] {
-        for &(class, width) in set.vectors() {
-            let (count, syntax) = (width / bits, format!(r"pcompress{letter} {{0}}, {{out}} \{{{{1}}}} \{{z}}"));
-            let draft = set.either(format!("pcompress.i{bits}"), &syntax).takes([class, K].map(Input::register));
-            draft.gives(class).cost(2 * CROSSING).means(move |_, x| {
-                let (lanes, mask) = (x[0].lanes(bits), x[1].slice(0, count).lanes(1));
-                let lane = |rank: u32| {
-                    let from = enabled_lane(&mask, Term::constant(count.ilog2() + 1, rank.into()));
-                    from.sign().select(Term::constant(bits, 0), pick(&lanes, from))
-                };
-                (0..count).map(lane).collect()
-            });
+/// The lanes that a mask enables go to the first places, or come from those. The others are zero.
+fn packings(set: &mut Set) {
+    /// From the lanes and the mask, the result's lane of a number.
+    type Lane = fn(&[Term], &[Term], Term) -> Term;
+    let compressed: Lane = |lanes, mask, rank| {
+        let from = enabled_lane(mask, rank);
+        from.sign().select(lanes[0].like(0), pick(lanes, from))
+    };
+    let expanded: Lane = |lanes, mask, place| {
+        let is_before = |(lane, &is_on): (u128, &Term)| (is_on & place.like(lane).ult(place)).zext(place.width());
+        let rank = (0..).zip(mask).map(is_before).fold(place.like(0), |sum, one| sum + one);
+        pick(mask, place).select(pick(lanes, rank), lanes[0].like(0))
+    };
+    for (name, lane) in [("pcompress", compressed), ("pexpand", expanded)] {
+        for &(bits, letter) in &LANES[2..] {
+            for &(class, width) in set.vectors() {
+                let (count, syntax) = (width / bits, format!(r"{name}{letter} {{0}}, {{out}} \{{{{1}}}} \{{z}}"));
+                let draft = set.either(format!("{name}.i{bits}"), &syntax).takes([class, K].map(Input::register));
+                draft.gives(class).cost(2 * CROSSING).means(move |_, x| {
+                    let (lanes, mask) = (x[0].lanes(bits), x[1].slice(0, count).lanes(1));
+                    (0..count).map(|i| lane(&lanes, &mask, Term::constant(count.ilog2() + 1, i.into()))).collect()
+                });
+            }
         }
     }
 }

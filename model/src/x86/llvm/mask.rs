@@ -44,9 +44,9 @@ pub(super) fn of_masks(w: &mut Writer, words: &[&str], x: &[Value]) -> Option<Va
 pub(super) fn spell(w: &mut Writer, form @ &Form { stem, x, .. }: &Form) -> Option<Value> {
     let (ty, zeros) = (&form.vector(*form.elements.first()?), &Value::bytes(&[]));
     Some(match stem {
-        "pcompress" => {
-            let operands = [w.view(&x[0], ty), w.view(&x[1], &mask(parts(ty).0.min)), w.view(zeros, ty)];
-            w.call("experimental.vector.compress", ty, &operands)
+        "pcompress" | "pexpand" => {
+            let operands = [w.view(&x[0], ty), w.view(zeros, ty), w.view(&x[1], &mask(parts(ty).0.min))];
+            w.call(&format!("x86.avx512.mask.{}", &stem[1..]), ty, &operands)
         }
         "kcmp" => w.binary(
             &format!("{}cmp {}", if form.elements[0].format().is_some() { 'f' } else { 'i' }, form.words[0]),

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use lanelaw_model::layout::Layout;
 use lanelaw_model::register::{BankId, ClassId, Register};
 use lanelaw_model::reshape;
-use lanelaw_model::rule::{Across, Held, MachineRule};
+use lanelaw_model::rule::{Across, Held, MachineRule, Packing};
 use lanelaw_model::target::Target;
 use lanelaw_spec::semantics::{Access, Addressing};
 use rustc_hash::FxHashMap;
@@ -61,7 +61,7 @@ pub struct Moves {
     pub inserts: Shelf<(Layout, Layout), LaneRules>,
     /// The cheapest rule for one register of each layout.
     pub gathers: Shelf<Layout, Machine>,
-    pub compressors: Shelf<Layout, Machine>,
+    pub packers: Shelf<(Packing, Layout), Machine>,
     /// Likewise, but only for scalable ones.
     pub selects: Shelf<Layout, Machine>,
     /// The cheapest rule from one register to another, of which one is scalable.
@@ -147,16 +147,17 @@ impl Catalog {
 
     /// The layouts in which a rule looks up whole lanes of `bits` bits.
     pub fn lookups(&self, bits: u32) -> impl Iterator<Item = Layout> {
-        self.whole_lanes(&self.moves(bits).gathers, bits)
+        self.moves(bits).gathers.keys().copied().filter(move |&layout| self.holds_whole(layout, bits))
     }
 
-    /// And those in which one compresses them.
-    pub fn compressors(&self, bits: u32) -> impl Iterator<Item = Layout> {
-        self.whole_lanes(&self.moves(bits).compressors, bits)
+    /// And those in which one moves them by a mask.
+    pub fn packers(&self, way: Packing, bits: u32) -> impl Iterator<Item = Layout> {
+        let keys = self.moves(bits).packers.keys();
+        keys.filter(move |key| key.0 == way && self.holds_whole(key.1, bits)).map(|key| key.1)
     }
 
-    fn whole_lanes(&self, rules: &Shelf<Layout, Machine>, bits: u32) -> impl Iterator<Item = Layout> {
-        rules.keys().copied().filter(move |layout| layout.lane_bits == bits && !self.too_wide.contains(&layout.class))
+    fn holds_whole(&self, layout: Layout, bits: u32) -> bool {
+        layout.lane_bits == bits && !self.too_wide.contains(&layout.class)
     }
 
     /// The rules for a goal whose result, or else whose first operand, has elements of `bits` bits.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::ssa::{Base, Memory, Symbol};
 use lanelaw_model::layout::Layout;
-use lanelaw_model::rule::Across;
+use lanelaw_model::rule::{Across, Packing};
 use lanelaw_spec::diagnostic::Position;
 use lanelaw_spec::index_type;
 use lanelaw_spec::semantics::{Op, TypedOp};
@@ -122,8 +122,7 @@ pub enum Kind {
     Shuffle(Arc<[Pick]>),
     /// The lanes of its first operand that its second names, or poison where there is no such lane.
     Lookup,
-    /// The lanes of its first operand that its second enables, and then poison. A poison lane of that mask spoils all.
-    Compress,
+    Pack(Packing),
     Reduce(Op),
     /// Of its operand, an address, after this many writes.
     Load {
@@ -181,7 +180,7 @@ impl Kind {
             Kind::Apply(op) => format!("do `{}` on {} lanes of {}", op.op, ty.lanes, op.from),
             Kind::Load { .. } => format!("load {ty}"),
             Kind::Store { .. } => format!("store {ty}"),
-            Kind::Shuffle(_) | Kind::Lookup | Kind::Compress => format!("move the lanes of {ty}"),
+            Kind::Shuffle(_) | Kind::Lookup | Kind::Pack(_) => format!("move the lanes of {ty}"),
             Kind::Across(..) | Kind::Piece { .. } | Kind::Join(_) => {
                 "work across the lanes of a scalable vector".into()
             }

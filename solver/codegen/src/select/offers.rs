@@ -137,13 +137,13 @@ fn in_any_width<'f>(
             let layouts = catalog.lookups(ty.bits).filter(|layout| layout.lanes == ty.lanes);
             layouts.filter_map(|layout| Some((Some(layout), rule(layout)?, vec![layout; 2]))).collect()
         }
-        Kind::Compress => {
-            let layouts = catalog.compressors(ty.bits).filter(|layout| layout.lanes == ty.lanes);
-            let offer = |rule: &Machine| {
-                let layouts = Vec::from_iter(rule.statement.operands.iter().map(|held| held.layout));
-                (Some(layouts[0]), Method::Across(rule.clone(), None), layouts)
+        Kind::Pack(way) => {
+            let offer = |layout| {
+                let rule = catalog.moves(ty.bits).packers.get(&(*way, layout))?;
+                let operands = rule.statement.operands.iter().map(|held| held.layout).collect();
+                Some((Some(layout), Method::Across(rule.clone(), None), operands))
             };
-            layouts.filter_map(|layout| catalog.moves(ty.bits).compressors.get(&layout)).map(offer).collect()
+            catalog.packers(*way, ty.bits).filter(|layout| layout.lanes == ty.lanes).filter_map(offer).collect()
         }
         Kind::Reduce(op) => {
             let rules = catalog.moves(ty.bits).reductions.get(&operands[0].lanes.min).into_iter().flatten();

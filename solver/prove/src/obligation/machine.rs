@@ -135,17 +135,9 @@ pub(super) fn pose(
                 run.claim_lane(sheet, &select, &[is_on, on, off], index, got, (bits, Fill::Any));
             }
         }
-        (Goal::Gather, _) if rule.compresses() => {
+        (Goal::Gather, _) if rule.packing().is_some() => {
             sheet.claim(&[], !trap, "it traps");
-            sheet.assume(Term::all(operands[1].iter().map(|lane| !lane.poison & lane.is_sound())));
-            for (index, (lane, is_on)) in operands[0].iter().zip(&operands[1]).enumerate() {
-                let rank = count_enabled(&operands[1][..index]);
-                let is_there =
-                    Term::all((0..).zip(&got).map(|(place, got)| rank.is(place).implies(got.equals(lane.raw))));
-                sheet.show("got", || hex(got[index]));
-                let holds = is_on.value().bits.implies(is_there);
-                sheet.claim(&[], holds, format_args!("lane {index} is not where it belongs"));
-            }
+            claim_packed(sheet, rule, &operands, &got);
         }
         (Goal::Gather, _) => {
             // The lanes are whole, so one that is poison has nothing to keep, and moves as any other does.
@@ -340,6 +332,20 @@ impl Run<'_> {
             sheet.assume(Term::all(lanes.iter().map(|lane| !lane.poison & lane.is_sound())));
             sheet.claim(&[], spare.is(0), "the bits that round the value up to a byte are not zero");
         }
+    }
+}
+
+/// Each enabled lane has, on the packed side, the place that is the count of those before it.
+fn claim_packed(sheet: &mut Sheet, rule: &MachineRule, operands: &[Vec<HeldLane>], got: &[Term]) {
+    let way = rule.packing().expect("the rule has a mask");
+    let [vector, mask] = way.arrange([&operands[0], &operands[1]]);
+    let [spread, packed] = way.arrange([Vec::from_iter(vector.iter().map(|lane| lane.raw)), got.to_vec()]);
+    sheet.assume(Term::all(mask.iter().map(|lane| !lane.poison & lane.is_sound())));
+    for (index, (&lane, is_on)) in spread.iter().zip(mask).enumerate() {
+        let rank = count_enabled(&mask[..index]);
+        let is_there = Term::all((0..).zip(&packed).map(|(place, other)| rank.is(place).implies(other.equals(lane))));
+        sheet.show("got", || hex(got[index]));
+        sheet.claim(&[], is_on.value().bits.implies(is_there), format_args!("lane {index} is not where it belongs"));
     }
 }
 

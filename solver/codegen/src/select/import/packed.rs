@@ -1,5 +1,6 @@
 //! `vector.compress`, `compressstore` and `expandload` of fixed vectors, in registers where the rules allow it.
 
+use lanelaw_model::rule::Packing;
 use lanelaw_spec::semantics::Op;
 use lanelaw_spec::types::{Element, Type};
 
@@ -23,8 +24,8 @@ impl Importer<'_> {
             picks.extend(others.map(|lane| rest.map_or(Pick::Poison, |_| Pick::Lane { operand: 1, lane })));
             return Ok(self.shuffle(own, &[vector, rest.unwrap_or(vector)], &picks));
         }
-        if let Some(each) = self.compressor(own).filter(|each| each.lanes >= own.lanes) {
-            let packed = self.compressed_once(vector, mask, each);
+        if let Some(each) = self.packed_type(Packing::Compress, own).filter(|each| each.lanes >= own.lanes) {
+            let packed = self.packed_once(Packing::Compress, vector, mask, each);
             let Some(rest) = rest else { return Ok(packed) };
             let count = self.enabled_count(mask);
             return self.enabled(None, Some(count), packed, rest);
@@ -47,7 +48,8 @@ impl Importer<'_> {
     /// Stores the enabled lanes of a vector side by side if it is given one, and otherwise loads them.
     pub fn access_packed(&mut self, request: Request, ty: Ty, stored: Option<Id>) -> Outcome<Members> {
         let mask = request.mask.filter(|&mask| self.known(mask).is_none() && !ty.lanes.scalable && !ty.is_scalar());
-        let each = if stored.is_some() { self.compressor(ty) } else { self.expander(ty) };
+        let ruled = self.packed_type(if stored.is_some() { Packing::Compress } else { Packing::Expand }, ty);
+        let each = ruled.or_else(|| self.lookup_type(ty).filter(|_| stored.is_none()));
         let (Some(mask), Some(each), true) = (mask, each, self.has_first_lanes(request, ty, stored.is_some())) else {
             return self.access_lanes(request, ty, stored, true);
         };
@@ -61,11 +63,14 @@ impl Importer<'_> {
             let run = Request { length: Some(count), ..Request::whole(address, memory) };
             if let Some(vector) = stored {
                 let lanes = self.slice(vector, first, part.lanes.min, Pick::Poison);
-                let packed = self.compressed_once(lanes, mask, each);
+                let packed = self.packed_once(Packing::Compress, lanes, mask, each);
                 self.access_first_lanes(run, part, Some(packed))?;
             } else {
                 let packed = self.access_first_lanes(run, part, None)?[0];
-                loaded.push(self.expanded_once(packed, mask, each));
+                loaded.push(match ruled {
+                    Some(_) => self.packed_once(Packing::Expand, packed, mask, each),
+                    None => self.looked_up(packed, mask, each),
+                });
             }
             let step = self.times(count, bytes.into());
             address = self.integer(Op::Add, &[address, step]);
@@ -86,33 +91,32 @@ impl Importer<'_> {
         }
     }
 
-    /// The type that a rule compresses in the fewest steps. Its lanes may be wider.
-    fn compressor(&self, ty: Ty) -> Option<Ty> {
+    /// The type that a rule takes in the fewest steps. Its lanes may be wider.
+    fn packed_type(&self, way: Packing, ty: Ty) -> Option<Ty> {
         let widths = [8, 16, 32, 64].into_iter().filter(|&bits| bits >= ty.bits && !ty.is_scalar());
-        let types = widths.flat_map(|bits| self.catalog.compressors(bits).map(move |it| Ty { lanes: it.lanes, bits }));
+        let types = widths.flat_map(|bits| self.catalog.packers(way, bits).map(move |it| Ty { lanes: it.lanes, bits }));
         types.min_by_key(|each| (ty.lanes.min.div_ceil(each.lanes.min), each.bits, each.lanes))
     }
 
     /// Likewise for looking up, among those whose lanes can all be named by an element.
-    fn expander(&self, ty: Ty) -> Option<Ty> {
+    fn lookup_type(&self, ty: Ty) -> Option<Ty> {
         let counts = (ty.bits <= u64::BITS).then(|| self.catalog.lookups(ty.bits))?.map(|layout| layout.lanes.min);
         let counts = counts.filter(|&count| count <= 1 << ty.bits.min(16));
         counts.min_by_key(|&each| (ty.lanes.min.div_ceil(each), each)).map(|each| Ty::vector(each, ty.bits))
     }
 
-    /// The lanes past the enabled ones are poison.
-    fn compressed_once(&mut self, vector: Id, mask: Id, each: Ty) -> Id {
+    fn packed_once(&mut self, way: Packing, vector: Id, mask: Id, each: Ty) -> Id {
         let own = self.ty(vector);
         let vector = self.slice(vector, 0, each.lanes.min, Pick::Poison);
         let operands =
             [self.resize(vector, each.bits, Op::ZExt), self.slice(mask, 0, each.lanes.min, Pick::Constant(0))];
-        let packed = self.node(Kind::Compress, each, &operands);
+        let packed = self.node(Kind::Pack(way), each, &way.arrange(operands));
         let packed = self.slice(packed, 0, own.lanes.min, Pick::Poison);
         self.resize(packed, own.bits, Op::ZExt)
     }
 
-    /// The lanes that are not enabled may be poison.
-    fn expanded_once(&mut self, packed: Id, mask: Id, each: Ty) -> Id {
+    /// Expands where no rule does.
+    fn looked_up(&mut self, packed: Id, mask: Id, each: Ty) -> Id {
         let (lanes, ranks) = (self.ty(mask).lanes.min, self.ranks(mask, each.bits));
         let operands = [packed, ranks].map(|value| self.slice(value, 0, each.lanes.min, Pick::Poison));
         let spread = self.node(Kind::Lookup, each, &operands);

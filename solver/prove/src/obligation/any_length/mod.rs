@@ -83,13 +83,15 @@ pub(super) fn pose(sheet: &mut Sheet, target: &Target, rule: &MachineRule, const
     let places: Vec<(&Operand, Term)> = match rule.goal {
         Goal::Reduce(_) => (0..rule.lanes.min).map(|lane| (&operands[0], index(lane))).collect(),
         Goal::Extract(lane) => vec![(&operands[0], index(lane))],
-        Goal::Gather if rule.compresses() => (0..rule.lanes.min).map(|lane| (&operands[1], index(lane))).collect(),
+        Goal::Gather if rule.packing().is_some() => {
+            (0..rule.lanes.min).map(|lane| (&operands[1], index(lane))).collect()
+        }
         Goal::Gather => vec![(&operands[1], at)],
         _ => operands.iter().map(|operand| (operand, if is_scalar(operand) { index(0) } else { at })).collect(),
     };
     let mut sources: Vec<HeldLane> =
         places.iter().map(|(operand, at)| operand.lane(&mut registers, target, *at)).collect();
-    if rule.goal == Goal::Gather && !rule.compresses() {
+    if rule.goal == Goal::Gather && rule.packing().is_none() {
         let (indices, from) = (sources[0], sources[0].value().bits.zext(64));
         registers.sheet.assume(!indices.poison & indices.is_sound() & from.ult(all.zext(64)));
         sources = vec![operands[0].lane(&mut registers, target, from.trunc(INDEX_BITS))];
@@ -115,7 +117,7 @@ pub(super) fn pose(sheet: &mut Sheet, target: &Target, rule: &MachineRule, const
     let held = (layout.lane_bits, layout.fill);
     match (&rule.goal, result) {
         (Goal::Compute(pattern), Some(result)) => claim(&mut registers, pattern, &sources, result, at, held),
-        (Goal::Gather, Some(result)) if rule.compresses() => {
+        (Goal::Gather, Some(result)) if rule.packing().is_some() => {
             registers.sheet.claim(&[], !run.trap, "it traps");
             let (lane, rank) = (operands[0].lane(&mut registers, target, at), rank(registers.sheet, &sources, at));
             claim(&mut registers, copy, &[lane], result, rank, held);
