@@ -106,11 +106,12 @@ impl<'t> Finisher<'t> {
         let given = (context.target.frame.packets.is_some() && context.loops.exist()).then(|| code.clone());
         let (code, allocated) = attempt(code, Strategy::Backward)?;
         self.checker.check(&code, &allocated)?;
-        let (mut finished, cost) = emit::emit(&context, &code, &allocated)?;
         observe(&code, &allocated);
+        let (written, given) = (emit::write(&context, &code, &allocated)?, given.filter(|_| allocated.is_crowded));
+        drop((code, allocated));
+        let (mut finished, cost) = written.arrange(&context)?;
         // A loop that is short of registers fills no packets with one chain after another, and may with the source's order.
-        if let Some(given) = given.filter(|_| allocated.is_crowded) {
-            drop((code, allocated));
+        if let Some(given) = given {
             let emitted = |(code, allocated)| Ok((emit::emit(&context, &code, &allocated)?, code, allocated));
             match attempt(given, Strategy::Given).and_then(emitted) {
                 Ok(((other, less), code, allocated)) if less < cost => {

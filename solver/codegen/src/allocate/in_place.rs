@@ -4,7 +4,6 @@
 
 use super::arrange::is_repeated;
 use super::{Allocator, Draft, Move, Operands};
-use crate::allocated::Step;
 use crate::facts::Form;
 use crate::ssa::Value;
 use crate::units::{Unit, Units};
@@ -86,10 +85,10 @@ impl Allocator<'_> {
         let to = self.best_outside(form.ports[tied].class, output, goal, self.occupied | form.spoils)?;
         self.places[operands.first + tied] = Some(to);
         if let Some(from) = home {
-            self.draft(Draft::Step(Step::Copy { class: self.code.class_of(value), from, to }));
+            self.draft(Draft::Copy(self.code.class_of(value), from, to));
         } else {
             self.moves.push(Move { value, from: None, becomes: value, to: Some(to), stored: false });
-            self.draft(Draft::Moves { moves: self.moves.len() - 1..self.moves.len(), live: self.occupied });
+            self.draft_moves(self.moves.len() - 1, self.occupied);
         }
         Some(to)
     }

@@ -24,11 +24,12 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use lanelaw_model::register::ClassId;
 use smallvec::SmallVec;
 
 use crate::Error;
-use crate::allocated::{Allocated, Outcome, Place, Resident, Step};
-use crate::code::{Action, Code, Info, Point, Run, Statement};
+use crate::allocated::{Allocated, Outcome, Place, Resident};
+use crate::code::{Action, Code, Info, Point, Run, Span, Statement};
 use crate::context::Context;
 use crate::facts::Form;
 use crate::liveness::{Life, Liveness};
@@ -194,15 +195,20 @@ struct Operands<'a> {
     output: Option<Value>,
 }
 
+/// Units that ask for no alignment, which would double the size of a draft.
+#[derive(Clone, Copy)]
+#[repr(Rust, packed)]
+struct Packed(Units);
+
 /// Code as it stands before spills have their places.
 enum Draft {
-    Step(Step),
+    Copy(ClassId, Unit, Unit),
     /// A value has lost its register. It is stored here, unless it is cheaper to do that once, where it is written.
     Evicted(Value, Unit),
     /// These of [`Allocator::moves`] all at once, leaving the other `live` units alone.
     Moves {
-        moves: Range<usize>,
-        live: Units,
+        moves: Span,
+        live: Packed,
     },
 }
 
@@ -375,6 +381,12 @@ impl Allocator<'_> {
     #[inline(always)]
     fn draft(&mut self, draft: Draft) {
         self.drafts.push((self.now, draft));
+    }
+
+    /// Has the moves from this one on made at once.
+    #[inline(always)]
+    fn draft_moves(&mut self, first: usize, live: Units) {
+        self.draft(Draft::Moves { moves: Span::new(first..self.moves.len()), live: Packed(live) });
     }
 
     fn evict(&mut self, value: Value, from: Unit) {

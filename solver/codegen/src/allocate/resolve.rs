@@ -48,19 +48,19 @@ impl Allocator<'_> {
             |value: Value, from| Ok::<_, Error>(Step::Spill { class: code.class_of(value), from, to: spill(value)? });
 
         let (mut sequencer, mut transfers) = (Sequencer::new(self.context, spills, self.used), Vec::new());
-        sequencer.steps.reserve(2 * self.drafts.len());
+        sequencer.steps.reserve(2 * self.drafts.len() + self.moves.len());
         for &(at, ref draft) in &self.drafts {
             match *draft {
-                Draft::Step(step) => sequencer.steps.push((at, step)),
+                Draft::Copy(class, from, to) => sequencer.steps.push((at, Step::Copy { class, from, to })),
                 Draft::Evicted(value, _) if is_stored_at_once(value) => {}
                 Draft::Evicted(value, from) => sequencer.steps.push((at, store(value, from)?)),
-                Draft::Moves { ref moves, live } => {
+                Draft::Moves { moves, live } => {
                     transfers.clear();
-                    for each in &self.moves[moves.clone()] {
+                    for each in &self.moves[moves.range()] {
                         transfers.push(transfer(each)?);
                     }
                     sequencer.at = at;
-                    sequencer.sequence(&transfers, live)?;
+                    sequencer.sequence(&transfers, live.0)?;
                 }
             }
         }
@@ -88,21 +88,21 @@ impl Allocator<'_> {
     fn storage(&self) -> Storage {
         let in_memory = |holding: &Holding| holding.assigned == Assignment::Memory;
         let mut spilled: Vec<bool> = self.values.iter().map(in_memory).collect();
-        let weight = |block: usize| i128::from(self.function.blocks[block].weight.max(1));
+        let weight = |block: usize| self.function.blocks[block].weight.max(1);
         // What it costs to store a value each time that it loses its register, by the weights of the blocks.
-        let (mut costs, mut affinities, mut block) = (vec![0; self.values.len()], Vec::new(), 0);
+        let (mut costs, mut affinities, mut block) = (vec![0u64; self.values.len()], Vec::new(), 0);
         for (at, draft) in &self.drafts {
             while self.code.start(block + 1) <= *at {
                 block += 1;
             }
             match draft {
-                Draft::Step(_) => {}
+                Draft::Copy(..) => {}
                 Draft::Evicted(value, _) => {
-                    costs[value.index()] += weight(block);
+                    costs[value.index()] = costs[value.index()].saturating_add(weight(block));
                     spilled[value.index()] = true;
                 }
                 Draft::Moves { moves, .. } => {
-                    for &Move { value, from, becomes, to, .. } in &self.moves[moves.clone()] {
+                    for &Move { value, from, becomes, to, .. } in &self.moves[moves.range()] {
                         // Where liveness is rough, an edge may load a value that is neither stored nor read on its path.
                         spilled[value.index()] |= from.is_none() && !self.of(value).is_constant;
                         affinities.extend(to.is_none().then(|| (weight(block), value, becomes)));
@@ -167,7 +167,7 @@ impl Allocator<'_> {
         if is_idle {
             self.moves.truncate(first);
         } else {
-            self.draft(Draft::Moves { moves: first..self.moves.len(), live: 0 });
+            self.draft_moves(first, 0);
         }
     }
 }

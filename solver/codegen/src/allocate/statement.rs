@@ -3,7 +3,7 @@
 use lanelaw_model::register::{ClassId, Register};
 use smallvec::SmallVec;
 
-use super::{Allocator, Draft, Move, Operands};
+use super::{Allocator, Move, Operands};
 use crate::Error;
 use crate::code::Statement;
 use crate::facts::{Form, Outlet};
@@ -292,7 +292,7 @@ impl Allocator<'_> {
         (self.inputs_are_placed, self.projection) = (false, None);
         self.used |= placing.read;
         if self.moves.len() > first {
-            self.draft(Draft::Moves { moves: first..self.moves.len(), live: self.occupied | placing.read });
+            self.draft_moves(first, self.occupied | placing.read);
         }
     }
 

@@ -23,13 +23,42 @@ use crate::layout::{self, Leave, Piece};
 use crate::packet::{self, Touches};
 use crate::ssa::{self, Base, Constant, Exit, Function, Memory, Object, Value};
 use crate::touch::{Stem, Touch};
+use crate::units::Units;
 use frame::Frame;
 pub(crate) use frame::LARGEST_FRAME;
 pub(crate) use narrow::is_wide;
 use ops::{Sum, Writer};
 
+/// A function's own instructions, block by block. Its code and its allocation are no longer needed.
+pub(crate) struct Written {
+    /// All of it but its blocks.
+    function: program::Function,
+    pieces: Vec<Piece>,
+    /// For each piece, on a target with packets: what its steps touch, and the units that hold anything when it starts.
+    touches: Vec<Touches>,
+    entered: Vec<Units>,
+}
+
 /// The finished function, and how many instructions it is expected to run, by the blocks' weights.
 pub(crate) fn emit(context: &Context, code: &Code, allocated: &Allocated) -> Result<(program::Function, u128), Error> {
+    write(context, code, allocated)?.arrange(context)
+}
+
+impl Written {
+    /// See [`emit`].
+    pub fn arrange(self, &Context { facts, ref loops, .. }: &Context) -> Result<(program::Function, u128), Error> {
+        let Written { function, mut pieces, touches, entered } = self;
+        if let Some(reader) = &facts.packets {
+            packet::form(reader, loops, &mut pieces, touches, |block| entered[block]);
+        }
+        narrow::drop_needless(facts, &mut pieces);
+        configure::place(facts, loops, &mut pieces)?;
+        let (blocks, cost) = layout::arrange(facts, pieces);
+        Ok((program::Function { blocks: far::detour(facts, blocks), ..function }, cost))
+    }
+}
+
+pub(crate) fn write(context: &Context, code: &Code, allocated: &Allocated) -> Result<Written, Error> {
     let (target, facts, loops, function) = (context.target, context.facts, &context.loops, code.function);
     let (frame, has_packets) = (Frame::new(context, code, allocated)?, target.frame.packets.is_some());
     let (writer, touches) = (Writer::new(facts), Vec::new());
@@ -65,23 +94,16 @@ pub(crate) fn emit(context: &Context, code: &Code, allocated: &Allocated) -> Res
         pieces.push(Piece { name: block.name.clone(), invariant, weight: block.weight.max(1), code, leave });
     }
     let entered = |block: usize| allocated.entering(block).iter().fold(0, |all, it| all | it.register.span(it.span));
-    if let Some(reader) = &facts.packets {
-        packet::form(reader, loops, &mut pieces, touches, entered);
-    }
-    narrow::drop_needless(facts, &mut pieces);
-    configure::place(facts, loops, &mut pieces)?;
-
-    let (blocks, cost) = layout::arrange(context.facts, pieces);
-    let finished = program::Function {
+    let function = program::Function {
         name: function.name.clone(),
         linkage: function.linkage,
         preserved: function.preserved.clone(),
         scalable_signature: has_scalable_signature(function, target),
         scalable_callees: scalable_callees(code, target),
-        blocks: far::detour(context.facts, blocks),
+        blocks: Vec::new(),
         pool: emitter.writer.pool.entries,
     };
-    Ok((finished, cost))
+    Ok(Written { function, pieces, entered: (0..touches.len()).map(entered).collect(), touches })
 }
 
 fn escaped(name: &str) -> String {
