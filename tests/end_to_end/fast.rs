@@ -6,7 +6,7 @@ use lanelaw_testing::long::{self, Shape};
 use lanelaw_testing::random;
 use rayon::prelude::*;
 
-use crate::harness::{lanelaw, read, runs_right_in, sources, succeeds};
+use crate::harness::{instruction_lines, lanelaw, read, runs_right_in, sources, succeeds};
 
 fn kernels(copies: usize) -> String {
     random::joined(std::iter::repeat_n(&sources("examples/kernels"), copies).flatten().map(read))
@@ -491,6 +491,18 @@ fn long_functions_run_right() {
 fn functions_that_outrun_a_budget_run_right() {
     let all = [(Shape::Exits, 10_000), (Shape::Masks, 30_000)];
     all.par_iter().for_each(|&(shape, size)| runs_right(&long::function(shape, size), "x86-sse2"));
+}
+
+/// Past the allowance, the expansion of a count loses to its rule, and that of a funnel shift to those for constants.
+#[test]
+fn a_long_function_gives_up_an_equation_only_where_it_has_lost() {
+    let source = long::function(Shape::Counts, 15_000);
+    let last = "%y = call <8 x i32> @llvm.fshl.v8i32(<8 x i32> %x5000, <8 x i32> %x5000, <8 x i32> %c5000)
+        store <8 x i32> %y, ptr %a
+        ret void";
+    let [plain, turned] = [source.clone(), source.replace("ret void", last)].map(|it| fast(&it, "x86-avx2", &[]));
+    assert!(turned.contains("vpsllvd") && instruction_lines(&turned).count() < instruction_lines(&plain).count() + 12);
+    runs_right(&source, "x86-avx2");
 }
 
 /// Each of these constants takes eight instructions, so the loop has over the 1 MiB that RISC-V's `j` reaches.

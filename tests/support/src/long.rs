@@ -21,14 +21,16 @@ pub enum Shape {
     Ladder,
     /// Each sum goes into a lane of the vector that is summed next. Every one expands to a dozen values.
     Reductions,
+    /// Counts of leading zeros, and rotations by a constant. Most targets have better ways than their expansions.
+    Counts,
 }
 
 const CARRIED: usize = 40;
 
 impl Shape {
-    pub const ALL: [Shape; 10] = {
+    pub const ALL: [Shape; 11] = {
         use Shape::*;
-        [OneBlock, Branches, Loops, Spills, Masks, Exits, Ring, Nest, Ladder, Reductions]
+        [OneBlock, Branches, Loops, Spills, Masks, Exits, Ring, Nest, Ladder, Reductions, Counts]
     };
 }
 
@@ -47,6 +49,7 @@ pub fn function(shape: Shape, instructions: usize) -> String {
         Shape::Nest => nest(instructions / 6),
         Shape::Ladder => ladder(instructions / 5),
         Shape::Reductions => reductions(instructions / 2),
+        Shape::Counts => counts(instructions / 3),
     };
     format!("define void @kernel(ptr %out, ptr %a, ptr %b, i32 %n) {{\nb0:\n{body}ret void\n}}\n")
 }
@@ -112,6 +115,14 @@ fn reductions(count: usize) -> String {
         )
     };
     let stages = String::from_iter((1..=count).map(stage));
+    format!("{START}{stages}store <8 x i32> %x{count}, ptr %out\n")
+}
+
+fn counts(count: usize) -> String {
+    let stage = "%c# = call <8 x i32> llvm.ctlz.v8i32(<8 x i32> %x@, i1 false)\n\
+        %t# = call <8 x i32> llvm.fshl.v8i32(<8 x i32> %x@, <8 x i32> %x@, <8 x i32> splat (i32 8))\n\
+        %x# = add <8 x i32> %t#, %c#\n";
+    let stages = repeat(stage, 1..=count).replace("llvm.", "@llvm.");
     format!("{START}{stages}store <8 x i32> %x{count}, ptr %out\n")
 }
 

@@ -25,6 +25,11 @@ pub fn horizon(cost: Amount) -> Amount {
     TIMES * cost + BESIDES
 }
 
+/// How much more a way may cost than another and still be as good, in a block that runs so often.
+pub fn margin(weight: Amount) -> Amount {
+    weight * SIMPLE as Amount
+}
+
 pub const fn padded(layouts: usize) -> usize {
     layouts.next_multiple_of(CHUNK)
 }

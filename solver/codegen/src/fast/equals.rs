@@ -5,6 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::lineage::Lineage;
+use super::losses::Contest;
 use super::menu::Shortlist;
 use super::survey::{Seen, Survey};
 use super::tables::Equation;
@@ -17,24 +18,30 @@ const MOST_BYPASSED: usize = 8;
 /// After so many equalities in a row, a value is rewritten only to another operation.
 const SAME_OPERATIONS: u32 = 2;
 
-/// Each with the values that it does without, among [`Survey::ids`].
-type Equals = Vec<(Id, Range<u32>)>;
+#[derive(Clone)]
+pub struct Equal {
+    pub value: Id,
+    /// The values that it does without, among [`Survey::ids`].
+    pub spared: Range<u32>,
+    /// Where its equation's losses are counted, if they are.
+    pub contest: Option<Contest>,
+}
 
-impl Survey<'_> {
+type Equals = Vec<Equal>;
+
+impl<'a> Survey<'a> {
     /// The values that the equalities make equal to this one, surveyed.
     #[inline]
-    pub fn equals(&mut self, id: Id, shortlist: Option<&Shortlist>) -> Equals {
+    pub fn equals(&mut self, id: Id, shortlist: Option<&'a Shortlist>) -> Equals {
         self.dag.place = self.dag.places[id.index()];
         let node = &self.dag[id];
         let mut equals = match (&node.kind, shortlist) {
             (Kind::Reduce(_), _) => self.by_reducing(id),
             (Kind::Shuffle(_), _) => self.as_imported(id),
             (Kind::Apply(_), Some(it)) if self.skeleton.equals(id).next().is_some() => {
-                [self.by_equations(id, &it.equations), self.as_imported(id)].concat()
+                [self.by_equations(id, it), self.as_imported(id)].concat()
             }
-            (_, Some(it)) if !it.equations.is_empty() && !self.is_spared_equations(id, it) => {
-                self.by_equations(id, &it.equations)
-            }
+            (_, Some(it)) if !it.equations.is_empty() && !self.is_spared_equations(id, it) => self.by_equations(id, it),
             _ => return Vec::new(),
         };
         if !equals.is_empty() {
@@ -43,33 +50,41 @@ impl Survey<'_> {
         equals
     }
 
-    /// Each value has a list of costs, so past the allowance a stand-in that has rules of its own gets no stand-ins.
-    fn is_spared_equations(&self, id: Id, shortlist: &Shortlist) -> bool {
-        self.values.len() > self.allowance
-            && self.purpose == Purpose::Estimate
-            && self.values[id.index()].lineage != Lineage::IMPORTED
-            && !shortlist.idioms.is_empty()
+    /// Whether equalities have brought in as many values as the function is allowed.
+    #[inline]
+    pub fn is_sparing(&self) -> bool {
+        self.values.len() > self.allowance && self.purpose == Purpose::Estimate
     }
 
-    fn by_equations(&mut self, id: Id, equations: &[&Equation]) -> Equals {
-        let Survey { dag, values, equal, ids, constants, found, .. } = self;
+    /// Each value has a list of costs, so past the allowance a stand-in that has rules of its own gets no stand-ins.
+    fn is_spared_equations(&self, id: Id, shortlist: &Shortlist) -> bool {
+        self.is_sparing() && self.values[id.index()].lineage != Lineage::IMPORTED && !shortlist.idioms.is_empty()
+    }
+
+    fn by_equations(&mut self, id: Id, shortlist: &'a Shortlist) -> Equals {
+        let rules = self.is_sparing().then(|| self.contest(id, shortlist));
+        let Survey { dag, values, equal, ids, constants, found, losses, .. } = self;
         let lineage = values[id.index()].lineage;
         let (seen, node) = (Seen { dag, values, equal, lineage }, dag.maker(id));
         let (lanes, mut matches, kept) = (node.ty.lanes, Vec::new(), constants.len());
-        for equation in equations {
+        for &equation in &shortlist.equations {
             equation.recognizer.each(&seen, node.children, found, |found| {
                 let (operands, spared) = (append(ids, &found.operands), append(ids, &found.inner));
-                matches.push((&equation.right, operands, append(constants, &found.constants), spared));
+                matches.push((equation, operands, append(constants, &found.constants), spared));
             });
         }
-        let build = |(right, operands, numbers, spared)| {
-            (select::build(dag, right, within(ids, &operands), within(constants, &numbers), lanes), spared)
+        let rivals = rules.map(|rules| matches.iter().fold(rules, |rivals, it| rivals.with(it.0)));
+        let build = |(equation, operands, numbers, spared): (&Equation, _, _, _)| {
+            let contest = rivals.map(|rivals| rivals.with(equation));
+            contest.is_none_or(|contest| !losses.is_given_up(contest)).then_some(())?;
+            let value = select::build(dag, &equation.right, within(ids, &operands), within(constants, &numbers), lanes);
+            Some(Equal { value, spared, contest })
         };
-        let mut equals: Equals = matches.into_iter().map(build).collect();
+        let mut equals: Equals = matches.into_iter().filter_map(build).collect();
         constants.truncate(kept);
         // A shift that stands in for two would stand in for three, and so on down a whole chain.
         if lineage.depth() >= SAME_OPERATIONS {
-            equals.retain(|equal| dag[equal.0].kind != dag[id].kind);
+            equals.retain(|equal| dag[equal.value].kind != dag[id].kind);
         }
         equals
     }
@@ -85,7 +100,7 @@ impl Survey<'_> {
         for (step, spelling) in steps.filter(|_| !ty.lanes.scalable) {
             if let Some(other) = step(&mut self.dag, op, spelling, ty) {
                 let bypassed = self.bypassed(&[vector], vector, other);
-                equals.push((other, append(&mut self.ids, &bypassed)));
+                equals.push(Equal { value: other, spared: append(&mut self.ids, &bypassed), contest: None });
             }
         }
         equals
@@ -95,17 +110,17 @@ impl Survey<'_> {
         let others = self.skeleton.equals(id);
         let with_bypassed = |other| {
             let bypassed = self.bypassed(&self.dag[id].children, id, other);
-            (other, append(&mut self.ids, &bypassed))
+            Equal { value: other, spared: append(&mut self.ids, &bypassed), contest: None }
         };
         others.map(with_bypassed).collect()
     }
 
     /// Surveys those that can be made in time, and leaves out the others.
     fn admit(&mut self, id: Id, equals: &mut Equals) {
-        equals.iter_mut().for_each(|equal| equal.0 = self.dag.materialized(equal.0));
+        equals.iter_mut().for_each(|equal| equal.value = self.dag.materialized(equal.value));
         self.values.resize_with(self.dag.ids().len(), Value::default);
         let origin = self.values[id.index()].origin.unwrap_or(id);
-        for (other, spared) in &*equals {
+        for Equal { value: other, spared, .. } in &*equals {
             // The importer's alternatives have had their batches from the start.
             let Value { stage, lineage, .. } = self.values[other.index()];
             let batch = if stage == Stage::Unseen && lineage != Lineage::IMPORTED { lineage } else { self.batch(id) };
@@ -113,7 +128,7 @@ impl Survey<'_> {
             self.adopt(*other, (batch, origin), true);
         }
         let (place, mut seen) = (self.dag.place, SmallVec::<[Id; 4]>::new());
-        equals.retain(|&(other, _)| {
+        equals.retain(|&Equal { value: other, .. }| {
             let is_new = !seen.contains(&other) && self.dag.places[other.index()].order <= place.order;
             seen.push(other);
             is_new && self.can_visit(other) && {

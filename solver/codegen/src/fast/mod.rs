@@ -16,6 +16,7 @@ mod credit;
 mod equals;
 mod ledger;
 mod lineage;
+mod losses;
 mod menu;
 mod offered;
 mod place;

@@ -7,8 +7,10 @@ use lanelaw_spec::term::Term;
 
 use super::choices::Choice;
 use super::costs::{Amount, MOST_LAYOUTS, NEVER, Window};
+use super::equals::Equal;
 use super::ledger::Ledger;
 use super::lineage::Lineage;
+use super::losses::Losses;
 use super::menu::{Menu, Menus, Operands, Order, Shortlist};
 use super::price::Sharing;
 use super::space::Space;
@@ -48,6 +50,7 @@ pub struct Survey<'a> {
     pub batches: u32,
     /// How many values there may be before equalities are applied sparingly.
     pub allowance: usize,
+    pub losses: Losses,
     pub sharing: Sharing,
     /// Whether all users of each value have been seen.
     pub is_complete: bool,
@@ -108,6 +111,7 @@ impl<'a> Survey<'a> {
             found: Match::default(),
             batches: 0,
             allowance: imported.len() + ALLOWANCE,
+            losses: Losses::default(),
             sharing: Sharing::LIKELY,
             is_complete: false,
         };
@@ -215,7 +219,7 @@ impl<'a> Survey<'a> {
             None => self.offer(id),
         }
         let first_equal = self.equal.len() as u32;
-        for (other, spared) in equals {
+        for Equal { value: other, spared, .. } in equals.iter().cloned() {
             let operands = append(&mut self.ids, &[other]);
             self.values[other.index()].replaces.get_or_insert((id, spared.clone()));
             self.candidates.push(Candidate { menu: None, operands, spared, constants: 0..0 });
@@ -230,6 +234,9 @@ impl<'a> Survey<'a> {
         value.space = (!is_effect).then(|| &**shortlist.map_or_else(|| self.menus.space(ty), |it| &it.space));
         value.account = value.space.map(|space| self.ledger.open(space.padded)).unwrap_or_default();
         self.price(id);
+        if !equals.is_empty() && self.is_sparing() {
+            self.count_losses(id, &equals);
+        }
         self.values[id.index()].stage = Stage::Done;
         self.sequence.push(id);
     }
@@ -246,7 +253,8 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn match_idioms(&mut self, id: Id, shortlist: &'a Shortlist, is_effect: bool) {
+    #[inline(always)]
+    pub fn match_idioms(&mut self, id: Id, shortlist: &'a Shortlist, is_effect: bool) {
         let Survey { menus, dag, values, equal, candidates, ids, constants, found, .. } = self;
         let (seen, node) = (Seen { dag, values, equal, lineage: values[id.index()].lineage }, dag.maker(id));
         for entry in &shortlist.idioms {
