@@ -42,9 +42,9 @@ impl Inverse {
 
     pub fn suits(self, divisor: Term) -> Term {
         let (shift, own) = (u128::from(self.shift), Inverse::quotients(divisor, self.signed));
-        let (odd, is_positive) = (divisor >> shift, !divisor.is(0) & !(Term::from(self.signed) & divisor.sign()));
+        let odd = divisor >> shift;
         let is_bounded = self.quotients[0].equals(own[0]) & self.quotients[1].equals(own[1]) & self.has_room();
-        is_positive & (odd << shift).equals(divisor) & (odd * self.factor).is(1) & is_bounded
+        is_positive(self.signed, divisor) & (odd << shift).equals(divisor) & (odd * self.factor).is(1) & is_bounded
     }
 
     /// Whether the shift loses no bit of a quotient.
@@ -60,6 +60,10 @@ impl Inverse {
         let ([least, greatest], shift) = (self.quotients, u128::from(self.shift));
         [self.factor, self.factor.like(shift), -least << shift, greatest - least]
     }
+}
+
+pub fn is_positive(signed: bool, number: Term) -> Term {
+    !number.is(0) & !(Term::from(signed) & number.sign())
 }
 
 /// The quotient of a dividend that is a multiple.

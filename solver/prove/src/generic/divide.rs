@@ -5,6 +5,7 @@ use lanelaw_spec::semantics::{Algebra, Lane, Op, TypedOp};
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::Element;
 
+use super::DIVISION_WIDTHS;
 use super::formula::Symbolic;
 use crate::decide::Lemma;
 use crate::obligation::Obligation;
@@ -17,7 +18,7 @@ pub(super) fn obligations() -> [Obligation<'static>; 2] {
     let (mut quotients, mut remainders) =
         (Obligation::generic("divide.quotient"), Obligation::generic("divide.remainder"));
     quotients.lemma = Some(Lemma::Reciprocal);
-    for (bits, signed) in [FEW_BITS, 8, 16, 32, 64].into_iter().flat_map(|bits| [(bits, false), (bits, true)]) {
+    for (bits, signed) in [FEW_BITS].into_iter().chain(DIVISION_WIDTHS).flat_map(|bits| [(bits, false), (bits, true)]) {
         for method in [false, true].map(|is_long| Method { bits, signed, is_long }) {
             for shift in method.shifts() {
                 quotients.add_case(format!("{method:?}, shift {shift}"), move |sheet| quotient(sheet, method, shift));

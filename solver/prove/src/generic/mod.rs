@@ -23,6 +23,9 @@ use crate::obligation::Obligation;
 /// The integer widths that obligations about each width cover, which are those that rules do.
 pub const WIDTHS: std::ops::RangeInclusive<u32> = 1..=64;
 
+/// Those at which division by a constant is proved, and so those at which `verify` may count on it.
+pub const DIVISION_WIDTHS: [u32; 4] = [8, 16, 32, 64];
+
 /// What the generic rewrites compute with. The tests put mistakes in its place.
 #[derive(Clone, Copy)]
 struct Arithmetic {

@@ -3,11 +3,12 @@
 //! z3 cannot see through all the products and quotients at once. So a few laws are proved of any numbers, and the
 //! formulas follow from their instances by logic alone.
 
-use lanelaw_model::multiple::{self, Inverse, SHIFTS};
+use lanelaw_model::multiple::{self, Inverse, SHIFTS, is_positive};
 use lanelaw_spec::semantics::{Flag, Flags, IntPredicate, Lane, Op, TypedOp};
 use lanelaw_spec::term::Term;
 use lanelaw_spec::types::Element;
 
+use super::DIVISION_WIDTHS;
 use super::formula::Symbolic;
 use crate::obligation::Obligation;
 use crate::sheet::Sheet;
@@ -16,7 +17,7 @@ const PREDICATES: [IntPredicate; 2] = [IntPredicate::Eq, IntPredicate::Ne];
 
 pub(super) fn obligation() -> Obligation<'static> {
     let mut obligation = Obligation::generic("divide.multiple");
-    for (bits, signed) in [8, 16, 32, 64].into_iter().flat_map(|bits| [(bits, false), (bits, true)]) {
+    for (bits, signed) in DIVISION_WIDTHS.into_iter().flat_map(|bits| [(bits, false), (bits, true)]) {
         for shift in SHIFTS.take_while(|&shift| shift < bits) {
             let label = format!("i{bits}, signed {signed}, shift {shift}");
             obligation.add_case(label, move |sheet| holds(sheet, bits, signed, shift, Inverse::suits));
@@ -81,10 +82,6 @@ fn divided(signed: bool, a: Term, divisor: Term) -> (Term, Term) {
 
 fn is_within(signed: bool, number: Term, [least, greatest]: [Term; 2]) -> Term {
     if signed { least.sle(number) & number.sle(greatest) } else { least.ule(number) & number.ule(greatest) }
-}
-
-fn is_positive(signed: bool, number: Term) -> Term {
-    !number.is(0) & !(Term::from(signed) & number.sign())
 }
 
 fn division(sheet: &mut Sheet, signed: bool, numbers: [Term; 2]) -> Term {

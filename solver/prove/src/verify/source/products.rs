@@ -8,20 +8,19 @@ use lanelaw_spec::term::{BinaryOp, Node, Term};
 
 use super::Lane;
 use super::operations::{Formulas, exact};
+use crate::generic::DIVISION_WIDTHS;
 use crate::verify::Walk;
 use crate::verify::claims::Need;
 use crate::verify::names::{is_plain, stripped};
-
-/// Those at which the obligations about division are proved.
-const LANE_WIDTHS: [u32; 4] = [8, 16, 32, 64];
 
 impl Walk<'_> {
     /// A quotient or a remainder by a constant, if the machine has it by way of a reciprocal.
     pub(super) fn by_reciprocal(&mut self, TypedOp { op, to, .. }: TypedOp, operands: &[Term]) -> Option<Term> {
         let (bits, signed) = (to.bits(), matches!(op, Op::SDiv | Op::SRem));
         let &[a, divisor] = operands else { return None };
-        let number =
-            divisor.value().filter(|number| op.can_trap() && LANE_WIDTHS.contains(&bits) && number.count_ones() > 1)?;
+        let number = divisor
+            .value()
+            .filter(|number| op.can_trap() && DIVISION_WIDTHS.contains(&bits) && number.count_ones() > 1)?;
         // One lane that needs the long method gives it to all, and z3 is slow to find that the other agrees.
         let long = Method { bits, signed, is_long: true }.reciprocal(number as u64)?;
         let product =
@@ -53,7 +52,7 @@ impl Walk<'_> {
             }
             _ => return None,
         };
-        let inverse = Inverse::of(divisor, signed).filter(|_| LANE_WIDTHS.contains(&a.width()))?;
+        let inverse = Inverse::of(divisor, signed).filter(|_| DIVISION_WIDTHS.contains(&a.width()))?;
         let (mut x, a, numbers) = (Formulas(self, None), Lane::exactly(a), inverse.numbers().map(Lane::exactly));
         let found = match op {
             Op::ICmp(predicate) => {
